@@ -1,0 +1,44 @@
+"""Blueprint Debate on Graphs. The names here are the public API; all else is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bdog_graph.api import aask, aresume, ask, resume
+    from bdog_graph.blueprint.edits import Edit
+    from bdog_graph.blueprint.graph import Blueprint
+    from bdog_graph.errors import BdogError
+    from bdog_graph.result import Result
+    from bdog_graph.settings import Settings
+
+__all__ = [
+    "BdogError",
+    "Blueprint",
+    "Edit",
+    "Result",
+    "Settings",
+    "aask",
+    "aresume",
+    "ask",
+    "resume",
+]
+
+# Imported on first use, so that `bdog --help` does not wait for LangGraph.
+_MODULES = {
+    "BdogError": "errors",
+    "Blueprint": "blueprint.graph",
+    "Edit": "blueprint.edits",
+    "Result": "result",
+    "Settings": "settings",
+    **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'bdog_graph' has no attribute '{name}'")
+    return getattr(import_module(f"bdog_graph.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,235 @@
+"""Add, update and prune: the only ways that a blueprint changes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from bdog_graph.blueprint.draft import Draft, Item
+from bdog_graph.blueprint.graph import (
+    Blueprint,
+    Evidence,
+    Frozen,
+    Key,
+    Name,
+    Text,
+    Value,
+    canonical,
+    differing,
+    key_of,
+)
+from bdog_graph.limits import MAX_NAME_LENGTH
+
+DEFAULT_SIZE = 20  # entities, as in the paper
+Op = Literal["add", "update", "prune"]
+
+
+class Edit(Frozen):
+    """One change to an entity, to its `attribute`, or to its `relation` with `target`."""
+
+    op: Op
+    entity: Name
+    attribute: Name | None = None
+    relation: Name | None = None
+    target: Name | None = None
+    value: Value | None = Field(
+        default=None,
+        description="An attribute's value; in an update, also an entity's or relation's new name.",
+    )
+    reason: Text = Field(default="", description="Kept as evidence on the branch.")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.relation is None) != (self.target is None):
+            raise ValueError("a relation needs both 'relation' and 'target'")
+        if self.attribute and self.relation:
+            raise ValueError("an edit concerns an attribute or a relation, not both")
+        if self.value is None and (self.op == "update" or (self.attribute and self.op == "add")):
+            raise ValueError("'value' is missing")
+        if self.op == "update" and not self.attribute and len(self.value or "") > MAX_NAME_LENGTH:
+            raise ValueError(f"a name has at most {MAX_NAME_LENGTH} characters")
+        return self
+
+    @property
+    def key(self) -> Key:
+        return key_of(*_parts(self))
+
+    def __str__(self) -> str:
+        names = _parts(self)
+        line = ": ".join(names) if self.attribute else " -> ".join(names)
+        if self.attribute and self.value:
+            return f"{line} = {self.value}"
+        return f"{line} becomes {self.value}" if self.op == "update" else line
+
+
+class AppliedEdit(Edit):
+    """An accepted edit. `op` is what happened, which may differ from what was asked."""
+
+    author: str
+    round: int
+    changed: bool = Field(
+        default=True, description="False when it restated what the graph already said."
+    )
+    previous: str | None = Field(default=None, description="An attribute's value before the edit.")
+
+
+class Rejected(Frozen):
+    item: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    graph: Blueprint
+    edits: list[AppliedEdit]
+    rejected: list[Rejected]
+    touched: list[Key]
+
+
+class _RefusedError(Exception):
+    pass
+
+
+def edit_of(op: Op, item: Item, reason: str = "") -> Edit:
+    """The edit that does `op` to `item`."""
+    entity, *rest = item.parts
+    if len(rest) == 2:
+        return Edit(op=op, entity=entity, relation=rest[0], target=rest[1], reason=reason)
+    attribute = rest[0] if rest else None
+    return Edit(op=op, entity=entity, attribute=attribute, value=item.value or None, reason=reason)
+
+
+def diff(before: Blueprint, after: Blueprint) -> list[Edit]:
+    """The edits that turn one graph into the other."""
+    old, new = Draft(before), Draft(after)
+    keys = sorted(differing(before, after), key=len)
+    prunes = [edit_of("prune", old[key]) for key in reversed(keys) if key not in new]
+    return prunes + [
+        edit_of("update" if key in old else "add", new[key]) for key in keys if key in new
+    ]
+
+
+def apply_edits(
+    graph: Blueprint,
+    edits: Iterable[Edit],
+    *,
+    author: str,
+    round: int,
+    max_entities: int = DEFAULT_SIZE,
+    locked: Collection[Key] = (),
+) -> Outcome:
+    """Apply each edit that can be, in order, and say why the others cannot."""
+    editor = _Editor(Draft(graph), max_entities, set(locked))
+    applied, rejected = [], []
+    for edit in edits:
+        evidence = [Evidence(text=edit.reason, author=author, round=round)] if edit.reason else []
+        try:
+            effect = editor.apply(edit, evidence)
+        except _RefusedError as cause:
+            rejected.append(Rejected(item=f"{edit.op} {edit}", cause=str(cause)))
+        else:
+            fields = {**edit.model_dump(), "author": author, "round": round, **effect}
+            applied.append(AppliedEdit.model_validate(fields))
+    return Outcome(editor.draft.finish(), applied, rejected, list(dict.fromkeys(editor.touched)))
+
+
+def fit(graph: Blueprint, max_entities: int) -> Outcome:
+    """A ready-made graph under the size constraint: its first entities, and what they hold."""
+    draft, rejected = Draft(graph), []
+    for entity in graph.entities[max_entities:]:
+        draft.remove(key_of(entity.name))
+        rejected.append(Rejected(item=f"add {entity.name}", cause=_full(max_entities)))
+    return Outcome(draft.finish(), [], rejected, [])
+
+
+def _full(max_entities: int) -> str:
+    return f"the graph already has {max_entities} entities, the limit"
+
+
+def _parts(edit: Edit) -> tuple[str, ...]:
+    names = (edit.entity, edit.attribute, edit.relation, edit.target)
+    return tuple(name for name in names if name is not None)
+
+
+class _Editor:
+    def __init__(self, draft: Draft, max_entities: int, locked: set[Key]) -> None:
+        self.draft = draft
+        self.touched: list[Key] = []
+        self._max_entities = max_entities
+        self._locked = locked
+        self._pruned: set[Key] = set()
+
+    def apply(self, edit: Edit, evidence: list[Evidence]) -> dict[str, object]:
+        """Change the draft, or raise and leave it alone. Returns the fields that record it."""
+        item = Item(_parts(edit), (edit.value or "") if edit.attribute else "")
+        if edit.op == "prune":
+            return self._prune(item.key)
+        if edit.op == "update" and not edit.attribute:
+            return self._rename(item.key, edit.value or "", evidence)
+        effect = self._set(item)
+        self.draft.support(item.key, evidence)
+        return effect
+
+    def _set(self, item: Item) -> dict[str, object]:
+        key = item.key
+        if missing := self.draft.missing_for(key):
+            raise _RefusedError(f"the graph has no entity '{missing[0]}'")
+        previous = self.draft[key].value if key in self.draft else None
+        if previous is not None and canonical(previous) == canonical(item.value):
+            self.touched.append(key)
+            return {"changed": False}
+        if len(key) == 1 and self.draft.entity_count() >= self._max_entities:
+            raise _RefusedError(_full(self._max_entities))
+        if len(key) == 3 and key[0] == key[2]:
+            raise _RefusedError("a relation joins two different entities")
+        self._claim([key])
+        self.draft.put(item)
+        return {"op": "add" if previous is None else "update", "previous": previous}
+
+    def _prune(self, key: Key) -> dict[str, object]:
+        if key in self._pruned and key not in self.draft:
+            return {"changed": False}  # it went with its entity, earlier in this turn
+        branch = self._existing_branch(key)
+        self._claim(branch)
+        self._pruned.update(branch)
+        self.draft.remove(key)
+        return {}
+
+    def _rename(self, key: Key, name: str, evidence: list[Evidence]) -> dict[str, object]:
+        branch = self._existing_branch(key)
+        if len(key) == 1:
+            renamed = [_with_entity_renamed(self.draft[each], key[0], name) for each in branch]
+        else:
+            source, _, target = self.draft[key].parts
+            renamed = [replace(self.draft[key], parts=(source, name, target))]
+        new_key = renamed[0].key
+        if new_key != key:
+            if new_key in self.draft:
+                raise _RefusedError(f"the graph already has '{name}'")
+            self._claim(branch + [item.key for item in renamed])
+            self.draft.remove(key)
+            for item in renamed:
+                self.draft.put(item)
+        self.draft.support(new_key, evidence)
+        return {"changed": new_key != key}
+
+    def _existing_branch(self, key: Key) -> list[Key]:
+        if key not in self.draft:
+            raise _RefusedError("it is not in the graph")
+        return self.draft.branch(key)
+
+    def _claim(self, keys: list[Key]) -> None:
+        if self._locked.intersection(keys):
+            raise _RefusedError("a reviewer has settled this")
+        self.touched += keys
+
+
+def _with_entity_renamed(item: Item, old: str, name: str) -> Item:
+    parts = [
+        name if place != 1 and key_of(part) == (old,) else part
+        for place, part in enumerate(item.parts)
+    ]
+    return replace(item, parts=tuple(parts))

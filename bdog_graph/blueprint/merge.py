@@ -1,0 +1,106 @@
+"""Making one graph out of several: a side's majority, and the moderator's conclusion."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from bdog_graph.blueprint.draft import Draft, Item
+from bdog_graph.blueprint.edits import DEFAULT_SIZE
+from bdog_graph.blueprint.graph import Blueprint, Key, differing, facts, lines
+
+
+@dataclass(frozen=True)
+class Merged:
+    graph: Blueprint
+    tied: list[Key]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One side's version of a disputed item."""
+
+    key: Key
+    line: str
+    graph: Blueprint
+
+
+def merge(
+    base: Blueprint, proposals: Sequence[Blueprint], max_entities: int = DEFAULT_SIZE
+) -> Merged:
+    """Settle each item by majority. A tie keeps it, with the value in `base` if that is tied."""
+    ballots = [facts(graph) for graph in proposals]
+    drafts = [Draft(graph) for graph in proposals]
+    before = facts(base)
+    chosen, tied = [], []
+    for key in dict.fromkeys(key for ballot in (before, *ballots) for key in ballot):
+        held = [ballot[key] for ballot in ballots if key in ballot]
+        if 2 * len(held) < len(ballots):
+            continue
+        leaders = _leaders(held)
+        value = before[key] if before.get(key) in leaders else leaders[0]
+        if len(leaders) > 1 or 2 * len(held) == len(ballots):
+            tied.append(key)
+        holder = next(place for place, ballot in enumerate(ballots) if ballot.get(key) == value)
+        chosen.append(drafts[holder][key])
+    graph = _assemble(chosen, drafts, max_entities)
+    kept = facts(graph)
+    return Merged(graph, [key for key in tied if key in kept])
+
+
+def agreed(first: Blueprint, second: Blueprint) -> Blueprint:
+    """What both graphs say, with the evidence of both."""
+    return conclude(first, second, (), (), len(first.entities))
+
+
+def disputed(first: Blueprint, second: Blueprint, tied: Collection[Key] = ()) -> list[Claim]:
+    """Each version of every item that the graphs differ on, or that a side's vote tied on."""
+    different = differing(first, second)
+    sides = [(graph, lines(graph)) for graph in (first, second)]
+    claims = []
+    for key in dict.fromkeys((*different, *tied)):
+        versions = [Claim(key, spelled[key], graph) for graph, spelled in sides if key in spelled]
+        claims += versions if key in different else versions[:1]
+    return claims
+
+
+def conclude(
+    first: Blueprint,
+    second: Blueprint,
+    kept: Iterable[Claim],
+    tied: Collection[Key] = (),
+    max_entities: int = DEFAULT_SIZE,
+) -> Blueprint:
+    """The agreed part plus the claims that were kept. Of two values kept, the earlier stands.
+
+    A kept attribute or relation keeps the entities it needs.
+    """
+    drafts = [Draft(first), Draft(second)]
+    contested = {*differing(first, second), *tied}
+    chosen = {item.key: item for item in drafts[0].items() if item.key not in contested}
+    for claim in kept:
+        draft = Draft(claim.graph)
+        for key in (claim.key[:1], claim.key[2:], claim.key):
+            if key:
+                chosen.setdefault(key, draft[key])
+    return _assemble(chosen.values(), drafts, max_entities)
+
+
+def _leaders(values: list[str]) -> list[str]:
+    counts = Counter(values)
+    return [value for value, count in counts.items() if count == max(counts.values())]
+
+
+def _assemble(items: Iterable[Item], sources: list[Draft], max_entities: int) -> Blueprint:
+    """The items that fit the constraints, earlier ones first, with every source's evidence."""
+    draft = Draft()
+    for item in sorted(items, key=lambda item: len(item.parts)):
+        key = item.key
+        if draft.missing_for(key) or (len(key) == 1 and draft.entity_count() >= max_entities):
+            continue
+        draft.put(item)
+        for source in sources:
+            if key in source:
+                draft.support(key, source[key].evidence)
+    return draft.finish()

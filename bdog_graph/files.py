@@ -1,0 +1,40 @@
+"""Reading a user's text file, with errors that name it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_FILE_LENGTH
+
+T = TypeVar("T")
+ENCODING = "utf-8-sig"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BdogError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except UnicodeDecodeError:
+        raise BdogError(f"Cannot read {path}: it is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_text(path: Path) -> str:
+    with reading(path), path.open(encoding=ENCODING) as file:
+        text = file.read(MAX_FILE_LENGTH + 1)
+    if len(text) > MAX_FILE_LENGTH:
+        raise BdogError(f"Cannot read {path}: it has over {MAX_FILE_LENGTH:,} characters.")
+    return text
+
+
+def parse_file(path: Path, parse: Callable[[str], T]) -> T:
+    text = read_text(path)
+    try:
+        return parse(text)
+    except BdogError as error:
+        raise BdogError(f"{path}: {error}") from None

@@ -1,0 +1,15 @@
+"""How much input is accepted. docs/limits.md lists these for users."""
+
+MAX_IMAGE_BYTES = 50_000_000
+MAX_IMAGE_PIXELS = 120_000_000
+MAX_IMAGE_EDGE = 2048  # larger pictures are scaled down to this
+MAX_IMAGES = 16
+MAX_CHOICES = 26
+MAX_QUESTION_LENGTH = 100_000  # characters; also for the context and each option
+MAX_FILE_LENGTH = 1_000_000  # characters of one graph, decision or prompt
+MAX_JSON_DEPTH = 50
+MAX_NAME_LENGTH = 200  # of an entity, attribute or relation
+MAX_TEXT_LENGTH = 1000  # of an attribute's value or one piece of evidence
+MAX_ROUNDS = 20
+MAX_DEBATERS = 9
+MAX_ENTITIES = 100

@@ -1,0 +1,1 @@
+"""What is asked, the pictures it is asked of, and reading an answer out of a reply."""

@@ -1,0 +1,123 @@
+"""Reading the answer out of a reply. What is unclear is unanswered, never guessed."""
+
+from __future__ import annotations
+
+import re
+import string
+import unicodedata
+from collections.abc import Sequence
+
+_THINKING = re.compile(r"<(think|thinking)>.*?(</\1>|$)", re.DOTALL)
+_MARKUP = re.compile(r"```\w*|\*\*|__|`|\\text\w*")
+_MARKER = re.compile(
+    r"\\boxed\s*\{|<answer>|答案\s*[是为:]?:?|"
+    r"\b(?:answer|(?:right|correct|best|final) (?:choice|option))\b[\"']?"
+    r"\s*(?:[:=]|(?:to (?:the|this) question )?(?:is|would be|should be|must be)\b:?)",
+    re.IGNORECASE,
+)
+_WRAPPING = " \t\n\"'()[]{}*$.:!,;。"
+_LEADING_LETTER = re.compile(
+    r"[\s\"'(\[{*$]*(?:(?i:option|choice|letter) )?[(\[]?(?P<letter>[A-Za-z])"
+    r"(?![A-Za-z0-9'\u2019-])(?P<after>.*)",
+    re.DOTALL,
+)
+_ANOTHER_LETTER = re.compile(r"[)\]]?\s*(?:,|/|&|,? ?or\b|,? ?and\b)\s*\(?[A-Z]\b(?! [a-z])")
+_STARTS_A_SENTENCE = re.compile(r" +(?!is\b|because\b|since\b|as\b)\w")
+_NAMED_LETTER = re.compile(r"\b(?i:option|choice) \(?([A-Z])\b|\(([A-Z])\)")
+_DENIAL = re.compile(r"\b(?:not|cannot|isn.t|can.t|neither|incorrect|wrong)\b", re.IGNORECASE)
+_ARTICLE = re.compile(r"^(?:a|an|the) ")
+
+
+def read_answer(reply: str, choices: Sequence[str] = ()) -> str | None:
+    """The letter of the choice that `reply` gives, or its answer in words if there are none."""
+    text = _MARKUP.sub("", without_thinking(reply)).strip()
+    if not choices:
+        stated = _statements(text)
+        answer = stated[0].strip().split("\n")[0] if stated else text
+        return answer.removesuffix("</answer>").strip(" \t\"'{}$").removesuffix(".") or None
+    text = unicodedata.normalize("NFKC", text)
+    for statement in _statements(text):
+        first_line = statement.strip().split("\n")[0]
+        if letter := _choice_in(first_line, choices):
+            return letter
+        if _LEADING_LETTER.match(first_line) and len(first_line) < len("(A) or (B)."):
+            return None  # its last word was no single choice; an earlier one no longer stands
+    return _choice_in(text, choices)
+
+
+def without_thinking(reply: str) -> str:
+    return _THINKING.sub("", reply).strip()
+
+
+def plain_words(text: str) -> str:
+    """Text without what does not change an answer: case, punctuation and spacing."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    # Signs and decimal points belong to their numbers.
+    words = re.findall(r"(?<!\w)-?\d+(?:[.,/]\d+)*(?![^\W\d])|\w+|[<>=+%]", folded)
+    return " ".join(words)
+
+
+def _without_article(text: str) -> str:
+    return _ARTICLE.sub("", plain_words(text))
+
+
+def _statements(text: str) -> list[str]:
+    """What follows each phrase such as "the answer is", the last one first."""
+    return [text[marker.end() : marker.end() + 2000] for marker in _MARKER.finditer(text)][::-1]
+
+
+def _choice_in(text: str, choices: Sequence[str]) -> str | None:
+    letters = string.ascii_uppercase[: len(choices)]
+    bare = text.strip(_WRAPPING)
+    if len(bare) == 1 and bare.upper() in letters:
+        return bare.upper()
+    if exact := _exact_choice(text, choices):
+        return letters[exact[0]] if len(exact) == 1 else None
+    leading = _LEADING_LETTER.match(text)
+    if leading and _is_label(leading["letter"], leading["after"]):
+        if _ANOTHER_LETTER.match(leading["after"]):
+            return None
+        if leading["letter"].upper() in letters:
+            return leading["letter"].upper()
+    sentences = [part for part in re.split(r"(?<=[.!?])\s+|\n", text) if part.strip()]
+    if sentences and len(last := sentences[-1].strip(_WRAPPING)) == 1 and last in letters:
+        return last
+    named = {first or second for first, second in _NAMED_LETTER.findall(text)} & set(letters)
+    if len(named) == 1 and not _DENIAL.search(text):
+        return str(named.pop())
+    mentioned = _mentioned_choices(text, choices)
+    return letters[mentioned[0]] if len(mentioned) == 1 else None
+
+
+def _is_label(letter: str, after: str) -> bool:
+    """Whether a leading letter names a choice, unlike those of "A wedge" and "I see"."""
+    if letter.islower():
+        return after.startswith((")", ". "))
+    if after.startswith(".") and after[1:2].isalpha() and after[2:3] == ".":
+        return False  # an abbreviation
+    if re.match(r" is (not|incorrect|wrong)\b", after):
+        return False
+    return letter not in "AI" or not _STARTS_A_SENTENCE.match(after)
+
+
+def _exact_choice(text: str, choices: Sequence[str]) -> list[int]:
+    for simplify in (str.strip, plain_words, _without_article):
+        wanted = simplify(text)
+        if wanted and (
+            found := [i for i, choice in enumerate(choices) if simplify(choice) == wanted]
+        ):
+            return found
+    return []
+
+
+def _mentioned_choices(text: str, choices: Sequence[str]) -> list[int]:
+    """The choices that a reply quotes without denial. "Dark red" is not also "red"."""
+    rest = f" {plain_words(text)} "
+    found = []
+    for index in sorted(range(len(choices)), key=lambda index: -len(choices[index])):
+        words = _without_article(choices[index])
+        if words not in ("", "a", "i") and f" {words} " in rest:
+            found.append(index)
+            rest = rest.replace(f" {words} ", " | ")
+    opens_the_reply = rest.startswith(" | ")
+    return found if opens_the_reply or not _DENIAL.search(rest) else []

@@ -1,0 +1,159 @@
+"""Any picture, made into the PNG or JPEG that every model takes and a viewer would show."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import hashlib
+import io
+import os
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_IMAGE_BYTES, MAX_IMAGE_EDGE, MAX_IMAGE_PIXELS
+
+pillow_heif.register_heif_opener()
+
+ImageSource = str | os.PathLike[str] | bytes | Image.Image
+HASH_PREFIX = "sha256:"
+# Pillow knows more, but some of its readers run other programs.
+_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF")
+_PHOTO_FORMATS = ("JPEG", "MPO", "HEIF", "AVIF")
+_LARGEST_PNG = 4_000_000  # bytes; Gemini takes 20 MB a request
+
+
+@dataclass(frozen=True)
+class Picture:
+    mime_type: str
+    base64: str
+
+    @cached_property
+    def hash(self) -> str:
+        return HASH_PREFIX + hashlib.sha256(self.base64.encode()).hexdigest()
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.mime_type};base64,{self.base64}"
+
+
+def load_picture(source: ImageSource, name: str = "the image") -> Picture:
+    """From a path, a file's bytes, a data URL or a PIL image."""
+    if isinstance(source, Image.Image):
+        _check_pixels(source, name)
+        return _encode(source)
+    if isinstance(source, bytes):
+        return _from_bytes(source, name)
+    if not isinstance(source, str | os.PathLike):
+        raise BdogError(f"An image is a path, bytes or a PIL image, not {type(source).__name__}.")
+    if isinstance(source, str) and source.startswith(("data:", "http://", "https://")):
+        return from_data_url(source, name)
+    try:
+        with Path(source).expanduser().open("rb") as file:
+            return _from_bytes(file.read(MAX_IMAGE_BYTES + 1), os.fspath(source))
+    except OSError as error:
+        raise BdogError(f"Cannot read {os.fspath(source)}: {error.strerror}.") from None
+
+
+def from_data_url(url: str, name: str = "the image") -> Picture:
+    """The one form that a remote caller may use, since it names no file and no host."""
+    header, _, encoded = url.partition(",")
+    if not (header.startswith("data:") and header.endswith(";base64")):
+        raise BdogError(
+            f"Cannot use {name}: addresses are never fetched. Send the picture itself, "
+            "as a file or a data URL (data:image/png;base64,...)."
+        )
+    try:
+        return _from_bytes(base64.b64decode(encoded), name)
+    except binascii.Error:
+        raise BdogError(f"Cannot use {name}: its data URL is not valid base64.") from None
+
+
+def _from_bytes(data: bytes, name: str) -> Picture:
+    if not data:
+        raise BdogError(f"Cannot use {name}: it is empty.")
+    if len(data) > MAX_IMAGE_BYTES:
+        raise BdogError(f"Cannot use {name}: it is over {MAX_IMAGE_BYTES // 10**6} MB.")
+    if data.startswith(b"%PDF"):
+        raise BdogError(f"Cannot use {name}: it is a PDF. Save the page as an image first.")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(io.BytesIO(data), formats=_FORMATS)
+            _check_pixels(image, name)
+            image.draft(None, (MAX_IMAGE_EDGE, MAX_IMAGE_EDGE))
+            image.load()
+        return _encode(image, data)
+    except BdogError:
+        raise
+    except Image.DecompressionBombError:
+        raise _too_many_pixels(name) from None
+    except UnidentifiedImageError:
+        formats = ", ".join(_FORMATS)
+        raise BdogError(f"Cannot use {name}: it is not an image ({formats}).") from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise BdogError(f"Cannot use {name}: it is damaged or cut short ({error}).") from None
+
+
+def _too_many_pixels(name: str) -> BdogError:
+    return BdogError(f"Cannot use {name}: it has over {MAX_IMAGE_PIXELS // 10**6} megapixels.")
+
+
+def _check_pixels(image: Image.Image, name: str) -> None:
+    if image.width * image.height > MAX_IMAGE_PIXELS:
+        raise _too_many_pixels(name)
+
+
+def _encode(image: Image.Image, original: bytes | None = None) -> Picture:
+    if original is not None and _needs_no_change(image, original):
+        return Picture(Image.MIME[str(image.format)], base64.b64encode(original).decode())
+    shown = _as_shown(image)
+    shown.thumbnail((MAX_IMAGE_EDGE, MAX_IMAGE_EDGE), Image.Resampling.LANCZOS)
+    shown.info.clear()  # camera, place and comments are not sent on
+    if image.format not in _PHOTO_FORMATS:
+        png = _saved(shown, "PNG")
+        if len(png.base64) * 3 // 4 <= _LARGEST_PNG:
+            return png
+    return _saved(shown, "JPEG", quality=92)
+
+
+def _needs_no_change(image: Image.Image, original: bytes) -> bool:
+    harmless = ("jfif", "dpi", "progressi", "gamma", "srgb", "chromaticity", "interlace")
+    return (
+        image.format in ("PNG", "JPEG")
+        and image.mode == "RGB"
+        and max(image.size) <= MAX_IMAGE_EDGE
+        and image.size == Image.open(io.BytesIO(original)).size  # not decoded at a smaller scale
+        and len(original) <= _LARGEST_PNG
+        and all(str(key).startswith(harmless) for key in image.info)
+    )
+
+
+def _saved(image: Image.Image, image_format: str, **options: int) -> Picture:
+    buffer = io.BytesIO()
+    image.save(buffer, image_format, **options)
+    return Picture(f"image/{image_format.lower()}", base64.b64encode(buffer.getvalue()).decode())
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    """Upright, 8-bit sRGB, and on white where it is transparent."""
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):
+        image = image.convert("I").point(lambda level: level / 257).convert("L")
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+    if (profile := image.info.get("icc_profile")) and image.mode in ("RGB", "CMYK"):
+        try:
+            srgb = ImageCms.createProfile("sRGB")
+            return (
+                ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
+                or image
+            )
+        except ImageCms.PyCMSError:
+            pass  # viewers also ignore a profile that they cannot read
+    return image.convert("RGB")

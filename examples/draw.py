@@ -1,0 +1,56 @@
+"""Draws the example pictures in this folder."""
+
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+SCALE = 3  # drawn large and scaled down, for smooth edges
+
+
+def scaled(*numbers):
+    return [number * SCALE for number in numbers]
+
+
+def label(draw, x, y, text, size=26):
+    draw.text(scaled(x, y), text, "black", ImageFont.load_default(size * SCALE), anchor="mm")
+
+
+def house(draw):
+    draw.rectangle(scaled(0, 0, 640, 340), "#bfe3fa")
+    draw.rectangle(scaled(0, 340, 640, 480), "#6dbb5a")
+    draw.ellipse(scaled(40, 30, 130, 120), "#ffd92e")
+    draw.rectangle(scaled(130, 230, 330, 390), "#fdf6e3", "#555555", SCALE)
+    draw.polygon(scaled(105, 232, 230, 125, 355, 232), "#d62f2f")
+    draw.rectangle(scaled(160, 300, 210, 390), "#2459c4")
+    for x in (245, 275):
+        for y in (270, 300):
+            draw.rectangle(scaled(x, y, x + 30, y + 30), "#d9f1ff", "#555555", 2 * SCALE)
+    draw.rectangle(scaled(480, 270, 515, 395), "#7a4a21")
+    for x, y in ((415, 190), (480, 190), (447, 135)):
+        draw.ellipse(scaled(x, y, x + 105, y + 105), "#237a35")
+
+
+def chart(draw):
+    label(draw, 340, 35, "Fruit sold (kg)", 30)
+    bars = (("Apples", 30, "#d64545"), ("Pears", 55, "#6aa84f"), ("Plums", 20, "#7b4fa8"))
+    for place, (name, kilos, colour) in enumerate(bars):
+        left, top = 120 + 160 * place, 410 - 5.5 * kilos
+        draw.rectangle(scaled(left, top, left + 110, 410), colour)
+        label(draw, left + 55, top - 18, str(kilos))
+        label(draw, left + 55, 438, name)
+    draw.line(scaled(80, 70, 80, 410, 600, 410), "black", 2 * SCALE)
+
+
+def magnets(draw):
+    for left, poles in ((50, "SN"), (370, "NS")):
+        for place, pole in enumerate(poles):
+            x = left + 110 * place
+            draw.rectangle(scaled(x, 195, x + 110, 285), "#f06a6a" if pole == "N" else "#78a9f2")
+            label(draw, x + 55, 240, pole, 52)
+
+
+if __name__ == "__main__":
+    for scene in (house, chart, magnets):
+        canvas = Image.new("RGB", scaled(640, 480), "white")
+        scene(ImageDraw.Draw(canvas))
+        canvas.reduce(SCALE).save(Path(__file__).with_name(f"{scene.__name__}.png"), optimize=True)

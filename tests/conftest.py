@@ -1,0 +1,54 @@
+import os
+
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+from tests.fakes.provider import FakeProvider
+from tests.support import USERS_VARIABLES
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the user's keys, debates or tracing."""
+    for name in list(os.environ):
+        if name.startswith(USERS_VARIABLES):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("BDOG_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    from bdog_graph.methods import choosing
+    from bdog_graph.models import gateway
+
+    monkeypatch.setattr(choosing, "_SHARED", gateway.Gateway())
+    monkeypatch.setattr(gateway, "_FIRST_WAIT", 0.001)
+    with FakeProvider() as fake:
+        for name, value in fake.environment().items():
+            monkeypatch.setenv(name, value)
+        yield fake
+
+
+@pytest.fixture
+def picture(tmp_path):
+    path = tmp_path / "café picture.png"
+    Image.new("RGB", (64, 48), "red").save(path)
+    return path
+
+
+@pytest.fixture
+def debate(provider, picture):
+    """Asks the usual question of the fake provider."""
+    from bdog_graph import ask
+
+    def run(**options):
+        return ask(
+            "Which force moves it?", **{"image": picture, "choices": ["push", "pull"]} | options
+        )
+
+    return run

@@ -1,0 +1,226 @@
+"""A model behind OpenAI's two APIs and Gemini's, which says what a test tells it to."""
+
+import base64
+import json
+import re
+import threading
+from dataclasses import dataclass
+
+from tests.fakes import rules
+from tests.fakes.loopback import Http, Loopback
+
+KEY = "fake-key-0123456789"
+GRAPH = {
+    "objects": ["girl", "wagon"],
+    "attributes": [{"object": "wagon", "attribute": "colour", "value": "red"}],
+    "relations": [{"subject": "girl", "predicate": "holds", "object": "wagon"}],
+}
+NO_EDITS = {"objects": [], "attributes": [], "relations": []}
+
+
+def sets(entity, attribute, value, evidence="it is plain to see"):
+    item = {"object": entity, "attribute": attribute, "value": value}
+    return NO_EDITS | {"attributes": [item | {"evidence": evidence, "action": "update"}]}
+
+
+def prunes(entity, evidence="it is not there"):
+    return NO_EDITS | {"objects": [{"name": entity, "evidence": evidence, "action": "prune"}]}
+
+
+@dataclass
+class Ended:
+    """A reply that ends other than normally: length, refusal, filtered, blocked or empty."""
+
+    how: str
+    text: str = ""
+
+
+@dataclass
+class Seen:
+    api: str
+    model: str
+    text: str
+    images: list
+    schema: dict | None
+    body: dict
+    key: str
+
+    @property
+    def role(self):
+        if "Do not answer yet" in self.text and "scene graph" in self.text:
+            return "blueprint"
+        named = re.search(r"You are the (proponent|opponent|moderator)", self.text)
+        return named[1] if named else "answerer"
+
+    @property
+    def room(self):
+        config = self.body.get("generationConfig", self.body)
+        names = ("max_completion_tokens", "max_output_tokens", "maxOutputTokens")
+        return next(config[name] for name in names if name in config)
+
+
+def agreeable(seen):
+    """Draws GRAPH, edits nothing, keeps whatever is disputed, and answers B."""
+    if seen.role == "blueprint":
+        return GRAPH
+    fields = (seen.schema or {}).get("properties", {"answer": {"enum": "AB"}})
+    if "objects" in fields or (seen.schema is None and seen.role in ("proponent", "opponent")):
+        return NO_EDITS
+    fillers = {"boolean": True, "array": ["What is there?"]}
+    reply = {name: fillers.get(kind.get("type"), "because") for name, kind in fields.items()}
+    if "answer" in fields:
+        reply["answer"] = "B" if "enum" in fields["answer"] else "a wagon"
+    return reply
+
+
+class FakeProvider(Loopback):
+    """`plan(role=[...])` queues replies: JSON, text, `Ended`, `Http`, or a function of `Seen`."""
+
+    def __init__(self, default=agreeable, remember=True):
+        self.default = default
+        self.seen = []
+        self.count = 0
+        self._remember = remember
+        self._planned = {}
+        self._lock = threading.Lock()
+
+    def plan(self, **replies):
+        self._planned = {role: list(queue) for role, queue in replies.items()}
+
+    def roles(self):
+        return [seen.role for seen in self.seen]
+
+    def prompts(self, role):
+        return [seen.text for seen in self.seen if seen.role == role]
+
+    def environment(self):
+        return {
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "OPENAI_API_KEY": KEY,
+            "GOOGLE_GEMINI_BASE_URL": self.url,
+            "GOOGLE_API_KEY": KEY,
+        }
+
+    def hang(self, seen):
+        self.closing.wait(120)
+        return Http(0)
+
+    def respond(self, path, headers, body):
+        seen = _read(path, headers, json.loads(body))
+        with self._lock:
+            self.count += 1
+            if self._remember:
+                self.seen.append(seen)
+            if refusal := _refusal(seen):
+                return refusal
+            queue = self._planned.get(seen.role)
+            reply = queue.pop(0) if queue else self.default
+        while callable(reply):
+            reply = reply(seen)
+        if isinstance(reply, Http):
+            return reply
+        if not isinstance(reply, Ended):
+            reply = Ended("stop", reply if isinstance(reply, str) else json.dumps(reply))
+        return Http(200, _WRITERS[seen.api](seen, reply))
+
+
+def error(status, message, code=None, **headers):
+    body = {"error": {"message": message, "type": code, "code": code or status, "status": code}}
+    return Http(status, body, {name.replace("_", "-"): value for name, value in headers.items()})
+
+
+def _read(path, headers, body):
+    if gemini := re.fullmatch(r"/v1beta/models/(.+):generateContent", path):
+        parts = [part for content in body["contents"] for part in content["parts"]]
+        inline = [part["inlineData"] for part in parts if "inlineData" in part]
+        images = [
+            (each.get("mimeType") or each["mime_type"], base64.urlsafe_b64decode(each["data"]))
+            for each in inline
+        ]
+        schema = body["generationConfig"].get("responseJsonSchema")
+        api, model, key = "gemini", gemini[1], headers["x-goog-api-key"]
+    else:
+        api = {"/v1/chat/completions": "chat", "/v1/responses": "responses"}[path]
+        contents = [message["content"] for message in body.get("messages") or body["input"]]
+        parts = [
+            p for each in contents for p in ([{"text": each}] if isinstance(each, str) else each)
+        ]
+        urls = [part["image_url"] for part in parts if "image_url" in part]
+        urls = [(url["url"] if isinstance(url, dict) else url).split(";base64,") for url in urls]
+        images = [(head.removeprefix("data:"), base64.b64decode(data)) for head, data in urls]
+        wanted = body.get("response_format", {}).get("json_schema") or body.get("text", {}).get(
+            "format"
+        )
+        schema = wanted and wanted["schema"]
+        model, key = body["model"], headers["authorization"].removeprefix("Bearer ")
+    text = "".join(part.get("text", "") for part in parts)
+    return Seen(api, model, text, images, schema, body, key)
+
+
+def _refusal(seen):
+    provider = "gemini" if seen.api == "gemini" else "openai"
+    if not seen.key.startswith("fake-key"):
+        if provider == "gemini":
+            return error(400, "API key not valid. Please pass a valid API key.")
+        return error(401, f"Incorrect API key provided: {seen.key}", "invalid_api_key")
+    if seen.model == "no-such-model":
+        return error(404, f"The model `{seen.model}` does not exist")
+    if unknown := seen.body.keys() - rules.PARAMETERS[seen.api]:
+        return error(400, f"Unknown parameter: '{min(unknown)}'.")
+    if seen.schema and (complaint := rules.schema_complaint(seen.schema, provider)):
+        # Not in the provider's words, which would make the client fall back and hide the fault.
+        return error(400, f"Invalid request: {complaint}")
+    complaint = next(filter(None, (rules.image_complaint(*image) for image in seen.images)), None)
+    return error(400, complaint) if complaint else None
+
+
+def _chat(seen, reply):
+    finish = {"length": "length", "filtered": "content_filter", "blocked": "content_filter"}
+    message = {"role": "assistant", "content": reply.text}
+    if reply.how == "refusal":
+        message |= {"content": None, "refusal": "I can't help with that."}
+    choice = {"index": 0, "message": message, "finish_reason": finish.get(reply.how, "stop")}
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": seen.model,
+        "choices": [] if reply.how == "empty" else [choice],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120},
+    }
+
+
+def _responses(seen, reply):
+    reason = {
+        "length": "max_output_tokens",
+        "filtered": "content_filter",
+        "blocked": "content_filter",
+    }
+    content = {"type": "output_text", "text": reply.text, "annotations": []}
+    if reply.how == "refusal":
+        content = {"type": "refusal", "refusal": "I can't help with that."}
+    message = {"type": "message", "id": "m", "role": "assistant", "content": [content]}
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 1,
+        "model": seen.model,
+        "status": "incomplete" if reply.how in reason else "completed",
+        "incomplete_details": {"reason": reason[reply.how]} if reply.how in reason else None,
+        "output": [] if reply.how == "empty" else [message],
+        "usage": {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120},
+    }
+
+
+def _gemini(seen, reply):
+    usage = {"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120}
+    if reply.how == "blocked":
+        return {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}
+    finish = {"length": "MAX_TOKENS", "filtered": "SAFETY", "refusal": "PROHIBITED_CONTENT"}
+    content = {"role": "model", "parts": [{"text": reply.text}]}
+    candidates = [{"content": content, "finishReason": finish.get(reply.how, "STOP")}]
+    candidates = [] if reply.how == "empty" else candidates
+    return {"candidates": candidates, "usageMetadata": usage, "modelVersion": seen.model}
+
+
+_WRITERS = {"chat": _chat, "responses": _responses, "gemini": _gemini}

@@ -1,0 +1,100 @@
+import base64
+import io
+
+import pytest
+from PIL import Image
+
+from bdog_graph import BdogError
+from bdog_graph.question.images import load_picture
+from tests.support import noise_png
+
+RED = (200, 30, 30)
+
+
+def saved(image, image_format, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, image_format, **options)
+    return buffer.getvalue()
+
+
+def as_sent(source):
+    return Image.open(io.BytesIO(base64.b64decode(load_picture(source).base64)))
+
+
+@pytest.mark.parametrize(
+    ("mode", "image_format"),
+    [("CMYK", "JPEG"), ("P", "PNG"), ("RGBA", "PNG")]
+    + [("RGB", name) for name in ("WEBP", "BMP", "TIFF", "GIF", "HEIF", "AVIF")],
+)
+def test_every_format_arrives_in_its_own_colour(mode, image_format):
+    image = Image.new("RGB", (32, 32), RED).convert(mode, palette=Image.Palette.ADAPTIVE)
+    sent = as_sent(saved(image, image_format))
+    assert sent.format in ("PNG", "JPEG")
+    assert sent.getpixel((9, 9)) == pytest.approx(RED, abs=8)
+
+
+def test_sixteen_bit_grey_is_scaled_not_clipped():
+    sent = as_sent(saved(Image.new("I;16", (8, 8), 32896), "PNG"))
+    assert sent.getpixel((0, 0)) == (128, 128, 128)
+
+
+def test_an_animation_gives_its_first_frame():
+    first, second = (Image.new("RGB", (8, 8), colour) for colour in (RED, "blue"))
+    assert (
+        as_sent(saved(first, "GIF", save_all=True, append_images=[second])).getpixel((0, 0)) == RED
+    )
+
+
+def test_a_transparent_background_becomes_white():
+    drawing = Image.new("RGBA", (8, 8), (0, 0, 0, 0))
+    drawing.putpixel((0, 0), (0, 0, 0, 255))
+    sent = as_sent(saved(drawing, "PNG"))
+    assert (sent.getpixel((0, 0)), sent.getpixel((5, 5))) == ((0, 0, 0), (255, 255, 255))
+
+
+def test_a_phone_photo_is_upright_and_tells_no_place():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    exif.get_ifd(0x8825)[2] = (51.0, 30.0, 0.0)
+    sent = as_sent(saved(Image.new("RGB", (40, 20)), "JPEG", exif=exif, comment="at home"))
+    assert sent.size == (20, 40)
+    assert not sent.getexif()
+    assert "comment" not in sent.info
+
+
+@pytest.mark.parametrize("size", [(8000, 6000), (4096, 4096)])
+def test_a_large_photo_is_scaled_down_once(size):
+    picture = load_picture(saved(Image.new("RGB", size, RED), "JPEG"))
+    assert Image.open(io.BytesIO(base64.b64decode(picture.base64))).width == 2048
+    assert load_picture(picture.data_url) == picture
+
+
+def test_the_content_decides_the_format_not_the_name(tmp_path):
+    path = tmp_path / "crème brûlée.jpg"
+    path.write_bytes(saved(Image.new("RGB", (8, 8)), "PNG"))
+    assert load_picture(path).mime_type == "image/png"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: b"", "empty"),
+        (lambda: noise_png(50)[:3000], "cut short"),
+        (lambda: b"%PDF-1.7 ...", "PDF"),
+        (lambda: b"hello", "not an image"),
+        (lambda: saved(Image.new("1", (12000, 11000)), "PNG"), "120 megapixels"),
+        (lambda: saved(Image.new("1", (20000, 20000)), "PNG"), "120 megapixels"),
+        (lambda: bytes(50_000_001), "50 MB"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name_and_cause(tmp_path, content, cause):
+    path = tmp_path / "scan.png"
+    path.write_bytes(content())
+    with pytest.raises(BdogError, match=rf"scan\.png.*{cause}"):
+        load_picture(path)
+
+
+def test_an_address_is_never_fetched(provider):
+    with pytest.raises(BdogError, match="never fetched"):
+        load_picture(f"{provider.url}/cat.png")
+    assert provider.count == 0

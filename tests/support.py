@@ -1,0 +1,45 @@
+"""What several test files need."""
+
+import io
+import os
+import random
+import subprocess
+import sys
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parent.parent
+BDOG = [sys.executable, "-m", "bdog_graph.cli"]
+SMALLEST_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
+USERS_VARIABLES = ("BDOG_", "OPENAI_", "GOOGLE_", "GEMINI_", "LANGSMITH_", "LANGCHAIN_")
+
+
+def needs(*modules):
+    missing = [module for module in modules if not find_spec(module)]
+    return pytest.mark.skipif(bool(missing) and not os.environ.get("CI"), reason=f"needs {missing}")
+
+
+def bdog_process(*arguments, **options):
+    command = [*BDOG, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.05)
+    return value
+
+
+def noise_png(side=820):
+    """About 2 MB that no compression shrinks."""
+    buffer = io.BytesIO()
+    Image.frombytes("RGB", (side, side), random.Random(0).randbytes(3 * side**2)).save(
+        buffer, "PNG"
+    )
+    return buffer.getvalue()
