@@ -1,0 +1,1 @@
+"""A vision model in this process. Importing any module here imports torch."""

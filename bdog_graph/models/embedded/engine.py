@@ -1,0 +1,75 @@
+"""One loaded model and the thread that answers every caller's requests on it."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+
+import torch
+from langchain_core.messages import BaseMessage
+
+from bdog_graph.models.embedded import batching, weights
+from bdog_graph.models.embedded.decoding import Decoder, Options, Vocabulary
+from bdog_graph.models.embedded.one_by_one import OneByOne
+from bdog_graph.models.embedded.prompting import Prompt, Prompter
+
+_engines: dict[str, Engine] = {}
+_loading = threading.Lock()
+
+
+def engine_for(name: str) -> Engine:
+    with _loading:
+        if name not in _engines:
+            _engines[name] = Engine(name)
+        return _engines[name]
+
+
+@dataclass(eq=False)
+class Job:
+    prompt: Prompt
+    decoder: Decoder
+    done: Future[None] = field(default_factory=Future)
+
+
+class Engine:
+    def __init__(self, name: str) -> None:
+        model, processor = weights.load(name)
+        self._prompter = Prompter(model, processor)
+        self._vocabulary = Vocabulary(model, processor.tokenizer)
+        self._runner = batching.Batcher(model) if batching.supports(model) else OneByOne(model)
+        self._jobs: list[Job] = []
+        self._working = False
+        self._lock = threading.Lock()
+
+    def submit(self, messages: list[BaseMessage], options: Options) -> Job:
+        """Queue a reply. Cancelling the job's future drops it at the next step."""
+        with self._lock:  # tokenizers are not thread-safe
+            prompt = self._prompter.prepare(messages)
+            room = self._prompter.room_after(prompt, options.max_tokens)
+            job = Job(prompt, Decoder(self._vocabulary, replace(options, max_tokens=room)))
+            self._jobs.append(job)
+            if not self._working:
+                self._working = True
+                # It ends when idle: a daemon thread killed inside torch aborts the process.
+                threading.Thread(target=self._work, name="bdog-embedded").start()
+        return job
+
+    def _work(self) -> None:
+        while jobs := self._open_jobs():
+            failure = None
+            try:
+                with torch.inference_mode():
+                    self._runner.advance([(job.prompt, job.decoder) for job in jobs])
+            except Exception as error:
+                failure = error
+            for job in jobs:
+                ended = failure or job.decoder.finish_reason
+                if ended and job.done.set_running_or_notify_cancel():
+                    job.done.set_exception(failure) if failure else job.done.set_result(None)
+
+    def _open_jobs(self) -> list[Job]:
+        with self._lock:
+            self._jobs = [job for job in self._jobs if not job.done.done()]
+            self._working = bool(self._jobs)
+            return list(self._jobs)

@@ -1,0 +1,87 @@
+"""Turning chat messages into a model's input tensors."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import io
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import BaseMessage
+from PIL import Image
+
+from bdog_graph.errors import BdogError
+
+_ROLES = {"human": "user", "ai": "assistant", "system": "system"}
+# By default these models cut a picture into as many as 17 tiles, each as slow as a whole one.
+_ONE_TILE = {"do_image_splitting": False, "size": {"longest_edge": 512}}
+_IMAGE_OPTIONS = {"idefics3": _ONE_TILE, "smolvlm": _ONE_TILE}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    inputs: Any  # the processor's tensors
+    tokens: list[int]
+    images_key: str  # equal for equal images, whose placeholder tokens are all alike
+
+
+class Prompter:
+    def __init__(self, model: Any, processor: Any) -> None:
+        self._processor = processor
+        self._image_options = _IMAGE_OPTIONS.get(model.config.model_type, {})
+        self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        special = [
+            t.content for t in processor.tokenizer.added_tokens_decoder.values() if t.special
+        ]
+        self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
+
+    def room_after(self, prompt: Prompt, wanted: int) -> int:
+        """How many tokens the reply may take."""
+        if self._context is None:
+            return wanted
+        if len(prompt.tokens) >= self._context:
+            raise ContextOverflowError(
+                f"the prompt has {len(prompt.tokens)} tokens and the model takes {self._context}"
+            )
+        return min(wanted, int(self._context) - len(prompt.tokens))
+
+    def prepare(self, messages: list[BaseMessage]) -> Prompt:
+        chat, encoded = [], []
+        for message in messages:
+            content: list[dict[str, str]] = []
+            for block in message.content_blocks:
+                if block["type"] == "text":
+                    content.append({"type": "text", "text": self._defuse(block["text"])})
+                elif block["type"] == "image":
+                    content.append({"type": "image"})
+                    encoded.append(block["base64"])
+            chat.append({"role": _ROLES.get(message.type, "user"), "content": content})
+        images = [Image.open(io.BytesIO(base64.b64decode(data))) for data in encoded]
+        text = self._render(chat, len(images))
+        start = self._processor.tokenizer.bos_token
+        inputs = self._processor(
+            text=text,
+            images=images or None,
+            add_special_tokens=not (start and text.startswith(start)),
+            return_tensors="pt",
+            **(self._image_options if images else {}),
+        )
+        key = hashlib.sha256("\n".join(encoded).encode()).hexdigest()
+        return Prompt(inputs, inputs["input_ids"][0].tolist(), key)
+
+    def _render(self, chat: list[dict[str, Any]], image_count: int) -> str:
+        if self._processor.chat_template:
+            return str(self._processor.apply_chat_template(chat, add_generation_prompt=True))
+        # InstructBLIP has no chat template: it takes one image and plain text.
+        if image_count != 1:
+            raise BdogError("This local model takes exactly one image per question.", "setup")
+        return "\n".join(
+            part["text"] for turn in chat for part in turn["content"] if "text" in part
+        )
+
+    def _defuse(self, text: str) -> str:
+        """Break control tokens such as `<image>` with a zero-width space, so they stay text."""
+        return self._special.sub(lambda token: f"{token[0][0]}\u200b{token[0][1:]}", text)

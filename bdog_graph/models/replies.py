@@ -1,0 +1,128 @@
+"""What came back from a model: whether it is whole, its JSON, and what it cost."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import json_repair
+from langchain_core.messages import AIMessage
+
+from bdog_graph.limits import MAX_FILE_LENGTH
+from bdog_graph.models import specs
+from bdog_graph.question.answers import without_thinking
+from bdog_graph.result import Call
+
+_PRICE_LISTS = {"openai": "openai", "google_genai": "google"}
+
+
+class UnreadableError(Exception):
+    """A reply that cannot be used. The model is told why, and asked again."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: AIMessage
+
+    @property
+    def text(self) -> str:
+        return without_thinking(self.message.text)
+
+    @property
+    def cut_short(self) -> bool:
+        return self._finish in ("length", "max_tokens")
+
+    @property
+    def refusal(self) -> str | None:
+        metadata = self.message.response_metadata
+        if blocked := (metadata.get("prompt_feedback") or {}).get("block_reason"):
+            return f"the prompt was blocked: {getattr(blocked, 'name', blocked)}"
+        if self._finish in ("refusal", "content_filter"):
+            said = self.message.additional_kwargs.get("refusal") or self.text
+            return str(said or metadata.get("finish_reason"))
+        return None
+
+    @property
+    def _finish(self) -> str:
+        metadata = self.message.response_metadata
+        names = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
+        return next((str(metadata[name]).lower() for name in names if metadata.get(name)), "")
+
+    def json(self, *expected: str) -> dict[str, Any]:
+        """The reply's JSON object, which must have at least one of the `expected` fields."""
+        text = self.text
+        body = text[text.find("{") : text.rfind("}") + 1]
+        if not body or len(body) > MAX_FILE_LENGTH:
+            raise UnreadableError("it held no JSON object" if text else "it was empty")
+        try:
+            data = _parse(body, whole=text)
+        except (ValueError, RecursionError):
+            raise UnreadableError("its JSON was broken or unfinished") from None
+        if not isinstance(data, dict) or not data.keys() & set(expected):
+            raise UnreadableError(f"its JSON had none of the fields {', '.join(expected)}")
+        return data
+
+    def probabilities(self, letters: Sequence[str]) -> dict[str, float] | None:
+        """Each letter's probability at the place where the reply last gave one."""
+        positions = (self.message.response_metadata.get("logprobs") or {}).get("content") or []
+        for position in reversed(positions):
+            if _bare(position["token"]) in letters:
+                weights = dict.fromkeys(letters, 0.0)
+                for alternative in position["top_logprobs"]:
+                    if (letter := _bare(alternative["token"])) in weights:
+                        weights[letter] += math.exp(alternative["logprob"])
+                total = sum(weights.values())
+                return {k: round(w / total, 6) for k, w in weights.items()} if total else None
+        return None
+
+    def as_call(self, name: str, spec: str, seconds: float) -> Call:
+        usage = self.message.usage_metadata
+        return Call(
+            name=name,
+            model=spec,
+            input_tokens=usage["input_tokens"] if usage else 0,
+            output_tokens=usage["output_tokens"] if usage else 0,
+            cost=self._cost(spec),
+            seconds=round(seconds, 3),
+        )
+
+    def _cost(self, spec: str) -> float | None:
+        """From the list prices that ship with genai-prices. None for a model it does not list."""
+        import genai_prices
+
+        usage, metadata = self.message.usage_metadata, self.message.response_metadata
+        provider, name = specs.split(spec)
+        if provider == specs.OBJECT:
+            provider, name = metadata.get("model_provider", ""), metadata.get("model_name", "")
+        if usage is None or provider == "local":
+            return None
+        tokens = genai_prices.Usage(
+            input_tokens=usage["input_tokens"],
+            output_tokens=usage["output_tokens"],
+            cache_read_tokens=usage.get("input_token_details", {}).get("cache_read", 0),
+        )
+        try:
+            price = genai_prices.calc_price(
+                tokens, name, provider_id=_PRICE_LISTS.get(provider, provider)
+            )
+        except (LookupError, ValueError):
+            return None
+        return float(price.total_price)
+
+
+def _parse(body: str, whole: str) -> object:
+    try:
+        return json.loads(body)
+    except ValueError:
+        # Repairing a reply that stops midway would turn lost objections into agreement.
+        if any(whole.count(left) != whole.count(right) for left, right in ("{}", "[]")):
+            raise
+        return json_repair.loads(body)
+
+
+def _bare(token: str) -> str:
+    return re.sub(r'[\s"}.():]', "", token)

@@ -1,0 +1,125 @@
+"""What every method returns, and the records it is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from bdog_graph.blueprint.edits import AppliedEdit, Rejected
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.question.question import Question
+from bdog_graph.settings import ReviewPoint, Settings
+
+FORMAT = 1
+Status = Literal["done", "waiting", "unfinished", "failed"]
+StopReason = Literal["agreement", "round_cap", "confident", "reviewer"]
+
+
+class Call(BaseModel):
+    """One reply from a model. One that could not be used is paid for all the same."""
+
+    name: str
+    model: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    seconds: float = 0.0
+    accepted: bool = False
+
+
+class Usage(BaseModel):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    seconds: float = 0.0
+
+
+def total_usage(calls: Sequence[Call]) -> Usage:
+    """The cost, in US dollars, is known only if it is known for every call."""
+    costs = [call.cost for call in calls if call.cost is not None]
+    return Usage(
+        calls=len(calls),
+        input_tokens=sum(call.input_tokens for call in calls),
+        output_tokens=sum(call.output_tokens for call in calls),
+        cost=sum(costs) if calls and len(costs) == len(calls) else None,
+        seconds=round(sum(call.seconds for call in calls), 3),
+    )
+
+
+class Turn(BaseModel):
+    """What one debater or reviewer did. In a prose method it has `text` and no graph."""
+
+    role: str
+    author: str
+    edits: list[AppliedEdit] = []
+    rejected: list[Rejected] = []
+    graph: Blueprint | None = None
+    text: str = ""
+
+
+class Ruling(BaseModel):
+    item: str
+    kept: bool
+
+
+class Round(BaseModel):
+    blueprint: Blueprint | None = None
+    affirmative: Blueprint | None = None
+    negative: Blueprint | None = None
+    conclusion: Blueprint | None = None
+    answer: str | None = None
+    turns: list[Turn] = []
+    rulings: list[Ruling] = []
+    reasoning: str = ""
+    agreed: bool = False
+
+
+class Review(BaseModel):
+    """A decision that a person took."""
+
+    point: ReviewPoint
+    round: int
+    reviewer: str
+    action: Literal["approve", "another_round", "stop", "answer"]
+    guidance: str = ""
+    answer: str | None = None
+    edits: list[AppliedEdit] = []
+    before: Blueprint | None = None
+    after: Blueprint | None = None
+
+
+class Failure(BaseModel):
+    kind: str
+    message: str
+
+
+class Result(BaseModel):
+    """A question's answer and everything that led to it. docs/results.md describes each field."""
+
+    format: int = FORMAT
+    id: str
+    status: Status
+    method: str
+    question: Question
+    settings: Settings
+    version: str
+    prompts_hash: str
+    created: str
+    answer: str | None = None
+    answer_text: str | None = None
+    confidence: float | None = None
+    probabilities: dict[str, float] | None = None
+    reasoning: str = ""
+    stop_reason: StopReason | None = None
+    review: dict[str, Any] | None = None
+    error: Failure | None = None
+    blueprint: Blueprint | None = None
+    blueprint_rejected: list[Rejected] = []
+    conclusion: Blueprint | None = None
+    rounds: list[Round] = []
+    reviews: list[Review] = []
+    calls: list[Call] = []
+    usage: Usage = Usage()

@@ -1,0 +1,93 @@
+"""Everything that shapes a run. Flags, the Python API and the server's context all fill this."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from bdog_graph.blueprint.edits import DEFAULT_SIZE
+from bdog_graph.errors import BdogError, describe_invalid
+from bdog_graph.limits import MAX_DEBATERS, MAX_ENTITIES, MAX_ROUNDS
+
+ReviewPoint = Literal["blueprint", "round", "verdict", "deadlock"]
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+_Specs = Annotated[list[str], BeforeValidator(_split_commas)]
+
+
+class Settings(BaseModel):
+    """How a question is answered. A debate keeps its settings, so they hold when it is resumed."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    method: str = "bdog"
+    """How to answer: the blueprint debate, or one of the simpler methods."""
+    model: str | None = None
+    """The model for every role that has none of its own, as PROVIDER:NAME."""
+    blueprint_model: str | None = None
+    """The model that draws the first graph."""
+    proponent_models: _Specs = []
+    """The proponents' models, dealt out in turn."""
+    opponent_models: _Specs = []
+    """The opponents' models, dealt out in turn."""
+    moderator_model: str | None = None
+    """The model that rules on disputes and answers."""
+    rounds: int = Field(default=3, ge=1, le=MAX_ROUNDS)
+    """The round cap."""
+    debaters: int = Field(default=1, ge=1, le=MAX_DEBATERS)
+    """Debaters on each side."""
+    max_entities: int = Field(default=DEFAULT_SIZE, ge=1, le=MAX_ENTITIES)
+    """The size constraint: how many entities a graph may have."""
+    tolerance: int = Field(default=0, ge=0)
+    """How many items two graphs may differ by and still match."""
+    hide_options: bool = False
+    """Show the answer options only to the model that answers."""
+    review: Annotated[list[ReviewPoint], BeforeValidator(_split_commas)] = []
+    """Where the debate waits for a person."""
+    seed: int | None = Field(default=None, ge=0, lt=2**30)
+    """Makes sampling repeatable, as far as the provider allows."""
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    """Unset, a provider uses its default and the embedded model its likeliest token."""
+    max_tokens: int = Field(default=4096, ge=1, le=100_000)
+    """Room for one reply, thinking included. A reply cut short gets up to four times this."""
+    timeout: float = Field(default=120, gt=0, le=3600)
+    """Seconds to wait for one reply from a provider."""
+    attempts: int = Field(default=5, ge=1, le=20)
+    """Tries for one call, whether the provider failed or the reply was unreadable."""
+    prompts: str | None = None
+    """A folder whose files replace the built-in prompts of the same name."""
+    trace_images: bool = False
+    """Include images in LangSmith traces."""
+
+
+def with_changes(settings: Settings | None, changes: Mapping[str, Any]) -> Settings:
+    base = settings.model_dump(exclude_unset=True) if settings else {}
+    try:
+        return Settings.model_validate({**base, **changes})
+    except ValidationError as error:
+        raise BdogError(f"Bad setting: {describe_invalid(error)}.") from None
+
+
+def model_for(settings: Settings, role: str, seat: int = 0) -> str:
+    by_role: dict[str, Sequence[str | None]] = {
+        "blueprint": [settings.blueprint_model],
+        "proponent": settings.proponent_models,
+        "opponent": settings.opponent_models,
+        "moderator": [settings.moderator_model],
+    }
+    own = by_role.get(role) or [None]
+    return own[seat % len(own)] or str(settings.model)
+
+
+def models_named(settings: Settings) -> list[str]:
+    specs = [settings.model, settings.blueprint_model, settings.moderator_model]
+    specs += [*settings.proponent_models, *settings.opponent_models]
+    return list(dict.fromkeys(spec for spec in specs if spec))

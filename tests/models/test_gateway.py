@@ -1,0 +1,160 @@
+"""Each provider's real client against a loopback server."""
+
+import time
+
+import pytest
+from langchain_openai import ChatOpenAI
+
+from bdog_graph import BdogError, resume
+from bdog_graph.models import schema
+from tests.fakes import rules
+from tests.fakes.loopback import Http
+from tests.fakes.provider import GRAPH, KEY, Ended, FakeProvider, agreeable, error, sets
+
+OPENAI, GEMINI = "openai:gpt-5.4-mini", "google_genai:gemini-3.8-flash"
+
+
+@pytest.fixture(params=["chat", "responses", "gemini"])
+def model(request, provider):
+    if request.param == "responses":
+        return ChatOpenAI(model="gpt-5.4-mini", use_responses_api=True, max_retries=0)
+    return GEMINI if request.param == "gemini" else OPENAI
+
+
+def test_a_debate_sends_the_image_and_a_schema_and_is_priced(debate, provider, model, picture):
+    provider.plan(opponent=[sets("wagon", "colour", "blue")])
+    result = debate(model=model, rounds=1, seed=7)
+    assert (result.answer, result.answer_text) == ("B", "pull")
+    assert all(seen.images == [("image/png", picture.read_bytes())] for seen in provider.seen)
+    assert all(seen.schema for seen in provider.seen)
+    usage = result.usage
+    assert (provider.count, usage.calls, usage.input_tokens, usage.output_tokens) == (4, 4, 400, 80)
+    assert 0 < usage.cost < 0.01
+
+
+def test_the_fake_refuses_what_the_real_services_refuse():
+    assert rules.schema_complaint(schema.record(name=schema.text()), "gemini")
+    assert rules.schema_complaint({"type": "object", "properties": {}}, "openai")
+
+
+@pytest.mark.parametrize("fault", [error(500, "oops"), error(429, "slow"), Http(0), Ended("empty")])
+def test_a_passing_fault_is_retried_in_one_layer(debate, provider, model, fault):
+    provider.plan(blueprint=[fault] * 3)
+    failed = debate(model=model, attempts=3)
+    assert (failed.status, failed.answer, provider.count) == ("failed", None, 3)
+    provider.plan(blueprint=[fault] * 2)
+    assert resume(failed.id, model=None if isinstance(model, str) else model).status == "done"
+
+
+def test_a_reply_that_never_comes_times_out(debate, provider, model):
+    provider.plan(blueprint=[provider.hang])
+    result = debate(model=model, timeout=0.5, attempts=1)
+    assert result.error.kind == "unavailable"
+    assert "0.5 s" in result.error.message
+
+
+def test_retry_after_is_honoured(debate, provider, model):
+    times = []
+    slow_down = error(429, "slow down", retry_after="0.4")
+    provider.plan(
+        blueprint=[lambda _, r=r: times.append(time.monotonic()) or r for r in (slow_down, GRAPH)]
+    )
+    assert debate(model=model).status == "done"
+    assert times[1] - times[0] >= 0.4
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "advice"),
+    [
+        (error(401, "bad key"), "auth", "Check "),
+        (error(404, "no such model"), "model", "model's name"),
+        (error(429, "insufficient_quota", "insufficient_quota"), "quota", "credit"),
+        (error(400, "image_url is only supported by certain models."), "vision", "vision model"),
+        (error(400, "This model's maximum context length is 4096 tokens"), "context", "context"),
+        (Ended("refusal"), "refused", "declined"),
+        (Ended("filtered"), "refused", "declined"),
+        (Ended("blocked"), "refused", "declined"),
+    ],
+)
+def test_a_lasting_fault_is_named_and_not_retried(debate, provider, model, fault, kind, advice):
+    provider.plan(blueprint=[fault])
+    result = debate(model=model)
+    assert (result.status, result.error.kind, provider.count) == ("failed", kind, 1)
+    assert advice in result.error.message
+
+
+@pytest.mark.parametrize(
+    ("spec", "variable"), [(OPENAI, "OPENAI_API_KEY"), (GEMINI, "GOOGLE_API_KEY")]
+)
+def test_a_wrong_key_is_named_but_never_stored(debate, monkeypatch, home, spec, variable):
+    monkeypatch.setenv(variable, "wrong-and-secret")
+    assert variable in debate(model=spec).error.message
+    assert not any(b"wrong-and-secret" in path.read_bytes() for path in home.glob("*.sqlite*"))
+
+
+@pytest.mark.parametrize("text", ['{"objects": [], "attributes": [{"object": "wag', ""])
+def test_a_reply_cut_short_gets_more_room_and_is_never_agreement(debate, provider, model, text):
+    provider.plan(opponent=[Ended("length", text)] * 3)
+    result = debate(model=model, max_tokens=100)
+    assert [seen.room for seen in provider.seen[2:]] == [100, 200, 400]
+    assert (result.error.kind, result.rounds, result.usage.output_tokens) == ("truncated", [], 100)
+    assert "400 tokens" in result.error.message
+
+
+@pytest.mark.parametrize("text", ["No objections.", '{"objects": [{"name": "x"}, ', '{"other": 1}'])
+def test_an_unreadable_reply_is_asked_for_again_with_the_cause(debate, provider, model, text):
+    provider.plan(opponent=[text])
+    result = debate(model=model)
+    assert "could not be used" in provider.prompts("opponent")[1]
+    assert [call.accepted for call in result.calls] == [True, True, False, True, True]
+
+
+def test_a_server_that_rejects_schemas_is_asked_in_the_prompt(debate, provider):
+    rejection = error(400, "response_format is not supported")
+    provider.default = lambda seen: rejection if seen.schema else agreeable(seen)
+    assert debate(model=OPENAI).answer == "B"
+    assert provider.count == 5
+    assert all("follow this schema" in seen.text for seen in provider.seen[1:])
+
+
+def test_a_server_that_ignores_schemas_is_asked_in_the_prompt(debate, provider):
+    provider.default = lambda seen: agreeable(seen) if "this schema" in seen.text else "A wagon."
+    assert debate(model=OPENAI).answer == "B"
+    assert provider.count == 5
+
+
+def test_each_role_and_debater_has_its_own_model_and_each_endpoint_its_own_key(
+    debate, provider, monkeypatch
+):
+    with FakeProvider() as lab:
+        monkeypatch.setenv("BDOG_ENDPOINT_LAB_URL", f"{lab.url}/v1")
+        monkeypatch.setenv("BDOG_ENDPOINT_LAB_KEY", "fake-key-of-the-lab")
+        result = debate(
+            model=OPENAI, debaters=2, opponent_models="lab:a,lab:b", moderator_model=GEMINI
+        )
+    assert sorted((seen.role, seen.model, seen.key) for seen in lab.seen) == [
+        ("opponent", name, "fake-key-of-the-lab") for name in "ab"
+    ]
+    assert [seen.api for seen in provider.seen] == ["chat", "chat", "chat", "gemini"]
+    assert result.usage.cost is None
+
+
+def test_an_endpoint_without_a_key_is_not_sent_openais(debate, provider, monkeypatch):
+    monkeypatch.setenv("BDOG_ENDPOINT_LAB_URL", f"{provider.url}/v1")
+    assert "BDOG_ENDPOINT_LAB_KEY" in debate(model="lab:a").error.message
+    assert provider.seen[0].key != KEY
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("gpt-5.4", "PROVIDER:NAME"),
+        ("nobody:x", "no provider 'nobody'"),
+        (GEMINI, "GOOGLE_API_KEY"),
+    ],
+)
+def test_an_unusable_model_is_refused_before_any_call(debate, provider, monkeypatch, spec, cause):
+    monkeypatch.delenv("GOOGLE_API_KEY")
+    with pytest.raises(BdogError, match=cause):
+        debate(model=OPENAI, moderator_model=spec)
+    assert provider.count == 0
