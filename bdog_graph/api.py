@@ -1,0 +1,95 @@
+"""Asking and resuming from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+from langchain_core.language_models import LanguageModelLike
+
+from bdog_graph.background import run_blocking
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.debate.intake import read_images
+from bdog_graph.errors import BdogError
+from bdog_graph.methods.choosing import gateway_for, settled
+from bdog_graph.question.images import ImageSource, load_picture
+from bdog_graph.question.question import Question
+from bdog_graph.result import Result
+from bdog_graph.runs.debates import open_debates
+from bdog_graph.settings import Settings, models_named, with_changes
+from bdog_graph.templates import load_prompts
+
+P = ParamSpec("P")
+Images = ImageSource | Sequence[ImageSource] | None
+
+
+async def aask(
+    question: str,
+    images: Images = None,
+    choices: Sequence[str] | None = None,
+    *,
+    image: Images = None,
+    context: str | None = None,
+    model: str | LanguageModelLike | None = None,
+    settings: Settings | None = None,
+    blueprint: Blueprint | None = None,
+    id: str | None = None,
+    on_event: Callable[[dict[str, Any]], None] | None = None,
+    **changes: Any,
+) -> Result:
+    """Answer a question, keeping the debate under BDOG_HOME.
+
+    `image` and `images` both take one picture or several. Any field of `Settings` may be given by
+    name, as in `rounds=2`. Bad input raises `BdogError` before any model call. A model's failure
+    does not raise: the Result is `failed`, and can be resumed.
+    """
+    asked = Question.checked(text=question, choices=choices, context=context)
+    if not isinstance(blueprint, Blueprint | None):
+        raise BdogError("blueprint= takes a Blueprint. Blueprint.from_text reads one from text.")
+    pictures = await read_images([*_listed(image), *_listed(images)], load_picture)
+    gateway = gateway_for(model)
+    chosen = settled(with_changes(settings, changes), gateway, model)
+    gateway.require_usable(models_named(chosen))
+    load_prompts(chosen.prompts)
+    notify = on_event or (lambda event: None)
+    async with open_debates(gateway) as debates:
+        await debates.require_free(id)
+        notify({"event": "loading", "models": models_named(chosen)})
+        await gateway.prepare(models_named(chosen))
+        debate_id = await debates.create(asked, pictures, chosen, blueprint, id)
+        notify({"event": "started", "id": debate_id})
+        return await debates.run(debate_id, on_event)
+
+
+async def aresume(
+    id: str,
+    *,
+    model: LanguageModelLike | None = None,
+    on_event: Callable[[dict[str, Any]], None] | None = None,
+) -> Result:
+    """Go on with a stored debate, with its own settings, repeating no accepted call.
+
+    `model` is needed only if the debate began with a chat model object.
+    """
+    async with open_debates(gateway_for(model)) as debates:
+        return await debates.run(id, on_event)
+
+
+def _blocking(coroutine: Callable[P, Coroutine[Any, Any, Result]]) -> Callable[P, Result]:
+    @wraps(coroutine)
+    def call(*args: P.args, **kwargs: P.kwargs) -> Result:
+        return run_blocking(coroutine(*args, **kwargs))
+
+    call.__name__ = call.__qualname__ = coroutine.__name__[1:]
+    return call
+
+
+ask = _blocking(aask)
+resume = _blocking(aresume)
+
+
+def _listed(images: Images) -> list[ImageSource]:
+    if isinstance(images, Sequence) and not isinstance(images, str | bytes):
+        return list(images)
+    return [] if images is None else [images]

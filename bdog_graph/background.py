@@ -1,0 +1,44 @@
+"""Running a coroutine from ordinary code, also inside a notebook's running loop."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+from collections.abc import Coroutine
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_starting = threading.Lock()
+
+
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Ctrl-C cancels the work, and lets it save what it has before this raises."""
+    ended = threading.Event()
+
+    async def watched() -> T:
+        try:
+            return await work
+        finally:
+            ended.set()
+
+    with _starting:
+        loop = _loop(os.getpid())
+    future = asyncio.run_coroutine_threadsafe(watched(), loop)
+    try:
+        return future.result()
+    except KeyboardInterrupt:
+        future.cancel()
+        with suppress(KeyboardInterrupt):
+            ended.wait(timeout=10)
+        raise
+
+
+@cache
+def _loop(process: int) -> asyncio.AbstractEventLoop:
+    """One loop a process, so that HTTP connections are reused from call to call."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="bdog-loop", daemon=True).start()
+    return loop

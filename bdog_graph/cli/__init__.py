@@ -1,0 +1,33 @@
+"""The `bdog` command: arguments in, views out. Commands import what they need when they run."""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from bdog_graph.cli import asking, stored
+from bdog_graph.cli.output import exit_code, prepare_output, report
+from bdog_graph.errors import BdogError
+
+app = typer.Typer(
+    help="Vision models answer a question about an image by debating on a small graph.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(asking.ask)
+app.command()(asking.resume)
+app.command("list")(stored.list_debates)
+app.command()(stored.show)
+app.command()(stored.delete)
+
+
+def main() -> None:
+    prepare_output()
+    try:
+        app(prog_name="bdog")
+    except BdogError as error:
+        report(f"Error: {error}")
+        sys.exit(exit_code(error))

@@ -1,0 +1,3 @@
+from bdog_graph.cli import main
+
+main()

@@ -1,0 +1,137 @@
+"""`bdog ask` and `bdog resume`."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from bdog_graph.cli import options
+from bdog_graph.cli.output import FAILED, err, out, print_json, report, run
+from bdog_graph.errors import BdogError
+
+if TYPE_CHECKING:
+    from bdog_graph.result import Result
+    from bdog_graph.views.terminal import Progress
+
+
+def ask(
+    question: Annotated[str, Argument(metavar="QUESTION")],
+    image: Annotated[
+        list[str] | None, Option(metavar="PATH", help="A picture. Repeatable.")
+    ] = None,
+    choice: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="An option. Repeatable; with none, the answer is free text."),
+    ] = None,
+    context: Annotated[
+        str | None, Option(metavar="TEXT", help="Background to the question.")
+    ] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="How to answer.  [default: bdog]")
+    ] = None,
+    blueprint: Annotated[Path | None, Option(metavar="FILE", help="Start from this graph.")] = None,
+    debate_id: Annotated[str | None, Option("--id", metavar="ID", help="Name the debate.")] = None,
+    model: options.Model = None,
+    rounds: options.Rounds = None,
+    debaters: options.Debaters = None,
+    seed: options.Seed = None,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Answer a question."""
+    from bdog_graph.api import aask
+    from bdog_graph.blueprint.graph import Blueprint
+    from bdog_graph.files import parse_file
+    from bdog_graph.views.terminal import Progress
+
+    settings = options.settings_from(
+        assignments, method=method, model=model, rounds=rounds, debaters=debaters, seed=seed
+    )
+    start_from = parse_file(blueprint, Blueprint.from_text) if blueprint else None
+    progress = Progress(err)
+    work = aask(
+        question,
+        image,
+        choice,
+        context=context,
+        settings=settings,
+        blueprint=start_from,
+        id=debate_id,
+        on_event=progress,
+    )
+    _conclude(_follow(work, progress), as_json)
+
+
+def resume(
+    debate_id: Annotated[
+        str | None, Argument(metavar="[ID]", help="The debate to go on with.")
+    ] = None,
+    failed: Annotated[bool, Option("--failed", help="Resume every debate that failed.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Go on with a debate that was interrupted or failed."""
+    if failed == (debate_id is not None):
+        raise BdogError("Give a debate's id, or --failed.")
+    if debate_id is None:
+        _resume_failed(as_json)
+    else:
+        _conclude(_resume(debate_id), as_json)
+
+
+def _resume(debate_id: str) -> Result:
+    from bdog_graph.api import aresume
+    from bdog_graph.views.terminal import Progress
+
+    progress = Progress(err)
+    progress.debate_id = debate_id
+    return _follow(aresume(debate_id, on_event=progress), progress)
+
+
+def _resume_failed(as_json: bool) -> None:
+    from bdog_graph.cli.stored import stored_results
+    from bdog_graph.views.terminal import list_view
+
+    results = []
+    for stored in stored_results("failed"):
+        report(f"Debate {stored.id}", "dim")
+        try:
+            results.append(_resume(stored.id))
+            _report_failure(results[-1])
+        except BdogError as error:
+            results.append(stored)
+            report(f"Error: {error}")
+    if as_json:
+        print_json([result.model_dump(mode="json") for result in results])
+    else:
+        out.print(list_view(results) if results else "No debate has failed.")
+    raise Exit(FAILED if any(result.status == "failed" for result in results) else 0)
+
+
+def _follow(work: Coroutine[Any, Any, Result], progress: Progress) -> Result:
+    from bdog_graph.views.terminal import resume_command
+
+    def hint() -> str:
+        started = progress.debate_id
+        return f"Stopped. Go on with: {resume_command(started)}" if started else "Stopped."
+
+    return run(work, hint)
+
+
+def _report_failure(result: Result) -> None:
+    if result.error:
+        report(f"Error: {result.error.message}")
+
+
+def _conclude(result: Result, as_json: bool) -> None:
+    from bdog_graph.views.terminal import result_view
+
+    _report_failure(result)
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        err.print()
+        out.print(result_view(result))
+    raise Exit(FAILED if result.status == "failed" else 0)

@@ -1,0 +1,1 @@
+"""The debate as a LangGraph: its state, a node for each role, and the wiring."""

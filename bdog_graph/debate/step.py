@@ -1,0 +1,133 @@
+"""What a node works with: the question, the settings, the prompts and the way to a model."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from langchain_core.messages import HumanMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.runtime import get_runtime
+
+from bdog_graph.background import run_blocking
+from bdog_graph.blueprint.graph import Key
+from bdog_graph.debate.state import Json, State
+from bdog_graph.debate.store import load_pictures
+from bdog_graph.errors import BdogError
+from bdog_graph.models.gateway import Gateway, Request
+from bdog_graph.models.replies import Reply
+from bdog_graph.models.schema import Schema
+from bdog_graph.question.images import Picture
+from bdog_graph.question.question import Question
+from bdog_graph.result import Call
+from bdog_graph.settings import Settings, model_for
+from bdog_graph.templates import Prompts, load_prompts
+
+T = TypeVar("T")
+Node = Callable[["Step"], Awaitable[Json]]
+
+
+class Step:
+    """One run of one node."""
+
+    def __init__(self, state: State, gateway: Gateway) -> None:
+        self.state = state
+        self.gateway = gateway
+        self.runtime = get_runtime()
+        self.calls: list[Call] = []
+
+    @cached_property
+    def settings(self) -> Settings:
+        return settings_of(self.state)
+
+    @cached_property
+    def question(self) -> Question:
+        return Question.model_validate(self.state["header"]["question"])
+
+    @property
+    def round(self) -> int:
+        """The number of the round in progress, from 1."""
+        return len(self.state["rounds"]) + 1
+
+    @property
+    def seat(self) -> int:
+        return self.state.get("seat", 0)
+
+    @property
+    def locked(self) -> list[Key]:
+        return [tuple(key) for key in self.state["locked"]]
+
+    def emit(self, event: str, **fields: Any) -> None:
+        """Tell whoever is streaming the run in `custom` mode."""
+        self.runtime.stream_writer({"event": event, **fields})
+
+    async def prompts(self) -> Prompts:
+        folder = self.settings.prompts
+        return await asyncio.to_thread(load_prompts, folder) if folder else load_prompts()
+
+    async def message(
+        self, template: str | None, *, answers: bool, **values: object
+    ) -> HumanMessage:
+        """The images, the question, and then the named prompt."""
+        prompts = await self.prompts()
+        values = {
+            "question": self.question,
+            "show_options": answers or not self.settings.hide_options,
+            "source": ("question", "image", "images")[min(len(self.question.images), 2)],
+            "max_entities": self.settings.max_entities,
+            **values,
+        }
+        text = "\n".join(prompts.render(name, **values) for name in ("question", template) if name)
+        images = [
+            {"type": "image", "base64": picture.base64, "mime_type": picture.mime_type}
+            for picture in await self._pictures()
+        ]
+        return HumanMessage([*images, {"type": "text", "text": text}])
+
+    async def ask(
+        self,
+        name: str,
+        role: str,
+        message: HumanMessage,
+        schema: Schema,
+        read: Callable[[Reply], T],
+        *,
+        sample: int | None = None,
+    ) -> T:
+        spec = model_for(self.settings, role, self.seat)
+        request = Request(name, spec, [message], schema, sample)
+        return await self.gateway.ask(
+            request, read, self.settings, await self.prompts(), self.calls
+        )
+
+    async def _pictures(self) -> list[Picture]:
+        if inline := self.state["inline_images"]:
+            return [Picture(**inline[image_hash]) for image_hash in self.question.images]
+        return await load_pictures(self.runtime.store, self.state["owner"], self.question.images)
+
+
+def settings_of(state: State) -> Settings:
+    return Settings.model_validate(state["header"]["settings"])
+
+
+class NodeRunner(Runnable[State, Json]):
+    """Runs a node under `invoke` as well as `ainvoke`, and records its model calls."""
+
+    def __init__(self, node: Node, gateway: Gateway) -> None:
+        self._node = node
+        self._gateway = gateway
+
+    def invoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Json:
+        return run_blocking(self.ainvoke(input))
+
+    async def ainvoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Json:
+        step = Step(input, self._gateway)
+        try:
+            update = await self._node(step)
+        except BdogError as error:
+            spent = [call.model_dump() for call in step.calls]
+            raise BdogError(error.message, error.kind, spent) from None
+        calls = [call.model_dump() for call in step.calls]
+        return {**update, "calls": calls} if calls else update

@@ -1,0 +1,1 @@
+"""The ways to answer a question, and the graph that holds them."""

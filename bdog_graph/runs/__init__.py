@@ -1,0 +1,1 @@
+"""Starting, resuming and listing debates that are kept on disk."""

@@ -1,0 +1,188 @@
+"""Debates in a terminal. Text from users and models is never markup, and never an escape code."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
+from bdog_graph.blueprint.edits import AppliedEdit, Rejected
+from bdog_graph.blueprint.graph import Blueprint, Evidence, canonical, lines, one_line
+from bdog_graph.result import Result, Round, Turn, Usage
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
+_STOPS = {
+    "agreement": "the two sides' graphs matched",
+    "round_cap": "the round cap was reached without agreement",
+    "confident": "the first answer was confident",
+    "reviewer": "a reviewer ended it",
+}
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n")), style)
+
+
+def short_id(debate_id: str) -> str:
+    is_uuid = re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", debate_id)
+    return debate_id[:8] if is_uuid else debate_id
+
+
+def resume_command(debate_id: str) -> str:
+    return f"bdog resume {shlex.quote(short_id(debate_id))}"
+
+
+class Progress:
+    """Prints a debate's events as they come."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self.debate_id: str | None = None
+
+    def __call__(self, event: dict[str, Any]) -> None:
+        match event["event"]:
+            case "loading":
+                self._console.print(plain(f"Model: {', '.join(event['models'])}", "dim"))
+            case "started":
+                self.debate_id = event["id"]
+                self._console.print(plain(f"Debate {event['id']}", "dim"))
+            case "blueprint":
+                rejected = [Rejected(**item) for item in event["rejected"]]
+                self._console.print(blueprint_view(Blueprint(**event["graph"]), rejected))
+            case "turn":
+                self._console.print(turn_view(event["round"], Turn(**event["turn"])))
+            case "round":
+                self._console.print(ruling_view(event["round"], Round(**event["summary"])))
+
+
+def section(title: str, rows: Iterable[RenderableType]) -> Group:
+    return Group(plain(title, "bold"), *(Padding(row, (0, 0, 0, 2), expand=False) for row in rows))
+
+
+def blueprint_view(graph: Blueprint, rejected: list[Rejected]) -> Group:
+    return section(
+        "Blueprint", [*map(plain, lines(graph).values()), *map(_rejected_view, rejected)]
+    )
+
+
+def turn_view(round_number: int, turn: Turn) -> Group:
+    rows = [*map(edit_view, turn.edits), *map(_rejected_view, turn.rejected)]
+    rows += [plain(turn.text)] if turn.text else []
+    return section(f"Round {round_number}, {turn.author}", rows or [plain("no edits", "dim")])
+
+
+def edit_view(edit: AppliedEdit) -> Text:
+    mark, colour = _MARKS[edit.op] if edit.changed else ("=", "")
+    was = f" (was {edit.previous})" if edit.previous else ""
+    return plain(f"{mark} {edit}{was}", colour) + plain(edit.reason and f'  "{edit.reason}"', "dim")
+
+
+def ruling_view(round_number: int, finished: Round) -> Group:
+    rows = [plain(f"{'keeps' if r.kept else 'drops'} {r.item}") for r in finished.rulings]
+    rows += [plain(finished.reasoning, "dim")] if finished.reasoning else []
+    rows.append(plain(f"answers {finished.answer}"))
+    return section(f"Round {round_number}, moderator", rows)
+
+
+def graph_view(title: str, graph: Blueprint) -> Tree:
+    tree = Tree(plain(title if graph.entities else f"{title} (empty)", "bold"))
+    for entity in graph.entities:
+        branch = tree.add(plain(entity.name, "cyan"))
+        for attribute in entity.attributes:
+            branch.add(plain(f"{attribute.name} = {attribute.value}"))
+        _add_evidence(branch, entity.evidence)
+        for relation in graph.relations:
+            if relation.key[0] == canonical(entity.name):
+                _add_evidence(
+                    branch.add(plain(f"{relation.label} -> {relation.target}")), relation.evidence
+                )
+    return tree
+
+
+def result_view(result: Result) -> Group:
+    parts: list[RenderableType] = []
+    if result.status == "done":
+        label = f"{result.answer}. " if result.question.choices else ""
+        odds = "" if result.confidence is None else f"  (probability {result.confidence:.0%})"
+        parts.append(
+            plain(f"Answer: {label}{result.answer_text}", "bold green") + plain(odds, "dim")
+        )
+        parts += [plain(result.reasoning)] if result.reasoning else []
+        parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
+        if result.stop_reason:
+            rounds = counted(len(result.rounds), "round")
+            parts.append(plain(f"Stopped after {rounds}: {_STOPS[result.stop_reason]}."))
+    else:
+        hint = f"{result.status.capitalize()}. Go on with: {resume_command(result.id)}"
+        parts.append(plain(hint, "bold"))
+    return Group(*parts, plain(usage_line(result.usage), "dim"))
+
+
+def history_view(result: Result) -> Group:
+    """The question and every turn."""
+    question = result.question
+    parts: list[RenderableType] = [
+        plain(f"Debate {result.id}, {result.method} on {result.settings.model}", "dim"),
+        *([plain(question.context)] if question.context else []),
+        section(question.text, [plain(f"{k}. {text}") for k, text in question.options.items()]),
+    ]
+    if result.blueprint:
+        parts.append(blueprint_view(result.blueprint, result.blueprint_rejected))
+    for number, finished in enumerate(result.rounds, 1):
+        parts += [turn_view(number, turn) for turn in finished.turns]
+        parts += [ruling_view(number, finished)] if finished.answer else []
+    if result.error:
+        parts.append(plain(result.error.message, "red"))
+    return Group(*parts, Text())
+
+
+def list_view(results: Iterable[Result]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for name in ("ID", "Started (UTC)", "Status"):
+        table.add_column(name, no_wrap=True)
+    table.add_column("Answer", max_width=20)
+    table.add_column("Question")
+    for result in results:
+        cells = (
+            short_id(result.id),
+            result.created[:16].replace("T", " "),
+            result.status,
+            _clipped(result.answer_text or "", 40),
+            _clipped(result.question.text, 70),
+        )
+        table.add_row(*map(plain, cells))
+    return table
+
+
+def usage_line(usage: Usage) -> str:
+    cost = "no list price" if usage.cost is None else f"${usage.cost:.4f}"
+    return (
+        f"Cost: {counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in, "
+        f"{usage.output_tokens:,} out, {usage.seconds:.1f} s, {cost}."
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _clipped(text: str, length: int) -> str:
+    line = one_line(text[: 10 * length])
+    return line if len(line) <= length else f"{line[: length - 3]}..."
+
+
+def _rejected_view(rejected: Rejected) -> Text:
+    return plain(f"x {rejected.item}  (rejected: {rejected.cause})", "dim")
+
+
+def _add_evidence(branch: Tree, evidence: list[Evidence]) -> None:
+    for note in evidence:
+        branch.add(plain(f'"{note.text}" ({note.author}, round {note.round})', "dim"))

@@ -1,0 +1,126 @@
+import json
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+
+from tests.fakes.provider import error, sets
+
+CHOICES = ("--choice", "push", "--choice", "pull")
+
+
+def test_ask_shows_edits_then_the_answer_evidence_stop_and_cost(bdog, provider, picture):
+    provider.plan(proponent=[sets("wagon", "colour", "blue", "blue paint")])
+    ran = bdog("ask", "Which force?", "--image", picture, *CHOICES)
+    assert ran.code == 0
+    assert "Model: openai:gpt-5.4-mini" in ran.err
+    assert "~ wagon: colour = blue (was red)" in ran.err
+    for expected in (
+        "Answer: B. pull",
+        '"blue paint" (proponent 1, round 1)',
+        "graphs matched",
+        "$0.0",
+    ):
+        assert expected in ran.out
+
+
+def test_json_follows_the_contract_and_show_repeats_it(bdog, provider):
+    result = json.loads(bdog("ask", "Which?", *CHOICES, "--set", "tolerance=2", "--json").out)
+    promised = """format id status method question settings version prompts_hash answer answer_text
+        confidence stop_reason review error blueprint conclusion rounds usage"""
+    assert result.keys() >= set(promised.split())
+    assert result["usage"].keys() == {"calls", "input_tokens", "output_tokens", "cost", "seconds"}
+    assert result["settings"]["tolerance"] == 2
+    assert json.loads(bdog("show", result["id"][:8], "--json").out) == result
+
+
+def test_failed_debates_are_listed_and_resumed_together(bdog, provider):
+    provider.plan(moderator=[error(500, "down")] * 2)
+    assert [bdog("ask", "Why?", "--set", "attempts=1", "--id", name).code for name in "abc"] == [
+        1,
+        1,
+        0,
+    ]
+    listed = json.loads(bdog("list", "--status", "failed", "--json").out)
+    assert [(each["id"], each["error"]["kind"]) for each in listed] == [
+        ("b", "unavailable"),
+        ("a", "unavailable"),
+    ]
+    assert bdog("resume", "--failed").code == 0
+    assert bdog("list").out.count("done") == 3
+    assert provider.count == 14
+
+
+def test_delete_removes_an_image_with_its_last_debate(bdog, provider, picture, home):
+    for name in "ab":
+        bdog("ask", "Why?", "--image", picture, "--id", name)
+    images = sqlite3.connect(home / "images.sqlite")
+    for name, left in (("a", 1), ("b", 0)):
+        assert bdog("delete", name).code == 0
+        assert bdog("show", name).code == 2
+        assert images.execute("SELECT count(*) FROM store").fetchone() == (left,)
+    images.close()
+
+
+def test_markup_and_escapes_stay_text(bdog, provider):
+    nasty = "[red]x[/red] \x1b[2J :smile:"
+    provider.plan(
+        proponent=[sets("wagon", "colour", nasty, nasty)],
+        moderator=[{"answer": nasty, "reasoning": nasty}],
+    )
+    for ran in (bdog("ask", nasty, "--id", "a"), bdog("show", "a"), bdog("list")):
+        assert "[red]x[/red]" in ran.out
+        assert "\x1b" not in ran.out + ran.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["ask", " "], "question is empty"),
+        (["ask", "Why?", "--image", "gone.png"], "gone.png: No such file"),
+        (["ask", "Why?", "--choice", "only"], "at least two"),
+        (["ask", "Why?", *["--choice", "x"] * 27], "at most 26"),
+        (["ask", "Why?", "--rounds", "0"], "rounds: Input should be greater"),
+        (["ask", "Why?", "--set", "colour=red"], "colour: unknown name"),
+        (["ask", "Why?", "--set", "colour"], "KEY=VALUE"),
+        (["ask", "Why?", "--method", "guess"], "no method 'guess'"),
+        (["ask", "Why?", "--blueprint", "gone.json"], "gone.json"),
+        (["resume", "nothing"], "no debate 'nothing'"),
+        (["resume"], "--failed"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_call(bdog, provider, arguments, cause):
+    ran = bdog(*arguments)
+    assert (ran.code, ran.out, provider.count) == (2, "", 0)
+    assert ran.err.count("\n") == 1
+    assert cause in ran.err
+
+
+def test_a_missing_key_or_extra_gets_one_line(bdog, monkeypatch):
+    ran = bdog("ask", "Why?", "--model", "openai:gpt-5.4")
+    assert (ran.code, ran.err) == (2, "Error: openai:gpt-5.4 needs a key. Set OPENAI_API_KEY.\n")
+    monkeypatch.setitem(sys.modules, "llguidance", None)
+    ran = bdog("ask", "Why?")
+    assert (ran.code, ran.err.count("\n")) == (2, 1)
+    assert "pip install '.[local]'" in ran.err
+
+
+def test_an_id_in_use_is_refused(bdog, provider):
+    assert [bdog("ask", "Why?", "--id", "a").code for _ in range(2)] == [0, 2]
+    assert provider.count == 4
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "bdog_graph.cli", "--help"]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in ran.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {
+        "torch",
+        "transformers",
+        "openai",
+        "google",
+        "langchain_core",
+        "langgraph",
+    }
