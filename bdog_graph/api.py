@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import getpass
+import os
 from collections.abc import Callable, Coroutine, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
@@ -11,14 +13,15 @@ from langchain_core.language_models import LanguageModelLike
 from bdog_graph.background import run_blocking
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.debate.intake import read_images
+from bdog_graph.decision import Decision
 from bdog_graph.errors import BdogError
 from bdog_graph.methods.choosing import gateway_for, settled
+from bdog_graph.methods.registry import has_graph
 from bdog_graph.question.images import ImageSource, load_picture
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
-from bdog_graph.runs.debates import open_debates
+from bdog_graph.runs.debates import Task, open_debates
 from bdog_graph.settings import Settings, models_named, with_changes
-from bdog_graph.templates import load_prompts
 
 P = ParamSpec("P")
 Images = ImageSource | Sequence[ImageSource] | None
@@ -50,30 +53,36 @@ async def aask(
     pictures = await read_images([*_listed(image), *_listed(images)], load_picture)
     gateway = gateway_for(model)
     chosen = settled(with_changes(settings, changes), gateway, model)
-    gateway.require_usable(models_named(chosen))
-    load_prompts(chosen.prompts)
+    if blueprint is not None and not has_graph(chosen.method):
+        raise BdogError(f"The method {chosen.method} has no use for a blueprint.")
     notify = on_event or (lambda event: None)
     async with open_debates(gateway) as debates:
         await debates.require_free(id)
         notify({"event": "loading", "models": models_named(chosen)})
         await gateway.prepare(models_named(chosen))
-        debate_id = await debates.create(asked, pictures, chosen, blueprint, id)
+        debate_id = await debates.create(Task(asked, pictures, chosen, blueprint, id))
         notify({"event": "started", "id": debate_id})
         return await debates.run(debate_id, on_event)
 
 
 async def aresume(
     id: str,
+    decision: Decision | dict[str, Any] | None = None,
     *,
     model: LanguageModelLike | None = None,
     on_event: Callable[[dict[str, Any]], None] | None = None,
 ) -> Result:
     """Go on with a stored debate, with its own settings, repeating no accepted call.
 
-    `model` is needed only if the debate began with a chat model object.
+    One that waits for review needs a `decision`. If that is invalid, the Result is `waiting` again,
+    with the cause in `review["error"]`. `model` is needed only if the debate began with a
+    chat model object.
     """
+    sent = decision.model_dump(exclude_none=True) if isinstance(decision, Decision) else decision
+    if isinstance(sent, dict):
+        sent = {"reviewer": os.environ.get("BDOG_REVIEWER") or getpass.getuser(), **sent}
     async with open_debates(gateway_for(model)) as debates:
-        return await debates.run(id, on_event)
+        return await debates.run(id, on_event, sent)
 
 
 def _blocking(coroutine: Callable[P, Coroutine[Any, Any, Result]]) -> Callable[P, Result]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_FILE_LENGTH
@@ -24,17 +25,27 @@ def reading(path: Path) -> Iterator[None]:
         raise BdogError(f"Cannot read {path}: it is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_LENGTH) -> str:
     with reading(path), path.open(encoding=ENCODING) as file:
-        text = file.read(MAX_FILE_LENGTH + 1)
-    if len(text) > MAX_FILE_LENGTH:
-        raise BdogError(f"Cannot read {path}: it has over {MAX_FILE_LENGTH:,} characters.")
+        text = file.read(limit + 1)
+    if len(text) > limit:
+        raise BdogError(f"Cannot read {path}: it has over {limit:,} characters.")
     return text
 
 
-def parse_file(path: Path, parse: Callable[[str], T]) -> T:
-    text = read_text(path)
+def parse_file(path: Path, parse: Callable[[str], T], limit: int = MAX_FILE_LENGTH) -> T:
+    text = read_text(path, limit)
     try:
         return parse(text)
     except BdogError as error:
         raise BdogError(f"{path}: {error}") from None
+
+
+def parse_json(text: str) -> dict[str, Any]:
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BdogError(f"it is not JSON ({error}).") from None
+    if not isinstance(parsed, dict):
+        raise BdogError("it is not a JSON object.")
+    return parsed

@@ -13,3 +13,7 @@ MAX_TEXT_LENGTH = 1000  # of an attribute's value or one piece of evidence
 MAX_ROUNDS = 20
 MAX_DEBATERS = 9
 MAX_ENTITIES = 100
+MAX_EDITS = 500  # in one decision, or one list of a model's reply
+MAX_SAMPLES = 64
+MAX_EXAMPLES = 16
+MAX_ROW_LENGTH = 100_000_000  # characters of one line of a table, encoded images included

@@ -15,6 +15,12 @@ from bdog_graph.settings import ReviewPoint, Settings
 FORMAT = 1
 Status = Literal["done", "waiting", "unfinished", "failed"]
 StopReason = Literal["agreement", "round_cap", "confident", "reviewer"]
+STOP_REASONS = {
+    "agreement": "the two sides agreed",
+    "round_cap": "the round cap was reached without agreement",
+    "confident": "the first answer was confident",
+    "reviewer": "a reviewer ended it",
+}
 
 
 class Call(BaseModel):
@@ -58,6 +64,7 @@ class Turn(BaseModel):
     rejected: list[Rejected] = []
     graph: Blueprint | None = None
     text: str = ""
+    answer: str | None = None
 
 
 class Ruling(BaseModel):

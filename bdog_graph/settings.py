@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from bdog_graph.blueprint.edits import DEFAULT_SIZE
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.limits import MAX_DEBATERS, MAX_ENTITIES, MAX_ROUNDS
+from bdog_graph.limits import MAX_DEBATERS, MAX_ENTITIES, MAX_ROUNDS, MAX_SAMPLES
 
 ReviewPoint = Literal["blueprint", "round", "verdict", "deadlock"]
 
@@ -50,6 +50,10 @@ class Settings(BaseModel):
     """How many items two graphs may differ by and still match."""
     hide_options: bool = False
     """Show the answer options only to the model that answers."""
+    samples: int = Field(default=5, ge=1, le=MAX_SAMPLES)
+    """How many answers `vote` draws."""
+    examples: str | None = None
+    """A JSONL file of worked examples, which makes `direct` few-shot."""
     review: Annotated[list[ReviewPoint], BeforeValidator(_split_commas)] = []
     """Where the debate waits for a person."""
     seed: int | None = Field(default=None, ge=0, lt=2**30)

@@ -1,9 +1,13 @@
 import os
+import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from langsmith.utils import get_env_var
 from PIL import Image
 
+from bdog_graph import cli
 from tests.fakes.provider import FakeProvider
 from tests.support import USERS_VARIABLES
 
@@ -18,6 +22,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(USERS_VARIABLES):
             monkeypatch.delenv(name)
     monkeypatch.setenv("BDOG_HOME", str(tmp_path / "home"))
+    get_env_var.cache_clear()
     return tmp_path / "home"
 
 
@@ -50,5 +55,19 @@ def debate(provider, picture):
         return ask(
             "Which force moves it?", **{"image": picture, "choices": ["push", "pull"]} | options
         )
+
+    return run
+
+
+@pytest.fixture
+def bdog(monkeypatch, capsys):
+    """Runs the command in this process."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["bdog", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stopped.value.code, out=out, err=err)
 
     return run

@@ -1,5 +1,6 @@
 """What several test files need."""
 
+import base64
 import io
 import os
 import random
@@ -43,3 +44,11 @@ def noise_png(side=820):
         buffer, "PNG"
     )
     return buffer.getvalue()
+
+
+def data_url(png):
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+def clean_environment(**added):
+    return {k: v for k, v in os.environ.items() if not k.startswith(USERS_VARIABLES)} | added

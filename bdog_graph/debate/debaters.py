@@ -36,6 +36,11 @@ OPPONENTS = Side(
 )
 
 
+def persona_of(seat: int) -> tuple[str, int | None]:
+    """Past the third seat a persona comes round again, and only sampling sets it apart."""
+    return PERSONAS[seat % len(PERSONAS)], seat if seat >= len(PERSONAS) else None
+
+
 async def proponent(step: Step) -> Json:
     return await _take_turn(step, PROPONENTS)
 
@@ -56,11 +61,12 @@ async def _take_turn(step: Step, side: Side) -> Json:
     graph, author = side.graph_before(step.state), f"{side.role} {step.seat + 1}"
     last_round = step.state["rounds"][-1]["turns"] if step.state["rounds"] else []
     objections = [e for turn in OPPONENTS.turns(last_round) for e in turn.edits if e.changed]
+    persona, sample = persona_of(step.seat)
     message = await step.message(
         side.role,
         answers=False,
         **briefing(step, graph),
-        persona=PERSONAS[step.seat % len(PERSONAS)],
+        persona=persona,
         objections=[f"{edit.op} {edit}: {edit.reason}" for edit in objections],
         rejected=[
             r for turn in side.turns(last_round) if turn.author == author for r in turn.rejected
@@ -72,8 +78,7 @@ async def _take_turn(step: Step, side: Side) -> Json:
         message,
         edits_schema(side.opening if step.question.images else "The "),
         read_proposal,
-        # Past the third seat a persona comes round again, and only sampling sets it apart.
-        sample=step.seat if step.seat >= len(PERSONAS) else None,
+        sample=sample,
     )
     outcome = apply_edits(
         graph,

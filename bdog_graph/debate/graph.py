@@ -1,41 +1,64 @@
-"""The wiring of the blueprint debate."""
+"""The wiring of the blueprint debate, and of the review and ending that every method shares."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from langgraph.graph import StateGraph
+from langgraph.graph import END, StateGraph
+from langgraph.types import TracePolicy
 
-from bdog_graph.debate import debaters, routing
+from bdog_graph.debate import routing
 from bdog_graph.debate.blueprinter import draw_blueprint
-from bdog_graph.debate.moderator import moderator
-from bdog_graph.debate.step import Node, NodeRunner
-from bdog_graph.models.gateway import Gateway
+from bdog_graph.debate.debaters import merge_opponents, merge_proponents, opponent, proponent
+from bdog_graph.debate.moderator import answer_from_graph, moderator
+from bdog_graph.debate.outcome import finish
+from bdog_graph.debate.review import await_review, request_review
+from bdog_graph.debate.step import Host, Node, NodeRunner
+from bdog_graph.debate.tracing import scrubbed
+
+_NO_IMAGES = TracePolicy(process_inputs=scrubbed, process_outputs=scrubbed)
 
 
 class Wiring:
     """A graph under construction, to which each method adds its nodes."""
 
-    def __init__(self, builder: StateGraph[Any, Any, Any, Any], gateway: Gateway) -> None:
+    def __init__(self, builder: StateGraph[Any, Any, Any, Any], host: Host) -> None:
         self._builder = builder
-        self._gateway = gateway
+        self._host = host
         self.edge = builder.add_edge
         self.branch = builder.add_conditional_edges
 
     def nodes(self, *nodes: Node) -> None:
         """Each goes by its function's name, which is part of the stored format."""
         for node in nodes:
-            self._builder.add_node(node.__name__, NodeRunner(node, self._gateway))
+            runner = NodeRunner(node, self._host)
+            self._builder.add_node(node.__name__, runner, trace_policy=_NO_IMAGES)
+
+    def answers(self, node: Node) -> None:
+        """`node` has written the verdict, which is final unless a reviewer steps in."""
+        self.branch(node.__name__, routing.review_or_finish)
 
 
-def wire_debate(graph: Wiring) -> str:
-    graph.nodes(draw_blueprint, debaters.proponent, debaters.opponent, moderator)
-    graph.nodes(debaters.merge_proponents, debaters.merge_opponents)
+def wire_debate(graph: Wiring) -> None:
+    graph.nodes(draw_blueprint, proponent, merge_proponents, opponent, merge_opponents, moderator)
+    graph.nodes(answer_from_graph, request_review, await_review, finish)
 
-    graph.branch("draw_blueprint", routing.to_proponents, ["proponent"])
+    graph.branch(
+        "draw_blueprint",
+        routing.review_or_go_on,
+        ["proponent", "request_review", "answer_from_graph"],
+    )
     graph.branch("proponent", routing.after_proponent)
     graph.branch("merge_proponents", routing.to_opponents, ["opponent"])
     graph.branch("opponent", routing.after_opponent)
     graph.edge("merge_opponents", "moderator")
-    graph.branch("moderator", routing.after_moderator, ["proponent", "finish"])
-    return "draw_blueprint"
+    graph.branch("moderator", routing.review_or_go_on, ["proponent", "request_review", "finish"])
+
+    graph.edge("request_review", "await_review")
+    graph.branch(
+        "await_review",
+        routing.after_review,
+        ["await_review", "proponent", "answer_from_graph", "finish"],
+    )
+    graph.answers(answer_from_graph)
+    graph.edge("finish", END)

@@ -11,7 +11,7 @@ from bdog_graph.debate.state import Json
 from bdog_graph.debate.step import Step
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import text
-from bdog_graph.result import Round, Ruling, Turn
+from bdog_graph.result import Round, Ruling, StopReason, Turn
 
 
 async def moderator(step: Step) -> Json:
@@ -41,15 +41,20 @@ async def moderator(step: Step) -> Json:
         ),
     ).model_dump()
     step.emit("round", round=step.round, summary=finished)
-    at_cap = step.round >= step.settings.rounds
     return {
         "rounds": [*state["rounds"], finished],
         "verdict": {**verdict, "conclusion": finished["conclusion"]},
-        "stop_reason": "agreement" if finished["agreed"] else "round_cap" if at_cap else None,
+        "stop_reason": stop_reason(step, agreed=finished["agreed"]),
         "blueprint": state["negative"],
         **dict.fromkeys(("affirmative", "negative", "turns")),
         "tied": [],
     }
+
+
+def stop_reason(step: Step, *, agreed: bool) -> StopReason | None:
+    if agreed:
+        return "agreement"
+    return "round_cap" if step.round >= step.settings.rounds else None
 
 
 async def answer_from_graph(step: Step) -> Json:

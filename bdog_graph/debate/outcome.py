@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+import langsmith
+from langchain_core.messages import AIMessage
+
+from bdog_graph.debate.chat import reply_text
 from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.step import Step
 from bdog_graph.errors import BdogError, spent_calls
@@ -31,9 +35,14 @@ def result_of(state: State, status: Status, error: BdogError | None = None) -> R
 
 
 async def finish(step: Step) -> Json:
-    result = result_of(step.state, "done").model_dump(mode="json")
-    step.emit("result", result=result)
-    return {"result": result}
+    result = result_of(step.state, "done")
+    if (run := langsmith.get_current_run_tree()) is not None:
+        run.add_metadata({"stop_reason": result.stop_reason, "answer": result.answer})
+    update: Json = {"result": result.model_dump(mode="json")}
+    step.emit("result", **update)
+    return (
+        update | {"messages": [AIMessage(reply_text(result))]} if step.state["by_chat"] else update
+    )
 
 
 def _first_blueprint(state: State) -> Json | None:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import get_runtime
 
 from bdog_graph.background import run_blocking
 from bdog_graph.blueprint.graph import Key
 from bdog_graph.debate.state import Json, State
-from bdog_graph.debate.store import load_pictures
+from bdog_graph.debate.store import LOCAL_OWNER, load_pictures
 from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_ROUNDS
 from bdog_graph.models.gateway import Gateway, Request
 from bdog_graph.models.replies import Reply
 from bdog_graph.models.schema import Schema
@@ -29,14 +31,30 @@ T = TypeVar("T")
 Node = Callable[["Step"], Awaitable[Json]]
 
 
+@dataclass(frozen=True)
+class Host:
+    """What the process that runs a graph gives it, and holds it to."""
+
+    gateway: Gateway
+    most_rounds: int = MAX_ROUNDS  # even a reviewer cannot ask for more
+    admit: Callable[[Step], None] = lambda step: None  # raises if a node may not run on its state
+
+
 class Step:
     """One run of one node."""
 
-    def __init__(self, state: State, gateway: Gateway) -> None:
+    def __init__(self, state: State, host: Host) -> None:
         self.state = state
-        self.gateway = gateway
+        self.host = host
         self.runtime = get_runtime()
         self.calls: list[Call] = []
+
+    @property
+    def user(self) -> str | None:
+        """Who sent this run, on a server that knows."""
+        server = self.runtime.server_info
+        name = server.user.identity if server and server.user else None
+        return None if name == LOCAL_OWNER else name or None
 
     @cached_property
     def settings(self) -> Settings:
@@ -71,7 +89,6 @@ class Step:
         self, template: str | None, *, answers: bool, **values: object
     ) -> HumanMessage:
         """The images, the question, and then the named prompt."""
-        prompts = await self.prompts()
         values = {
             "question": self.question,
             "show_options": answers or not self.settings.hide_options,
@@ -79,12 +96,7 @@ class Step:
             "max_entities": self.settings.max_entities,
             **values,
         }
-        text = "\n".join(prompts.render(name, **values) for name in ("question", template) if name)
-        images = [
-            {"type": "image", "base64": picture.base64, "mime_type": picture.mime_type}
-            for picture in await self._pictures()
-        ]
-        return HumanMessage([*images, {"type": "text", "text": text}])
+        return compose(await self.prompts(), template, await self._pictures(), values)
 
     async def ask(
         self,
@@ -95,17 +107,27 @@ class Step:
         read: Callable[[Reply], T],
         *,
         sample: int | None = None,
+        after: Sequence[BaseMessage] = (),
     ) -> T:
         spec = model_for(self.settings, role, self.seat)
-        request = Request(name, spec, [message], schema, sample)
-        return await self.gateway.ask(
-            request, read, self.settings, await self.prompts(), self.calls
-        )
+        return await self.send(Request(name, spec, [*after, message], schema, sample), read)
+
+    async def send(self, request: Request, read: Callable[[Reply], T]) -> T:
+        prompts = await self.prompts()
+        return await self.host.gateway.ask(request, read, self.settings, prompts, self.calls)
 
     async def _pictures(self) -> list[Picture]:
         if inline := self.state["inline_images"]:
             return [Picture(**inline[image_hash]) for image_hash in self.question.images]
         return await load_pictures(self.runtime.store, self.state["owner"], self.question.images)
+
+
+def compose(
+    prompts: Prompts, template: str | None, pictures: list[Picture], values: Mapping[str, object]
+) -> HumanMessage:
+    text = "\n".join(prompts.render(name, **values) for name in ("question", template) if name)
+    images = [{"type": "image", "base64": p.base64, "mime_type": p.mime_type} for p in pictures]
+    return HumanMessage([*images, {"type": "text", "text": text}])
 
 
 def settings_of(state: State) -> Settings:
@@ -115,15 +137,17 @@ def settings_of(state: State) -> Settings:
 class NodeRunner(Runnable[State, Json]):
     """Runs a node under `invoke` as well as `ainvoke`, and records its model calls."""
 
-    def __init__(self, node: Node, gateway: Gateway) -> None:
+    def __init__(self, node: Node, host: Host) -> None:
         self._node = node
-        self._gateway = gateway
+        self._host = host
 
     def invoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Json:
         return run_blocking(self.ainvoke(input))
 
     async def ainvoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Json:
-        step = Step(input, self._gateway)
+        step = Step(input, self._host)
+        if self._node.__name__ != "intake":  # which makes the state, whatever was there before
+            self._host.admit(step)
         try:
             update = await self._node(step)
         except BdogError as error:

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from bdog_graph.blueprint.edits import Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint, Evidence, lines
 from bdog_graph.errors import describe_invalid
-from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
+from bdog_graph.limits import MAX_EDITS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import Schema, list_of, name, one_of, record, sentence, text
 
@@ -26,7 +26,6 @@ _FIELDS = {
     "relations": {"entity": "subject", "relation": "predicate", "target": "object"},
 }
 _ACTIONS = ("keep", "add", "update", "prune")
-_MOST_ITEMS = 500
 
 
 def _item(kind: str, **more: Schema) -> Schema:
@@ -86,8 +85,8 @@ def read_proposal(reply: Reply) -> Proposal:
     edits, malformed = [], []
     for kind in _FIELDS:
         items = data.get(kind) or []
-        if not isinstance(items, list) or len(items) > _MOST_ITEMS:
-            raise UnreadableError(f"'{kind}' was not a list of at most {_MOST_ITEMS} items")
+        if not isinstance(items, list) or len(items) > MAX_EDITS:
+            raise UnreadableError(f"'{kind}' was not a list of at most {MAX_EDITS} items")
         for item in items:
             try:
                 edits.append(_edit(kind, item))

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import os
+from pathlib import Path
 
 from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.errors import BdogError
-from bdog_graph.methods.registry import METHODS
+from bdog_graph.methods.custom import load_builder, split_method
+from bdog_graph.methods.examples import load_examples
+from bdog_graph.methods.registry import method_named
 from bdog_graph.models import specs
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.settings import Settings, with_changes
+from bdog_graph.settings import Settings, models_named, with_changes
+from bdog_graph.templates import load_prompts
 
 _SHARED = Gateway()  # keeps connections, and what each server has refused, from call to call
 
@@ -20,10 +23,11 @@ def gateway_for(model: str | LanguageModelLike | None) -> Gateway:
 
 
 def settled(settings: Settings, gateway: Gateway, model: object = None) -> Settings:
-    """Settings that name their model, and mean the same when resumed from another folder."""
-    if settings.method not in METHODS:
+    """Settings that can be run here, and that mean the same when resumed from another folder."""
+    points = method_named(settings.method).review_points
+    if not set(settings.review) <= set(points):
         raise BdogError(
-            f"There is no method '{settings.method}'. Choose from {', '.join(METHODS)}."
+            f"The method {settings.method} can be reviewed only at: {', '.join(points)}."
         )
     spec = model if isinstance(model, str) else gateway.own_spec
     changes: dict[str, object] = {
@@ -32,6 +36,19 @@ def settled(settings: Settings, gateway: Gateway, model: object = None) -> Setti
         "opponent_models": [specs.anchored(each) for each in settings.opponent_models],
         "blueprint_model": settings.blueprint_model and specs.anchored(settings.blueprint_model),
         "moderator_model": settings.moderator_model and specs.anchored(settings.moderator_model),
-        "prompts": settings.prompts and os.path.abspath(os.path.expanduser(settings.prompts)),
+        "prompts": settings.prompts and str(_absolute(settings.prompts)),
+        "examples": settings.examples and str(_absolute(settings.examples)),
     }
-    return with_changes(settings, changes)
+    if own := split_method(settings.method):
+        load_builder(_absolute(own[0]), own[1])
+        changes["method"] = f"{_absolute(own[0])}:{own[1]}"
+    chosen = with_changes(settings, changes)
+    gateway.require_usable(models_named(chosen))
+    load_prompts(chosen.prompts)
+    if chosen.examples:
+        load_examples(chosen.examples)
+    return chosen
+
+
+def _absolute(path: str | Path) -> Path:
+    return Path(path).expanduser().resolve()

@@ -3,35 +3,69 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import START, StateGraph
 
 from bdog_graph.debate.graph import Wiring, wire_debate
-from bdog_graph.debate.outcome import finish
 from bdog_graph.debate.state import Input, Output, State
-from bdog_graph.debate.step import Node
-from bdog_graph.models.gateway import Gateway
+from bdog_graph.debate.step import Host, Node
+from bdog_graph.errors import BdogError
+from bdog_graph.methods import cot, custom, ddcot, direct, mad, self_correct, vote
+from bdog_graph.settings import ReviewPoint
 
-# Each adds its nodes, ends in "finish", and returns the name of its first node.
-METHODS: dict[str, Callable[[Wiring], str]] = {"bdog": wire_debate}
+
+@dataclass(frozen=True)
+class Method:
+    wire: Callable[[Wiring], str]  # adds the method's own nodes, and names the first
+    review_points: tuple[ReviewPoint, ...] = ("verdict",)
+
+
+def _from_blueprint(graph: Wiring) -> str:
+    return "draw_blueprint"
+
+
+METHODS = {
+    "bdog": Method(_from_blueprint, ("blueprint", "round", "verdict", "deadlock")),
+    "direct": Method(direct.wire),
+    "cot": Method(cot.wire),
+    "ddcot": Method(ddcot.wire),
+    "self-correct": Method(self_correct.wire),
+    "vote": Method(vote.wire),
+    "mad": Method(mad.wire, ("verdict", "deadlock")),
+    "graph-only": Method(_from_blueprint, ("blueprint", "verdict")),
+}
+CUSTOM = Method(custom.wire)
+
+
+def method_named(name: str) -> Method:
+    if custom.split_method(name):
+        return CUSTOM
+    if name not in METHODS:
+        raise BdogError(
+            f"There is no method '{name}'. Choose from {', '.join(METHODS)}, or FILE.py:FUNCTION."
+        )
+    return METHODS[name]
+
+
+def has_graph(name: str) -> bool:
+    return "blueprint" in method_named(name).review_points
 
 
 def assemble(
-    intake: Node,
-    gateway: Gateway,
-    methods: Iterable[str] = METHODS,
-    context_schema: type | None = None,
+    intake: Node, host: Host, methods: Iterable[Method], context_schema: type | None = None
 ) -> StateGraph[Any, Any, Any, Any]:
+    """One flat graph, so that a thread's history and forks need no subgraph's namespace."""
     builder = StateGraph(State, context_schema, input_schema=Input, output_schema=Output)
-    graph = Wiring(builder, gateway)
-    graph.nodes(intake, finish)
-    first_nodes = {name: METHODS[name](graph) for name in methods}
+    graph = Wiring(builder, host)
+    graph.nodes(intake)
+    wire_debate(graph)
+    first_nodes = {method: method.wire(graph) for method in methods}
 
     def to_method(state: State) -> str:
-        return first_nodes[state["header"]["method"]]
+        return first_nodes[method_named(state["header"]["method"])]
 
     graph.edge(START, "intake")
     graph.branch("intake", to_method, list(dict.fromkeys(first_nodes.values())))
-    graph.edge("finish", END)
     return builder

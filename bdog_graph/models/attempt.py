@@ -14,6 +14,7 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
 
 from bdog_graph.models import failures, specs
+from bdog_graph.models.messages import without_images
 
 
 async def attempt(
@@ -31,7 +32,7 @@ async def attempt(
     That keeps images and keys out of a trace even when a host application owns the tracer,
     and keeps a debater's JSON out of a chat client's message stream.
     """
-    shown = messages if trace_images else [_without_images(message) for message in messages]
+    shown = messages if trace_images else [without_images(message) for message in messages]
     (run,) = await _callbacks(spec).on_chat_model_start({}, [shown], name=name)
     try:
         async with asyncio.timeout(timeout):
@@ -81,11 +82,3 @@ def _cut_short(error: Any) -> AIMessage:
             "total_tokens": usage.total_tokens,
         }
     return reply
-
-
-def _without_images(message: BaseMessage) -> BaseMessage:
-    blocks = [
-        {"type": "text", "text": "[image left out]"} if block["type"] == "image" else block
-        for block in message.content_blocks
-    ]
-    return message.model_copy(update={"content": blocks})

@@ -18,6 +18,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from bdog_graph.errors import BdogError
 from bdog_graph.models import failures, providers, specs
 from bdog_graph.models.attempt import attempt
+from bdog_graph.models.meter import Meter
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import Schema, portable
 from bdog_graph.result import Call
@@ -41,9 +42,10 @@ class Request:
 
 
 class Gateway:
-    def __init__(self, chat: LanguageModelLike | None = None) -> None:
+    def __init__(self, chat: LanguageModelLike | None = None, meter: Meter | None = None) -> None:
         """`chat` is a caller's own chat model, which then goes by `own_spec`."""
         self._own = chat
+        self._meter = meter or Meter()
         self.own_spec = None if chat is None else _spec_of(chat)
         self._chats: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Future[Any]] = {}
         self._refused: defaultdict[str, set[str]] = defaultdict(set)
@@ -73,6 +75,7 @@ class Gateway:
         while True:
             tries += 1
             last = tries >= settings.attempts
+            await self._meter.admit()
             started = time.monotonic()
             try:
                 reply = await self._send(request, settings, prompts, room, complaint)
@@ -80,6 +83,7 @@ class Gateway:
                 await _wait_or_raise(error, request.spec, tries, last=last)
                 continue
             calls.append(reply.as_call(request.name, request.spec, time.monotonic() - started))
+            self._meter.add(calls[-1])
             if reply.refusal:
                 raise BdogError(f"{request.spec} declined to reply. ({reply.refusal})", "refused")
             if reply.cut_short:

@@ -39,9 +39,14 @@ def name() -> Schema:
     return text() | {_FORM: f"^{_OPENING}{_INSIDE % '.:/=>,'}+$"}
 
 
-def sentence(opening: str) -> Schema:
+def sentence(opening: str, end: str = ".") -> Schema:
     """Made to start this way, a very small model says what it sees, and echoes no label."""
-    return text(brief=110) | {_FORM: rf"^{opening}{_INSIDE % '.'}{{8,}}\.?$"}
+    return text(brief=110) | {_FORM: f"^{opening}{_INSIDE % '.?'}{{8,}}[{end}]?$"}
+
+
+def passage(opening: str) -> Schema:
+    """For a very small model, up to three sentences."""
+    return text(brief=330) | {_FORM: f"^{opening}({_INSIDE % '.'}{{1,200}}[.]){{1,3}}$"}
 
 
 def one_of(values: Iterable[str]) -> Schema:

@@ -45,6 +45,16 @@ def read_answer(reply: str, choices: Sequence[str] = ()) -> str | None:
     return _choice_in(text, choices)
 
 
+def named_choice(given: str, choices: Sequence[str]) -> str | None:
+    """The letter that a person means by a letter or by an option's whole text."""
+    letters = list(string.ascii_uppercase[: len(choices)])
+    if (bare := given.strip(_WRAPPING).upper()) in letters:
+        return bare
+    labelled = [f"{letter}. {choice}" for letter, choice in zip(letters, choices, strict=True)]
+    found = choices_reading(given, choices) or choices_reading(given, labelled)
+    return letters[found[0]] if len(found) == 1 else None
+
+
 def without_thinking(reply: str) -> str:
     return _THINKING.sub("", reply).strip()
 
@@ -71,7 +81,7 @@ def _choice_in(text: str, choices: Sequence[str]) -> str | None:
     bare = text.strip(_WRAPPING)
     if len(bare) == 1 and bare.upper() in letters:
         return bare.upper()
-    if exact := _exact_choice(text, choices):
+    if exact := choices_reading(text, choices):
         return letters[exact[0]] if len(exact) == 1 else None
     leading = _LEADING_LETTER.match(text)
     if leading and _is_label(leading["letter"], leading["after"]):
@@ -100,7 +110,8 @@ def _is_label(letter: str, after: str) -> bool:
     return letter not in "AI" or not _STARTS_A_SENTENCE.match(after)
 
 
-def _exact_choice(text: str, choices: Sequence[str]) -> list[int]:
+def choices_reading(text: str, choices: Sequence[str]) -> list[int]:
+    """The places of the choices that are `text`, by the strictest comparison that finds any."""
     for simplify in (str.strip, plain_words, _without_article):
         wanted = simplify(text)
         if wanted and (

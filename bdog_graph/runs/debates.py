@@ -5,31 +5,42 @@ from __future__ import annotations
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 import langsmith
 from langchain_core.runnables import RunnableConfig
-from langgraph.types import StateSnapshot
+from langgraph.types import Command, StateSnapshot
 
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.debate.intake import opening_state
 from bdog_graph.debate.outcome import result_of
 from bdog_graph.debate.state import Json, State
-from bdog_graph.debate.step import Step
+from bdog_graph.debate.step import Host, Step
+from bdog_graph.debate.store import load_pictures
 from bdog_graph.errors import BdogError, from_checkpoint
-from bdog_graph.methods.registry import assemble
+from bdog_graph.methods.registry import CUSTOM, METHODS, assemble
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
 from bdog_graph.result import FORMAT, Result, Status
-from bdog_graph.runs.storage import Storage, folder_lock, home, open_storage
+from bdog_graph.runs.storage import Saver, claim, folder_lock, home, open_storage
 from bdog_graph.settings import Settings, models_named
 
 Listener = Callable[[Json], None]
 _NAMED_DEBATES = uuid.UUID("6f1d3c0e-8a57-4b0b-9d0a-2f4c7b1e5a93")
 _SHORTEST_PREFIX = 4
 _LONGEST_ID = 200
+
+
+@dataclass(frozen=True)
+class Task:
+    question: Question
+    pictures: list[Picture]
+    settings: Settings
+    start_from: Blueprint | None = None
+    id: str | None = None
 
 
 def thread_of(debate_id: str) -> str:
@@ -42,54 +53,48 @@ def thread_of(debate_id: str) -> str:
 
 @asynccontextmanager
 async def open_debates(gateway: Gateway, folder: Path | None = None) -> AsyncIterator[Debates]:
-    async with open_storage(folder or home()) as storage:
-        yield Debates(storage, gateway)
+    async with open_storage(folder or home()) as saver:
+        yield Debates(saver, gateway)
 
 
 class Debates:
-    def __init__(self, storage: Storage, gateway: Gateway) -> None:
-        self._storage = storage
+    def __init__(self, saver: Saver, gateway: Gateway) -> None:
+        self._saver = saver
         self._gateway = gateway
-        self._graph = assemble(intake, gateway).compile(
-            storage.saver, store=storage.store, name="bdog"
-        )
+        builder = assemble(intake, Host(gateway), [*METHODS.values(), CUSTOM])
+        self._graph = builder.compile(saver, store=saver.store, name="bdog")
 
-    async def create(
-        self,
-        question: Question,
-        pictures: list[Picture],
-        settings: Settings,
-        start_from: Blueprint | None = None,
-        debate_id: str | None = None,
-    ) -> str:
+    async def create(self, task: Task) -> str:
         """Store a debate, settings and all, in one checkpoint. `run` then starts it."""
-        debate_id = str(uuid.uuid4()) if debate_id is None else debate_id
-        async with folder_lock(self._storage.folder):
+        debate_id = str(uuid.uuid4()) if task.id is None else task.id
+        async with folder_lock(self._saver.folder):
             await self.require_free(debate_id)
-            state = await opening_state(
-                debate_id, question, pictures, settings, self._storage.store, start_from=start_from
-            )
-            with langsmith.tracing_context(enabled=False):
-                await self._graph.aupdate_state(_config(thread_of(debate_id)), state, "intake")
+            await self._store(debate_id, task)
         return debate_id
 
-    async def run(self, debate_id: str, listener: Listener | None = None) -> Result:
+    async def answer(self, task: Task) -> Result:
+        """Start a task, or go on with it. For a caller that has the whole folder to itself."""
+        thread = thread_of(str(task.id))
+        if not await self.has(str(task.id)):
+            await self._store(str(task.id), task)
+        return await self._go_on(thread, str(task.id), task.question)
+
+    async def run(
+        self, debate_id: str, listener: Listener | None = None, decision: object = None
+    ) -> Result:
         """Go on from the last checkpoint until the debate ends, fails or waits for a person."""
         thread = await self._find(debate_id)
-        with self._storage.claim(thread):
+        with claim(self._saver.folder, thread):
             before = await self._result(thread)
-            if before.status == "done":
+            if decision is not None and before.status != "waiting":
+                raise BdogError(
+                    f"This debate is not waiting for a decision: it is {before.status}."
+                )
+            if decision is None and before.status in ("done", "waiting"):
                 return before
-            await self._gateway.prepare(models_named(before.settings))
-            try:
-                async for event in self._graph.astream(
-                    None, _config(thread), stream_mode="custom", durability="sync"
-                ):
-                    if listener:
-                        listener(event)
-            except BdogError as error:
-                return result_of(_state(await self._snapshot(thread)), "failed", error)
-            return await self._result(thread)
+            if decision is None:
+                await self._gateway.prepare(models_named(before.settings))
+            return await self._go_on(thread, before.id, before.question, listener, decision)
 
     async def require_free(self, debate_id: str | None) -> None:
         if debate_id is None:
@@ -100,15 +105,15 @@ class Debates:
             raise BdogError(f"There is already a debate '{debate_id}'. Resume or delete it.")
 
     async def has(self, debate_id: str) -> bool:
-        return await self._storage.saver.aget_tuple(_config(thread_of(debate_id))) is not None
+        return await self._saver.aget_tuple(_config(thread_of(debate_id))) is not None
 
     async def get(self, debate_id: str) -> Result:
         return await self._result(await self._find(debate_id))
 
     async def all(self, status: Status | None = None) -> AsyncIterator[Result]:
         """The most recently changed first."""
-        for thread in await self._storage.threads():
-            snapshot = await self._snapshot(thread)
+        for thread in await self.latest_checkpoints():
+            snapshot = await self.snapshot(thread)
             # A server thread whose only question was refused has no debate on it.
             if "header" in snapshot.values and status in (
                 None,
@@ -118,28 +123,71 @@ class Debates:
 
     async def delete(self, debate_id: str) -> None:
         thread = await self._find(debate_id)
-        with self._storage.claim(thread):
-            snapshot = await self._snapshot(thread)
-            await self._storage.delete(thread, snapshot.values.get("owner", ""))
+        with claim(self._saver.folder, thread):
+            await self._saver.adelete_thread(thread)
+
+    async def pictures(self, debate_id: str) -> list[Picture]:
+        state = _state(await self.snapshot(await self._find(debate_id)))
+        return await load_pictures(
+            self._saver.store, state["owner"], state["header"]["question"]["images"]
+        )
+
+    async def latest_checkpoints(self, prefix: str = "") -> dict[str, str]:
+        return await self._saver.latest_checkpoints(prefix)
+
+    async def _store(self, debate_id: str, task: Task) -> None:
+        state = await opening_state(
+            debate_id,
+            task.question,
+            task.pictures,
+            task.settings,
+            self._saver.store,
+            start_from=task.start_from,
+        )
+        with langsmith.tracing_context(enabled=False):
+            await self._graph.aupdate_state(_config(thread_of(debate_id)), state, "intake")
+
+    async def _go_on(
+        self,
+        thread: str,
+        debate_id: str,
+        question: Question,
+        listener: Listener | None = None,
+        decision: object = None,
+    ) -> Result:
+        config = _config(thread)
+        config["metadata"] = {"debate_id": debate_id, "question": question.text[:500]}
+        given: Any = None if decision is None else Command(resume=decision)
+        ended = None
+        try:
+            async for event in self._graph.astream(
+                given, config, stream_mode="custom", durability="sync"
+            ):
+                ended = event.get("result")
+                if listener:
+                    listener(event)
+        except BdogError as error:
+            return result_of(_state(await self.snapshot(thread)), "failed", error)
+        return Result.model_validate(ended) if ended else await self._result(thread)
 
     async def _find(self, debate_id: str) -> str:
         if await self.has(debate_id):
             return thread_of(debate_id)
         long_enough = len(debate_id) >= _SHORTEST_PREFIX
-        matches = await self._storage.threads(debate_id) if long_enough else []
+        matches = list(await self.latest_checkpoints(debate_id)) if long_enough else []
         if len(matches) > 1:
             raise BdogError(
                 f"{len(matches)} debates start with '{debate_id}'. Give more of the id."
             )
         if not matches:
-            raise BdogError(f"There is no debate '{debate_id}' in {self._storage.folder}.")
+            raise BdogError(f"There is no debate '{debate_id}' in {self._saver.folder}.")
         return matches[0]
 
-    async def _snapshot(self, thread: str) -> StateSnapshot:
+    async def snapshot(self, thread: str) -> StateSnapshot:
         return await self._graph.aget_state(_config(thread))
 
     async def _result(self, thread: str) -> Result:
-        return _result(await self._snapshot(thread))
+        return _result(await self.snapshot(thread))
 
 
 async def intake(step: Step) -> Json:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import os
-import re
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import aiosqlite
@@ -19,10 +17,8 @@ from langgraph.store.sqlite.aio import AsyncSqliteStore
 
 from bdog_graph.debate.store import namespace
 from bdog_graph.errors import BdogError
-from bdog_graph.question.images import HASH_PREFIX
 
 _BUSY_SECONDS = 60
-_IMAGE_HASH = re.compile(rb"%s[0-9a-f]{64}" % HASH_PREFIX.encode())
 
 
 def home() -> Path:
@@ -30,54 +26,61 @@ def home() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("bdog-graph")
 
 
-@dataclass(frozen=True)
-class Storage:
-    folder: Path
-    saver: AsyncSqliteSaver
-    store: AsyncSqliteStore
+class Saver(AsyncSqliteSaver):
+    """Deleting a thread also deletes the images that no other thread names."""
 
-    async def threads(self, prefix: str = "") -> list[str]:
-        """The most recently changed first."""
+    def __init__(
+        self, connection: aiosqlite.Connection, store: AsyncSqliteStore, folder: Path
+    ) -> None:
+        super().__init__(connection)
+        self.store = store
+        self.folder = folder
+
+    async def latest_checkpoints(self, prefix: str = "") -> dict[str, str]:
+        """By thread, the most recently changed first."""
         rows = await self._query(
-            "SELECT thread_id FROM checkpoints WHERE substr(thread_id, 1, ?) = ? "
-            "GROUP BY thread_id ORDER BY max(checkpoint_id) DESC",
-            len(prefix),
+            "SELECT thread_id, max(checkpoint_id) AS latest FROM checkpoints "
+            "WHERE thread_id BETWEEN ? AND ? GROUP BY thread_id ORDER BY latest DESC",
             prefix,
+            f"{prefix}\U0010ffff",
         )
-        return [row[0] for row in rows]
+        return {row[0]: row[1] for row in rows}
 
-    async def delete(self, thread: str, owner: str) -> None:
-        """Delete a thread, and its images unless another thread names them."""
-        rows = await self._query("SELECT checkpoint FROM checkpoints WHERE thread_id = ?", thread)
-        hashes = {found for row in rows for found in _IMAGE_HASH.findall(row[0])}
+    async def adelete_thread(self, thread_id: str) -> None:
+        named = set()
+        async for saved in self.alist({"configurable": {"thread_id": str(thread_id)}}):
+            state = saved.checkpoint["channel_values"]
+            images = state["header"]["question"]["images"] if "header" in state else []
+            named |= {(state["owner"], image_hash) for image_hash in images}
         async with folder_lock(self.folder):
-            await self.saver.adelete_thread(thread)
-            for image_hash in hashes:
-                in_use = await self._query(
+            await super().adelete_thread(thread_id)
+            for owner, image_hash in named:
+                # Text is stored as it is, so this finds both without unpacking any checkpoint.
+                if not await self._query(
                     "SELECT 1 FROM checkpoints WHERE instr(checkpoint, ?) AND instr(checkpoint, ?) "
                     "LIMIT 1",
-                    image_hash,
+                    image_hash.encode(),
                     owner.encode(),
-                )
-                if not in_use:
-                    await self.store.adelete(namespace(owner), image_hash.decode())
-
-    @contextmanager
-    def claim(self, thread: str) -> Iterator[None]:
-        """Hold a debate against other processes. The lock dies with its process."""
-        try:
-            held = filelock.FileLock(self.folder / "locks" / thread, thread_local=False)
-            held.acquire(timeout=0)
-        except filelock.Timeout:
-            raise BdogError("This debate is running elsewhere right now.", "busy") from None
-        try:
-            yield
-        finally:
-            held.release()
+                ):
+                    await self.store.adelete(namespace(owner), image_hash)
 
     async def _query(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        async with self.saver.lock:
-            return list(await self.saver.conn.execute_fetchall(sql, values))
+        async with self.lock:
+            return list(await self.conn.execute_fetchall(sql, values))
+
+
+@contextmanager
+def claim(folder: Path, name: str) -> Iterator[None]:
+    """Hold a debate or an evaluation against other processes. The lock dies with its process."""
+    held = filelock.FileLock(folder / "locks" / name, thread_local=False)
+    with storage_errors(folder), suppress(filelock.Timeout):
+        held.acquire(timeout=0)
+    if not held.is_locked:
+        raise BdogError("This is running elsewhere right now.", "busy")
+    try:
+        yield
+    finally:
+        held.release()
 
 
 def folder_lock(folder: Path) -> filelock.BaseAsyncFileLock:
@@ -86,7 +89,7 @@ def folder_lock(folder: Path) -> filelock.BaseAsyncFileLock:
 
 
 @asynccontextmanager
-async def open_storage(folder: Path) -> AsyncIterator[Storage]:
+async def open_storage(folder: Path) -> AsyncIterator[Saver]:
     with storage_errors(folder):
         await asyncio.to_thread(folder.mkdir, mode=0o700, parents=True, exist_ok=True)
     with storage_errors(folder, (sqlite3.Error,)):
@@ -96,16 +99,21 @@ async def open_storage(folder: Path) -> AsyncIterator[Storage]:
                 folder / "images.sqlite", timeout=_BUSY_SECONDS, isolation_level=None
             ) as images,
         ):
-            storage = Storage(folder, AsyncSqliteSaver(debates), AsyncSqliteStore(images))
+            saver = Saver(debates, AsyncSqliteStore(images), folder)
             async with folder_lock(folder):
                 for connection in (debates, images):
                     # A commit then survives any crash of the process without waiting for the disk.
                     await connection.executescript(
                         "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
                     )
-                await storage.saver.setup()
-                await storage.store.setup()
-            yield storage
+                await saver.setup()
+                await saver.store.setup()
+            try:
+                yield saver
+            finally:
+                # The store has no way to close, and its task would outlive it on a lasting loop.
+                if batching := saver.store._task:
+                    batching.cancel()
 
 
 @contextmanager

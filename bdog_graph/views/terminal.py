@@ -15,16 +15,11 @@ from rich.tree import Tree
 
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint, Evidence, canonical, lines, one_line
-from bdog_graph.result import Result, Round, Turn, Usage
+from bdog_graph.result import STOP_REASONS, Result, Review, Round, Turn, Usage
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ACTIONS = {"approve": "approves", "another_round": "asks for another round", "stop": "stops it"}
 _MARKS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
-_STOPS = {
-    "agreement": "the two sides' graphs matched",
-    "round_cap": "the round cap was reached without agreement",
-    "confident": "the first answer was confident",
-    "reviewer": "a reviewer ended it",
-}
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -59,6 +54,8 @@ class Progress:
                 self._console.print(blueprint_view(Blueprint(**event["graph"]), rejected))
             case "turn":
                 self._console.print(turn_view(event["round"], Turn(**event["turn"])))
+            case "review":
+                self._console.print(decision_view(Review(**event["review"])))
             case "round":
                 self._console.print(ruling_view(event["round"], Round(**event["summary"])))
 
@@ -76,6 +73,7 @@ def blueprint_view(graph: Blueprint, rejected: list[Rejected]) -> Group:
 def turn_view(round_number: int, turn: Turn) -> Group:
     rows = [*map(edit_view, turn.edits), *map(_rejected_view, turn.rejected)]
     rows += [plain(turn.text)] if turn.text else []
+    rows += [plain(f"answers {turn.answer}")] if turn.answer else []
     return section(f"Round {round_number}, {turn.author}", rows or [plain("no edits", "dim")])
 
 
@@ -110,20 +108,54 @@ def graph_view(title: str, graph: Blueprint) -> Tree:
 def result_view(result: Result) -> Group:
     parts: list[RenderableType] = []
     if result.status == "done":
-        label = f"{result.answer}. " if result.question.choices else ""
-        odds = "" if result.confidence is None else f"  (probability {result.confidence:.0%})"
-        parts.append(
-            plain(f"Answer: {label}{result.answer_text}", "bold green") + plain(odds, "dim")
-        )
+        parts.append(_answer_view("Answer", result))
         parts += [plain(result.reasoning)] if result.reasoning else []
         parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
         if result.stop_reason:
             rounds = counted(len(result.rounds), "round")
-            parts.append(plain(f"Stopped after {rounds}: {_STOPS[result.stop_reason]}."))
+            parts.append(plain(f"Stopped after {rounds}: {STOP_REASONS[result.stop_reason]}."))
+    elif result.status == "waiting":
+        decisions = "[--approve | --answer TEXT | --decision FILE]"
+        hint = f"Decide with: {resume_command(result.id)} {decisions}"
+        parts += [review_view(result), plain(hint, "bold")]
     else:
         hint = f"{result.status.capitalize()}. Go on with: {resume_command(result.id)}"
         parts.append(plain(hint, "bold"))
     return Group(*parts, plain(usage_line(result.usage), "dim"))
+
+
+def review_view(result: Result) -> Group:
+    request = result.review or {}
+    options = [plain(f"{letter}. {text}") for letter, text in result.question.options.items()]
+    parts: list[RenderableType] = [
+        plain(f"Waiting for review at: {request['point']}", "bold yellow"),
+        section(result.question.text, options),
+    ]
+    if request["graph"]:
+        parts.append(graph_view("Graph", Blueprint.model_validate(request["graph"])))
+    if request["differences"]:
+        rows = [
+            plain(f"{each['item']}  ({each['side']}, {'kept' if each['kept'] else 'dropped'})")
+            for each in request["differences"]
+        ]
+        parts.append(section("Where the sides differ", rows))
+    if request["answer"]:
+        parts.append(
+            _answer_view(
+                "Proposed answer",
+                result.model_copy(
+                    update={name: request[name] for name in ("answer", "answer_text", "confidence")}
+                ),
+            )
+        )
+    return Group(*parts)
+
+
+def decision_view(review: Review) -> Group:
+    rows = [*map(edit_view, review.edits)]
+    rows += [plain(f'says "{review.guidance}"')] if review.guidance else []
+    rows.append(plain(f"answers {review.answer}" if review.answer else _ACTIONS[review.action]))
+    return section(f"Review at {review.point}, {review.reviewer}", rows)
 
 
 def history_view(result: Result) -> Group:
@@ -136,9 +168,14 @@ def history_view(result: Result) -> Group:
     ]
     if result.blueprint:
         parts.append(blueprint_view(result.blueprint, result.blueprint_rejected))
-    for number, finished in enumerate(result.rounds, 1):
-        parts += [turn_view(number, turn) for turn in finished.turns]
-        parts += [ruling_view(number, finished)] if finished.answer else []
+    for number, finished in enumerate([Round(), *result.rounds]):
+        parts += [turn_view(number, turn) for turn in finished.turns if turn.role != "reviewer"]
+        parts += (
+            [ruling_view(number, finished)]
+            if finished.answer and result.method in ("bdog", "mad")
+            else []
+        )
+        parts += [decision_view(review) for review in result.reviews if review.round == number]
     if result.error:
         parts.append(plain(result.error.message, "red"))
     return Group(*parts, Text())
@@ -172,6 +209,12 @@ def usage_line(usage: Usage) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _answer_view(title: str, result: Result) -> Text:
+    label = f"{result.answer}. " if result.question.choices else ""
+    odds = "" if result.confidence is None else f"  (confidence {result.confidence:.0%})"
+    return plain(f"{title}: {label}{result.answer_text}", "bold green") + plain(odds, "dim")
 
 
 def _clipped(text: str, length: int) -> str:

@@ -19,7 +19,7 @@ def test_ask_shows_edits_then_the_answer_evidence_stop_and_cost(bdog, provider, 
     for expected in (
         "Answer: B. pull",
         '"blue paint" (proponent 1, round 1)',
-        "graphs matched",
+        "sides agreed",
         "$0.0",
     ):
         assert expected in ran.out

@@ -33,8 +33,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         length = int(self.headers.get("content-length", 0))
-        body = self.rfile.read(length)
-        whole = len(body) == length
+        chunked = self.headers.get("transfer-encoding") == "chunked"
+        body = b"".join(iter(self._chunk, b"")) if chunked else self.rfile.read(length)
+        whole = len(body) >= length
         response = self.server.owner.respond(self.path, self.headers, body) if whole else Http(0)
         if response.status == 0:
             self.close_connection = True
@@ -48,6 +49,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(payload)
 
     do_GET = do_PATCH = do_POST  # noqa: N815
+
+    def _chunk(self):
+        return self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]
 
     def log_message(self, *_):
         pass

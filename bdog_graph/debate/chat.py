@@ -1,0 +1,55 @@
+"""Questions that arrive as chat messages, and the message that answers them."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections.abc import Sequence
+
+from langchain_core.messages import AnyMessage
+
+from bdog_graph.blueprint.graph import key_of, lines, one_line
+from bdog_graph.errors import BdogError
+from bdog_graph.models.messages import images_in
+from bdog_graph.result import STOP_REASONS, Result
+
+_OPTION = re.compile(r"\s*\(?([A-Za-z])[.)]\s+(\S.*)")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<#|~$&]")
+
+
+def question_in(messages: Sequence[AnyMessage]) -> tuple[str, list[str], list[str]]:
+    """The last human message's text, the options listed at its end, and its images."""
+    asked = next((message for message in reversed(messages) if message.type == "human"), None)
+    if asked is None:
+        raise BdogError("Send a question, or messages of which one is from a human.")
+    texts = [block["text"] for block in asked.content_blocks if block["type"] == "text"]
+    rows = "\n".join(texts).strip().split("\n")
+    for start in range(1, len(rows) - 1)[-len(string.ascii_uppercase) :]:
+        options = [match for row in rows[start:] if (match := _OPTION.fullmatch(row))]
+        if (
+            "".join(match[1].upper() for match in options)
+            == string.ascii_uppercase[: len(rows) - start]
+        ):
+            return "\n".join(rows[:start]), [match[2] for match in options], images_in(asked)
+    return "\n".join(rows), [], images_in(asked)
+
+
+def escaped(text: str) -> str:
+    """Chat clients draw Markdown, in which a model's text could otherwise load a remote image."""
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+
+
+def reply_text(result: Result) -> str:
+    label = f"{result.answer}. " if result.question.choices else ""
+    parts = [f"**Answer:** {label}{escaped(result.answer_text or '')}", escaped(result.reasoning)]
+    if graph := result.conclusion:
+        notes = {key_of(entity.name): entity.evidence for entity in graph.entities}
+        notes |= {relation.key: relation.evidence for relation in graph.relations}
+        rows = [
+            "; ".join([line, *(f'"{note.text}" ({note.author})' for note in notes.get(key, []))])
+            for key, line in lines(graph).items()
+        ]
+        parts.append("\n".join(["**Evidence:**", *(f"- {escaped(row)}" for row in rows)]))
+    if result.stop_reason:
+        parts.append(f"Stopped because {STOP_REASONS[result.stop_reason]}.")
+    return "\n\n".join(filter(None, parts))

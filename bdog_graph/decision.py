@@ -1,0 +1,76 @@
+"""What a reviewer decides, in our own shape or in that of LangChain's human-in-the-loop inboxes."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from bdog_graph.blueprint.edits import Edit
+from bdog_graph.blueprint.graph import Blueprint, Name
+from bdog_graph.errors import BdogError, describe_invalid
+from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH
+
+CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # what a request asks leave to do
+
+
+def _graph_from_form(value: object) -> object:
+    return Blueprint.from_text(value) if isinstance(value, str) else value
+
+
+class Decision(BaseModel):
+    """`Decision()` approves. Edits and guidance go with any action; an answer ends the debate."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    action: Literal["approve", "another_round", "stop"] = "approve"
+    """Let the debate go its way, give it one more round, or end it with the moderator's answer."""
+    edits: list[Edit] = Field(default=[], max_length=MAX_EDITS)
+    """Changes to the graph that the next step reads."""
+    graph: Annotated[Blueprint | None, BeforeValidator(_graph_from_form)] = None
+    """That graph as it should be; the differences become edits."""
+    guidance: str = Field(default="", max_length=MAX_QUESTION_LENGTH)
+    """Shown to the debaters and the moderator from now on."""
+    answer: str | None = Field(default=None, max_length=MAX_QUESTION_LENGTH)
+    """The final answer: a letter, an option's text, or free text."""
+    reviewer: Name | None = None
+    """Who decides. A server with tokens records the token's owner instead."""
+
+
+def read_decision(sent: object, asked: str) -> Decision:
+    """`asked` is the name of the action under review, which gives "reject" its meaning."""
+    if isinstance(sent, Decision):
+        return sent
+    if isinstance(sent, dict) and "decisions" in sent:
+        decisions = sent["decisions"]
+        if not (isinstance(decisions, list) and len(decisions) == 1):
+            raise BdogError("Send a list of exactly one decision.")
+        signed = {"reviewer": sent["reviewer"]} if "reviewer" in sent else {}
+        sent = {**signed, **decisions[0]} if isinstance(decisions[0], dict) else None
+    if not isinstance(sent, dict):
+        raise BdogError(
+            'A decision is a JSON object, such as {"decisions": [{"type": "approve"}]}.'
+        )
+    try:
+        return Decision.model_validate(_from_inbox(sent, asked) if "type" in sent else sent)
+    except ValidationError as error:
+        raise BdogError(f"The decision is not valid: {describe_invalid(error)}.") from None
+
+
+def _from_inbox(sent: dict[str, Any], asked: str) -> dict[str, Any]:
+    signed = {"reviewer": sent.get("reviewer")}
+    match sent:
+        case {"type": "approve"}:
+            return signed
+        case {"type": "edit", "edited_action": {"args": dict(args)}}:
+            return signed | {name: value for name, value in args.items() if value not in (None, "")}
+        case {"type": "respond", "message": str(answer)}:
+            return signed | {"answer": answer}
+        case {"type": "reject"} if asked == CONTINUE:
+            return signed | {"action": "stop", "guidance": sent.get("message") or ""}
+        case {"type": "reject"}:
+            return signed | {"action": "another_round", "guidance": sent.get("message") or ""}
+    raise BdogError(
+        "A decision's type is approve, reject, respond (with a message) or edit "
+        "(with edited_action.args)."
+    )

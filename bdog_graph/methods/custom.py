@@ -1,0 +1,98 @@
+"""`file.py:build`: a researcher's own graph, given a chat model that goes through the gateway."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib.util
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from bdog_graph.background import run_blocking
+from bdog_graph.debate.graph import Wiring
+from bdog_graph.debate.state import Json
+from bdog_graph.debate.step import Step
+from bdog_graph.errors import BdogError
+from bdog_graph.models.gateway import Request
+from bdog_graph.question.answers import read_answer
+
+
+def split_method(method: str) -> tuple[Path, str] | None:
+    """The file and the function, if `method` is of this kind."""
+    file, _, function = method.rpartition(":")
+    return (Path(file), function) if file.endswith(".py") else None
+
+
+@cache
+def load_builder(file: Path, function: str) -> Callable[[BaseChatModel], Any]:
+    spec = importlib.util.spec_from_file_location(f"bdog_method_{file.stem}", file)
+    if spec is None or spec.loader is None or not file.is_file():
+        raise BdogError(f"There is no file {file}.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise BdogError(f"Cannot import {file}: {error!r}") from error
+    builder: Callable[[BaseChatModel], Any] | None = getattr(module, function, None)
+    if not callable(builder):
+        raise BdogError(f"{file} has no function '{function}'.")
+    return builder
+
+
+class MeteredModel(BaseChatModel):
+    """`invoke(messages, sample=n)` asks for a real draw, also from a model that is greedy."""
+
+    step: Any
+    cache: bool = False
+
+    @property
+    def _llm_type(self) -> str:
+        return "bdog-metered"
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
+        return run_blocking(self._agenerate(messages, **options))
+
+    async def _agenerate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
+        step: Step = self.step
+        request = Request("call", str(step.settings.model), messages, sample=options.get("sample"))
+        # Usage is left off the message: the gateway has already reported it to any tracer.
+        text = await step.send(request, lambda reply: reply.text)
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(text))])
+
+
+async def custom_method(step: Step) -> Json:
+    question, method = step.question, step.settings.method
+    build = await asyncio.to_thread(load_builder, *(split_method(method) or (Path(method), "")))
+    given = {
+        "messages": [await step.message(None, answers=True)],
+        "question": question.text,
+        "choices": question.choices,
+        "context": question.context,
+    }
+    try:
+        graph = build(MeteredModel(step=step))
+        # Not checkpointed: a resumed part would come back without the calls that it had cost.
+        output = await graph.copy({"checkpointer": False}).ainvoke(given, durability="async")
+        reply = str(output.get("answer") or output["messages"][-1].text)
+    except BdogError:
+        raise
+    except Exception as error:
+        raise BdogError(f"{method} failed: {error!r}", "method") from error
+    answer = read_answer(reply, question.choices)
+    if answer is None:
+        raise BdogError(f"{method} ended without a clear answer: {reply[:200]!r}", "unreadable")
+    return {
+        "verdict": {"answer": answer, "answer_text": question.text_of(answer), "reasoning": reply}
+    }
+
+
+def wire(graph: Wiring) -> str:
+    graph.nodes(custom_method)
+    graph.answers(custom_method)
+    return "custom_method"

@@ -1,0 +1,56 @@
+import base64
+import json
+
+import pytest
+
+from tests.fakes import langsmith
+from tests.fakes.provider import KEY, error
+from tests.support import bdog_process, noise_png
+
+
+@pytest.fixture
+def smith(monkeypatch):
+    with langsmith.FakeLangSmith() as fake:
+        for name, value in fake.environment().items():
+            monkeypatch.setenv(name, value)
+        yield fake
+
+
+@pytest.fixture
+def ask(provider, tmp_path):
+    (tmp_path / "big.png").write_bytes(noise_png())
+    command = ("ask", "Why?", "--image", tmp_path / "big.png", "--json")
+    return lambda *more: json.loads(bdog_process(*command, *more).stdout)
+
+
+def test_a_key_alone_sends_nothing(smith, ask):
+    assert ask()["status"] == "done"
+    assert smith.paths == []
+
+
+def test_a_trace_reads_like_the_debate_and_holds_no_image_or_key(smith, ask, provider, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_TRACING", "true")
+    provider.plan(moderator=[error(500, f"a proxy quotes {KEY}")])
+    result = ask()
+    (root,) = [run for run in smith.runs() if "parent_run_id" not in run]
+    calls = [run for run in smith.runs() if run["run_type"] == "llm"]
+    assert [(smith.parent(run)["name"], run["name"], "error" in run) for run in calls] == [
+        ("draw_blueprint", "blueprint", False),
+        ("proponent", "proponent 1, round 1", False),
+        ("opponent", "opponent 1, round 1", False),
+        ("moderator", "moderator, round 1", True),
+        ("moderator", "moderator, round 1", False),
+    ]
+    assert all(smith.parent(smith.parent(run)) is root for run in calls)
+    assert calls[0]["extra"]["metadata"]["usage_metadata"]["total_tokens"] == 120
+    assert (root["name"], root["extra"]["metadata"]["thread_id"]) == ("bdog", result["id"])
+    assert root["outputs"]["result"]["stop_reason"] == "agreement"
+    assert len(smith.received) < 200_000
+    assert KEY.encode() not in smith.received
+    assert langsmith.KEY.encode() not in smith.received
+
+
+def test_a_setting_includes_the_images(smith, ask, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_TRACING", "true")
+    ask("--method", "direct", "--set", "trace_images=true")
+    assert base64.b64encode(noise_png()) in smith.received
