@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from bdog_graph.api import aask, aresume, ask, resume
     from bdog_graph.blueprint.edits import Edit
     from bdog_graph.blueprint.graph import Blueprint
+    from bdog_graph.decision import Decision
+    from bdog_graph.embedding import as_tool, build_graph
     from bdog_graph.errors import BdogError
     from bdog_graph.result import Result
     from bdog_graph.settings import Settings
@@ -14,12 +16,15 @@ if TYPE_CHECKING:
 __all__ = [
     "BdogError",
     "Blueprint",
+    "Decision",
     "Edit",
     "Result",
     "Settings",
     "aask",
     "aresume",
+    "as_tool",
     "ask",
+    "build_graph",
     "resume",
 ]
 
@@ -27,10 +32,12 @@ __all__ = [
 _MODULES = {
     "BdogError": "errors",
     "Blueprint": "blueprint.graph",
+    "Decision": "decision",
     "Edit": "blueprint.edits",
     "Result": "result",
     "Settings": "settings",
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
+    **dict.fromkeys(("build_graph", "as_tool"), "embedding"),
 }
 
 

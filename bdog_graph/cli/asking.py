@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from typer import Argument, Exit, Option
 
@@ -32,6 +33,13 @@ def ask(
     method: Annotated[
         str | None, Option(metavar="NAME", help="How to answer.  [default: bdog]")
     ] = None,
+    review: Annotated[
+        list[str] | None,
+        Option(
+            metavar="POINT",
+            help="Wait for a person at blueprint, round, verdict or deadlock. Repeatable.",
+        ),
+    ] = None,
     blueprint: Annotated[Path | None, Option(metavar="FILE", help="Start from this graph.")] = None,
     debate_id: Annotated[str | None, Option("--id", metavar="ID", help="Name the debate.")] = None,
     model: options.Model = None,
@@ -48,7 +56,13 @@ def ask(
     from bdog_graph.views.terminal import Progress
 
     settings = options.settings_from(
-        assignments, method=method, model=model, rounds=rounds, debaters=debaters, seed=seed
+        assignments,
+        method=method,
+        review=review and ",".join(review),
+        model=model,
+        rounds=rounds,
+        debaters=debaters,
+        seed=seed,
     )
     start_from = parse_file(blueprint, Blueprint.from_text) if blueprint else None
     progress = Progress(err)
@@ -62,35 +76,61 @@ def ask(
         id=debate_id,
         on_event=progress,
     )
-    _conclude(_follow(work, progress), as_json)
+    _conclude(_reviewed(_follow(work, progress)), as_json)
 
 
 def resume(
     debate_id: Annotated[
         str | None, Argument(metavar="[ID]", help="The debate to go on with.")
     ] = None,
+    approve: Annotated[bool, Option("--approve", help="Approve what waits for review.")] = False,
+    answer: Annotated[str | None, Option(metavar="TEXT", help="End it with this answer.")] = None,
+    decision: Annotated[Path | None, Option(metavar="FILE", help="A decision, as JSON.")] = None,
     failed: Annotated[bool, Option("--failed", help="Resume every debate that failed.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Go on with a debate that was interrupted or failed."""
+    """Go on with a debate that was interrupted, failed, or waits for review."""
+    from bdog_graph.files import parse_file, parse_json
+
     if failed == (debate_id is not None):
         raise BdogError("Give a debate's id, or --failed.")
+    if failed + approve + (answer is not None) + (decision is not None) > 1:
+        raise BdogError("Give only one of --approve, --answer, --decision and --failed.")
     if debate_id is None:
         _resume_failed(as_json)
-    else:
-        _conclude(_resume(debate_id), as_json)
+    sent: Any = {"action": "approve"} if approve else None if answer is None else {"answer": answer}
+    result = _resume(debate_id, parse_file(decision, parse_json) if decision else sent)
+    if result.review and result.review["error"] and (sent or decision):
+        if as_json:
+            print_json(result.model_dump(mode="json"))
+        raise BdogError(f"{result.review['error']} The debate is still waiting.")
+    _conclude(result if sent or decision else _reviewed(result), as_json)
 
 
-def _resume(debate_id: str) -> Result:
+def _resume(debate_id: str, decision: Any = None) -> Result:
     from bdog_graph.api import aresume
     from bdog_graph.views.terminal import Progress
 
     progress = Progress(err)
     progress.debate_id = debate_id
-    return _follow(aresume(debate_id, on_event=progress), progress)
+    return _follow(aresume(debate_id, decision, on_event=progress), progress)
 
 
-def _resume_failed(as_json: bool) -> None:
+def _reviewed(result: Result) -> Result:
+    """On a terminal, ask for each decision. Elsewhere the debate is left waiting."""
+    from bdog_graph.cli.reviewing import prompt_for_decision
+
+    not_taken = None
+    while result.review and sys.stdin.isatty() and sys.stderr.isatty():
+        decision = prompt_for_decision(result, not_taken)
+        if decision is None:
+            break
+        result = _resume(result.id, decision)
+        not_taken = decision if result.review and result.review["error"] else None
+    return result
+
+
+def _resume_failed(as_json: bool) -> NoReturn:
     from bdog_graph.cli.stored import stored_results
     from bdog_graph.views.terminal import list_view
 

@@ -1,0 +1,74 @@
+"""Taking a reviewer's decision at a terminal prompt."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bdog_graph.blueprint.edits import apply_edits
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.notation import is_edit, parse_edit
+from bdog_graph.cli.output import err, report
+from bdog_graph.decision import Decision
+from bdog_graph.errors import BdogError
+from bdog_graph.result import Result
+from bdog_graph.views.terminal import edit_view, review_view
+
+_ACTIONS = {"approve": "approve", "round": "another_round", "stop": "stop"}
+_ENDINGS = """\
+  approve         go on as proposed
+  answer TEXT     end with your own answer
+  later           leave it waiting"""
+_WITH_A_GRAPH = """
+  round           debate one more round
+  stop            end now, with the moderator's answer
+Before any of these you may type:
+  say TEXT        guidance for the debaters
+  + cat           add; also  + cat: colour = black  and  + cat -> on -> mat
+  - cat           prune, in the same three forms
+  ~ cat becomes dog   rename.  End an edit with  # REASON  to give evidence."""
+
+
+def prompt_for_decision(result: Result, earlier: Decision | None) -> Decision | None:
+    """None leaves the debate waiting. `earlier` was not taken; its edits need no retyping."""
+    request = result.review or {}
+    commands = _ENDINGS + (_WITH_A_GRAPH if request["graph"] else "")
+    if earlier is None:
+        err.print(review_view(result), commands)
+    else:
+        report(request["error"], "red")
+    draft: dict[str, Any] = {"edits": [], "guidance": ""}
+    draft |= {"edits": list(earlier.edits), "guidance": earlier.guidance} if earlier else {}
+    while True:
+        try:
+            line = err.input("review> ").strip()
+        except (EOFError, KeyboardInterrupt):
+            return None
+        command, _, rest = line.partition(" ")
+        if line == "later":
+            return None
+        if line in _ACTIONS:
+            return Decision.model_validate({**draft, "action": _ACTIONS[line]})
+        if command == "answer" and rest:
+            return Decision(**draft, answer=rest)
+        if command == "say" and rest and request["graph"]:
+            draft["guidance"] = f"{draft['guidance']} {rest}".strip()
+        elif is_edit(line) and request["graph"]:
+            _add_edit(line, draft, result)
+        else:
+            err.print(commands)
+
+
+def _add_edit(line: str, draft: dict[str, Any], result: Result) -> None:
+    """Tried at once, so that one mistyped name costs only its line."""
+    try:
+        edits = [*draft["edits"], parse_edit(line)]
+    except BdogError as error:
+        report(error.message, "red")
+        return
+    graph = Blueprint.model_validate((result.review or {})["graph"])
+    tried = apply_edits(graph, edits, author="", round=0, max_entities=result.settings.max_entities)
+    if tried.rejected:
+        report(f"Cannot {tried.rejected[0].item}: {tried.rejected[0].cause}.", "red")
+    else:
+        draft["edits"] = edits
+        err.print(edit_view(tried.edits[-1]))

@@ -1,0 +1,96 @@
+"""LangGraph's auth hooks. Whatever is not allowed here is denied."""
+
+import asyncio
+import contextvars
+from typing import Any
+
+from langgraph_sdk import Auth, get_client
+
+from bdog_graph.debate.store import LOCAL_OWNER
+from bdog_graph.errors import BdogError
+from bdog_graph.server.users import REVIEWER, identify, listed_users, may_review
+from bdog_graph.settings import Settings
+
+auth = Auth()
+Context = Auth.types.AuthContext
+Filter = dict[str, Any] | None
+listed_users()  # a malformed list stops the server now, not at the first request
+
+
+@auth.authenticate
+async def authenticate(headers: dict[Any, Any]) -> Auth.types.MinimalUserDict:
+    def text(raw: bytes | str) -> str:
+        return raw.decode("latin-1") if isinstance(raw, bytes) else raw
+
+    try:
+        user = identify({text(name).lower(): text(value) for name, value in headers.items()})
+    except BdogError as error:
+        raise Auth.exceptions.HTTPException(401, error.message) from None
+    return {"identity": user.name, "permissions": [REVIEWER] if user.reviews else []}
+
+
+@auth.on
+async def deny(ctx: Context, value: Any) -> bool:
+    return False
+
+
+@auth.on.assistants
+async def on_assistants(ctx: Context, value: Any) -> bool:
+    return ctx.action in ("read", "search") or ctx.user.identity == LOCAL_OWNER
+
+
+@auth.on.threads
+async def on_threads(ctx: Context, value: Any) -> Filter:
+    """Returns the filter that the server holds threads to."""
+    name = ctx.user.identity
+    run = value.get("kwargs") or value
+    if ctx.action == "create_run":
+        _check_run(run)
+    if (
+        name != LOCAL_OWNER
+        and REVIEWER in ctx.permissions
+        and await _is_for_review(ctx, value, run)
+    ):
+        return None
+    if ctx.action in ("create", "create_run") or "owner" in (value.get("metadata") or {}):
+        if value.get("metadata") is None:
+            value["metadata"] = {}
+        value["metadata"]["owner"] = name
+    return None if name == LOCAL_OWNER else {"owner": name}
+
+
+def _check_run(run: dict[str, Any]) -> None:
+    if run.get("webhook") or (run.get("command") or {}).get("goto"):
+        raise Auth.exceptions.HTTPException(403, "This server takes no webhook and no goto.")
+    # The server would drop a name that is not a setting, and the caller would never know.
+    if (run.get("config") or {}).get("configurable", {}).get("__context_provided__"):
+        for name in (run.get("context") or {}).keys() - Settings.model_fields.keys():
+            raise Auth.exceptions.HTTPException(422, f"'{name}' is not a setting.")
+    if not run.get("temporary"):  # which has no checkpoints to wait for
+        run["durability"] = "sync"  # so that no accepted call is lost to a crash
+
+
+async def _is_for_review(ctx: Context, value: Any, run: dict[str, Any]) -> bool:
+    if ctx.action == "search":
+        return bool(value.get("status") == "interrupted")
+    if ctx.action == "read":
+        return may_review(ctx.user.identity, await thread_state(value.get("thread_id")))
+    if ctx.action != "create_run":
+        return False
+    command = {name for name, part in (run.get("command") or {}).items() if part is not None}
+    rewinds = (run.get("config") or {}).get("configurable", {}).get("checkpoint_id")
+    only_decides = command == {"resume"} and not run.get("input") and not rewinds
+    return only_decides and bool((await thread_state(value.get("thread_id"))).get("pending_review"))
+
+
+async def thread_state(thread: object) -> dict[str, Any]:
+    """Read inside the server, with no user's filter. Empty if there is no such thread."""
+    if thread is None:
+        return {}
+    try:
+        # In the caller's context, this read would come back through these hooks without end.
+        read = get_client(api_key=None).threads.get_state(str(thread))
+        values = (await asyncio.create_task(read, context=contextvars.Context()))["values"]
+    except Exception:  # also on an engine without in-process calls, where nobody reviews for others
+        return {}
+    return values if isinstance(values, dict) else {}

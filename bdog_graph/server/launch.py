@@ -1,0 +1,91 @@
+"""Starting LangGraph's server on our graph, from an installed package."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from bdog_graph.errors import BdogError, missing_extra
+from bdog_graph.runs.storage import claim, home, storage_errors
+from bdog_graph.server.policy import given_defaults, policy
+from bdog_graph.server.threads import GRAPH_ID
+from bdog_graph.server.users import is_loopback, listed_users
+from bdog_graph.settings import Settings
+
+_HERE = Path(__file__).parent
+_TRACING = (
+    "LANGSMITH_TRACING",
+    "LANGSMITH_TRACING_V2",
+    "LANGCHAIN_TRACING_V2",
+    "LANGCHAIN_TRACING",
+)
+_NOTHING_LEAVES = {
+    "LANGGRAPH_CLI_NO_ANALYTICS": "1",
+    "LANGGRAPH_NO_VERSION_CHECK": "true",
+    "LANGSMITH_CONTROL_PLANE_API_KEY": "",  # with a key, the server would report its usage
+}
+
+
+def serve(
+    host: str, port: int, jobs: int, defaults: Settings, announce: Callable[[str], None]
+) -> None:
+    if not find_spec("langgraph_api"):
+        raise missing_extra("server", "bdog serve")
+    if not listed_users() and not is_loopback(host):
+        raise BdogError(f"Serving on {host} needs tokens. Set BDOG_TOKENS=NAME:TOKEN,NAME:TOKEN.")
+    os.environ["BDOG_SETTINGS"] = json.dumps(
+        given_defaults() | defaults.model_dump(exclude_unset=True)
+    )
+    models = policy().models  # settled now, before relative paths lose their meaning
+    port = _available(host, port)
+    folder = home().resolve()
+    os.environ.update(_NOTHING_LEAVES, BDOG_HOME=str(folder))
+    os.environ.setdefault("LOG_LEVEL", "ERROR")
+    if not any(map(os.environ.get, _TRACING)):
+        os.environ["LANGSMITH_TRACING"] = "false"  # a key alone would switch it on
+    from langgraph_api.cli import run_server
+
+    with storage_errors(folder):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.chdir(folder)  # the server makes a folder of its own where it runs
+    with claim(folder, "server"):
+        address = f"[{host}]" if ":" in host else host
+        announce(
+            f"Serving http://{address}:{port} with {', '.join(models)}. Debates are in {folder}."
+        )
+        run_server(
+            host,
+            port,
+            graphs={GRAPH_ID: f"{_HERE / 'graph.py'}:graph"},
+            n_jobs_per_worker=jobs,
+            auth={"path": "bdog_graph.server.auth:auth", "disable_studio_auth": True},
+            http={
+                "app": "bdog_graph.server.app:app",
+                "enable_custom_route_auth": True,
+                **dict.fromkeys(
+                    ("disable_mcp", "disable_a2a", "disable_ui", "disable_webhooks"), True
+                ),
+            },
+            checkpointer={
+                "backend": "custom",
+                "path": "bdog_graph.server.persistence.checkpointer",
+            },
+            store={"path": "bdog_graph.server.persistence.store"},
+            # Its own snapshots would rerun an unfinished debate from its input after a crash.
+            disable_persistence=True,
+            allow_blocking=True,
+        )
+
+
+def _available(host: str, port: int) -> int:
+    """Port 0 picks a free one. The server itself would move off a busy port without asking."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise BdogError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None

@@ -1,0 +1,83 @@
+"""The operator's defaults and caps, which no request can pass. They come from the environment."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from bdog_graph.errors import BdogError
+from bdog_graph.methods.choosing import gateway_for, settled
+from bdog_graph.methods.registry import METHODS
+from bdog_graph.models import specs
+from bdog_graph.settings import Settings, models_named, with_changes
+
+_DEFAULT_CAPS = {"rounds": 5, "debaters": 3, "max_entities": 40, "samples": 10}
+_ONLY_LOWER = ("max_tokens", "timeout", "attempts")
+OPERATORS_OWN = ("prompts", "examples", "trace_images")
+
+
+def cap_variable(setting: str) -> str:
+    return f"BDOG_MAX_{setting.removeprefix('max_').upper()}"
+
+
+@dataclass(frozen=True)
+class Policy:
+    defaults: Settings
+    models: list[str]
+    caps: dict[str, float]
+
+    def settings_for(self, requested: Settings | None) -> Settings:
+        """A form sends every field, so an empty one means the operator's value."""
+        given = requested.model_dump(exclude_unset=True, exclude_none=True) if requested else {}
+        for name in (*_ONLY_LOWER, *OPERATORS_OWN):
+            if given.get(name) in ("", Settings.model_fields[name].default):
+                given.pop(name, None)
+        settings = with_changes(self.defaults, {k: v for k, v in given.items() if v != ""})
+        self.check(settings)  # before `settled`, which opens the files that settings name
+        return settled(settings, gateway_for(None))
+
+    def check(self, settings: Settings) -> None:
+        if settings.method not in METHODS:
+            raise _refused(f"its methods are {', '.join(METHODS)}")
+        if not set(models_named(settings)) <= set(self.models):
+            raise _refused(f"its models are {', '.join(self.models)}")
+        for name in OPERATORS_OWN:
+            if getattr(settings, name) and getattr(settings, name) != getattr(self.defaults, name):
+                raise _refused(f"only its operator sets {name}")
+        for name, cap in self.caps.items():
+            if getattr(settings, name) > cap:
+                raise _refused(f"{name} may be at most {cap:g}")
+
+
+def _refused(rule: str) -> BdogError:
+    return BdogError(f"This server does not allow that: {rule}.", "forbidden")
+
+
+def given_defaults() -> dict[str, Any]:
+    try:
+        return dict(json.loads(os.environ.get("BDOG_SETTINGS") or "{}"))
+    except (ValueError, TypeError):
+        raise BdogError('BDOG_SETTINGS is a JSON object, such as {"rounds": 2}.') from None
+
+
+@cache
+def policy() -> Policy:
+    defaults = with_changes(None, given_defaults())
+    given = defaults.model_dump(exclude_unset=True)
+    caps = {name: getattr(defaults, name) for name in _ONLY_LOWER}
+    for name, usual in _DEFAULT_CAPS.items():
+        cap = os.environ.get(cap_variable(name)) or str(max(usual, getattr(defaults, name)))
+        if not cap.isdecimal() or int(cap) < max(1, given.get(name, 1)):
+            raise BdogError(f"{cap_variable(name)} must be a whole number, no less than {name}.")
+        caps[name] = int(cap)
+        defaults = with_changes(defaults, {name: min(getattr(defaults, name), int(cap))})
+    defaults = settled(defaults, gateway_for(None))
+    further = [spec.strip() for spec in os.environ.get("BDOG_ALLOWED_MODELS", "").split(",")]
+    models = list(
+        dict.fromkeys([*models_named(defaults), *map(specs.anchored, filter(None, further))])
+    )
+    gateway_for(None).require_usable(models)
+    return Policy(defaults, models, caps)

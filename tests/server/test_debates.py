@@ -1,0 +1,182 @@
+"""Debating through the SDK."""
+
+import json
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.fakes.langsmith import FakeLangSmith
+from tests.fakes.provider import GRAPH, sets
+from tests.server.running import APPROVE, QUESTION, Server, start
+from tests.support import ROOT, bdog_process, data_url, needs, noise_png, wait_for
+
+pytestmark = needs("langgraph_api")
+
+
+@pytest.fixture(scope="module")
+def client(shared_provider, tmp_path_factory):
+    """`langgraph dev` on the project's langgraph.json."""
+    folder = tmp_path_factory.mktemp("dev")
+    (folder / "bdog_graph").symlink_to(ROOT / "bdog_graph")
+    (folder / "langgraph.json").write_bytes((ROOT / "langgraph.json").read_bytes())
+    command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload"]
+    with Server(
+        folder, shared_provider.environment() | {"LANGGRAPH_CLI_NO_ANALYTICS": "1"}, command
+    ) as server:
+        yield server.client()
+
+
+def test_schemas_are_documented(client):
+    schemas = client.assistants.get_schemas(client.assistants.search()[0]["assistant_id"])
+    inputs, settings = (schemas[name]["properties"] for name in ("input_schema", "context_schema"))
+    assert all(inputs[name]["description"] for name in ("question", "images", "choices", "context"))
+    assert all(field["description"] for field in settings.values())
+    assert ("vote" in settings["method"]["enum"], settings["rounds"]["minimum"]) == (True, 1)
+    assert "stop_reason" in schemas["output_schema"]["$defs"]["Result"]["properties"]
+
+
+def test_each_turn_is_streamed(client, model, picture):
+    given = QUESTION | {"images": [data_url(picture.read_bytes())]}
+    parts = client.runs.stream(
+        None, "bdog", input=given, context={"debaters": 2}, stream_mode="custom"
+    )
+    events = [part.data for part in parts if part.event == "custom"]
+    assert [event["event"] for event in events] == ["blueprint", *["turn"] * 4, "round", "result"]
+    assert events[-1]["result"]["answer"] == "B"
+    assert {len(seen.images) for seen in model.seen} == {1}
+
+
+def test_a_chat_client_gets_a_readable_reply_and_a_clean_second_question(client, model, picture):
+    image = {"type": "image_url", "image_url": {"url": data_url(picture.read_bytes())}}
+    message = {"role": "user", "content": [{"type": "text", "text": "What is it?"}, image]}
+    thread, _ = start(client, QUESTION | {"context": "A hint."}, rounds=1)
+    parts = list(
+        client.runs.stream(
+            thread, "bdog", input={"messages": [message]}, stream_mode="messages-tuple"
+        )
+    )
+    (reply,) = [
+        part.data[0]["content"]
+        for part in parts
+        if part.event == "messages" and part.data[0]["type"] != "human"
+    ]
+    assert reply.startswith("**Answer:** a wagon")
+    assert "girl -> holds -> wagon" in reply
+    result = client.runs.wait(thread, "bdog", input={"question": "And now?"})["result"]
+    assert result["question"] == {"text": "And now?", "choices": [], "context": "", "images": []}
+    assert (len(result["rounds"]), result["usage"]["calls"], result["settings"]["rounds"]) == (
+        1,
+        4,
+        3,
+    )
+    assert [len(seen.images) for seen in model.seen] == [0] * 4 + [1] * 4 + [0] * 4
+
+
+def test_every_review_point_and_decision(client, model):
+    model.plan(opponent=[sets("girl", "age", "9"), sets("girl", "age", "10")])
+    thread, _ = start(client, rounds=2, review=["blueprint", "round", "deadlock", "verdict"])
+    edit = {"edits": [{"op": "add", "entity": "hill"}], "guidance": "Mind the slope."}
+    steps = [
+        ("blueprint", {"type": "edit", "edited_action": {"name": "continue_debate", "args": edit}}),
+        ("round", {"type": "approve"}),
+        ("deadlock", {"type": "respond", "message": "sideways"}),
+        ("deadlock", {"type": "reject", "message": "Once more."}),
+        ("verdict", {"type": "respond", "message": "push"}),
+    ]
+    errors = []
+    for point, decision in steps:
+        assert client.threads.get(thread)["status"] == "interrupted"
+        (interrupt,) = client.threads.get_state(thread)["interrupts"]
+        assert interrupt["value"]["point"] == point
+        errors.append(bool(interrupt["value"]["error"]))
+        output = client.runs.wait(thread, "bdog", command={"resume": {"decisions": [decision]}})
+    assert errors == [False, False, False, True, False]
+    assert (output["result"]["answer"], output["result"]["stop_reason"], len(model.seen)) == (
+        "A",
+        "reviewer",
+        10,
+    )
+
+    thread, output = start(client, review=["blueprint"])
+    assert output["result"]["status"] == "waiting"
+    stopped = client.runs.wait(
+        thread, "bdog", command={"resume": {"decisions": [{"type": "reject"}]}}
+    )
+    assert (stopped["result"]["answer"], stopped["result"]["rounds"]) == ("B", [])
+
+
+@pytest.mark.parametrize("debaters", [1, 2])
+def test_a_fork_with_a_changed_blueprint_replays_from_there(client, model, debaters):
+    thread, _ = start(client, debaters=debaters)
+    history = client.threads.get_history(thread, limit=50)
+    drawn = next(state for state in history if "proponent" in state["next"])
+    changed = {"entities": [{"name": "sledge", "attributes": [], "evidence": []}], "relations": []}
+    fork = client.threads.update_state(
+        thread, {"blueprint": changed}, checkpoint=drawn["checkpoint"]
+    )
+    model.seen.clear()
+    result = client.runs.wait(thread, "bdog", input=None, checkpoint=fork["checkpoint"])["result"]
+    assert result["blueprint"] == result["conclusion"] == changed
+    assert model.roles() == ["proponent"] * debaters + ["opponent"] * debaters + ["moderator"]
+
+
+def test_bdog_serve_runs_jobs_at_once_survives_a_kill_and_shares_with_the_cli(
+    model, tmp_path, picture
+):
+    server = Server(tmp_path, model.environment())
+
+    def cli(*arguments):
+        return json.loads(bdog_process(*arguments, "--json", env=server.environment).stdout)
+
+    with server, ThreadPoolExecutor(4) as pool:
+        client = server.client()
+        together = threading.Barrier(4, timeout=60)
+        model.plan(blueprint=[lambda _: (together.wait(), GRAPH)[1]] * 4)
+        given = QUESTION | {"images": [data_url(picture.read_bytes())]}
+        threads = [
+            t for t, _ in pool.map(lambda _: start(client, given, review=["verdict"]), range(4))
+        ]
+        assert not together.broken
+        model.plan(moderator=[model.hang])
+        running = client.threads.create()["thread_id"]
+        client.runs.create(running, "bdog", input=given)
+        wait_for(lambda: len(model.seen) == 20)
+        assert server.get("/threads/x", Origin="https://example.com").status_code == 401
+        assert server.get("/threads/x", Host="example.com").status_code == 401
+    with server:
+        client = server.client()
+        assert {each["thread_id"] for each in client.threads.search(status="interrupted")} == set(
+            threads
+        )
+        assert client.runs.wait(threads[0], "bdog", command=APPROVE)["result"]["answer"] == "B"
+        assert client.runs.wait(running, "bdog", input=None)["result"]["usage"]["calls"] == 4
+        assert model.roles()[20:] == ["moderator"]
+
+        assert cli("resume", threads[1], "--answer", "A")["status"] == "done"
+        assert client.threads.get(threads[1])["values"]["result"]["answer"] == "A"
+        from_cli = cli("ask", "Why?", "--review", "verdict")["id"]
+        assert client.runs.wait(from_cli, "bdog", command=APPROVE)["result"]["status"] == "done"
+        client.threads.delete(threads[2])
+        assert sorted(each["status"] for each in cli("list")) == ["done"] * 4 + ["waiting"]
+
+
+@pytest.mark.parametrize("tracing", [False, True])
+def test_the_server_traces_only_when_told_to_and_without_images(model, tmp_path, tracing):
+    with FakeLangSmith() as smith:
+        variables = model.environment() | smith.environment()
+        with Server(
+            tmp_path, variables | ({"LANGSMITH_TRACING": "true"} if tracing else {})
+        ) as server:
+            thread, _ = start(server.client(), QUESTION | {"images": [data_url(noise_png())]})
+            if not tracing:
+                start(server.client())  # time for a first trace to have been sent
+                assert smith.paths == []
+                return
+            wait_for(lambda: smith.runs() and "outputs" in smith.runs()[0])
+    assert smith.runs()[0]["extra"]["metadata"]["thread_id"] == thread
+    assert "opponent 1, round 1" in [run["name"] for run in smith.runs()]
+    assert len(smith.received) < 200_000
+    assert set(smith.paths) <= {"/info", "/runs/multipart"}
