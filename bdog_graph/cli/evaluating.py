@@ -1,0 +1,145 @@
+"""`bdog eval`, `bdog score`, `bdog compare` and `bdog export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from bdog_graph.cli import options
+from bdog_graph.cli.output import FAILED, err, out, print_json, report, run
+from bdog_graph.errors import BdogError
+
+
+def evaluate(
+    dataset: Annotated[
+        str, Argument(metavar="DATASET", help="A file, a folder, scienceqa or mmbench.")
+    ],
+    folder: Annotated[Path, Option("--out", metavar="DIR", help="Where results are saved.")],
+    method: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="NAME[,KEY=VALUE] or FILE.py:FUNCTION. Repeatable.  [default: direct and bdog]",
+        ),
+    ] = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="Of a folder or a hub name.")] = None,
+    limit: Annotated[
+        int | None, Option(metavar="N", min=1, help="Only the first N questions.")
+    ] = None,
+    concurrency: Annotated[
+        int, Option(metavar="N", min=1, max=1024, help="Questions at once.")
+    ] = 8,
+    blueprints: Annotated[
+        Path | None, Option(metavar="FILE", help="Ready-made graphs, by id.")
+    ] = None,
+    rate: Annotated[
+        float | None, Option(metavar="N", min=0.1, help="Model calls a minute, at most.")
+    ] = None,
+    budget_tokens: Annotated[
+        int | None, Option(metavar="N", min=1, help="Stop after this many tokens.")
+    ] = None,
+    budget_usd: Annotated[
+        float | None, Option(metavar="X", min=0, help="Stop after this many dollars.")
+    ] = None,
+    server: Annotated[
+        str | None, Option(metavar="URL", help="Run the debates on this LangGraph server.")
+    ] = None,
+    experiment: Annotated[
+        bool, Option("--experiment", help="Also record the results in LangSmith.")
+    ] = False,
+    model: options.Model = None,
+    rounds: options.Rounds = None,
+    debaters: options.Debaters = None,
+    seed: options.Seed = None,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure methods against each other on a data set. Run it again to go on."""
+    from bdog_graph.evaluation import evaluate as evaluation
+    from bdog_graph.evaluation.experiment import record_experiments, require_key
+    from bdog_graph.evaluation.folder import Folder
+    from bdog_graph.evaluation.plan import make_plan
+    from bdog_graph.models.meter import Meter
+    from bdog_graph.settings import models_named
+    from bdog_graph.views.progress import EvaluationProgress
+    from bdog_graph.views.scores import evaluation_view
+
+    if server and (rate or not server.startswith(("http://", "https://"))):
+        raise BdogError("--server takes an http(s) address, and no --rate: lower --concurrency.")
+    if experiment:
+        require_key()
+    common = options.settings_from(
+        assignments, model=model, rounds=rounds, debaters=debaters, seed=seed
+    )
+    plan = make_plan(
+        dataset,
+        method or [],
+        common,
+        remote=server is not None,
+        split=split,
+        limit=limit,
+        blueprints=blueprints,
+    )
+    models = dict.fromkeys(spec for each in plan.methods.values() for spec in models_named(each))
+    report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")
+
+    def interrupted() -> str:
+        progress.stop()
+        return "Stopped. The same command goes on."
+
+    with EvaluationProgress(err) as progress:
+        work = evaluation.evaluate(
+            plan, folder, Meter(rate, budget_tokens, budget_usd), concurrency, progress, server
+        )
+        finished = run(work, interrupted)
+    if as_json:
+        print_json({"methods": finished.scores})
+    else:
+        out.print(evaluation_view(finished.scores))
+    if error := finished.stopped_by:
+        report(f"Stopped: {error} What is done is saved.")
+        raise Exit(0 if error.kind == "budget" else FAILED)
+    if experiment:
+        record_experiments(Folder(folder), plan.dataset)
+
+
+def score(file: Annotated[Path, Argument(metavar="FILE")], as_json: options.AsJson = False) -> None:
+    """Score a VLMEvalKit predictions file."""
+    from bdog_graph.evaluation.predictions import score_predictions
+    from bdog_graph.views.scores import predictions_view
+
+    scored = score_predictions(file)
+    if as_json:
+        print_json(scored)
+    else:
+        out.print(predictions_view(scored))
+
+
+def compare(
+    folders: Annotated[list[Path], Argument(metavar="DIR...")],
+    form: Annotated[Literal["table", "csv", "latex"], Option("--format")] = "table",
+) -> None:
+    """Set evaluations side by side, with paired tests."""
+    from bdog_graph.evaluation import compare as comparison
+    from bdog_graph.views import scores
+
+    rows = scores.comparison_rows(comparison.compare(folders))
+    if form == "table":
+        out.print(scores.comparison_view(rows))
+    else:
+        print(scores.as_csv(rows) if form == "csv" else scores.as_latex(rows), end="")
+
+
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    file: Annotated[Path, Option("--out", metavar="FILE.xlsx")],
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="Needed if the run has several.")
+    ] = None,
+) -> None:
+    """Write an evaluation's answers as a VLMEvalKit predictions file."""
+    from bdog_graph.evaluation.predictions import export_predictions
+
+    report(f"Wrote {export_predictions(folder, method, file):,} rows to {file}.")

@@ -1,0 +1,1 @@
+"""Measuring methods against each other on questions with known answers."""

@@ -1,0 +1,151 @@
+"""Streaming the rows of a JSONL, CSV, TSV, xlsx or parquet file, with cells as they were typed."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from bdog_graph.errors import BdogError, missing_extra
+from bdog_graph.files import ENCODING, reading
+from bdog_graph.limits import MAX_ROW_LENGTH
+
+KEY_COLUMN = "question"  # a header is the row that names it
+_TITLE_ROWS = 30
+_DELIMITERS = "\t,;|"
+
+
+@dataclass(frozen=True)
+class Record:
+    place: str  # the file and row, for messages
+    cells: dict[str, Any]  # by `column_name`
+    typed: bool = False  # from a format whose numbers were declared as numbers
+
+
+def column_name(header: object) -> str:
+    return re.sub(r"[\s_-]+", "_", str("" if header is None else header).strip().lower())
+
+
+def read_table(path: Path) -> Iterator[Record]:
+    readers = {".jsonl": _jsonl, ".ndjson": _jsonl, ".xlsx": _xlsx, ".parquet": _parquet}
+    readers |= dict.fromkeys((".csv", ".tsv", ".txt"), _delimited)
+    with reading(path):
+        path.stat()
+        if path.suffix.lower() not in readers:
+            raise BdogError(f"Cannot read {path}: a table is one of {', '.join(readers)}.")
+        yield from readers[path.suffix.lower()](path)
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with path.open(encoding=ENCODING, newline="") as file:
+        while line := file.readline(MAX_ROW_LENGTH + 1):
+            if len(line) > MAX_ROW_LENGTH:
+                raise BdogError(f"{path} has a line of over {MAX_ROW_LENGTH:,} characters.")
+            yield line
+
+
+def _jsonl(path: Path) -> Iterator[Record]:
+    for number, line in enumerate(_lines(path), 1):
+        if not line.strip():
+            continue
+        place = f"{path}, line {number}"
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", "nested too deeply")
+            raise BdogError(f"{place} is not one JSON object on one line ({cause}).") from None
+        if not isinstance(row, dict):
+            raise BdogError(f"{place} is not a JSON object.")
+        yield Record(place, {column_name(key): value for key, value in row.items()})
+
+
+def _delimited(path: Path) -> Iterator[Record]:
+    csv.field_size_limit(MAX_ROW_LENGTH)
+    top = [line[:10_000] for line in islice(_lines(path), _TITLE_ROWS)]
+    headers = (
+        (number, delimiter)
+        for number, line in enumerate(top)
+        for delimiter in _DELIMITERS
+        if _is_header(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+    )
+    skipped, delimiter = next(headers, (0, ","))
+    rows = csv.reader(
+        islice(_lines(path), skipped, None),
+        delimiter=delimiter,
+        skipinitialspace=delimiter != "\t",
+        strict=True,
+    )
+    try:
+        yield from _under_header(path, rows, skipped + 1)
+    except csv.Error as error:
+        raise BdogError(
+            f"{path}, line {skipped + rows.line_num}: check its quotes ({error})."
+        ) from None
+
+
+def _xlsx(path: Path) -> Iterator[Record]:
+    if not find_spec("openpyxl"):
+        raise missing_extra("eval", "Reading .xlsx")
+    import openpyxl
+
+    try:
+        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+    except (zipfile.BadZipFile, KeyError):
+        raise BdogError(f"Cannot read {path}: it is not an Excel workbook.") from None
+    try:
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()
+        with_header = (
+            sheet
+            for sheet in book.worksheets
+            if any(map(_is_header, sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True)))
+        )
+        yield from _under_header(path, next(with_header, book.worksheets[0]).values, 1)
+    finally:
+        book.close()
+
+
+def _parquet(path: Path) -> Iterator[Record]:
+    if not find_spec("pyarrow"):
+        raise missing_extra("eval", "Reading .parquet")
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        batches = pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=16)
+        for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
+            cells = {column_name(key): value for key, value in row.items()}
+            yield Record(f"{path}, row {number}", cells, typed=True)
+    except pyarrow.ArrowException as error:
+        raise BdogError(f"Cannot read {path}: {error}") from None
+
+
+def _is_header(row: Sequence[object]) -> bool:
+    names = [name for name in map(column_name, row) if name]
+    return KEY_COLUMN in names and len(names) > 1
+
+
+def _under_header(path: Path, rows: Iterable[Sequence[Any]], first: int) -> Iterator[Record]:
+    numbered = enumerate(rows, first)
+    header = next((row for _, row in islice(numbered, _TITLE_ROWS) if _is_header(row)), None)
+    if header is None:
+        raise BdogError(f"{path} has no header row with '{KEY_COLUMN}' among its columns.")
+    names = [column_name(cell) for cell in header]
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise BdogError(f"{path} has two columns called '{twice[0]}'.")
+    for number, row in numbered:
+        filled = [cell is not None and bool(str(cell).strip()) for cell in row]
+        if any(filled[len(names) :]):
+            raise BdogError(
+                f"{path}, row {number} has more cells than the header. Check its quotes."
+            )
+        if any(filled) and not (_is_header(row) and list(row) == list(header)):
+            cells = {name: row[i] if i < len(row) else None for i, name in enumerate(names) if name}
+            yield Record(f"{path}, row {number}", cells)

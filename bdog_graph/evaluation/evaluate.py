@@ -1,0 +1,54 @@
+"""One evaluation from start to finish."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from langgraph_sdk import get_client
+
+from bdog_graph.errors import BdogError
+from bdog_graph.evaluation.folder import Folder
+from bdog_graph.evaluation.plan import Plan
+from bdog_graph.evaluation.remote import Remote, authorization
+from bdog_graph.evaluation.runner import Runner, Tally
+from bdog_graph.evaluation.scores import Score
+from bdog_graph.models.gateway import Gateway
+from bdog_graph.models.meter import Meter
+from bdog_graph.runs.debates import open_debates
+from bdog_graph.runs.storage import claim, storage_errors
+from bdog_graph.settings import models_named
+
+
+@dataclass(frozen=True)
+class Finished:
+    scores: dict[str, Score]
+    stopped_by: BdogError | None
+
+
+async def evaluate(
+    plan: Plan,
+    out: Path,
+    meter: Meter,
+    at_once: int,
+    report: Callable[[Tally], None],
+    server: str | None = None,
+) -> Finished:
+    folder = Folder(out)
+    with claim(out, "evaluation"):
+        with storage_errors(out):
+            folder.begin(plan.manifest)
+        runner = Runner(plan, folder, meter, report)
+        if runner.has_work and server:
+            async with get_client(url=server, api_key=None, headers=authorization()) as client:
+                await runner.run(Remote(client, folder, meter).answer, at_once)
+        elif runner.has_work:
+            gateway = Gateway(meter=meter)
+            await gateway.prepare({m for s in plan.methods.values() for m in models_named(s)})
+            async with open_debates(gateway, out) as debates:
+                await runner.run(debates.answer, at_once)
+        scores = folder.scores()
+        folder.write("scores.json", json.dumps({"methods": scores}, indent=1))
+    return Finished(scores, runner.tally.stopped_by)

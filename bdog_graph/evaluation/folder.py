@@ -1,0 +1,123 @@
+"""An evaluation's folder: what was run, and each outcome as it came."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from bdog_graph.errors import BdogError
+from bdog_graph.evaluation.outcome import Outcome
+from bdog_graph.evaluation.scores import Score, score_methods
+from bdog_graph.runs.storage import storage_errors
+
+FORMAT = 1
+_NO_BEARING_ON_ANSWERS = ("timeout", "attempts", "trace_images")
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    id: uuid.UUID = Field(default_factory=uuid.uuid4)
+    version: str
+    dataset: str
+    split: str | None = None
+    questions: int  # the first so many of `rows` are scored
+    whole: bool
+    methods: dict[str, dict[str, Any]]  # by label: its settings, and hashes of the files it reads
+    rows: dict[str, tuple[str, str]]  # by id, in order: hashes of its text and of its images
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._manifest = path / "run.json"
+        self._outcomes = path / "outcomes.jsonl"
+
+    def manifest(self) -> Manifest:
+        try:
+            stored = json.loads(self._manifest.read_bytes())
+            if stored["format"] > FORMAT:
+                raise BdogError(
+                    f"{self.path} is in format {stored['format']}, and this version of bdog-graph "
+                    f"reads up to {FORMAT}: upgrade it."
+                )
+            return Manifest.model_validate(stored)
+        except BdogError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError):
+            raise BdogError(
+                f"{self.path} is not an evaluation: it has no readable run.json."
+            ) from None
+
+    def begin(self, manifest: Manifest) -> None:
+        """Start a run, or add to the one here if nothing that shapes its answers has changed."""
+        if self._manifest.exists():
+            old = self.manifest()
+            if change := self._change(old, manifest):
+                raise BdogError(f"{self.path} holds another run: {change}. Use a new --out folder.")
+            merged = {"methods": old.methods | manifest.methods, "rows": old.rows | manifest.rows}
+            manifest = manifest.model_copy(update={**merged, "id": old.id})
+        self.write("run.json", manifest.model_dump_json())
+        with self._outcomes.open("ab+") as file:
+            if file.tell() and (file.seek(-1, os.SEEK_END), file.read(1))[1] != b"\n":
+                file.write(b"\n")  # ends a line that a kill cut short
+
+    def write(self, name: str, text: str) -> None:
+        draft = self.path / f".{name}.part"
+        draft.write_text(text, "utf-8")
+        draft.replace(self.path / name)
+
+    def append(self, outcome: Outcome) -> None:
+        with storage_errors(self.path), self._outcomes.open("a", encoding="utf-8") as file:
+            file.write(outcome.model_dump_json(exclude_defaults=True) + "\n")
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """In the order written. A later one replaces an earlier one for its method and id."""
+        if self._outcomes.exists():
+            with self._outcomes.open("rb") as file:
+                for line in file:
+                    try:
+                        yield Outcome.model_validate_json(line)
+                    except ValidationError:
+                        continue  # cut short by a kill; its debate still has the answer
+
+    def by_method(self) -> dict[str, list[Outcome]]:
+        """The outcomes that are scored: those that ended, in the data set's order."""
+        manifest = self.manifest()
+        latest = {(each.method, each.id): each for each in self.outcomes()}
+        ids = list(manifest.rows)[: manifest.questions]
+        found = {m: [latest[m, i] for i in ids if (m, i) in latest] for m in manifest.methods}
+        return {m: [each for each in found[m] if each.status != "unfinished"] for m in found}
+
+    def scores(self) -> dict[str, Score]:
+        manifest, by_method = self.manifest(), self.by_method()
+        ended = all(len(outcomes) == manifest.questions for outcomes in by_method.values())
+        scores = score_methods(by_method, whole=manifest.whole and ended)
+        return {m: s | {"pending": manifest.questions - s["questions"]} for m, s in scores.items()}
+
+    def _change(self, old: Manifest, new: Manifest) -> str | None:
+        for label, now in new.methods.items():
+            # A method that is new to the folder must still share the run's common settings.
+            before = old.methods.get(label) or {
+                "common": next(iter(old.methods.values()))["common"]
+            }
+            for name, value in before["common"].items():
+                if name not in _NO_BEARING_ON_ANSWERS and now["common"].get(name, value) != value:
+                    return f"{name} was {value!r} and is now {now['common'][name]!r}"
+            if before.get("files", now["files"]) != now["files"]:
+                return f"the prompts or other files of {label} have changed"
+        mendable = {o.id for o in self.outcomes() if o.error and o.error.kind == "image"}
+        mendable -= {o.id for o in self.outcomes() if o.usage.calls}
+        for (old_id, was), (new_id, now_is) in zip(
+            old.rows.items(), new.rows.items(), strict=False
+        ):
+            if (old_id, was[0]) != (new_id, now_is[0]):
+                return f"the data has changed at question {new_id}"
+            if was[1] != now_is[1] and new_id not in mendable:
+                return f"the image of question {new_id} has changed"
+        return None

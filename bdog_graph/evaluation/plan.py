@@ -1,0 +1,116 @@
+"""What an evaluation will run, checked from end to end before any model is called."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bdog_graph.debate.intake import VERSION
+from bdog_graph.errors import BdogError
+from bdog_graph.evaluation.blueprints import ReadyMade
+from bdog_graph.evaluation.datasets.dataset import Dataset
+from bdog_graph.evaluation.datasets.rows import Row
+from bdog_graph.evaluation.datasets.sources import find_source
+from bdog_graph.evaluation.folder import Manifest
+from bdog_graph.methods.choosing import gateway_for, settled
+from bdog_graph.methods.custom import split_method
+from bdog_graph.methods.registry import method_named
+from bdog_graph.question.images import ImageSource
+from bdog_graph.settings import Settings, with_changes
+from bdog_graph.templates import load_prompts
+
+DEFAULT_METHODS = ("direct", "bdog")
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    methods: dict[str, Settings]  # by label
+    blueprints: ReadyMade | None
+    manifest: Manifest
+
+
+def make_plan(
+    name: str,
+    labels: Sequence[str],
+    common: Settings,
+    *,
+    remote: bool = False,
+    split: str | None = None,
+    limit: int | None = None,
+    blueprints: Path | None = None,
+) -> Plan:
+    def settle(settings: Settings) -> Settings:
+        return settings if remote else settled(settings, gateway_for(None))
+
+    labels = labels or ([common.method] if "method" in common.model_fields_set else DEFAULT_METHODS)
+    methods = {label: settle(_variant(label, common)) for label in labels}
+    if any(settings.review for settings in methods.values()):
+        raise BdogError("An evaluation does not wait for review. Leave that setting out.")
+    dataset = Dataset(name, find_source(name, split), limit)
+    graphs = ReadyMade(blueprints) if blueprints else None
+    rows, joined = {}, False
+    for row in dataset.checked_rows():
+        images = b"".join(_digest(_content(image)).encode() for image in dataset.images(row))
+        rows[row.id] = (text_digest(row), _digest(images))
+        joined |= bool(graphs and graphs.has(row))
+    if graphs and not joined:
+        raise BdogError(f"No id in {blueprints} is the id of one of these questions.")
+    shared = settle(with_changes(common, {"method": "bdog"})).model_dump(exclude={"method"})
+    shared["on_a_server"] = remote
+    manifest = Manifest(
+        version=VERSION,
+        dataset=str(Path(name).resolve()) if Path(name).exists() else name,
+        split=split,
+        questions=len(rows),
+        whole=dataset.is_whole,
+        methods={
+            label: {"common": shared, "files": _files(settings, graphs)}
+            for label, settings in methods.items()
+        },
+        rows=rows,
+    )
+    return Plan(dataset, methods, graphs, manifest)
+
+
+def text_digest(row: Row) -> str:
+    question = row.question
+    return _digest(
+        json.dumps([question.text, question.choices, question.context, row.gold]).encode()
+    )
+
+
+def _variant(label: str, common: Settings) -> Settings:
+    """A label is a method with any settings of its own, as in `vote,samples=9`."""
+    method, *assignments = re.split(r",(?=\w+=)", label)
+    own = dict(assignment.split("=", 1) for assignment in assignments)
+    method_named(method)
+    return with_changes(common, {**own, "method": method})
+
+
+def _files(settings: Settings, graphs: ReadyMade | None) -> dict[str, str | None]:
+    own = split_method(settings.method)
+    return {
+        "prompts": load_prompts(settings.prompts).hash,
+        "blueprints": graphs.digest if graphs else None,
+        "examples": settings.examples and _digest(_content(Path(settings.examples))),
+        "method": _digest(_content(own[0])) if own else None,
+    }
+
+
+def _content(image: ImageSource) -> bytes:
+    if isinstance(image, Path):
+        try:
+            with image.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+        except OSError:
+            return b""  # the row will fail, and be counted
+    return image if isinstance(image, bytes) else str(image).encode()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -1,0 +1,87 @@
+"""VLMEvalKit's predictions file: scoring one, and writing one from a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from bdog_graph.errors import BdogError, missing_extra
+from bdog_graph.evaluation.datasets.dataset import Dataset
+from bdog_graph.evaluation.datasets.rows import CATEGORIES, text_of
+from bdog_graph.evaluation.datasets.sources import find_source
+from bdog_graph.evaluation.datasets.tables import read_table
+from bdog_graph.evaluation.folder import Folder
+from bdog_graph.evaluation.outcome import outcome_of
+from bdog_graph.evaluation.plan import text_digest
+from bdog_graph.evaluation.scores import Score, score
+from bdog_graph.question.answers import read_answer
+
+
+def score_predictions(path: Path) -> Score:
+    outcomes = []
+    rows = Dataset(str(path), find_source(str(path))).checked_rows()
+    for row, record in zip(rows, read_table(path), strict=True):
+        if "prediction" not in record.cells:
+            raise BdogError(f"{record.place} has no column 'prediction'.")
+        answer = read_answer(text_of(record.cells["prediction"]), row.question.choices)
+        outcomes.append(outcome_of(row, "predictions", "done", answer=answer))
+    return score(outcomes, whole=True)
+
+
+def export_predictions(run: Path, label: str | None, out: Path) -> int:
+    """Returns how many rows were written. The data set is read again for the questions' text."""
+    if out.suffix.lower() != ".xlsx":
+        raise BdogError("A predictions file ends in .xlsx, as VLMEvalKit's do.")
+    header, *rows = _table(Folder(run), label)
+    try:
+        _write_xlsx(out, [header, *rows])
+    except OSError as error:
+        raise BdogError(f"Cannot write {out}: {error.strerror}.") from None
+    return len(rows)
+
+
+def _table(folder: Folder, label: str | None) -> Iterator[list[str | int]]:
+    manifest, by_method = folder.manifest(), folder.by_method()
+    label = next(iter(by_method)) if label is None and len(by_method) == 1 else label
+    if label not in by_method:
+        raise BdogError(f"Choose a --method from: {', '.join(by_method)}.")
+    answers = {outcome.id: outcome.answer or "" for outcome in by_method[label]}
+    dataset = Dataset(
+        manifest.dataset, find_source(manifest.dataset, manifest.split), manifest.questions
+    )
+    letters = max((row.question.letters for row in dataset.rows()), key=len)
+    columns = [c for c in CATEGORIES if any(c in each.categories for each in by_method[label])]
+    names = [column.replace("l2_", "l2-") for column in columns]
+    yield ["index", "question", "hint", *letters, "answer", *names, "prediction"]
+    for row in dataset.rows():
+        if manifest.rows.get(row.id, ("",))[0] != text_digest(row):
+            raise BdogError(f"{row.place} has changed since the run.")
+        if row.id in answers:
+            question = row.question
+            yield [
+                int(row.id) if row.id.isdecimal() and str(int(row.id)) == row.id else row.id,
+                question.text,
+                question.context,
+                *(question.options.get(letter, "") for letter in letters),
+                row.gold[0] if len(row.gold) == 1 else str(row.gold),
+                *(row.categories.get(column, "") for column in columns),
+                answers[row.id],
+            ]
+
+
+def _write_xlsx(path: Path, rows: list[list[str | int]]) -> None:
+    if not find_spec("openpyxl"):
+        raise missing_extra("eval", "Writing .xlsx")
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    book = openpyxl.Workbook()
+    sheet = book.worksheets[0]
+    for number, row in enumerate(rows, 1):
+        for column, value in enumerate(row, 1):
+            if isinstance(value, int):
+                sheet.cell(number, column, value)
+            elif value:
+                sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(" ", value)).data_type = "s"
+    book.save(path)

@@ -1,0 +1,129 @@
+"""Putting every question to every method, and saving each outcome as it comes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field
+
+from bdog_graph.debate.intake import read_images
+from bdog_graph.errors import BdogError
+from bdog_graph.evaluation.blueprints import OWN
+from bdog_graph.evaluation.datasets.rows import Row
+from bdog_graph.evaluation.folder import Folder
+from bdog_graph.evaluation.outcome import Outcome, judge, outcome_of
+from bdog_graph.evaluation.plan import Plan
+from bdog_graph.methods.registry import has_graph
+from bdog_graph.models.failures import FATAL, TRANSIENT
+from bdog_graph.models.meter import Meter
+from bdog_graph.question.images import load_picture
+from bdog_graph.result import Result, Usage
+from bdog_graph.runs.debates import Task
+from bdog_graph.runs.many import SharedClock, run_many
+
+# Answers a task, going on with it if it was begun before.
+Answerer = Callable[[Task], Awaitable[Result]]
+_OUTAGE = 25  # questions in a row that got no reply
+
+
+@dataclass
+class Tally:
+    """Where a run stands."""
+
+    total: int
+    meter: Meter
+    ended: Counter[str] = field(default_factory=Counter)
+    right: Counter[str] = field(default_factory=Counter)
+    failed: int = 0
+    stopped_by: BdogError | None = None
+
+
+def debate_id(label: str, row_id: str) -> str:
+    return f"{label}/{row_id}"
+
+
+class Runner:
+    def __init__(
+        self, plan: Plan, folder: Folder, meter: Meter, report: Callable[[Tally], None]
+    ) -> None:
+        self._plan = plan
+        self._folder = folder
+        self._report = report
+        self._clock = SharedClock()
+        self._silent = 0
+        self.tally = Tally(plan.manifest.questions * len(plan.methods), meter)
+        self._done: set[tuple[str, str]] = set()
+        self._earlier_seconds: dict[tuple[str, str], float] = {}
+        self._count_earlier_work()
+
+    @property
+    def has_work(self) -> bool:
+        return self.tally.ended.total() < self.tally.total
+
+    async def run(self, answer: Answerer, at_once: int) -> None:
+        async def work(job: tuple[Row, str]) -> None:
+            with self._clock.running() as share:
+                outcome = await self._attempt(*job, answer)
+                seconds = share() + self._earlier_seconds.get((outcome.method, outcome.id), 0)
+            self._record(outcome.model_copy(update={"seconds": round(seconds, 3)}))
+
+        self._report(self.tally)
+        await run_many(self._jobs(), work, at_once)
+
+    def _count_earlier_work(self) -> None:
+        spent: dict[tuple[str, str], Usage] = {}
+        for outcome in self._folder.outcomes():
+            key = (outcome.method, outcome.id)
+            spent[key] = outcome.usage
+            if outcome.status != "done":
+                self._earlier_seconds[key] = outcome.seconds
+            elif outcome.id in self._plan.manifest.rows and outcome.method in self._plan.methods:
+                self._done.add(key)
+                self._count(outcome)
+        for usage in spent.values():
+            self.tally.meter.add(usage)
+
+    def _jobs(self) -> Iterator[tuple[Row, str]]:
+        """Question by question, so that methods cover the same rows and share an encoded image."""
+        for row in self._plan.dataset.rows():
+            for label in self._plan.methods:
+                if self.tally.stopped_by:
+                    return
+                if (label, row.id) not in self._done:
+                    yield row, label
+
+    async def _attempt(self, row: Row, label: str, answer: Answerer) -> Outcome:
+        settings, graphs = self._plan.methods[label], self._plan.blueprints
+        try:
+            pictures = await read_images(self._plan.dataset.images(row), load_picture)
+        except BdogError as error:
+            return outcome_of(
+                row, label, "failed", error={"kind": "image", "message": error.message}
+            )
+        start_from, source = None, None
+        if has_graph(settings.method):
+            start_from, source = graphs.for_row(row) if graphs else (None, OWN)
+        task = Task(row.question, pictures, settings, start_from, debate_id(label, row.id))
+        try:
+            return judge(row, label, await answer(task), source)
+        except BdogError as error:
+            # Not a model's failure, which comes as a Result: the disk, a server or a budget.
+            self.tally.stopped_by = self.tally.stopped_by or error
+            return outcome_of(row, label, "unfinished")
+
+    def _record(self, outcome: Outcome) -> None:
+        error = outcome.error
+        self._silent = self._silent + 1 if error and error.kind == TRANSIENT else 0
+        if error and (error.kind in (*FATAL, "budget") or self._silent >= _OUTAGE):
+            # No fault of this question's, so it is left to do and not scored as wrong.
+            outcome = outcome.model_copy(update={"status": "unfinished"})
+            self.tally.stopped_by = self.tally.stopped_by or BdogError(error.message, error.kind)
+        self._folder.append(outcome)
+        if outcome.status != "unfinished":
+            self._count(outcome)
+        self._report(self.tally)
+
+    def _count(self, outcome: Outcome) -> None:
+        self.tally.ended[outcome.method] += 1
+        self.tally.right[outcome.method] += outcome.correct
+        self.tally.failed += outcome.status == "failed"
