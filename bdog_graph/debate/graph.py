@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from langgraph.graph import END, StateGraph
-from langgraph.types import TracePolicy
+from langgraph.graph import END
 
 from bdog_graph.debate import routing
 from bdog_graph.debate.blueprinter import draw_blueprint
@@ -13,30 +10,7 @@ from bdog_graph.debate.debaters import merge_opponents, merge_proponents, oppone
 from bdog_graph.debate.moderator import answer_from_graph, moderator
 from bdog_graph.debate.outcome import finish
 from bdog_graph.debate.review import await_review, request_review
-from bdog_graph.debate.step import Host, Node, NodeRunner
-from bdog_graph.debate.tracing import scrubbed
-
-_NO_IMAGES = TracePolicy(process_inputs=scrubbed, process_outputs=scrubbed)
-
-
-class Wiring:
-    """A graph under construction, to which each method adds its nodes."""
-
-    def __init__(self, builder: StateGraph[Any, Any, Any, Any], host: Host) -> None:
-        self._builder = builder
-        self._host = host
-        self.edge = builder.add_edge
-        self.branch = builder.add_conditional_edges
-
-    def nodes(self, *nodes: Node) -> None:
-        """Each goes by its function's name, which is part of the stored format."""
-        for node in nodes:
-            runner = NodeRunner(node, self._host)
-            self._builder.add_node(node.__name__, runner, trace_policy=_NO_IMAGES)
-
-    def answers(self, node: Node) -> None:
-        """`node` has written the verdict, which is final unless a reviewer steps in."""
-        self.branch(node.__name__, routing.review_or_finish)
+from bdog_graph.debate.wiring import Wiring
 
 
 def wire_debate(graph: Wiring) -> None:

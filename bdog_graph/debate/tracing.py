@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from langgraph.types import Send
 from pydantic import BaseModel
 
 _ENCODED = re.compile(r"(data:[\w/+.-]*;base64,)?[A-Za-z0-9+/=_-]{200}")
@@ -20,6 +19,4 @@ def scrubbed(value: Any) -> Any:
         return {key: scrubbed(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return [scrubbed(part) for part in value]
-    if isinstance(value, Send):
-        return {"node": value.node, "seat": value.arg.get("seat")}
     return _LEFT_OUT if isinstance(value, str) and _ENCODED.match(value) else value

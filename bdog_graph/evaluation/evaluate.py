@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -47,6 +48,7 @@ async def evaluate(
         elif runner.has_work:
             gateway = Gateway(meter=meter)
             await gateway.prepare({m for s in plan.methods.values() for m in models_named(s)})
+            gc.freeze()  # collections would otherwise walk every imported module, again and again
             async with open_debates(gateway, out) as debates:
                 await runner.run(debates.answer, at_once)
         scores = folder.scores()

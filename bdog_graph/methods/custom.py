@@ -15,9 +15,9 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from bdog_graph.background import run_blocking
-from bdog_graph.debate.graph import Wiring
 from bdog_graph.debate.state import Json
 from bdog_graph.debate.step import Step
+from bdog_graph.debate.wiring import Wiring
 from bdog_graph.errors import BdogError
 from bdog_graph.models.gateway import Request
 from bdog_graph.question.answers import read_answer

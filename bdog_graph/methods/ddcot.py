@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from bdog_graph.blueprint.graph import one_line
-from bdog_graph.debate.graph import Wiring
 from bdog_graph.debate.state import Json
 from bdog_graph.debate.step import Step
+from bdog_graph.debate.wiring import Wiring
 from bdog_graph.methods.prose import close_round, final_answer, read_text, say, turns_so_far
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import list_of, record, sentence

@@ -8,9 +8,9 @@ import json
 from langchain_core.messages import AIMessage, BaseMessage
 
 from bdog_graph.debate.answering import answer_schema, read_verdict
-from bdog_graph.debate.graph import Wiring
 from bdog_graph.debate.state import Json
 from bdog_graph.debate.step import Step, compose
+from bdog_graph.debate.wiring import Wiring
 from bdog_graph.methods.examples import load_examples
 
 

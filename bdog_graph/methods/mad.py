@@ -5,10 +5,10 @@ from __future__ import annotations
 from bdog_graph.debate import routing
 from bdog_graph.debate.answering import answer_schema, read_verdict
 from bdog_graph.debate.debaters import persona_of
-from bdog_graph.debate.graph import Wiring
 from bdog_graph.debate.moderator import stop_reason
 from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.step import Step, settings_of
+from bdog_graph.debate.wiring import Wiring
 from bdog_graph.methods.prose import close_round, reasoning, say, turns_so_far
 from bdog_graph.models.schema import passage
 from bdog_graph.question.answers import plain_words

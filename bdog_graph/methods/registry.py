@@ -8,9 +8,10 @@ from typing import Any
 
 from langgraph.graph import START, StateGraph
 
-from bdog_graph.debate.graph import Wiring, wire_debate
+from bdog_graph.debate.graph import wire_debate
 from bdog_graph.debate.state import Input, Output, State
 from bdog_graph.debate.step import Host, Node
+from bdog_graph.debate.wiring import Wiring
 from bdog_graph.errors import BdogError
 from bdog_graph.methods import cot, custom, ddcot, direct, mad, self_correct, vote
 from bdog_graph.settings import ReviewPoint

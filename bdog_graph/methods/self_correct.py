@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from bdog_graph.debate.graph import Wiring
 from bdog_graph.debate.state import Json
 from bdog_graph.debate.step import Step
+from bdog_graph.debate.wiring import Wiring
 from bdog_graph.methods.prose import (
     close_round,
     final_answer,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from bdog_graph.debate.graph import Wiring
 from bdog_graph.debate.routing import Next, in_parallel
 from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.step import Step, settings_of
+from bdog_graph.debate.wiring import Wiring
 from bdog_graph.methods.prose import close_round, reasoned_answer, say, turns_so_far
 from bdog_graph.question.answers import plain_words
 

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import langsmith
 from langchain_core.runnables import RunnableConfig
+from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, StateSnapshot
 
 from bdog_graph.blueprint.graph import Blueprint
@@ -20,7 +21,7 @@ from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.step import Host, Step
 from bdog_graph.debate.store import load_pictures
 from bdog_graph.errors import BdogError, from_checkpoint
-from bdog_graph.methods.registry import CUSTOM, METHODS, assemble
+from bdog_graph.methods.registry import CUSTOM, METHODS, Method, assemble, method_named
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
@@ -61,8 +62,7 @@ class Debates:
     def __init__(self, saver: Saver, gateway: Gateway) -> None:
         self._saver = saver
         self._gateway = gateway
-        builder = assemble(intake, Host(gateway), [*METHODS.values(), CUSTOM])
-        self._graph = builder.compile(saver, store=saver.store, name="bdog")
+        self._graphs: dict[tuple[Method, ...], CompiledStateGraph[Any, Any, Any, Any]] = {}
 
     async def create(self, task: Task) -> str:
         """Store a debate, settings and all, in one checkpoint. `run` then starts it."""
@@ -77,7 +77,7 @@ class Debates:
         thread = thread_of(str(task.id))
         if not await self.has(str(task.id)):
             await self._store(str(task.id), task)
-        return await self._go_on(thread, str(task.id), task.question)
+        return await self._go_on(thread, task)
 
     async def run(
         self, debate_id: str, listener: Listener | None = None, decision: object = None
@@ -94,7 +94,7 @@ class Debates:
                 return before
             if decision is None:
                 await self._gateway.prepare(models_named(before.settings))
-            return await self._go_on(thread, before.id, before.question, listener, decision)
+            return await self._go_on(thread, before, listener, decision)
 
     async def require_free(self, debate_id: str | None) -> None:
         if debate_id is None:
@@ -135,6 +135,16 @@ class Debates:
     async def latest_checkpoints(self, prefix: str = "") -> dict[str, str]:
         return await self._saver.latest_checkpoints(prefix)
 
+    def _graph(self, method: str | None = None) -> CompiledStateGraph[Any, Any, Any, Any]:
+        """A graph with one method steps faster. The one with all of them can read any thread."""
+        methods = (method_named(method),) if method else (*METHODS.values(), CUSTOM)
+        if methods not in self._graphs:
+            builder = assemble(intake, Host(self._gateway), methods)
+            self._graphs[methods] = builder.compile(
+                self._saver, store=self._saver.store, name="bdog"
+            )
+        return self._graphs[methods]
+
     async def _store(self, debate_id: str, task: Task) -> None:
         state = await opening_state(
             debate_id,
@@ -145,22 +155,23 @@ class Debates:
             start_from=task.start_from,
         )
         with langsmith.tracing_context(enabled=False):
-            await self._graph.aupdate_state(_config(thread_of(debate_id)), state, "intake")
+            await self._graph(task.settings.method).aupdate_state(
+                _config(thread_of(debate_id)), state, "intake"
+            )
 
     async def _go_on(
         self,
         thread: str,
-        debate_id: str,
-        question: Question,
+        begun: Task | Result,
         listener: Listener | None = None,
         decision: object = None,
     ) -> Result:
         config = _config(thread)
-        config["metadata"] = {"debate_id": debate_id, "question": question.text[:500]}
+        config["metadata"] = {"debate_id": begun.id, "question": begun.question.text[:500]}
         given: Any = None if decision is None else Command(resume=decision)
         ended = None
         try:
-            async for event in self._graph.astream(
+            async for event in self._graph(begun.settings.method).astream(
                 given, config, stream_mode="custom", durability="sync"
             ):
                 ended = event.get("result")
@@ -184,7 +195,7 @@ class Debates:
         return matches[0]
 
     async def snapshot(self, thread: str) -> StateSnapshot:
-        return await self._graph.aget_state(_config(thread))
+        return await self._graph().aget_state(_config(thread))
 
     async def _result(self, thread: str) -> Result:
         return _result(await self.snapshot(thread))

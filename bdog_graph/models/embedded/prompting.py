@@ -17,8 +17,8 @@ from bdog_graph.errors import BdogError
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system"}
 # By default these models cut a picture into as many as 17 tiles, each as slow as a whole one.
-_ONE_TILE = {"do_image_splitting": False, "size": {"longest_edge": 512}}
-_IMAGE_OPTIONS = {"idefics3": _ONE_TILE, "smolvlm": _ONE_TILE}
+ONE_TILE = {"do_image_splitting": False, "size": {"longest_edge": 512}}
+_IMAGE_OPTIONS = {"idefics3": ONE_TILE, "smolvlm": ONE_TILE}
 
 
 @dataclass(frozen=True)

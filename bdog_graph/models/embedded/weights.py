@@ -49,7 +49,7 @@ def load(name: str) -> tuple[Any, Any]:
 
 
 def pack_if_faster(model: Any) -> None:
-    if model.device.type != "cpu" or not _emulates_bfloat16():
+    if model.device.type != "cpu" or not emulates_bfloat16():
         return
     for parent in model.modules():
         for name, child in parent.named_children():
@@ -78,7 +78,7 @@ def _placement() -> tuple[str, torch.dtype]:
     return "cpu", torch.bfloat16
 
 
-def _emulates_bfloat16() -> bool:
+def emulates_bfloat16() -> bool:
     has_kernels = "fbgemm" in torch.backends.quantized.supported_engines
     vector_unit = torch.backends.cpu.get_cpu_capability()
     return (

@@ -1,0 +1,41 @@
+"""Running a command for its time and memory, and keeping what a benchmark found."""
+
+import json
+import os
+import platform
+import subprocess
+import time
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+RESULTS = Path(__file__).with_name("results")
+
+
+@dataclass
+class Measured:
+    seconds: float
+    cpu_seconds: float
+    peak_gb: float
+    output: str
+
+
+def measure(command, environment):
+    started = time.monotonic()
+    arguments = list(map(str, command))
+    with subprocess.Popen(arguments, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{' '.join(arguments)} failed")
+    peak = usage.ru_maxrss * (1 if platform.system() == "Darwin" else 1024) / 1e9
+    cpu = usage.ru_utime + usage.ru_stime
+    return Measured(round(time.monotonic() - started, 1), round(cpu, 1), round(peak, 3), output)
+
+
+def keep(name, figures):
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    text = json.dumps({"date": str(date.today()), "machine": machine, **figures}, indent=1)
+    RESULTS.mkdir(exist_ok=True)
+    (RESULTS / f"{name}.json").write_text(text + "\n")
+    print(text)
