@@ -16,6 +16,7 @@ from bdog_graph.blueprint.graph import (
     Relation,
     entities_of,
     key_of,
+    line_of,
 )
 
 
@@ -30,6 +31,10 @@ class Item:
     @property
     def key(self) -> Key:
         return key_of(*self.parts)
+
+    @property
+    def line(self) -> str:
+        return line_of(self.parts, self.value)
 
 
 class Draft:

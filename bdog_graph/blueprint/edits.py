@@ -20,7 +20,9 @@ from bdog_graph.blueprint.graph import (
     canonical,
     differing,
     key_of,
+    line_of,
 )
+from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_NAME_LENGTH
 
 DEFAULT_SIZE = 20  # entities, as in the paper
@@ -58,11 +60,10 @@ class Edit(Frozen):
         return key_of(*_parts(self))
 
     def __str__(self) -> str:
-        names = _parts(self)
-        line = ": ".join(names) if self.attribute else " -> ".join(names)
-        if self.attribute and self.value:
-            return f"{line} = {self.value}"
-        return f"{line} becomes {self.value}" if self.op == "update" else line
+        line = line_of(_parts(self), self.value)
+        return (
+            f"{line} becomes {self.value}" if self.op == "update" and not self.attribute else line
+        )
 
 
 class AppliedEdit(Edit):
@@ -87,6 +88,12 @@ class Outcome:
     edits: list[AppliedEdit]
     rejected: list[Rejected]
     touched: list[Key]
+
+    def whole(self) -> Self:
+        """For a person's edits, which apply together or not at all."""
+        if self.rejected:
+            raise BdogError(f"Cannot {self.rejected[0].item}: {self.rejected[0].cause}.")
+        return self
 
 
 class _RefusedError(Exception):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, Evidence, canonical, key_of, one_line
-from bdog_graph.errors import BdogError
+from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_FILE_LENGTH, MAX_JSON_DEPTH, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 
 Record = dict[str, Any]
@@ -44,12 +44,23 @@ _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 def read_graph(text: str) -> Blueprint:
     data = _parse(text)
     if isinstance(data, dict) and "entities" in data:
-        with suppress(ValidationError):
+        try:
             return Blueprint.model_validate(data)
+        except ValidationError as error:
+            # In our own shape, a missing or mistyped name is a mistake, and not a dialect.
+            if all(_is_mistake(finding) for finding in error.errors()):
+                raise BdogError(f"The graph is not valid: {describe_invalid(error)}.") from None
     graph = _Reader(_unwrapped(data)).draft.finish()
     if not graph.entities:
         raise BdogError("The graph has no entities. List them under 'entities' or 'objects'.")
     return graph
+
+
+def _is_mistake(finding: Mapping[str, Any]) -> bool:
+    unnamed = finding["loc"][-1:] == ("name",) and (
+        finding["type"] == "missing" or not finding["input"]
+    )
+    return bool(finding["type"] == "value_error" or unnamed)
 
 
 def _parse(text: str) -> Any:

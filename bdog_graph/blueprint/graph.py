@@ -34,6 +34,13 @@ def key_of(*parts: str) -> Key:
     return tuple(canonical(part) for part in parts)
 
 
+def line_of(parts: tuple[str, ...], value: str | None = None) -> str:
+    """An item as one line, the way that models and people read it."""
+    if len(parts) == 2:
+        return f"{parts[0]}: {parts[1]} = {value}" if value else ": ".join(parts)
+    return " -> ".join(parts)
+
+
 def entities_of(key: Key) -> set[str]:
     """The entities that an item cannot exist without."""
     return {key[0], key[2]} if len(key) == 3 else {key[0]}
@@ -125,16 +132,12 @@ class Blueprint(Frozen):
 
     def _items(self) -> list[tuple[Key, str, str]]:
         """Each item's key, its value (only attributes have one), and the item as a line."""
-        items = []
+        items: list[tuple[tuple[str, ...], str]] = []
         for entity in self.entities:
-            items.append((key_of(entity.name), "", entity.name))
-            for attribute in entity.attributes:
-                line = f"{entity.name}: {attribute.name} = {attribute.value}"
-                items.append((key_of(entity.name, attribute.name), attribute.value, line))
-        for relation in self.relations:
-            line = f"{relation.source} -> {relation.label} -> {relation.target}"
-            items.append((relation.key, "", line))
-        return items
+            items.append(((entity.name,), ""))
+            items += [((entity.name, each.name), each.value) for each in entity.attributes]
+        items += [((each.source, each.label, each.target), "") for each in self.relations]
+        return [(key_of(*parts), value, line_of(parts, value)) for parts, value in items]
 
 
 def facts(graph: Blueprint) -> dict[Key, str]:
@@ -143,7 +146,6 @@ def facts(graph: Blueprint) -> dict[Key, str]:
 
 
 def lines(graph: Blueprint) -> dict[Key, str]:
-    """Each item as one line, the way that models and people read it."""
     return {key: line for key, _, line in graph._items()}
 
 

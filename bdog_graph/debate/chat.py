@@ -40,8 +40,10 @@ def escaped(text: str) -> str:
 
 
 def reply_text(result: Result) -> str:
-    label = f"{result.answer}. " if result.question.choices else ""
-    parts = [f"**Answer:** {label}{escaped(result.answer_text or '')}", escaped(result.reasoning)]
+    parts = [
+        f"**Answer:** {escaped(result.question.labelled(result.answer or ''))}",
+        escaped(result.reasoning),
+    ]
     if graph := result.conclusion:
         notes = {key_of(entity.name): entity.evidence for entity in graph.entities}
         notes |= {relation.key: relation.evidence for relation in graph.relations}

@@ -85,7 +85,8 @@ async def _rule(
 
 
 def _agrees(turn: Turn, affirmative: Blueprint, tolerance: int) -> bool:
-    only_rejected = bool(turn.rejected) and not turn.edits
+    # An objection that was rejected is still an objection, whatever else the turn restated.
+    only_rejected = bool(turn.rejected) and not any(edit.changed for edit in turn.edits)
     return (
         not only_rejected and turn.graph is not None and turn.graph.matches(affirmative, tolerance)
     )

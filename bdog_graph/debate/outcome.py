@@ -25,6 +25,7 @@ def result_of(state: State, status: Status, error: BdogError | None = None) -> R
         "blueprint": _first_blueprint(state),
         "blueprint_rejected": state["blueprint_rejected"],
         "rounds": state["rounds"],
+        "open_turns": [turn for turn in state["turns"] if turn["role"] != "reviewer"],
         "reviews": state["reviews"],
         "calls": calls,
         "usage": total_usage(calls),

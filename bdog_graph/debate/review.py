@@ -70,9 +70,7 @@ def _edit(step: Step, graph: Blueprint | None, decision: Decision, reviewer: str
     edits = (diff(graph, decision.graph) if decision.graph else []) + decision.edits
     size = step.settings.max_entities
     outcome = apply_edits(graph, edits, author=reviewer, round=step.round - 1, max_entities=size)
-    if outcome.rejected:
-        raise BdogError(f"Cannot {outcome.rejected[0].item}: {outcome.rejected[0].cause}.")
-    return outcome if edits else None
+    return outcome.whole() if edits else None
 
 
 def _answer(step: Step, given: str) -> str:

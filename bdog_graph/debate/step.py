@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -37,6 +37,7 @@ class Host:
 
     gateway: Gateway
     most_rounds: int = MAX_ROUNDS  # even a reviewer cannot ask for more
+    patience: Mapping[str, float] = field(default_factory=dict)  # replaces timeout and attempts
     admit: Callable[[Step], None] = lambda step: None  # raises if a node may not run on its state
 
 
@@ -58,7 +59,7 @@ class Step:
 
     @cached_property
     def settings(self) -> Settings:
-        return settings_of(self.state)
+        return settings_of(self.state).model_copy(update=self.host.patience)
 
     @cached_property
     def question(self) -> Question:

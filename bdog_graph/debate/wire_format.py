@@ -25,7 +25,11 @@ _FIELDS = {
     "attributes": {"entity": "object", "attribute": "attribute", "value": "value"},
     "relations": {"entity": "subject", "relation": "predicate", "target": "object"},
 }
-_ACTIONS = ("keep", "add", "update", "prune")
+
+
+def _actions(kind: str) -> list[str]:
+    """Only an attribute has a value to update."""
+    return ["keep", "add", *(["update"] if kind == "attributes" else []), "prune"]
 
 
 def _item(kind: str, **more: Schema) -> Schema:
@@ -42,7 +46,9 @@ GRAPH_SCHEMA = record(
 def edits_schema(opening: str) -> Schema:
     """Pruning is an action on an item: given a list of its own, a small model always fills it."""
     evidence = sentence(opening)
-    edits = {kind: _item(kind, evidence=evidence, action=one_of(_ACTIONS)) for kind in _FIELDS}
+    edits = {
+        kind: _item(kind, evidence=evidence, action=one_of(_actions(kind))) for kind in _FIELDS
+    }
     return record(**{kind: list_of(edit, brief=1) for kind, edit in edits.items()})
 
 
@@ -95,6 +101,8 @@ def read_proposal(reply: Reply) -> Proposal:
                     describe_invalid(error) if isinstance(error, ValidationError) else str(error)
                 )
                 malformed.append(Rejected(item=json.dumps(item)[:MAX_NAME_LENGTH], cause=cause))
+    # Prunes go first, so that they make room and cannot take a replacement with them.
+    edits.sort(key=lambda edit: edit.op != "prune")
     return Proposal(list(dict.fromkeys(edits)), list(dict.fromkeys(malformed)))
 
 
@@ -104,8 +112,8 @@ def _edit(kind: str, item: Any) -> Edit:
     if not isinstance(item, dict):
         raise ValueError("it is not a JSON object")
     action = str(item.get("action") or "add").lower()
-    if action not in _ACTIONS:
-        raise ValueError(f"its action is not one of {', '.join(_ACTIONS)}")
+    if action not in _actions(kind):
+        raise ValueError(f"its action is not one of {', '.join(_actions(kind))}")
     fields = {ours: _scalar(item.get(theirs)) for ours, theirs in _FIELDS[kind].items()}
     for ours, theirs in _FIELDS[kind].items():
         if fields[ours] is None and not (ours == "value" and action == "prune"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from langchain_core.language_models import LanguageModelLike
@@ -51,4 +52,4 @@ def settled(settings: Settings, gateway: Gateway, model: object = None) -> Setti
 
 
 def _absolute(path: str | Path) -> Path:
-    return Path(path).expanduser().resolve()
+    return Path(os.path.expanduser(path)).resolve()

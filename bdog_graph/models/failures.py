@@ -23,6 +23,7 @@ _NO_VISION = re.compile(
     r"(image|vision) input.{0,30}not (supported|enabled)",
     re.I,
 )
+_BAD_IMAGE = re.compile(r"invalid_image|image_parse_error|an unsupported image", re.I)
 _TOO_LONG = re.compile(r"context (length|size|window)|maximum model length", re.I)
 _BLOCKED = re.compile(r"content_policy|content.?filter|invalid_prompt|safety system", re.I)
 _SCHEMA_WORDS = (
@@ -39,7 +40,7 @@ def classify(error: Exception, spec: str) -> BdogError:
         kind, advice = "quota", "has no quota left. Add credit, or choose another model"
     elif status in (401, 403) or _BAD_KEY.search(said):
         kind, advice = "auth", f"refused the key. Check {key}"
-    elif _NO_VISION.search(said):
+    elif _NO_VISION.search(said) and not _BAD_IMAGE.search(said):
         kind, advice = "vision", "does not take images. Choose a vision model"
     elif status == 404:
         kind, advice = "model", "was not found. Check the model's name and the server's address"

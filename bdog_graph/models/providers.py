@@ -59,7 +59,7 @@ def sampling_options(
 ) -> dict[str, Any]:
     """`varied` asks for a real draw. Providers draw by default; the embedded model does not."""
     kind = dialect(chat)
-    if kind == EMBEDDED and varied and temperature is None:
+    if varied and (temperature == 0 or (kind == EMBEDDED and temperature is None)):
         temperature = 0.7
     options: dict[str, Any] = {"temperature": temperature}
     if kind in (EMBEDDED, _GEMINI, *_OPENAI):

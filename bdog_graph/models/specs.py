@@ -43,7 +43,7 @@ def split(spec: str) -> tuple[str, str]:
 def anchored(spec: str) -> str:
     """A spec that means the same from any working folder."""
     provider, name = split(spec)
-    folder = Path(name).expanduser()
+    folder = Path(os.path.expanduser(name))
     return f"local:{folder.resolve()}" if provider == "local" and folder.is_dir() else spec
 
 

@@ -11,7 +11,7 @@ _THINKING = re.compile(r"<(think|thinking)>.*?(</\1>|$)", re.DOTALL)
 _MARKUP = re.compile(r"```\w*|\*\*|__|`|\\text\w*")
 _MARKER = re.compile(
     r"\\boxed\s*\{|<answer>|答案\s*[是为:]?:?|"
-    r"\b(?:answer|(?:right|correct|best|final) (?:choice|option))\b[\"']?"
+    r"(?<!wrong )(?<!incorrect )\b(?:answer|(?:right|correct|best|final) (?:choice|option))\b[\"']?"
     r"\s*(?:[:=]|(?:to (?:the|this) question )?(?:is|would be|should be|must be)\b:?)",
     re.IGNORECASE,
 )
@@ -24,7 +24,11 @@ _LEADING_LETTER = re.compile(
 _ANOTHER_LETTER = re.compile(r"[)\]]?\s*(?:,|/|&|,? ?or\b|,? ?and\b)\s*\(?[A-Z]\b(?! [a-z])")
 _STARTS_A_SENTENCE = re.compile(r" +(?!is\b|because\b|since\b|as\b)\w")
 _NAMED_LETTER = re.compile(r"\b(?i:option|choice) \(?([A-Z])\b|\(([A-Z])\)")
-_DENIAL = re.compile(r"\b(?:not|cannot|isn.t|can.t|neither|incorrect|wrong)\b", re.IGNORECASE)
+_ENDORSED = re.compile(r"\b([A-Z])\)? is (?:the )?(?:correct|right|best|answer)\b(?! (?:of|next))")
+_LISTED = re.compile(r"^\(?([A-Z])[.)] ", re.MULTILINE)
+_DENIAL = re.compile(
+    r"\b(?:not|cannot|isn.t|can.t|neither|incorrect|wrong|ruled out|eliminated)\b", re.IGNORECASE
+)
 _ARTICLE = re.compile(r"^(?:a|an|the) ")
 
 
@@ -61,13 +65,16 @@ def without_thinking(reply: str) -> str:
 
 def plain_words(text: str) -> str:
     """Text without what does not change an answer: case, punctuation and spacing."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    # Signs and decimal points belong to their numbers.
-    words = re.findall(r"(?<!\w)-?\d+(?:[.,/]\d+)*(?![^\W\d])|\w+|[<>=+%]", folded)
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
+    folded = re.sub(r"(?<![\w.])\.(?=\d)", "0.", re.sub(r"[$€£]", "", folded))
+    # Signs, decimal points and the symbols of mathematics change what is meant.
+    words = re.findall(
+        r"(?<![\w-])-?\d+(?:[.,/]\d+)*(?![^\W\d])|(?<![\w-])-\w+|\w+|[<>=+%√^≤≥±]", folded
+    )
     return " ".join(words)
 
 
-def _without_article(text: str) -> str:
+def without_article(text: str) -> str:
     return _ARTICLE.sub("", plain_words(text))
 
 
@@ -83,6 +90,10 @@ def _choice_in(text: str, choices: Sequence[str]) -> str | None:
         return bare.upper()
     if exact := choices_reading(text, choices):
         return letters[exact[0]] if len(exact) == 1 else None
+    if len(endorsed := set(_ENDORSED.findall(text)) & set(letters)) == 1:
+        return str(endorsed.pop())
+    if len(set(_LISTED.findall(text)) & set(letters)) > 1:
+        return None  # it goes through the options, and does not say where it ends up
     leading = _LEADING_LETTER.match(text)
     if leading and _is_label(leading["letter"], leading["after"]):
         if _ANOTHER_LETTER.match(leading["after"]):
@@ -105,14 +116,14 @@ def _is_label(letter: str, after: str) -> bool:
         return after.startswith((")", ". "))
     if after.startswith(".") and after[1:2].isalpha() and after[2:3] == ".":
         return False  # an abbreviation
-    if re.match(r" is (not|incorrect|wrong)\b", after):
+    if re.match(r"[)\]]? (is|can be|must be) (not|incorrect|wrong|ruled out|eliminated)\b", after):
         return False
     return letter not in "AI" or not _STARTS_A_SENTENCE.match(after)
 
 
 def choices_reading(text: str, choices: Sequence[str]) -> list[int]:
     """The places of the choices that are `text`, by the strictest comparison that finds any."""
-    for simplify in (str.strip, plain_words, _without_article):
+    for simplify in (str.strip, plain_words, without_article):
         wanted = simplify(text)
         if wanted and (
             found := [i for i, choice in enumerate(choices) if simplify(choice) == wanted]
@@ -126,7 +137,7 @@ def _mentioned_choices(text: str, choices: Sequence[str]) -> list[int]:
     rest = f" {plain_words(text)} "
     found = []
     for index in sorted(range(len(choices)), key=lambda index: -len(choices[index])):
-        words = _without_article(choices[index])
+        words = without_article(choices[index])
         if words not in ("", "a", "i") and f" {words} " in rest:
             found.append(index)
             rest = rest.replace(f" {words} ", " | ")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import binascii
 import hashlib
 import io
 import os
@@ -54,7 +53,7 @@ def load_picture(source: ImageSource, name: str = "the image") -> Picture:
     if isinstance(source, str) and source.startswith(("data:", "http://", "https://")):
         return from_data_url(source, name)
     try:
-        with Path(source).expanduser().open("rb") as file:
+        with Path(os.path.expanduser(source)).open("rb") as file:
             return _from_bytes(file.read(MAX_IMAGE_BYTES + 1), os.fspath(source))
     except OSError as error:
         raise BdogError(f"Cannot read {os.fspath(source)}: {error.strerror}.") from None
@@ -69,9 +68,10 @@ def from_data_url(url: str, name: str = "the image") -> Picture:
             "as a file or a data URL (data:image/png;base64,...)."
         )
     try:
-        return _from_bytes(base64.b64decode(encoded), name)
-    except binascii.Error:
+        data = base64.b64decode(encoded)
+    except ValueError:
         raise BdogError(f"Cannot use {name}: its data URL is not valid base64.") from None
+    return _from_bytes(data, name)
 
 
 def _from_bytes(data: bytes, name: str) -> Picture:

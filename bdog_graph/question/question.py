@@ -44,5 +44,8 @@ class Question(BaseModel):
     def options(self) -> dict[str, str]:
         return dict(zip(self.letters, self.choices, strict=True))
 
+    def labelled(self, answer: str) -> str:
+        return f"{answer}. {self.options[answer]}" if answer in self.options else answer
+
     def text_of(self, answer: str) -> str:
         return self.options.get(answer, answer)

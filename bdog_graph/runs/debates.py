@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -19,13 +20,14 @@ from bdog_graph.debate.intake import opening_state
 from bdog_graph.debate.outcome import result_of
 from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.step import Host, Step
-from bdog_graph.debate.store import load_pictures
+from bdog_graph.debate.store import LOCAL_OWNER, load_pictures
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.methods.registry import CUSTOM, METHODS, Method, assemble, method_named
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
 from bdog_graph.result import FORMAT, Result, Status
+from bdog_graph.runs.policy import policy
 from bdog_graph.runs.storage import Saver, claim, folder_lock, home, open_storage
 from bdog_graph.settings import Settings, models_named
 
@@ -53,15 +55,17 @@ def thread_of(debate_id: str) -> str:
 
 
 @asynccontextmanager
-async def open_debates(gateway: Gateway, folder: Path | None = None) -> AsyncIterator[Debates]:
+async def open_debates(
+    gateway: Gateway, folder: Path | None = None, **patience: float
+) -> AsyncIterator[Debates]:
     async with open_storage(folder or home()) as saver:
-        yield Debates(saver, gateway)
+        yield Debates(saver, Host(gateway, patience=patience))
 
 
 class Debates:
-    def __init__(self, saver: Saver, gateway: Gateway) -> None:
+    def __init__(self, saver: Saver, host: Host) -> None:
         self._saver = saver
-        self._gateway = gateway
+        self._host = host
         self._graphs: dict[tuple[Method, ...], CompiledStateGraph[Any, Any, Any, Any]] = {}
 
     async def create(self, task: Task) -> str:
@@ -92,8 +96,10 @@ class Debates:
                 )
             if decision is None and before.status in ("done", "waiting"):
                 return before
+            if await self.owner_of(thread) != LOCAL_OWNER:
+                policy().check(before.settings)  # a server's user could have written them
             if decision is None:
-                await self._gateway.prepare(models_named(before.settings))
+                await self._host.gateway.prepare(models_named(before.settings))
             return await self._go_on(thread, before, listener, decision)
 
     async def require_free(self, debate_id: str | None) -> None:
@@ -111,14 +117,17 @@ class Debates:
         return await self._result(await self._find(debate_id))
 
     async def all(self, status: Status | None = None) -> AsyncIterator[Result]:
-        """The most recently changed first."""
+        """The most recently changed first. One that cannot be read does not hide the others."""
         for thread in await self.latest_checkpoints():
             snapshot = await self.snapshot(thread)
-            # A server thread whose only question was refused has no debate on it.
-            if "header" in snapshot.values and status in (
-                None,
-                (result := _result(snapshot)).status,
-            ):
+            if "header" not in snapshot.values:
+                continue  # a server refused this thread's only question
+            try:
+                result = _result(snapshot)
+            except BdogError as error:
+                logging.getLogger("bdog_graph").warning("Left out: %s", error)
+                continue
+            if status in (None, result.status):
                 yield result
 
     async def delete(self, debate_id: str) -> None:
@@ -127,10 +136,12 @@ class Debates:
             await self._saver.adelete_thread(thread)
 
     async def pictures(self, debate_id: str) -> list[Picture]:
-        state = _state(await self.snapshot(await self._find(debate_id)))
-        return await load_pictures(
-            self._saver.store, state["owner"], state["header"]["question"]["images"]
-        )
+        thread = await self._find(debate_id)
+        hashes = (await self._result(thread)).question.images
+        return await load_pictures(self._saver.store, await self.owner_of(thread), hashes)
+
+    async def owner_of(self, thread: str) -> str:
+        return await self._saver.owner_of(thread)
 
     async def latest_checkpoints(self, prefix: str = "") -> dict[str, str]:
         return await self._saver.latest_checkpoints(prefix)
@@ -139,7 +150,7 @@ class Debates:
         """A graph with one method steps faster. The one with all of them can read any thread."""
         methods = (method_named(method),) if method else (*METHODS.values(), CUSTOM)
         if methods not in self._graphs:
-            builder = assemble(intake, Host(self._gateway), methods)
+            builder = assemble(intake, self._host, methods)
             self._graphs[methods] = builder.compile(
                 self._saver, store=self._saver.store, name="bdog"
             )
@@ -223,6 +234,16 @@ def _state(snapshot: StateSnapshot) -> State:
 
 
 def _result(snapshot: StateSnapshot) -> Result:
+    try:
+        return _read_result(snapshot)
+    except BdogError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError):
+        thread = snapshot.config["configurable"]["thread_id"]
+        raise BdogError(f"The state of debate {thread} is not valid.", "storage") from None
+
+
+def _read_result(snapshot: StateSnapshot) -> Result:
     state = _state(snapshot)
     if state["result"] and state["result"]["status"] == "done":
         return Result.model_validate(state["result"])

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import os
+import re
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -15,15 +17,17 @@ import platformdirs
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.store.sqlite.aio import AsyncSqliteStore
 
-from bdog_graph.debate.store import namespace
+from bdog_graph.debate.store import LOCAL_OWNER, namespace
 from bdog_graph.errors import BdogError
+from bdog_graph.question.images import HASH_PREFIX
 
 _BUSY_SECONDS = 60
+_IMAGE_HASH = re.compile(rb"%s[0-9a-f]{64}" % HASH_PREFIX.encode())
 
 
 def home() -> Path:
     chosen = os.environ.get("BDOG_HOME")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("bdog-graph")
+    return Path(os.path.expanduser(chosen)) if chosen else platformdirs.user_data_path("bdog-graph")
 
 
 class Saver(AsyncSqliteSaver):
@@ -46,23 +50,28 @@ class Saver(AsyncSqliteSaver):
         )
         return {row[0]: row[1] for row in rows}
 
+    async def owner_of(self, thread: str) -> str:
+        """As a server stamped it on the first checkpoint. The state's own copy can be rewritten."""
+        rows = await self._query(
+            "SELECT metadata FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = '' "
+            "ORDER BY checkpoint_id LIMIT 1",
+            thread,
+        )
+        return str(json.loads(rows[0][0]).get("owner", LOCAL_OWNER)) if rows else LOCAL_OWNER
+
     async def adelete_thread(self, thread_id: str) -> None:
-        named = set()
-        async for saved in self.alist({"configurable": {"thread_id": str(thread_id)}}):
-            state = saved.checkpoint["channel_values"]
-            images = state["header"]["question"]["images"] if "header" in state else []
-            named |= {(state["owner"], image_hash) for image_hash in images}
+        thread = str(thread_id)
+        owner = await self.owner_of(thread)
+        # Text is stored as it is, so hashes can be found without unpacking any checkpoint.
+        rows = await self._query("SELECT checkpoint FROM checkpoints WHERE thread_id = ?", thread)
+        named = {found for row in rows for found in _IMAGE_HASH.findall(row[0])}
         async with folder_lock(self.folder):
-            await super().adelete_thread(thread_id)
-            for owner, image_hash in named:
-                # Text is stored as it is, so this finds both without unpacking any checkpoint.
-                if not await self._query(
-                    "SELECT 1 FROM checkpoints WHERE instr(checkpoint, ?) AND instr(checkpoint, ?) "
-                    "LIMIT 1",
-                    image_hash.encode(),
-                    owner.encode(),
-                ):
-                    await self.store.adelete(namespace(owner), image_hash)
+            await super().adelete_thread(thread)
+            for image_hash in named:
+                sql = "SELECT DISTINCT thread_id FROM checkpoints WHERE instr(checkpoint, ?)"
+                users = [await self.owner_of(row[0]) for row in await self._query(sql, image_hash)]
+                if owner not in users:
+                    await self.store.adelete(namespace(owner), image_hash.decode())
 
     async def _query(self, sql: str, *values: object) -> list[sqlite3.Row]:
         async with self.lock:

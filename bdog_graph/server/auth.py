@@ -18,7 +18,7 @@ listed_users()  # a malformed list stops the server now, not at the first reques
 
 
 @auth.authenticate
-async def authenticate(headers: dict[Any, Any]) -> Auth.types.MinimalUserDict:
+async def authenticate(headers: dict[Any, Any], path: str = "") -> Auth.types.MinimalUserDict:
     def text(raw: bytes | str) -> str:
         return raw.decode("latin-1") if isinstance(raw, bytes) else raw
 
@@ -26,7 +26,9 @@ async def authenticate(headers: dict[Any, Any]) -> Auth.types.MinimalUserDict:
         user = identify({text(name).lower(): text(value) for name, value in headers.items()})
     except BdogError as error:
         raise Auth.exceptions.HTTPException(401, error.message) from None
-    return {"identity": user.name, "permissions": [REVIEWER] if user.reviews else []}
+    # To the hooks below, copying a thread looks like reading it.
+    reviews = user.reviews and not path.rstrip("/").endswith("/copy")
+    return {"identity": user.name, "permissions": [REVIEWER] if reviews else []}
 
 
 @auth.on
@@ -46,6 +48,10 @@ async def on_threads(ctx: Context, value: Any) -> Filter:
     run = value.get("kwargs") or value
     if ctx.action == "create_run":
         _check_run(run)
+    writes_state = ctx.action == "update" and "metadata" not in value and name != LOCAL_OWNER
+    if writes_state and await _state_of(value.get("thread_id")) == {}:
+        # Only a run stamps the thread's owner on its first checkpoint.
+        raise Auth.exceptions.HTTPException(403, "Ask a question on this thread first.")
     if (
         name != LOCAL_OWNER
         and REVIEWER in ctx.permissions
@@ -74,23 +80,28 @@ async def _is_for_review(ctx: Context, value: Any, run: dict[str, Any]) -> bool:
     if ctx.action == "search":
         return bool(value.get("status") == "interrupted")
     if ctx.action == "read":
-        return may_review(ctx.user.identity, await thread_state(value.get("thread_id")))
+        return may_review(ctx.user.identity, (await _state_of(value.get("thread_id")) or {}))
     if ctx.action != "create_run":
         return False
     command = {name for name, part in (run.get("command") or {}).items() if part is not None}
-    rewinds = (run.get("config") or {}).get("configurable", {}).get("checkpoint_id")
-    only_decides = command == {"resume"} and not run.get("input") and not rewinds
-    return only_decides and bool((await thread_state(value.get("thread_id"))).get("pending_review"))
+    config = run.get("config") or {}
+    more = [run.get(name) for name in ("input", "interrupt_before", "interrupt_after")]
+    more += [config.get("configurable", {}).get("checkpoint_id")]
+    more += ["owner" in (each.get("metadata") or {}) for each in (value, config)]
+    only_decides = command == {"resume"} and not any(more)
+    return only_decides and bool(
+        (await _state_of(value.get("thread_id")) or {}).get("pending_review")
+    )
 
 
-async def thread_state(thread: object) -> dict[str, Any]:
-    """Read inside the server, with no user's filter. Empty if there is no such thread."""
+async def _state_of(thread: object) -> dict[str, Any] | None:
+    """Read inside the server, with no user's filter. None if the thread cannot be read."""
     if thread is None:
-        return {}
+        return None
     try:
         # In the caller's context, this read would come back through these hooks without end.
         read = get_client(api_key=None).threads.get_state(str(thread))
         values = (await asyncio.create_task(read, context=contextvars.Context()))["values"]
     except Exception:  # also on an engine without in-process calls, where nobody reviews for others
-        return {}
+        return None
     return values if isinstance(values, dict) else {}

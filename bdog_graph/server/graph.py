@@ -3,6 +3,7 @@
 import asyncio
 
 import langsmith
+from langgraph.config import get_config
 from pydantic import Field
 
 from bdog_graph.debate.intake import take_question
@@ -13,7 +14,7 @@ from bdog_graph.debate.tracing import scrubbed
 from bdog_graph.errors import BdogError
 from bdog_graph.methods.choosing import gateway_for
 from bdog_graph.methods.registry import METHODS, assemble
-from bdog_graph.server.policy import policy
+from bdog_graph.runs.policy import policy
 from bdog_graph.server.users import REVIEWER
 from bdog_graph.settings import Settings
 
@@ -40,7 +41,8 @@ def admit(step: Step) -> None:
     _POLICY.check(step.settings)
     server = step.runtime.server_info
     reviews = server and server.user and REVIEWER in server.user.permissions
-    if step.user not in (None, step.state["owner"]) and not reviews:
+    owner = get_config().get("metadata", {}).get("owner") if reviews else step.user
+    if step.user and step.state["owner"] not in (step.user, owner):
         raise BdogError("This debate's images belong to another user.", "forbidden")
     graphs = [step.state[key] for key in ("blueprint", "affirmative", "negative")]
     if any(
@@ -57,5 +59,5 @@ if langsmith.utils.tracing_is_enabled() and not _POLICY.defaults.trace_images:
     # The root run records the request itself, which no node's policy reaches.
     langsmith.configure(client=langsmith.Client(hide_inputs=scrubbed, hide_outputs=scrubbed))
 
-_HOST = Host(gateway_for(None), int(_POLICY.caps["rounds"]), admit)
+_HOST = Host(gateway_for(None), int(_POLICY.caps["rounds"]), admit=admit)
 graph = assemble(intake, _HOST, METHODS.values(), Context).compile(name="bdog")

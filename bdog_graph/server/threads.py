@@ -13,7 +13,6 @@ from typing import Any
 
 from langgraph.types import StateSnapshot
 
-from bdog_graph.debate.store import LOCAL_OWNER
 from bdog_graph.runs.debates import Debates
 
 GRAPH_ID = "bdog"
@@ -33,11 +32,14 @@ class ThreadMirror:
             latest = await self._debates.latest_checkpoints(only)
             changed = [t for t, checkpoint in latest.items() if self._mirrored.get(t) != checkpoint]
             snapshots = {thread: await self._debates.snapshot(thread) for thread in changed}
+            owners = {thread: await self._debates.owner_of(thread) for thread in changed}
             table: list[dict[str, Any]] = connection.store["threads"]
             records = {str(record["thread_id"]): record for record in table}
             for thread, snapshot in snapshots.items():
                 if thread not in records:
-                    table.append(records.setdefault(thread, _new_record(thread, snapshot)))
+                    table.append(
+                        records.setdefault(thread, _new_record(thread, snapshot, owners[thread]))
+                    )
                 if records[thread]["status"] != "busy":
                     records[thread].update(_standing(snapshot))
                     self._mirrored[thread] = latest[thread]
@@ -47,13 +49,10 @@ class ThreadMirror:
                     table.remove(records[thread])
 
 
-def _new_record(thread: str, snapshot: StateSnapshot) -> dict[str, Any]:
-    # A thread that was killed before its first node has no owner in its state yet.
-    owner = snapshot.values.get("owner") or dict(snapshot.metadata or {}).get("owner", LOCAL_OWNER)
-    created = (snapshot.values.get("header") or {}).get("created", snapshot.created_at)
+def _new_record(thread: str, snapshot: StateSnapshot, owner: str) -> dict[str, Any]:
     return {
         "thread_id": uuid.UUID(thread),
-        "created_at": datetime.fromisoformat(str(created)),
+        "created_at": datetime.fromisoformat(str(snapshot.created_at)),
         "metadata": {"graph_id": GRAPH_ID, "owner": owner},
         "status": "idle",
         "config": {},

@@ -66,7 +66,7 @@ def is_loopback(host: str | None) -> bool:
 
 def may_review(name: str, state: Mapping[str, Any]) -> bool:
     """A reviewer sees a debate while it waits, and afterwards if they took part in it."""
-    decided = any(review["reviewer"] == name for review in state.get("reviews") or [])
+    decided = any(review.get("reviewer") == name for review in state.get("reviews") or [])
     return decided or bool(state.get("pending_review"))
 
 

@@ -55,8 +55,18 @@ def test_two_things_of_one_name_stay_two():
         ('{"objects": []}', "no entities"),
         ('{"a": ' * 5000, "nested more than"),
         ("{" + " " * 2_000_000, "at most"),
+        (
+            json.dumps(
+                {
+                    "entities": [MAT],
+                    "relations": [{"source": "cta", "label": "on", "target": "mat"}],
+                }
+            ),
+            "'cta'",
+        ),
+        ('{"entities": [{"name": ""}]}', "entities.0.name"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_what_is_no_graph_is_refused_with_the_cause(text, cause):
     with pytest.raises(BdogError, match=cause):

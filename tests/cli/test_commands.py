@@ -79,6 +79,8 @@ def test_markup_and_escapes_stay_text(bdog, provider):
     [
         (["ask", " "], "question is empty"),
         (["ask", "Why?", "--image", "gone.png"], "gone.png: No such file"),
+        (["ask", "Why?", "--image", "~gone.png"], "No such file"),
+        (["ask", "Why?", "--image", "data:image/png;base64,AA…"], "not valid base64"),
         (["ask", "Why?", "--choice", "only"], "at least two"),
         (["ask", "Why?", *["--choice", "x"] * 27], "at most 26"),
         (["ask", "Why?", "--rounds", "0"], "rounds: Input should be greater"),

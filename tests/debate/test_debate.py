@@ -59,6 +59,19 @@ def test_only_rejected_edits_are_no_agreement_and_are_shown_to_their_author(deba
     assert "horse" not in provider.prompts("proponent")[1]
 
 
+def test_a_rejected_objection_is_not_outweighed_by_a_restated_fact(debate, provider):
+    provider.plan(
+        opponent=[prunes("horse") | {"attributes": sets("wagon", "colour", "red")["attributes"]}]
+    )
+    assert not debate().rounds[0].agreed
+
+
+def test_an_object_can_be_replaced_in_a_full_graph(debate, provider):
+    objects = [{"name": "sled", "action": "add"}, {"name": "wagon", "action": "prune"}]
+    provider.plan(proponent=[{"objects": objects}])
+    assert list(lines(debate(max_entities=2).conclusion).values()) == ["girl", "sled"]
+
+
 def test_a_blueprint_is_salvaged_item_by_item(debate, provider):
     objects = ["girl", "Girl", 7, None, "wagon", "tree"]
     relations = [{"subject": "girl"}, {"subject": "girl", "predicate": "by", "object": "lake"}]

@@ -71,6 +71,7 @@ def test_retry_after_is_honoured(debate, provider, model):
         (error(429, "insufficient_quota", "insufficient_quota"), "quota", "credit"),
         (error(400, "image_url is only supported by certain models."), "vision", "vision model"),
         (error(400, "This model's maximum context length is 4096 tokens"), "context", "context"),
+        (error(400, "You uploaded an unsupported image."), "request", "unsupported image"),
         (Ended("refusal"), "refused", "declined"),
         (Ended("filtered"), "refused", "declined"),
         (Ended("blocked"), "refused", "declined"),

@@ -74,6 +74,13 @@ def test_a_reviewer_decides_waiting_debates_by_name_and_nothing_else(guarded, wa
     assert guarded.get(f"/debates/{waiting}/images/0", "third").status_code == 200
     assert status_of(reviewer.threads.get, done) == 404
     assert status_of(reviewer.threads.delete, waiting) == 404
+    assert status_of(reviewer.threads.copy, waiting) in (404, 409)
+    assert (
+        status_of(
+            reviewer.runs.create, waiting, "bdog", command=APPROVE, interrupt_before=["finish"]
+        )
+        == 404
+    )
     assert status_of(reviewer.threads.update_state, waiting, {"blueprint": None}) in (403, 404)
     assert status_of(reviewer.runs.create, waiting, "bdog", input=QUESTION) == 404
     assert (
@@ -145,6 +152,28 @@ def test_state_written_by_a_caller_is_held_to_the_same_rules(guarded, waiting, m
         with pytest.raises(Exception, match=cause):
             client.runs.wait(waiting, "bdog", input=None)
     assert len(model.seen) == 4
+
+
+def test_forged_state_reaches_neither_other_users_nor_the_operator(
+    guarded, waiting, model, bdog, monkeypatch
+):
+    forger = guarded.client("third")
+    stolen = guarded.client("first").threads.get_state(waiting)["values"]
+    empty = forger.threads.create(graph_id="bdog")["thread_id"]
+    assert status_of(forger.threads.update_state, empty, stolen, as_node="draw_blueprint") == 403
+    forged, _ = start(forger, method="direct")
+    header = stolen["header"] | {"created": "yesterday", "settings": {"model": "openai:x"}}
+    values = stolen | {"header": header, "result": None, "pending_review": None, "verdict": None}
+    forger.threads.update_state(forged, values, as_node="draw_blueprint")
+    assert guarded.get(f"/debates/{forged}/images/0", "third").status_code == 404
+
+    for name, value in guarded.environment.items():
+        monkeypatch.setenv(name, value)
+    assert "does not allow" in bdog("resume", forged).err
+    forger.threads.update_state(forged, {"result": {"status": "done"}}, as_node="finish")
+    listed = bdog("list")
+    assert (listed.code, waiting[:8] in listed.out, forged in listed.err) == (0, True, True)
+    assert len(model.seen) == 5
 
 
 def test_a_reviewer_cannot_pass_the_cap_on_rounds(guarded, waiting):

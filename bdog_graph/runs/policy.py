@@ -1,4 +1,4 @@
-"""The operator's defaults and caps, which no request can pass. They come from the environment."""
+"""A server's defaults and caps, which none of its users can pass. From the environment."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Policy:
 
 
 def _refused(rule: str) -> BdogError:
-    return BdogError(f"This server does not allow that: {rule}.", "forbidden")
+    return BdogError(f"The server does not allow that: {rule}.", "forbidden")
 
 
 def given_defaults() -> dict[str, Any]:
