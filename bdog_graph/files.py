@@ -1,4 +1,4 @@
-"""Reading a user's text file, with errors that name it."""
+"""Reading and writing a user's files, with errors that name them."""
 
 from __future__ import annotations
 
@@ -23,6 +23,14 @@ def reading(path: Path) -> Iterator[None]:
         raise BdogError(f"Cannot read {path}: {error.strerror or error}.") from None
     except UnicodeDecodeError:
         raise BdogError(f"Cannot read {path}: it is not UTF-8 text. Save it as UTF-8.") from None
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BdogError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
 def read_text(path: Path, limit: int = MAX_FILE_LENGTH) -> str:

@@ -21,6 +21,11 @@ STOP_REASONS = {
     "confident": "the first answer was confident",
     "reviewer": "a reviewer ended it",
 }
+REVIEW_ACTIONS = {
+    "approve": "approves",
+    "another_round": "asks for another round",
+    "stop": "stops it",
+}
 
 
 class Call(BaseModel):
@@ -127,6 +132,12 @@ class Result(BaseModel):
     blueprint_rejected: list[Rejected] = []
     conclusion: Blueprint | None = None
     rounds: list[Round] = []
+    open_turns: list[Turn] = []
     reviews: list[Review] = []
     calls: list[Call] = []
     usage: Usage = Usage()
+
+    def _repr_html_(self) -> str:
+        from bdog_graph.views.notebook import notebook_html
+
+        return notebook_html(self)

@@ -35,7 +35,10 @@ def install(tools):
             ["micromamba", "create", "-qy", "-p", tools, "-c", "conda-forge", *packages], check=True
         )
         pip = [tools / "bin/python", "-m", "pip", "install", "-q"]
-        subprocess.run([*pip, "aegra-api>=0.11", "-e", ROOT], check=True)
+        subprocess.run(
+            [*pip, "aegra-api>=0.11", "opentelemetry-instrumentation>=0.49b0", "-e", ROOT],
+            check=True,
+        )
         (tools / "bin/aegra-installed").touch()
 
 

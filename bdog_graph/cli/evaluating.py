@@ -63,7 +63,8 @@ def evaluate(
     from bdog_graph.evaluation.plan import make_plan
     from bdog_graph.models.meter import Meter
     from bdog_graph.settings import models_named
-    from bdog_graph.views.progress import EvaluationProgress
+    from bdog_graph.views.evaluation_progress import EvaluationProgress
+    from bdog_graph.views.report import write_report
     from bdog_graph.views.scores import evaluation_view
 
     if server and (rate or not server.startswith(("http://", "https://"))):
@@ -98,6 +99,7 @@ def evaluate(
         print_json({"methods": finished.scores})
     else:
         out.print(evaluation_view(finished.scores))
+    report(f"Report: {run(write_report(Folder(folder), plan.dataset, finished.scores))}", "dim")
     if error := finished.stopped_by:
         report(f"Stopped: {error} What is done is saved.")
         raise Exit(0 if error.kind == "budget" else FAILED)

@@ -60,15 +60,15 @@ def prompt_for_decision(result: Result, earlier: Decision | None) -> Decision | 
 
 def _add_edit(line: str, draft: dict[str, Any], result: Result) -> None:
     """Tried at once, so that one mistyped name costs only its line."""
+    graph, size = (
+        Blueprint.model_validate((result.review or {})["graph"]),
+        result.settings.max_entities,
+    )
     try:
         edits = [*draft["edits"], parse_edit(line)]
+        tried = apply_edits(graph, edits, author="", round=0, max_entities=size).whole()
     except BdogError as error:
         report(error.message, "red")
-        return
-    graph = Blueprint.model_validate((result.review or {})["graph"])
-    tried = apply_edits(graph, edits, author="", round=0, max_entities=result.settings.max_entities)
-    if tried.rejected:
-        report(f"Cannot {tried.rejected[0].item}: {tried.rejected[0].cause}.", "red")
     else:
         draft["edits"] = edits
         err.print(edit_view(tried.edits[-1]))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from typer import Option
 
 from bdog_graph.cli import options
 from bdog_graph.cli.output import out, print_json, report, run
+from bdog_graph.errors import BdogError
+from bdog_graph.files import writing
 
 if TYPE_CHECKING:
     from bdog_graph.result import Result, Status
@@ -33,15 +36,46 @@ def list_debates(
         out.print(list_view(results) if results else "No debates.")
 
 
-def show(debate_id: options.Id, as_json: options.AsJson = False) -> None:
+def show(
+    debate_id: options.Id,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a page that works offline.")
+    ] = None,
+    svg: Annotated[Path | None, Option(metavar="FILE", help="Draw its last graph.")] = None,
+    graphml: Annotated[Path | None, Option(metavar="FILE", help="Export its last graph.")] = None,
+    as_json: options.AsJson = False,
+) -> None:
     """Show a debate, turn by turn."""
     from bdog_graph.views.terminal import history_view, result_view
 
     result = with_debates(lambda debates: debates.get(debate_id))
+    if html or svg or graphml:
+        _export(result, debate_id, html, svg, graphml)
+    elif not as_json:
+        out.print(history_view(result), result_view(result))
     if as_json:
         print_json(result.model_dump(mode="json"))
-    else:
-        out.print(history_view(result), result_view(result))
+
+
+def _export(
+    result: Result, debate_id: str, html: Path | None, svg: Path | None, graphml: Path | None
+) -> None:
+    from bdog_graph.views.graphml import graph_ml
+    from bdog_graph.views.pages import debate_page, graph_svg
+    from bdog_graph.views.timeline import standing_graph
+
+    files: dict[Path, bytes] = {}
+    if graph := result.conclusion or standing_graph(result):
+        files |= {svg: graph_svg(graph).encode()} if svg else {}
+        files |= {graphml: graph_ml(graph)} if graphml else {}
+    elif svg or graphml:
+        raise BdogError(f"This debate ({result.method}, {result.status}) has no graph to export.")
+    if html:
+        files[html] = debate_page(result, with_debates(lambda d: d.pictures(debate_id))).encode()
+    for path, content in files.items():
+        with writing(path):
+            path.write_bytes(content)
+        report(f"Wrote {path}.")
 
 
 def delete(debate_id: options.Id) -> None:

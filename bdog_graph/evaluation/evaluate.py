@@ -49,7 +49,7 @@ async def evaluate(
             gateway = Gateway(meter=meter)
             await gateway.prepare({m for s in plan.methods.values() for m in models_named(s)})
             gc.freeze()  # collections would otherwise walk every imported module, again and again
-            async with open_debates(gateway, out) as debates:
+            async with open_debates(gateway, out, **plan.patience) as debates:
                 await runner.run(debates.answer, at_once)
         scores = folder.scores()
         folder.write("scores.json", json.dumps({"methods": scores}, indent=1))

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.outcome import Outcome
 from bdog_graph.evaluation.scores import Score, score_methods
+from bdog_graph.result import Result
 from bdog_graph.runs.storage import storage_errors
 
 FORMAT = 1
@@ -68,9 +69,19 @@ class Folder:
                 file.write(b"\n")  # ends a line that a kill cut short
 
     def write(self, name: str, text: str) -> None:
-        draft = self.path / f".{name}.part"
-        draft.write_text(text, "utf-8")
-        draft.replace(self.path / name)
+        path = self.path / name
+        with storage_errors(self.path):
+            path.parent.mkdir(exist_ok=True)
+            draft = path.with_name(f".{path.name}.part")
+            draft.write_text(text, "utf-8")
+            draft.replace(path)
+
+    def keep_remote_result(self, name: str, result: Result) -> None:
+        self.write(f"remote/{name}.json", result.model_dump_json())
+
+    def remote_result(self, name: str) -> Result | None:
+        path = self.path / f"remote/{name}.json"
+        return Result.model_validate_json(path.read_bytes()) if path.exists() else None
 
     def append(self, outcome: Outcome) -> None:
         with storage_errors(self.path), self._outcomes.open("a", encoding="utf-8") as file:

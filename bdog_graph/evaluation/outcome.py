@@ -12,10 +12,10 @@ from pydantic import BaseModel
 from bdog_graph.blueprint.edits import diff
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.evaluation.datasets.rows import Row
-from bdog_graph.question.answers import plain_words
+from bdog_graph.question.answers import plain_words, without_article
 from bdog_graph.result import Failure, Result, Status, StopReason, Usage
 
-_NUMBER = re.compile(r"[$€£]?\s*(-?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?:/(\d+))?\s*%?")
+_NUMBER = re.compile(r"(-?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?:/(\d+))?\s*%?")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())}
 
@@ -89,12 +89,11 @@ def _same_text(answer: str, gold: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    words = [_DIGITS.get(word, word) for word in plain_words(text).split()]
-    return [word for word in words if word not in ("a", "an", "the")] or words or [text]
+    return [_DIGITS.get(word, word) for word in without_article(text).split()] or [text]
 
 
 def _number(text: str) -> float | None:
-    match = _NUMBER.fullmatch(text.strip().removesuffix("."))
+    match = _NUMBER.fullmatch(plain_words(text))
     try:
         return float(match[1].replace(",", "")) / int(match[2] or 1) if match else None
     except (ValueError, ZeroDivisionError):

@@ -32,6 +32,7 @@ class Plan:
     methods: dict[str, Settings]  # by label
     blueprints: ReadyMade | None
     manifest: Manifest
+    patience: dict[str, float]  # holds also for debates that an earlier run left failed
 
 
 def make_plan(
@@ -74,7 +75,13 @@ def make_plan(
         },
         rows=rows,
     )
-    return Plan(dataset, methods, graphs, manifest)
+    return Plan(
+        dataset,
+        methods,
+        graphs,
+        manifest,
+        common.model_dump(include={"timeout", "attempts"}, exclude_unset=True),
+    )
 
 
 def text_digest(row: Row) -> str:

@@ -15,6 +15,7 @@ from bdog_graph.evaluation.folder import Folder
 from bdog_graph.evaluation.outcome import outcome_of
 from bdog_graph.evaluation.plan import text_digest
 from bdog_graph.evaluation.scores import Score, score
+from bdog_graph.files import writing
 from bdog_graph.question.answers import read_answer
 
 
@@ -34,10 +35,8 @@ def export_predictions(run: Path, label: str | None, out: Path) -> int:
     if out.suffix.lower() != ".xlsx":
         raise BdogError("A predictions file ends in .xlsx, as VLMEvalKit's do.")
     header, *rows = _table(Folder(run), label)
-    try:
+    with writing(out):
         _write_xlsx(out, [header, *rows])
-    except OSError as error:
-        raise BdogError(f"Cannot write {out}: {error.strerror}.") from None
     return len(rows)
 
 

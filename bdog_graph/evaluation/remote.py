@@ -16,7 +16,7 @@ from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.evaluation.folder import Folder
 from bdog_graph.models.meter import Meter
 from bdog_graph.result import Result
-from bdog_graph.runs.debates import Task
+from bdog_graph.runs.debates import Task, thread_of
 
 _GRAPH = "bdog"
 
@@ -46,6 +46,7 @@ class Remote:
             ) from None
         self._require_same_server(result, task)
         self._meter.add(result.usage)
+        self._folder.keep_remote_result(thread_of(str(task.id)), result)
         return result
 
     async def _answer(self, task: Task, thread: str) -> Result:

@@ -31,7 +31,8 @@ def score_methods(by_method: dict[str, list[Outcome]], *, whole: bool) -> dict[s
 
 def score(outcomes: Sequence[Outcome], *, whole: bool) -> Score:
     """`whole` says that no rotation of any question is missing, which CircularEval depends on."""
-    rotated = whole and any(each.rotation_of for each in outcomes)
+    rows_of_question = Counter(each.rotation_of or each.id for each in outcomes)
+    rotated = whole and min(rows_of_question.values(), default=0) > 1
     columns = dict.fromkeys(name for each in outcomes for name in each.categories)
     circular = _rate(_all_rotations_right(outcomes)) if rotated else {}
     unanswered = [each for each in outcomes if each.answer is None]

@@ -1,24 +1,27 @@
-"""The routes that `bdog serve` adds to LangGraph's own."""
+"""What `bdog serve` adds to LangGraph's server."""
 
-import base64
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
+from starlette.responses import FileResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from bdog_graph.debate.store import LOCAL_OWNER
-from bdog_graph.errors import BdogError
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.runs.debates import Debates, open_debates
+from bdog_graph.runs.debates import open_debates
+from bdog_graph.server.routes import ROUTES
 from bdog_graph.server.threads import ThreadMirror
-from bdog_graph.server.users import REVIEWER, may_review
+from bdog_graph.views.pages import WEB
+
+_PAGE = Path(__file__).with_name("page")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_HEADERS = {
+    "content-security-policy": "default-src 'self'; img-src data: blob:; frame-ancestors 'none'",
+    "cache-control": "no-cache",
+}
 
 
 @asynccontextmanager
@@ -44,23 +47,27 @@ class MirrorThreads:
         await self._inner(scope, receive, send)
 
 
-async def image(request: Request) -> Response:
-    debates: Debates = request.app.state.debates
-    thread, name = str(request.path_params["thread"]), request.user.identity
-    state = (await debates.snapshot(thread)).values
-    reviews = REVIEWER in request.auth.scopes and may_review(name, state)
-    try:
-        if not (name in (LOCAL_OWNER, state.get("owner")) or reviews):
-            raise LookupError
-        picture = (await debates.pictures(thread))[request.path_params["number"]]
-    except (LookupError, BdogError):
-        raise HTTPException(404, "There is no such image.") from None
-    headers = {"cache-control": "private, no-store", "x-content-type-options": "nosniff"}
-    return Response(base64.b64decode(picture.base64), media_type=picture.mime_type, headers=headers)
+class ServePage:
+    """The page's files hold nobody's data, and a browser cannot send a token to load them."""
+
+    def __init__(self, inner: ASGIApp) -> None:
+        self._inner = inner
+        files = [*_PAGE.iterdir(), *WEB.iterdir()]
+        self._files = {
+            f"/page/{file.name}": file for file in files if file.suffix in (".css", ".js")
+        }
+        self._files["/"] = _PAGE / "index.html"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        file = self._files.get(scope["path"]) if scope.get("method") == "GET" else None
+        respond = (
+            FileResponse(file, media_type=_TYPES[file.suffix], headers=_HEADERS)
+            if file
+            else self._inner
+        )
+        await respond(scope, receive, send)
 
 
 app = Starlette(
-    routes=[Route("/debates/{thread:uuid}/images/{number:int}", image)],
-    middleware=[Middleware(MirrorThreads)],
-    lifespan=lifespan,
+    routes=ROUTES, middleware=[Middleware(ServePage), Middleware(MirrorThreads)], lifespan=lifespan
 )

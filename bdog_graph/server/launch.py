@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from bdog_graph.errors import BdogError, missing_extra
+from bdog_graph.runs.policy import given_defaults, policy
 from bdog_graph.runs.storage import claim, home, storage_errors
-from bdog_graph.server.policy import given_defaults, policy
 from bdog_graph.server.threads import GRAPH_ID
 from bdog_graph.server.users import is_loopback, listed_users
 from bdog_graph.settings import Settings

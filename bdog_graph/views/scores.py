@@ -17,6 +17,7 @@ from bdog_graph.views.terminal import plain
 
 Rows = list[dict[str, str]]
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_FEW = 8  # values of a category that a terminal shows
 _OPS = ("update", "add", "prune")
 
 
@@ -24,6 +25,26 @@ def evaluation_view(scores: dict[str, Score]) -> Group:
     tables = {
         "": [{"Method": name, **_headline(s, s["against_direct"])} for name, s in scores.items()],
         "Per question": [{"Method": name, **_costs(score)} for name, score in scores.items()],
+    }
+    return _report(tables | _analyses(scores) | _categories(scores, _FEW), scores)
+
+
+def report_tables(scores: dict[str, Score]) -> dict[str, Rows]:
+    """By title, for a page, which has room for more than a terminal."""
+    summary = [
+        {"Method": name, **_headline(s, s["against_direct"]), **_costs(s)}
+        for name, s in scores.items()
+    ]
+    tables = {"": summary} | _analyses(scores) | _categories(scores, None)
+    return {
+        title: [{name: row[name] for name in _columns(rows)} for row in rows]
+        for title, rows in tables.items()
+        if rows
+    }
+
+
+def _analyses(scores: dict[str, Score]) -> dict[str, Rows]:
+    return {
         "By round (changes are updates / additions / prunes per debate)": [
             {"Method": name, **_round(each)}
             for name, score in scores.items()
@@ -35,20 +56,18 @@ def evaluation_view(scores: dict[str, Score]) -> Group:
                 "Method": name,
                 "Blueprint": source,
                 "N": str(rate["questions"]),
-                "Accuracy": _accuracy(rate),
+                "Accuracy %": _accuracy(rate),
             }
             for name, score in scores.items()
             for source, rate in score["by_blueprint"].items()
-            if any(not each.startswith(OWN) for each in score["by_blueprint"])
+            if any(each != OWN for each in score["by_blueprint"])
         ],
-        **_categories(scores),
     }
-    return _report(tables, scores)
 
 
 def predictions_view(score: Score) -> Group:
     scores = {"Accuracy": score}
-    return _report({"": [_headline(score, None)], **_categories(scores)}, {"": score})
+    return _report({"": [_headline(score, None)], **_categories(scores, _FEW)}, {"": score})
 
 
 def comparison_rows(compared: Sequence[Score]) -> Rows:
@@ -182,17 +201,18 @@ def _round(each: Score) -> dict[str, str]:
     return {**counts, "Accuracy %": _percent(each["accuracy"]), **changes}
 
 
-def _categories(scores: dict[str, Score]) -> dict[str, Rows]:
-    """Only columns with few enough values to read. The JSON has them all, with intervals."""
-    tables: dict[str, Rows] = {}
-    for column, values in next(iter(scores.values()))["categories"].items():
-        if 1 < len(values) <= 8:
-            tables[f"Accuracy % per row, by {column}"] = [
-                {column: value, "N": str(rate["questions"])}
-                | {
-                    name: _percent(s["categories"].get(column, {}).get(value, {}).get("accuracy"))
-                    for name, s in scores.items()
-                }
-                for value, rate in values.items()
-            ]
-    return tables
+def _categories(scores: dict[str, Score], most: int | None) -> dict[str, Rows]:
+    """With `most`, only the columns that have so few values, and without intervals."""
+
+    def cell(rate: Score | None) -> str:
+        return "" if rate is None else _percent(rate["accuracy"]) if most else _accuracy(rate)
+
+    return {
+        f"Accuracy % per row, by {column}": [
+            {column: value, "N": str(rate["questions"])}
+            | {name: cell(s["categories"].get(column, {}).get(value)) for name, s in scores.items()}
+            for value, rate in values.items()
+        ]
+        for column, values in next(iter(scores.values()))["categories"].items()
+        if 1 < len(values) <= (most or len(values))
+    }

@@ -15,10 +15,10 @@ from rich.tree import Tree
 
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint, Evidence, canonical, lines, one_line
-from bdog_graph.result import STOP_REASONS, Result, Review, Round, Turn, Usage
+from bdog_graph.question.question import Question
+from bdog_graph.result import REVIEW_ACTIONS, STOP_REASONS, Result, Review, Round, Turn, Usage
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_ACTIONS = {"approve": "approves", "another_round": "asks for another round", "stop": "stops it"}
 _MARKS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
 
 
@@ -108,7 +108,9 @@ def graph_view(title: str, graph: Blueprint) -> Tree:
 def result_view(result: Result) -> Group:
     parts: list[RenderableType] = []
     if result.status == "done":
-        parts.append(_answer_view("Answer", result))
+        parts.append(
+            _answer_view("Answer", result.question, result.answer or "", result.confidence)
+        )
         parts += [plain(result.reasoning)] if result.reasoning else []
         parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
         if result.stop_reason:
@@ -139,14 +141,9 @@ def review_view(result: Result) -> Group:
             for each in request["differences"]
         ]
         parts.append(section("Where the sides differ", rows))
-    if request["answer"]:
+    if answer := request["answer"]:
         parts.append(
-            _answer_view(
-                "Proposed answer",
-                result.model_copy(
-                    update={name: request[name] for name in ("answer", "answer_text", "confidence")}
-                ),
-            )
+            _answer_view("Proposed answer", result.question, answer, request["confidence"])
         )
     return Group(*parts)
 
@@ -154,7 +151,9 @@ def review_view(result: Result) -> Group:
 def decision_view(review: Review) -> Group:
     rows = [*map(edit_view, review.edits)]
     rows += [plain(f'says "{review.guidance}"')] if review.guidance else []
-    rows.append(plain(f"answers {review.answer}" if review.answer else _ACTIONS[review.action]))
+    rows.append(
+        plain(f"answers {review.answer}" if review.answer else REVIEW_ACTIONS[review.action])
+    )
     return section(f"Review at {review.point}, {review.reviewer}", rows)
 
 
@@ -176,6 +175,7 @@ def history_view(result: Result) -> Group:
             else []
         )
         parts += [decision_view(review) for review in result.reviews if review.round == number]
+    parts += [turn_view(len(result.rounds) + 1, turn) for turn in result.open_turns]
     if result.error:
         parts.append(plain(result.error.message, "red"))
     return Group(*parts, Text())
@@ -211,10 +211,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _answer_view(title: str, result: Result) -> Text:
-    label = f"{result.answer}. " if result.question.choices else ""
-    odds = "" if result.confidence is None else f"  (confidence {result.confidence:.0%})"
-    return plain(f"{title}: {label}{result.answer_text}", "bold green") + plain(odds, "dim")
+def _answer_view(title: str, question: Question, answer: str, confidence: float | None) -> Text:
+    odds = "" if confidence is None else f"  (confidence {confidence:.0%})"
+    return plain(f"{title}: {question.labelled(answer)}", "bold green") + plain(odds, "dim")
 
 
 def _clipped(text: str, length: int) -> str:

@@ -120,6 +120,13 @@ def test_a_run_can_grow_but_nothing_else_may_change(evaluate, provider, data, tm
     assert provider.count == 12
 
 
+def test_more_patience_reaches_the_rows_that_failed(evaluate, provider):
+    options = ("--method", "direct", "--limit", 1, "--set")
+    provider.plan(answerer=[error(500, "down")] * 3)
+    assert evaluate(*options, "attempts=1").scores["direct"]["unanswered"] == 1
+    assert evaluate(*options, "attempts=3").scores["direct"]["unanswered"] == 0
+
+
 def test_a_bad_key_stops_the_run_and_fails_no_row(evaluate, provider):
     provider.default = error(401, "no")
     ran = evaluate("--concurrency", 1)

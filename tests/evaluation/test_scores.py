@@ -29,6 +29,7 @@ def test_circular_accuracy_needs_every_rotation_right_and_present():
     scored = score(outcomes, whole=True)
     assert (scored["accuracy"], scored["circular_accuracy"]) == (0.75, 0.5)
     assert score(outcomes, whole=False)["circular_accuracy"] is None
+    assert score(outcomes[:3], whole=True)["circular_accuracy"] is None
     assert score(outcomes[::2], whole=True)["circular_accuracy"] is None
 
 
@@ -46,7 +47,10 @@ def test_rotations_of_one_question_are_one_piece_of_evidence():
         ("1/2", "0.5", True),
         ("Two", "2", True),
         ("blue", '["red", "blue"]', True),
-        ("-5", "5", False),
+        ("−5", "-5", True),
+        *[(answer, "5", False) for answer in ("-5", "−5", "-$5", "√5", ".5")],
+        ("-x", "x", False),
+        ("Vitamin A", "vitamin", False),
         ("1.5", "15", False),
         ("not red", "red", False),
         ("?", "!", False),

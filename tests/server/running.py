@@ -50,6 +50,9 @@ class Server:
     def get(self, path, user=None, **headers):
         return httpx.get(self.url + path, headers=self._headers(user) | headers)
 
+    def post(self, path, user=None):
+        return httpx.post(self.url + path, json={}, headers=self._headers(user))
+
     def _headers(self, user):
         return {"Authorization": f"Bearer {token_of(user)}"} if user else {}
 

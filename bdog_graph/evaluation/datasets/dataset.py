@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import base64
 import binascii
+import os
 import re
 import sqlite3
 import threading
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.datasets.rows import Row, read_row
@@ -75,7 +75,9 @@ class Dataset:
         if cell.isdecimal() and (shared := self._image_of_row(cell)):
             return self._image(shared)
         if not _BASE64.fullmatch(cell):
-            return self._source.folder / Path(cell.replace("\\", "/")).expanduser()
+            return self._source.folder / os.path.expanduser(
+                cell.replace("\\", "/").replace("\0", "")
+            )
         try:
             return base64.b64decode(cell)
         except binascii.Error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -28,7 +29,7 @@ class Source:
 
 
 def find_source(name: str, split: str | None = None) -> Source:
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     problems = path if path.name == "problems.json" else path / "problems.json"
     if problems.is_file():
         return Source(

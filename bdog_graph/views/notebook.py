@@ -1,0 +1,31 @@
+"""A Result in a notebook: the offline page, in a frame of its own."""
+
+from __future__ import annotations
+
+from markupsafe import Markup
+
+from bdog_graph.background import run_blocking
+from bdog_graph.debate.store import LOCAL_OWNER, load_pictures
+from bdog_graph.errors import BdogError
+from bdog_graph.question.images import Picture
+from bdog_graph.result import Result
+from bdog_graph.runs.storage import home, open_storage
+from bdog_graph.views.pages import debate_page
+
+_FRAME = Markup(
+    '<iframe sandbox="allow-scripts" title="Debate" srcdoc="{}" '
+    'style="width: 100%; height: 760px; border: 0"></iframe>'
+)
+
+
+def notebook_html(result: Result) -> str:
+    return str(_FRAME.format(debate_page(result, run_blocking(_pictures(result)))))
+
+
+async def _pictures(result: Result) -> list[Picture]:
+    """None for a Result whose debate is kept somewhere else."""
+    try:
+        async with open_storage(home()) as saver:
+            return await load_pictures(saver.store, LOCAL_OWNER, result.question.images)
+    except BdogError:
+        return []

@@ -1,0 +1,97 @@
+"""A debate as HTML and SVG. The offline page, the notebook and the server's page all use this."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from bdog_graph.blueprint.graph import Blueprint, Evidence, Key
+from bdog_graph.question.images import Picture
+from bdog_graph.result import STOP_REASONS, Result
+from bdog_graph.views.drawing import SIGNS, shapes
+from bdog_graph.views.layout import lay_out
+from bdog_graph.views.terminal import usage_line
+from bdog_graph.views.timeline import Moment, history, timeline
+
+WEB = Path(__file__).with_name("web")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def legible(value: object) -> object:
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return _NOT_IN_XML.sub("\ufffd", str(value)) if is_text else value
+
+
+@cache
+def asset(name: str) -> Markup:
+    return Markup((WEB / name).read_text("utf-8"))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(WEB),
+        autoescape=True,
+        finalize=legible,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(asset=asset, signs=SIGNS)
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+def debate_fragment(
+    result: Result, pictures: Sequence[Picture] | None = None, draft: Moment | None = None
+) -> str:
+    """With no `pictures`, the page that shows this fills them in. `draft` is a review under way."""
+    moments = [*timeline(result), *([draft] if draft else [])]
+    steps = [moment.items() for moment in moments]
+    layout, changes = lay_out(steps), history(moments)
+    evidence: dict[Key, dict[str, Evidence]] = {key: {} for key in layout.ids}
+    for items in steps:
+        for key in items.keys() & evidence.keys():
+            evidence[key] |= {note.text: note for note in items[key].evidence}
+    latest = {key: item for items in steps for key, item in items.items()}
+    return render(
+        "debate.html",
+        result=result,
+        pictures=pictures,
+        moments=moments,
+        drawings=[shapes(moment, layout) for moment in moments],
+        layout=layout,
+        details=[
+            (layout.ids[key], latest[key], evidence[key].values(), changes[key])
+            for key in layout.ids
+        ],
+        stopped=STOP_REASONS.get(result.stop_reason or ""),
+        cost=usage_line(result.usage),
+    )
+
+
+def debate_page(result: Result, pictures: Sequence[Picture] = ()) -> str:
+    """One file that needs no network, and is allowed none."""
+    script = asset("debate.js") + Markup("showDebate(document.querySelector('.debate'));")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    body = Markup(debate_fragment(result, pictures))
+    return render(
+        "offline.html", title=result.question.text, body=body, script=script, digest=digest
+    )
+
+
+def graph_svg(graph: Blueprint) -> str:
+    moment = Moment("Graph", "conclusion", graph=graph)
+    layout = lay_out([moment.items()])
+    return render("standalone.svg", shapes=shapes(moment, layout), layout=layout)

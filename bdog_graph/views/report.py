@@ -1,0 +1,92 @@
+"""The report in an evaluation's folder, and a page for each answer that was fixed or broken."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from markupsafe import Markup
+
+from bdog_graph.debate.intake import read_images
+from bdog_graph.errors import BdogError
+from bdog_graph.evaluation.datasets.dataset import Dataset
+from bdog_graph.evaluation.folder import Folder
+from bdog_graph.evaluation.runner import debate_id
+from bdog_graph.evaluation.scores import BASELINE, Score
+from bdog_graph.models.gateway import Gateway
+from bdog_graph.question.images import load_picture
+from bdog_graph.runs.debates import open_debates, thread_of
+from bdog_graph.views.pages import debate_page, render
+from bdog_graph.views.scores import report_tables
+
+_MOST_LINKS = 100  # for each method and direction, since every page holds its images
+
+
+@dataclass
+class Flip:
+    id: str
+    question: str = ""
+    page: str | None = None
+
+
+Flips = dict[str, dict[str, list[Flip]]]  # by method, then "Fixed" and "Broken"
+
+
+async def write_report(folder: Folder, dataset: Dataset, scores: dict[str, Score]) -> Path:
+    flips = _flips(folder)
+    await _write_pages(folder, dataset, flips)
+    drawn = None
+    if find_spec("matplotlib"):
+        from bdog_graph.views.plots import plots
+
+        drawn = {title: Markup(svg) for title, svg in plots(scores).items()}
+    manifest = folder.manifest()
+    values = {
+        "name": folder.path.resolve().name,
+        "dataset": Path(manifest.dataset).name,
+        "questions": manifest.questions,
+        "settings": next(iter(manifest.methods.values()))["common"],
+        "pending": sum(score["pending"] for score in scores.values()),
+    }
+    page = render("report.html", tables=report_tables(scores), plots=drawn, flips=flips, **values)
+    folder.write("report.html", page)
+    return folder.path / "report.html"
+
+
+def _flips(folder: Folder) -> Flips:
+    by_method = folder.by_method()
+    before = {each.id: each.correct for each in by_method.pop(BASELINE, [])}
+    return {
+        method: {
+            name: [
+                Flip(each.id)
+                for each in outcomes
+                if each.correct == now != before.get(each.id, now)
+            ]
+            for name, now in (("Fixed", True), ("Broken", False))
+        }
+        for method, outcomes in by_method.items()
+        if before
+    }
+
+
+async def _write_pages(folder: Folder, dataset: Dataset, flips: Flips) -> None:
+    wanted: dict[str, list[tuple[str, Flip]]] = {}
+    for method, groups in flips.items():
+        for flip in (flip for group in groups.values() for flip in group[:_MOST_LINKS]):
+            wanted.setdefault(flip.id, []).append((method, flip))
+    if not wanted:
+        return
+    async with open_debates(Gateway(), folder.path) as debates:
+        for row in (row for row in dataset.rows() if row.id in wanted):
+            for method, flip in wanted[row.id]:
+                name = debate_id(method, row.id)
+                flip.question = row.question.text
+                try:
+                    result = folder.remote_result(thread_of(name)) or await debates.get(name)
+                    pictures = await read_images(dataset.images(row), load_picture)
+                except BdogError:
+                    continue  # it failed before there was a debate
+                flip.page = f"debates/{thread_of(name)}.html"
+                folder.write(flip.page, debate_page(result, pictures))

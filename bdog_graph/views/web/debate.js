@@ -1,0 +1,75 @@
+// Makes a rendered debate interactive. `view` says which step and item to open; with no step, the
+// last is shown. `onChange` hears of every choice that the reader makes.
+function showDebate(root, view = {}, onChange = () => {}) {
+  const all = (selector) => [...root.querySelectorAll(selector)];
+  const tabs = all("[role=tab]");
+  const steps = all("[role=tabpanel]");
+  const spelled = (json) => JSON.parse(json).join("\n").toLowerCase();
+  let shown;
+
+  function showStep(number) {
+    const before = steps[shown]?.querySelector(".canvas");
+    const scrolled = before && [before.scrollLeft, before.scrollTop];
+    shown = number;
+    tabs.forEach((tab, index) => {
+      tab.setAttribute("aria-selected", index === number);
+      tab.tabIndex = index === number ? 0 : -1;
+      steps[index].hidden = index !== number;
+    });
+    const canvas = steps[number].querySelector(".canvas");
+    canvas?.scrollTo(...(scrolled ?? [(canvas.scrollWidth - canvas.clientWidth) / 2, 0]));
+    const strip = tabs[number].parentElement;
+    strip.scrollLeft = tabs[number].offsetLeft - (strip.clientWidth - tabs[number].offsetWidth) / 2;
+  }
+
+  function showItem(parts) {
+    const panels = all("[data-details]");
+    const open = panels.find((panel) => parts && panel.dataset.parts && spelled(panel.dataset.parts) === spelled(parts)) ?? panels[0];
+    for (const panel of panels) panel.hidden = panel !== open;
+    for (const shape of all("[data-item]")) {
+      shape.classList.toggle("selected", shape.dataset.item === open.dataset.details);
+    }
+    root.querySelector(".stage")?.classList.toggle("chosen", Boolean(open?.dataset.parts));
+  }
+
+  function choose(change) {
+    Object.assign(view, change);
+    if ("step" in change) showStep(view.step);
+    else showItem(view.item);
+    if (view.step === tabs.length - 1) view.step = undefined; // so that a live debate is followed
+    onChange(view);
+  }
+
+  function activate(target) {
+    const shape = target.closest("[data-item]");
+    const step = target.closest("[role=tab], [data-step]");
+    if (shape) {
+      const panel = root.querySelector(`[data-details="${shape.dataset.item}"]`);
+      choose({ item: panel.hidden ? panel.dataset.parts : undefined });
+      panel.scrollIntoView({ block: "nearest" });
+    } else if (step) choose({ step: Number(step.dataset.step ?? tabs.indexOf(step)) });
+    else if (target.matches(".pictures img")) target.classList.toggle("large");
+  }
+
+  root.addEventListener("click", (event) => activate(event.target));
+  root.addEventListener("keydown", (event) => {
+    const moves = { ArrowLeft: shown - 1, ArrowRight: shown + 1, Home: 0, End: tabs.length - 1 };
+    if (event.key === "Escape") choose({ item: undefined });
+    else if (event.target.matches("[role=tab]") && tabs[moves[event.key]]) {
+      choose({ step: moves[event.key] });
+      tabs[shown].focus();
+    } else if (event.target.matches("[data-item], img") && ["Enter", " "].includes(event.key)) {
+      activate(event.target);
+    } else return;
+    event.preventDefault();
+  });
+
+  for (const image of all(".pictures img")) image.tabIndex = 0;
+  for (const svg of all(".canvas svg")) {
+    // A large graph shrinks only as far as its text stays readable, and then scrolls.
+    svg.style.minWidth = `${0.78 * svg.viewBox.baseVal.width}px`;
+    svg.style.maxWidth = `${1.25 * svg.viewBox.baseVal.width}px`;
+  }
+  if (tabs.length) showStep(tabs[view.step] ? view.step : tabs.length - 1);
+  showItem(view.item);
+}
