@@ -71,6 +71,7 @@ class Gateway:
         calls: list[Call],
     ) -> T:
         """What `read` makes of the first usable reply. Every reply is added to `calls`."""
+        await self._chat(request.spec)  # loading a model is no part of a call's time
         room, complaint, tries = settings.max_tokens, None, 0
         while True:
             tries += 1

@@ -38,7 +38,7 @@ def shapes(moment: Moment, layout: Layout) -> list[Shape]:
     drawn = []
     for key in sorted((key for key in items if len(key) != 2), key=len):
         route = layout.routes.get(key)
-        box = route.label if route else layout.boxes[key]
+        box = layout.boxes[key]
         parts = [
             items[key],
             *(item for other, item in items.items() if len(other) == 2 and other[:1] == key),

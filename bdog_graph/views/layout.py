@@ -6,10 +6,10 @@ Graphviz sees only empty boxes and our own ids; no text from a user or a model r
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+import networkx as nx
 import pygraphviz
 from rich.cells import cell_len
 from rich.console import Console
@@ -23,9 +23,11 @@ _CELLS = {1: 22, 2: 26, 3: 16}  # of a line of an entity's name, an attribute an
 _MOST_LINES = 3
 _MARGIN = 16
 _SHAPE = 1.3  # width over height of the space that a drawing usually gets
-_EMPTY_LABEL = (
-    '<<table border="0" fixedsize="true" width="{width:.0f}" height="{height:.0f}">'
-    "<tr><td></td></tr></table>>"
+# Ways to place parts that no relation joins. Each is tried in both directions; the best fit wins.
+_PACKINGS: tuple[dict[str, object], ...] = (
+    {},
+    {"pack": 20, "packmode": "array_t"},
+    {"pack": 10, "packmode": "node"},
 )
 _MEASURE = Console(width=200)
 _graphviz = threading.Lock()  # it keeps global state
@@ -43,7 +45,6 @@ class Box:
 class Route:
     path: str
     arrow: str
-    label: Box
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ def lay_out(steps: Sequence[dict[Key, Item]]) -> Layout:
             known = sizes.get(key, (0, 0))
             sizes[key] = max(width, known[0]), max(height, known[1])
     ids = {key: f"item-{number}" for number, key in enumerate(sizes)}
-    layouts = [_run(sizes, ids, direction) for direction in ("TB", "LR")]
+    layouts = [
+        _run(sizes, ids, rankdir=way, **packing) for way in ("TB", "LR") for packing in _PACKINGS
+    ]
     return min(layouts, key=lambda each: max(each.width, each.height * _SHAPE))
 
 
@@ -109,56 +112,62 @@ def _sizes(items: Iterable[Item]) -> dict[Key, tuple[float, float]]:
     return sizes
 
 
-def _run(sizes: dict[Key, tuple[float, float]], ids: dict[Key, str], direction: str) -> Layout:
-    graph = pygraphviz.AGraph(
-        directed=True, strict=False, rankdir=direction, pack=14, nodesep=0.3, ranksep=0.35
-    )
+def _run(
+    sizes: dict[Key, tuple[float, float]], ids: dict[Key, str], **arrangement: object
+) -> Layout:
+    """A relation's label is a node on its arrow, so that nothing is ever drawn over it."""
+    graph = pygraphviz.AGraph(directed=True, nodesep=0.3, ranksep=0.3, **arrangement)
+    graph.node_attr.update(shape="box", fixedsize=True, label="")
     for key, (width, height) in sizes.items():
-        if len(key) == 1:
-            graph.add_node(
-                ids[key],
-                shape="box",
-                fixedsize=True,
-                label="",
-                width=width / 72,
-                height=height / 72,
-            )
-    for key, (width, height) in sizes.items():
-        if len(key) == 3:
-            room = _EMPTY_LABEL.format(width=width + 6, height=height)
-            graph.add_edge(ids[key[:1]], ids[key[2:]], key=ids[key], label=room)
+        graph.add_node(ids[key], width=width / 72, height=height / 72)
+    ends = _forward_ends(key for key in sizes if len(key) == 3)
+    for key, (first, second) in ends.items():
+        forward = first == key[:1]
+        graph.add_edge(ids[first], ids[key], dir="none" if forward else "back")
+        graph.add_edge(ids[key], ids[second], dir="forward" if forward else "none")
     if not sizes:
         return Layout(2 * _MARGIN, 2 * _MARGIN, ids, {}, {})
     with _graphviz:
         graph.layout("dot")
-        return _read(graph, sizes, ids)
-
-
-def _read(graph: Any, sizes: dict[Key, tuple[float, float]], ids: dict[Key, str]) -> Layout:
     left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))
 
     def point(text: str) -> complex:
         x, y = map(float, text.split(",")[-2:])
         return complex(x - left + _MARGIN, top - y + _MARGIN)
 
-    def box(centre: str, key: Key) -> Box:
-        corner = point(centre) - complex(*sizes[key]) / 2
-        return Box(*(round(n, 1) for n in (corner.real, corner.imag, *sizes[key])))
+    boxes, routes = {}, {}
+    for key, size in sizes.items():
+        corner = point(graph.get_node(ids[key]).attr["pos"]) - complex(*size) / 2
+        boxes[key] = Box(*(round(number, 1) for number in (corner.real, corner.imag, *size)))
+    for key, (first, second) in ends.items():
+        halves = (graph.get_edge(ids[first], ids[key]), graph.get_edge(ids[key], ids[second]))
+        routes[key] = _route([half.attr["pos"].split() for half in halves], point)
+    width, height = (round(span + 2 * _MARGIN) for span in (right - left, top - bottom))
+    return Layout(width, height, ids, boxes, routes)
 
-    boxes: dict[Key, Box] = {}
-    routes: dict[Key, Route] = {}
-    for key in sizes:
-        if len(key) == 1:
-            boxes[key] = box(graph.get_node(ids[key]).attr["pos"], key)
-            continue
-        edge = graph.get_edge(ids[key[:1]], ids[key[2:]], key=ids[key]).attr
-        tip, first, *curve = map(point, edge["pos"].split())
-        wing = (tip - curve[-1]) * 0.42j
-        arrow = _points(tip, curve[-1] + wing, curve[-1] - wing)
-        routes[key] = Route(f"M{_points(first)} C{_points(*curve)}", arrow, box(edge["lp"], key))
-    return Layout(
-        round(right - left + 2 * _MARGIN), round(top - bottom + 2 * _MARGIN), ids, boxes, routes
-    )
+
+def _forward_ends(relations: Iterable[Key]) -> dict[Key, tuple[Key, Key]]:
+    """Each relation's ends in drawing order. One that would close a cycle is drawn backwards."""
+    order: nx.DiGraph[Key] = nx.DiGraph()
+    ends = {}
+    for key in relations:
+        source, target = key[:1], key[2:]
+        order.add_nodes_from((source, target))
+        ends[key] = (target, source) if nx.has_path(order, target, source) else (source, target)
+        order.add_edge(*ends[key])
+    return ends
+
+
+def _route(halves: list[list[str]], point: Callable[[str], complex]) -> Route:
+    """Graphviz gives a spline's points, after the arrow's tip if it has one: "e" or "s" first."""
+    paths, arrow = [], ""
+    for spline in halves:
+        first, *curve = (point(each) for each in spline if each[0] not in "es")
+        paths.append(f"M{_points(first)} C{_points(*curve)}")
+        if spline[0][0] in "es":
+            tip, base = point(spline[0]), curve[-1] if spline[0][0] == "e" else first
+            arrow = _points(tip, base + (tip - base) * 0.42j, base - (tip - base) * 0.42j)
+    return Route(" ".join(paths), arrow)
 
 
 def _points(*points: complex) -> str:

@@ -19,7 +19,7 @@ from bdog_graph.result import STOP_REASONS, Result
 from bdog_graph.views.drawing import SIGNS, shapes
 from bdog_graph.views.layout import lay_out
 from bdog_graph.views.terminal import usage_line
-from bdog_graph.views.timeline import Moment, history, timeline
+from bdog_graph.views.timeline import EFFECTS, Moment, history, timeline
 
 WEB = Path(__file__).with_name("web")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -45,7 +45,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(asset=asset, signs=SIGNS)
+    environment.globals.update(asset=asset, signs=SIGNS, effects=EFFECTS)
     return environment
 
 

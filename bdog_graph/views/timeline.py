@@ -12,6 +12,7 @@ from bdog_graph.blueprint.graph import Blueprint, Key, differing, lines
 from bdog_graph.result import REVIEW_ACTIONS, Result, Review, Round, Turn
 
 ADDED, UPDATED, PRUNED, DISPUTED, DROPPED = "added", "updated", "pruned", "disputed", "dropped"
+EFFECTS = {"add": ADDED, "update": UPDATED, "prune": PRUNED}
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,16 @@ def history(moments: Sequence[Moment]) -> dict[Key, list[Change]]:
     changes: defaultdict[Key, list[Change]] = defaultdict(list)
     for index, moment in enumerate(moments):
         spelled = {key: item.line for key, item in moment.items().items()}
-        for key in spelled if moment.role == "blueprint" else ():
-            changes[owner(key)].append(Change(index, f"drew {spelled[key]}"))
+        if moment.role == "blueprint":
+            for key in (key for key in spelled if len(key) != 2):
+                changes[key].append(Change(index, "drew it"))
         for edit in moment.edits:
-            verb = {"add": ADDED, "update": UPDATED, "prune": PRUNED}[edit.op]
-            was = f" (was {edit.previous})" if edit.previous else ""
-            what = f"{verb if edit.changed else 'supported'} {edit}{was}"
-            changes[owner(edit.key)].append(Change(index, what, edit.reason))
+            earlier = changes[owner(edit.key)]
+            if edit.changed:
+                was = f" (was {edit.previous})" if edit.previous else ""
+                earlier.append(Change(index, f"{EFFECTS[edit.op]} {edit}{was}", edit.reason))
+            elif not earlier or earlier[-1].moment != index:
+                earlier.append(Change(index, "supported it"))  # its reason is in the evidence
         edited = {edit.key for edit in moment.edits}
         for key, mark in moment.marks.items():
             if key not in edited:

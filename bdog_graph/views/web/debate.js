@@ -18,6 +18,11 @@ function showDebate(root, view = {}, onChange = () => {}) {
     });
     const canvas = steps[number].querySelector(".canvas");
     canvas?.scrollTo(...(scrolled ?? [(canvas.scrollWidth - canvas.clientWidth) / 2, 0]));
+    const change = canvas?.querySelector(".sign")?.getBoundingClientRect();
+    const frame = canvas?.getBoundingClientRect();
+    if (change && (change.left < frame.left || change.right > frame.right || change.top < frame.top || change.bottom > frame.bottom)) {
+      canvas.scrollBy(change.left - frame.left - frame.width / 3, change.top - frame.top - frame.height / 2);
+    }
     const strip = tabs[number].parentElement;
     strip.scrollLeft = tabs[number].offsetLeft - (strip.clientWidth - tabs[number].offsetWidth) / 2;
   }
