@@ -80,7 +80,8 @@ def without_article(text: str) -> str:
 
 def _statements(text: str) -> list[str]:
     """What follows each phrase such as "the answer is", the last one first."""
-    return [text[marker.end() : marker.end() + 2000] for marker in _MARKER.finditer(text)][::-1]
+    ends = [marker.end() for marker in _MARKER.finditer(text)]
+    return [text[end : end + 2000] for end in reversed(ends[-10:])]
 
 
 def _choice_in(text: str, choices: Sequence[str]) -> str | None:

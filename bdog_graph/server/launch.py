@@ -55,7 +55,7 @@ def serve(
     with claim(folder, "server"):
         address = f"[{host}]" if ":" in host else host
         announce(
-            f"Open http://{address}:{port} to ask and review, with {', '.join(models)}. Debates are in {folder}."
+            f"Open http://{address}:{port}. Models: {', '.join(models)}. Debates are in {folder}."
         )
         run_server(
             host,
