@@ -78,6 +78,8 @@ async def aresume(
     with the cause in `review["error"]`. `model` is needed only if the debate began with a
     chat model object.
     """
+    if not isinstance(id, str) or not isinstance(decision, Decision | dict | None):
+        raise BdogError("resume takes a debate's id, such as result.id, and then a Decision.")
     sent = decision.model_dump(exclude_none=True) if isinstance(decision, Decision) else decision
     if isinstance(sent, dict):
         sent = {"reviewer": os.environ.get("BDOG_REVIEWER") or getpass.getuser(), **sent}

@@ -22,7 +22,7 @@ from bdog_graph.methods.choosing import gateway_for, settled
 from bdog_graph.methods.registry import assemble, method_named
 from bdog_graph.models.messages import images_in
 from bdog_graph.result import Result
-from bdog_graph.settings import Settings
+from bdog_graph.settings import Settings, with_changes
 
 
 def build_graph(
@@ -37,7 +37,7 @@ def build_graph(
     As a node of another graph it inherits that graph's checkpointer and store, and needs neither.
     """
     gateway = gateway_for(model)
-    chosen = settled(settings or Settings(), gateway, model)
+    chosen = settled(with_changes(settings, {}), gateway, model)
 
     async def intake(step: Step) -> Json:
         return await take_question(step, chosen)

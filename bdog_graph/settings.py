@@ -12,6 +12,7 @@ from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_DEBATERS, MAX_ENTITIES, MAX_ROUNDS, MAX_SAMPLES
 
 ReviewPoint = Literal["blueprint", "round", "verdict", "deadlock"]
+NO_BEARING_ON_ANSWERS = {"timeout", "attempts", "trace_images"}
 
 
 def _split_commas(value: object) -> object:
@@ -73,6 +74,8 @@ class Settings(BaseModel):
 
 
 def with_changes(settings: Settings | None, changes: Mapping[str, Any]) -> Settings:
+    if not isinstance(settings, Settings | None):
+        raise BdogError(f"settings takes a Settings, not {type(settings).__name__}.")
     base = settings.model_dump(exclude_unset=True) if settings else {}
     try:
         return Settings.model_validate({**base, **changes})

@@ -73,7 +73,8 @@ def test_parallel_subgraphs_keep_their_own_questions_and_reviews(provider, call)
 def test_text_from_a_caller_is_never_a_path(provider, picture):
     with pytest.raises(BdogError, match="never fetched"):
         build_graph().invoke({"question": "Why?", "images": [str(picture)]})
-    assert build_graph().invoke({"question": "Why?", "images": [picture]})["result"]["answer"]
+    for given in ({"images": [picture]}, {"image": picture}):
+        assert build_graph().invoke({"question": "Why?", **given})["result"]["question"]["images"]
 
 
 def calling(*questions):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Coroutine
 from pathlib import Path
@@ -64,6 +65,8 @@ def ask(
         debaters=debaters,
         seed=seed,
     )
+    if not image and os.path.isfile(question):
+        raise BdogError(f"{question} is a file. Write: bdog ask QUESTION --image FILE")
     start_from = parse_file(blueprint, Blueprint.from_text) if blueprint else None
     progress = Progress(err)
     work = aask(

@@ -54,7 +54,7 @@ async def take_question(step: Step, settings: Settings, owner: str = LOCAL_OWNER
     question = Question.checked(
         text=text, choices=state.get("choices") or choices, context=state.get("context")
     )
-    images = state.get("images") or images
+    images = state.get("images") or ([state["image"]] if state.get("image") else images)
     if not isinstance(images, list):
         raise BdogError("images is a list of data URLs.")
     graph = state.get("start_from")

@@ -99,8 +99,9 @@ def _sequel(step: Step, review: Review, *, ending: bool) -> Json:
     if ending and (changed or review.action == "another_round"):
         if step.round > step.host.most_rounds:
             raise BdogError(
-                f"No debate here may pass {step.host.most_rounds} rounds. Approve, set the "
-                "answer, or stop, which has the moderator answer from your changes."
+                f"That needs another round, and no debate here may pass {step.host.most_rounds} "
+                "rounds. Set the answer; or stop, so that the moderator answers from your "
+                "changes; or approve with no edits and no guidance."
             )
         return {"stop_reason": None, "verdict": None}
     return {}

@@ -25,6 +25,7 @@ class Input(TypedDict, total=False):
     # These last for one step, so a second question on a thread inherits nothing.
     question: Annotated[str, Field(description="What is asked."), EphemeralValue]
     images: Annotated[list[str], Field(description="Pictures, as data URLs."), EphemeralValue]
+    image: Annotated[str, Field(description="One picture, in place of images."), EphemeralValue]
     choices: Annotated[
         list[str], Field(description="The options; none for free text."), EphemeralValue
     ]

@@ -15,7 +15,9 @@ def compare(paths: Sequence[Path]) -> list[Score]:
     folders = [Folder(path) for path in paths]
     manifests = [folder.manifest() for folder in folders]
     outcomes = [folder.by_method() for folder in folders]
-    commons = [next(iter(manifest.methods.values()))["common"] for manifest in manifests]
+    commons = [
+        {"data": each.dataset, **next(iter(each.methods.values()))["common"]} for each in manifests
+    ]
     differing = [
         name for name in commons[0] if any(c.get(name) != commons[0][name] for c in commons)
     ]

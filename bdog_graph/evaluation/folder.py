@@ -16,9 +16,9 @@ from bdog_graph.evaluation.outcome import Outcome
 from bdog_graph.evaluation.scores import Score, score_methods
 from bdog_graph.result import Result
 from bdog_graph.runs.storage import storage_errors
+from bdog_graph.settings import NO_BEARING_ON_ANSWERS
 
 FORMAT = 1
-_NO_BEARING_ON_ANSWERS = ("timeout", "attempts", "trace_images")
 
 
 class Manifest(BaseModel):
@@ -27,7 +27,7 @@ class Manifest(BaseModel):
     version: str
     dataset: str
     split: str | None = None
-    questions: int  # the first so many of `rows` are scored
+    questions: int
     whole: bool
     methods: dict[str, dict[str, Any]]  # by label: its settings, and hashes of the files it reads
     rows: dict[str, tuple[str, str]]  # by id, in order: hashes of its text and of its images
@@ -57,12 +57,16 @@ class Folder:
 
     def begin(self, manifest: Manifest) -> None:
         """Start a run, or add to the one here if nothing that shapes its answers has changed."""
-        if self._manifest.exists():
-            old = self.manifest()
-            if change := self._change(old, manifest):
-                raise BdogError(f"{self.path} holds another run: {change}. Use a new --out folder.")
+        old = self.manifest() if self._manifest.exists() else None
+        change = old and self._change(old, manifest)
+        if change and {outcome.usage.calls for outcome in self.outcomes()} == {0}:
+            self._outcomes.unlink()  # no model ever replied, as after a mistyped name
+        elif change:
+            raise BdogError(f"{self.path} holds another run: {change}. Use a new --out folder.")
+        elif old:
             merged = {"methods": old.methods | manifest.methods, "rows": old.rows | manifest.rows}
-            manifest = manifest.model_copy(update={**merged, "id": old.id})
+            larger = max(manifest, old, key=lambda each: each.questions)
+            manifest = larger.model_copy(update={**merged, "id": old.id})
         self.write("run.json", manifest.model_dump_json())
         with self._outcomes.open("ab+") as file:
             if file.tell() and (file.seek(-1, os.SEEK_END), file.read(1))[1] != b"\n":
@@ -101,8 +105,9 @@ class Folder:
         """The outcomes that are scored: those that ended, in the data set's order."""
         manifest = self.manifest()
         latest = {(each.method, each.id): each for each in self.outcomes()}
-        ids = list(manifest.rows)[: manifest.questions]
-        found = {m: [latest[m, i] for i in ids if (m, i) in latest] for m in manifest.methods}
+        found = {
+            m: [latest[m, i] for i in manifest.rows if (m, i) in latest] for m in manifest.methods
+        }
         return {m: [each for each in found[m] if each.status != "unfinished"] for m in found}
 
     def scores(self) -> dict[str, Score]:
@@ -118,7 +123,7 @@ class Folder:
                 "common": next(iter(old.methods.values()))["common"]
             }
             for name, value in before["common"].items():
-                if name not in _NO_BEARING_ON_ANSWERS and now["common"].get(name, value) != value:
+                if name not in NO_BEARING_ON_ANSWERS and now["common"].get(name, value) != value:
                     return f"{name} was {value!r} and is now {now['common'][name]!r}"
             if before.get("files", now["files"]) != now["files"]:
                 return f"the prompts or other files of {label} have changed"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import importlib.util
 import sys
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,9 @@ from bdog_graph.debate.wiring import Wiring
 from bdog_graph.errors import BdogError
 from bdog_graph.models.gateway import Request
 from bdog_graph.question.answers import read_answer
+
+# A graph without checkpoints must be told not to wait for them, and then warns of being told.
+warnings.filterwarnings("ignore", "`durability` has no effect")
 
 
 def split_method(method: str) -> tuple[Path, str] | None:

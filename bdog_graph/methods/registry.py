@@ -43,6 +43,8 @@ CUSTOM = Method(custom.wire)
 def method_named(name: str) -> Method:
     if custom.split_method(name):
         return CUSTOM
+    if "=" in name:
+        raise BdogError("Only `bdog eval` takes settings inside --method. Use --set KEY=VALUE.")
     if name not in METHODS:
         raise BdogError(
             f"There is no method '{name}'. Choose from {', '.join(METHODS)}, or FILE.py:FUNCTION."

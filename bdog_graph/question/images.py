@@ -64,8 +64,8 @@ def from_data_url(url: str, name: str = "the image") -> Picture:
     header, _, encoded = url.partition(",")
     if not (header.startswith("data:") and header.endswith(";base64")):
         raise BdogError(
-            f"Cannot use {name}: addresses are never fetched. Send the picture itself, "
-            "as a file or a data URL (data:image/png;base64,...)."
+            f"Cannot use {name}: an address is never fetched, and here text is never a path. Send "
+            "a data URL (data:image/png;base64,...) or, from Python, bytes or a Path."
         )
     try:
         data = base64.b64decode(encoded)

@@ -29,7 +29,7 @@ from bdog_graph.question.question import Question
 from bdog_graph.result import FORMAT, Result, Status
 from bdog_graph.runs.policy import policy
 from bdog_graph.runs.storage import Saver, claim, folder_lock, home, open_storage
-from bdog_graph.settings import Settings, models_named
+from bdog_graph.settings import NO_BEARING_ON_ANSWERS, Settings, models_named
 
 Listener = Callable[[Json], None]
 _NAMED_DEBATES = uuid.UUID("6f1d3c0e-8a57-4b0b-9d0a-2f4c7b1e5a93")
@@ -79,7 +79,11 @@ class Debates:
     async def answer(self, task: Task) -> Result:
         """Start a task, or go on with it. For a caller that has the whole folder to itself."""
         thread = thread_of(str(task.id))
-        if not await self.has(str(task.id)):
+        begun = await self._result(thread) if await self.has(thread) else None
+        # A run that got no answer at all may be started again with other settings.
+        if begun is None or not begun.calls or not _alike(begun.settings, task.settings):
+            if begun:
+                await self._saver.adelete_thread(thread)
             await self._store(str(task.id), task)
         return await self._go_on(thread, task)
 
@@ -105,7 +109,11 @@ class Debates:
     async def require_free(self, debate_id: str | None) -> None:
         if debate_id is None:
             return
-        if not (debate_id.isprintable() and 0 < len(debate_id.strip()) <= _LONGEST_ID):
+        if not (
+            isinstance(debate_id, str)
+            and debate_id.isprintable()
+            and 0 < len(debate_id.strip()) <= _LONGEST_ID
+        ):
             raise BdogError(f"An id is 1 to {_LONGEST_ID} printable characters.")
         if await self.has(debate_id):
             raise BdogError(f"There is already a debate '{debate_id}'. Resume or delete it.")
@@ -198,9 +206,7 @@ class Debates:
         long_enough = len(debate_id) >= _SHORTEST_PREFIX
         matches = list(await self.latest_checkpoints(debate_id)) if long_enough else []
         if len(matches) > 1:
-            raise BdogError(
-                f"{len(matches)} debates start with '{debate_id}'. Give more of the id."
-            )
+            raise BdogError(f"Give more of the id: it could be {' or '.join(matches[:3])}.")
         if not matches:
             raise BdogError(f"There is no debate '{debate_id}' in {self._saver.folder}.")
         return matches[0]
@@ -215,6 +221,12 @@ class Debates:
 async def intake(step: Step) -> Json:
     """`create` writes this node's result itself, so only a server's request can still need it."""
     raise BdogError("This question was sent to a server, which never started it. Send it again.")
+
+
+def _alike(first: Settings, second: Settings) -> bool:
+    return first.model_dump(exclude=NO_BEARING_ON_ANSWERS) == second.model_dump(
+        exclude=NO_BEARING_ON_ANSWERS
+    )
 
 
 def _config(thread: str) -> RunnableConfig:

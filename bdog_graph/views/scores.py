@@ -78,6 +78,7 @@ def comparison_rows(compared: Sequence[Score]) -> Rows:
             "Settings": score["settings"],
             **_headline(score, score["against"]),
             "Against": score["against"]["reference"] if score["against"] else "",
+            "Pairs": str(score["against"]["questions"]) if score["against"] else "0",
             **_costs(score),
         }
         for score in compared
@@ -88,15 +89,11 @@ def comparison_view(rows: Rows) -> Group:
     """In three tables, since one would not fit a terminal."""
     parts = {
         "": ("N", "Accuracy % (95% interval)", "CircularEval %", "Unanswered"),
-        "Paired tests": ("Against", "Fixed", "Broken", "p"),
+        "Paired tests": ("Against", "Fixed", "Broken", "p", "Pairs"),
         "Per question": ("Settings", "Calls", "Tokens", "USD", "Seconds"),
     }
     tables = {
-        title: [
-            {name: row[name] for name in ("Run", "Method", *names)}
-            for row in rows
-            if row[names[-1]]
-        ]
+        title: [{name: row[name] for name in ("Run", "Method", *names)} for row in rows]
         for title, names in parts.items()
     }
     return _report(tables, {})

@@ -27,8 +27,9 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def short_id(debate_id: str) -> str:
-    is_uuid = re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", debate_id)
-    return debate_id[:8] if is_uuid else debate_id
+    """A server's ids (version 7) start with the time, so more of them is needed."""
+    uuid = re.fullmatch(r"[0-9a-f]{8}-[0-9a-f]{4}-([0-9a-f])[0-9a-f-]{21}", debate_id)
+    return debate_id if uuid is None else debate_id[: 23 if uuid[1] == "7" else 8]
 
 
 def resume_command(debate_id: str) -> str:

@@ -101,7 +101,7 @@ def test_decisions_that_end_or_extend_a_debate(
         ({"decisions": []}, "exactly one"),
         ({"decisions": [{"type": "shrug"}]}, "approve, reject"),
         ({"aprove": True}, "aprove: unknown name"),
-        ("yes", "JSON object"),
+        ({"decisions": ["yes"]}, "JSON object"),
     ],
 )
 def test_an_invalid_decision_gets_its_cause_and_the_same_question(

@@ -104,6 +104,7 @@ def test_a_run_can_grow_but_nothing_else_may_change(evaluate, provider, data, tm
     assert (
         evaluate(*same, "--method", "cot", "--set", "timeout=9").scores["direct"]["questions"] == 6
     )
+    assert evaluate(*same, "--limit", 2).scores["direct"]["questions"] == 6
     assert "rounds was 3 and is now 2" in evaluate(*same, "--rounds", 2).err
     assert "model was" in evaluate(*same[2:], "--method", "vote", "--model", "openai:x").err
     changes = [
@@ -134,6 +135,11 @@ def test_a_bad_key_stops_the_run_and_fails_no_row(evaluate, provider):
     assert [(score["unanswered"], score["pending"]) for score in ran.scores.values()] == [
         (0, 6)
     ] * 2
+
+
+def test_a_mistyped_model_does_not_use_up_the_folder(evaluate):
+    assert evaluate("--model", "openai:no-such-model").code == 1
+    assert evaluate("--model", "openai:right").scores["bdog"]["accuracy"] == 4 / 6
 
 
 def test_a_budget_stops_cleanly_and_holds_across_runs(evaluate, provider):

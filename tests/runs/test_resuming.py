@@ -52,6 +52,20 @@ def test_an_image_is_stored_once_however_many_rounds_and_debates(debate, provide
     assert sum(path.stat().st_size for path in home.glob("*.sqlite*")) < 2 * len(image)
 
 
+def test_arguments_of_the_wrong_type_are_bad_input(debate):
+    for wrong in (
+        {"settings": {"rounds": 1}},
+        {"id": 5},
+        {"image": 5},
+        {"model": 5},
+        {"choices": "ab"},
+    ):
+        with pytest.raises(BdogError):
+            debate(**wrong)
+    with pytest.raises(BdogError, match="Decision"):
+        resume(debate(review=["verdict"]).id, "approve")
+
+
 def test_a_chat_model_object_is_needed_again_to_resume(debate, provider):
     chat = ChatOpenAI(model="mine", max_retries=0)
     provider.plan(moderator=[error(500, "down")])

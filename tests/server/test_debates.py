@@ -159,6 +159,8 @@ def test_bdog_serve_runs_jobs_at_once_survives_a_kill_and_shares_with_the_cli(
         assert client.threads.get(threads[1])["values"]["result"]["answer"] == "A"
         from_cli = cli("ask", "Why?", "--review", "verdict")["id"]
         assert client.runs.wait(from_cli, "bdog", command=APPROVE)["result"]["status"] == "done"
+        listed = bdog_process("list", "--status", "waiting", env=server.environment).stdout
+        assert cli("show", listed.splitlines()[1].split()[0])["id"] in threads
         client.threads.delete(threads[2])
         assert sorted(each["status"] for each in cli("list")) == ["done"] * 4 + ["waiting"]
 
