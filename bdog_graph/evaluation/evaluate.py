@@ -51,6 +51,7 @@ async def evaluate(
             gc.freeze()  # collections would otherwise walk every imported module, again and again
             async with open_debates(gateway, out, **plan.patience) as debates:
                 await runner.run(debates.answer, at_once)
+        gc.unfreeze()  # or extension modules report leaks at exit
         scores = folder.scores()
         folder.write("scores.json", json.dumps({"methods": scores}, indent=1))
     return Finished(scores, runner.tally.stopped_by)
