@@ -27,9 +27,9 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def short_id(debate_id: str) -> str:
-    """A server's ids (version 7) start with the time, so more of them is needed."""
+    """A server's ids (version 7) start with the time, so they are shown whole."""
     uuid = re.fullmatch(r"[0-9a-f]{8}-[0-9a-f]{4}-([0-9a-f])[0-9a-f-]{21}", debate_id)
-    return debate_id if uuid is None else debate_id[: 23 if uuid[1] == "7" else 8]
+    return debate_id if uuid is None or uuid[1] == "7" else debate_id[:8]
 
 
 def resume_command(debate_id: str) -> str:

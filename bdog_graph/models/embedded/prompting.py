@@ -18,6 +18,7 @@ from bdog_graph.errors import BdogError
 _ROLES = {"human": "user", "ai": "assistant", "system": "system"}
 # By default these models cut a picture into as many as 17 tiles, each as slow as a whole one.
 ONE_TILE = {"do_image_splitting": False, "size": {"longest_edge": 512}}
+_QFORMER_TOKENS = 512
 _IMAGE_OPTIONS = {"idefics3": ONE_TILE, "smolvlm": ONE_TILE}
 
 
@@ -69,6 +70,9 @@ class Prompter:
             return_tensors="pt",
             **(self._image_options if images else {}),
         )
+        for name in inputs.keys() & {"qformer_input_ids", "qformer_attention_mask"}:
+            # InstructBLIP's Q-Former only steers the image features; the prompt itself stays whole.
+            inputs[name] = inputs[name][:, :_QFORMER_TOKENS]
         key = hashlib.sha256("\n".join(encoded).encode()).hexdigest()
         return Prompt(inputs, inputs["input_ids"][0].tolist(), key)
 
