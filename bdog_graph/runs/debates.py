@@ -28,7 +28,8 @@ from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
 from bdog_graph.result import FORMAT, Result, Status
 from bdog_graph.runs.policy import policy
-from bdog_graph.runs.storage import Saver, claim, folder_lock, home, open_storage
+from bdog_graph.runs.saver import Saver, folder_lock
+from bdog_graph.runs.storage import claim, home, open_storage
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS, Settings, models_named
 
 Listener = Callable[[Json], None]

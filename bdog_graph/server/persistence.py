@@ -3,19 +3,17 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.store.sqlite.aio import AsyncSqliteStore
-
+from bdog_graph.runs.saver import Saver, Store
 from bdog_graph.runs.storage import home, open_storage
 
 
 @asynccontextmanager
-async def checkpointer() -> AsyncIterator[AsyncSqliteSaver]:
+async def checkpointer() -> AsyncIterator[Saver]:
     async with open_storage(home()) as saver:
         yield saver
 
 
 @asynccontextmanager
-async def store() -> AsyncIterator[AsyncSqliteStore]:
+async def store() -> AsyncIterator[Store]:
     async with open_storage(home()) as saver:
         yield saver.store
