@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import getpass
-import os
 from collections.abc import Callable, Coroutine, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
@@ -13,7 +11,7 @@ from langchain_core.language_models import LanguageModelLike
 from bdog_graph.background import run_blocking
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.debate.intake import read_images
-from bdog_graph.decision import Decision
+from bdog_graph.decision import Decision, default_reviewer
 from bdog_graph.errors import BdogError
 from bdog_graph.methods.choosing import gateway_for, settled
 from bdog_graph.methods.registry import has_graph
@@ -82,7 +80,7 @@ async def aresume(
         raise BdogError("resume takes a debate's id, such as result.id, and then a Decision.")
     sent = decision.model_dump(exclude_none=True) if isinstance(decision, Decision) else decision
     if isinstance(sent, dict):
-        sent = {"reviewer": os.environ.get("BDOG_REVIEWER") or getpass.getuser(), **sent}
+        sent = {"reviewer": default_reviewer(), **sent}
     async with open_debates(gateway_for(model)) as debates:
         return await debates.run(id, on_event, sent)
 

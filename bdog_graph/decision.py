@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import getpass
+import os
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -35,6 +38,13 @@ class Decision(BaseModel):
     """The final answer: a letter, an option's text, or free text."""
     reviewer: Name | None = None
     """Who decides. A server with tokens records the token's owner instead."""
+
+
+def default_reviewer() -> str:
+    """For whoever is at this machine."""
+    with suppress(OSError, KeyError):  # a container's user may have no name
+        return os.environ.get("BDOG_REVIEWER") or getpass.getuser()
+    return "reviewer"
 
 
 def read_decision(sent: object, asked: str) -> Decision:

@@ -33,6 +33,17 @@ def writing(path: Path) -> Iterator[None]:
         raise BdogError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` only when it is whole."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def read_text(path: Path, limit: int = MAX_FILE_LENGTH) -> str:
     with reading(path), path.open(encoding=ENCODING) as file:
         text = file.read(limit + 1)

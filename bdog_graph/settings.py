@@ -11,8 +11,9 @@ from bdog_graph.blueprint.edits import DEFAULT_SIZE
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_DEBATERS, MAX_ENTITIES, MAX_ROUNDS, MAX_SAMPLES
 
-ReviewPoint = Literal["blueprint", "round", "verdict", "deadlock"]
+ReviewPoint = Literal["blueprint", "round", "verdict", "deadlock", "unsure"]
 NO_BEARING_ON_ANSWERS = {"timeout", "attempts", "trace_images"}
+WHEN_TO_REVIEW = {"review", "threshold"}
 
 
 def _split_commas(value: object) -> object:
@@ -57,6 +58,8 @@ class Settings(BaseModel):
     """A JSONL file of worked examples, which makes `direct` few-shot."""
     review: Annotated[list[ReviewPoint], BeforeValidator(_split_commas)] = []
     """Where the debate waits for a person."""
+    threshold: float = Field(default=0.8, ge=0, le=1)
+    """With the review point `unsure`, an answer with less confidence than this waits."""
     seed: int | None = Field(default=None, ge=0, lt=2**30)
     """Makes sampling repeatable, as far as the provider allows."""
     temperature: float | None = Field(default=None, ge=0, le=2)

@@ -37,13 +37,20 @@ def wait_for(condition, seconds=90):
     return value
 
 
-def noise_png(side=820):
+def noise_png(side=820, seed=0):
     """About 2 MB that no compression shrinks."""
     buffer = io.BytesIO()
-    Image.frombytes("RGB", (side, side), random.Random(0).randbytes(3 * side**2)).save(
+    Image.frombytes("RGB", (side, side), random.Random(seed).randbytes(3 * side**2)).save(
         buffer, "PNG"
     )
     return buffer.getvalue()
+
+
+def write_pictures(folder, count, side=16):
+    folder.mkdir()
+    for number in range(count):
+        (folder / f"{number}.png").write_bytes(noise_png(side, number))
+    return folder
 
 
 def data_url(png):

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from bdog_graph.cli import asking, evaluating, serving, stored
+from bdog_graph.cli import asking, batching, evaluating, serving, stored
 from bdog_graph.cli.output import exit_code, prepare_output, report
 from bdog_graph.errors import BdogError
 
@@ -22,6 +22,8 @@ app.command()(asking.resume)
 app.command("list")(stored.list_debates)
 app.command()(stored.show)
 app.command()(stored.delete)
+app.command()(stored.prune)
+app.command()(batching.batch)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.score)
 app.command()(evaluating.compare)

@@ -24,23 +24,11 @@ def ask(
     image: Annotated[
         list[str] | None, Option(metavar="PATH", help="A picture. Repeatable.")
     ] = None,
-    choice: Annotated[
-        list[str] | None,
-        Option(metavar="TEXT", help="An option. Repeatable; with none, the answer is free text."),
-    ] = None,
-    context: Annotated[
-        str | None, Option(metavar="TEXT", help="Background to the question.")
-    ] = None,
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="How to answer.  [default: bdog]")
-    ] = None,
-    review: Annotated[
-        list[str] | None,
-        Option(
-            metavar="POINT",
-            help="Wait for a person at blueprint, round, verdict or deadlock. Repeatable.",
-        ),
-    ] = None,
+    choice: options.Choices = None,
+    context: options.Context = None,
+    method: options.Method = None,
+    review: options.Review = None,
+    threshold: options.Threshold = None,
     blueprint: Annotated[Path | None, Option(metavar="FILE", help="Start from this graph.")] = None,
     debate_id: Annotated[str | None, Option("--id", metavar="ID", help="Name the debate.")] = None,
     model: options.Model = None,
@@ -60,6 +48,7 @@ def ask(
         assignments,
         method=method,
         review=review and ",".join(review),
+        threshold=threshold,
         model=model,
         rounds=rounds,
         debaters=debaters,

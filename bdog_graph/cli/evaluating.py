@@ -28,21 +28,13 @@ def evaluate(
     limit: Annotated[
         int | None, Option(metavar="N", min=1, help="Only the first N questions.")
     ] = None,
-    concurrency: Annotated[
-        int, Option(metavar="N", min=1, max=1024, help="Questions at once.")
-    ] = 8,
+    concurrency: options.Concurrency = 8,
     blueprints: Annotated[
         Path | None, Option(metavar="FILE", help="Ready-made graphs, by id.")
     ] = None,
-    rate: Annotated[
-        float | None, Option(metavar="N", min=0.1, help="Model calls a minute, at most.")
-    ] = None,
-    budget_tokens: Annotated[
-        int | None, Option(metavar="N", min=1, help="Stop after this many tokens.")
-    ] = None,
-    budget_usd: Annotated[
-        float | None, Option(metavar="X", min=0, help="Stop after this many dollars.")
-    ] = None,
+    rate: options.Rate = None,
+    budget_tokens: options.BudgetTokens = None,
+    budget_usd: options.BudgetUsd = None,
     server: Annotated[
         str | None, Option(metavar="URL", help="Run the debates on this LangGraph server.")
     ] = None,
@@ -63,7 +55,7 @@ def evaluate(
     from bdog_graph.evaluation.plan import make_plan
     from bdog_graph.models.meter import Meter
     from bdog_graph.settings import models_named
-    from bdog_graph.views.evaluation_progress import EvaluationProgress
+    from bdog_graph.views.progress_bar import ProgressBar
     from bdog_graph.views.report import write_report
     from bdog_graph.views.scores import evaluation_view
 
@@ -86,15 +78,11 @@ def evaluate(
     models = dict.fromkeys(spec for each in plan.methods.values() for spec in models_named(each))
     report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")
 
-    def interrupted() -> str:
-        progress.stop()
-        return "Stopped. The same command goes on."
-
-    with EvaluationProgress(err) as progress:
+    with ProgressBar(err) as progress:
         work = evaluation.evaluate(
             plan, folder, Meter(rate, budget_tokens, budget_usd), concurrency, progress, server
         )
-        finished = run(work, interrupted)
+        finished = run(work, progress.interrupted)
     if as_json:
         print_json({"methods": finished.scores})
     else:

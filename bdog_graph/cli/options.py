@@ -13,6 +13,31 @@ if TYPE_CHECKING:
 
 Id = Annotated[str, Argument(metavar="ID", help="A debate's id, or its first few characters.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Choices = Annotated[
+    list[str] | None,
+    Option(metavar="TEXT", help="An option. Repeatable; with none, the answer is free text."),
+]
+Context = Annotated[str | None, Option(metavar="TEXT", help="Background to the question.")]
+Method = Annotated[str | None, Option(metavar="NAME", help="How to answer.  [default: bdog]")]
+Review = Annotated[
+    list[str] | None,
+    Option(
+        metavar="POINT",
+        help="Wait for a person at blueprint, round, verdict, deadlock or unsure. Repeatable.",
+    ),
+]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="X", help="Below this confidence an answer is unsure.  [default: 0.8]"),
+]
+Concurrency = Annotated[int, Option(metavar="N", min=1, max=1024, help="Questions at once.")]
+Rate = Annotated[float | None, Option(metavar="N", min=0.1, help="Model calls a minute, at most.")]
+BudgetTokens = Annotated[
+    int | None, Option(metavar="N", min=1, help="Stop after this many tokens.")
+]
+BudgetUsd = Annotated[
+    float | None, Option(metavar="X", min=0, help="Stop after this many dollars.")
+]
 Model = Annotated[
     str | None,
     Option(metavar="SPEC", help="openai:NAME, google_genai:NAME or local:HUB_ID_OR_FOLDER."),

@@ -1,8 +1,11 @@
-"""`bdog list`, `bdog show` and `bdog delete`."""
+"""`bdog list`, `bdog show`, `bdog delete` and `bdog prune`."""
 
 from __future__ import annotations
 
+import re
+import time
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from bdog_graph.runs.debates import Debates
 
 T = TypeVar("T")
+_UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 
 
 def list_debates(
@@ -82,6 +86,21 @@ def delete(debate_id: options.Id) -> None:
     """Delete a debate, and its images unless another debate uses them."""
     with_debates(lambda debates: debates.delete(debate_id))
     report(f"Deleted {debate_id}.")
+
+
+def prune(
+    older_than: Annotated[str, Option(metavar="AGE", help="Such as 30d, 2w or 12h.")],
+) -> None:
+    """Delete the debates that have not changed for so long, except those waiting for review."""
+    from bdog_graph.views.terminal import counted
+
+    age = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]*)", older_than.strip().lower())
+    units = [unit for unit in _UNITS if age and unit.startswith(age[2] or "d")]
+    if not (age and units) or age[2] == "m":  # which could as well be months
+        raise BdogError(f"--older-than takes an age such as 30d, 12h or 2w, not '{older_than}'.")
+    seconds = float(age[1]) * timedelta(**{units[0]: 1}).total_seconds()
+    before = datetime.fromtimestamp(max(time.time() - seconds, 0), UTC)
+    report(f"Deleted {counted(with_debates(lambda debates: debates.prune(before)), 'debate')}.")
 
 
 def stored_results(status: Status | None) -> list[Result]:

@@ -23,11 +23,17 @@ def point_due(state: State) -> ReviewPoint | None:
     reached: dict[ReviewPoint, bool] = {
         "blueprint": state["verdict"] is None,
         "deadlock": state["stop_reason"] == "round_cap",
+        "unsure": is_final(state) and _is_doubtful(state),
         "verdict": is_final(state),
         "round": state["verdict"] is not None,
     }
     wanted = settings_of(state).review
     return next((point for point, now in reached.items() if now and point in wanted), None)
+
+
+def _is_doubtful(state: State) -> bool:
+    confidence = (state["verdict"] or {}).get("confidence")
+    return confidence is None or confidence < settings_of(state).threshold
 
 
 def review_request(step: Step, error: str | None = None) -> Json:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,12 +13,13 @@ from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.folder import Folder
 from bdog_graph.evaluation.plan import Plan
 from bdog_graph.evaluation.remote import Remote, authorization
-from bdog_graph.evaluation.runner import Runner, Tally
+from bdog_graph.evaluation.runner import Runner
 from bdog_graph.evaluation.scores import Score
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
 from bdog_graph.runs.debates import open_debates
 from bdog_graph.runs.storage import claim, storage_errors
+from bdog_graph.runs.tally import Tally
 from bdog_graph.settings import models_named
 
 
@@ -48,10 +48,8 @@ async def evaluate(
         elif runner.has_work:
             gateway = Gateway(meter=meter)
             await gateway.prepare({m for s in plan.methods.values() for m in models_named(s)})
-            gc.freeze()  # collections would otherwise walk every imported module, again and again
             async with open_debates(gateway, out, **plan.patience) as debates:
                 await runner.run(debates.answer, at_once)
-        gc.unfreeze()  # or extension modules report leaks at exit
         scores = folder.scores()
         folder.write("scores.json", json.dumps({"methods": scores}, indent=1))
     return Finished(scores, runner.tally.stopped_by)

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.outcome import Outcome
 from bdog_graph.evaluation.scores import Score, score_methods
+from bdog_graph.files import replacing
 from bdog_graph.result import Result
 from bdog_graph.runs.storage import storage_errors
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS
@@ -76,9 +77,8 @@ class Folder:
         path = self.path / name
         with storage_errors(self.path):
             path.parent.mkdir(exist_ok=True)
-            draft = path.with_name(f".{path.name}.part")
-            draft.write_text(text, "utf-8")
-            draft.replace(path)
+            with replacing(path) as draft:
+                draft.write_text(text, "utf-8")
 
     def keep_remote_result(self, name: str, result: Result) -> None:
         self.write(f"remote/{name}.json", result.model_dump_json())

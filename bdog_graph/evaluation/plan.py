@@ -16,12 +16,10 @@ from bdog_graph.evaluation.datasets.dataset import Dataset
 from bdog_graph.evaluation.datasets.rows import Row
 from bdog_graph.evaluation.datasets.sources import find_source
 from bdog_graph.evaluation.folder import Manifest
-from bdog_graph.methods.choosing import gateway_for, settled
-from bdog_graph.methods.custom import split_method
+from bdog_graph.methods.choosing import file_digests, gateway_for, settled
 from bdog_graph.methods.registry import method_named
-from bdog_graph.question.images import ImageSource
+from bdog_graph.question.images import fingerprint
 from bdog_graph.settings import Settings, with_changes
-from bdog_graph.templates import load_prompts
 
 DEFAULT_METHODS = ("direct", "bdog")
 
@@ -56,7 +54,7 @@ def make_plan(
     graphs = ReadyMade(blueprints) if blueprints else None
     rows, joined = {}, False
     for row in dataset.checked_rows():
-        images = b"".join(_digest(_content(image)).encode() for image in dataset.images(row))
+        images = b"".join(_digest(fingerprint(image)).encode() for image in dataset.images(row))
         rows[row.id] = (text_digest(row), _digest(images))
         joined |= bool(graphs and graphs.has(row))
     if graphs and not joined:
@@ -100,23 +98,7 @@ def _variant(label: str, common: Settings) -> Settings:
 
 
 def _files(settings: Settings, graphs: ReadyMade | None) -> dict[str, str | None]:
-    own = split_method(settings.method)
-    return {
-        "prompts": load_prompts(settings.prompts).hash,
-        "blueprints": graphs.digest if graphs else None,
-        "examples": settings.examples and _digest(_content(Path(settings.examples))),
-        "method": _digest(_content(own[0])) if own else None,
-    }
-
-
-def _content(image: ImageSource) -> bytes:
-    if isinstance(image, Path):
-        try:
-            with image.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()
-        except OSError:
-            return b""  # the row will fail, and be counted
-    return image if isinstance(image, bytes) else str(image).encode()
+    return file_digests(settings) | {"blueprints": graphs.digest if graphs else None}
 
 
 def _digest(content: bytes) -> str:

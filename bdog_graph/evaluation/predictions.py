@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
-from bdog_graph.errors import BdogError, missing_extra
+from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.datasets.dataset import Dataset
-from bdog_graph.evaluation.datasets.rows import CATEGORIES, text_of
+from bdog_graph.evaluation.datasets.rows import CATEGORIES
 from bdog_graph.evaluation.datasets.sources import find_source
-from bdog_graph.evaluation.datasets.tables import read_table
 from bdog_graph.evaluation.folder import Folder
 from bdog_graph.evaluation.outcome import outcome_of
 from bdog_graph.evaluation.plan import text_digest
 from bdog_graph.evaluation.scores import Score, score
-from bdog_graph.files import writing
 from bdog_graph.question.answers import read_answer
+from bdog_graph.tables.cells import text_of
+from bdog_graph.tables.reading import read_table
+from bdog_graph.tables.writing import write_table
 
 
 def score_predictions(path: Path) -> Score:
@@ -35,8 +35,7 @@ def export_predictions(run: Path, label: str | None, out: Path) -> int:
     if out.suffix.lower() != ".xlsx":
         raise BdogError("A predictions file ends in .xlsx, as VLMEvalKit's do.")
     header, *rows = _table(Folder(run), label)
-    with writing(out):
-        _write_xlsx(out, [header, *rows])
+    write_table(out, list(map(str, header)), rows)
     return len(rows)
 
 
@@ -67,20 +66,3 @@ def _table(folder: Folder, label: str | None) -> Iterator[list[str | int]]:
                 *(row.categories.get(column, "") for column in columns),
                 answers[row.id],
             ]
-
-
-def _write_xlsx(path: Path, rows: list[list[str | int]]) -> None:
-    if not find_spec("openpyxl"):
-        raise missing_extra("eval", "Writing .xlsx")
-    import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
-    book = openpyxl.Workbook()
-    sheet = book.worksheets[0]
-    for number, row in enumerate(rows, 1):
-        for column, value in enumerate(row, 1):
-            if isinstance(value, int):
-                sheet.cell(number, column, value)
-            elif value:
-                sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(" ", value)).data_type = "s"
-    book.save(path)

@@ -14,28 +14,25 @@ from bdog_graph.evaluation.folder import Folder
 from bdog_graph.evaluation.outcome import Outcome, judge, outcome_of
 from bdog_graph.evaluation.plan import Plan
 from bdog_graph.methods.registry import has_graph
-from bdog_graph.models.failures import FATAL, TRANSIENT
 from bdog_graph.models.meter import Meter
 from bdog_graph.question.images import load_picture
 from bdog_graph.result import Result, Usage
 from bdog_graph.runs.debates import Task
 from bdog_graph.runs.many import SharedClock, run_many
+from bdog_graph.runs.tally import Tally
 
 # Answers a task, going on with it if it was begun before.
 Answerer = Callable[[Task], Awaitable[Result]]
-_OUTAGE = 25  # questions in a row that got no reply
 
 
 @dataclass
-class Tally:
-    """Where a run stands."""
-
-    total: int
-    meter: Meter
-    ended: Counter[str] = field(default_factory=Counter)
+class ScoredTally(Tally):
+    ended: Counter[str] = field(default_factory=Counter)  # by method
     right: Counter[str] = field(default_factory=Counter)
-    failed: int = 0
-    stopped_by: BdogError | None = None
+
+    def remarks(self) -> list[str]:
+        accuracies = [f"{name} {self.right[name] / n:.0%}" for name, n in self.ended.items()]
+        return accuracies + super().remarks()
 
 
 def debate_id(label: str, row_id: str) -> str:
@@ -50,8 +47,7 @@ class Runner:
         self._folder = folder
         self._report = report
         self._clock = SharedClock()
-        self._silent = 0
-        self.tally = Tally(plan.manifest.questions * len(plan.methods), meter)
+        self.tally = ScoredTally(plan.manifest.questions * len(plan.methods), meter)
         self._done: set[tuple[str, str]] = set()
         self._earlier_seconds: dict[tuple[str, str], float] = {}
         self._count_earlier_work()
@@ -108,16 +104,12 @@ class Runner:
             return judge(row, label, await answer(task), source)
         except BdogError as error:
             # Not a model's failure, which comes as a Result: the disk, a server or a budget.
-            self.tally.stopped_by = self.tally.stopped_by or error
+            self.tally.stop(error)
             return outcome_of(row, label, "unfinished")
 
     def _record(self, outcome: Outcome) -> None:
-        error = outcome.error
-        self._silent = self._silent + 1 if error and error.kind == TRANSIENT else 0
-        if error and (error.kind in (*FATAL, "budget") or self._silent >= _OUTAGE):
-            # No fault of this question's, so it is left to do and not scored as wrong.
-            outcome = outcome.model_copy(update={"status": "unfinished"})
-            self.tally.stopped_by = self.tally.stopped_by or BdogError(error.message, error.kind)
+        if self.tally.stops_at(outcome.error):
+            outcome = outcome.model_copy(update={"status": "unfinished"})  # so not scored as wrong
         self._folder.append(outcome)
         if outcome.status != "unfinished":
             self._count(outcome)
@@ -126,4 +118,4 @@ class Runner:
     def _count(self, outcome: Outcome) -> None:
         self.tally.ended[outcome.method] += 1
         self.tally.right[outcome.method] += outcome.correct
-        self.tally.failed += outcome.status == "failed"
+        self.tally.statuses[outcome.status] += 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bdog_graph.methods.examples import load_examples
 from bdog_graph.methods.registry import method_named
 from bdog_graph.models import specs
 from bdog_graph.models.gateway import Gateway
+from bdog_graph.question.images import fingerprint
 from bdog_graph.settings import Settings, models_named, with_changes
 from bdog_graph.templates import load_prompts
 
@@ -49,6 +51,20 @@ def settled(settings: Settings, gateway: Gateway, model: object = None) -> Setti
     if chosen.examples:
         load_examples(chosen.examples)
     return chosen
+
+
+def file_digests(settings: Settings) -> dict[str, str | None]:
+    """Of the files that these settings read, to tell when one has changed."""
+
+    def digest(path: str | Path) -> str:
+        return hashlib.sha256(fingerprint(Path(path))).hexdigest()[:16]
+
+    own = split_method(settings.method)
+    return {
+        "prompts": load_prompts(settings.prompts).hash,
+        "examples": settings.examples and digest(settings.examples),
+        "method": digest(own[0]) if own else None,
+    }
 
 
 def _absolute(path: str | Path) -> Path:

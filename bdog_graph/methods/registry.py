@@ -16,11 +16,13 @@ from bdog_graph.errors import BdogError
 from bdog_graph.methods import cot, custom, ddcot, direct, mad, self_correct, vote
 from bdog_graph.settings import ReviewPoint
 
+_AT_THE_END: tuple[ReviewPoint, ...] = ("verdict", "unsure")
+
 
 @dataclass(frozen=True)
 class Method:
     wire: Callable[[Wiring], str]  # adds the method's own nodes, and names the first
-    review_points: tuple[ReviewPoint, ...] = ("verdict",)
+    review_points: tuple[ReviewPoint, ...] = _AT_THE_END
 
 
 def _from_blueprint(graph: Wiring) -> str:
@@ -28,14 +30,14 @@ def _from_blueprint(graph: Wiring) -> str:
 
 
 METHODS = {
-    "bdog": Method(_from_blueprint, ("blueprint", "round", "verdict", "deadlock")),
+    "bdog": Method(_from_blueprint, ("blueprint", "round", "deadlock", *_AT_THE_END)),
     "direct": Method(direct.wire),
     "cot": Method(cot.wire),
     "ddcot": Method(ddcot.wire),
     "self-correct": Method(self_correct.wire),
     "vote": Method(vote.wire),
-    "mad": Method(mad.wire, ("verdict", "deadlock")),
-    "graph-only": Method(_from_blueprint, ("blueprint", "verdict")),
+    "mad": Method(mad.wire, ("deadlock", *_AT_THE_END)),
+    "graph-only": Method(_from_blueprint, ("blueprint", *_AT_THE_END)),
 }
 CUSTOM = Method(custom.wire)
 

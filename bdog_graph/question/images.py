@@ -59,6 +59,28 @@ def load_picture(source: ImageSource, name: str = "the image") -> Picture:
         raise BdogError(f"Cannot read {os.fspath(source)}: {error.strerror}.") from None
 
 
+def fingerprint(source: ImageSource) -> bytes:
+    """Changes when the content does, and decodes nothing."""
+    if isinstance(source, Path):
+        try:
+            with source.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+        except OSError:
+            return b""  # it will fail as a picture, with its cause
+    return source if isinstance(source, bytes) else str(source).encode(errors="replace")
+
+
+def is_picture(path: Path) -> bool:
+    """By its name, so that a damaged picture is one too, or else by its first bytes."""
+    if Image.registered_extensions().get(path.suffix.lower()) in _FORMATS:
+        return True
+    try:
+        with Image.open(path, formats=_FORMATS):
+            return True
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
+
+
 def from_data_url(url: str, name: str = "the image") -> Picture:
     """The one form that a remote caller may use, since it names no file and no host."""
     header, _, encoded = url.partition(",")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import uuid
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,24 +20,28 @@ from langgraph.types import Command, StateSnapshot
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.debate.intake import opening_state
 from bdog_graph.debate.outcome import result_of
+from bdog_graph.debate.review_request import is_final
 from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.step import Host, Step
 from bdog_graph.debate.store import LOCAL_OWNER, load_pictures
-from bdog_graph.errors import BdogError, from_checkpoint
+from bdog_graph.errors import BdogError
 from bdog_graph.methods.registry import CUSTOM, METHODS, Method, assemble, method_named
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
-from bdog_graph.result import FORMAT, Result, Status
+from bdog_graph.result import Result, Status
 from bdog_graph.runs.policy import policy
 from bdog_graph.runs.saver import Saver, folder_lock
+from bdog_graph.runs.snapshots import result_in, state_in
 from bdog_graph.runs.storage import claim, home, open_storage
-from bdog_graph.settings import NO_BEARING_ON_ANSWERS, Settings, models_named
+from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, models_named
 
 Listener = Callable[[Json], None]
 _NAMED_DEBATES = uuid.UUID("6f1d3c0e-8a57-4b0b-9d0a-2f4c7b1e5a93")
 _SHORTEST_PREFIX = 4
 _LONGEST_ID = 200
+_PRUNED_AT_ONCE = 200  # each holds a file open
+_STATE_KEYS = State.__annotations__.keys()
 
 
 @dataclass(frozen=True)
@@ -67,12 +73,13 @@ class Debates:
     def __init__(self, saver: Saver, host: Host) -> None:
         self._saver = saver
         self._host = host
+        self._creating = asyncio.Lock()  # waiting for the folder's lock instead would mean polling
         self._graphs: dict[tuple[Method, ...], CompiledStateGraph[Any, Any, Any, Any]] = {}
 
     async def create(self, task: Task) -> str:
         """Store a debate, settings and all, in one checkpoint. `run` then starts it."""
         debate_id = str(uuid.uuid4()) if task.id is None else task.id
-        async with folder_lock(self._saver.folder):
+        async with self._creating, folder_lock(self._saver.folder):
             await self.require_free(debate_id)
             await self._store(debate_id, task)
         return debate_id
@@ -84,7 +91,7 @@ class Debates:
         # A run that got no answer at all may be started again with other settings.
         if begun is None or not begun.calls or not _alike(begun.settings, task.settings):
             if begun:
-                await self._saver.adelete_thread(thread)
+                await self._saver.aside(self._saver.delete_thread, thread)
             await self._store(str(task.id), task)
         return await self._go_on(thread, task)
 
@@ -106,6 +113,19 @@ class Debates:
             if decision is None:
                 await self._host.gateway.prepare(models_named(before.settings))
             return await self._go_on(thread, before, listener, decision)
+
+    async def review_as(self, debate_id: str, settings: Settings) -> None:
+        """Decide afresh, by these settings, whether an answer that nobody has reviewed waits."""
+        thread = thread_of(debate_id)
+        with claim(self._saver.folder, thread):
+            state = state_in(await self.snapshot(thread))
+            header = state["header"]
+            chosen = {**header["settings"], **settings.model_dump(include=WHEN_TO_REVIEW)}
+            if is_final(state) and not state["reviews"]:
+                update: Json = {"header": {**header, "settings": chosen}}
+                update |= dict.fromkeys(("pending_review", "result"))
+                # This node's router is the one that either asks for a review or finishes.
+                await self._write(thread, header["method"], update, "answer_from_graph")
 
     async def require_free(self, debate_id: str | None) -> None:
         if debate_id is None:
@@ -132,12 +152,37 @@ class Debates:
             if "header" not in snapshot.values:
                 continue  # a server refused this thread's only question
             try:
-                result = _result(snapshot)
+                result = result_in(snapshot)
             except BdogError as error:
                 logging.getLogger("bdog_graph").warning("Left out: %s", error)
                 continue
             if status in (None, result.status):
                 yield result
+
+    async def waiting(self) -> dict[str, State]:
+        """By thread. This reads no other debate, and builds no Result."""
+        states = {}
+        for thread in await self._saver.interrupted():
+            saved = await self._saver.aget_tuple(_config(thread))
+            if saved and saved.checkpoint["channel_values"].get("pending_review"):
+                states[thread] = cast("State", saved.checkpoint["channel_values"])
+        return states
+
+    async def prune(self, before: datetime) -> int:
+        """Delete what last changed before then, unless it waits for review or is running."""
+        pruned = 0
+        threads = list(await self.latest_checkpoints())
+        for start in range(0, len(threads), _PRUNED_AT_ONCE):
+            with ExitStack() as claims:
+                old = []
+                for thread in threads[start : start + _PRUNED_AT_ONCE]:
+                    with suppress(BdogError):
+                        claims.enter_context(claim(self._saver.folder, thread))
+                        old += [thread] if _is_spent(await self.snapshot(thread), before) else []
+                await self._saver.delete_threads(old)
+            pruned += len(old)
+        await self._saver.aside(self._saver.shrink)
+        return pruned
 
     async def delete(self, debate_id: str) -> None:
         thread = await self._find(debate_id)
@@ -174,10 +219,11 @@ class Debates:
             self._saver.store,
             start_from=task.start_from,
         )
+        await self._write(thread_of(debate_id), task.settings.method, state, "intake")
+
+    async def _write(self, thread: str, method: str, update: Json, as_node: str) -> None:
         with langsmith.tracing_context(enabled=False):
-            await self._graph(task.settings.method).aupdate_state(
-                _config(thread_of(debate_id)), state, "intake"
-            )
+            await self._graph(method).aupdate_state(_config(thread), update, as_node)
 
     async def _go_on(
         self,
@@ -198,7 +244,7 @@ class Debates:
                 if listener:
                     listener(event)
         except BdogError as error:
-            return result_of(_state(await self.snapshot(thread)), "failed", error)
+            return result_of(state_in(await self.snapshot(thread)), "failed", error)
         return Result.model_validate(ended) if ended else await self._result(thread)
 
     async def _find(self, debate_id: str) -> str:
@@ -213,15 +259,28 @@ class Debates:
         return matches[0]
 
     async def snapshot(self, thread: str) -> StateSnapshot:
+        saved = await self._saver.aget_tuple(_config(thread))
+        values = saved.checkpoint["channel_values"] if saved else {}
+        if saved and values.keys() <= _STATE_KEYS and values.get("result"):
+            # No node is due, so there is nothing for the graph to work out, which takes far longer.
+            return StateSnapshot(
+                values, (), saved.config, saved.metadata, saved.checkpoint["ts"], None, (), ()
+            )
         return await self._graph().aget_state(_config(thread))
 
     async def _result(self, thread: str) -> Result:
-        return _result(await self.snapshot(thread))
+        return result_in(await self.snapshot(thread))
 
 
 async def intake(step: Step) -> Json:
     """`create` writes this node's result itself, so only a server's request can still need it."""
     raise BdogError("This question was sent to a server, which never started it. Send it again.")
+
+
+def _is_spent(snapshot: StateSnapshot, before: datetime) -> bool:
+    if "header" in snapshot.values and state_in(snapshot)["pending_review"]:
+        return False
+    return snapshot.created_at is not None and datetime.fromisoformat(snapshot.created_at) < before
 
 
 def _alike(first: Settings, second: Settings) -> bool:
@@ -232,36 +291,3 @@ def _alike(first: Settings, second: Settings) -> bool:
 
 def _config(thread: str) -> RunnableConfig:
     return {"configurable": {"thread_id": thread}}
-
-
-def _state(snapshot: StateSnapshot) -> State:
-    header: dict[str, Any] = snapshot.values.get("header") or {}
-    if not header:
-        raise BdogError("No debate was ever started on this thread.")
-    if header["format"] > FORMAT:
-        raise BdogError(
-            f"Debate {header['id']} is in format {header['format']}, from bdog-graph "
-            f"{header['version']}. This version reads up to format {FORMAT}: upgrade it."
-        )
-    return cast("State", snapshot.values)
-
-
-def _result(snapshot: StateSnapshot) -> Result:
-    try:
-        return _read_result(snapshot)
-    except BdogError:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError):
-        thread = snapshot.config["configurable"]["thread_id"]
-        raise BdogError(f"The state of debate {thread} is not valid.", "storage") from None
-
-
-def _read_result(snapshot: StateSnapshot) -> Result:
-    state = _state(snapshot)
-    if state["result"] and state["result"]["status"] == "done":
-        return Result.model_validate(state["result"])
-    if state["pending_review"]:
-        return result_of(state, "waiting")
-    errors = (from_checkpoint(task.error) for task in snapshot.tasks if task.error)
-    error = next(filter(None, errors), None)
-    return result_of(state, "failed" if error else "unfinished", error)

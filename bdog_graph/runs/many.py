@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -16,12 +17,15 @@ async def run_many(jobs: Iterator[T], work: Callable[[T], Awaitable[None]], at_o
         for job in jobs:
             await work(job)
 
+    gc.freeze()  # collections would otherwise walk every imported module, again and again
     try:
         async with asyncio.TaskGroup() as group:
             for _ in range(at_once):
                 group.create_task(worker())
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
+    finally:
+        gc.unfreeze()  # or extension modules report leaks at exit
 
 
 class SharedClock:

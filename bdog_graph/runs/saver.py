@@ -61,6 +61,12 @@ class Saver(SqliteSaver):
             f"CREATE INDEX IF NOT EXISTS interrupts ON writes (thread_id) WHERE {_INTERRUPT}"
         )
 
+    def shrink(self) -> None:
+        """Give the space of what was deleted back to the disk."""
+        with self.lock, self.store.lock:
+            for connection in (self.conn, self.store.conn):
+                connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         with self.lock, self.store.lock:
             self.conn.close()

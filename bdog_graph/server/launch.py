@@ -7,7 +7,6 @@ import os
 import socket
 from collections.abc import Callable
 from importlib.util import find_spec
-from pathlib import Path
 
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.runs.policy import given_defaults, policy
@@ -16,7 +15,6 @@ from bdog_graph.server.threads import GRAPH_ID
 from bdog_graph.server.users import is_loopback, listed_users
 from bdog_graph.settings import Settings
 
-_HERE = Path(__file__).parent
 _TRACING = (
     "LANGSMITH_TRACING",
     "LANGSMITH_TRACING_V2",
@@ -60,7 +58,7 @@ def serve(
         run_server(
             host,
             port,
-            graphs={GRAPH_ID: f"{_HERE / 'graph.py'}:graph"},
+            graphs={GRAPH_ID: "bdog_graph.server.persistence:claimed_graph"},
             n_jobs_per_worker=jobs,
             auth={"path": "bdog_graph.server.auth:auth", "disable_studio_auth": True},
             http={

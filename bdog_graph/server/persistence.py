@@ -1,10 +1,16 @@
-"""The checkpointer and store of `bdog serve`: the same files that the command line uses."""
+"""The checkpointer, store and graph of `bdog serve`: the command line's files, and its locks."""
 
+import uuid
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph_sdk.runtime import ServerRuntime
 
 from bdog_graph.runs.saver import Saver, Store
-from bdog_graph.runs.storage import home, open_storage
+from bdog_graph.runs.storage import claim, home, open_storage
+from bdog_graph.server.graph import graph
 
 
 @asynccontextmanager
@@ -17,3 +23,11 @@ async def checkpointer() -> AsyncIterator[Saver]:
 async def store() -> AsyncIterator[Store]:
     async with open_storage(home()) as saver:
         yield saver.store
+
+
+@asynccontextmanager
+async def claimed_graph(config: RunnableConfig, runtime: ServerRuntime[None]) -> AsyncIterator[Any]:
+    """A run holds its debate, so that no command can resume or delete it meanwhile."""
+    thread = runtime.execution_runtime and config["configurable"].get("thread_id")
+    with claim(home(), str(uuid.UUID(str(thread)))) if thread else nullcontext():
+        yield graph

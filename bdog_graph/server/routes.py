@@ -1,8 +1,13 @@
-"""A debate's images and its drawing, for the page. Both follow the thread's own access rules."""
+"""The page's routes: the review queue, a debate's images and its drawing.
+
+Each follows the thread's own access rules.
+"""
 
 import asyncio
 import base64
 import hashlib
+from collections.abc import Mapping, Sized
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -14,10 +19,12 @@ from starlette.routing import Route
 from bdog_graph.blueprint.edits import Edit, apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.debate.store import LOCAL_OWNER
+from bdog_graph.decision import default_reviewer
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_EDITS
 from bdog_graph.result import Result
 from bdog_graph.runs.debates import Debates
+from bdog_graph.runs.snapshots import result_in
 from bdog_graph.server.users import REVIEWER, may_review
 from bdog_graph.views.pages import debate_fragment
 from bdog_graph.views.timeline import Moment, changed
@@ -33,13 +40,36 @@ class _Wanted(BaseModel):
 async def _visible(request: Request) -> Result | None:
     """None both for a debate that has not begun and for one that is not the caller's to see."""
     debates: Debates = request.app.state.debates
-    thread, name = str(request.path_params["thread"]), request.user.identity
-    state = (await debates.snapshot(thread)).values
-    reviews = REVIEWER in request.auth.scopes and may_review(name, state)
-    allowed = "header" in state and (
-        name in (LOCAL_OWNER, await debates.owner_of(thread)) or reviews
-    )
-    return await debates.get(thread) if allowed else None
+    thread = str(request.path_params["thread"])
+    snapshot = await debates.snapshot(thread)
+    allowed = "header" in snapshot.values and await _may_see(request, thread, snapshot.values)
+    return result_in(snapshot) if allowed else None
+
+
+async def _may_see(request: Request, thread: str, state: Mapping[str, Any]) -> bool:
+    name = request.user.identity
+    if name == LOCAL_OWNER or (REVIEWER in request.auth.scopes and may_review(name, state)):
+        return True
+    return bool(name == await request.app.state.debates.owner_of(thread))
+
+
+async def waiting(request: Request) -> Response:
+    """The review queue, least confident first. An unknown confidence is the least."""
+    debates: Debates = request.app.state.debates
+    entries = []
+    for thread, state in (await debates.waiting()).items():
+        if await _may_see(request, thread, state):
+            with suppress(ValueError, LookupError, TypeError):  # its owner can write any state
+                result = state["result"] or {}
+                asked = _asked(result["created"], result["reviews"])
+                entries.append((float(result["review"]["confidence"] or 0), asked, thread))
+    listed = [{"thread": thread, "asked": asked} for _, asked, thread in sorted(entries)]
+    return JSONResponse({"waiting": listed}, headers=_PRIVATE)
+
+
+def _asked(created: str, reviews: Sized) -> str:
+    """The same until a decision is taken."""
+    return f"{created} {len(reviews)}"
 
 
 async def image(request: Request) -> Response:
@@ -67,6 +97,8 @@ async def view(request: Request) -> Response:
     except (ValidationError, BdogError) as error:
         cause = describe_invalid(error) if isinstance(error, ValidationError) else error.message
         return JSONResponse({"detail": cause}, 422)
+    if drawn and request.user.identity == LOCAL_OWNER:  # a token's owner needs no name
+        drawn["reviewer"] = default_reviewer()
     return JSONResponse(drawn, headers=_PRIVATE)
 
 
@@ -77,7 +109,7 @@ def _drawn(result: Result, wanted: _Wanted) -> dict[str, Any]:
     draft = _draft(result, wanted.edits) if result.review and result.review["graph"] else None
     return {
         "version": version,
-        "asked": f"{result.created} {len(result.reviews)}",  # the same until a decision is taken
+        "asked": _asked(result.created, result.reviews),
         "html": debate_fragment(result, draft=draft),
         "status": result.status,
         "options": result.question.options,
@@ -102,6 +134,7 @@ def _draft(result: Result, edits: list[Edit]) -> Moment:
 
 
 ROUTES = [
+    Route("/debates/waiting", waiting),
     Route("/debates/{thread:uuid}/images/{number:int}", image),
     Route("/debates/{thread:uuid}/view", view, methods=["POST"]),
 ]

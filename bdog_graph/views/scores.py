@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import re
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from rich.table import Table
 
 from bdog_graph.evaluation.blueprints import OWN
 from bdog_graph.evaluation.scores import Score
+from bdog_graph.tables.writing import write_csv
 from bdog_graph.views.terminal import plain
 
 Rows = list[dict[str, str]]
@@ -116,12 +116,7 @@ def _table(rows: Rows, title: str = "") -> Table:
 
 def as_csv(rows: Rows) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    # A spreadsheet would run a cell that starts like a formula.
-    writer.writerows(
-        {k: re.sub(r"^(?=[=+@\t\r-])", "'", v) for k, v in row.items()} for row in rows
-    )
+    write_csv(text, list(rows[0]), (list(row.values()) for row in rows), "\n")
     return text.getvalue()
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from bdog_graph.evaluation.datasets.rows import read_row
-from bdog_graph.evaluation.datasets.tables import Record
 from bdog_graph.evaluation.outcome import Outcome, is_correct
 from bdog_graph.evaluation.scores import paired, score
 from bdog_graph.evaluation.statistics import mcnemar_p, wilson_interval
+from bdog_graph.tables.reading import Record
 
 
 def outcome(row_id, correct, rotation_of=None):

@@ -80,7 +80,7 @@ class FakeProvider(Loopback):
         self.default = default
         self.seen = []
         self.count = 0
-        self._remember = remember
+        self.remember = remember
         self._planned = {}
         self._lock = threading.Lock()
 
@@ -109,7 +109,7 @@ class FakeProvider(Loopback):
         seen = _read(path, headers, json.loads(body))
         with self._lock:
             self.count += 1
-            if self._remember:
+            if self.remember:
                 self.seen.append(seen)
             if refusal := _refusal(seen):
                 return refusal

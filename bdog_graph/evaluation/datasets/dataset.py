@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import binascii
-import os
-import re
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -15,8 +11,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.datasets.rows import Row, read_row
 from bdog_graph.evaluation.datasets.sources import Source
 from bdog_graph.question.images import ImageSource
-
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{64}[A-Za-z0-9+/=\s]*")
+from bdog_graph.tables.cells import image_source
 
 
 class Dataset:
@@ -70,18 +65,8 @@ class Dataset:
                 yield row
 
     def _image(self, cell: str | bytes) -> ImageSource:
-        if isinstance(cell, bytes) or cell.startswith(("data:", "http://", "https://")):
-            return cell
-        if cell.isdecimal() and (shared := self._image_of_row(cell)):
-            return self._image(shared)
-        if not _BASE64.fullmatch(cell):
-            return self._source.folder / os.path.expanduser(
-                cell.replace("\\", "/").replace("\0", "")
-            )
-        try:
-            return base64.b64decode(cell)
-        except binascii.Error:
-            return cell.encode()  # fails as a picture, and costs only its row
+        shared = isinstance(cell, str) and cell.isdecimal() and self._image_of_row(cell)
+        return image_source(shared or cell, self._source.folder)
 
     def _image_of_row(self, row_id: str) -> str | bytes | None:
         """MMBench's rotated rows name the row that holds their image. Those wait on disk."""

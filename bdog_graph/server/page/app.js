@@ -1,15 +1,17 @@
-// Shows the view that the address names: #THREAD for one debate, and otherwise the form and lists.
+// Shows the view that the address names: #THREAD for one debate, #review for those that wait, and
+// otherwise the form and lists.
 
 import { openAsk } from "./ask.js";
 import { byId, instead } from "./elements.js";
 import { openLists } from "./lists.js";
+import { openQueue } from "./queue.js";
 import { token } from "./server.js";
 import { openDebate } from "./watch.js";
 
 let leaving = new AbortController();
 
 function show(view) {
-  for (const name of ["sign-in", "home", "one"]) byId(name).hidden = name !== view;
+  for (const name of ["sign-in", "home", "queue", "one"]) byId(name).hidden = name !== view;
   byId("sign-out").hidden = !token.get();
 }
 
@@ -29,6 +31,10 @@ async function route() {
   byId("problem").textContent = "";
   const thread = /^#([0-9a-f-]{36})$/.exec(location.hash)?.[1];
   const { signal } = leaving;
+  if (location.hash === "#review") {
+    show("queue");
+    return openQueue(signal);
+  }
   if (!thread) await openAsk();
   show(thread ? "one" : "home");
   await (thread ? openDebate(thread, signal) : openLists(signal));

@@ -6,13 +6,14 @@ import { byId, instead, make } from "./elements.js";
 import { Refused, call, run } from "./server.js";
 
 export class Review {
-  constructor(thread, view, draw) {
-    Object.assign(this, { thread, view, draw });
+  constructor(thread, view, draw, decided) {
+    Object.assign(this, { thread, view, draw, decided });
     byId("add-entity").onsubmit = instead(async ({ target }) => {
       if (await this.add({ op: "add", entity: target.elements.entity.value })) target.reset();
     });
     byId("undo").onclick = () => this.tryEdits(this.draft.edits.slice(0, -1));
     byId("guidance").oninput = ({ target }) => this.keep({ guidance: target.value });
+    byId("reviewer").oninput = ({ target }) => localStorage.setItem("reviewer", target.value.trim());
     for (const button of document.querySelectorAll("[data-action]")) {
       button.onclick = () => this.decide({ action: button.dataset.action });
     }
@@ -25,6 +26,8 @@ export class Review {
     this.draft = kept?.asked === drawn.asked ? kept : { asked: drawn.asked, edits: [], guidance: "" };
     if (kept && kept !== this.draft) await dropDraft(this.thread);
     if (!drawn.review) return drawn;
+    byId("signed").hidden = !drawn.reviewer;
+    byId("reviewer").value = drawn.reviewer ? localStorage.getItem("reviewer") || drawn.reviewer : "";
     byId("guidance").value = this.draft.guidance;
     byId("review-problem").textContent = drawn.review.error ?? "";
     for (const part of document.querySelectorAll(".needs-graph")) part.hidden = !drawn.graph;
@@ -76,8 +79,12 @@ export class Review {
 
   async decide(ending) {
     const { edits, guidance } = this.draft;
-    await run(this.thread, { command: { resume: { edits, guidance, ...ending } } });
+    const reviewer = byId("reviewer").value.trim() || null;
+    if (this.sending) return;
+    this.sending = true;
+    await run(this.thread, { command: { resume: { edits, guidance, reviewer, ...ending } } }).finally(() => (this.sending = false));
     this.view.step = undefined;
     byId("review").hidden = true;
+    this.decided?.();
   }
 }

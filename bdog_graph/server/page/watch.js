@@ -6,18 +6,21 @@ import { poll } from "./polling.js";
 import { Review } from "./review.js";
 import { call, request, run } from "./server.js";
 
-export async function openDebate(thread, signal) {
+// `hooks.shown` hears when it can be judged, and `hooks.decided` when a decision has been sent.
+export async function openDebate(thread, signal, hooks = {}) {
   const holder = byId("debate");
   const view = JSON.parse(sessionStorage.getItem(thread)) ?? {};
   const pictures = [];
-  const review = new Review(thread, view, draw);
+  const review = new Review(thread, view, draw, hooks.decided);
   let shown;
+  let loading;
 
   async function fillPicture(image) {
     pictures[image.dataset.number] ??= request(`debates/${thread}/images/${image.dataset.number}`)
       .then((response) => response.blob())
       .then(URL.createObjectURL);
     image.src = await pictures[image.dataset.number];
+    await image.decode().catch(() => {}); // it may have been drawn over meanwhile
   }
 
   // The server renders the debate, with all text escaped, just as it does for the offline page.
@@ -25,7 +28,7 @@ export async function openDebate(thread, signal) {
     if (signal.aborted) return;
     const focused = holder.contains(document.activeElement) && document.activeElement;
     holder.innerHTML = drawn.html;
-    holder.querySelectorAll("img").forEach(fillPicture);
+    loading = Promise.all([...holder.querySelectorAll("img")].map(fillPicture));
     review.show(drawn);
     showDebate(holder.firstElementChild, view, () => sessionStorage.setItem(thread, JSON.stringify(view)));
     if (!focused) return;
@@ -42,11 +45,14 @@ export async function openDebate(thread, signal) {
       shown = drawn;
       await forgetQuestion(thread);
       draw(await review.restore(drawn));
+      await loading;
+      if (signal.aborted) return 0;
     }
     const refused = !shown && status === "error" && `This question was not taken. ${error?.message ?? ""}`;
     byId("standing").textContent = busy ? "The debate is running…" : refused || "";
     byId("go-on").hidden = busy || !["failed", "unfinished"].includes(shown?.status);
     byId("review").hidden = busy || !shown?.review;
+    if (shown && !busy) hooks.shown?.(review, shown);
     return busy || byId("review").hidden ? 500 : 1000;
   }
 

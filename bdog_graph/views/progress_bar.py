@@ -1,4 +1,4 @@
-"""An evaluation's progress: a bar on a terminal, and a line now and then in a log."""
+"""The progress of many debates: a bar on a terminal, and a line now and then in a log."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ import time
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from bdog_graph.evaluation.runner import Tally
+from bdog_graph.runs.tally import Tally
 from bdog_graph.views.terminal import plain
 
 _LOG_EVERY = 30  # seconds
 
 
-class EvaluationProgress(Progress):
+class ProgressBar(Progress):
     def __init__(self, console: Console) -> None:
         standing = TextColumn("{task.description}", markup=False)
         super().__init__(
@@ -27,16 +27,14 @@ class EvaluationProgress(Progress):
         self._task = self.add_task("", total=None)
         self._logged = time.monotonic()
 
+    def interrupted(self) -> str:
+        self.stop()
+        return "Stopped. The same command goes on."
+
     def __call__(self, tally: Tally) -> None:
-        parts = [f"{name} {tally.right[name] / count:.0%}" for name, count in tally.ended.items()]
-        parts.insert(
-            0,
-            f"${tally.meter.dollars:.2f}"
-            if tally.meter.dollars
-            else f"{tally.meter.tokens:,} tokens",
-        )
-        parts += [f"{tally.failed} failed"] if tally.failed else []
-        ended, standing = tally.ended.total(), plain(", ".join(parts)).plain
+        meter = tally.meter
+        spent = f"${meter.dollars:.2f}" if meter.dollars else f"{meter.tokens:,} tokens"
+        ended, standing = tally.statuses.total(), plain(", ".join([spent, *tally.remarks()])).plain
         self.update(self._task, total=tally.total, completed=ended, description=standing)
         if self.disable and (ended == tally.total or time.monotonic() - self._logged > _LOG_EVERY):
             self._logged = time.monotonic()

@@ -6,8 +6,8 @@ import csv
 import json
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -17,7 +17,6 @@ from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.files import ENCODING, reading
 from bdog_graph.limits import MAX_ROW_LENGTH
 
-KEY_COLUMN = "question"  # a header is the row that names it
 _TITLE_ROWS = 30
 _DELIMITERS = "\t,;|"
 
@@ -27,20 +26,35 @@ class Record:
     place: str  # the file and row, for messages
     cells: dict[str, Any]  # by `column_name`
     typed: bool = False  # from a format whose numbers were declared as numbers
+    titles: dict[str, str] = field(default_factory=dict)  # each column's name as it was typed
+
+
+@dataclass(frozen=True)
+class Header:
+    """How to tell the header from any titles and notes above it."""
+
+    described: str
+    fits: Callable[[list[str]], bool]
+
+    def is_in(self, row: Sequence[object]) -> bool:
+        return self.fits([name for name in map(column_name, row) if name])
+
+
+QUESTIONS = Header("'question'", lambda names: "question" in names and len(names) > 1)
 
 
 def column_name(header: object) -> str:
     return re.sub(r"[\s_-]+", "_", str("" if header is None else header).strip().lower())
 
 
-def read_table(path: Path) -> Iterator[Record]:
+def read_table(path: Path, header: Header = QUESTIONS) -> Iterator[Record]:
     readers = {".jsonl": _jsonl, ".ndjson": _jsonl, ".xlsx": _xlsx, ".parquet": _parquet}
     readers |= dict.fromkeys((".csv", ".tsv", ".txt"), _delimited)
     with reading(path):
         path.stat()
         if path.suffix.lower() not in readers:
             raise BdogError(f"Cannot read {path}: a table is one of {', '.join(readers)}.")
-        yield from readers[path.suffix.lower()](path)
+        yield from readers[path.suffix.lower()](path, header)
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -51,7 +65,7 @@ def _lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def _jsonl(path: Path) -> Iterator[Record]:
+def _jsonl(path: Path, header: Header) -> Iterator[Record]:
     for number, line in enumerate(_lines(path), 1):
         if not line.strip():
             continue
@@ -63,17 +77,17 @@ def _jsonl(path: Path) -> Iterator[Record]:
             raise BdogError(f"{place} is not one JSON object on one line ({cause}).") from None
         if not isinstance(row, dict):
             raise BdogError(f"{place} is not a JSON object.")
-        yield Record(place, {column_name(key): value for key, value in row.items()})
+        yield _keyed(place, row)
 
 
-def _delimited(path: Path) -> Iterator[Record]:
+def _delimited(path: Path, header: Header) -> Iterator[Record]:
     csv.field_size_limit(MAX_ROW_LENGTH)
     top = [line[:10_000] for line in islice(_lines(path), _TITLE_ROWS)]
     headers = (
         (number, delimiter)
         for number, line in enumerate(top)
         for delimiter in _DELIMITERS
-        if _is_header(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+        if header.is_in(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
     )
     skipped, delimiter = next(headers, (0, ","))
     rows = csv.reader(
@@ -83,14 +97,14 @@ def _delimited(path: Path) -> Iterator[Record]:
         strict=True,
     )
     try:
-        yield from _under_header(path, rows, skipped + 1)
+        yield from _under_header(path, header, rows, skipped + 1)
     except csv.Error as error:
         raise BdogError(
             f"{path}, line {skipped + rows.line_num}: check its quotes ({error})."
         ) from None
 
 
-def _xlsx(path: Path) -> Iterator[Record]:
+def _xlsx(path: Path, header: Header) -> Iterator[Record]:
     if not find_spec("openpyxl"):
         raise missing_extra("eval", "Reading .xlsx")
     import openpyxl
@@ -105,14 +119,14 @@ def _xlsx(path: Path) -> Iterator[Record]:
         with_header = (
             sheet
             for sheet in book.worksheets
-            if any(map(_is_header, sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True)))
+            if any(map(header.is_in, sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True)))
         )
-        yield from _under_header(path, next(with_header, book.worksheets[0]).values, 1)
+        yield from _under_header(path, header, next(with_header, book.worksheets[0]).values, 1)
     finally:
         book.close()
 
 
-def _parquet(path: Path) -> Iterator[Record]:
+def _parquet(path: Path, header: Header) -> Iterator[Record]:
     if not find_spec("pyarrow"):
         raise missing_extra("eval", "Reading .parquet")
     import pyarrow
@@ -121,23 +135,28 @@ def _parquet(path: Path) -> Iterator[Record]:
     try:
         batches = pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=16)
         for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-            cells = {column_name(key): value for key, value in row.items()}
-            yield Record(f"{path}, row {number}", cells, typed=True)
+            yield _keyed(f"{path}, row {number}", row, typed=True)
     except pyarrow.ArrowException as error:
         raise BdogError(f"Cannot read {path}: {error}") from None
 
 
-def _is_header(row: Sequence[object]) -> bool:
-    names = [name for name in map(column_name, row) if name]
-    return KEY_COLUMN in names and len(names) > 1
+def _keyed(place: str, row: dict[str, Any], *, typed: bool = False) -> Record:
+    titles = {column_name(key): key for key in row}
+    if len(titles) < len(row):
+        twice = next(key for key in row if key not in titles.values())
+        raise BdogError(f"{place} has two columns called '{column_name(twice)}'.")
+    return Record(place, {name: row[title] for name, title in titles.items()}, typed, titles)
 
 
-def _under_header(path: Path, rows: Iterable[Sequence[Any]], first: int) -> Iterator[Record]:
+def _under_header(
+    path: Path, header: Header, rows: Iterable[Sequence[Any]], first: int
+) -> Iterator[Record]:
     numbered = enumerate(rows, first)
-    header = next((row for _, row in islice(numbered, _TITLE_ROWS) if _is_header(row)), None)
-    if header is None:
-        raise BdogError(f"{path} has no header row with '{KEY_COLUMN}' among its columns.")
-    names = [column_name(cell) for cell in header]
+    top = next((row for _, row in islice(numbered, _TITLE_ROWS) if header.is_in(row)), None)
+    if top is None:
+        raise BdogError(f"{path} has no header row with {header.described} among its columns.")
+    names = [column_name(cell) for cell in top]
+    titles = {name: str(title).strip() for name, title in zip(names, top, strict=True) if name}
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise BdogError(f"{path} has two columns called '{twice[0]}'.")
     for number, row in numbered:
@@ -146,6 +165,6 @@ def _under_header(path: Path, rows: Iterable[Sequence[Any]], first: int) -> Iter
             raise BdogError(
                 f"{path}, row {number} has more cells than the header. Check its quotes."
             )
-        if any(filled) and not (_is_header(row) and list(row) == list(header)):
+        if any(filled) and list(row) != list(top):
             cells = {name: row[i] if i < len(row) else None for i, name in enumerate(names) if name}
-            yield Record(f"{path}, row {number}", cells)
+            yield Record(f"{path}, row {number}", cells, titles=titles)

@@ -1,0 +1,1 @@
+"""One question over many images, with the answers written to a table."""

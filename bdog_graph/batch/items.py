@@ -1,0 +1,98 @@
+"""What a batch asks: one item for each picture in a folder, or for each row of a table."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bdog_graph.errors import BdogError
+from bdog_graph.files import reading
+from bdog_graph.question.images import ImageSource, is_picture
+from bdog_graph.question.question import Question
+from bdog_graph.tables.cells import image_source, images_in, names_images, question_in
+from bdog_graph.tables.reading import Header, Record, read_table
+
+_IMAGES = Header("'image'", lambda names: any(map(names_images, names)))
+
+
+@dataclass(frozen=True)
+class Item:
+    file: str
+    question: Question | BdogError  # or why its row cannot be asked
+    images: list[ImageSource]
+    carried: dict[str, Any] = field(default_factory=dict)
+
+
+class Items:
+    """Read afresh each time, so that no more than one row's pictures are in memory."""
+
+    def __init__(self, source: Path, **common: Any) -> None:
+        """`common` holds the fields of the question that the command line gave."""
+        self.source = source
+        self.skipped = 0
+        self._common = common
+        if source.is_dir() and not common["text"]:
+            raise BdogError("Give the --question to ask of every picture in the folder.")
+        if source.is_file() and is_picture(source):
+            raise BdogError(f"{source} is one picture. Give its folder, or use: bdog ask")
+        self._question = Question.checked(**common) if common["text"] else None
+
+    def __iter__(self) -> Iterator[Item]:
+        if self._question and self.source.is_dir():
+            for path in self._pictures():
+                yield Item(path.relative_to(self.source).as_posix(), self._question, [path])
+        else:
+            yield from map(self._of_row, read_table(self.source, _IMAGES))
+
+    def _pictures(self) -> Iterator[Path]:
+        def refuse(error: OSError) -> None:
+            with reading(Path(error.filename)):
+                raise error
+
+        self.skipped = 0
+        for folder, folders, files in os.walk(self.source, onerror=refuse):
+            folders[:] = sorted((name for name in folders if not _is_hidden(name)), key=_naturally)
+            for path in (Path(folder, name) for name in sorted(files, key=_naturally)):
+                special = path.exists() and not path.is_file()
+                if _is_hidden(path.name) or special or not is_picture(path):
+                    self.skipped += 1
+                else:
+                    yield path
+
+    def _of_row(self, record: Record) -> Item:
+        cells = record.cells
+        if self._question is None and "question" not in cells:
+            raise BdogError(
+                f"{record.place} has no column 'question'. Add one, or give --question."
+            )
+        named = images_in(cells)
+        images = [image_source(cell, self.source.parent) for cell in named]
+        paths = [str(c) for c, image in zip(named, images, strict=True) if isinstance(image, Path)]
+        question: Question | BdogError
+        try:
+            if not images:
+                raise BdogError("it names no image in a column 'image'.")
+            question = question_in(cells, **self._common)
+        except BdogError as error:
+            question = BdogError(f"{record.place}: {error}")
+        pictures_inside = len(paths) < len(images)
+        carried = {
+            record.titles[name]: value
+            for name, value in cells.items()
+            if not (pictures_inside and names_images(name))
+        }
+        return Item("; ".join(paths), question, images, carried)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+
+
+def _naturally(name: str) -> list[str | int]:
+    """So that 2.jpg comes before 10.jpg."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [*(int(part) if index % 2 else part for index, part in enumerate(parts)), -1, name]

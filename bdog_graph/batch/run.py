@@ -1,0 +1,180 @@
+"""Answering a batch. It keeps no record of its own: each item's debate is found by what it asks."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from bdog_graph.batch.items import Item, Items
+from bdog_graph.batch.sheet import Line, Sheet
+from bdog_graph.debate.intake import read_images
+from bdog_graph.errors import BdogError
+from bdog_graph.methods.choosing import file_digests
+from bdog_graph.models.gateway import Gateway
+from bdog_graph.models.meter import Meter
+from bdog_graph.question.images import fingerprint, load_picture
+from bdog_graph.question.question import Question
+from bdog_graph.result import Result
+from bdog_graph.runs.debates import Debates, Task, open_debates
+from bdog_graph.runs.many import run_many
+from bdog_graph.runs.storage import claim, home
+from bdog_graph.runs.tally import Tally
+from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, models_named
+
+_BATCH_DEBATES = uuid.UUID("0b9c6a52-3d1e-4c7f-8a44-6e2f5d9b17c3")
+_WRITE_EVERY = 20  # seconds
+
+
+async def run_batch(
+    items: Items,
+    sheet: Sheet,
+    settings: Settings,
+    meter: Meter,
+    at_once: int,
+    report: Callable[[Tally], None],
+) -> Tally:
+    gateway = Gateway(meter=meter)
+    patience = settings.model_dump(include={"timeout", "attempts"})
+    async with open_debates(gateway, **patience) as debates:
+        with claim(home(), _named(str(sheet.path.resolve()))):
+            batch = _Batch(items, sheet, settings, debates, Tally(0, meter), report)
+            await batch.survey()
+            if batch.has_work:
+                await gateway.prepare(models_named(settings))
+                try:
+                    await run_many(batch.jobs(), batch.answer, at_once)
+                finally:
+                    sheet.write()
+    return batch.tally
+
+
+class _Batch:
+    def __init__(
+        self,
+        items: Items,
+        sheet: Sheet,
+        settings: Settings,
+        debates: Debates,
+        tally: Tally,
+        report: Callable[[Tally], None],
+    ) -> None:
+        self._items = items
+        self._sheet = sheet
+        self._settings = settings
+        self._debates = debates
+        self.tally = tally
+        self._report = report
+        self._to_do: dict[str, Line] = {}  # by debate
+        self._written = time.monotonic()
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._to_do)
+
+    async def survey(self) -> None:
+        """Write what is known already. That also tries the file before any call is paid for."""
+        ids = _Ids(self._settings)
+        for item in self._items:
+            line = Line(item.file, carried=item.carried)
+            self._sheet.lines.append(line)
+            if isinstance(item.question, BdogError):
+                line.fail(item.question)
+            else:
+                debate_id = ids.of(item, item.question)
+                if not await self._is_settled(debate_id, line):
+                    self._to_do[debate_id] = line
+                    continue
+            self.tally.statuses[line.status] += 1
+        if not self._sheet.lines:
+            raise BdogError(f"{self._items.source} holds no pictures to ask about.")
+        self.tally.total = len(self._sheet.lines)
+        self._sheet.write()
+        self._report(self.tally)
+
+    async def _is_settled(self, debate_id: str, line: Line) -> bool:
+        if not await self._debates.has(debate_id):
+            return False
+        result = await self._debates.get(debate_id)
+        line.take(result)
+        self.tally.meter.add(result.usage)
+        return result.status in ("done", "waiting") and not self._review_has_changed(result)
+
+    def _review_has_changed(self, result: Result) -> bool:
+        then, now = (
+            s.model_dump(include=WHEN_TO_REVIEW) for s in (result.settings, self._settings)
+        )
+        return then != now and not result.reviews
+
+    def jobs(self) -> Iterator[tuple[str, Item, Question]]:
+        """Named afresh, so that a file or row that has changed since is left for next time."""
+        ids, files = _Ids(self._settings), {line.file for line in self._to_do.values()}
+        for item in self._items:
+            if self.tally.stopped_by:
+                return
+            if item.file in files and isinstance(item.question, Question):
+                debate_id = ids.of(item, item.question)
+                if debate_id in self._to_do:
+                    yield debate_id, item, item.question
+
+    async def answer(self, job: tuple[str, Item, Question]) -> None:
+        line = self._to_do[job[0]]
+        try:
+            result = await self._result(*job)
+            line.take(result)
+            if self.tally.stops_at(result.error):
+                line.status = "unfinished"
+        except BdogError as error:
+            line.fail(error)
+            if error.kind != "input":
+                line.status = "unfinished"
+            if error.kind not in ("input", "busy"):
+                self.tally.stop(error)
+        if line.status != "unfinished":
+            self.tally.statuses[line.status] += 1
+        self._report(self.tally)
+        if time.monotonic() - self._written > _WRITE_EVERY:
+            with suppress(BdogError):  # open in Excel, perhaps; the last write will say so
+                self._sheet.write()
+            self._written = time.monotonic()
+
+    async def _result(self, debate_id: str, item: Item, question: Question) -> Result:
+        if not await self._debates.has(debate_id):
+            pictures = await read_images(item.images, load_picture)
+            await self._debates.create(Task(question, pictures, self._settings, id=debate_id))
+        result = await self._debates.run(debate_id)
+        if self._review_has_changed(result):
+            await self._debates.review_as(debate_id, self._settings)
+            result = await self._debates.run(debate_id)
+        return result
+
+
+class _Ids:
+    """A debate's id follows from all that shapes its answer, and from nothing else.
+
+    Defaults and the built-in prompts are left out, so that an upgrade repeats no work.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        chosen = settings.model_dump(
+            exclude=NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW, exclude_defaults=True
+        )
+        files = file_digests(settings) | ({} if settings.prompts else {"prompts": None})
+        self._common = [chosen, {name: digest for name, digest in files.items() if digest}]
+        self._taken: set[str] = set()
+
+    def of(self, item: Item, question: Question) -> str:
+        images = [hashlib.sha256(fingerprint(image)).hexdigest() for image in item.images]
+        asked = [item.file, images, question.text, question.choices, question.context]
+        debate_id = _named(json.dumps([*self._common, *asked], sort_keys=True))
+        while debate_id in self._taken:  # a row that repeats an earlier one
+            debate_id = _named(debate_id)
+        self._taken.add(debate_id)
+        return debate_id
+
+
+def _named(text: str) -> str:
+    return str(uuid.uuid5(_BATCH_DEBATES, ascii(text)))

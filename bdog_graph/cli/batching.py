@@ -1,0 +1,68 @@
+"""`bdog batch`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from bdog_graph.cli import options
+from bdog_graph.cli.output import FAILED, err, out, report, run
+
+
+def batch(
+    source: Annotated[
+        Path, Argument(metavar="FOLDER_OR_TABLE", help="Pictures, or a table that names them.")
+    ],
+    file: Annotated[Path, Option("--out", metavar="FILE", help="A .csv, .jsonl or .xlsx file.")],
+    question: Annotated[
+        str | None, Option(metavar="TEXT", help="For every picture, or rows that have none.")
+    ] = None,
+    choice: options.Choices = None,
+    context: options.Context = None,
+    method: options.Method = None,
+    review: options.Review = None,
+    threshold: options.Threshold = None,
+    concurrency: options.Concurrency = 8,
+    rate: options.Rate = None,
+    budget_tokens: options.BudgetTokens = None,
+    budget_usd: options.BudgetUsd = None,
+    model: options.Model = None,
+    rounds: options.Rounds = None,
+    debaters: options.Debaters = None,
+    seed: options.Seed = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Answer a question for many pictures. Run it again to go on, or to pick up reviews."""
+    from bdog_graph.batch.items import Items
+    from bdog_graph.batch.run import run_batch
+    from bdog_graph.batch.sheet import Sheet
+    from bdog_graph.methods.choosing import gateway_for, settled
+    from bdog_graph.models.meter import Meter
+    from bdog_graph.settings import models_named
+    from bdog_graph.views.batch import batch_view
+    from bdog_graph.views.progress_bar import ProgressBar
+
+    asked = options.settings_from(
+        assignments,
+        method=method,
+        review=review and ",".join(review),
+        threshold=threshold,
+        model=model,
+        rounds=rounds,
+        debaters=debaters,
+        seed=seed,
+    )
+    settings = settled(asked, gateway_for(None))
+    items = Items(source.expanduser(), text=question, choices=choice, context=context)
+    sheet = Sheet(file.expanduser(), items.source)
+    report(f"Model: {', '.join(models_named(settings))}", "dim")
+    meter = Meter(rate, budget_tokens, budget_usd)
+    with ProgressBar(err) as bar:
+        tally = run(run_batch(items, sheet, settings, meter, concurrency, bar), bar.interrupted)
+    if stopped := tally.stopped_by:
+        report(f"Stopped: {stopped} What is done is saved.")
+    out.print(batch_view(sheet, tally, items.skipped, settings), soft_wrap=True)
+    broke_off = stopped is not None and stopped.kind != "budget"
+    raise Exit(FAILED if broke_off or tally.statuses["failed"] else 0)

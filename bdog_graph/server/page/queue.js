@@ -1,0 +1,91 @@
+// Every debate that waits, least confident first. One key decides, and the next one opens.
+
+import { byId, instead, make } from "./elements.js";
+import { poll } from "./polling.js";
+import { call } from "./server.js";
+import { openDebate } from "./watch.js";
+
+const key = (name) => make("kbd", {}, name);
+const named = ({ thread, asked }) => `${thread} ${asked}`;
+
+export async function openQueue(signal) {
+  const sent = new Set();
+  const skipped = new Set();
+  let waiting = [];
+  let leaving;
+  let current; // { entry, review, options }, only while it is on the screen with its pictures
+
+  const left = () => waiting.filter((entry) => !sent.has(named(entry)) && !skipped.has(named(entry)));
+
+  function describe() {
+    const saving = waiting.filter((entry) => sent.has(named(entry))).length;
+    const notes = [`${left().length} to review`, `${sent.size} decided`];
+    if (skipped.size) notes.push(`${skipped.size} skipped`);
+    if (saving) notes.push(`${saving} being saved`);
+    byId("left").textContent = notes.join(", ");
+    byId("again").hidden = !skipped.size;
+    byId("queue-end").hidden = Boolean(leaving || saving);
+  }
+
+  function goOn(pile, entry) {
+    pile?.add(named(entry));
+    leaving?.abort();
+    leaving = current = undefined;
+    byId("keys").replaceChildren();
+    const [next] = left();
+    byId("one").hidden = !next;
+    if (next && !signal.aborted) open(next);
+    describe();
+  }
+
+  function open(entry) {
+    leaving = new AbortController();
+    scrollTo(0, 0);
+    openDebate(entry.thread, AbortSignal.any([signal, leaving.signal]), {
+      decided: () => goOn(sent, entry),
+      shown(review, drawn) {
+        if (!drawn.review) {
+          waiting = waiting.filter((other) => other.thread !== entry.thread); // somebody else was first
+          return goOn();
+        }
+        current = { entry, review, options: drawn.options };
+        const letters = Object.keys(drawn.options);
+        const own = letters.length ? [key(letters[0]), "–", key(letters.at(-1)), " that answer "] : [key("/"), " type the answer "];
+        byId("keys").replaceChildren(key("Enter"), " approve ", ...own, key("Space"), " skip");
+      },
+    });
+  }
+
+  function actionFor(pressed) {
+    const { entry, review, options } = current;
+    const letter = Object.keys(options).find((each, index) => each === pressed.toUpperCase() || pressed === `${index + 1}`);
+    if (letter) return () => review.decide({ answer: letter });
+    return {
+      Enter: () => review.decide({ action: "approve" }),
+      " ": () => goOn(skipped, entry),
+      "/": () => byId("set-answer").elements.answer.focus(),
+    }[pressed];
+  }
+
+  function onKey(event) {
+    const typing = event.target.closest("input, select, textarea");
+    const activates = ["Enter", " "].includes(event.key) && event.target.closest("a, button, summary");
+    if (!current || typing || activates || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+    const action = actionFor(event.key);
+    if (action) event.preventDefault();
+    return event.repeat ? undefined : action?.(); // a key held down must not decide unseen rows
+  }
+
+  addEventListener("keydown", onKey, { signal });
+  byId("again").onclick = instead(({ target }) => {
+    skipped.clear();
+    target.blur();
+    goOn();
+  });
+  document.activeElement.blur();
+  await poll(signal, async () => {
+    ({ waiting } = await call("debates/waiting"));
+    if (!signal.aborted) leaving ? describe() : goOn();
+    return leaving ? 3000 : 700;
+  });
+}

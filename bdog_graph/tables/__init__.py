@@ -1,0 +1,1 @@
+"""Tables of questions as people save them, and tables of answers as spreadsheets open them."""

@@ -1,0 +1,37 @@
+"""What a batch says when it ends."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from rich.text import Text
+
+from bdog_graph.batch.sheet import Sheet
+from bdog_graph.runs.tally import Tally
+from bdog_graph.settings import Settings
+from bdog_graph.views.terminal import counted, plain
+
+_SHOWN_FAILURES = 5
+
+
+def batch_view(sheet: Sheet, tally: Tally, skipped: int, settings: Settings) -> Text:
+    statuses, meter = Counter(line.status for line in sheet.lines), tally.meter
+    failed = [line for line in sheet.lines if line.status == "failed"]
+    said = [f"Failed: {line.file}: {line.error}" for line in failed[:_SHOWN_FAILURES]]
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    said.append(f"Wrote {counted(tally.total, 'row')} to {sheet.path}: {counts}.")
+    if skipped:
+        said.append(f"Skipped {counted(skipped, 'file')}: hidden, or not an image.")
+    price = f", ${meter.dollars:.4f}" if meter.dollars else ""
+    said.append(f"Cost of all its runs: {meter.tokens:,} tokens{price}.")
+    if failed or statuses["unfinished"]:
+        said.append("The same command goes on with the rows that have no answer.")
+    waiting = [line for line in sheet.lines if line.status == "waiting"]
+    if settings.review == ["unsure"] and any(line.confidence is None for line in waiting):
+        said.append("An answer with no confidence always waits. --method adaptive measures one.")
+    if waiting:
+        said.append(
+            f"{counted(len(waiting), 'row')} {'waits' if len(waiting) == 1 else 'wait'} for review:"
+            " run `bdog serve`, open http://127.0.0.1:2024/#review, then run this again."
+        )
+    return plain("\n".join(said))

@@ -1,0 +1,187 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from bdog_graph import Decision, resume
+from tests.fakes.provider import agreeable, error
+from tests.support import BDOG, bdog_process, needs, wait_for, write_pictures
+
+ASKED = ("--question", "Which force?", "--choice", "push", "--choice", "pull")
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return write_pictures(tmp_path / "photos", 3)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "answers.csv"
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def column(path, name):
+    return [row[name] for row in rows_of(path)]
+
+
+def test_a_folder_gives_one_row_for_each_picture(bdog, provider, photos, out):
+    (photos / "día 2").mkdir()
+    Image.new("RGB", (9, 9)).save(photos / "día 2" / "no extension", "PNG")
+    Image.new("RGB", (9, 9)).save(photos / "10.JPG")
+    (photos / "cut.png").write_bytes((photos / "0.png").read_bytes()[:40])
+    for other in ("notes.txt", "._0.png", "Thumbs.db"):
+        (photos / other).write_text("not a picture")
+    ran = bdog("batch", photos, *ASKED, "--out", out)
+    rows = {row["file"]: row for row in rows_of(out)}
+    assert list(rows) == ["0.png", "1.png", "2.png", "10.JPG", "cut.png", "día 2/no extension"]
+    assert out.read_bytes().startswith(b"\xef\xbb\xbffile,answer,confidence,status,")
+    assert (rows["1.png"]["answer"], rows["1.png"]["status"]) == ("pull", "done")
+    assert "wagon: colour = red" in rows["1.png"]["conclusion"]
+    assert json.loads(bdog("show", rows["1.png"]["debate_id"], "--json").out)["answer"] == "B"
+    assert (rows["cut.png"]["status"], rows["cut.png"]["answer"]) == ("failed", "")
+    assert "cut.png" in rows["cut.png"]["error"]
+    assert ran.code == 1
+    assert "5 done, 1 failed" in ran.out
+    assert "Skipped 3 files" in ran.out
+
+
+def test_the_same_command_answers_only_what_is_new_changed_or_failed(bdog, provider, photos, out):
+    command = ("batch", photos, *ASKED, "--out", out, "--method", "direct", "--concurrency", 1)
+    provider.plan(answerer=[agreeable, error(400, "Not this one.")])
+    assert bdog(*command).code == 1
+    assert column(out, "status") == ["done", "failed", "done"]
+    Image.new("RGB", (9, 9)).save(photos / "2.png")
+    Image.new("RGB", (9, 9)).save(photos / "3.png")
+    os.utime(photos / "0.png")
+    assert bdog(*command).code == 0
+    assert (column(out, "status"), provider.count) == (["done"] * 4, 6)
+    (photos / "0.png").unlink()
+    moved = photos.rename(photos.with_name("moved"))
+    bdog("batch", moved, *command[2:], "--set", "timeout=9")
+    assert (column(out, "file"), provider.count) == (["1.png", "2.png", "3.png"], 6)
+    bdog("batch", moved, *command[2:], "--context", "On ice.")
+    assert provider.count == 9
+
+
+def test_a_budget_or_a_bad_key_leaves_rows_to_do(bdog, provider, photos, out, monkeypatch):
+    command = ("batch", photos, *ASKED, "--out", out, "--concurrency", 1)
+    stopped = bdog(*command, "--budget-tokens", 700)
+    assert (stopped.code, column(out, "status")) == (0, ["done", "unfinished", "unfinished"])
+    assert "budget" in stopped.err
+    bdog(*command, "--budget-tokens", 700)
+    assert provider.count == 6
+    with monkeypatch.context() as changed:
+        changed.setenv("OPENAI_API_KEY", "wrong-key")
+        assert bdog(*command).code == 1
+    assert (provider.count, column(out, "status")[1:]) == (7, ["unfinished"] * 2)
+    assert (bdog(*command).code, provider.count) == (0, 13)
+
+
+def test_doubtful_rows_wait_and_a_new_threshold_costs_nothing(bdog, provider, photos, out):
+    votes = iter("BBB" + "BAB" + "ABA")
+    provider.default = lambda seen: {"reasoning": "so", "answer": next(votes)}
+    command = ("batch", photos, *ASKED, "--out", out, "--concurrency", 1)
+    command += ("--method", "vote", "--set", "samples=3")
+    bdog(*command)
+    ran = bdog(*command, "--review", "unsure")
+    assert column(out, "status") == ["done", "waiting", "waiting"]
+    assert (column(out, "answer")[1:], column(out, "proposed")[1:]) == (["", ""], ["pull", "push"])
+    assert column(out, "confidence") == ["1.0", "0.6667", "0.6667"]
+    assert ran.out.splitlines()[-1].startswith("2 rows wait for review: run `bdog serve`")
+    resume(column(out, "debate_id")[1], Decision(answer="push", reviewer="checker"))
+    bdog(*command, "--review", "unsure", "--threshold", 0.6)
+    assert column(out, "answer") == ["pull", "push", "push"]
+    assert (column(out, "reviewer"), provider.count) == (["", "checker", ""], 9)
+
+
+TABLE = (
+    "Survey;;;;\r\n\r\nSite;Image;Question;Choices;Answer\r\n"
+    '007;0.png;=1+1?;"[""push"", ""pull""]";mine\r\n'
+    "008;1.png;;;@x\r\n008;1.png;;;-5\r\n009;;;;\r\n010;gone.png;;;\r\n"
+)
+
+
+def test_a_table_keeps_its_other_columns(bdog, provider, photos, out):
+    (photos / "sites.csv").write_text(TABLE, "utf-8-sig", newline="")
+    bdog("batch", photos / "sites.csv", "--question", "What is it?", "--out", out)
+    assert column(out, "Site") == ["007", "008", "008", "009", "010"]
+    assert column(out, "answer") == ["pull", "a wagon", "a wagon", "", ""]
+    assert column(out, "input_Answer")[:3] == ["mine", "'@x", "-5"]
+    assert column(out, "Question")[0] == "'=1+1?"
+    assert len(set(column(out, "debate_id")[:3])) == 3
+    assert "row 7: it names no image" in column(out, "error")[3]
+    assert "gone.png" in column(out, "error")[4]
+
+
+@needs("openpyxl")
+def test_text_stays_text_in_every_format(bdog, provider, photos, tmp_path):
+    import openpyxl
+
+    said = '=HYPERLINK("x") é'
+    provider.default = {"answer": said}
+    table = photos / "rows.jsonl"
+    table.write_text(json.dumps({"image": "0.png", "question": "Q\x1b", "n": 10**17, "id": "007"}))
+    for _ in range(2):  # its own file may be replaced
+        for name in ("a.xlsx", "a.jsonl"):
+            assert bdog("batch", table, "--method", "direct", "--out", tmp_path / name).code == 0
+    header, row = openpyxl.load_workbook(tmp_path / "a.xlsx").active.rows
+    cells = {title.value: cell for title, cell in zip(header, row, strict=True)}
+    assert (cells["answer"].data_type, cells["answer"].value) == ("s", said)
+    assert (cells["id"].value, cells["n"].value) == ("007", str(10**17))
+    record = json.loads((tmp_path / "a.jsonl").read_text("utf-8"))
+    assert (record["answer"], record["n"], provider.count) == (said, 10**17, 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("photos --out a.csv", "--question"),
+        ("photos --question Q --out a.txt", ".csv"),
+        ("photos --question Q --out missing/a.csv", "Cannot write"),
+        ("photos --question Q --out mine.csv", "would be lost"),
+        ("mine.csv --question Q --out mine.csv", "would replace"),
+        ("mine.csv --out a.csv", "no column 'question'"),
+        ("photos/0.png --question Q --out a.csv", "one picture"),
+        ("empty --question Q --out a.csv", "no pictures"),
+        ("nowhere --question Q --out a.csv", "No such file"),
+    ],
+)
+def test_a_mistake_is_named_before_any_call(bdog, provider, photos, monkeypatch, arguments, cause):
+    monkeypatch.chdir(photos.parent)
+    (photos.parent / "empty").mkdir()
+    (photos.parent / "mine.csv").write_text("image\nphotos/0.png\n")
+    ran = bdog("batch", *arguments.split())
+    assert (ran.code, provider.count) == (2, 0)
+    assert cause in ran.err
+    assert (photos.parent / "mine.csv").read_text() == "image\nphotos/0.png\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_3000_pictures_survive_a_kill_in_flat_memory(provider, tmp_path, out):
+    photos = write_pictures(tmp_path / "many", 3000, side=96)  # 28 KB each, 110 MB in base64
+    provider.remember = False
+    arguments = ["batch", photos, *ASKED, "--out", out, "--method", "direct"]
+
+    def peak_after(calls, process):
+        wait_for(lambda: provider.count >= calls or process.poll() is not None, 600)
+        with open(f"/proc/{process.pid}/status") as status:
+            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1000
+
+    with subprocess.Popen([*BDOG, *map(str, arguments)], stderr=subprocess.DEVNULL) as process:
+        early, late = peak_after(300, process), peak_after(2600, process)
+        process.kill()
+    assert late - early < 30  # megabytes
+    assert provider.count < 3000
+    assert bdog_process(*arguments).returncode == 0
+    assert column(out, "file") == [f"{number}.png" for number in range(3000)]
+    assert set(column(out, "status")) == {"done"}
+    assert 3000 <= provider.count <= 3000 + 8  # those in flight

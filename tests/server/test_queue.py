@@ -1,0 +1,92 @@
+"""Working through a batch's doubtful rows, in a real browser."""
+
+import csv
+import json
+import subprocess
+import threading
+
+import pytest
+
+from tests.browsing import open_page
+from tests.fakes.provider import FakeProvider, agreeable
+from tests.server.running import APPROVE, QUESTION, Server, start
+from tests.support import bdog_process, needs, wait_for, write_pictures
+
+pytestmark = needs("langgraph_api", "playwright")
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    with FakeProvider() as model:
+        variables = model.environment() | {"BDOG_REVIEWER": "first checker"}
+        with Server(tmp_path_factory.mktemp("local"), variables) as server:
+            yield server, model
+
+
+def test_three_rows_are_reviewed_by_keyboard_and_reach_the_table(local, tmp_path):
+    server, model = local
+    photos, out = write_pictures(tmp_path / "photos", 5), tmp_path / "answers.csv"
+    votes = iter("BBBBB" + "BBBAC" + "ABBCC" + "AAAAB" + "CCCCC")
+    model.default = lambda seen: {"reasoning": "so", "answer": next(votes)}
+    command = ["batch", photos, "--question", "Which?", "--out", out, "--concurrency", 1]
+    command += ["--choice", "ash", "--choice", "beech", "--choice", "cedar", "--method", "vote"]
+    command += ["--review", "unsure", "--threshold", 0.9]
+    assert "3 rows wait" in bdog_process(*command, env=server.environment).stdout
+
+    with open_page() as page:
+        page.goto(f"{server.url}/#review")
+
+        def press_at(confidence, key):
+            expect(page.locator("#debate")).to_contain_text(f"confidence {confidence}%")
+            expect(page.locator("#keys")).to_contain_text("approve")
+            assert page.locator(".pictures img").evaluate("image => image.naturalWidth") > 0
+            page.keyboard.press(key)
+
+        press_at(40, "a")
+        press_at(60, "Space")
+        press_at(80, "Enter")
+        expect(page.locator("#left")).to_have_text("0 to review, 2 decided, 1 skipped")
+        page.get_by_role("button", name="Go back").press("Enter")
+        page.get_by_label("Your name").fill("second checker")
+        page.get_by_label("Your name").blur()
+        press_at(60, "3")
+        expect(page.get_by_text("Nothing more waits")).to_be_visible()
+
+    assert bdog_process(*command, env=server.environment).returncode == 0
+    rows = csv.DictReader(out.read_text("utf-8-sig").splitlines())
+    assert [(row["answer"], row["reviewer"]) for row in rows] == [
+        ("beech", ""),
+        ("cedar", "second checker"),
+        ("ash", "first checker"),
+        ("ash", "first checker"),
+        ("cedar", ""),
+    ]
+    assert model.count == 25
+
+
+def test_a_debate_that_the_server_runs_cannot_be_resumed_beside_it(local):
+    server, model = local
+    client, go_on = server.client(), threading.Event()
+    model.default = agreeable
+    model.plan(opponent=[lambda seen: (go_on.wait(90), agreeable)[1]])
+    thread = client.threads.create()["thread_id"]
+    run = client.runs.create(thread, "bdog", input=QUESTION)
+    wait_for(lambda: model.roles()[-1:] == ["opponent"])
+    beside = bdog_process("resume", thread, env=server.environment, stdin=subprocess.DEVNULL)
+    go_on.set()
+    assert (beside.returncode, "running elsewhere" in beside.stderr) == (1, True)
+    client.runs.join(thread, run["run_id"])
+    after = bdog_process("resume", thread, "--json", env=server.environment)
+    assert json.loads(after.stdout)["usage"]["calls"] == 4
+
+
+def test_the_queue_holds_only_what_the_caller_may_see(guarded, model):
+    def queue_of(user):
+        return [each["thread"] for each in guarded.get("/debates/waiting", user).json()["waiting"]]
+
+    thread, _ = start(guarded.client("first"), review=["unsure"])
+    assert [thread in queue_of(user) for user in ("first", "second", "third")] == [1, 0, 1]
+    assert guarded.get("/debates/waiting").status_code == 401
+    guarded.client("third").runs.wait(thread, "bdog", command=APPROVE)
+    assert thread not in queue_of("third")
