@@ -15,12 +15,14 @@ from bdog_graph.settings import ReviewPoint, Settings
 FORMAT = 1
 Status = Literal["done", "waiting", "unfinished", "failed"]
 StopReason = Literal["agreement", "round_cap", "confident", "reviewer"]
+ConfidenceSource = Literal["probabilities", "agreement"]
 STOP_REASONS = {
     "agreement": "the two sides agreed",
     "round_cap": "the round cap was reached without agreement",
     "confident": "the first answer was confident",
     "reviewer": "a reviewer ended it",
 }
+MODERATED = ("bdog", "adaptive", "mad")  # the methods whose rounds end with a moderator
 REVIEW_ACTIONS = {
     "approve": "approves",
     "another_round": "asks for another round",
@@ -87,6 +89,25 @@ class Round(BaseModel):
     rulings: list[Ruling] = []
     reasoning: str = ""
     agreed: bool = False
+    lead: float | None = None  # in `adaptive`: of the challenger over the first answer, -1 to 1
+
+
+class Reading(BaseModel):
+    """One of the ways in which `adaptive` first put the question."""
+
+    kind: Literal["letters", "words"]
+    order: list[str] = []  # in which the options were shown
+    answer: str
+    probabilities: dict[str, float] | None = None
+
+
+class FirstAnswer(BaseModel):
+    answer: str
+    answer_text: str
+    confidence: float
+    confidence_source: ConfidenceSource
+    probabilities: dict[str, float] | None
+    readings: list[Reading]
 
 
 class Review(BaseModel):
@@ -123,11 +144,13 @@ class Result(BaseModel):
     answer: str | None = None
     answer_text: str | None = None
     confidence: float | None = None
+    confidence_source: ConfidenceSource | None = None
     probabilities: dict[str, float] | None = None
     reasoning: str = ""
     stop_reason: StopReason | None = None
     review: dict[str, Any] | None = None
     error: Failure | None = None
+    first_answer: FirstAnswer | None = None
     blueprint: Blueprint | None = None
     blueprint_rejected: list[Rejected] = []
     conclusion: Blueprint | None = None

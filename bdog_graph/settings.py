@@ -25,6 +25,10 @@ def _split_commas(value: object) -> object:
 _Specs = Annotated[list[str], BeforeValidator(_split_commas)]
 
 
+def _usual_rounds(chosen: dict[str, Any]) -> int:
+    return 1 if chosen.get("method") == "adaptive" else 3
+
+
 class Settings(BaseModel):
     """How a question is answered. A debate keeps its settings, so they hold when it is resumed."""
 
@@ -42,8 +46,8 @@ class Settings(BaseModel):
     """The opponents' models, dealt out in turn."""
     moderator_model: str | None = None
     """The model that rules on disputes and answers."""
-    rounds: int = Field(default=3, ge=1, le=MAX_ROUNDS)
-    """The round cap."""
+    rounds: int = Field(default_factory=_usual_rounds, ge=1, le=MAX_ROUNDS)
+    """The round cap: 3, or 1 for `adaptive`."""
     debaters: int = Field(default=1, ge=1, le=MAX_DEBATERS)
     """Debaters on each side."""
     max_entities: int = Field(default=DEFAULT_SIZE, ge=1, le=MAX_ENTITIES)
@@ -54,6 +58,12 @@ class Settings(BaseModel):
     """Show the answer options only to the model that answers."""
     samples: int = Field(default=5, ge=1, le=MAX_SAMPLES)
     """How many answers `vote` draws."""
+    debate_below: float = Field(default=0.6, ge=0, le=1)
+    """`adaptive` takes a first answer with at least this confidence, and debates the rest."""
+    margin: float = Field(default=0.5, ge=0, le=1)
+    """How far the challenger must lead after the debate to overturn the first answer."""
+    debate: bool = True
+    """False makes `adaptive` stop at its first answer, to show what the debate adds."""
     examples: str | None = None
     """A JSONL file of worked examples, which makes `direct` few-shot."""
     review: Annotated[list[ReviewPoint], BeforeValidator(_split_commas)] = []

@@ -35,6 +35,16 @@ def evaluate(
     rate: options.Rate = None,
     budget_tokens: options.BudgetTokens = None,
     budget_usd: options.BudgetUsd = None,
+    target: Annotated[
+        list[float] | None,
+        Option(
+            "--target-accuracy",
+            metavar="X",
+            min=0,
+            max=1,
+            help="Suggest a review threshold for this accuracy.  [default: 0.8, 0.9 and 0.95]",
+        ),
+    ] = None,
     server: Annotated[
         str | None, Option(metavar="URL", help="Run the debates on this LangGraph server.")
     ] = None,
@@ -50,6 +60,7 @@ def evaluate(
 ) -> None:
     """Measure methods against each other on a data set. Run it again to go on."""
     from bdog_graph.evaluation import evaluate as evaluation
+    from bdog_graph.evaluation.calibration import USUAL_TARGETS
     from bdog_graph.evaluation.experiment import record_experiments, require_key
     from bdog_graph.evaluation.folder import Folder
     from bdog_graph.evaluation.plan import make_plan
@@ -79,9 +90,8 @@ def evaluate(
     report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")
 
     with ProgressBar(err) as progress:
-        work = evaluation.evaluate(
-            plan, folder, Meter(rate, budget_tokens, budget_usd), concurrency, progress, server
-        )
+        meter, targets = Meter(rate, budget_tokens, budget_usd), target or USUAL_TARGETS
+        work = evaluation.evaluate(plan, folder, meter, concurrency, progress, server, targets)
         finished = run(work, progress.interrupted)
     if as_json:
         print_json({"methods": finished.scores})

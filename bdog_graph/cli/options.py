@@ -42,7 +42,9 @@ Model = Annotated[
     str | None,
     Option(metavar="SPEC", help="openai:NAME, google_genai:NAME or local:HUB_ID_OR_FOLDER."),
 ]
-Rounds = Annotated[int | None, Option(metavar="N", help="The round cap.  [default: 3]")]
+Rounds = Annotated[
+    int | None, Option(metavar="N", help="The round cap.  [default: 3; adaptive: 1]")
+]
 Debaters = Annotated[int | None, Option(metavar="N", help="Debaters on each side.  [default: 1]")]
 Seed = Annotated[int | None, Option(metavar="N", help="Make sampling repeatable.")]
 Assignments = Annotated[

@@ -38,6 +38,7 @@ def read_verdict(reply: Reply, question: Question) -> Json:
         "answer": answer,
         "answer_text": question.text_of(answer),
         "confidence": probabilities[answer] if probabilities else None,
+        "confidence_source": "probabilities" if probabilities else None,
         "probabilities": probabilities,
         "reasoning": str(data.get("reasoning") or ""),
     }

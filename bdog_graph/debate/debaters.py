@@ -26,6 +26,11 @@ class Side:
     def graph_before(self, state: State) -> Blueprint:
         return Blueprint.model_validate(state.get(self.reads))
 
+    def candidate(self, step: Step) -> str | None:
+        """The answer that this side argues for, if the debate is between two."""
+        texts = step.shortlist.question.choices if step.shortlist.answers else [None, None]
+        return texts[self.role == "opponent"]
+
     def turns(self, turns: list[Json]) -> list[Turn]:
         return [Turn.model_validate(turn) for turn in turns if turn["role"] == self.role]
 
@@ -67,6 +72,7 @@ async def _take_turn(step: Step, side: Side) -> Json:
         answers=False,
         **briefing(step, graph),
         persona=persona,
+        candidate=side.candidate(step),
         objections=[f"{edit.op} {edit}: {edit.reason}" for edit in objections],
         rejected=[
             r for turn in side.turns(last_round) if turn.author == author for r in turn.rejected

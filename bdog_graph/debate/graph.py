@@ -26,7 +26,8 @@ def wire_debate(graph: Wiring) -> None:
     graph.branch("merge_proponents", routing.to_opponents, ["opponent"])
     graph.branch("opponent", routing.after_opponent)
     graph.edge("merge_opponents", "moderator")
-    graph.branch("moderator", routing.review_or_go_on, ["proponent", "request_review", "finish"])
+    onward = ["proponent", "request_review", "finish", *(["settle"] if graph.has("settle") else [])]
+    graph.branch("moderator", routing.after_moderator, onward)
 
     graph.edge("request_review", "await_review")
     graph.branch(

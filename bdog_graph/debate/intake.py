@@ -120,5 +120,7 @@ async def opening_state(
         "blueprint_rejected": [item.model_dump() for item in fitted.rejected] if fitted else [],
         **{key: [] for key in ("tied", "rounds", "reviews", "locked")},
         **dict.fromkeys(("affirmative", "negative", "turns", "pending_review", "verdict")),
-        **dict.fromkeys(("stop_reason", "calls", "result")),
+        **dict.fromkeys(
+            ("stop_reason", "calls", "result", "readings", "first_answer", "candidates")
+        ),
     }

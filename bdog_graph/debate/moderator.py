@@ -7,6 +7,7 @@ from bdog_graph.blueprint.merge import Claim, conclude, disputed
 from bdog_graph.debate.answering import answer_schema, read_verdict
 from bdog_graph.debate.briefing import briefing
 from bdog_graph.debate.debaters import OPPONENTS
+from bdog_graph.debate.shortlist import Shortlist
 from bdog_graph.debate.state import Json
 from bdog_graph.debate.step import Step
 from bdog_graph.models.replies import Reply, UnreadableError
@@ -23,7 +24,8 @@ async def moderator(step: Step) -> Json:
     claims = disputed(affirmative, negative, tied)
     described = [_describe(claim, affirmative, negative, turns) for claim in claims]
     common = conclude(affirmative, negative, [], tied, size)
-    keeps, verdict = await _rule(step, f"moderator, round {step.round}", common, described)
+    name = f"moderator, round {step.round}"
+    keeps, verdict = await rule(step, name, common, described, step.shortlist)
     kept = [claim for claim, keep in zip(claims, keeps, strict=True) if keep]
     conclusion = conclude(affirmative, negative, kept, tied, size)
     finished = Round(
@@ -40,7 +42,8 @@ async def moderator(step: Step) -> Json:
             for turn in OPPONENTS.turns(state["turns"])
         ),
     ).model_dump()
-    step.emit("round", round=step.round, summary=finished)
+    if not step.shortlist.answers:  # or else the round's answer is still to be settled
+        step.emit("round", round=step.round, summary=finished)
     return {
         "rounds": [*state["rounds"], finished],
         "verdict": {**verdict, "conclusion": finished["conclusion"]},
@@ -60,12 +63,12 @@ def stop_reason(step: Step, *, agreed: bool) -> StopReason | None:
 async def answer_from_graph(step: Step) -> Json:
     """The moderator answers from the blueprint as it stands, with nothing in dispute."""
     graph = Blueprint.model_validate(step.state["blueprint"])
-    _, verdict = await _rule(step, "moderator", graph, [])
+    _, verdict = await rule(step, "moderator", graph, [], Shortlist(step.question, []))
     return {"verdict": {**verdict, "conclusion": graph.model_dump()}}
 
 
-async def _rule(
-    step: Step, name: str, graph: Blueprint, claims: list[str]
+async def rule(
+    step: Step, name: str, graph: Blueprint, claims: list[str], shown: Shortlist
 ) -> tuple[list[bool], Json]:
     fields = [f"keep_{number}" for number in range(1, len(claims) + 1)]
 
@@ -76,11 +79,13 @@ async def _rule(
             f for f, r in zip(fields, rulings, strict=True) if r not in ("true", "false")
         ]:
             raise UnreadableError(f"{unruled[0]} was not true or false")
-        return [ruling == "true" for ruling in rulings], read_verdict(reply, step.question)
+        verdict = shown.restored(read_verdict(reply, shown.question))
+        return [ruling == "true" for ruling in rulings], verdict
 
     rulings = {field: {"type": "boolean"} for field in fields}
-    schema = answer_schema(step.question, reasoning=text(brief=0), **rulings)
-    message = await step.message("moderator", answers=False, **briefing(step, graph), claims=claims)
+    schema = answer_schema(shown.question, reasoning=text(brief=0), **rulings)
+    values = {"question": shown.question, "claims": claims, "relettered": bool(shown.answers)}
+    message = await step.message("moderator", answers=False, **briefing(step, graph), **values)
     return await step.ask(name, "moderator", message, schema, read)
 
 

@@ -22,6 +22,7 @@ def result_of(state: State, status: Status, error: BdogError | None = None) -> R
         "status": status,
         "review": state["pending_review"] if status == "waiting" else None,
         "error": error and {"kind": error.kind, "message": error.message},
+        "first_answer": state.get("first_answer"),
         "blueprint": _first_blueprint(state),
         "blueprint_rejected": state["blueprint_rejected"],
         "rounds": state["rounds"],

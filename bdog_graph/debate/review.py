@@ -59,6 +59,8 @@ def _apply(step: Step, decision: Decision, request: Json) -> Json:
         update["turns"] = [turn.model_dump()]
         update["blueprint"] = outcome.graph.model_dump()
         update["locked"] = [*state["locked"], *map(list, outcome.touched)]
+    if outcome or review.guidance:
+        update["candidates"] = None  # what a person adds may point to any answer, by any margin
     return update | _sequel(step, review, ending=request["final"])
 
 
@@ -66,7 +68,7 @@ def _edit(step: Step, graph: Blueprint | None, decision: Decision, reviewer: str
     if decision.graph is None and not decision.edits:
         return None
     if graph is None:
-        raise BdogError(f"The method {step.settings.method} has no graph to edit.")
+        raise BdogError("This answer has no graph to edit.")
     edits = (diff(graph, decision.graph) if decision.graph else []) + decision.edits
     size = step.settings.max_entities
     outcome = apply_edits(graph, edits, author=reviewer, round=step.round - 1, max_entities=size)
@@ -93,7 +95,7 @@ def _sequel(step: Step, review: Review, *, ending: bool) -> Json:
         given = {"answer": review.answer, "answer_text": text, "conclusion": conclusion}
         return {"verdict": given, "stop_reason": "reviewer"}
     if review.before is None and (changed or review.action == "another_round"):
-        raise BdogError(f"With the method {step.settings.method}, approve or set the answer.")
+        raise BdogError("This answer has no graph, so approve or set the answer.")
     if review.action == "stop":
         return {"stop_reason": "reviewer", **({"verdict": None} if changed else {})}
     if ending and (changed or review.action == "another_round"):

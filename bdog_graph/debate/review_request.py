@@ -14,7 +14,8 @@ from bdog_graph.settings import ReviewPoint
 
 def is_final(state: State) -> bool:
     """Whether the answer would stand if nobody stepped in."""
-    goes_on = state["header"]["method"] == "bdog" and state["stop_reason"] is None
+    debated = bool(state["rounds"]) and state["blueprint"] is not None
+    goes_on = debated and state["stop_reason"] is None
     return state["verdict"] is not None and not goes_on
 
 
@@ -25,7 +26,7 @@ def point_due(state: State) -> ReviewPoint | None:
         "deadlock": state["stop_reason"] == "round_cap",
         "unsure": is_final(state) and _is_doubtful(state),
         "verdict": is_final(state),
-        "round": state["verdict"] is not None,
+        "round": state["verdict"] is not None and bool(state["rounds"]),
     }
     wanted = settings_of(state).review
     return next((point for point, now in reached.items() if now and point in wanted), None)

@@ -7,18 +7,20 @@ from typing import Literal
 from langgraph.types import Send
 
 from bdog_graph.debate.review_request import is_final, point_due
-from bdog_graph.debate.state import State
+from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.step import settings_of
 
 Next = str | list[Send]
 
 
 def in_parallel(node: str, count: int, state: State) -> Next:
-    if count == 1:
-        return node
-    # What is sent is stored once for each seat, so it leaves out what no seat reads.
-    shared = {k: value for k, value in state.items() if k not in ("messages", "calls", "result")}
-    return [Send(node, {**shared, "seat": seat}) for seat in range(count)]
+    return node if count == 1 else [Send(node, for_seat(state, seat)) for seat in range(count)]
+
+
+def for_seat(state: State, seat: int) -> Json:
+    """What is sent is stored once for each seat, so it leaves out what no seat reads."""
+    unread = ("messages", "calls", "result", "readings", "first_answer")
+    return {key: value for key, value in state.items() if key not in unread} | {"seat": seat}
 
 
 def after_proponent(state: State) -> Literal["opponent", "merge_proponents"]:
@@ -31,6 +33,10 @@ def to_opponents(state: State) -> Next:
 
 def after_opponent(state: State) -> Literal["moderator", "merge_opponents"]:
     return "moderator" if settings_of(state).debaters == 1 else "merge_opponents"
+
+
+def after_moderator(state: State) -> Next:
+    return "settle" if state.get("candidates") else review_or_go_on(state)
 
 
 def review_or_go_on(state: State) -> Next:

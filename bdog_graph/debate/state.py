@@ -55,6 +55,10 @@ class State(Input):
     turns: Annotated[list[Json], _extend_or_clear]  # of the round in progress
     rounds: list[Json]
 
+    readings: Annotated[list[Json], _extend_or_clear]  # these three belong to `adaptive`
+    first_answer: NotRequired[Json | None]
+    candidates: NotRequired[list[str] | None]  # the first answer and its challenger
+
     pending_review: Json | None
     reviews: list[Json]
     locked: list[list[str]]  # the items that a reviewer has settled

@@ -14,6 +14,7 @@ from langgraph.runtime import get_runtime
 
 from bdog_graph.background import run_blocking
 from bdog_graph.blueprint.graph import Key
+from bdog_graph.debate.shortlist import Shortlist
 from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.store import LOCAL_OWNER, load_pictures
 from bdog_graph.errors import BdogError
@@ -63,7 +64,12 @@ class Step:
 
     @cached_property
     def question(self) -> Question:
-        return Question.model_validate(self.state["header"]["question"])
+        return question_of(self.state)
+
+    @cached_property
+    def shortlist(self) -> Shortlist:
+        """The answers that are being debated."""
+        return Shortlist(self.question, self.state.get("candidates") or [])
 
     @property
     def round(self) -> int:
@@ -91,7 +97,7 @@ class Step:
     ) -> HumanMessage:
         """The images, the question, and then the named prompt."""
         values = {
-            "question": self.question,
+            "question": self.shortlist.question,
             "show_options": answers or not self.settings.hide_options,
             "source": ("question", "image", "images")[min(len(self.question.images), 2)],
             "max_entities": self.settings.max_entities,
@@ -129,6 +135,10 @@ def compose(
     text = "\n".join(prompts.render(name, **values) for name in ("question", template) if name)
     images = [{"type": "image", "base64": p.base64, "mime_type": p.mime_type} for p in pictures]
     return HumanMessage([*images, {"type": "text", "text": text}])
+
+
+def question_of(state: State) -> Question:
+    return Question.model_validate(state["header"]["question"])
 
 
 def settings_of(state: State) -> Settings:

@@ -46,6 +46,9 @@ class Wiring:
             runner = NodeRunner(node, self._host)
             self._builder.add_node(node.__name__, runner, trace_policy=_NO_IMAGES)
 
+    def has(self, node: str) -> bool:
+        return node in self._builder.nodes
+
     def branch(self, source: str, router: Router, targets: list[str] | None = None) -> None:
         """`targets` may be left out when the router returns a Literal."""
         targets = targets or list(get_args(get_type_hints(router)["return"]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,7 +35,8 @@ async def evaluate(
     meter: Meter,
     at_once: int,
     report: Callable[[Tally], None],
-    server: str | None = None,
+    server: str | None,
+    targets: Sequence[float],
 ) -> Finished:
     folder = Folder(out)
     with claim(out, "evaluation"):
@@ -50,6 +51,6 @@ async def evaluate(
             await gateway.prepare({m for s in plan.methods.values() for m in models_named(s)})
             async with open_debates(gateway, out, **plan.patience) as debates:
                 await runner.run(debates.answer, at_once)
-        scores = folder.scores()
+        scores = folder.scores(targets)
         folder.write("scores.json", json.dumps({"methods": scores}, indent=1))
     return Finished(scores, runner.tally.stopped_by)

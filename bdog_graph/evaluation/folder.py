@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from bdog_graph.errors import BdogError
+from bdog_graph.evaluation.calibration import USUAL_TARGETS
 from bdog_graph.evaluation.outcome import Outcome
 from bdog_graph.evaluation.scores import Score, score_methods
 from bdog_graph.files import replacing
@@ -110,10 +111,10 @@ class Folder:
         }
         return {m: [each for each in found[m] if each.status != "unfinished"] for m in found}
 
-    def scores(self) -> dict[str, Score]:
+    def scores(self, targets: Sequence[float] = USUAL_TARGETS) -> dict[str, Score]:
         manifest, by_method = self.manifest(), self.by_method()
         ended = all(len(outcomes) == manifest.questions for outcomes in by_method.values())
-        scores = score_methods(by_method, whole=manifest.whole and ended)
+        scores = score_methods(by_method, whole=manifest.whole and ended, targets=targets)
         return {m: s | {"pending": manifest.questions - s["questions"]} for m, s in scores.items()}
 
     def _change(self, old: Manifest, new: Manifest) -> str | None:
@@ -122,9 +123,10 @@ class Folder:
             before = old.methods.get(label) or {
                 "common": next(iter(old.methods.values()))["common"]
             }
-            for name, value in before["common"].items():
-                if name not in NO_BEARING_ON_ANSWERS and now["common"].get(name, value) != value:
-                    return f"{name} was {value!r} and is now {now['common'][name]!r}"
+            for part in ("common", "own"):
+                for name, value in before.get(part, {}).items():
+                    if name not in NO_BEARING_ON_ANSWERS and now[part].get(name, value) != value:
+                        return f"{name} was {value!r} and is now {now[part][name]!r}"
             if before.get("files", now["files"]) != now["files"]:
                 return f"the prompts or other files of {label} have changed"
         mendable = {o.id for o in self.outcomes() if o.error and o.error.kind == "image"}

@@ -68,7 +68,11 @@ def make_plan(
         questions=len(rows),
         whole=dataset.is_whole,
         methods={
-            label: {"common": shared, "files": _files(settings, graphs)}
+            label: {
+                "common": shared,
+                "own": {"rounds": settings.rounds},  # its default depends on the method
+                "files": _files(settings, graphs),
+            }
             for label, settings in methods.items()
         },
         rows=rows,

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
+from bdog_graph.evaluation.calibration import USUAL_TARGETS, calibration
 from bdog_graph.evaluation.outcome import Outcome
 from bdog_graph.evaluation.statistics import mcnemar_p, wilson_interval
 
@@ -14,7 +15,9 @@ Score = dict[str, Any]
 BASELINE = "direct"
 
 
-def score_methods(by_method: dict[str, list[Outcome]], *, whole: bool) -> dict[str, Score]:
+def score_methods(
+    by_method: dict[str, list[Outcome]], *, whole: bool, targets: Sequence[float] = USUAL_TARGETS
+) -> dict[str, Score]:
     scores = {}
     for method, outcomes in by_method.items():
         comparable = method != BASELINE and BASELINE in by_method
@@ -23,6 +26,7 @@ def score_methods(by_method: dict[str, list[Outcome]], *, whole: bool) -> dict[s
             **_costs(outcomes),
             "against_direct": paired(outcomes, by_method[BASELINE]) if comparable else None,
             "stop_reasons": Counter(each.stop_reason for each in outcomes if each.stop_reason),
+            "calibration": calibration(outcomes, targets),
             "by_round": _by_round(outcomes),
             "by_blueprint": _grouped(outcomes, lambda each: each.blueprint_source),
         }

@@ -14,9 +14,11 @@ from bdog_graph.debate.step import Host, Node
 from bdog_graph.debate.wiring import Wiring
 from bdog_graph.errors import BdogError
 from bdog_graph.methods import cot, custom, ddcot, direct, mad, self_correct, vote
+from bdog_graph.methods.adaptive import graph as adaptive
 from bdog_graph.settings import ReviewPoint
 
 _AT_THE_END: tuple[ReviewPoint, ...] = ("verdict", "unsure")
+_ANYWHERE: tuple[ReviewPoint, ...] = ("blueprint", "round", "deadlock", *_AT_THE_END)
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ def _from_blueprint(graph: Wiring) -> str:
 
 
 METHODS = {
-    "bdog": Method(_from_blueprint, ("blueprint", "round", "deadlock", *_AT_THE_END)),
+    "bdog": Method(_from_blueprint, _ANYWHERE),
+    "adaptive": Method(adaptive.wire, _ANYWHERE),
     "direct": Method(direct.wire),
     "cot": Method(cot.wire),
     "ddcot": Method(ddcot.wire),
@@ -65,8 +68,8 @@ def assemble(
     builder = StateGraph(State, context_schema, input_schema=Input, output_schema=Output)
     graph = Wiring(builder, host)
     graph.nodes(intake)
-    wire_debate(graph)
     first_nodes = {method: method.wire(graph) for method in methods}
+    wire_debate(graph)
 
     def to_method(state: State) -> str:
         return first_nodes[method_named(state["header"]["method"])]

@@ -36,6 +36,7 @@ async def tally(step: Step) -> Json:
         "answer": first.answer,
         "answer_text": step.question.text_of(first.answer or ""),
         "confidence": count / len(votes),
+        "confidence_source": "agreement",
         "reasoning": first.text,
     }
     return close_round(step, verdict, agreed=count == len(votes))

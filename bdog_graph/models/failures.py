@@ -64,6 +64,7 @@ def rejected_option(error: Exception, sent: Iterable[str]) -> str | None:
     if _status(error) in (401, 404, 429) or not (_status(error) or isinstance(error, TypeError)):
         return None
     patterns = {"schema": _SCHEMA_WORDS, "temperature": r"\btemperature\b", "seed": r"\bseed\b"}
+    patterns["logprobs"] = r"log.?prob"
     return next(
         (n for n in sent if n in patterns and re.search(patterns[n], str(error), re.I)), None
     )

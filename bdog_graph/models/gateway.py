@@ -8,7 +8,7 @@ import logging
 import random
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -39,6 +39,7 @@ class Request:
     messages: list[BaseMessage]
     schema: Schema | None = None
     sample: int | None = None  # numbers a draw that must differ from its siblings
+    recite: Sequence[str] = ()  # for the embedded model: replies to score, in place of its own
 
 
 class Gateway:
@@ -120,9 +121,12 @@ class Gateway:
         wanted = providers.sampling_options(
             chat, room, settings.temperature, seed, varied=request.sample is not None
         )
+        wanted |= providers.scoring_options(chat, request.schema, request.recite)
         while True:
             refused = self._refused[request.spec]
             options = {name: value for name, value in wanted.items() if name not in refused}
+            if "logprobs" not in options:
+                options.pop("top_logprobs", None)
             constraint, shape = {}, None
             if request.schema and "schema" not in refused:
                 constraint = providers.schema_options(chat, request.schema)
@@ -146,7 +150,8 @@ class Gateway:
                 )
                 if option is None:
                     raise
-                _log.warning("%s does not take a %s; going on without.", request.spec, option)
+                if option not in refused:  # several calls may find out at once
+                    _log.warning("%s takes no %s; going on without.", request.spec, option)
                 refused.add(option)
             else:
                 return Reply(message)

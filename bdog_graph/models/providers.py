@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
 from bdog_graph.errors import BdogError
 from bdog_graph.models import specs
-from bdog_graph.models.schema import Schema, portable
+from bdog_graph.models.schema import Schema, only_letters, portable
 
 EMBEDDED = "bdog-embedded"
 _OPENAI = ("openai-chat", "azure-openai-chat")
@@ -51,6 +52,15 @@ def schema_options(chat: object, schema: Schema) -> dict[str, Any]:
     if kind in _OPENAI:
         named = {"name": "reply", "strict": True, "schema": portable(schema)}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
+    return {}
+
+
+def scoring_options(chat: object, schema: Schema | None, recite: Sequence[str]) -> dict[str, Any]:
+    """After any reasoning a letter is all but certain, so its probability is not asked for."""
+    if recite:
+        return {"recite": list(recite)}
+    if schema and only_letters(schema) and dialect(chat) in _OPENAI:
+        return {"logprobs": True, "top_logprobs": 5}  # the most that Azure gives
     return {}
 
 

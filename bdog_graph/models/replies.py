@@ -17,6 +17,7 @@ from bdog_graph.models import specs
 from bdog_graph.question.answers import without_thinking
 from bdog_graph.result import Call
 
+_FRAMING_TOKENS = 16
 _PRICE_LISTS = {"openai": "openai", "google_genai": "google"}
 
 
@@ -69,15 +70,28 @@ class Reply:
     def probabilities(self, letters: Sequence[str]) -> dict[str, float] | None:
         """Each letter's probability at the place where the reply last gave one."""
         positions = (self.message.response_metadata.get("logprobs") or {}).get("content") or []
+        if self._thought_first:
+            return None
         for position in reversed(positions):
             if _bare(position["token"]) in letters:
                 weights = dict.fromkeys(letters, 0.0)
-                for alternative in position["top_logprobs"]:
+                for alternative in position.get("top_logprobs") or []:
                     if (letter := _bare(alternative["token"])) in weights:
                         weights[letter] += math.exp(alternative["logprob"])
                 total = sum(weights.values())
                 return {k: round(w / total, 6) for k, w in weights.items()} if total else None
         return None
+
+    @property
+    def likelihoods(self) -> list[float]:
+        """Of the replies that the model was made to recite."""
+        return list(self.message.response_metadata["likelihoods"])
+
+    @property
+    def _thought_first(self) -> bool:
+        """Not every server counts thinking apart, but all count it among the tokens written."""
+        usage = self.message.usage_metadata
+        return usage is not None and usage["output_tokens"] > len(self.text) + _FRAMING_TOKENS
 
     def as_call(self, name: str, spec: str, seconds: float) -> Call:
         usage = self.message.usage_metadata

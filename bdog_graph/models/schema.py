@@ -53,6 +53,13 @@ def one_of(values: Iterable[str]) -> Schema:
     return {"type": "string", "enum": list(dict.fromkeys(values))}
 
 
+def only_letters(schema: Schema) -> list[str] | None:
+    """The letters to choose from, if a reply is to hold that choice and nothing else."""
+    fields = schema.get("properties", {})
+    letters: list[str] | None = fields["answer"].get("enum") if list(fields) == ["answer"] else None
+    return letters
+
+
 def portable(schema: Schema) -> Schema:
     return _rewritten(schema, _standard)
 

@@ -73,7 +73,8 @@ def policy() -> Policy:
         if not cap.isdecimal() or int(cap) < max(1, given.get(name, 1)):
             raise BdogError(f"{cap_variable(name)} must be a whole number, no less than {name}.")
         caps[name] = int(cap)
-        defaults = with_changes(defaults, {name: min(getattr(defaults, name), int(cap))})
+        if getattr(defaults, name) > int(cap):
+            defaults = with_changes(defaults, {name: int(cap)})
     defaults = settled(defaults, gateway_for(None))
     further = [spec.strip() for spec in os.environ.get("BDOG_ALLOWED_MODELS", "").split(",")]
     models = list(

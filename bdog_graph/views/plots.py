@@ -36,15 +36,20 @@ _STYLE: Any = {
 def plots(scores: Scores) -> dict[str, str]:
     """By title."""
     scores = {str(legible(name)): score for name, score in scores.items() if score["questions"]}
-    debates = {name: score for name, score in scores.items() if score["stop_reasons"]}
+    debates = {
+        name: score for name, score in scores.items() if score["stop_reasons"] and score["by_round"]
+    }
     drawers: dict[str, Callable[[Axes], None]] = {}
     if scores:
         drawers["Accuracy against tokens"] = partial(_against, scores, "tokens")
         drawers["Accuracy against time"] = partial(_against, scores, "seconds")
+    if any(score["calibration"] for score in scores.values()):
+        drawers["Accuracy against the share handed over"] = partial(_handing_over, scores)
+        drawers["Calibration"] = partial(_calibration, scores)
     if debates:
         drawers["Accuracy by round"] = partial(_by_round, debates, scores)
     for name, score in debates.items():
-        if score["by_round"] and score["by_round"][0]["within"]:
+        if score["by_round"][0]["within"]:
             drawers[f"Graph changes by round: {name}"] = partial(_changes, score)
     return {title: _svg(draw) for title, draw in drawers.items()}
 
@@ -76,6 +81,26 @@ def _against(scores: Scores, cost: str, axes: Axes) -> None:
         )
     axes.set(xlabel=f"{cost.capitalize()} per question", ylabel="Accuracy %, with 95% interval")
     axes.set_xlim(left=0)
+
+
+def _handing_over(scores: Scores, axes: Axes) -> None:
+    _curves(scores, "handing_over", "handed_over", axes)
+    axes.set(xlabel="Least confident % handed to a person", ylabel="Accuracy % of the rest")
+
+
+def _calibration(scores: Scores, axes: Axes) -> None:
+    axes.plot([0, 100], [0, 100], color=_INK, linestyle=":", linewidth=1)
+    _curves(scores, "bins", "confidence", axes)
+    axes.set(xlabel="Confidence %, in tenths", ylabel="Accuracy %")
+
+
+def _curves(scores: Scores, series: str, across: str, axes: Axes) -> None:
+    for _, score, style in _styled(scores):
+        if points := (score["calibration"] or {}).get(series):
+            percents = ([100 * point[name] for point in points] for name in (across, "accuracy"))
+            style["markersize"] = 4
+            axes.plot(*percents, **style)
+    axes.set_xlim(-2, 102)
 
 
 def _by_round(debates: Scores, scores: Scores, axes: Axes) -> None:

@@ -44,7 +44,22 @@ def report_tables(scores: dict[str, Score]) -> dict[str, Rows]:
 
 
 def _analyses(scores: dict[str, Score]) -> dict[str, Rows]:
+    calibrated = {name: s["calibration"] for name, s in scores.items() if s["calibration"]}
     return {
+        "Confidence": [
+            {
+                "Method": name,
+                "Surest half right %": _percent(figures["surest_half"]),
+                "Calibration error, points": _percent(figures["error"]),
+            }
+            for name, figures in calibrated.items()
+        ],
+        "Thresholds for --review unsure (fitted to these questions)": [
+            {"Method": name, **_suggestion(each)}
+            for name, figures in calibrated.items()
+            for each in figures["suggested"]
+            if each["threshold"] is not None or name == "adaptive"
+        ],
         "By round (changes are updates / additions / prunes per debate)": [
             {"Method": name, **_round(each)}
             for name, score in scores.items()
@@ -181,6 +196,15 @@ def _costs(score: Score) -> dict[str, str]:
         "Tokens": f"{score['tokens_per_question']:.0f}",
         "USD": "" if cost is None else f"{cost:.5f}",
         "Seconds": f"{score['seconds_per_question']:.2f}",
+    }
+
+
+def _suggestion(cut: Score) -> dict[str, str]:
+    return {
+        "Target %": f"{100 * cut['target']:g}",
+        "Threshold": "none reaches it" if cut["threshold"] is None else f"{cut['threshold']:g}",
+        "Handed over %": _percent(cut["handed_over"]),
+        "The rest right %": _accuracy(cut),
     }
 
 

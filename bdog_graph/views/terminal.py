@@ -16,7 +16,18 @@ from rich.tree import Tree
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint, Evidence, canonical, lines, one_line
 from bdog_graph.question.question import Question
-from bdog_graph.result import REVIEW_ACTIONS, STOP_REASONS, Result, Review, Round, Turn, Usage
+from bdog_graph.result import (
+    MODERATED,
+    REVIEW_ACTIONS,
+    STOP_REASONS,
+    FirstAnswer,
+    Result,
+    Review,
+    Round,
+    Turn,
+    Usage,
+)
+from bdog_graph.views.first_answer import first_answer_notes, lead_notes
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
@@ -50,6 +61,8 @@ class Progress:
             case "started":
                 self.debate_id = event["id"]
                 self._console.print(plain(f"Debate {event['id']}", "dim"))
+            case "first_answer":
+                self._console.print(first_answer_view(FirstAnswer(**event["first_answer"])))
             case "blueprint":
                 rejected = [Rejected(**item) for item in event["rejected"]]
                 self._console.print(blueprint_view(Blueprint(**event["graph"]), rejected))
@@ -63,6 +76,10 @@ class Progress:
 
 def section(title: str, rows: Iterable[RenderableType]) -> Group:
     return Group(plain(title, "bold"), *(Padding(row, (0, 0, 0, 2), expand=False) for row in rows))
+
+
+def first_answer_view(first: FirstAnswer) -> Group:
+    return section("First look", map(plain, first_answer_notes(first)))
 
 
 def blueprint_view(graph: Blueprint, rejected: list[Rejected]) -> Group:
@@ -87,6 +104,7 @@ def edit_view(edit: AppliedEdit) -> Text:
 def ruling_view(round_number: int, finished: Round) -> Group:
     rows = [plain(f"{'keeps' if r.kept else 'drops'} {r.item}") for r in finished.rulings]
     rows += [plain(finished.reasoning, "dim")] if finished.reasoning else []
+    rows += [plain(note, "dim") for note in lead_notes(finished)]
     rows.append(plain(f"answers {finished.answer}"))
     return section(f"Round {round_number}, moderator", rows)
 
@@ -115,8 +133,8 @@ def result_view(result: Result) -> Group:
         parts += [plain(result.reasoning)] if result.reasoning else []
         parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
         if result.stop_reason:
-            rounds = counted(len(result.rounds), "round")
-            parts.append(plain(f"Stopped after {rounds}: {STOP_REASONS[result.stop_reason]}."))
+            when = f"after {counted(len(result.rounds), 'round')}" if result.rounds else "at once"
+            parts.append(plain(f"Stopped {when}: {STOP_REASONS[result.stop_reason]}."))
     elif result.status == "waiting":
         decisions = "[--approve | --answer TEXT | --decision FILE]"
         hint = f"Decide with: {resume_command(result.id)} {decisions}"
@@ -166,13 +184,15 @@ def history_view(result: Result) -> Group:
         *([plain(question.context)] if question.context else []),
         section(question.text, [plain(f"{k}. {text}") for k, text in question.options.items()]),
     ]
+    if result.first_answer:
+        parts.append(first_answer_view(result.first_answer))
     if result.blueprint:
         parts.append(blueprint_view(result.blueprint, result.blueprint_rejected))
     for number, finished in enumerate([Round(), *result.rounds]):
         parts += [turn_view(number, turn) for turn in finished.turns if turn.role != "reviewer"]
         parts += (
             [ruling_view(number, finished)]
-            if finished.answer and result.method in ("bdog", "mad")
+            if finished.answer and result.method in MODERATED
             else []
         )
         parts += [decision_view(review) for review in result.reviews if review.round == number]

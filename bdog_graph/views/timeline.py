@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint, Key, differing, lines
-from bdog_graph.result import REVIEW_ACTIONS, Result, Review, Round, Turn
+from bdog_graph.result import MODERATED, REVIEW_ACTIONS, Result, Review, Round, Turn
+from bdog_graph.views.first_answer import first_answer_notes, lead_notes
 
 ADDED, UPDATED, PRUNED, DISPUTED, DROPPED = "added", "updated", "pruned", "disputed", "dropped"
 EFFECTS = {"add": ADDED, "update": UPDATED, "prune": PRUNED}
@@ -42,6 +43,8 @@ class Change:
 
 def timeline(result: Result) -> list[Moment]:
     moments = []
+    if result.first_answer:
+        moments.append(Moment("First look", "first", notes=first_answer_notes(result.first_answer)))
     if result.blueprint is not None:
         moments.append(
             Moment(
@@ -51,7 +54,7 @@ def timeline(result: Result) -> list[Moment]:
     moments += _reviews(result, 0)
     for number, finished in enumerate(result.rounds, 1):
         moments += _turns(number, finished.blueprint, finished.turns, finished)
-        if result.method in ("bdog", "mad"):
+        if result.method in MODERATED:
             moments.append(_ruling(number, finished, result))
         moments += _reviews(result, number)
     standing = standing_graph(result)
@@ -167,6 +170,7 @@ def _turns(
 def _ruling(number: int, finished: Round, result: Result) -> Moment:
     notes = [f"{'Keeps' if ruling.kept else 'Drops'} {ruling.item}" for ruling in finished.rulings]
     notes += ["The two sides agree." if finished.agreed else "The two sides do not agree."]
+    notes += lead_notes(finished)
     notes += filter(
         None, [finished.reasoning, f"Answer: {result.question.labelled(finished.answer or '')}"]
     )

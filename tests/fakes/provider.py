@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import re
 import threading
 from dataclasses import dataclass
@@ -33,6 +34,12 @@ class Ended:
 
     how: str
     text: str = ""
+    odds: dict | None = None
+
+
+def picks(**odds):
+    """Answers with the likeliest letter, and gives each one's probability if that is asked for."""
+    return Ended("stop", json.dumps({"answer": max(odds, key=odds.get)}), odds)
 
 
 @dataclass
@@ -51,6 +58,11 @@ class Seen:
             return "blueprint"
         named = re.search(r"You are the (proponent|opponent|moderator)", self.text)
         return named[1] if named else "answerer"
+
+    @property
+    def options(self):
+        """By text, the letter that each option was last shown under."""
+        return {text: letter for letter, text in re.findall(r"^([A-Z])\. (.*)", self.text, re.M)}
 
     @property
     def room(self):
@@ -165,6 +177,10 @@ def _refusal(seen):
         return error(401, f"Incorrect API key provided: {seen.key}", "invalid_api_key")
     if seen.model == "no-such-model":
         return error(404, f"The model `{seen.model}` does not exist")
+    if seen.model.startswith("reasoner") and seen.body.get("logprobs"):
+        return error(403, "You are not allowed to request logprobs from this model")
+    if "top_logprobs" in seen.body and seen.api == "chat" and not seen.body.get("logprobs"):
+        return error(400, "This setting needs another one to be true.")
     if unknown := seen.body.keys() - rules.PARAMETERS[seen.api]:
         return error(400, f"Unknown parameter: '{min(unknown)}'.")
     if seen.schema and (complaint := rules.schema_complaint(seen.schema, provider)):
@@ -180,6 +196,12 @@ def _chat(seen, reply):
     if reply.how == "refusal":
         message |= {"content": None, "refusal": "I can't help with that."}
     choice = {"index": 0, "message": message, "finish_reason": finish.get(reply.how, "stop")}
+    if reply.odds and seen.body.get("logprobs"):
+        ranked = sorted(reply.odds.items(), key=lambda pair: -pair[1])[: seen.body["top_logprobs"]]
+        top = [{"token": letter, "logprob": math.log(p)} for letter, p in ranked]
+        tokens = [{"token": '{"answer":"', "logprob": 0}, top[0], {"token": '"}', "logprob": 0}]
+        listed = [each | {"top_logprobs": top if each in top else [each]} for each in tokens]
+        choice["logprobs"] = {"content": listed}
     return {
         "id": "chatcmpl-1",
         "object": "chat.completion",

@@ -79,6 +79,17 @@ def test_the_papers_open_backbones_load_and_follow_the_schema(tiny, architecture
     assert 0.5 <= result.confidence <= 1
 
 
+def test_adaptive_weighs_the_options_words_on_a_real_model():
+    colours = ["green", "purple", "red"]
+    options = {"model": SMALLEST_MODEL, "method": "adaptive", "debate": False}
+    sure = ask("What colour is the roof?", HOUSE, colours, **options)
+    assert (sure.answer_text, sure.confidence_source) == ("red", "probabilities"), sure.error
+    torn = ask("What colour is the roof?", HOUSE, ["zzqx vvk", "red", "reddish"], **options)
+    words = torn.first_answer.readings[-1]
+    assert (words.kind, words.answer) == ("words", "B")
+    assert words.probabilities["A"] < 0.001
+
+
 def test_samples_differ_and_a_seed_repeats_them(tiny):
     chat = build(tiny["llava"])
     options = {"temperature": 1.0, "max_tokens": 20}

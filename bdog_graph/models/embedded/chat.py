@@ -9,13 +9,16 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from bdog_graph.models.embedded.decoding import Options
+from bdog_graph.models.embedded.decoding import Options, Reciter
 from bdog_graph.models.embedded.engine import Job, engine_for
 from bdog_graph.models.providers import EMBEDDED
 
 
 class EmbeddedChatModel(BaseChatModel):
-    """Calls take the fields of `Options`. Log-probabilities come back in OpenAI's shape."""
+    """Calls take the fields of `Options`, but a list to `recite`, which share one prompt.
+
+    Log-probabilities come back in OpenAI's shape.
+    """
 
     model: str
 
@@ -33,9 +36,10 @@ class EmbeddedChatModel(BaseChatModel):
         run_manager: Any = None,
         **options: Any,
     ) -> ChatResult:
-        job = self._submit(messages, options)
-        job.done.result()
-        return self._result(job)
+        jobs = self._submit(messages, options)
+        for job in jobs:
+            job.done.result()
+        return self._result(jobs)
 
     async def _agenerate(
         self,
@@ -44,21 +48,24 @@ class EmbeddedChatModel(BaseChatModel):
         run_manager: Any = None,
         **options: Any,
     ) -> ChatResult:
-        job = await asyncio.to_thread(self._submit, messages, options)
-        await asyncio.wrap_future(job.done)
-        return self._result(job)
+        jobs = await asyncio.to_thread(self._submit, messages, options)
+        await asyncio.gather(*(asyncio.wrap_future(job.done) for job in jobs))
+        return self._result(jobs)
 
-    def _submit(self, messages: list[BaseMessage], options: dict[str, Any]) -> Job:
-        return engine_for(self.model).submit(messages, Options(**options))
+    def _submit(self, messages: list[BaseMessage], options: dict[str, Any]) -> list[Job]:
+        engine, recited = engine_for(self.model), options.pop("recite", [None])
+        return [engine.submit(messages, Options(**options, recite=each)) for each in recited]
 
-    def _result(self, job: Job) -> ChatResult:
-        read, written = len(job.prompt.tokens), len(job.decoder.tokens)
+    def _result(self, jobs: list[Job]) -> ChatResult:
+        job, decoders = jobs[0], [each.decoder for each in jobs]
+        read, written = len(job.prompt.tokens), sum(len(each.tokens) for each in decoders)
         message = AIMessage(
             job.decoder.text.strip(),
             response_metadata={
                 "model_name": self.model,
                 "finish_reason": job.decoder.finish_reason,
                 "logprobs": {"content": job.decoder.logprobs},
+                "likelihoods": [each.likelihood for each in decoders if isinstance(each, Reciter)],
             },
             usage_metadata={
                 "input_tokens": read,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,14 @@ import llguidance
 import llguidance.hf
 import torch
 
-from bdog_graph.models.schema import Schema, bounded
+from bdog_graph.models.schema import Schema, bounded, only_letters
 
 _VERY_SMALL = 10**9  # parameters
 _LARGER_MODELS_ROOM = 5
 _ALTERNATIVES = 30  # enough for every option letter
+# A very small model picks its letter better, and knows its doubt better, after this than in JSON.
+_LEAD_IN = " Answer: "
+_RECITED_TOKENS = 48
 # Fixed separators leave no whitespace to loop on, and make the JSON around values forced.
 _JSON_STYLE: Any = {
     "item_separator": ", ",
@@ -29,6 +33,7 @@ class Options:
     max_tokens: int = 512
     temperature: float = 0.0
     seed: int | None = None
+    recite: str | None = None  # a reply to score, in place of the model's own
 
 
 class Vocabulary:
@@ -54,9 +59,15 @@ class Decoder:
         else:
             self._random.manual_seed(options.seed)
         self._matcher = None
+        self._letters: list[str] | None = None
         if options.schema is not None:
             schema = bounded(options.schema, vocabulary.scale)
-            grammar = llguidance.LLMatcher.grammar_from_json_schema(schema, overrides=_JSON_STYLE)
+            self._letters = only_letters(schema) if vocabulary.scale == 1 else None
+            grammar = (
+                llguidance.LLMatcher.grammar_from_regex(f"{_LEAD_IN}({'|'.join(self._letters)})")
+                if self._letters
+                else llguidance.LLMatcher.grammar_from_json_schema(schema, overrides=_JSON_STYLE)
+            )
             self._matcher = llguidance.LLMatcher(vocabulary.guide, grammar, log_level=0)
         self._planned: list[int] = []
         self.max_tokens = options.max_tokens
@@ -66,7 +77,8 @@ class Decoder:
 
     @property
     def text(self) -> str:
-        return self._vocabulary.guide.decode_str(self.tokens)
+        text = self._vocabulary.guide.decode_str(self.tokens)
+        return json.dumps({"answer": text.removeprefix(_LEAD_IN)}) if self._letters else text
 
     def forced(self) -> list[int]:
         """Take the tokens that the grammar leaves no choice about."""
@@ -141,6 +153,31 @@ class Decoder:
             self.finish_reason = "stop"
         elif len(self.tokens) >= self.max_tokens:
             self.finish_reason = "length"
+
+
+class Reciter(Decoder):
+    """Says a given sentence, to find how likely the model was to say it."""
+
+    def __init__(self, vocabulary: Vocabulary, options: Options, after: int) -> None:
+        super().__init__(vocabulary, options)
+        guide, said = vocabulary.guide, (options.recite or "").rstrip(".")
+        space = "" if guide.decode_str([after]).isspace() else " "
+        self._planned = guide.tokenize_str(f"{space}{said[:1].upper()}{said[1:]}")
+        self._endings = [*vocabulary.ends, guide.tokenize_str(".")[-1]]
+        self._scores: list[float] = []
+
+    @property
+    def likelihood(self) -> float:
+        """The sum favours short sentences and the mean long ones; this lies between."""
+        return sum(self._scores) / math.sqrt(len(self._scores))
+
+    def choose(self, logits: torch.Tensor) -> int:
+        tokens = [self._planned.pop(0)] if self._planned else self._endings
+        self._scores.append(float(logits.float().log_softmax(-1)[tokens].logsumexp(-1)))
+        self.tokens.append(tokens[0])
+        if tokens is self._endings or len(self.tokens) >= min(_RECITED_TOKENS, self.max_tokens):
+            self.finish_reason = "stop"
+        return tokens[0]
 
 
 def _ends_with_repeat(text: str) -> bool:

@@ -10,7 +10,7 @@ import torch
 from langchain_core.messages import BaseMessage
 
 from bdog_graph.models.embedded import batching, weights
-from bdog_graph.models.embedded.decoding import Decoder, Options, Vocabulary
+from bdog_graph.models.embedded.decoding import Decoder, Options, Reciter, Vocabulary
 from bdog_graph.models.embedded.one_by_one import OneByOne
 from bdog_graph.models.embedded.prompting import Prompt, Prompter
 
@@ -47,7 +47,13 @@ class Engine:
         with self._lock:  # tokenizers are not thread-safe
             prompt = self._prompter.prepare(messages)
             room = self._prompter.room_after(prompt, options.max_tokens)
-            job = Job(prompt, Decoder(self._vocabulary, replace(options, max_tokens=room)))
+            options = replace(options, max_tokens=room)
+            decoder = (
+                Decoder(self._vocabulary, options)
+                if options.recite is None
+                else Reciter(self._vocabulary, options, after=prompt.tokens[-1])
+            )
+            job = Job(prompt, decoder)
             self._jobs.append(job)
             if not self._working:
                 self._working = True

@@ -1,0 +1,1 @@
+"""`adaptive`: answer first, measure the doubt, and debate only what is doubtful."""

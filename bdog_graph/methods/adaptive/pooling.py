@@ -1,0 +1,54 @@
+"""From several readings of one question to an answer and a confidence. No model is called."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from bdog_graph.question.answers import without_article
+from bdog_graph.result import ConfidenceSource, Reading
+
+Odds = dict[str, float]
+# Both were fitted on the tuning questions. Raw probabilities are far too sure of themselves.
+_TEMPERATURE = 3.0
+_WEIGHT_OF_WORDS = 0.5
+_FLOOR = 1e-6  # for an option that a provider did not list
+
+
+def source_of(readings: Sequence[Reading]) -> ConfidenceSource:
+    return "probabilities" if all(each.probabilities for each in readings) else "agreement"
+
+
+def pooled(readings: Sequence[Reading]) -> Odds:
+    """Each answer's share, the leader first. Of two that tie, the one that was read first."""
+    if source_of(readings) == "agreement":
+        return _by_agreement(readings)
+    letters = [_logs(each) for each in readings if each.kind == "letters"]
+    words = [_logs(each) for each in readings if each.kind == "words"]
+    scores = {
+        answer: fmean(logs[answer] for logs in letters)
+        + _WEIGHT_OF_WORDS * sum(logs[answer] for logs in words)
+        for answer in letters[0]
+    }
+    odds = softmax({answer: score / _TEMPERATURE for answer, score in scores.items()})
+    return dict(sorted(odds.items(), key=lambda pair: -pair[1]))
+
+
+def softmax(scores: Mapping[str, float]) -> Odds:
+    weights = {key: math.exp(score - max(scores.values())) for key, score in scores.items()}
+    return {key: round(weight / sum(weights.values()), 6) for key, weight in weights.items()}
+
+
+def _logs(reading: Reading) -> Odds:
+    return {k: math.log(max(p, _FLOOR)) for k, p in (reading.probabilities or {}).items()}
+
+
+def _by_agreement(readings: Sequence[Reading]) -> Odds:
+    spellings: dict[str, str] = {}
+    votes = Counter(
+        spellings.setdefault(without_article(each.answer) or each.answer, each.answer)
+        for each in readings
+    )
+    return {answer: count / len(readings) for answer, count in votes.most_common()}
