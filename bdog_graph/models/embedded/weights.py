@@ -29,6 +29,18 @@ class HalfStoredLinear(torch.nn.Module):
         return torch.ops.quantized.linear_dynamic_fp16(inputs.contiguous(), self.packed)
 
 
+class BlockedLinear(torch.nn.Module):
+    """With native bfloat16, weights laid out once for the processor decode up to twice as fast."""
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self.bias = linear.bias
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), None)
+
+    def forward(self, inputs: torch.Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+
+
 def load(name: str) -> tuple[Any, Any]:
     """The model and its processor, from a hub id or a folder."""
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
@@ -49,15 +61,17 @@ def load(name: str) -> tuple[Any, Any]:
 
 
 def pack_if_faster(model: Any) -> None:
-    if model.device.type != "cpu" or not emulates_bfloat16():
+    if model.device.type != "cpu" or not _has_x86_kernels():
         return
+    packed = HalfStoredLinear if emulates_bfloat16() else BlockedLinear
     for parent in model.modules():
         for name, child in parent.named_children():
             if type(child) is torch.nn.Linear:
-                setattr(parent, name, HalfStoredLinear(child))
+                setattr(parent, name, packed(child))
                 if child.weight is not model.get_input_embeddings().weight:
                     _release(child.weight)
-    model.float()
+    if emulates_bfloat16():
+        model.float()
 
 
 def _release(weight: torch.Tensor) -> None:
@@ -79,8 +93,9 @@ def _placement() -> tuple[str, torch.dtype]:
 
 
 def emulates_bfloat16() -> bool:
-    has_kernels = "fbgemm" in torch.backends.quantized.supported_engines
+    return _has_x86_kernels() and not torch.cpu._is_avx512_bf16_supported()
+
+
+def _has_x86_kernels() -> bool:
     vector_unit = torch.backends.cpu.get_cpu_capability()
-    return (
-        has_kernels and vector_unit.startswith("AVX") and not torch.cpu._is_avx512_bf16_supported()
-    )
+    return "fbgemm" in torch.backends.quantized.supported_engines and vector_unit.startswith("AVX")
