@@ -40,5 +40,12 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
 def _loop(process: int) -> asyncio.AbstractEventLoop:
     """One loop a process, so that HTTP connections are reused from call to call."""
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="bdog-loop", daemon=True).start()
+    threading.Thread(target=_keep_running, args=(loop,), name="bdog-loop", daemon=True).start()
     return loop
+
+
+def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
+    """A task's SystemExit, as on a closed pipe, stops the loop before its caller has heard."""
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from langchain_core.language_models import LanguageModelLike
 from langchain_core.messages import AnyMessage
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import InjectedState
@@ -19,7 +20,7 @@ from bdog_graph.debate.state import Json
 from bdog_graph.debate.step import Host, Step
 from bdog_graph.errors import BdogError
 from bdog_graph.methods.choosing import gateway_for, settled
-from bdog_graph.methods.registry import assemble, method_named
+from bdog_graph.methods.registry import MOST_STEPS, assemble, method_named
 from bdog_graph.models.messages import images_in
 from bdog_graph.result import Result
 from bdog_graph.settings import Settings, with_changes
@@ -59,14 +60,15 @@ def as_tool(
 ) -> BaseTool:
     """Debates the images of the last message that has any. The artifact is the Result."""
     graph = build_graph(settings, model=model)
+    config: RunnableConfig = {"recursion_limit": MOST_STEPS}
 
     def debate(**arguments: Any) -> tuple[str, Json]:
         with _as_tool_error():
-            return _tool_reply(graph.invoke(_tool_input(**arguments)))
+            return _tool_reply(graph.invoke(_tool_input(**arguments), config))
 
     async def adebate(**arguments: Any) -> tuple[str, Json]:
         with _as_tool_error():
-            return _tool_reply(await graph.ainvoke(_tool_input(**arguments)))
+            return _tool_reply(await graph.ainvoke(_tool_input(**arguments), config))
 
     return StructuredTool(
         name="debate_image",

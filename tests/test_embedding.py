@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables import RunnableLambda
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -9,7 +10,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Send
 
 from bdog_graph import BdogError, Settings, as_tool, build_graph
-from tests.fakes.provider import agreeable, error
+from tests.fakes.provider import agreeable, error, sets
 from tests.support import data_url
 
 THREAD = {"configurable": {"thread_id": "1"}}
@@ -99,6 +100,16 @@ def test_parallel_tool_calls_debate_the_conversations_image(provider, call, aske
     ]
     assert {seen.images[0][1] for seen in provider.seen} == {picture.read_bytes()}
     assert provider.count == 8
+
+
+def test_a_long_debate_is_not_held_to_a_chains_25_steps(debate, provider, asked):
+    values = map(str, range(99))
+    provider.default = lambda s: (
+        sets("wagon", "colour", next(values)) if s.role == "opponent" else agreeable(s)
+    )
+    assert len(RunnableLambda(lambda _: debate(rounds=9)).invoke(None).rounds) == 9
+    assert as_tool(Settings(rounds=9)).invoke({"question": "Why?", "messages": [asked]})
+    assert provider.count == 2 * 28
 
 
 def test_the_agent_is_told_of_a_failure(provider, call, asked):

@@ -24,7 +24,13 @@ def require_key() -> None:
 
 def record_experiments(folder: Folder, dataset: Dataset) -> None:
     """Sends the questions' text and the outcomes, and no image."""
-    client, manifest = langsmith.Client(auto_batch_tracing=False), folder.manifest()
+    # A large upload is slow, and one that is sent again is recorded twice.
+    client = langsmith.Client(
+        auto_batch_tracing=False,
+        timeout_ms=(10_000, 600_000),
+        retry_config=langsmith.utils.LangSmithRetry(0),
+    )
+    manifest = folder.manifest()
     for method, outcomes in folder.by_method().items():
         if not outcomes:
             continue
@@ -52,7 +58,8 @@ def record_experiments(folder: Folder, dataset: Dataset) -> None:
 
 def _result(row: Row, outcome: Outcome, start: datetime) -> dict[str, Any]:
     question, usage = row.question, outcome.usage
-    scores = {"correct": int(outcome.correct), "tokens": usage.input_tokens + usage.output_tokens}
+    thousands = (usage.input_tokens + usage.output_tokens) / 1000  # a score is at most 99,999
+    scores = {"correct": int(outcome.correct), "thousand_tokens": thousands}
     return {
         "row_id": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{row.id} {text_digest(row)}")),
         "inputs": {"id": row.id, "question": question.text, "choices": question.choices},

@@ -17,6 +17,8 @@ from bdog_graph.methods import cot, custom, ddcot, direct, mad, self_correct, vo
 from bdog_graph.methods.adaptive import graph as adaptive
 from bdog_graph.settings import ReviewPoint
 
+# Called from inside a chain or a tool, a graph would otherwise inherit a limit of 25 steps.
+MOST_STEPS = 10_000
 _AT_THE_END: tuple[ReviewPoint, ...] = ("verdict", "unsure")
 _ANYWHERE: tuple[ReviewPoint, ...] = ("blueprint", "round", "deadlock", *_AT_THE_END)
 

@@ -16,6 +16,8 @@ from langchain_core.runnables.config import ensure_config, get_async_callback_ma
 from bdog_graph.models import failures, specs
 from bdog_graph.models.messages import without_images
 
+_ENDINGS = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}
+
 
 async def attempt(
     chat: LanguageModelLike,
@@ -66,16 +68,17 @@ async def _untraced(
     except IndexError:
         raise RuntimeError("the response had no choices") from None
     except Exception as error:
-        # OpenAI's client raises on a structured reply that was cut short, which is still paid for.
-        if type(error).__name__ != "LengthFinishReasonError":
+        # OpenAI's client raises on a structured reply that ended early, which is still paid for.
+        ending = "length" if failures.ran_out_of_room(error) else _ENDINGS.get(type(error).__name__)
+        if ending is None:
             raise
-        return _cut_short(error)
+        return _ended_early(ending, getattr(error, "completion", None))
     return reply if isinstance(reply, AIMessage) else AIMessage(str(reply))
 
 
-def _cut_short(error: Any) -> AIMessage:
-    reply = AIMessage("", response_metadata={"finish_reason": "length"})
-    if usage := error.completion.usage:
+def _ended_early(ending: str, completion: Any) -> AIMessage:
+    reply = AIMessage("", response_metadata={"finish_reason": ending})
+    if usage := completion and completion.usage:
         reply.usage_metadata = {
             "input_tokens": usage.prompt_tokens,
             "output_tokens": usage.completion_tokens,

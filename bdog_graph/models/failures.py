@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from collections.abc import Iterable
+from email.utils import mktime_tz, parsedate_tz
 
 from langchain_core import exceptions
 
@@ -15,16 +17,26 @@ TRANSIENT = "unavailable"
 # These would fail every other question in the same way.
 FATAL = ("setup", "auth", "model", "quota", "vision")
 
-_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|credit balance|PerDay|limit: 0\b", re.I)
+_QUOTA = re.compile(
+    r"insufficient_quota|billing_hard_limit|credit.balance|(spend|usage)_limit_exceeded|"
+    r"credits are depleted|PerDay|limit: 0\b",
+    re.I,
+)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)", re.I)
 _NO_VISION = re.compile(
     r"image_url is only supported|not a multi-?modal|unknown variant .image_url|"
     r"(not support|unsupported).{0,30}(image|vision|multi-?modal)(?! format)|"
-    r"(image|vision) input.{0,30}not (supported|enabled)",
+    r"(image|vision) input.{0,30}not (supported|enabled)|At most 0 image|"
+    r"missing data required for image input",
     re.I,
 )
 _BAD_IMAGE = re.compile(r"invalid_image|image_parse_error|an unsupported image", re.I)
-_TOO_LONG = re.compile(r"context (length|size|window)|maximum model length", re.I)
+# These come as a 429 or a 500, and yet no wait would help.
+_NEVER_FITS = re.compile(r"Request too large|only supports one image", re.I)
+_TOO_LONG = re.compile(
+    r"context (length|size|window)|maximum model length|model takes at most", re.I
+)
+_NO_ROOM = re.compile(r"max_tokens or model output limit was reached", re.I)
 _BLOCKED = re.compile(r"content_policy|content.?filter|invalid_prompt|safety system", re.I)
 _SCHEMA_WORDS = (
     r"response_?format|json_?schema|response_?schema|structured output|JSON mode|grammar"
@@ -34,7 +46,7 @@ _SCHEMA_WORDS = (
 def classify(error: Exception, spec: str) -> BdogError:
     if isinstance(error, BdogError):
         return error
-    said, status = _without_keys(" ".join(str(error).split())), _status(error)
+    said, status = _said(error), _status(error)
     key = specs.key_variable(specs.split(spec)[0])
     if status == 402 or _QUOTA.search(said):
         kind, advice = "quota", "has no quota left. Add credit, or choose another model"
@@ -49,7 +61,7 @@ def classify(error: Exception, spec: str) -> BdogError:
         advice = "has too short a context for this prompt. Send less, or lower max_tokens"
     elif isinstance(error, exceptions.ModelRefusalError) or _BLOCKED.search(said):
         kind, advice = "refused", "declined the request"
-    elif status is not None and 400 <= status < 500 and status not in (408, 409, 429):
+    elif _NEVER_FITS.search(said) or (400 <= (status or 0) < 500 and status not in (408, 409, 429)):
         kind, advice = "request", "rejected the request"
     elif specs.split(spec)[0] == "local":
         kind, advice = "internal", "could not be run"
@@ -59,25 +71,51 @@ def classify(error: Exception, spec: str) -> BdogError:
     return BdogError(f"{spec} {advice}. ({said[:400] or type(error).__name__})", kind)
 
 
+def ran_out_of_room(error: Exception) -> bool:
+    """OpenAI reports a reply that was all spent on thinking as a bad request."""
+    return bool(_NO_ROOM.search(_said(error)))
+
+
+def wants_less_room(error: Exception) -> bool:
+    """vLLM refuses a prompt that fits its context unless the room for the reply fits as well."""
+    said = _said(error)
+    names_room = re.search(r"max_(completion_)?tokens|in the completion|output tokens", said)
+    return _status(error) == 400 and bool(names_room and _TOO_LONG.search(said))
+
+
 def rejected_option(error: Exception, sent: Iterable[str]) -> str | None:
     """Which of our optional parameters the server, or its client, says it does not take."""
     if _status(error) in (401, 404, 429) or not (_status(error) or isinstance(error, TypeError)):
         return None
     patterns = {"schema": _SCHEMA_WORDS, "temperature": r"\btemperature\b", "seed": r"\bseed\b"}
-    patterns["logprobs"] = r"log.?prob"
-    return next(
-        (n for n in sent if n in patterns and re.search(patterns[n], str(error), re.I)), None
-    )
+    patterns |= {"logprobs": r"log.?prob", "extra_body": r"\bmax_tokens\b"}
+    said = _said(error)
+    return next((n for n in sent if n in patterns and re.search(patterns[n], said, re.I)), None)
 
 
 def requested_wait(error: Exception) -> float | None:
-    """Seconds from a Retry-After header, or from Gemini's retryDelay."""
+    """Seconds from the response's headers, or else from the error's words."""
     for each in (error, error.__cause__):
         headers = getattr(getattr(each, "response", None), "headers", None) or {}
-        if re.fullmatch(r"\d+(\.\d+)?", headers.get("retry-after", "")):
-            return float(headers["retry-after"])
-    delay = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", str(error))
-    return float(delay[1]) if delay else None
+        for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+            if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
+                return float(headers[name]) * unit
+        if date := parsedate_tz(headers.get("retry-after")):
+            return max(mktime_tz(date) - time.time(), 0)
+    delay = re.search(r"(?:retryDelay\W+|try again in )(\d+(?:\.\d+)?)(m?)s", _said(error))
+    return float(delay[1]) / (1000 if delay[2] else 1) if delay else None
+
+
+def is_rate_limit(error: Exception) -> bool:
+    return _status(error) == 429
+
+
+def _said(error: Exception) -> str:
+    """The message, and what only the response's body holds: its code, or a proxy's own field."""
+    text, body = str(error), getattr(error, "body", None)
+    parts = [body.get(name) for name in ("code", "detail")] if isinstance(body, dict) else []
+    unsaid = [part for part in parts if isinstance(part, str) and part not in text]
+    return _without_keys(" ".join(" ".join([text, *unsaid]).split()))
 
 
 def _status(error: Exception) -> int | None:

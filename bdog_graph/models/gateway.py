@@ -145,12 +145,16 @@ class Gateway:
                     trace_images=settings.trace_images,
                 )
             except Exception as error:
+                if "max_tokens" in options and failures.wants_less_room(error):
+                    # What is left of the context then bounds the reply.
+                    wanted = {k: v for k, v in wanted.items() if k not in providers.ROOM}
+                    continue
                 option = failures.rejected_option(
                     error, [*options, *(["schema"] if constraint else [])]
                 )
                 if option is None:
                     raise
-                if option not in refused:  # several calls may find out at once
+                if option not in (*refused, "extra_body"):  # several calls may find out at once
                     _log.warning("%s takes no %s; going on without.", request.spec, option)
                 refused.add(option)
             else:
@@ -177,7 +181,9 @@ class Gateway:
 
 async def _wait_or_raise(error: Exception, spec: str, tries: int, *, last: bool) -> None:
     failure = failures.classify(error, spec)
-    backoff = min(_FIRST_WAIT * 2 ** (tries - 1) * random.uniform(1, 1.5), _LONGEST_WAIT)
+    # Rate limits are counted by the minute, and five tries should outlast one.
+    first = _FIRST_WAIT * (10 if failures.is_rate_limit(error) else 1)
+    backoff = min(first * 2 ** (tries - 1) * random.uniform(1, 1.5), _LONGEST_WAIT)
     wait = failures.requested_wait(error) or backoff
     if last or failure.kind != failures.TRANSIENT or wait > _LONGEST_WAIT:
         raise failure from None
@@ -189,8 +195,10 @@ def _with_note(messages: list[BaseMessage], note: str) -> list[BaseMessage]:
     if not note:
         return messages
     *earlier, last = messages
-    blocks: list[Any] = [*last.content_blocks, {"type": "text", "text": f"\n{note}"}]
-    return [*earlier, HumanMessage(blocks)]
+    # Ollama takes each block for a message, and would part the note from the question.
+    blocks: list[Any] = [*last.content_blocks]
+    said = blocks.pop()["text"] if blocks and blocks[-1]["type"] == "text" else ""
+    return [*earlier, HumanMessage([*blocks, {"type": "text", "text": f"{said}\n{note}"}])]
 
 
 def _spec_of(chat: object) -> str:

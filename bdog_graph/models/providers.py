@@ -13,7 +13,9 @@ from bdog_graph.models import specs
 from bdog_graph.models.schema import Schema, only_letters, portable
 
 EMBEDDED = "bdog-embedded"
+ROOM = ("max_tokens", "extra_body")  # the options that bound a reply
 _OPENAI = ("openai-chat", "azure-openai-chat")
+_COMPATIBLE = "bdog_compatible_server"
 _GEMINI = "chat-google-generative-ai"
 
 
@@ -77,6 +79,9 @@ def sampling_options(
             "max_output_tokens" if kind == _GEMINI else "max_tokens": max_tokens,
             "seed": seed,
         }
+    if kind in _OPENAI and (getattr(chat, "metadata", None) or {}).get(_COMPATIBLE):
+        # The client sends OpenAI's newer name for this, which Ollama and others ignore.
+        options["extra_body"] = {"max_tokens": max_tokens}
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -91,6 +96,8 @@ def _openai(name: str, endpoint: specs.Endpoint) -> BaseChatModel:
         # Never None: the client would then send OPENAI_API_KEY to somebody else's server.
         api_key=SecretStr(endpoint.key or "none"),
         max_retries=0,
+        metadata={_COMPATIBLE: bool(endpoint.url)},
+        openai_proxy=None,  # which cannot go with a client of our own; HTTPS_PROXY can
         use_responses_api=False if endpoint.url else None,
         # The shared default client would outlive the event loop that its connections are on.
         http_async_client=DefaultAsyncHttpxClient(),

@@ -79,7 +79,9 @@ class Reply:
                     if (letter := _bare(alternative["token"])) in weights:
                         weights[letter] += math.exp(alternative["logprob"])
                 total = sum(weights.values())
-                return {k: round(w / total, 6) for k, w in weights.items()} if total else None
+                if not weights[_bare(position["token"])]:
+                    return None  # a list without the chosen letter says nothing about it
+                return {k: round(w / total, 6) for k, w in weights.items()}
         return None
 
     @property

@@ -5,7 +5,9 @@ _SHARED |= {"minItems", "maxItems", "minimum", "maximum", "description", "title"
 _KEYWORDS = {"openai": _SHARED | {"pattern", "format"}, "gemini": _SHARED | {"propertyOrdering"}}
 _COMMON = {"model", "temperature", "stream", "top_logprobs"}
 PARAMETERS = {
-    "chat": _COMMON | {"messages", "max_completion_tokens", "response_format", "seed", "logprobs"},
+    "chat": _COMMON
+    | {"messages", "max_completion_tokens", "response_format", "seed", "logprobs"}
+    | {"max_tokens"},  # the older name, which only compatible servers are sent
     "responses": _COMMON | {"input", "max_output_tokens", "text", "include", "store"},
     "gemini": {"contents", "generationConfig", "safetySettings", "systemInstruction"},
 }

@@ -53,9 +53,16 @@ def test_a_reply_that_never_comes_times_out(debate, provider, model):
     assert "0.5 s" in result.error.message
 
 
-def test_retry_after_is_honoured(debate, provider, model):
+@pytest.mark.parametrize(
+    "slow_down",
+    [
+        error(429, "slow down", retry_after="0.4"),
+        error(429, "slow down", retry_after_ms="400"),
+        error(429, "Rate limit reached. Please try again in 400ms."),
+    ],
+)
+def test_a_requested_wait_is_honoured(debate, provider, model, slow_down):
     times = []
-    slow_down = error(429, "slow down", retry_after="0.4")
     provider.plan(
         blueprint=[lambda _, r=r: times.append(time.monotonic()) or r for r in (slow_down, GRAPH)]
     )
@@ -68,7 +75,10 @@ def test_retry_after_is_honoured(debate, provider, model):
     [
         (error(401, "bad key"), "auth", "Check "),
         (error(404, "no such model"), "model", "model's name"),
-        (error(429, "insufficient_quota", "insufficient_quota"), "quota", "credit"),
+        (error(429, "You exceeded your current quota.", "insufficient_quota"), "quota", "credit"),
+        (error(429, "Your prepayment credits are depleted."), "quota", "credit"),
+        (error(429, "Request too large for it on tokens per min."), "request", "too large"),
+        (error(400, "At most 0 image(s) may be provided in one prompt."), "vision", "vision model"),
         (error(400, "image_url is only supported by certain models."), "vision", "vision model"),
         (error(400, "This model's maximum context length is 4096 tokens"), "context", "context"),
         (error(400, "You uploaded an unsupported image."), "request", "unsupported image"),
@@ -116,6 +126,27 @@ def test_a_server_that_rejects_schemas_is_asked_in_the_prompt(debate, provider):
     assert debate(model=OPENAI).answer == "B"
     assert provider.count == 5
     assert all("follow this schema" in seen.text for seen in provider.seen[1:])
+
+
+def test_a_compatible_server_is_told_the_room_by_both_names_while_it_takes_them(debate, provider):
+    provider.plan(proponent=[error(400, "Unsupported parameter: 'max_tokens'.")])
+    assert debate(model=OPENAI, max_tokens=70).answer == "B"
+    assert [seen.body.get("max_tokens") for seen in provider.seen] == [70, 70, None, None, None]
+    assert {seen.room for seen in provider.seen} == {70}
+
+
+def test_a_prompt_that_fits_the_context_only_without_the_room_is_answered(debate, provider):
+    tight = error(400, "'max_tokens' is too large: 4096. The maximum context length is 4096.")
+    provider.default = lambda seen: tight if "max_completion_tokens" in seen.body else agreeable
+    assert debate(model=OPENAI).answer == "B"
+    provider.default = tight
+    assert debate(model=OPENAI).error.kind == "context"
+
+
+def test_room_that_was_all_spent_on_thinking_is_doubled(debate, provider):
+    provider.plan(blueprint=[error(400, "Sorry, max_tokens or model output limit was reached.")])
+    assert debate(model=OPENAI, max_tokens=70).answer == "B"
+    assert [seen.room for seen in provider.seen[:3]] == [70, 140, 70]
 
 
 def test_a_server_that_ignores_schemas_is_asked_in_the_prompt(debate, provider):
