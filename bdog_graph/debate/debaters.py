@@ -28,8 +28,8 @@ class Side:
 
     def candidate(self, step: Step) -> str | None:
         """The answer that this side argues for, if the debate is between two."""
-        texts = step.shortlist.question.choices if step.shortlist.answers else [None, None]
-        return texts[self.role == "opponent"]
+        candidates = step.state.get("candidates")
+        return step.question.text_of(candidates[self.role == "opponent"]) if candidates else None
 
     def turns(self, turns: list[Json]) -> list[Turn]:
         return [Turn.model_validate(turn) for turn in turns if turn["role"] == self.role]

@@ -42,7 +42,7 @@ async def moderator(step: Step) -> Json:
             for turn in OPPONENTS.turns(state["turns"])
         ),
     ).model_dump()
-    if not step.shortlist.answers:  # or else the round's answer is still to be settled
+    if not state.get("candidates"):  # or else the round's answer is still to be settled
         step.emit("round", round=step.round, summary=finished)
     return {
         "rounds": [*state["rounds"], finished],

@@ -2,12 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from bdog_graph.debate.state import Json
 from bdog_graph.question.question import Question
+
+_NAMES_LETTERS = re.compile(r"\b[A-Za-z]\)?\s*(,|&|\b(and|n?or)\b)\s*(and |or )?\(?[B-Z]\b")
+_NAMES_THE_REST = re.compile(
+    r"\b(of (the )?(above|these|them|those|others?|options|choices))\b|^(both|all)\W*$", re.I
+)
+
+
+def movable(question: Question) -> list[str]:
+    """The options that keep every option's meaning when they change places."""
+    if any(map(_NAMES_LETTERS.search, question.choices)):  # as in "Both A and B"
+        return []
+    return [letter for letter, text in question.options.items() if not _NAMES_THE_REST.search(text)]
+
+
+def between(question: Question, candidates: Sequence[str]) -> Shortlist:
+    """Only the candidates, unless an option needs the others beside it."""
+    return Shortlist(question, candidates if movable(question) == question.letters else [])
 
 
 @dataclass(frozen=True)

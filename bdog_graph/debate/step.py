@@ -14,7 +14,7 @@ from langgraph.runtime import get_runtime
 
 from bdog_graph.background import run_blocking
 from bdog_graph.blueprint.graph import Key
-from bdog_graph.debate.shortlist import Shortlist
+from bdog_graph.debate.shortlist import Shortlist, between
 from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.store import LOCAL_OWNER, load_pictures
 from bdog_graph.errors import BdogError
@@ -69,7 +69,7 @@ class Step:
     @cached_property
     def shortlist(self) -> Shortlist:
         """The answers that are being debated."""
-        return Shortlist(self.question, self.state.get("candidates") or [])
+        return between(self.question, self.state.get("candidates") or [])
 
     @property
     def round(self) -> int:
@@ -98,6 +98,7 @@ class Step:
         """The images, the question, and then the named prompt."""
         values = {
             "question": self.shortlist.question,
+            "relettered": bool(self.shortlist.answers),
             "show_options": answers or not self.settings.hide_options,
             "source": ("question", "image", "images")[min(len(self.question.images), 2)],
             "max_entities": self.settings.max_entities,

@@ -71,6 +71,17 @@ def test_the_first_answer_stands_unless_overturned_in_both_orders(
     ]
 
 
+@pytest.mark.parametrize(
+    ("last", "orders"), [("None of these", ["ABCD", "BCAD", "CABD"]), ("Both A and B", ["ABCD"])]
+)
+def test_an_option_that_refers_to_others_keeps_its_meaning(adaptive, provider, last, orders):
+    provider.default = believing({"beech": 0.5, last: 0.5}, last)
+    result = adaptive(choices=[*TREES[:3], last])
+    assert sorted("".join(each.order) for each in result.first_answer.readings) == orders
+    assert list(provider.seen[-1].options) == [*TREES[:3], last]
+    assert result.answer_text == last
+
+
 def test_a_margin_of_one_is_never_passed(adaptive, provider):
     provider.default = believing(TORN, "cedar")
     assert adaptive(margin=1).answer == "B"

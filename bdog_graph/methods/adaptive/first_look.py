@@ -8,7 +8,7 @@ from langgraph.types import Send
 
 from bdog_graph.debate import routing
 from bdog_graph.debate.answering import answer_schema, read_verdict
-from bdog_graph.debate.shortlist import Shortlist
+from bdog_graph.debate.shortlist import Shortlist, movable
 from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.step import Step, question_of, settings_of
 from bdog_graph.methods.adaptive.pooling import pooled, softmax, source_of
@@ -28,11 +28,11 @@ def readings_due(state: State) -> list[int]:
     question, taken = question_of(state), _readings(state)
     orders = len(_orders(question))
     if not taken:
-        return list(range(2 if question.choices else _FEWEST_VOTES))
+        return list(range(min(orders, 2) if question.choices else _FEWEST_VOTES))
     if source_of(taken) == "agreement":
         # Each order equally often, so that a liking for one letter cannot pass for agreement.
         return list(range(len(taken), orders * math.ceil(_FEWEST_VOTES / orders)))
-    if len(taken) > 2 or max(pooled(taken).values()) >= _CLEAR:
+    if len(taken) > min(orders, 2) or max(pooled(taken).values()) >= _CLEAR:
         return []
     scores_text = specs.split(str(settings_of(state).model))[0] == "local"
     return [*range(2, orders), *([_WORDS] if scores_text else [])]
@@ -79,11 +79,14 @@ def _readings(state: State) -> list[Reading]:
 
 def _orders(question: Question) -> list[list[str]]:
     """Rotations of the options: as given, then turned halfway, then the others."""
-    letters = question.letters
-    count = min(len(letters), _MOST_ROTATIONS)
-    steps = dict.fromkeys([0, count // 2, *range(count)])
-    starts = [step * len(letters) // max(count, 1) for step in steps]
-    return [letters[start:] + letters[:start] for start in starts]
+    moving = movable(question)
+    count = max(min(len(moving), _MOST_ROTATIONS), 1)
+    orders = []
+    for step in dict.fromkeys([0, count // 2, *range(count)]):
+        start = step * len(moving) // count
+        moved = dict(zip(moving, moving[start:] + moving[:start], strict=True))
+        orders.append([moved.get(letter, letter) for letter in question.letters])
+    return orders
 
 
 async def _read_letters(step: Step) -> Reading:

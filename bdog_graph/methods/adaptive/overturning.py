@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.debate.moderator import rule
-from bdog_graph.debate.shortlist import Shortlist
+from bdog_graph.debate.shortlist import between
 from bdog_graph.debate.state import Json
 from bdog_graph.debate.step import Step
 from bdog_graph.methods.adaptive.pooling import pooled
@@ -15,8 +15,10 @@ async def settle(step: Step) -> Json:
     """The moderator answers again with the candidates swapped, so that their order cancels out."""
     ruled, candidates = step.state["verdict"] or {}, step.state["candidates"] or []
     graph = Blueprint.model_validate(ruled["conclusion"])
-    swapped = Shortlist(step.question, candidates[::-1])
-    _, again = await rule(step, f"moderator swapped, round {step.round - 1}", graph, [], swapped)
+    swapped, again = between(step.question, candidates[::-1]), ruled
+    if swapped.answers:
+        name = f"moderator swapped, round {step.round - 1}"
+        _, again = await rule(step, name, graph, [], swapped)
     debated = pooled([Reading(kind="letters", **verdict) for verdict in (ruled, again)])
     first = FirstAnswer.model_validate(step.state["first_answer"])
     before = pooled(first.readings)
@@ -26,7 +28,8 @@ async def settle(step: Step) -> Json:
     # The debate's word counts as much as the first look's, for the share that these two hold.
     share = before[standing] + before[challenger]
     odds = before | {
-        each: round((before[each] + share * debated.get(each, 0)) / 2, 6) for each in candidates
+        standing: round((before[standing] + share * (1 - lead) / 2) / 2, 6),
+        challenger: round((before[challenger] + share * (1 + lead) / 2) / 2, 6),
     }
     verdict = {
         "answer": answer,
