@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-import json_repair
 from pydantic import ValidationError
 
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, Evidence, canonical, key_of, one_line
+from bdog_graph.blueprint.loose_json import json_in
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.limits import MAX_FILE_LENGTH, MAX_JSON_DEPTH, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
+from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 
 Record = dict[str, Any]
 
@@ -38,11 +38,10 @@ _TARGETS = _words(
 _LABELS = _words("label predicate relation relationship relationtype relationshiptype type name")
 _MEMBERS = _words("objects entities nodes between members")
 _NUMBERED = re.compile(r"(object|obj|node|entity|item|[a-z])?[ _-]?\d+", re.IGNORECASE)
-_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 
 
 def read_graph(text: str) -> Blueprint:
-    data = _parse(text)
+    data = json_in(text)
     if isinstance(data, dict) and "entities" in data:
         try:
             return Blueprint.model_validate(data)
@@ -61,32 +60,6 @@ def _is_mistake(finding: Mapping[str, Any]) -> bool:
         finding["type"] == "missing" or not finding["input"]
     )
     return bool(finding["type"] == "value_error" or unnamed)
-
-
-def _parse(text: str) -> Any:
-    if len(text) > MAX_FILE_LENGTH:
-        raise BdogError(f"A graph has at most {MAX_FILE_LENGTH:,} characters.")
-    start = re.search(r'\{|\[\s*["{]', text)
-    if start is None:
-        raise BdogError("This is not a graph: it holds no JSON.")
-    body = (
-        text[start.start() :].split("```")[0]
-        if "```" in text[: start.start()]
-        else text[start.start() :]
-    )
-    depth = 0
-    for bracket in re.findall(r"[][{}]", _STRING.sub("", body)):
-        depth += 1 if bracket in "[{" else -1
-        if depth > MAX_JSON_DEPTH:
-            raise BdogError(f"The graph's JSON is nested more than {MAX_JSON_DEPTH} deep.")
-    with suppress(ValueError):
-        return json.JSONDecoder().raw_decode(body)[0]
-    if depth > 0:  # cut short: its last value may be half of one
-        body = body[: max(map(body.rfind, ",]}")) + 1]
-    try:
-        return json_repair.loads(body)
-    except (ValueError, RecursionError):
-        raise BdogError("The graph's JSON is broken beyond repair.") from None
 
 
 def _field(key: object) -> str:

@@ -49,11 +49,6 @@ def merge(
     return Merged(graph, [key for key in tied if key in kept])
 
 
-def agreed(first: Blueprint, second: Blueprint) -> Blueprint:
-    """What both graphs say, with the evidence of both."""
-    return conclude(first, second, (), (), len(first.entities))
-
-
 def disputed(first: Blueprint, second: Blueprint, tied: Collection[Key] = ()) -> list[Claim]:
     """Each version of every item that the graphs differ on, or that a side's vote tied on."""
     different = differing(first, second)

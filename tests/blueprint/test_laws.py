@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from bdog_graph import Blueprint, Edit
 from bdog_graph.blueprint.edits import apply_edits, diff
 from bdog_graph.blueprint.graph import facts
-from bdog_graph.blueprint.merge import agreed, conclude, disputed, merge
+from bdog_graph.blueprint.merge import conclude, disputed, merge
 
 names = st.sampled_from(["cat", "Cat ", "dog", "mat", "red  box", "猫"])
 words = st.sampled_from(["on", "ON", "near", "size"])
@@ -87,7 +87,7 @@ def test_a_diff_turns_one_graph_into_the_other(a, b):
 
 @given(graphs(), graphs())
 def test_every_fact_is_agreed_or_disputed(a, b):
-    common = facts(agreed(a, b)).items()
+    common = facts(conclude(a, b, [], [], len(a.entities))).items()
     claimed = {(claim.key, facts(claim.graph)[claim.key]) for claim in disputed(a, b)}
     assert common == facts(a).items() & facts(b).items()
     assert claimed == facts(a).items() ^ facts(b).items()
