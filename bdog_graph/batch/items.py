@@ -56,6 +56,7 @@ class Items:
         self.skipped = 0
         for folder, folders, files in os.walk(self.source, onerror=refuse):
             folders[:] = sorted((name for name in folders if not _is_hidden(name)), key=_naturally)
+            self.skipped += sum(Path(folder, name).is_symlink() for name in folders)
             for path in (Path(folder, name) for name in sorted(files, key=_naturally)):
                 special = path.exists() and not path.is_file()
                 if _is_hidden(path.name) or special or not is_picture(path):
@@ -71,7 +72,11 @@ class Items:
             )
         named = images_in(cells)
         images = [image_source(cell, self.source.parent) for cell in named]
-        paths = [str(c) for c, image in zip(named, images, strict=True) if isinstance(image, Path)]
+        paths = [
+            str(cell)
+            for cell, image in zip(named, images, strict=True)
+            if isinstance(image, Path) or (isinstance(image, str) and image.startswith("http"))
+        ]
         question: Question | BdogError
         try:
             if not images:

@@ -27,6 +27,7 @@ from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings,
 
 _BATCH_DEBATES = uuid.UUID("0b9c6a52-3d1e-4c7f-8a44-6e2f5d9b17c3")
 _WRITE_EVERY = 20  # seconds
+_PATIENCE = {"timeout", "attempts", "max_tokens"}  # raised for the rows that failed
 
 
 async def run_batch(
@@ -38,7 +39,7 @@ async def run_batch(
     report: Callable[[Tally], None],
 ) -> Tally:
     gateway = Gateway(meter=meter)
-    patience = settings.model_dump(include={"timeout", "attempts"})
+    patience = settings.model_dump(include=_PATIENCE)
     async with open_debates(gateway, **patience) as debates:
         with claim(home(), _named(str(sheet.path.resolve()))):
             batch = _Batch(items, sheet, settings, debates, Tally(0, meter), report)
@@ -92,8 +93,19 @@ class _Batch:
         if not self._sheet.lines:
             raise BdogError(f"{self._items.source} holds no pictures to ask about.")
         self.tally.total = len(self._sheet.lines)
-        self._sheet.write()
+        replaced = self._sheet.no_longer_asked()
+        self._sheet.begin()
+        for debate_id in replaced:
+            with suppress(BdogError):  # deleted, or being decided
+                await self._stop_waiting(debate_id)
         self._report(self.tally)
+
+    async def _stop_waiting(self, debate_id: str) -> None:
+        """It waits again if a later batch asks for it."""
+        result = await self._debates.get(debate_id)
+        if result.review and result.review["final"] and not result.reviews:
+            await self._debates.review_as(debate_id, Settings())
+            await self._debates.run(debate_id)
 
     async def _is_settled(self, debate_id: str, line: Line) -> bool:
         if not await self._debates.has(debate_id):
@@ -107,7 +119,8 @@ class _Batch:
         then, now = (
             s.model_dump(include=WHEN_TO_REVIEW) for s in (result.settings, self._settings)
         )
-        return then != now and not result.reviews
+        # Forgetting --review on a later run must not pass the doubtful rows as answered.
+        return bool(self._settings.review) and then != now and not result.reviews
 
     def jobs(self) -> Iterator[tuple[str, Item, Question]]:
         """Named afresh, so that a file or row that has changed since is left for next time."""
@@ -144,9 +157,13 @@ class _Batch:
     async def _result(self, debate_id: str, item: Item, question: Question) -> Result:
         if not await self._debates.has(debate_id):
             pictures = await read_images(item.images, load_picture)
-            await self._debates.create(Task(question, pictures, self._settings, id=debate_id))
+            try:
+                await self._debates.create(Task(question, pictures, self._settings, id=debate_id))
+            except BdogError:
+                if not await self._debates.has(debate_id):  # or else another batch was first
+                    raise
         result = await self._debates.run(debate_id)
-        if self._review_has_changed(result):
+        if result.status in ("done", "waiting") and self._review_has_changed(result):
             await self._debates.review_as(debate_id, self._settings)
             result = await self._debates.run(debate_id)
         return result
@@ -160,7 +177,7 @@ class _Ids:
 
     def __init__(self, settings: Settings) -> None:
         chosen = settings.model_dump(
-            exclude=NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW, exclude_defaults=True
+            exclude=NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | _PATIENCE, exclude_defaults=True
         )
         files = file_digests(settings) | ({} if settings.prompts else {"prompts": None})
         self._common = [chosen, {name: digest for name, digest in files.items() if digest}]

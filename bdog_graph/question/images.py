@@ -24,7 +24,7 @@ HASH_PREFIX = "sha256:"
 # Pillow knows more, but some of its readers run other programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF")
 _PHOTO_FORMATS = ("JPEG", "MPO", "HEIF", "AVIF")
-_LARGEST_PNG = 4_000_000  # bytes; Gemini takes 20 MB a request
+_LARGEST_PNG = 4_000_000  # bytes, so that a question's images fit one request
 
 
 @dataclass(frozen=True)

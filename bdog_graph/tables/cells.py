@@ -22,23 +22,26 @@ _IMAGE_PATHS = (
     "image_path",
     "image_file",
     "image_name",
+    "img",
+    "picture",
+    "photo",
     "path",
     "file_path",
     "file",
     "file_name",
     "filename",
-    "img",
-    "picture",
-    "photo",
 )
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{64}[A-Za-z0-9+/=\s]*")
 
 
 def question_in(cells: dict[str, Any], **defaults: object) -> Question:
     """`defaults` are the question's fields, for a row that leaves them empty."""
+    text = filled(cells.get("question"))
+    # Beside a question and choices from elsewhere, a column "A" or "Options" is just data.
+    only_listed = not text and defaults.get("choices")
     fields = {
-        "text": filled(cells.get("question")),
-        "choices": _choices(cells),
+        "text": text,
+        "choices": _choices({"choices": cells.get("choices")} if only_listed else cells),
         "context": filled(cells.get("hint")) or filled(cells.get("context")),
     }
     return Question.checked(**{k: value or defaults.get(k) or value for k, value in fields.items()})

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from itertools import islice
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,11 @@ class Header:
 
     def is_in(self, row: Sequence[object]) -> bool:
         return self.fits([name for name in map(column_name, row) if name])
+
+    def among(self, rows: Sequence[Sequence[object]]) -> int | None:
+        """A title such as "Photo" may fit too, so a row with several names comes first."""
+        fitting = [number for number, row in enumerate(rows) if self.is_in(row)]
+        return min(fitting, key=lambda n: sum(map(bool, rows[n])) == 1, default=None)
 
 
 QUESTIONS = Header("'question'", lambda names: "question" in names and len(names) > 1)
@@ -83,13 +88,11 @@ def _jsonl(path: Path, header: Header) -> Iterator[Record]:
 def _delimited(path: Path, header: Header) -> Iterator[Record]:
     csv.field_size_limit(MAX_ROW_LENGTH)
     top = [line[:10_000] for line in islice(_lines(path), _TITLE_ROWS)]
-    headers = (
-        (number, delimiter)
-        for number, line in enumerate(top)
-        for delimiter in _DELIMITERS
-        if header.is_in(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+    splits = list(product(range(len(top)), _DELIMITERS))
+    found = header.among(
+        [next(csv.reader([top[n]], delimiter=each, skipinitialspace=True)) for n, each in splits]
     )
-    skipped, delimiter = next(headers, (0, ","))
+    skipped, delimiter = (0, ",") if found is None else splits[found]
     rows = csv.reader(
         islice(_lines(path), skipped, None),
         delimiter=delimiter,
@@ -151,20 +154,29 @@ def _keyed(place: str, row: dict[str, Any], *, typed: bool = False) -> Record:
 def _under_header(
     path: Path, header: Header, rows: Iterable[Sequence[Any]], first: int
 ) -> Iterator[Record]:
-    numbered = enumerate(rows, first)
-    top = next((row for _, row in islice(numbered, _TITLE_ROWS) if header.is_in(row)), None)
-    if top is None:
+    rows = iter(rows)
+    opening = list(islice(rows, _TITLE_ROWS))
+    found = header.among(opening)
+    if found is None:
         raise BdogError(f"{path} has no header row with {header.described} among its columns.")
+    top = opening[found]
     names = [column_name(cell) for cell in top]
-    titles = {name: str(title).strip() for name, title in zip(names, top, strict=True) if name}
+    titles = {
+        name or f"column_{number}": str(title).strip() if name else f"column_{number}"
+        for number, (name, title) in enumerate(zip(names, top, strict=True), 1)
+    }
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise BdogError(f"{path} has two columns called '{twice[0]}'.")
-    for number, row in numbered:
+    for number, row in enumerate(chain(opening[found + 1 :], rows), first + found + 1):
         filled = [cell is not None and bool(str(cell).strip()) for cell in row]
         if any(filled[len(names) :]):
             raise BdogError(
                 f"{path}, row {number} has more cells than the header. Check its quotes."
             )
         if any(filled) and list(row) != list(top):
-            cells = {name: row[i] if i < len(row) else None for i, name in enumerate(names) if name}
+            cells = {
+                key: row[i] if i < len(row) else None
+                for i, key in enumerate(titles)
+                if names[i] or any(filled[i : i + 1])
+            }
             yield Record(f"{path}, row {number}", cells, titles=titles)

@@ -20,8 +20,10 @@ def batch_view(sheet: Sheet, tally: Tally, skipped: int, settings: Settings) -> 
     said = [f"Failed: {line.file}: {line.error}" for line in failed[:_SHOWN_FAILURES]]
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     said.append(f"Wrote {counted(tally.total, 'row')} to {sheet.path}: {counts}.")
+    if sheet.copy:
+        said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
     if skipped:
-        said.append(f"Skipped {counted(skipped, 'file')}: hidden, or not an image.")
+        said.append(f"Skipped {counted(skipped, 'file')}: hidden, a linked folder, or no image.")
     price = f", ${meter.dollars:.4f}" if meter.dollars else ""
     said.append(f"Cost of all its runs: {meter.tokens:,} tokens{price}.")
     if failed or statuses["unfinished"]:

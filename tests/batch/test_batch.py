@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from bdog_graph import Decision, resume
-from tests.fakes.provider import agreeable, error
+from tests.fakes.provider import Ended, agreeable, error
 from tests.support import BDOG, bdog_process, needs, wait_for, write_pictures
 
 ASKED = ("--question", "Which force?", "--choice", "push", "--choice", "pull")
@@ -101,6 +101,55 @@ def test_doubtful_rows_wait_and_a_new_threshold_costs_nothing(bdog, provider, ph
     bdog(*command, "--review", "unsure", "--threshold", 0.6)
     assert column(out, "answer") == ["pull", "push", "push"]
     assert (column(out, "reviewer"), provider.count) == (["", "checker", ""], 9)
+
+
+def test_rows_wait_for_as_long_as_the_table_asks_them(bdog, provider, photos, out):
+    def waiting():
+        return len(json.loads(bdog("list", "--status", "waiting", "--json").out))
+
+    command = ("batch", photos, *ASKED, "--out", out, "--method", "direct")
+    bdog(*command, "--review", "unsure")
+    bdog(*command)
+    assert (column(out, "status"), waiting()) == (["waiting"] * 3, 3)
+    bdog(*command, "--context", "On ice.")
+    assert waiting() == 0
+    bdog(*command, "--review", "unsure")
+    assert (waiting(), provider.count) == (3, 6)
+
+
+@pytest.mark.parametrize("change", ["none", "typed answer", "own column", "pruned"])
+def test_what_a_new_table_would_lose_is_kept_in_a_copy(bdog, provider, photos, out, change):
+    provider.default = {"answer": "=x"}
+    command = ("batch", photos, "--question", "Q", "--out", out, "--method", "direct")
+    bdog(*command)
+    header, first, *rest = out.read_text().splitlines()
+    if change == "typed answer":
+        first = first.replace("'=x", "mine")
+    if change == "own column":
+        header, first = f"{header},note", f"{first},mine"
+    if change == "pruned":
+        assert "Deleted 3" in bdog("prune", "--older-than", "0.001s").err
+    out.write_text(before := "\n".join([header, first, *rest]))
+    ran = bdog(*command)
+    copies = list(out.parent.glob("answers.*.csv"))
+    assert [copy.read_text() for copy in copies] == ([] if change == "none" else [before])
+    assert all(copy.name in ran.out for copy in copies)
+
+
+def test_more_room_reaches_only_the_rows_that_lacked_it(bdog, provider, photos, out):
+    command = ("batch", photos, *ASKED, "--out", out, "--method", "direct", "--concurrency", 1)
+    provider.plan(answerer=[Ended("length")] * 3)
+    assert bdog(*command).code == 1
+    assert bdog(*command, "--set", "max_tokens=50000").code == 0
+    assert [seen.room for seen in provider.seen[5:]] == [50000]
+
+
+def test_columns_that_only_look_like_ours_are_data(bdog, provider, photos, out):
+    (photos / "rows.csv").write_text("Photo\n,File,Photo,A,B,Options\n7,case 12,0.png,1,2,none\n")
+    assert bdog("batch", photos / "rows.csv", *ASKED, "--out", out).code == 0
+    (row,) = rows_of(out)
+    assert (row["file"], row["answer"], row["input_File"]) == ("0.png", "pull", "case 12")
+    assert (row["column_1"], row["A"], row["Options"]) == ("7", "1", "none")
 
 
 TABLE = (

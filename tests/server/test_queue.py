@@ -65,6 +65,24 @@ def test_three_rows_are_reviewed_by_keyboard_and_reach_the_table(local, tmp_path
     assert model.count == 25
 
 
+def test_a_row_that_somebody_else_decides_gives_way_to_the_next(local):
+    server, model = local
+    model.default = agreeable
+    first, second = (start(server.client(), review=["verdict"])[0] for _ in range(2))
+    with open_page() as page:
+        page.goto(f"{server.url}/#review")
+        expect(page.locator("#keys")).to_contain_text("approve")
+        shown = server.get("/debates/waiting").json()["waiting"][0]["thread"]
+        server.client().runs.wait(shown, "bdog", command=APPROVE)
+        expect(page.locator("#keys")).to_contain_text("Somebody else")
+        expect(page.locator("#keys")).to_contain_text("approve")
+        page.keyboard.press("a")
+        expect(page.get_by_text("Nothing more waits")).to_be_visible()
+    results = {t: server.client().threads.get(t)["values"]["result"] for t in (first, second)}
+    assert results.pop(shown)["answer"] == "B"
+    assert [result["answer"] for result in results.values()] == ["A"]
+
+
 def test_a_debate_that_the_server_runs_cannot_be_resumed_beside_it(local):
     server, model = local
     client, go_on = server.client(), threading.Event()

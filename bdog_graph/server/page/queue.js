@@ -6,11 +6,13 @@ import { call } from "./server.js";
 import { openDebate } from "./watch.js";
 
 const key = (name) => make("kbd", {}, name);
+const NOT_SAVED_AFTER = 15000;
+const TIME_TO_NOTICE = 1500;
 const named = ({ thread, asked }) => `${thread} ${asked}`;
 
 export async function openQueue(signal) {
-  const sent = new Set();
-  const skipped = new Set();
+  const sent = new Map(); // each with its time
+  const skipped = new Map();
   let waiting = [];
   let leaving;
   let current; // { entry, review, options }, only while it is on the screen with its pictures
@@ -28,7 +30,7 @@ export async function openQueue(signal) {
   }
 
   function goOn(pile, entry) {
-    pile?.add(named(entry));
+    pile?.set(named(entry), Date.now());
     leaving?.abort();
     leaving = current = undefined;
     byId("keys").replaceChildren();
@@ -44,16 +46,25 @@ export async function openQueue(signal) {
     openDebate(entry.thread, AbortSignal.any([signal, leaving.signal]), {
       decided: () => goOn(sent, entry),
       shown(review, drawn) {
-        if (!drawn.review) {
-          waiting = waiting.filter((other) => other.thread !== entry.thread); // somebody else was first
-          return goOn();
-        }
+        if (!drawn.review) return passOver(entry, "Somebody else has decided this one.");
         current = { entry, review, options: drawn.options };
         const letters = Object.keys(drawn.options);
         const own = letters.length ? [key(letters[0]), "–", key(letters.at(-1)), " that answer "] : [key("/"), " type the answer "];
         byId("keys").replaceChildren(key("Enter"), " approve ", ...own, key("Space"), " skip");
       },
+    }).catch((error) => {
+      if (error.status === 401) throw error;
+      passOver(entry, `This one cannot be opened. ${error.message}`, skipped);
     });
+  }
+
+  // The pause keeps a key that was meant for this row from deciding the next.
+  function passOver(entry, why, pile) {
+    leaving.abort();
+    current = undefined;
+    waiting = waiting.filter((other) => other.thread !== entry.thread);
+    byId("keys").replaceChildren(why);
+    setTimeout(() => goOn(pile, entry), TIME_TO_NOTICE);
   }
 
   function actionFor(pressed) {
@@ -85,6 +96,9 @@ export async function openQueue(signal) {
   document.activeElement.blur();
   await poll(signal, async () => {
     ({ waiting } = await call("debates/waiting"));
+    for (const name of waiting.map(named)) {
+      if (Date.now() - sent.get(name) > NOT_SAVED_AFTER) sent.delete(name); // so it is shown again
+    }
     if (!signal.aborted) leaving ? describe() : goOn();
     return leaving ? 3000 : 700;
   });
