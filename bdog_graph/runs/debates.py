@@ -25,7 +25,7 @@ from bdog_graph.debate.state import Json, State
 from bdog_graph.debate.step import Host, Step
 from bdog_graph.debate.store import LOCAL_OWNER, load_pictures
 from bdog_graph.errors import BdogError
-from bdog_graph.methods.registry import CUSTOM, METHODS, Method, assemble, method_named
+from bdog_graph.methods.registry import CUSTOM, METHODS, MOST_STEPS, Method, assemble, method_named
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
@@ -170,17 +170,18 @@ class Debates:
 
     async def prune(self, before: datetime) -> int:
         """Delete what last changed before then, unless it waits for review or is running."""
-        pruned = 0
-        threads = list(await self.latest_checkpoints())
-        for start in range(0, len(threads), _PRUNED_AT_ONCE):
+        pruned, threads = 0, await self.latest_checkpoints()
+        old = [thread for thread in threads if _is_spent(await self.snapshot(thread), before)]
+        for start in range(0, len(old), _PRUNED_AT_ONCE):
             with ExitStack() as claims:
-                old = []
-                for thread in threads[start : start + _PRUNED_AT_ONCE]:
+                held = []
+                for thread in old[start : start + _PRUNED_AT_ONCE]:
                     with suppress(BdogError):
                         claims.enter_context(claim(self._saver.folder, thread))
-                        old += [thread] if _is_spent(await self.snapshot(thread), before) else []
-                await self._saver.delete_threads(old)
-            pruned += len(old)
+                        if (await self.latest_checkpoints(thread)).get(thread) == threads[thread]:
+                            held.append(thread)
+                await self._saver.delete_threads(held)
+            pruned += len(held)
         await self._saver.aside(self._saver.shrink)
         return pruned
 
@@ -261,7 +262,8 @@ class Debates:
     async def snapshot(self, thread: str) -> StateSnapshot:
         saved = await self._saver.aget_tuple(_config(thread))
         values = saved.checkpoint["channel_values"] if saved else {}
-        if saved and values.keys() <= _STATE_KEYS and values.get("result"):
+        due = [name for name in values.keys() - _STATE_KEYS if values[name] != []]
+        if saved and values.get("result") and not due:
             # No node is due, so there is nothing for the graph to work out, which takes far longer.
             return StateSnapshot(
                 values, (), saved.config, saved.metadata, saved.checkpoint["ts"], None, (), ()
@@ -290,4 +292,4 @@ def _alike(first: Settings, second: Settings) -> bool:
 
 
 def _config(thread: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread}}
+    return {"configurable": {"thread_id": thread}, "recursion_limit": MOST_STEPS}

@@ -38,7 +38,7 @@ def _read_result(snapshot: StateSnapshot) -> Result:
     state = state_in(snapshot)
     if state["result"] and state["result"]["status"] == "done":
         return Result.model_validate(state["result"])
-    if state["pending_review"]:
+    if state["pending_review"] and snapshot.interrupts:  # a kill can fall between the two
         return result_of(state, "waiting")
     errors = (from_checkpoint(task.error) for task in snapshot.tasks if task.error)
     error = next(filter(None, errors), None)

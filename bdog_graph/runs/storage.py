@@ -60,4 +60,6 @@ def storage_errors(folder: Path, kinds: tuple[type[Exception], ...] = (OSError,)
     try:
         yield
     except kinds as error:
-        raise BdogError(f"Cannot keep debates in {folder}: {error}.", "storage") from None
+        # On a full disk the store's clean-up fails too, and would hide the cause.
+        cause = error.__context__ if isinstance(error.__context__, kinds) else error
+        raise BdogError(f"Cannot keep debates in {folder}: {cause}.", "storage") from None

@@ -1,0 +1,96 @@
+"""Input past each limit is refused, in a process that has little memory and time."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from bdog_graph import BdogError, Blueprint, ask, limits
+from tests.support import ROOT
+
+MEMORY, PROCESSOR_SECONDS = 800_000_000, 40
+
+
+def past_each_limit(folder):
+    """By limit, something to call, which must be refused with the limit's number."""
+    from bdog_graph.decision import read_decision
+    from bdog_graph.tables.reading import read_table
+
+    def sparse(name):
+        with (folder / name).open("wb") as file:
+            file.truncate(4 * MEMORY)
+        return folder / name
+
+    small = io.BytesIO()
+    Image.new("RGB", (1, 1)).save(small, "PNG")
+    deep = limits.MAX_JSON_DEPTH + 1
+    long_name = {"op": "add", "entity": "x" * (limits.MAX_NAME_LENGTH + 1)}
+    long_reason = {"op": "add", "entity": "x", "reason": "x" * (limits.MAX_TEXT_LENGTH + 1)}
+    many_edits = [{"op": "add", "entity": "x"}] * (limits.MAX_EDITS + 1)
+    (folder / "shots.jsonl").write_text('{"question": "Q", "answer": "A"}\n' * 17)
+    return {
+        "MAX_IMAGE_BYTES": lambda: ask("Q", sparse("huge.png")),
+        "MAX_IMAGE_PIXELS": lambda: ask("Q", folder / "bomb.png"),
+        "MAX_IMAGES": lambda: ask("Q", [small.getvalue()] * 100_000),
+        "MAX_CHOICES": lambda: ask("Q", choices=list(map(str, range(100_000)))),
+        "MAX_QUESTION_LENGTH": lambda: ask("Q", context="x" * 50_000_000),
+        "MAX_FILE_LENGTH": lambda: Blueprint.from_text("[" + "1," * 20_000_000),
+        "MAX_JSON_DEPTH": lambda: Blueprint.from_text('{"a":' * deep * 2000),
+        "MAX_NAME_LENGTH": lambda: read_decision({"edits": [long_name]}, ""),
+        "MAX_TEXT_LENGTH": lambda: read_decision({"edits": [long_reason]}, ""),
+        "MAX_EDITS": lambda: read_decision({"edits": many_edits}, ""),
+        "MAX_ROUNDS": lambda: ask("Q", rounds=10**9),
+        "MAX_DEBATERS": lambda: ask("Q", debaters=10**9),
+        "MAX_ENTITIES": lambda: ask("Q", max_entities=10**9),
+        "MAX_SAMPLES": lambda: ask("Q", samples=10**9),
+        "MAX_EXAMPLES": lambda: ask("Q", examples=str(folder / "shots.jsonl")),
+        "MAX_ROW_LENGTH": lambda: next(read_table(sparse("huge.csv"))),
+    }
+
+
+def spellings(limit):
+    value = getattr(limits, limit)
+    return [str(value), f"{value:,}", *([f"{value // 10**6} "] if value > 10**6 else [])]
+
+
+def test_each_limit_is_refused_quickly_and_by_its_number(provider, tmp_path):
+    resource = pytest.importorskip("resource")
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        resource.setrlimit(resource.RLIMIT_CPU, (PROCESSOR_SECONDS, PROCESSOR_SECONDS))
+
+    Image.new("1", (20_000, 20_000)).save(tmp_path / "bomb.png")  # 1.6 GB as a picture
+    command = [sys.executable, "-m", "tests.test_limits", tmp_path]
+    lean = os.environ | {"OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+    ran = subprocess.run(
+        command, cwd=ROOT, env=lean, preexec_fn=cap, capture_output=True, text=True, check=False
+    )
+    assert ran.returncode == 0, ran.stderr[-2000:]
+    messages = json.loads(ran.stdout)
+    assert set(messages) == {name for name in vars(limits) if "MAX" in name} - {"MAX_IMAGE_EDGE"}
+    for limit, message in messages.items():
+        assert len(message) < 300
+        assert any(number in message for number in spellings(limit)), message
+    assert provider.count == 0
+
+
+def test_the_manual_states_each_limit():
+    page = (ROOT / "docs/limits.md").read_text()
+    for limit in (name for name in vars(limits) if "MAX" in name):
+        assert any(number in page for number in spellings(limit)), limit
+
+
+if __name__ == "__main__":
+    refusals = {}
+    for name, attempt in past_each_limit(Path(sys.argv[1])).items():
+        try:
+            attempt()
+        except BdogError as error:
+            refusals[name] = error.message
+    print(json.dumps(refusals))
