@@ -1,4 +1,4 @@
-"""Every method on the first questions of some data sets, on the default embedded model.
+"""Every method on some data sets, on the default embedded model, with one thread for each set.
 
 The runs are kept in the given folder, and go on if this is run again. Only ids and outcomes are
 written to results/.
@@ -6,68 +6,114 @@ written to results/.
 
 import argparse
 import csv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import fmean
 
 from bdog_graph.evaluation.folder import Folder
-from bdog_graph.evaluation.scores import score_methods
-from bdog_graph.methods.registry import METHODS
+from bdog_graph.evaluation.scores import paired, score_methods
 from evals.measuring import RESULTS, keep, measure
 from tests.support import BDOG, clean_environment
 
+ABLATION = "adaptive,debate=false"
+# By how many questions of each set they get. None is all of them.
+TIERS = {
+    None: ["direct", "vote", "adaptive", ABLATION],
+    100: ["bdog", "mad", "graph-only"],
+    50: ["cot", "ddcot", "self-correct"],
+}
+TIMED = 20  # each method answers these alone; after that, methods share each encoded image
 KEPT = (
-    *(
-        "questions",
-        "accuracy",
-        "interval",
-        "unanswered",
-        "against_direct",
-        "stop_reasons",
-        "by_round",
-    ),
-    *(f"{cost}_per_question" for cost in ("calls", "tokens", "seconds")),
+    *("questions", "accuracy", "interval", "unanswered", "against_direct", "stop_reasons"),
+    *("by_round", "calibration", "calls_per_question", "tokens_per_question"),
 )
 
 
-def run(dataset, out, limit):
-    command = [*BDOG, "eval", dataset, "--out", out, "--limit", limit, "--seed", 0]
-    command += ["--concurrency", 16, *(part for name in METHODS for part in ("--method", name))]
-    measure(command, clean_environment())
+def methods_given(count):
+    return [
+        method
+        for size, methods in TIERS.items()
+        for method in methods
+        if size is None or (count is not None and size >= count)
+    ]
+
+
+def run(dataset, out):
+    alone = [(TIMED, [method]) for method in methods_given(TIMED)]
+    for limit, methods in [*alone, *((size, methods_given(size)) for size in reversed(TIERS))]:
+        command = [*BDOG, "eval", dataset, "--out", out, "--seed", 0, "--concurrency", 16]
+        command += [part for method in methods for part in ("--method", method)]
+        command += ["--limit", limit] if limit else []
+        measure(command, clean_environment(OMP_NUM_THREADS="1"))
     return Folder(out)
 
 
-def write_outcomes(path, pooled):
+def first(by_set, count):
+    """Each method's outcomes on the first questions of every set, if it was given that many."""
+    return {
+        method: [
+            each.model_copy(update={"id": f"{name}/{each.id}"})
+            for name, by_method in by_set.items()
+            for each in by_method[method][:count]
+        ]
+        for method in methods_given(count)
+    }
+
+
+def tier_figures(by_set, count):
+    """Of a tier's own methods in full, and the accuracy of the others on the same questions."""
+    scores, timed = score_methods(first(by_set, count), whole=False), first(by_set, TIMED)
+    figures = {
+        method: {
+            "accuracy": score["accuracy"],
+            "tokens_per_question": score["tokens_per_question"],
+            "by_data_set": {
+                name: fmean(each.correct for each in by_method[method][:count])
+                for name, by_method in by_set.items()
+            },
+        }
+        for method, score in scores.items()
+    }
+    for method in TIERS[count]:
+        figures[method] |= {field: scores[method][field] for field in KEPT}
+        figures[method]["seconds_per_question"] = fmean(each.seconds for each in timed[method])
+    return figures
+
+
+def write_outcomes(path, by_set):
     with path.open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["id", "method", "answer", "correct", "rounds", "tokens"])
-        for each in (each for outcomes in pooled.values() for each in outcomes):
-            tokens = each.usage.input_tokens + each.usage.output_tokens
-            writer.writerow(
-                [each.id, each.method, each.answer, int(each.correct), len(each.rounds), tokens]
-            )
+        writer.writerow(["id", "method", "answer", "correct", "confidence", "rounds", "tokens"])
+        for size, methods in TIERS.items():
+            outcomes = first(by_set, size)
+            for each in (each for method in methods for each in outcomes[method]):
+                confidence = each.confidence and round(each.confidence, 4)
+                said = [each.id, each.method, each.answer, int(each.correct), confidence]
+                tokens = each.usage.input_tokens + each.usage.output_tokens
+                writer.writerow([*said, len(each.rounds), tokens])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path)
     parser.add_argument("datasets", nargs="+", type=Path)
-    parser.add_argument("--limit", type=int, default=30)
     options = parser.parse_args()
-    pooled, accuracies = {name: [] for name in METHODS}, {}
-    for dataset in options.datasets:
-        name = f"{dataset.stem}-{dataset.parent.name}"
-        folder = run(dataset, options.runs / name, options.limit)
-        accuracies[name] = {method: score["accuracy"] for method, score in folder.scores().items()}
-        for method, outcomes in folder.by_method().items():
-            pooled[method] += [
-                each.model_copy(update={"id": f"{name}/{each.id}"}) for each in outcomes
-            ]
-    scores = score_methods(pooled, whole=False)
+    sets = {f"{path.stem}-{path.parent.name}": path for path in options.datasets}
+    with ThreadPoolExecutor() as pool:
+        folders = list(pool.map(lambda name: run(sets[name], options.runs / name), sets))
+    by_set = {name: folder.by_method() for name, folder in zip(sets, folders, strict=True)}
+    everything = first(by_set, None)
     keep(
         "methods",
         {
-            "prompts_hash": folder.manifest().methods["bdog"]["files"]["prompts"],
-            "accuracy_by_data_set": accuracies,
-            "pooled": {method: {k: score[k] for k in KEPT} for method, score in scores.items()},
+            "prompts_hash": folders[0].manifest().methods["bdog"]["files"]["prompts"],
+            "by_questions_of_each_set": {
+                size or "all": tier_figures(by_set, size) for size in TIERS
+            },
+            "adaptive_against": {
+                other: paired(everything["adaptive"], everything[other])
+                for other in ("vote", ABLATION)
+            },
         },
     )
-    write_outcomes(RESULTS / "methods.csv", pooled)
+    write_outcomes(RESULTS / "methods.csv", by_set)

@@ -1,0 +1,61 @@
+"""How long the review queue takes to open, with 300 rows waiting among the 3,000 of a batch.
+
+The time runs from opening the address until the first picture is shown and its keys work.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from evals.measuring import keep, measure
+from tests.browsing import open_page
+from tests.fakes.provider import FakeProvider, agreeable, picks
+from tests.server.running import Server
+from tests.support import BDOG, write_pictures
+
+ROWS, DOUBTFUL = 3000, 300
+
+
+def seconds_to_open(server):
+    with open_page() as page:
+        started = time.monotonic()
+        page.goto(f"{server.url}/#review")
+        page.wait_for_function("() => document.getElementById('keys').textContent")
+        opened = time.monotonic()
+        expect(page.locator("#left")).to_contain_text(f"{DOUBTFUL} to review")
+        page.keyboard.press("Space")
+        page.wait_for_function("() => document.getElementById('keys').textContent")
+        return {"open": round(opened - started, 2), "next": round(time.monotonic() - opened, 2)}
+
+
+def run(folder):
+    pictures = write_pictures(folder / "pictures", ROWS, 96)
+    doubtful = {path.read_bytes() for path in sorted(pictures.iterdir())[:: ROWS // DOUBTFUL]}
+
+    def reply(seen):
+        if seen.role != "answerer":
+            return agreeable(seen)
+        odds = 0.5 if seen.images[0][1] in doubtful else 1e-6
+        return picks(**{seen.options["yes"]: 1 - odds, seen.options["no"]: odds})
+
+    command = [*BDOG, "batch", pictures, "--question", "Damaged?", "--out", folder / "out.csv"]
+    command += ["--choice", "yes", "--choice", "no", "--method", "adaptive", "--review", "unsure"]
+    with FakeProvider(reply, remember=False) as model:
+        with Server(folder, model.environment()) as server:
+            batch = measure(command, server.environment)
+            running = [seconds_to_open(server) for _ in range(3)]
+        with Server(folder, model.environment()) as server:
+            restarted = [seconds_to_open(server) for _ in range(3)]
+        again = measure(command, server.environment)
+    return {
+        "batch": {"seconds": batch.seconds, "peak_gb": batch.peak_gb, "again": again.seconds},
+        "server_running_during_the_batch": running,
+        "server_started_afterwards": restarted,
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        keep("review_queue", run(Path(scratch)))
