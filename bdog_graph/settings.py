@@ -58,7 +58,7 @@ class Settings(BaseModel):
     """Show the answer options only to the model that answers."""
     samples: int = Field(default=5, ge=1, le=MAX_SAMPLES)
     """How many answers `vote` draws."""
-    debate_below: float = Field(default=0.6, ge=0, le=1)
+    debate_below: float = Field(default=0.55, ge=0, le=1)
     """`adaptive` takes a first answer with at least this confidence, and debates the rest."""
     margin: float = Field(default=0.5, ge=0, le=1)
     """How far the challenger must lead after the debate to overturn the first answer."""

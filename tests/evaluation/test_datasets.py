@@ -8,6 +8,7 @@ from bdog_graph import BdogError
 from bdog_graph.evaluation.datasets.dataset import Dataset
 from bdog_graph.evaluation.datasets.sources import find_source
 from bdog_graph.question.images import load_picture
+from tests.parquet import cache_scienceqa, write_parquet
 from tests.support import needs, noise_png
 
 HEADER = ["id", "question", "hint", "A", "B", "C", "D", "answer"]
@@ -43,15 +44,6 @@ def write_csv(path, rows, encoding="utf-8", **dialect):
 def write_jsonl(tmp_path, *rows):
     (tmp_path / "set.jsonl").write_text("\n".join(json.dumps(row) for row in rows))
     return tmp_path / "set.jsonl"
-
-
-def write_parquet(path, rows):
-    import pyarrow
-    import pyarrow.parquet
-
-    path.parent.mkdir(exist_ok=True)
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), path)
-    return path
 
 
 @pytest.mark.parametrize(
@@ -136,18 +128,9 @@ def test_mmmus_numbered_images_and_options_in_one_cell(tmp_path):
 
 @needs("pyarrow", "huggingface_hub")
 def test_a_hub_name_reads_the_downloaded_split(tmp_path, monkeypatch):
-    import huggingface_hub.constants
-
-    repository = tmp_path / "datasets--derek-thomas--ScienceQA"
-    snapshot = repository / "snapshots" / ("0" * 40)
-    snapshot.mkdir(parents=True)
-    (repository / "refs").mkdir()
-    (repository / "refs/main").write_text(snapshot.name)
     row = {"question": "Q?", "choices": ["x", "y"], "answer": 0}
     rows = [row | {"image": None}, row | {"image": {"bytes": PNG, "path": None}}]
-    write_parquet(snapshot / "data/validation-00000-of-00001-6c73.parquet", rows)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    cache_scienceqa(tmp_path, "validation", rows, monkeypatch)
     assert [(row.id, row.gold) for row in load("scienceqa", "dev")[1]] == [("2", ["A"])]
     with pytest.raises(BdogError, match="Cannot download lmms-lab/MMBench"):
         load("mmbench")

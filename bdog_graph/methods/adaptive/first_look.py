@@ -19,7 +19,7 @@ from bdog_graph.result import FirstAnswer, Reading
 
 _MOST_ROTATIONS = 6
 _FEWEST_VOTES = 4
-_CLEAR = 0.95  # after two readings; more would not change the answer
+_CLEAR = 0.9  # after two readings; more would not change the answer
 _WORDS = -1  # in place of a reading's number
 
 

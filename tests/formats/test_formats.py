@@ -1,0 +1,91 @@
+"""What each format's own code stored still opens, and goes on."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from bdog_graph import resume
+from bdog_graph.evaluation import folder
+from bdog_graph.result import FORMAT
+from bdog_graph.runs.debates import thread_of
+from bdog_graph.templates import load_prompts
+from tests.formats.write import BATCH, EVALUATION
+
+
+@pytest.fixture(params=range(1, max(FORMAT, folder.FORMAT) + 1))
+def stored(request, tmp_path, monkeypatch, provider):
+    shutil.unpack_archive(Path(__file__).with_name(f"{request.param}.zip"), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return {result["id"]: result for result in json.loads(Path("results.json").read_text())}
+
+
+def holds(now, then):
+    """Later versions may add fields."""
+    if isinstance(then, dict):
+        return all(holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def edit_json(path, change):
+    content = json.loads(path.read_text())
+    change(content)
+    path.write_text(json.dumps(content))
+
+
+def test_debates_open_whole(stored, bdog):
+    assert holds(json.loads(bdog("list", "--json").out), list(stored.values()))
+    assert bdog("show", "done", "--html", "page.html").code == 0
+    assert "data:image/" in Path("page.html").read_text()
+
+
+def test_waiting_and_failed_debates_go_on_and_repeat_no_call(stored, provider):
+    open_debates = [result for result in stored.values() if result["status"] != "done"]
+    assert len(open_debates) == 6
+    for before in open_debates:
+        provider.seen.clear()
+        after = resume(before["id"], {"action": "approve"} if before["review"] else None)
+        accepted = [call.name for call in after.calls if call.accepted]
+        earlier = sum(call["accepted"] for call in before["calls"])
+        assert (after.status, len(set(accepted))) == ("done", earlier + len(provider.seen))
+        assert all(seen.images for seen in provider.seen)
+
+
+def test_a_batch_finds_its_rows_again(stored, provider, bdog):
+    table = Path("answers.csv").read_bytes()
+    assert "1 done, 1 waiting" in bdog(*BATCH).out
+    assert (Path("answers.csv").read_bytes(), provider.count) == (table, 0)
+
+
+def test_an_evaluation_is_scored_as_it_was_and_goes_on(stored, provider, bdog):
+    then = json.loads(Path("evaluation/scores.json").read_text())["methods"]
+    assert holds(json.loads(json.dumps(folder.Folder(Path("evaluation")).scores())), then)
+    assert bdog("compare", "evaluation").code == 0
+
+    def with_todays_prompts(manifest):  # or else going on is rightly refused once they change
+        for method in manifest["methods"].values():
+            method["files"]["prompts"] = load_prompts().hash
+
+    edit_json(Path("evaluation/run.json"), with_todays_prompts)
+    now = json.loads(bdog(*EVALUATION).out)["methods"]
+    assert (then["bdog"]["accuracy"], now["bdog"]["accuracy"]) == (0.5, 1)
+    assert provider.roles() == ["moderator"]
+
+
+def test_a_newer_format_is_refused_and_left_alone(stored, bdog):
+    edit_json(Path("evaluation/run.json"), lambda manifest: manifest.update(format=99))
+    with closing(sqlite3.connect("home/debates.sqlite", check_same_thread=False)) as database:
+        saver = SqliteSaver(database)
+        last = saver.get_tuple({"configurable": {"thread_id": thread_of("waiting")}})
+        last.checkpoint["channel_values"]["header"]["format"] = 99
+        saver.put(last.parent_config, last.checkpoint, last.metadata, {})
+    commands = [EVALUATION, ["compare", "evaluation"], ["prune", "--older-than", "0d"]]
+    for command in [*commands, ["resume", "waiting", "--approve"], ["show", "waiting"]]:
+        ran = bdog(*command)
+        assert (ran.code, "format 99" in ran.err, "upgrade" in ran.err) == (2, True, True), ran.err
