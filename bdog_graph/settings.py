@@ -60,7 +60,7 @@ class Settings(BaseModel):
     """How many answers `vote` draws."""
     debate_below: float = Field(default=0.55, ge=0, le=1)
     """`adaptive` takes a first answer with at least this confidence, and debates the rest."""
-    margin: float = Field(default=0.5, ge=0, le=1)
+    margin: float = Field(default=0.7, ge=0, le=1)
     """How far the challenger must lead after the debate to overturn the first answer."""
     debate: bool = True
     """False makes `adaptive` stop at its first answer, to show what the debate adds."""

@@ -1,6 +1,7 @@
-"""`bdog eval --method bdog --rounds 2` on the embedded model against the authors' way, interleaved.
+"""`bdog` and `adaptive` on the embedded model against the authors' way, interleaved.
 
-Both answer the same questions: the first few of each JSONL data set given. Loading is not timed.
+All answer the first questions of each JSONL data set given. `adaptive` answers more of them, as
+its time depends on the share that it debates. Loading is not timed.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import json
 import sys
 import tempfile
 from pathlib import Path
+from statistics import fmean
 
 from evals.measuring import keep, measure
 from tests.support import BDOG, ROOT, clean_environment
@@ -23,37 +25,38 @@ def write(path, rows):
     return path
 
 
-def compare(rows, scratch, blocks, environment):
-    """The baseline takes a share of the questions in each block; ours takes them all each time."""
-    everything, ours, theirs = write(scratch / "all.jsonl", rows), [], []
-    for block in range(blocks):
-        command = [*BDOG, "eval", everything, "--out", scratch / f"run-{block}", "--json"]
-        ours.append(measure([*command, "--method", "bdog", "--rounds", 2], environment))
-        share = write(scratch / "share.jsonl", rows[block::blocks])
-        theirs.append(measure([sys.executable, "-m", "evals.authors_way", share], environment))
-    scores = [json.loads(each.output)["methods"]["bdog"] for each in ours]
+def our_figures(runs, method, their_seconds):
+    scores = [json.loads(each.output)["methods"][method] for each in runs]
     assert not any(score["unanswered"] for score in scores)
-    our_seconds = [round(score["seconds_per_question"], 2) for score in scores]
-    baseline = [json.loads(each.output) for each in theirs]
-    their_seconds = sum(each["seconds"] for each in baseline) / len(rows)
+    seconds = [score["seconds_per_question"] for score in scores]
+    shown = ("questions", "stop_reasons", "calls_per_question", "output_tokens_per_question")
     return {
-        "questions": len(rows),
-        "speed_up": round(their_seconds * blocks / sum(our_seconds), 2),
-        "bdog": {
-            "seconds_per_question": our_seconds,
-            "cpu_seconds_per_question_with_loading": [
-                round(e.cpu_seconds / len(rows), 1) for e in ours
-            ],
-            "calls_per_question": scores[0]["calls_per_question"],
-            "output_tokens_per_question": scores[0]["output_tokens_per_question"],
-            "peak_gb": max(each.peak_gb for each in ours),
-        },
+        "speed_up": round(their_seconds / fmean(seconds), 2),
+        "seconds_per_question": [round(each, 2) for each in seconds],
+        **{field: scores[0][field] for field in shown},
+        "peak_gb": max(each.peak_gb for each in runs),
+    }
+
+
+def compare(few, many, scratch, blocks, environment):
+    """The baseline takes a share of its questions in each block; ours take all theirs each time."""
+    given = {"bdog": (few, ["--rounds", 2]), "adaptive": (many, [])}
+    ours, theirs = {method: [] for method in given}, []
+    for block in range(blocks):
+        for method, (rows, flags) in given.items():
+            dataset, out = write(scratch / f"{method}.jsonl", rows), scratch / f"{method}-{block}"
+            command = [*BDOG, "eval", dataset, "--out", out, "--json", "--method", method, *flags]
+            ours[method].append(measure(command, environment))
+        share = write(scratch / "share.jsonl", few[block::blocks])
+        theirs.append(measure([sys.executable, "-m", "evals.authors_way", share], environment))
+    baseline = [json.loads(each.output) for each in theirs]
+    their_seconds = sum(each["seconds"] for each in baseline) / len(few)
+    return {
+        **{method: our_figures(runs, method, their_seconds) for method, runs in ours.items()},
         "authors_way": {
+            "questions": len(few),
             "seconds_per_question": round(their_seconds, 2),
-            "cpu_seconds_per_question_with_loading": round(
-                sum(e.cpu_seconds for e in theirs) / len(rows), 1
-            ),
-            "output_tokens_per_question": sum(e["output_tokens"] for e in baseline) / len(rows),
+            "output_tokens_per_question": sum(e["output_tokens"] for e in baseline) / len(few),
             "peak_gb": max(each.peak_gb for each in theirs),
         },
     }
@@ -71,10 +74,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="+", type=Path)
     parser.add_argument("--each", type=int, default=4, help="questions from each data set")
+    parser.add_argument("--each-adaptive", type=int, default=20)
     parser.add_argument("--blocks", type=int, default=2)
     options = parser.parse_args()
-    rows = [row for path in options.datasets for row in first_rows(path, options.each)]
+    few, many = (
+        [row for path in options.datasets for row in first_rows(path, count)]
+        for count in (options.each, options.each_adaptive)
+    )
     with tempfile.TemporaryDirectory() as scratch:
         environment = clean_environment(BDOG_HOME=scratch)
-        figures = compare(rows, Path(scratch), options.blocks, environment)
+        figures = compare(few, many, Path(scratch), options.blocks, environment)
         keep("embedded_speed", figures | {"one_debate": one_debate(environment)})
