@@ -23,6 +23,7 @@ from tests.support import BDOG, bdog_process, clean_environment, write_pictures
 AT_ONCE = 16
 FAULT_RATE = 0.2
 HANG = object()
+RETRY_NOTE = re.compile(r"\n(?:Your last reply|Reply with one JSON)")  # still the same call
 # By name: how often, and the reply. The rare ones stop a run, which is then started again.
 FAULTS = {
     "429 with Retry-After": (100, error(429, "Slow down.", retry_after="1")),
@@ -63,6 +64,7 @@ class Unreliable(FakeProvider):
     def _reply(self, seen):
         number = int(re.search(r"Number (\d+)", seen.text)[1])
         prompt = next(p["text"] for p in seen.body["messages"][0]["content"] if "text" in p)
+        prompt = RETRY_NOTE.split(prompt)[0]
         with self._recording:
             dice = random.Random(f"{self._seed} {number} {len(self.received[number])}")
             (name,) = dice.choices(list(FAULTS), [weight for weight, _ in FAULTS.values()])
@@ -126,6 +128,8 @@ def run(folder, debates, kills, seed):
     answered = [(n, line) for n, line in enumerate(lines) if line["status"] == "done"]
     calls = [call for calls in model.received.values() for call in calls]
     accepted = [[c["name"] for c in result["calls"] if c["accepted"]] for result in results]
+    repeated = repeats(model.received, killed)
+    good = sum(call.fault is None for call in calls)
     stored = {result["id"] for result in results}
     return {
         "seed": seed,
@@ -141,7 +145,8 @@ def run(folder, debates, kills, seed):
         "faults": Counter(call.fault for call in calls if call.fault),
         "calls_accepted": sum(map(len, accepted)),
         "calls_counted_twice": sum(len(names) - len(set(names)) for names in accepted),
-        "calls_repeated": repeats(model.received, killed),
+        "calls_repeated": repeated,
+        "good_replies_unaccounted_for": good - sum(map(len, accepted)) - sum(repeated.values()),
     }
 
 
