@@ -14,17 +14,14 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from bdog_graph.models.embedded.prompting import ONE_TILE
-from bdog_graph.models.embedded.weights import emulates_bfloat16
 from bdog_graph.models.specs import EMBEDDED
 
 GRAPH = "a scene graph in JSON, with the objects, attributes and relations relevant to the question"
 
 
 class AuthorsWay:
-    def __init__(self):
+    def __init__(self, dtype):
         name = EMBEDDED.removeprefix("local:")
-        # Whichever plain type is faster here, so that the baseline is not slowed by emulation.
-        dtype = torch.float32 if emulates_bfloat16() else torch.bfloat16
         self.model = AutoModelForImageTextToText.from_pretrained(name, dtype=dtype)
         self.processor = AutoProcessor.from_pretrained(name)
         self.written = 0
@@ -50,7 +47,7 @@ class AuthorsWay:
 
 
 if __name__ == "__main__":
-    questions, loop = Path(sys.argv[1]), AuthorsWay()
+    questions, loop = Path(sys.argv[1]), AuthorsWay(getattr(torch, sys.argv[2]))
     started = time.monotonic()
     for row in map(json.loads, questions.read_text().splitlines()):
         loop.answer(row, Image.open(row["image"]).convert("RGB"))

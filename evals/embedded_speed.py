@@ -38,7 +38,21 @@ def our_figures(runs, method, their_seconds):
     }
 
 
-def compare(few, many, scratch, blocks, environment):
+def authors_way(questions, dtype, environment):
+    return measure([sys.executable, "-m", "evals.authors_way", questions, dtype], environment)
+
+
+def faster_dtype(question, environment):
+    """The baseline gets whichever plain type is faster on this processor."""
+
+    def seconds_per_token(dtype):
+        figures = json.loads(authors_way(question, dtype, environment).output)
+        return figures["seconds"] / figures["output_tokens"]
+
+    return min(("float32", "bfloat16"), key=seconds_per_token)
+
+
+def compare(few, many, scratch, blocks, dtype, environment):
     """The baseline takes a share of its questions in each block; ours take all theirs each time."""
     given = {"bdog": (few, ["--rounds", 2]), "adaptive": (many, [])}
     ours, theirs = {method: [] for method in given}, []
@@ -48,13 +62,14 @@ def compare(few, many, scratch, blocks, environment):
             command = [*BDOG, "eval", dataset, "--out", out, "--json", "--method", method, *flags]
             ours[method].append(measure(command, environment))
         share = write(scratch / "share.jsonl", few[block::blocks])
-        theirs.append(measure([sys.executable, "-m", "evals.authors_way", share], environment))
+        theirs.append(authors_way(share, dtype, environment))
     baseline = [json.loads(each.output) for each in theirs]
     their_seconds = sum(each["seconds"] for each in baseline) / len(few)
     return {
         **{method: our_figures(runs, method, their_seconds) for method, runs in ours.items()},
         "authors_way": {
             "questions": len(few),
+            "dtype": dtype,
             "seconds_per_question": round(their_seconds, 2),
             "output_tokens_per_question": sum(e["output_tokens"] for e in baseline) / len(few),
             "peak_gb": max(each.peak_gb for each in theirs),
@@ -73,7 +88,7 @@ def one_debate(environment):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="+", type=Path)
-    parser.add_argument("--each", type=int, default=4, help="questions from each data set")
+    parser.add_argument("--each", type=int, default=8, help="questions from each data set")
     parser.add_argument("--each-adaptive", type=int, default=20)
     parser.add_argument("--blocks", type=int, default=2)
     options = parser.parse_args()
@@ -83,5 +98,6 @@ if __name__ == "__main__":
     )
     with tempfile.TemporaryDirectory() as scratch:
         environment = clean_environment(BDOG_HOME=scratch)
-        figures = compare(few, many, Path(scratch), options.blocks, environment)
+        dtype = faster_dtype(write(Path(scratch, "first.jsonl"), few[:1]), environment)
+        figures = compare(few, many, Path(scratch), options.blocks, dtype, environment)
         keep("embedded_speed", figures | {"one_debate": one_debate(environment)})

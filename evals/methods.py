@@ -76,6 +76,7 @@ def tier_figures(by_set, count):
     }
     for method in TIERS[count]:
         figures[method] |= {field: scores[method][field] for field in KEPT}
+        figures[method]["calibration"].pop("handing_over")  # the CSV has each confidence
         figures[method]["seconds_per_question"] = fmean(each.seconds for each in timed[method])
     return figures
 

@@ -24,7 +24,7 @@ def batch(
     method: options.Method = None,
     review: options.Review = None,
     threshold: options.Threshold = None,
-    concurrency: options.Concurrency = 8,
+    concurrency: options.Concurrency = None,
     rate: options.Rate = None,
     budget_tokens: options.BudgetTokens = None,
     budget_usd: options.BudgetUsd = None,
@@ -59,8 +59,9 @@ def batch(
     sheet = Sheet(file.expanduser(), items.source)
     report(f"Model: {', '.join(models_named(settings))}", "dim")
     meter = Meter(rate, budget_tokens, budget_usd)
+    at_once = options.at_once(concurrency, models_named(settings))
     with ProgressBar(err) as bar:
-        tally = run(run_batch(items, sheet, settings, meter, concurrency, bar), bar.interrupted)
+        tally = run(run_batch(items, sheet, settings, meter, at_once, bar), bar.interrupted)
     if stopped := tally.stopped_by:
         report(f"Stopped: {stopped} What is done is saved.")
     out.print(batch_view(sheet, tally, items.skipped, settings), soft_wrap=True)

@@ -28,7 +28,7 @@ def evaluate(
     limit: Annotated[
         int | None, Option(metavar="N", min=1, help="Only the first N questions.")
     ] = None,
-    concurrency: options.Concurrency = 8,
+    concurrency: options.Concurrency = None,
     blueprints: Annotated[
         Path | None, Option(metavar="FILE", help="Ready-made graphs, by id.")
     ] = None,
@@ -89,9 +89,10 @@ def evaluate(
     models = dict.fromkeys(spec for each in plan.methods.values() for spec in models_named(each))
     report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")
 
+    at_once = options.at_once(concurrency, models)
     with ProgressBar(err) as progress:
         meter, targets = Meter(rate, budget_tokens, budget_usd), target or USUAL_TARGETS
-        work = evaluation.evaluate(plan, folder, meter, concurrency, progress, server, targets)
+        work = evaluation.evaluate(plan, folder, meter, at_once, progress, server, targets)
         finished = run(work, progress.interrupted)
     if as_json:
         print_json({"methods": finished.scores})

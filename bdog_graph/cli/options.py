@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -30,7 +31,10 @@ Threshold = Annotated[
     float | None,
     Option(metavar="X", help="Below this confidence an answer is unsure.  [default: 0.8]"),
 ]
-Concurrency = Annotated[int, Option(metavar="N", min=1, max=1024, help="Questions at once.")]
+Concurrency = Annotated[
+    int | None,
+    Option(metavar="N", min=1, max=1024, help="Questions at once.  [default: 8; 16 for local:]"),
+]
 Rate = Annotated[float | None, Option(metavar="N", min=0.1, help="Model calls a minute, at most.")]
 BudgetTokens = Annotated[
     int | None, Option(metavar="N", min=1, help="Stop after this many tokens.")
@@ -62,3 +66,8 @@ def settings_from(assignments: list[str] | None, **flags: object) -> Settings:
             raise BdogError(f"--set takes KEY=VALUE, not '{assignment}'.")
         values[key.strip().replace("-", "_")] = value
     return with_changes(None, values | {k: v for k, v in flags.items() if v is not None})
+
+
+def at_once(concurrency: int | None, models: Iterable[str]) -> int:
+    """A local model is fastest with a full batch. A provider's rate limit asks for fewer."""
+    return concurrency or (16 if any(spec.startswith("local:") for spec in models) else 8)

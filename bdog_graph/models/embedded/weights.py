@@ -30,7 +30,7 @@ class HalfStoredLinear(torch.nn.Module):
 
 
 class BlockedLinear(torch.nn.Module):
-    """With native bfloat16, weights laid out once for the processor decode up to twice as fast."""
+    """With fast bfloat16, weights laid out once for the processor decode up to twice as fast."""
 
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
@@ -63,14 +63,15 @@ def load(name: str) -> tuple[Any, Any]:
 def pack_if_faster(model: Any) -> None:
     if model.device.type != "cpu" or not _has_x86_kernels():
         return
-    packed = HalfStoredLinear if emulates_bfloat16() else BlockedLinear
+    widened = _is_slow_at_bfloat16()
+    packed = HalfStoredLinear if widened else BlockedLinear
     for parent in model.modules():
         for name, child in parent.named_children():
             if type(child) is torch.nn.Linear:
                 setattr(parent, name, packed(child))
                 if child.weight is not model.get_input_embeddings().weight:
                     _release(child.weight)
-    if emulates_bfloat16():
+    if widened:
         model.float()
 
 
@@ -92,8 +93,10 @@ def _placement() -> tuple[str, torch.dtype]:
     return "cpu", torch.bfloat16
 
 
-def emulates_bfloat16() -> bool:
-    return _has_x86_kernels() and not torch.cpu._is_avx512_bf16_supported()
+def _is_slow_at_bfloat16() -> bool:
+    """Without AMX, Intel's bfloat16 instructions reach about half the speed of its float32."""
+    cpu = torch.cpu.get_capabilities()
+    return not cpu["amx_bf16"] and (not cpu["avx512_bf16"] or "Intel" in cpu["cpu_name"])
 
 
 def _has_x86_kernels() -> bool:
