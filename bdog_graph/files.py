@@ -22,7 +22,8 @@ def reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise BdogError(f"Cannot read {path}: {error.strerror or error}.") from None
     except UnicodeDecodeError:
-        raise BdogError(f"Cannot read {path}: it is not UTF-8 text. Save it as UTF-8.") from None
+        advice = 'Save it as UTF-8 (in Excel, "CSV UTF-8").'
+        raise BdogError(f"Cannot read {path}: it is not UTF-8 text. {advice}") from None
 
 
 @contextmanager

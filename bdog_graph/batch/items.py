@@ -34,6 +34,7 @@ class Items:
         """`common` holds the fields of the question that the command line gave."""
         self.source = source
         self.skipped = 0
+        self.has_rows_without_options = False
         self._common = common
         if source.is_dir() and not common["text"]:
             raise BdogError("Give the --question to ask of every picture in the folder.")
@@ -80,8 +81,9 @@ class Items:
         question: Question | BdogError
         try:
             if not images:
-                raise BdogError("it names no image in a column 'image'.")
+                raise BdogError("it names no image.")
             question = question_in(cells, **self._common)
+            self.has_rows_without_options |= not question.choices
         except BdogError as error:
             question = BdogError(f"{record.place}: {error}")
         pictures_inside = len(paths) < len(images)

@@ -64,6 +64,6 @@ def batch(
         tally = run(run_batch(items, sheet, settings, meter, at_once, bar), bar.interrupted)
     if stopped := tally.stopped_by:
         report(f"Stopped: {stopped} What is done is saved.")
-    out.print(batch_view(sheet, tally, items.skipped, settings), soft_wrap=True)
+    out.print(batch_view(sheet, tally, items, settings), soft_wrap=True)
     broke_off = stopped is not None and stopped.kind != "budget"
     raise Exit(FAILED if broke_off or tally.statuses["failed"] else 0)

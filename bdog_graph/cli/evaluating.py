@@ -88,6 +88,8 @@ def evaluate(
     )
     models = dict.fromkeys(spec for each in plan.methods.values() for spec in models_named(each))
     report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")
+    if not plan.has_images:
+        report("No row has a picture in a column 'image', so the model sees only text.", "yellow")
 
     at_once = options.at_once(concurrency, models)
     with ProgressBar(err) as progress:

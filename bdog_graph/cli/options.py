@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from bdog_graph.cli.output import report
 from bdog_graph.errors import BdogError
 
 if TYPE_CHECKING:
@@ -65,7 +66,10 @@ def settings_from(assignments: list[str] | None, **flags: object) -> Settings:
         if not equals:
             raise BdogError(f"--set takes KEY=VALUE, not '{assignment}'.")
         values[key.strip().replace("-", "_")] = value
-    return with_changes(None, values | {k: v for k, v in flags.items() if v is not None})
+    settings = with_changes(None, values | {k: v for k, v in flags.items() if v is not None})
+    if flags.get("threshold") is not None and "unsure" not in settings.review:
+        report("--threshold has no effect without --review unsure.", "yellow")
+    return settings
 
 
 def at_once(concurrency: int | None, models: Iterable[str]) -> int:

@@ -89,7 +89,7 @@ def delete(debate_id: options.Id) -> None:
 
 
 def prune(
-    older_than: Annotated[str, Option(metavar="AGE", help="Such as 30d, 2w or 12h.")],
+    older_than: Annotated[str, Option(metavar="AGE", help="Such as 2w, 12h, 30d or just 30.")],
 ) -> None:
     """Delete the debates that have not changed for so long, except those waiting for review."""
     from bdog_graph.views.terminal import counted

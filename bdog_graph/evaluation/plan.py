@@ -31,6 +31,7 @@ class Plan:
     blueprints: ReadyMade | None
     manifest: Manifest
     patience: dict[str, float]  # holds also for debates that an earlier run left failed
+    has_images: bool
 
 
 def make_plan(
@@ -52,11 +53,12 @@ def make_plan(
         raise BdogError("An evaluation does not wait for review. Leave that setting out.")
     dataset = Dataset(name, find_source(name, split), limit)
     graphs = ReadyMade(blueprints) if blueprints else None
-    rows, joined = {}, False
+    rows, joined, has_images = {}, False, False
     for row in dataset.checked_rows():
         images = b"".join(_digest(fingerprint(image)).encode() for image in dataset.images(row))
         rows[row.id] = (text_digest(row), _digest(images))
         joined |= bool(graphs and graphs.has(row))
+        has_images |= bool(row.images)
     if graphs and not joined:
         raise BdogError(f"No id in {blueprints} is the id of one of these questions.")
     shared = settle(with_changes(common, {"method": "bdog"})).model_dump(exclude={"method"})
@@ -83,6 +85,7 @@ def make_plan(
         graphs,
         manifest,
         common.model_dump(include={"timeout", "attempts"}, exclude_unset=True),
+        has_images,
     )
 
 

@@ -66,7 +66,8 @@ def require_usable(spec: str) -> None:
     endpoint = endpoint_of(provider)
     if provider == "local" and not all(map(find_spec, ("torch", "transformers", "llguidance"))):
         error = missing_extra("local", "The embedded model")
-        raise BdogError(f"{error} (or set OPENAI_API_KEY or GOOGLE_API_KEY).", error.kind)
+        others = "set OPENAI_API_KEY or GOOGLE_API_KEY, or name your server's model in BDOG_MODEL"
+        raise BdogError(f"{error} (or {others}).", error.kind)
     if provider == OBJECT:
         raise BdogError(
             "This debate began with a chat model object. Resume it from Python, with model=.",

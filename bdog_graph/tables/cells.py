@@ -30,6 +30,7 @@ _IMAGE_PATHS = (
     "file",
     "file_name",
     "filename",
+    "image_url",
 )
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{64}[A-Za-z0-9+/=\s]*")
 

@@ -6,6 +6,7 @@ from collections import Counter
 
 from rich.text import Text
 
+from bdog_graph.batch.items import Items
 from bdog_graph.batch.sheet import Sheet
 from bdog_graph.runs.tally import Tally
 from bdog_graph.settings import Settings
@@ -14,20 +15,22 @@ from bdog_graph.views.terminal import counted, plain
 _SHOWN_FAILURES = 5
 
 
-def batch_view(sheet: Sheet, tally: Tally, skipped: int, settings: Settings) -> Text:
+def batch_view(sheet: Sheet, tally: Tally, items: Items, settings: Settings) -> Text:
     statuses, meter = Counter(line.status for line in sheet.lines), tally.meter
     failed = [line for line in sheet.lines if line.status == "failed"]
-    said = [f"Failed: {line.file}: {line.error}" for line in failed[:_SHOWN_FAILURES]]
+    said = [f"Failed: {line.file or 'no file'}: {line.error}" for line in failed[:_SHOWN_FAILURES]]
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     said.append(f"Wrote {counted(tally.total, 'row')} to {sheet.path}: {counts}.")
     if sheet.copy:
         said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
-    if skipped:
+    if skipped := items.skipped:
         said.append(f"Skipped {counted(skipped, 'file')}: hidden, a linked folder, or no image.")
+    if items.has_rows_without_options:
+        said.append("Rows with no options in 'choices' or A, B, ... were asked as free text.")
     price = f", ${meter.dollars:.4f}" if meter.dollars else ""
     said.append(f"Cost of all its runs: {meter.tokens:,} tokens{price}.")
     if failed or statuses["unfinished"]:
-        said.append("The same command goes on with the rows that have no answer.")
+        said.append("Mend any bad rows. The same command goes on with those that have no answer.")
     waiting = [line for line in sheet.lines if line.status == "waiting"]
     if settings.review == ["unsure"] and any(line.confidence is None for line in waiting):
         said.append("An answer with no confidence always waits. --method adaptive measures one.")

@@ -234,3 +234,15 @@ def test_3000_pictures_survive_a_kill_in_flat_memory(provider, tmp_path, out):
     assert column(out, "file") == [f"{number}.png" for number in range(3000)]
     assert set(column(out, "status")) == {"done"}
     assert 3000 <= provider.count <= 3000 + 8  # those in flight
+
+
+def test_what_had_no_effect_is_pointed_out(bdog, provider, photos, out):
+    table = photos / "rows.csv"
+    table.write_text('image,question,choises\n0.png,Which?,"[""push"", ""pull""]"\n')
+    slipped = bdog("batch", table, "--out", out, "--threshold", 0.9)
+    assert "asked as free text" in slipped.out
+    assert "no effect without --review unsure" in slipped.err
+    table.write_text(table.read_text().replace("choises", "choices"))
+    mended = bdog("batch", table, "--out", out, "--threshold", 0.9, "--review", "unsure")
+    assert "free text" not in mended.out
+    assert "no effect" not in mended.err

@@ -237,3 +237,9 @@ def test_an_experiment_is_recorded_for_each_method(evaluate, monkeypatch):
     ]
     assert [row["evaluation_scores"][0]["score"] for row in debate["results"]] == [1, 1, 1, 1, 0, 0]
     assert b"base64" not in smith.received
+
+
+def test_a_data_set_whose_pictures_are_not_found_says_so(evaluate, data):
+    assert "only text" not in evaluate("--method", "direct").err
+    data.write_text(data.read_text().replace('"image"', '"screenshot"'))
+    assert "the model sees only text" in evaluate("--method", "direct", out="blind").err
