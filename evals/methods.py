@@ -20,7 +20,7 @@ ABLATION = "adaptive,debate=false"
 TIERS = {
     None: ["direct", "vote", "adaptive", ABLATION],
     100: ["bdog", "mad", "graph-only"],
-    50: ["cot", "ddcot", "self-correct"],
+    50: ["cot", "ddcot", "self-correct", "bdog,hide_options=true"],
 }
 TIMED = 20  # each method answers these alone; after that, methods share each encoded image
 KEPT = (
