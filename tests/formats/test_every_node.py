@@ -1,0 +1,74 @@
+"""A debate of format 1 goes on from whichever node it stands before."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from bdog_graph import build_graph
+from bdog_graph.methods.registry import METHODS
+from bdog_graph.settings import Settings
+from tests.formats.test_formats import holds
+from tests.formats.write_every_node import contrary, finished
+from tests.server.running import APPROVE, TOKENS, Server
+from tests.support import needs
+
+# A checkpoint names the nodes that are due. Add to this list, and never rename or remove one.
+NODES = {
+    *("intake", "finish", "request_review", "await_review", "answer_from_graph"),
+    *("draw_blueprint", "proponent", "merge_proponents", "opponent", "merge_opponents"),
+    *("moderator", "weigh_readings", "take_reading", "settle"),
+    *("open_round", "prose_proponent", "open_rebuttal", "prose_opponent", "prose_moderator"),
+    *("direct_answer", "cot_answer", "ddcot_questions", "ddcot_answers", "ddcot_answer"),
+    *("first_attempt", "critique", "corrected_answer", "open_vote", "sample", "tally"),
+    "custom_method",
+}
+
+
+@pytest.fixture
+def stopped(tmp_path, monkeypatch, provider):
+    shutil.unpack_archive(Path(__file__).with_name("1-every-node.zip"), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BDOG_REVIEWER", "checker")
+    provider.default = contrary
+    return json.loads(Path("stopped.json").read_text())
+
+
+def without_seconds(value):
+    if isinstance(value, dict):
+        return {key: without_seconds(part) for key, part in value.items() if key != "seconds"}
+    return [without_seconds(part) for part in value] if isinstance(value, list) else value
+
+
+def test_the_graphs_have_exactly_the_stored_names(stopped):
+    graphs = [build_graph(Settings(method=method)) for method in (*METHODS, "mine.py:build")]
+    assert {name for graph in graphs for name in graph.builder.nodes} == NODES
+    due = {name for debate in stopped["debates"].values() for name in debate["due"]}
+    assert due | {"intake"} == NODES  # the served thread stands before the intake
+
+
+def test_each_debate_opens_whole_and_ends_as_it_did_in_its_own_version(stopped, provider, bdog):
+    listed = {result["id"]: result for result in json.loads(bdog("list", "--json").out)}
+    for name, debate in stopped["debates"].items():
+        assert holds(listed[name], debate["result"]), name
+        calls_before = provider.count
+        ended = finished(name).model_dump(mode="json")
+        assert holds(ended, without_seconds(debate["finished"])), name
+        due = len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
+        assert provider.count - calls_before == due, name
+
+
+@needs("langgraph_api")
+def test_a_token_users_threads_are_still_theirs_and_go_on(stopped, provider, tmp_path):
+    variables = provider.environment() | {"BDOG_TOKENS": TOKENS, "BDOG_MODEL": "openai:stored"}
+    waiting, before_intake = stopped["served"].values()
+    with Server(tmp_path, variables) as server:
+        client = server.client("first")
+        assert server.client("second").threads.search() == []
+        assert {each["thread_id"] for each in client.threads.search()} == {waiting, before_intake}
+        assert server.get(f"/debates/{waiting}/images/0", "first").status_code == 200
+        assert client.runs.wait(waiting, "bdog", command=APPROVE)["result"]["answer"] == "B"
+        assert provider.count == 0
+        result = client.runs.wait(before_intake, "bdog", input=None)["result"]
+    assert (result["answer"], len(result["question"]["images"])) == ("B", 1)
