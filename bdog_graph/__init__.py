@@ -4,14 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from bdog_graph.agent_tool import as_tool
     from bdog_graph.api import aask, aresume, ask, resume
     from bdog_graph.blueprint.edits import Edit
     from bdog_graph.blueprint.graph import Blueprint
-    from bdog_graph.decision import Decision
-    from bdog_graph.embedding import as_tool, build_graph
     from bdog_graph.errors import BdogError
     from bdog_graph.result import Result
+    from bdog_graph.review.decision import Decision
     from bdog_graph.settings import Settings
+    from bdog_graph.subgraph import build_graph
 
 __all__ = [
     "BdogError",
@@ -32,12 +33,13 @@ __all__ = [
 _MODULES = {
     "BdogError": "errors",
     "Blueprint": "blueprint.graph",
-    "Decision": "decision",
+    "Decision": "review.decision",
     "Edit": "blueprint.edits",
     "Result": "result",
     "Settings": "settings",
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
-    **dict.fromkeys(("build_graph", "as_tool"), "embedding"),
+    "build_graph": "subgraph",
+    "as_tool": "agent_tool",
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Callable, Coroutine, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
@@ -10,15 +11,15 @@ from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.background import run_blocking
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.debate.intake import read_images
-from bdog_graph.decision import Decision, default_reviewer
 from bdog_graph.errors import BdogError
-from bdog_graph.methods.choosing import gateway_for, settled
+from bdog_graph.methods.choosing import gateway_for, resolved
 from bdog_graph.methods.registry import has_graph
-from bdog_graph.question.images import ImageSource, load_picture
+from bdog_graph.question.images import ImageSource, file_names, load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
-from bdog_graph.runs.debates import Task, open_debates
+from bdog_graph.review.decision import Decision, default_reviewer
+from bdog_graph.runs.debates import open_debates
+from bdog_graph.runs.task import Task, origin_of
 from bdog_graph.settings import Settings, models_named, with_changes
 
 P = ParamSpec("P")
@@ -48,19 +49,21 @@ async def aask(
     asked = Question.checked(text=question, choices=choices, context=context)
     if not isinstance(blueprint, Blueprint | None):
         raise BdogError("blueprint= takes a Blueprint. Blueprint.from_text reads one from text.")
-    pictures = await read_images([*_listed(image), *_listed(images)], load_picture)
+    sources = [*_listed(image), *_listed(images)]
+    pictures = await load_all(sources)
     gateway = gateway_for(model)
-    chosen = settled(with_changes(settings, changes), gateway, model)
+    chosen = resolved(with_changes(settings, changes), gateway, model)
     if blueprint is not None and not has_graph(chosen.method):
         raise BdogError(f"The method {chosen.method} has no use for a blueprint.")
+    name = str(uuid.uuid4()) if id is None else id
+    task = Task(name, asked, pictures, chosen, blueprint, origin_of(file_names(sources)))
     notify = on_event or (lambda event: None)
     async with open_debates(gateway) as debates:
-        await debates.require_free(id)
+        await debates.require_free(task.id)
         notify({"event": "loading", "models": models_named(chosen)})
         await gateway.prepare(models_named(chosen))
-        debate_id = await debates.create(Task(asked, pictures, chosen, blueprint, id))
-        notify({"event": "started", "id": debate_id})
-        return await debates.run(debate_id, on_event)
+        notify({"event": "started", "id": task.id})
+        return await debates.start(task, on_event)
 
 
 async def aresume(

@@ -69,3 +69,13 @@ def parse_json(text: str) -> dict[str, Any]:
     if not isinstance(parsed, dict):
         raise BdogError("it is not a JSON object.")
     return parsed
+
+
+@contextmanager
+def storage_errors(folder: Path, kinds: tuple[type[Exception], ...] = (OSError,)) -> Iterator[None]:
+    try:
+        yield
+    except kinds as error:
+        # On a full disk the store's clean-up fails too, and would hide the cause.
+        cause = error.__context__ if isinstance(error.__context__, kinds) else error
+        raise BdogError(f"Cannot keep debates in {folder}: {cause}.", "storage") from None

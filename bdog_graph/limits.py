@@ -17,3 +17,4 @@ MAX_EDITS = 500  # in one decision, or one list of a model's reply
 MAX_SAMPLES = 64
 MAX_EXAMPLES = 16
 MAX_ROW_LENGTH = 100_000_000  # characters of one line of a table, encoded images included
+MAX_REQUEST_BYTES = 70_000_000  # of one request to `bdog serve`: the largest image, encoded

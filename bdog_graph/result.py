@@ -12,7 +12,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.question.question import Question
 from bdog_graph.settings import ReviewPoint, Settings
 
-FORMAT = 1
+FORMAT = 2
 Status = Literal["done", "waiting", "unfinished", "failed"]
 StopReason = Literal["agreement", "round_cap", "confident", "reviewer"]
 ConfidenceSource = Literal["probabilities", "agreement"]
@@ -38,8 +38,9 @@ class Call(BaseModel):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
-    seconds: float = 0.0
+    seconds: float | None = 0.0  # None for a cached reply
     accepted: bool = False
+    cached: bool = False
 
 
 class Usage(BaseModel):
@@ -47,18 +48,19 @@ class Usage(BaseModel):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
-    seconds: float = 0.0
+    seconds: float | None = 0.0
 
 
 def total_usage(calls: Sequence[Call]) -> Usage:
-    """The cost, in US dollars, is known only if it is known for every call."""
+    """The cost, in US dollars, and the time are known only if they are known for every call."""
+    times = [call.seconds for call in calls if call.seconds is not None]
     costs = [call.cost for call in calls if call.cost is not None]
     return Usage(
         calls=len(calls),
         input_tokens=sum(call.input_tokens for call in calls),
         output_tokens=sum(call.output_tokens for call in calls),
         cost=sum(costs) if calls and len(costs) == len(calls) else None,
-        seconds=round(sum(call.seconds for call in calls), 3),
+        seconds=round(sum(times), 3) if len(times) == len(calls) else None,
     )
 
 

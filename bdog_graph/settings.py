@@ -12,7 +12,7 @@ from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_DEBATERS, MAX_ENTITIES, MAX_ROUNDS, MAX_SAMPLES
 
 ReviewPoint = Literal["blueprint", "round", "verdict", "deadlock", "unsure"]
-NO_BEARING_ON_ANSWERS = {"timeout", "attempts", "trace_images"}
+NO_BEARING_ON_ANSWERS = {"timeout", "attempts", "trace_images", "cache"}
 WHEN_TO_REVIEW = {"review", "threshold"}
 
 
@@ -84,6 +84,8 @@ class Settings(BaseModel):
     """A folder whose files replace the built-in prompts of the same name."""
     trace_images: bool = False
     """Include images in LangSmith traces."""
+    cache: bool = False
+    """Reuse your own accepted replies to identical requests."""
 
 
 def with_changes(settings: Settings | None, changes: Mapping[str, Any]) -> Settings:

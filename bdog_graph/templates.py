@@ -16,6 +16,9 @@ _PACKAGE = Path(__file__).parent
 # A wheel holds them inside the package; a checkout, beside it.
 _BUILT_IN = next(p for p in (_PACKAGE / "prompts", _PACKAGE.parent / "prompts") if p.is_dir())
 
+# Only `adaptive` sets these, but any prompt may test them.
+_UNSET = {"candidate": None, "relettered": False}
+
 
 class Prompts:
     def __init__(self, sources: dict[str, str]) -> None:
@@ -27,6 +30,7 @@ class Prompts:
             lstrip_blocks=True,
             keep_trailing_newline=True,
         )
+        environment.globals.update(_UNSET)
         try:
             self._templates = {name: environment.get_template(name) for name in sources}
         except jinja2.TemplateSyntaxError as error:

@@ -13,12 +13,13 @@ from PIL import Image
 from bdog_graph import BdogError, Blueprint, ask, limits
 from tests.support import ROOT
 
+CHECKED_ELSEWHERE = {"MAX_IMAGE_EDGE", "MAX_REQUEST_BYTES"}  # by the tests of images and uploads
 MEMORY, PROCESSOR_SECONDS = 800_000_000, 40
 
 
 def past_each_limit(folder):
     """By limit, something to call, which must be refused with the limit's number."""
-    from bdog_graph.decision import read_decision
+    from bdog_graph.review.decision import read_decision
     from bdog_graph.tables.reading import read_table
 
     def sparse(name):
@@ -73,7 +74,7 @@ def test_each_limit_is_refused_quickly_and_by_its_number(provider, tmp_path):
     )
     assert ran.returncode == 0, ran.stderr[-2000:]
     messages = json.loads(ran.stdout)
-    assert set(messages) == {name for name in vars(limits) if "MAX" in name} - {"MAX_IMAGE_EDGE"}
+    assert set(messages) == {name for name in vars(limits) if "MAX" in name} - CHECKED_ELSEWHERE
     for limit, message in messages.items():
         assert len(message) < 300
         assert any(number in message for number in spellings(limit)), message

@@ -13,7 +13,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.files import reading
 from bdog_graph.question.images import ImageSource, is_picture
 from bdog_graph.question.question import Question
-from bdog_graph.tables.cells import image_source, images_in, names_images, question_in
+from bdog_graph.tables.cells import image_cells, image_source, names_images, question_in
 from bdog_graph.tables.reading import Header, Record, read_table
 
 _IMAGES = Header("'image'", lambda names: any(map(names_images, names)))
@@ -71,7 +71,7 @@ class Items:
             raise BdogError(
                 f"{record.place} has no column 'question'. Add one, or give --question."
             )
-        named = images_in(cells)
+        named = image_cells(cells)
         images = [image_source(cell, self.source.parent) for cell in named]
         paths = [
             str(cell)

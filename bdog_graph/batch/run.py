@@ -11,18 +11,19 @@ from contextlib import suppress
 
 from bdog_graph.batch.items import Item, Items
 from bdog_graph.batch.sheet import Line, Sheet
-from bdog_graph.debate.intake import read_images
 from bdog_graph.errors import BdogError
 from bdog_graph.methods.choosing import file_digests
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
-from bdog_graph.question.images import fingerprint, load_picture
+from bdog_graph.question.images import fingerprint, load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
-from bdog_graph.runs.debates import Debates, Task, open_debates
+from bdog_graph.runs.debates import Debates, open_debates
+from bdog_graph.runs.locks import claim
 from bdog_graph.runs.many import run_many
-from bdog_graph.runs.storage import claim, home
+from bdog_graph.runs.storage import home
 from bdog_graph.runs.tally import Tally
+from bdog_graph.runs.task import Task, origin_of, thread_of
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, models_named
 
 _BATCH_DEBATES = uuid.UUID("0b9c6a52-3d1e-4c7f-8a44-6e2f5d9b17c3")
@@ -39,8 +40,8 @@ async def run_batch(
     report: Callable[[Tally], None],
 ) -> Tally:
     gateway = Gateway(meter=meter)
-    patience = settings.model_dump(include=_PATIENCE)
-    async with open_debates(gateway, **patience) as debates:
+    overrides = settings.model_dump(include={*_PATIENCE, "cache"})
+    async with open_debates(gateway, **overrides) as debates:
         with claim(home(), _named(str(sheet.path.resolve()))):
             batch = _Batch(items, sheet, settings, debates, Tally(0, meter), report)
             await batch.survey()
@@ -86,7 +87,7 @@ class _Batch:
                 line.fail(item.question)
             else:
                 debate_id = ids.of(item, item.question)
-                if not await self._is_settled(debate_id, line):
+                if not await self._needs_no_run(debate_id, line):
                     self._to_do[debate_id] = line
                     continue
             self.tally.statuses[line.status] += 1
@@ -101,17 +102,19 @@ class _Batch:
         self._report(self.tally)
 
     async def _stop_waiting(self, debate_id: str) -> None:
-        """It waits again if a later batch asks for it."""
+        """Take a row that is no longer asked out of the queue, until some batch asks it again."""
         result = await self._debates.get(debate_id)
         if result.review and result.review["final"] and not result.reviews:
             await self._debates.review_as(debate_id, Settings())
             await self._debates.run(debate_id)
 
-    async def _is_settled(self, debate_id: str, line: Line) -> bool:
+    async def _needs_no_run(self, debate_id: str, line: Line) -> bool:
         if not await self._debates.has(debate_id):
             return False
         result = await self._debates.get(debate_id)
         line.take(result)
+        origin = origin_of([line.file], self._sheet.path)
+        await self._debates.catalogue.relabel(thread_of(debate_id), origin)
         self.tally.meter.add(result.usage)
         return result.status in ("done", "waiting") and not self._review_has_changed(result)
 
@@ -155,18 +158,25 @@ class _Batch:
             self._written = time.monotonic()
 
     async def _result(self, debate_id: str, item: Item, question: Question) -> Result:
-        if not await self._debates.has(debate_id):
-            pictures = await read_images(item.images, load_picture)
-            try:
-                await self._debates.create(Task(question, pictures, self._settings, id=debate_id))
-            except BdogError:
-                if not await self._debates.has(debate_id):  # or else another batch was first
-                    raise
-        result = await self._debates.run(debate_id)
+        if await self._debates.has(debate_id):
+            result = await self._debates.run(debate_id)
+        else:
+            result = await self._start(debate_id, item, question)
         if result.status in ("done", "waiting") and self._review_has_changed(result):
             await self._debates.review_as(debate_id, self._settings)
             result = await self._debates.run(debate_id)
         return result
+
+    async def _start(self, debate_id: str, item: Item, question: Question) -> Result:
+        pictures, origin = await load_all(item.images), origin_of([item.file], self._sheet.path)
+        try:
+            return await self._debates.start(
+                Task(debate_id, question, pictures, self._settings, origin=origin)
+            )
+        except BdogError as error:
+            if error.kind != "input" or not await self._debates.has(debate_id):
+                raise
+        return await self._debates.run(debate_id)  # another batch was first
 
 
 class _Ids:

@@ -7,17 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
-from bdog_graph.blueprint.graph import (
-    Attribute,
-    Blueprint,
-    Entity,
-    Evidence,
-    Key,
-    Relation,
-    entities_of,
-    key_of,
-    line_of,
-)
+from bdog_graph.blueprint.keys import Key, entities_of, key_of, line_of
+from bdog_graph.blueprint.parts import Attribute, Entity, Evidence, Parts, Relation
 
 
 @dataclass(frozen=True)
@@ -40,7 +31,7 @@ class Item:
 class Draft:
     """Each item is a node with an edge from every entity it needs, so nothing can dangle."""
 
-    def __init__(self, graph: Blueprint | None = None) -> None:
+    def __init__(self, graph: Parts | None = None) -> None:
         self._needs: nx.DiGraph[Key] = nx.DiGraph()
         for entity in graph.entities if graph else []:
             self.put(Item((entity.name,), evidence=tuple(entity.evidence)))
@@ -93,21 +84,18 @@ class Draft:
             by_text.setdefault(key_of(note.text), note)
         self.put(replace(item, evidence=tuple(by_text.values())))
 
-    def finish(self) -> Blueprint:
-        entities, relations = [], []
-        for key in self._needs:
-            item = self[key]
-            if len(key) == 1:
-                owned = [self[other] for other in self.branch(key) if len(other) == 2]
-                attributes = [Attribute(name=each.parts[1], value=each.value) for each in owned]
-                entities.append(
-                    Entity(name=item.parts[0], attributes=attributes, evidence=list(item.evidence))
-                )
-            elif len(key) == 3:
-                source, label, target = item.parts
-                relations.append(
-                    Relation(
-                        source=source, label=label, target=target, evidence=list(item.evidence)
-                    )
-                )
-        return Blueprint(entities=entities, relations=relations)
+    def entities(self) -> list[Entity]:
+        return [self._entity(item) for item in self.items() if len(item.parts) == 1]
+
+    def relations(self) -> list[Relation]:
+        return [
+            Relation(source=source, label=label, target=target, evidence=list(item.evidence))
+            for item in self.items()
+            if len(item.parts) == 3
+            for source, label, target in [item.parts]
+        ]
+
+    def _entity(self, item: Item) -> Entity:
+        owned = [self[key] for key in self.branch(item.key) if len(key) == 2]
+        attributes = [Attribute(name=each.parts[1], value=each.value) for each in owned]
+        return Entity(name=item.parts[0], attributes=attributes, evidence=list(item.evidence))

@@ -9,19 +9,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from bdog_graph.blueprint.draft import Draft, Item
-from bdog_graph.blueprint.graph import (
-    Blueprint,
-    Evidence,
-    Frozen,
-    Key,
-    Name,
-    Text,
-    Value,
-    canonical,
-    differing,
-    key_of,
-    line_of,
-)
+from bdog_graph.blueprint.graph import Blueprint, differing, graph_of
+from bdog_graph.blueprint.keys import Key, canonical, key_of, line_of
+from bdog_graph.blueprint.parts import Evidence, Frozen, Name, Text, Value
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_NAME_LENGTH
 
@@ -83,7 +73,9 @@ class Rejected(Frozen):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Edited:
+    """A graph after some edits, and what became of each."""
+
     graph: Blueprint
     edits: list[AppliedEdit]
     rejected: list[Rejected]
@@ -127,7 +119,7 @@ def apply_edits(
     round: int,
     max_entities: int = DEFAULT_SIZE,
     locked: Collection[Key] = (),
-) -> Outcome:
+) -> Edited:
     """Apply each edit that can be, in order, and say why the others cannot."""
     editor = _Editor(Draft(graph), max_entities, set(locked))
     applied, rejected = [], []
@@ -140,16 +132,16 @@ def apply_edits(
         else:
             fields = {**edit.model_dump(), "author": author, "round": round, **effect}
             applied.append(AppliedEdit.model_validate(fields))
-    return Outcome(editor.draft.finish(), applied, rejected, list(dict.fromkeys(editor.touched)))
+    return Edited(graph_of(editor.draft), applied, rejected, list(dict.fromkeys(editor.touched)))
 
 
-def fit(graph: Blueprint, max_entities: int) -> Outcome:
+def fit(graph: Blueprint, max_entities: int) -> Edited:
     """A ready-made graph under the size constraint: its first entities, and what they hold."""
     draft, rejected = Draft(graph), []
     for entity in graph.entities[max_entities:]:
         draft.remove(key_of(entity.name))
         rejected.append(Rejected(item=f"add {entity.name}", cause=_full(max_entities)))
-    return Outcome(draft.finish(), [], rejected, [])
+    return Edited(graph_of(draft), [], rejected, [])
 
 
 def _full(max_entities: int) -> str:

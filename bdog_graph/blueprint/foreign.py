@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 
 from bdog_graph.blueprint.draft import Draft, Item
-from bdog_graph.blueprint.graph import Blueprint, Evidence, canonical, key_of, one_line
-from bdog_graph.blueprint.loose_json import json_in
-from bdog_graph.errors import BdogError, describe_invalid
+from bdog_graph.blueprint.keys import canonical, key_of, one_line
+from bdog_graph.blueprint.parts import Evidence
+from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 
 Record = dict[str, Any]
@@ -40,26 +40,11 @@ _MEMBERS = _words("objects entities nodes between members")
 _NUMBERED = re.compile(r"(object|obj|node|entity|item|[a-z])?[ _-]?\d+", re.IGNORECASE)
 
 
-def read_graph(text: str) -> Blueprint:
-    data = json_in(text)
-    if isinstance(data, dict) and "entities" in data:
-        try:
-            return Blueprint.model_validate(data)
-        except ValidationError as error:
-            # In our own shape, a missing or mistyped name is a mistake, and not a dialect.
-            if all(_is_mistake(finding) for finding in error.errors()):
-                raise BdogError(f"The graph is not valid: {describe_invalid(error)}.") from None
-    graph = _Reader(_unwrapped(data)).draft.finish()
-    if not graph.entities:
+def read_foreign_graph(data: Any) -> Draft:
+    draft = _Reader(_unwrapped(data)).draft
+    if not draft.entity_count():
         raise BdogError("The graph has no entities. List them under 'entities' or 'objects'.")
-    return graph
-
-
-def _is_mistake(finding: Mapping[str, Any]) -> bool:
-    unnamed = finding["loc"][-1:] == ("name",) and (
-        finding["type"] == "missing" or not finding["input"]
-    )
-    return bool(finding["type"] == "value_error" or unnamed)
+    return draft
 
 
 def _field(key: object) -> str:

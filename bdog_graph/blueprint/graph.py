@@ -2,93 +2,22 @@
 
 from __future__ import annotations
 
-import unicodedata
-from typing import TYPE_CHECKING, Annotated, Self
+from collections.abc import Mapping
+from typing import Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+import networkx as nx
+from pydantic import ValidationError, model_validator
 
-from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
-
-if TYPE_CHECKING:
-    import networkx as nx
-
-
-# Identifies one item in canonical form. Its length tells the kind:
-# (entity), (entity, attribute) or (source, label, target).
-Key = tuple[str, ...]
+from bdog_graph.blueprint.draft import Draft
+from bdog_graph.blueprint.foreign import read_foreign_graph
+from bdog_graph.blueprint.keys import Key, canonical, entities_of, key_of, line_of
+from bdog_graph.blueprint.loose_json import json_in
+from bdog_graph.blueprint.parts import Parts
+from bdog_graph.errors import BdogError, describe_invalid
 
 
-def one_line(text: str) -> str:
-    """Line breaks and control characters become spaces, so an item is one line anywhere."""
-    kept = (" " if unicodedata.category(char) in ("Cc", "Cs") else char for char in text)
-    return " ".join("".join(kept).split())
-
-
-def canonical(text: str) -> str:
-    """What is compared: letter case and spacing are ignored."""
-    folded = unicodedata.normalize("NFC", text.casefold())
-    return " ".join(folded.replace("_", " ").split()) or text
-
-
-def key_of(*parts: str) -> Key:
-    return tuple(canonical(part) for part in parts)
-
-
-def line_of(parts: tuple[str, ...], value: str | None = None) -> str:
-    """An item as one line, the way that models and people read it."""
-    if len(parts) == 2:
-        return f"{parts[0]}: {parts[1]} = {value}" if value else ": ".join(parts)
-    return " -> ".join(parts)
-
-
-def entities_of(key: Key) -> set[str]:
-    """The entities that an item cannot exist without."""
-    return {key[0], key[2]} if len(key) == 3 else {key[0]}
-
-
-_ONE_LINE = BeforeValidator(lambda text: one_line(text) if isinstance(text, str) else text)
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), _ONE_LINE]
-Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), _ONE_LINE]
-Value = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH), _ONE_LINE]
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Evidence(Frozen):
-    text: Text
-    author: str
-    round: int
-
-
-class Attribute(Frozen):
-    name: Name
-    value: Value
-
-
-class Entity(Frozen):
-    name: Name
-    attributes: list[Attribute] = []
-    evidence: list[Evidence] = []
-
-
-class Relation(Frozen):
-    source: Name
-    label: Name
-    target: Name
-    evidence: list[Evidence] = []
-
-    @property
-    def key(self) -> Key:
-        return key_of(self.source, self.label, self.target)
-
-
-class Blueprint(Frozen):
+class Blueprint(Parts):
     """A small graph of what bears on a question. It has no duplicates and nothing dangling."""
-
-    entities: list[Entity] = []
-    relations: list[Relation] = []
 
     @model_validator(mode="after")
     def _is_compact(self) -> Self:
@@ -104,9 +33,15 @@ class Blueprint(Frozen):
     @classmethod
     def from_text(cls, text: str) -> Blueprint:
         """Read our own JSON, or a graph that some model wrote in a shape of its own."""
-        from bdog_graph.blueprint.foreign import read_graph
-
-        return read_graph(text)
+        data = json_in(text)
+        if isinstance(data, dict) and "entities" in data:
+            try:
+                return Blueprint.model_validate(data)
+            except ValidationError as error:
+                # In our own shape, a missing or mistyped name is a mistake, and not a dialect.
+                if all(_is_mistake(finding) for finding in error.errors()):
+                    raise BdogError(f"The graph is not valid: {describe_invalid(error)}.") from None
+        return graph_of(read_foreign_graph(data))
 
     def matches(self, other: Blueprint, tolerance: int = 0) -> bool:
         return self.distance(other) <= tolerance
@@ -116,8 +51,6 @@ class Blueprint(Frozen):
         return len(differing(self, other))
 
     def to_networkx(self) -> nx.MultiDiGraph[str]:
-        import networkx as nx
-
         graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
         spelling = {canonical(entity.name): entity.name for entity in self.entities}
         for entity in self.entities:
@@ -140,6 +73,10 @@ class Blueprint(Frozen):
         return [(key_of(*parts), value, line_of(parts, value)) for parts, value in items]
 
 
+def graph_of(draft: Draft) -> Blueprint:
+    return Blueprint(entities=draft.entities(), relations=draft.relations())
+
+
 def facts(graph: Blueprint) -> dict[Key, str]:
     """The graph in canonical form."""
     return {key: canonical(value) for key, value, _ in graph._items()}
@@ -153,3 +90,10 @@ def differing(first: Blueprint, second: Blueprint) -> list[Key]:
     """The items that only one graph has, or that the two give different values."""
     ours, theirs = facts(first), facts(second)
     return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+
+
+def _is_mistake(finding: Mapping[str, Any]) -> bool:
+    unnamed = finding["loc"][-1:] == ("name",) and (
+        finding["type"] == "missing" or not finding["input"]
+    )
+    return bool(finding["type"] == "value_error" or unnamed)

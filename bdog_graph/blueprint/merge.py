@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import DEFAULT_SIZE
-from bdog_graph.blueprint.graph import Blueprint, Key, differing, facts, lines
+from bdog_graph.blueprint.graph import Blueprint, differing, facts, graph_of, lines
+from bdog_graph.blueprint.keys import Key
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Claim:
 def merge(
     base: Blueprint, proposals: Sequence[Blueprint], max_entities: int = DEFAULT_SIZE
 ) -> Merged:
-    """Settle each item by majority. A tie keeps it, with the value in `base` if that is tied."""
+    """Decide each item by majority. A tie keeps it, with the value in `base` if that is tied."""
     ballots = [facts(graph) for graph in proposals]
     drafts = [Draft(graph) for graph in proposals]
     before = facts(base)
@@ -98,4 +99,4 @@ def _assemble(items: Iterable[Item], sources: list[Draft], max_entities: int) ->
         for source in sources:
             if key in source:
                 draft.support(key, source[key].evidence)
-    return draft.finish()
+    return graph_of(draft)

@@ -35,6 +35,7 @@ def ask(
     rounds: options.Rounds = None,
     debaters: options.Debaters = None,
     seed: options.Seed = None,
+    cache: options.Cache = False,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -53,6 +54,7 @@ def ask(
         rounds=rounds,
         debaters=debaters,
         seed=seed,
+        cache=cache or None,
     )
     if not image and os.path.isfile(question):
         raise BdogError(f"{question} is a file. Write: bdog ask QUESTION --image FILE")
@@ -123,11 +125,11 @@ def _reviewed(result: Result) -> Result:
 
 
 def _resume_failed(as_json: bool) -> NoReturn:
-    from bdog_graph.cli.stored import stored_results
+    from bdog_graph.cli.stored import stored_entries, stored_results
     from bdog_graph.views.terminal import list_view
 
-    results = []
-    for stored in stored_results("failed"):
+    results, failed = [], stored_entries(status="failed")
+    for stored in stored_results(failed):
         report(f"Debate {stored.id}", "dim")
         try:
             results.append(_resume(stored.id))
@@ -138,7 +140,13 @@ def _resume_failed(as_json: bool) -> NoReturn:
     if as_json:
         print_json([result.model_dump(mode="json") for result in results])
     else:
-        out.print(list_view(results) if results else "No debate has failed.")
+        now = {result.id: result for result in results}
+        entries = [
+            entry.model_copy(update={"status": result.status, "answer": result.answer_text})
+            for entry in failed
+            if (result := now.get(entry.id))
+        ]
+        out.print(list_view(entries) if entries else "No debate has failed.")
     raise Exit(FAILED if any(result.status == "failed" for result in results) else 0)
 
 

@@ -32,13 +32,14 @@ def batch(
     rounds: options.Rounds = None,
     debaters: options.Debaters = None,
     seed: options.Seed = None,
+    cache: options.Cache = False,
     assignments: options.Assignments = None,
 ) -> None:
     """Answer a question for many pictures. Run it again to go on, or to pick up reviews."""
     from bdog_graph.batch.items import Items
     from bdog_graph.batch.run import run_batch
     from bdog_graph.batch.sheet import Sheet
-    from bdog_graph.methods.choosing import gateway_for, settled
+    from bdog_graph.methods.choosing import gateway_for, resolved
     from bdog_graph.models.meter import Meter
     from bdog_graph.settings import models_named
     from bdog_graph.views.batch import batch_view
@@ -53,8 +54,9 @@ def batch(
         rounds=rounds,
         debaters=debaters,
         seed=seed,
+        cache=cache or None,
     )
-    settings = settled(asked, gateway_for(None))
+    settings = resolved(asked, gateway_for(None))
     items = Items(source.expanduser(), text=question, choices=choice, context=context)
     sheet = Sheet(file.expanduser(), items.source)
     report(f"Model: {', '.join(models_named(settings))}", "dim")

@@ -55,6 +55,7 @@ def evaluate(
     rounds: options.Rounds = None,
     debaters: options.Debaters = None,
     seed: options.Seed = None,
+    cache: options.Cache = False,
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -75,7 +76,7 @@ def evaluate(
     if experiment:
         require_key()
     common = options.settings_from(
-        assignments, model=model, rounds=rounds, debaters=debaters, seed=seed
+        assignments, model=model, rounds=rounds, debaters=debaters, seed=seed, cache=cache or None
     )
     plan = make_plan(
         dataset,

@@ -52,6 +52,7 @@ Rounds = Annotated[
 ]
 Debaters = Annotated[int | None, Option(metavar="N", help="Debaters on each side.  [default: 1]")]
 Seed = Annotated[int | None, Option(metavar="N", help="Make sampling repeatable.")]
+Cache = Annotated[bool, Option("--cache", help="Reuse accepted replies to identical requests.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting. Repeatable.")
 ]
@@ -73,5 +74,7 @@ def settings_from(assignments: list[str] | None, **flags: object) -> Settings:
 
 
 def at_once(concurrency: int | None, models: Iterable[str]) -> int:
-    """A local model is fastest with a full batch. A provider's rate limit asks for fewer."""
-    return concurrency or (16 if any(spec.startswith("local:") for spec in models) else 8)
+    from bdog_graph.models.profiles import Profile, profile_of_spec
+
+    profiles = [Profile(), *map(profile_of_spec, models)]
+    return concurrency or max(profile.questions_at_once for profile in profiles)

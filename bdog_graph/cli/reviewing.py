@@ -8,9 +8,9 @@ from bdog_graph.blueprint.edits import apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.notation import is_edit, parse_edit
 from bdog_graph.cli.output import err, report
-from bdog_graph.decision import Decision
 from bdog_graph.errors import BdogError
 from bdog_graph.result import Result
+from bdog_graph.review.decision import Decision
 from bdog_graph.views.terminal import edit_view, review_view
 
 _ACTIONS = {"approve": "approve", "round": "another_round", "stop": "stop"}

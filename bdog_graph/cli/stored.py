@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
@@ -17,8 +18,9 @@ from bdog_graph.errors import BdogError
 from bdog_graph.files import writing
 
 if TYPE_CHECKING:
-    from bdog_graph.result import Result, Status
+    from bdog_graph.result import Result
     from bdog_graph.runs.debates import Debates
+    from bdog_graph.runs.index import Entry
 
 T = TypeVar("T")
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks")
@@ -28,16 +30,23 @@ def list_debates(
     status: Annotated[
         Literal["done", "waiting", "unfinished", "failed"] | None, Option(help="Only these.")
     ] = None,
+    limit: Annotated[int | None, Option(metavar="N", min=1, help="Only the latest N.")] = None,
+    search: Annotated[
+        str | None, Option(metavar="TEXT", help="Words in the question, answer, file name or id.")
+    ] = None,
+    batch: Annotated[
+        str | None, Option(metavar="NAME", help="Of the batch with this --out file.")
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """List the stored debates, the latest first."""
     from bdog_graph.views.terminal import list_view
 
-    results = stored_results(status)
+    entries = stored_entries(limit, status=status, search=search, batch=batch)
     if as_json:
-        print_json([result.model_dump(mode="json") for result in results])
+        print_json([result.model_dump(mode="json") for result in stored_results(entries)])
     else:
-        out.print(list_view(results) if results else "No debates.")
+        out.print(list_view(entries) if entries else "No debates.")
 
 
 def show(
@@ -91,7 +100,8 @@ def delete(debate_id: options.Id) -> None:
 def prune(
     older_than: Annotated[str, Option(metavar="AGE", help="Such as 2w, 12h, 30d or just 30.")],
 ) -> None:
-    """Delete the debates that have not changed for so long, except those waiting for review."""
+    """Delete the debates and cached replies of that age, except debates waiting for review."""
+    from bdog_graph.runs.pruning import prune_folder
     from bdog_graph.views.terminal import counted
 
     age = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]*)", older_than.strip().lower())
@@ -100,12 +110,36 @@ def prune(
         raise BdogError(f"--older-than takes an age such as 30d, 12h or 2w, not '{older_than}'.")
     seconds = float(age[1]) * timedelta(**{units[0]: 1}).total_seconds()
     before = datetime.fromtimestamp(max(time.time() - seconds, 0), UTC)
-    report(f"Deleted {counted(with_debates(lambda debates: debates.prune(before)), 'debate')}.")
+    pruned = with_debates(lambda debates: prune_folder(debates, before))
+    replies = counted(pruned.cached_replies, "cached reply", "cached replies")
+    also = f" and {replies}" if pruned.cached_replies else ""
+    report(f"Deleted {counted(pruned.debates, 'debate')}{also}.")
 
 
-def stored_results(status: Status | None) -> list[Result]:
+def stored_entries(limit: int | None = None, **wanted: str | None) -> list[Entry]:
+    """A debate that cannot be read is named, and does not hide the others."""
+
+    async def collect(debates: Debates) -> list[Entry]:
+        entries = []
+        async for entry in debates.catalogue.find(**wanted):
+            if entry.problem:
+                report(f"Left out: {entry.problem}", "dim")
+            elif entry.status:
+                entries.append(entry)
+            if len(entries) == limit:
+                break
+        return entries
+
+    return with_debates(collect)
+
+
+def stored_results(entries: list[Entry]) -> list[Result]:
     async def collect(debates: Debates) -> list[Result]:
-        return [result async for result in debates.all(status)]
+        results = []
+        for entry in entries:
+            with suppress(BdogError):  # deleted since it was listed
+                results.append(await debates.get(entry.thread))
+        return results
 
     return with_debates(collect)
 

@@ -1,1 +1,1 @@
-"""The debate as a LangGraph: its state, a node for each role, and the wiring."""
+"""The paper's debate and nothing else. Start with graph.py."""

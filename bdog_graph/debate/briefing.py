@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.debate.state import Json
-from bdog_graph.debate.step import Step
 from bdog_graph.debate.wire_format import show_evidence, show_graph
-from bdog_graph.result import Review
+from bdog_graph.engine.state import Json
+from bdog_graph.engine.step import Step
 
 
 def briefing(step: Step, graph: Blueprint) -> Json:
-    """The values of graph.txt."""
-    reviews = [Review.model_validate(review) for review in step.state["reviews"]]
+    """The values of graph.txt. Users' own prompts refer to them, so their names are fixed."""
+    reviews = step.state.reviews
     return {
         "graph": show_graph(graph),
         "evidence": show_evidence(graph),

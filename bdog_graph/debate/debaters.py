@@ -1,110 +1,79 @@
-"""Proponents and opponents, and the nodes that merge a side's proposals."""
+"""Steps 2 and 3: proponents and opponents edit the graph, and a side's graphs are merged."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import Literal
 
 from bdog_graph.blueprint.edits import apply_edits
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.merge import merge
+from bdog_graph.blueprint.merge import Merged, merge
 from bdog_graph.debate.briefing import briefing
-from bdog_graph.debate.state import Json, State
-from bdog_graph.debate.step import Step
-from bdog_graph.debate.wire_format import edits_schema, read_proposal
+from bdog_graph.debate.wire_format import EDITS_SCHEMA, read_proposal
+from bdog_graph.engine.state import Update, required
+from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.result import Turn
 
 PERSONAS = ("explainer", "solver", "analyst")
+Role = Literal["proponent", "opponent"]
 
 
-@dataclass(frozen=True)
-class Side:
-    role: str
-    reads: str  # keys of the state
-    writes: str
-    opening: str  # of a very small model's evidence; were both alike, one would copy the other
-
-    def graph_before(self, state: State) -> Blueprint:
-        return Blueprint.model_validate(state.get(self.reads))
-
-    def candidate(self, step: Step) -> str | None:
-        """The answer that this side argues for, if the debate is between two."""
-        candidates = step.state.get("candidates")
-        return step.question.text_of(candidates[self.role == "opponent"]) if candidates else None
-
-    def turns(self, turns: list[Json]) -> list[Turn]:
-        return [Turn.model_validate(turn) for turn in turns if turn["role"] == self.role]
+async def proponent(step: Step) -> Update:
+    turn = await _take_turn(step, "proponent", required(step.state.blueprint))
+    is_alone = step.settings.debaters == 1
+    return {"turns": [turn], "affirmative": turn.graph} if is_alone else {"turns": [turn]}
 
 
-PROPONENTS = Side("proponent", reads="blueprint", writes="affirmative", opening="The image shows ")
-OPPONENTS = Side(
-    "opponent", reads="affirmative", writes="negative", opening="The image also shows "
-)
+async def opponent(step: Step) -> Update:
+    turn = await _take_turn(step, "opponent", required(step.state.affirmative))
+    is_alone = step.settings.debaters == 1
+    return {"turns": [turn], "negative": turn.graph} if is_alone else {"turns": [turn]}
+
+
+async def merge_proponents(step: Step) -> Update:
+    merged = _merge_side(step, "proponent", required(step.state.blueprint))
+    return {"affirmative": merged.graph, "tied": [*step.state.tied, *merged.tied]}
+
+
+async def merge_opponents(step: Step) -> Update:
+    merged = _merge_side(step, "opponent", required(step.state.affirmative))
+    return {"negative": merged.graph, "tied": [*step.state.tied, *merged.tied]}
 
 
 def persona_of(seat: int) -> tuple[str, int | None]:
-    """Past the third seat a persona comes round again, and only sampling sets it apart."""
+    """A seat's persona, and its sample number if it needs one.
+
+    From the fourth seat on, personas repeat. Those seats are sampled, so that they differ.
+    """
     return PERSONAS[seat % len(PERSONAS)], seat if seat >= len(PERSONAS) else None
 
 
-async def proponent(step: Step) -> Json:
-    return await _take_turn(step, PROPONENTS)
-
-
-async def opponent(step: Step) -> Json:
-    return await _take_turn(step, OPPONENTS)
-
-
-async def merge_proponents(step: Step) -> Json:
-    return _merge_side(step, PROPONENTS)
-
-
-async def merge_opponents(step: Step) -> Json:
-    return _merge_side(step, OPPONENTS)
-
-
-async def _take_turn(step: Step, side: Side) -> Json:
-    graph, author = side.graph_before(step.state), f"{side.role} {step.seat + 1}"
-    last_round = step.state["rounds"][-1]["turns"] if step.state["rounds"] else []
-    objections = [e for turn in OPPONENTS.turns(last_round) for e in turn.edits if e.changed]
+async def _take_turn(step: Step, role: Role, graph: Blueprint) -> Turn:
+    """The model lists its edits, and code applies those that keep to the constraints."""
+    author, earlier = f"{role} {step.seat + 1}", step.state.last_round.turns
+    objections = [e for turn in earlier if turn.role == "opponent" for e in turn.edits if e.changed]
+    own_earlier = [turn for turn in earlier if (turn.role, turn.author) == (role, author)]
     persona, sample = persona_of(step.seat)
-    message = await step.message(
-        side.role,
-        answers=False,
-        **briefing(step, graph),
-        persona=persona,
-        candidate=side.candidate(step),
-        objections=[f"{edit.op} {edit}: {edit.reason}" for edit in objections],
-        rejected=[
-            r for turn in side.turns(last_round) if turn.author == author for r in turn.rejected
-        ],
-    )
-    proposal = await step.ask(
-        f"{author}, round {step.round}",
-        side.role,
-        message,
-        edits_schema(side.opening if step.question.images else "The "),
-        read_proposal,
-        sample=sample,
-    )
-    outcome = apply_edits(
+    values = briefing(step, graph) | {
+        "persona": persona,
+        "objections": [f"{edit.op} {edit}: {edit.reason}" for edit in objections],
+        "rejected": [item for turn in own_earlier for item in turn.rejected],
+    }
+    name, prompt = f"{author}, round {step.round}", Prompt(role, values)
+    proposal = await step.ask(name, role, prompt, EDITS_SCHEMA, read_proposal, sample=sample)
+    edited = apply_edits(
         graph,
         proposal.edits,
         author=author,
         round=step.round,
         max_entities=step.settings.max_entities,
-        locked=step.locked,
+        locked=step.state.locked,
     )
-    rejected = proposal.malformed + outcome.rejected
-    turn = Turn(
-        role=side.role, author=author, edits=outcome.edits, rejected=rejected, graph=outcome.graph
-    )
-    step.emit("turn", round=step.round, turn=turn.model_dump())
-    alone = {side.writes: outcome.graph.model_dump()} if step.settings.debaters == 1 else {}
-    return {"turns": [turn.model_dump()], **alone}
+    rejected = proposal.malformed + edited.rejected
+    turn = Turn(role=role, author=author, edits=edited.edits, rejected=rejected, graph=edited.graph)
+    step.emit("turn", round=step.round, turn=turn)
+    return turn
 
 
-def _merge_side(step: Step, side: Side) -> Json:
-    proposals = [turn.graph for turn in side.turns(step.state["turns"]) if turn.graph is not None]
-    merged = merge(side.graph_before(step.state), proposals, step.settings.max_entities)
-    tied = [*step.state["tied"], *map(list, merged.tied)]
-    return {side.writes: merged.graph.model_dump(), "tied": tied}
+def _merge_side(step: Step, role: Role, before: Blueprint) -> Merged:
+    proposals = [required(turn.graph) for turn in step.state.turns if turn.role == role]
+    return merge(before, proposals, step.settings.max_entities)

@@ -1,100 +1,63 @@
-"""The moderator rules on each disputed item and answers. Code decides whether the sides agree."""
+"""Step 4: the moderator keeps or drops each disputed item, and answers from the graph."""
 
 from __future__ import annotations
 
-from bdog_graph.blueprint.graph import Blueprint, facts, key_of
+from dataclasses import dataclass
+
+from bdog_graph.blueprint.graph import Blueprint, facts
+from bdog_graph.blueprint.keys import key_of
 from bdog_graph.blueprint.merge import Claim, conclude, disputed
-from bdog_graph.debate.answering import answer_schema, read_verdict
 from bdog_graph.debate.briefing import briefing
-from bdog_graph.debate.debaters import OPPONENTS
-from bdog_graph.debate.shortlist import Shortlist
-from bdog_graph.debate.state import Json
-from bdog_graph.debate.step import Step
+from bdog_graph.engine.answering import answer_schema, read_verdict
+from bdog_graph.engine.state import required
+from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.engine.verdict import Verdict
 from bdog_graph.models.replies import Reply, UnreadableError
-from bdog_graph.models.schema import text
-from bdog_graph.result import Round, Ruling, StopReason, Turn
+from bdog_graph.models.schema import TEXT, YES_OR_NO
+from bdog_graph.result import Ruling, Turn
 
 
-async def moderator(step: Step) -> Json:
+@dataclass(frozen=True)
+class Judgement:
+    rulings: list[Ruling]
+    verdict: Verdict  # its conclusion is the agreed items, and the disputed ones that were kept
+
+
+async def judge_round(step: Step) -> Judgement:
     state, size = step.state, step.settings.max_entities
-    affirmative = Blueprint.model_validate(state["affirmative"])
-    negative = Blueprint.model_validate(state["negative"])
-    turns = [Turn.model_validate(turn) for turn in state["turns"]]
-    tied = [tuple(key) for key in state["tied"]]
-    claims = disputed(affirmative, negative, tied)
-    described = [_describe(claim, affirmative, negative, turns) for claim in claims]
-    common = conclude(affirmative, negative, [], tied, size)
-    name = f"moderator, round {step.round}"
-    keeps, verdict = await rule(step, name, common, described, step.shortlist)
+    affirmative, negative = required(state.affirmative), required(state.negative)
+    agreed = conclude(affirmative, negative, [], state.tied, size)
+    claims = disputed(affirmative, negative, state.tied)
+    described = [_describe(claim, affirmative, negative, state.turns) for claim in claims]
+    keeps, verdict = await _ask(step, f"moderator, round {step.round}", agreed, described)
     kept = [claim for claim, keep in zip(claims, keeps, strict=True) if keep]
-    conclusion = conclude(affirmative, negative, kept, tied, size)
-    finished = Round(
-        blueprint=Blueprint.model_validate(state["blueprint"]),
-        affirmative=affirmative,
-        negative=negative,
-        conclusion=conclusion,
-        answer=verdict["answer"],
-        turns=turns,
-        rulings=[Ruling(item=claim.line, kept=_holds(conclusion, claim)) for claim in claims],
-        reasoning=verdict["reasoning"],
-        agreed=all(
-            _agrees(turn, affirmative, step.settings.tolerance)
-            for turn in OPPONENTS.turns(state["turns"])
-        ),
-    ).model_dump()
-    if not state.get("candidates"):  # or else the round's answer is still to be settled
-        step.emit("round", round=step.round, summary=finished)
-    return {
-        "rounds": [*state["rounds"], finished],
-        "verdict": {**verdict, "conclusion": finished["conclusion"]},
-        "stop_reason": stop_reason(step, agreed=finished["agreed"]),
-        "blueprint": state["negative"],
-        **dict.fromkeys(("affirmative", "negative", "turns")),
-        "tied": [],
-    }
+    conclusion = conclude(affirmative, negative, kept, state.tied, size)
+    rulings = [Ruling(item=claim.line, kept=_holds(conclusion, claim)) for claim in claims]
+    return Judgement(rulings, verdict.resting_on(conclusion))
 
 
-def stop_reason(step: Step, *, agreed: bool) -> StopReason | None:
-    if agreed:
-        return "agreement"
-    return "round_cap" if step.round >= step.settings.rounds else None
+async def judge_graph(step: Step, name: str, graph: Blueprint) -> Verdict:
+    """The moderator's answer from one graph, with nothing in dispute."""
+    _, verdict = await _ask(step, name, graph, [])
+    return verdict.resting_on(graph)
 
 
-async def answer_from_graph(step: Step) -> Json:
-    """The moderator answers from the blueprint as it stands, with nothing in dispute."""
-    graph = Blueprint.model_validate(step.state["blueprint"])
-    _, verdict = await rule(step, "moderator", graph, [], Shortlist(step.question, []))
-    return {"verdict": {**verdict, "conclusion": graph.model_dump()}}
-
-
-async def rule(
-    step: Step, name: str, graph: Blueprint, claims: list[str], shown: Shortlist
-) -> tuple[list[bool], Json]:
+async def _ask(
+    step: Step, name: str, agreed: Blueprint, claims: list[str]
+) -> tuple[list[bool], Verdict]:
+    """Whether to keep each claim, and the answer."""
     fields = [f"keep_{number}" for number in range(1, len(claims) + 1)]
 
-    def read(reply: Reply) -> tuple[list[bool], Json]:
+    def read(reply: Reply) -> tuple[list[bool], Verdict]:
         data = reply.json("answer") if fields else {}
-        rulings = [str(data.get(field)).lower() for field in fields]
-        if unruled := [
-            f for f, r in zip(fields, rulings, strict=True) if r not in ("true", "false")
-        ]:
+        said = {field: str(data.get(field)).lower() for field in fields}
+        if unruled := [field for field in fields if said[field] not in ("true", "false")]:
             raise UnreadableError(f"{unruled[0]} was not true or false")
-        verdict = shown.restored(read_verdict(reply, shown.question))
-        return [ruling == "true" for ruling in rulings], verdict
+        return [said[field] == "true" for field in fields], read_verdict(reply, step.question)
 
-    rulings = {field: {"type": "boolean"} for field in fields}
-    schema = answer_schema(shown.question, reasoning=text(brief=0), **rulings)
-    values = {"question": shown.question, "claims": claims, "relettered": bool(shown.answers)}
-    message = await step.message("moderator", answers=False, **briefing(step, graph), **values)
-    return await step.ask(name, "moderator", message, schema, read)
-
-
-def _agrees(turn: Turn, affirmative: Blueprint, tolerance: int) -> bool:
-    # An objection that was rejected is still an objection, whatever else the turn restated.
-    only_rejected = bool(turn.rejected) and not any(edit.changed for edit in turn.edits)
-    return (
-        not only_rejected and turn.graph is not None and turn.graph.matches(affirmative, tolerance)
-    )
+    schema = answer_schema(step.question, reasoning=TEXT, **dict.fromkeys(fields, YES_OR_NO))
+    prompt = Prompt("moderator", briefing(step, agreed) | {"claims": claims})
+    return await step.ask(name, "moderator", prompt, schema, read)
 
 
 def _holds(graph: Blueprint, claim: Claim) -> bool:

@@ -13,11 +13,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from bdog_graph.blueprint.edits import Edit, Rejected
-from bdog_graph.blueprint.graph import Blueprint, Evidence, lines
+from bdog_graph.blueprint.graph import Blueprint, lines
+from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.errors import describe_invalid
 from bdog_graph.limits import MAX_EDITS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply, UnreadableError
-from bdog_graph.models.schema import Schema, list_of, name, one_of, record, sentence, text
+from bdog_graph.models.schema import TEXT, Schema, list_of, one_of, record
 
 # For each list: our name of each field, and the model's.
 _FIELDS = {
@@ -33,23 +34,18 @@ def _actions(kind: str) -> list[str]:
 
 
 def _item(kind: str, **more: Schema) -> Schema:
-    return record(**{f: text() if f == "value" else name() for f in _FIELDS[kind].values()}, **more)
+    return record(**dict.fromkeys(_FIELDS[kind].values(), TEXT), **more)
 
 
 GRAPH_SCHEMA = record(
-    objects=list_of(name(), brief=5, least=1),
-    attributes=list_of(_item("attributes"), brief=3),
-    relations=list_of(_item("relations"), brief=2),
+    objects=list_of(TEXT, least=1),
+    attributes=list_of(_item("attributes")),
+    relations=list_of(_item("relations")),
 )
-
-
-def edits_schema(opening: str) -> Schema:
-    """Pruning is an action on an item: given a list of its own, a small model always fills it."""
-    evidence = sentence(opening)
-    edits = {
-        kind: _item(kind, evidence=evidence, action=one_of(_actions(kind))) for kind in _FIELDS
-    }
-    return record(**{kind: list_of(edit, brief=1) for kind, edit in edits.items()})
+# Pruning is an action on an item. Given a list of its own for prunes, a model tends to fill it.
+EDITS_SCHEMA = record(
+    **{kind: list_of(_item(kind, evidence=TEXT, action=one_of(_actions(kind)))) for kind in _FIELDS}
+)
 
 
 @dataclass(frozen=True)

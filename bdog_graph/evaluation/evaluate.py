@@ -15,10 +15,11 @@ from bdog_graph.evaluation.plan import Plan
 from bdog_graph.evaluation.remote import Remote, authorization
 from bdog_graph.evaluation.runner import Runner
 from bdog_graph.evaluation.scores import Score
+from bdog_graph.files import storage_errors
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
 from bdog_graph.runs.debates import open_debates
-from bdog_graph.runs.storage import claim, storage_errors
+from bdog_graph.runs.locks import claim
 from bdog_graph.runs.tally import Tally
 from bdog_graph.settings import models_named
 
@@ -49,7 +50,7 @@ async def evaluate(
         elif runner.has_work:
             gateway = Gateway(meter=meter)
             await gateway.prepare({m for s in plan.methods.values() for m in models_named(s)})
-            async with open_debates(gateway, out, **plan.patience) as debates:
+            async with open_debates(gateway, out, **plan.overrides) as debates:
                 await runner.run(debates.answer, at_once)
         scores = folder.scores(targets)
         folder.write("scores.json", json.dumps({"methods": scores}, indent=1))

@@ -36,7 +36,7 @@ def record_experiments(folder: Folder, dataset: Dataset) -> None:
             continue
         by_id = {outcome.id: outcome for outcome in outcomes}
         end = datetime.now(UTC)
-        start = end - timedelta(seconds=max(outcome.usage.seconds for outcome in outcomes))
+        start = end - timedelta(seconds=max(outcome.usage.seconds or 0 for outcome in outcomes))
         body = {
             "experiment_name": f"{folder.path.resolve().name} {method} {end:%Y-%m-%d %H:%M:%S}",
             "experiment_start_time": start.isoformat(),
@@ -67,7 +67,7 @@ def _result(row: Row, outcome: Outcome, start: datetime) -> dict[str, Any]:
         "actual_outputs": {"answer": outcome.answer},
         "evaluation_scores": [{"key": key, "score": score} for key, score in scores.items()],
         "start_time": start.isoformat(),
-        "end_time": (start + timedelta(seconds=usage.seconds)).isoformat(),
+        "end_time": (start + timedelta(seconds=usage.seconds or 0)).isoformat(),
         "run_name": outcome.method,
         "error": outcome.error and outcome.error.message,
     }

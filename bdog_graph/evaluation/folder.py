@@ -15,9 +15,8 @@ from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.calibration import USUAL_TARGETS
 from bdog_graph.evaluation.outcome import Outcome
 from bdog_graph.evaluation.scores import Score, score_methods
-from bdog_graph.files import replacing
+from bdog_graph.files import replacing, storage_errors
 from bdog_graph.result import Result
-from bdog_graph.runs.storage import storage_errors
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS
 
 FORMAT = 1

@@ -40,7 +40,7 @@ class Outcome(BaseModel):
     rounds: list[RoundOutcome] = []
     blueprint_source: str | None = None
     usage: Usage = Usage()
-    seconds: float = 0.0  # its share of the run's clock time
+    seconds: float | None = 0.0  # its share of the run's clock time; None if a reply was cached
     categories: dict[str, str] = {}
     rotation_of: str | None = None
 

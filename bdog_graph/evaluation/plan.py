@@ -8,15 +8,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from bdog_graph.debate.intake import VERSION
+from bdog_graph.engine.intake import VERSION
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.blueprints import ReadyMade
 from bdog_graph.evaluation.datasets.dataset import Dataset
 from bdog_graph.evaluation.datasets.rows import Row
 from bdog_graph.evaluation.datasets.sources import find_source
 from bdog_graph.evaluation.folder import Manifest
-from bdog_graph.methods.choosing import file_digests, gateway_for, settled
+from bdog_graph.methods.choosing import file_digests, gateway_for, resolved
 from bdog_graph.methods.registry import method_named
 from bdog_graph.question.images import fingerprint
 from bdog_graph.settings import Settings, with_changes
@@ -30,7 +31,7 @@ class Plan:
     methods: dict[str, Settings]  # by label
     blueprints: ReadyMade | None
     manifest: Manifest
-    patience: dict[str, float]  # holds also for debates that an earlier run left failed
+    overrides: dict[str, Any]  # holds also for debates that an earlier run left failed
     has_images: bool
 
 
@@ -44,13 +45,15 @@ def make_plan(
     limit: int | None = None,
     blueprints: Path | None = None,
 ) -> Plan:
-    def settle(settings: Settings) -> Settings:
-        return settings if remote else settled(settings, gateway_for(None))
+    def resolve(settings: Settings) -> Settings:
+        return settings if remote else resolved(settings, gateway_for(None))
 
     labels = labels or ([common.method] if "method" in common.model_fields_set else DEFAULT_METHODS)
-    methods = {label: settle(_variant(label, common)) for label in labels}
+    methods = {label: resolve(_variant(label, common)) for label in labels}
     if any(settings.review for settings in methods.values()):
         raise BdogError("An evaluation does not wait for review. Leave that setting out.")
+    if any(settings.cache != common.cache for settings in methods.values()):
+        raise BdogError("The cache is on or off for a whole evaluation. Use --cache.")
     dataset = Dataset(name, find_source(name, split), limit)
     graphs = ReadyMade(blueprints) if blueprints else None
     rows, joined, has_images = {}, False, False
@@ -61,7 +64,7 @@ def make_plan(
         has_images |= bool(row.images)
     if graphs and not joined:
         raise BdogError(f"No id in {blueprints} is the id of one of these questions.")
-    shared = settle(with_changes(common, {"method": "bdog"})).model_dump(exclude={"method"})
+    shared = resolve(with_changes(common, {"method": "bdog"})).model_dump(exclude={"method"})
     shared["on_a_server"] = remote
     manifest = Manifest(
         version=VERSION,
@@ -84,7 +87,8 @@ def make_plan(
         methods,
         graphs,
         manifest,
-        common.model_dump(include={"timeout", "attempts"}, exclude_unset=True),
+        common.model_dump(include={"timeout", "attempts"}, exclude_unset=True)
+        | {"cache": common.cache},
         has_images,
     )
 

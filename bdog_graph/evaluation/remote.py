@@ -10,13 +10,14 @@ from typing import Any, cast
 import httpx
 from langgraph_sdk.client import LangGraphClient
 
-from bdog_graph.debate.outcome import result_of
-from bdog_graph.debate.state import State
+from bdog_graph.engine.ending import calls_in, result_of
+from bdog_graph.engine.intake import input_for
+from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.evaluation.folder import Folder
 from bdog_graph.models.meter import Meter
-from bdog_graph.result import Result
-from bdog_graph.runs.debates import Task, thread_of
+from bdog_graph.result import Result, total_usage
+from bdog_graph.runs.task import Task, thread_of
 
 _GRAPH = "bdog"
 
@@ -39,18 +40,20 @@ class Remote:
     async def answer(self, task: Task) -> Result:
         self._meter.check()
         try:
-            result = await self._answer(task, str(uuid.uuid5(self._run, str(task.id))))
+            result = await self._answer(task, str(uuid.uuid5(self._run, task.id)))
         except httpx.HTTPError as error:
             raise BdogError(
                 f"The server did not answer: {error or type(error).__name__}", "server"
             ) from None
         self._require_same_server(result, task)
-        self._meter.add(result.usage)
-        self._folder.keep_remote_result(thread_of(str(task.id)), result)
+        # The calls of an earlier, failed run were counted when the evaluation began.
+        earlier = self._folder.remote_result(thread_of(task.id))
+        self._meter.add(total_usage(result.calls[len(earlier.calls) if earlier else 0 :]))
+        self._folder.keep_remote_result(thread_of(task.id), result)
         return result
 
     async def _answer(self, task: Task, thread: str) -> Result:
-        client = self._client
+        client, images = self._client, [picture.data_url for picture in task.pictures]
         if (await client.threads.create(thread_id=thread, if_exists="do_nothing", graph_id=_GRAPH))[
             "status"
         ] == "busy":
@@ -64,7 +67,9 @@ class Remote:
                 await client.runs.wait(
                     thread,
                     _GRAPH,
-                    input=None if values.get("header") else _input(task),
+                    input=None
+                    if values.get("header")
+                    else input_for(task.question, images, task.start_from),
                     context=task.settings.model_dump(exclude_none=True),
                     raise_error=False,
                     on_disconnect="continue",
@@ -77,7 +82,7 @@ class Remote:
         error = next(filter(None, errors), BdogError(f"The run ended early: {values}", "server"))
         if "header" not in (state["values"] or {}):
             raise BdogError(f"The server refused the question: {error}", "server")
-        return result_of(cast("State", state["values"]), "failed", error)
+        return result_of(State(cast("Json", state["values"])), "failed", error, calls_in(error))
 
     def _require_same_server(self, result: Result, task: Task) -> None:
         """The default model and the prompts are the operator's, and could change between runs."""
@@ -88,14 +93,3 @@ class Remote:
             raise BdogError("The server's model or prompts have changed. Use a new --out folder.")
         if now.keys() - known.keys():
             self._folder.write(self._served.name, json.dumps(known | now))
-
-
-def _input(task: Task) -> dict[str, Any]:
-    question = task.question
-    given = {
-        "question": question.text,
-        "choices": question.choices,
-        "context": question.context,
-        "images": [picture.data_url for picture in task.pictures],
-    }
-    return given | {"start_from": task.start_from.model_dump()} if task.start_from else given

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 
-from bdog_graph.debate.intake import read_images
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.blueprints import OWN
 from bdog_graph.evaluation.datasets.rows import Row
@@ -15,11 +14,11 @@ from bdog_graph.evaluation.outcome import Outcome, judge, outcome_of
 from bdog_graph.evaluation.plan import Plan
 from bdog_graph.methods.registry import has_graph
 from bdog_graph.models.meter import Meter
-from bdog_graph.question.images import load_picture
+from bdog_graph.question.images import load_all
 from bdog_graph.result import Result, Usage
-from bdog_graph.runs.debates import Task
 from bdog_graph.runs.many import SharedClock, run_many
 from bdog_graph.runs.tally import Tally
+from bdog_graph.runs.task import Task
 
 # Answers a task, going on with it if it was begun before.
 Answerer = Callable[[Task], Awaitable[Result]]
@@ -61,7 +60,8 @@ class Runner:
             with self._clock.running() as share:
                 outcome = await self._attempt(*job, answer)
                 seconds = share() + self._earlier_seconds.get((outcome.method, outcome.id), 0)
-            self._record(outcome.model_copy(update={"seconds": round(seconds, 3)}))
+            measured = None if outcome.usage.seconds is None else round(seconds, 3)
+            self._record(outcome.model_copy(update={"seconds": measured}))
 
         self._report(self.tally)
         await run_many(self._jobs(), work, at_once)
@@ -72,7 +72,7 @@ class Runner:
             key = (outcome.method, outcome.id)
             spent[key] = outcome.usage
             if outcome.status != "done":
-                self._earlier_seconds[key] = outcome.seconds
+                self._earlier_seconds[key] = outcome.seconds or 0
             elif outcome.id in self._plan.manifest.rows and outcome.method in self._plan.methods:
                 self._done.add(key)
                 self._count(outcome)
@@ -91,7 +91,7 @@ class Runner:
     async def _attempt(self, row: Row, label: str, answer: Answerer) -> Outcome:
         settings, graphs = self._plan.methods[label], self._plan.blueprints
         try:
-            pictures = await read_images(self._plan.dataset.images(row), load_picture)
+            pictures = await load_all(self._plan.dataset.images(row))
         except BdogError as error:
             return outcome_of(
                 row, label, "failed", error={"kind": "image", "message": error.message}
@@ -99,7 +99,7 @@ class Runner:
         start_from, source = None, None
         if has_graph(settings.method):
             start_from, source = graphs.for_row(row) if graphs else (None, OWN)
-        task = Task(row.question, pictures, settings, start_from, debate_id(label, row.id))
+        task = Task(debate_id(label, row.id), row.question, pictures, settings, start_from)
         try:
             return judge(row, label, await answer(task), source)
         except BdogError as error:

@@ -107,13 +107,16 @@ def _by_category(outcomes: Sequence[Outcome], column: str, *, rotated: bool) -> 
 def _costs(outcomes: Sequence[Outcome]) -> Score:
     count = max(len(outcomes), 1)
     usages = [each.usage for each in outcomes if each.usage.calls]
+    cached = any(each.seconds is None for each in outcomes)
     priced = bool(usages) and all(usage.cost is not None for usage in usages)
     return {
         "calls_per_question": sum(usage.calls for usage in usages) / count,
         "tokens_per_question": sum(u.input_tokens + u.output_tokens for u in usages) / count,
         "output_tokens_per_question": sum(usage.output_tokens for usage in usages) / count,
         "cost_per_question": sum(usage.cost or 0 for usage in usages) / count if priced else None,
-        "seconds_per_question": sum(each.seconds for each in outcomes) / count,
+        "seconds_per_question": None
+        if cached
+        else sum(each.seconds or 0 for each in outcomes) / count,
     }
 
 

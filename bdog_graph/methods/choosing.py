@@ -1,4 +1,4 @@
-"""Settling the method and the models before anything is stored or paid for."""
+"""Checking the method and the models before anything is stored or paid for."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def gateway_for(model: str | LanguageModelLike | None) -> Gateway:
     return _SHARED if model is None or isinstance(model, str) else Gateway(model)
 
 
-def settled(settings: Settings, gateway: Gateway, model: object = None) -> Settings:
+def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Settings:
     """Settings that can be run here, and that mean the same when resumed from another folder."""
     points = method_named(settings.method).review_points
     if not set(settings.review) <= set(points):
@@ -47,6 +47,8 @@ def settled(settings: Settings, gateway: Gateway, model: object = None) -> Setti
         changes["method"] = f"{_absolute(own[0])}:{own[1]}"
     chosen = with_changes(settings, changes)
     gateway.require_usable(models_named(chosen))
+    if chosen.cache and gateway.own_spec:
+        raise BdogError("A chat model object cannot be cached. Name the model as PROVIDER:NAME.")
     load_prompts(chosen.prompts)
     if chosen.examples:
         load_examples(chosen.examples)

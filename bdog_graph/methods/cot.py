@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from bdog_graph.debate.state import Json
-from bdog_graph.debate.step import Step
-from bdog_graph.debate.wiring import Wiring
-from bdog_graph.methods.prose import reasoned_answer
+from bdog_graph.engine.answering import ask_for_verdict
+from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.state import Update
+from bdog_graph.engine.step import Prompt, Step
+
+THINK_THEN_ANSWER = Prompt("cot", show_options=True)
 
 
-async def cot_answer(step: Step) -> Json:
-    return {"verdict": await reasoned_answer(step, "answer", "cot")}
+async def cot_answer(step: Step) -> Update:
+    return {"verdict": await ask_for_verdict(step, "answer", "answerer", THINK_THEN_ANSWER)}
 
 
-def wire(graph: Wiring) -> str:
-    graph.nodes(cot_answer)
-    graph.answers(cot_answer)
-    return "cot_answer"
+def cot_flow() -> Flow:
+    flow = Flow()
+    flow.add_sequence({"cot_answer": cot_answer})
+    return flow

@@ -16,14 +16,16 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from bdog_graph.background import run_blocking
-from bdog_graph.debate.state import Json
-from bdog_graph.debate.step import Step
-from bdog_graph.debate.wiring import Wiring
+from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.state import Update
+from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
-from bdog_graph.models.gateway import Request
+from bdog_graph.models.request import Request
 from bdog_graph.question.answers import read_answer
 
-# A graph without checkpoints must be told not to wait for them, and then warns of being told.
+# The user's graph would inherit our `durability="sync"`, and wait for checkpoints that it does not
+# write. We pass another value, about which LangGraph then warns for no reason.
 warnings.filterwarnings("ignore", "`durability` has no effect")
 
 
@@ -70,11 +72,11 @@ class MeteredModel(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=AIMessage(text))])
 
 
-async def custom_method(step: Step) -> Json:
+async def custom_method(step: Step) -> Update:
     question, method = step.question, step.settings.method
     build = await asyncio.to_thread(load_builder, *(split_method(method) or (Path(method), "")))
     given = {
-        "messages": [await step.message(None, answers=True)],
+        "messages": [await step.message(Prompt(None, show_options=True))],
         "question": question.text,
         "choices": question.choices,
         "context": question.context,
@@ -91,12 +93,10 @@ async def custom_method(step: Step) -> Json:
     answer = read_answer(reply, question.choices)
     if answer is None:
         raise BdogError(f"{method} ended without a clear answer: {reply[:200]!r}", "unreadable")
-    return {
-        "verdict": {"answer": answer, "answer_text": question.text_of(answer), "reasoning": reply}
-    }
+    return {"verdict": Verdict.of(question, answer, reasoning=reply)}
 
 
-def wire(graph: Wiring) -> str:
-    graph.nodes(custom_method)
-    graph.answers(custom_method)
-    return "custom_method"
+def custom_flow() -> Flow:
+    flow = Flow()
+    flow.add_sequence({"custom_method": custom_method})
+    return flow

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from bdog_graph.blueprint.graph import one_line
-from bdog_graph.debate.state import Json
-from bdog_graph.debate.step import Step
-from bdog_graph.debate.wiring import Wiring
-from bdog_graph.methods.prose import close_round, final_answer, read_text, say, turns_so_far
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.engine.answering import ask_for_verdict
+from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.state import Update
+from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.methods.prose import close_round, read_text, say
 from bdog_graph.models.replies import Reply, UnreadableError
-from bdog_graph.models.schema import list_of, record, sentence
+from bdog_graph.models.schema import TEXT, list_of, record
 
 _MOST_PARTS = 5
 
 
-async def ddcot_questions(step: Step) -> Json:
+async def ddcot_questions(step: Step) -> Update:
     def read(reply: Reply) -> list[str]:
         parts = reply.json("sub_questions")["sub_questions"]
         texts = (
@@ -23,34 +24,40 @@ async def ddcot_questions(step: Step) -> Json:
             raise UnreadableError("it listed no sub-questions")
         return list(dict.fromkeys(filter(None, texts)))[:_MOST_PARTS]
 
-    message = await step.message("ddcot_questions", answers=False, most=_MOST_PARTS)
-    schema = record(
-        sub_questions=list_of(sentence("(What|Which|Where|How) ", end="?"), brief=2, least=1)
+    prompt, schema = (
+        Prompt("ddcot_questions", {"most": _MOST_PARTS}),
+        record(sub_questions=list_of(TEXT, least=1)),
     )
-    parts = await step.ask("sub-questions", "answerer", message, schema, read)
+    parts = await step.ask("sub-questions", "answerer", prompt, schema, read)
     return say(step, "sub-questions", "\n".join(parts))
 
 
-async def ddcot_answers(step: Step) -> Json:
-    parts = turns_so_far(step)[-1].text.split("\n")
+async def ddcot_answers(step: Step) -> Update:
+    parts = step.state.turns[-1].text.split("\n")
     fields = [f"answer_{number}" for number in range(1, len(parts) + 1)]
-    message = await step.message("ddcot_answers", answers=False, parts=parts)
-    schema = record(**dict.fromkeys(fields, sentence("The ")))
+    prompt, schema = (
+        Prompt("ddcot_answers", {"parts": parts}),
+        record(**dict.fromkeys(fields, TEXT)),
+    )
     answers = await step.ask(
-        "sub-answers", "answerer", message, schema, lambda r: [read_text(r, f) for f in fields]
+        "sub-answers", "answerer", prompt, schema, lambda r: [read_text(r, f) for f in fields]
     )
     pairs = [f"{part} {one_line(answer)}" for part, answer in zip(parts, answers, strict=True)]
     return say(step, "sub-answers", "\n".join(pairs))
 
 
-async def ddcot_answer(step: Step) -> Json:
-    verdict = await final_answer(step, "answer", "ddcot", findings=turns_so_far(step)[-1].text)
-    return close_round(step, verdict)
+async def ddcot_answer(step: Step) -> Update:
+    prompt = Prompt("ddcot", {"findings": step.state.turns[-1].text})
+    return close_round(step, await ask_for_verdict(step, "answer", "answerer", prompt))
 
 
-def wire(graph: Wiring) -> str:
-    graph.nodes(ddcot_questions, ddcot_answers, ddcot_answer)
-    graph.edge("ddcot_questions", "ddcot_answers")
-    graph.edge("ddcot_answers", "ddcot_answer")
-    graph.answers(ddcot_answer)
-    return "ddcot_questions"
+def ddcot_flow() -> Flow:
+    flow = Flow()
+    flow.add_sequence(
+        {
+            "ddcot_questions": ddcot_questions,
+            "ddcot_answers": ddcot_answers,
+            "ddcot_answer": ddcot_answer,
+        }
+    )
+    return flow

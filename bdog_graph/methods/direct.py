@@ -7,14 +7,14 @@ import json
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from bdog_graph.debate.answering import answer_schema, read_verdict
-from bdog_graph.debate.state import Json
-from bdog_graph.debate.step import Step, compose
-from bdog_graph.debate.wiring import Wiring
+from bdog_graph.engine.answering import ask_for_verdict
+from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.state import Update
+from bdog_graph.engine.step import Prompt, Step, compose
 from bdog_graph.methods.examples import load_examples
 
 
-async def direct_answer(step: Step) -> Json:
+async def direct_answer(step: Step) -> Update:
     shots: list[BaseMessage] = []
     if step.settings.examples:
         prompts = await step.prompts()
@@ -22,18 +22,11 @@ async def direct_answer(step: Step) -> Json:
             values = {"question": example.question, "show_options": True}
             shots.append(compose(prompts, "direct", example.pictures, values))
             shots.append(AIMessage(json.dumps({"answer": example.answer})))
-    verdict = await step.ask(
-        "answer",
-        "answerer",
-        await step.message("direct", answers=True),
-        answer_schema(step.question),
-        lambda reply: read_verdict(reply, step.question),
-        after=shots,
-    )
-    return {"verdict": verdict}
+    prompt = Prompt("direct", show_options=True, after=shots)
+    return {"verdict": await ask_for_verdict(step, "answer", "answerer", prompt, reasons=False)}
 
 
-def wire(graph: Wiring) -> str:
-    graph.nodes(direct_answer)
-    graph.answers(direct_answer)
-    return "direct_answer"
+def direct_flow() -> Flow:
+    flow = Flow()
+    flow.add_sequence({"direct_answer": direct_answer})
+    return flow

@@ -2,53 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from langgraph.graph import START, StateGraph
+from langgraph.graph import StateGraph
 
-from bdog_graph.debate.graph import wire_debate
-from bdog_graph.debate.state import Input, Output, State
-from bdog_graph.debate.step import Host, Node
-from bdog_graph.debate.wiring import Wiring
+from bdog_graph.debate.graph import debate_flow
+from bdog_graph.engine.assembly import assemble
+from bdog_graph.engine.flow import FINISH, Flow
+from bdog_graph.engine.host import Host
 from bdog_graph.errors import BdogError
-from bdog_graph.methods import cot, custom, ddcot, direct, mad, self_correct, vote
-from bdog_graph.methods.adaptive import graph as adaptive
+from bdog_graph.methods.adaptive.graph import adaptive_flow
+from bdog_graph.methods.cot import cot_flow
+from bdog_graph.methods.custom import custom_flow, split_method
+from bdog_graph.methods.ddcot import ddcot_flow
+from bdog_graph.methods.direct import direct_flow
+from bdog_graph.methods.graph_only import answer_from_graph, graph_only_flow
+from bdog_graph.methods.mad import mad_flow
+from bdog_graph.methods.self_correct import self_correct_flow
+from bdog_graph.methods.vote import vote_flow
+from bdog_graph.review.wiring import add_review
 from bdog_graph.settings import ReviewPoint
 
-# Called from inside a chain or a tool, a graph would otherwise inherit a limit of 25 steps.
-MOST_STEPS = 10_000
 _AT_THE_END: tuple[ReviewPoint, ...] = ("verdict", "unsure")
 _ANYWHERE: tuple[ReviewPoint, ...] = ("blueprint", "round", "deadlock", *_AT_THE_END)
 
 
 @dataclass(frozen=True)
 class Method:
-    wire: Callable[[Wiring], str]  # adds the method's own nodes, and names the first
+    flow: Flow
     review_points: tuple[ReviewPoint, ...] = _AT_THE_END
 
 
-def _from_blueprint(graph: Wiring) -> str:
-    return "draw_blueprint"
+def _reviewed_between_rounds(flow: Flow) -> Flow:
+    flow.add_node("answer_from_graph", answer_from_graph)
+    flow.add_edge("answer_from_graph", FINISH)
+    return add_review(flow, before="proponent", on_stop="answer_from_graph")
 
 
 METHODS = {
-    "bdog": Method(_from_blueprint, _ANYWHERE),
-    "adaptive": Method(adaptive.wire, _ANYWHERE),
-    "direct": Method(direct.wire),
-    "cot": Method(cot.wire),
-    "ddcot": Method(ddcot.wire),
-    "self-correct": Method(self_correct.wire),
-    "vote": Method(vote.wire),
-    "mad": Method(mad.wire, ("deadlock", *_AT_THE_END)),
-    "graph-only": Method(_from_blueprint, ("blueprint", *_AT_THE_END)),
+    "bdog": Method(_reviewed_between_rounds(debate_flow()), _ANYWHERE),
+    "adaptive": Method(_reviewed_between_rounds(adaptive_flow()), _ANYWHERE),
+    "direct": Method(add_review(direct_flow())),
+    "cot": Method(add_review(cot_flow())),
+    "ddcot": Method(add_review(ddcot_flow())),
+    "self-correct": Method(add_review(self_correct_flow())),
+    "vote": Method(add_review(vote_flow())),
+    "mad": Method(add_review(mad_flow()), ("deadlock", *_AT_THE_END)),
+    "graph-only": Method(
+        add_review(graph_only_flow(), before="answer_from_graph", on_stop="answer_from_graph"),
+        ("blueprint", *_AT_THE_END),
+    ),
 }
-CUSTOM = Method(custom.wire)
+CUSTOM = Method(add_review(custom_flow()))
 
 
 def method_named(name: str) -> Method:
-    if custom.split_method(name):
+    if split_method(name):
         return CUSTOM
     if "=" in name:
         raise BdogError("Only `bdog eval` takes settings inside --method. Use --set KEY=VALUE.")
@@ -60,22 +71,11 @@ def method_named(name: str) -> Method:
 
 
 def has_graph(name: str) -> bool:
-    return "blueprint" in method_named(name).review_points
+    return method_named(name).flow.takes_blueprint
 
 
-def assemble(
-    intake: Node, host: Host, methods: Iterable[Method], context_schema: type | None = None
+def graph_for(
+    methods: Iterable[Method], host: Host, context_schema: type | None = None
 ) -> StateGraph[Any, Any, Any, Any]:
-    """One flat graph, so that a thread's history and forks need no subgraph's namespace."""
-    builder = StateGraph(State, context_schema, input_schema=Input, output_schema=Output)
-    graph = Wiring(builder, host)
-    graph.nodes(intake)
-    first_nodes = {method: method.wire(graph) for method in methods}
-    wire_debate(graph)
-
-    def to_method(state: State) -> str:
-        return first_nodes[method_named(state["header"]["method"])]
-
-    graph.edge(START, "intake")
-    graph.branch("intake", to_method, list(dict.fromkeys(first_nodes.values())))
-    return builder
+    flows = [method.flow for method in methods]
+    return assemble(host, flows, lambda name: method_named(name).flow, context_schema)

@@ -2,45 +2,37 @@
 
 from __future__ import annotations
 
-from bdog_graph.debate.state import Json
-from bdog_graph.debate.step import Step
-from bdog_graph.debate.wiring import Wiring
-from bdog_graph.methods.prose import (
-    close_round,
-    final_answer,
-    read_text,
-    reasoned_answer,
-    say,
-    turns_so_far,
-)
-from bdog_graph.models.schema import passage, record
+from bdog_graph.engine.answering import ask_for_verdict
+from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.state import Update
+from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.methods.cot import THINK_THEN_ANSWER
+from bdog_graph.methods.prose import close_round, read_text, say
+from bdog_graph.models.schema import TEXT, record
 
 
-async def first_attempt(step: Step) -> Json:
-    verdict = await reasoned_answer(step, "first attempt", "cot")
-    return say(step, "first attempt", verdict["reasoning"], answer=verdict["answer"])
+async def first_attempt(step: Step) -> Update:
+    verdict = await ask_for_verdict(step, "first attempt", "answerer", THINK_THEN_ANSWER)
+    return say(step, "first attempt", verdict.reasoning, answer=verdict.answer)
 
 
-async def critique(step: Step) -> Json:
-    message = await step.message("critique", answers=True, attempt=turns_so_far(step)[0])
-    schema = record(critique=passage("The "))
+async def critique(step: Step) -> Update:
+    prompt = Prompt("critique", {"attempt": step.state.turns[0]}, show_options=True)
     text = await step.ask(
-        "critique", "answerer", message, schema, lambda r: read_text(r, "critique")
+        "critique", "answerer", prompt, record(critique=TEXT), lambda r: read_text(r, "critique")
     )
     return say(step, "critique", text)
 
 
-async def corrected_answer(step: Step) -> Json:
-    attempt, criticism = turns_so_far(step)
-    verdict = await final_answer(
-        step, "answer", "corrected", attempt=attempt, critique=criticism.text
+async def corrected_answer(step: Step) -> Update:
+    attempt, criticism = step.state.turns
+    prompt = Prompt("corrected", {"attempt": attempt, "critique": criticism.text})
+    return close_round(step, await ask_for_verdict(step, "answer", "answerer", prompt))
+
+
+def self_correct_flow() -> Flow:
+    flow = Flow()
+    flow.add_sequence(
+        {"first_attempt": first_attempt, "critique": critique, "corrected_answer": corrected_answer}
     )
-    return close_round(step, verdict)
-
-
-def wire(graph: Wiring) -> str:
-    graph.nodes(first_attempt, critique, corrected_answer)
-    graph.edge("first_attempt", "critique")
-    graph.edge("critique", "corrected_answer")
-    graph.answers(corrected_answer)
-    return "first_attempt"
+    return flow

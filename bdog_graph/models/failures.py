@@ -12,6 +12,7 @@ from langchain_core import exceptions
 
 from bdog_graph.errors import BdogError
 from bdog_graph.models import specs
+from bdog_graph.models.profiles import profile_of_spec
 
 TRANSIENT = "unavailable"
 # These would fail every other question in the same way.
@@ -47,7 +48,7 @@ def classify(error: Exception, spec: str) -> BdogError:
     if isinstance(error, BdogError):
         return error
     said, status = _said(error), _status(error)
-    key = specs.key_variable(specs.split(spec)[0])
+    key = specs.key_variable(spec)
     if status == 402 or _QUOTA.search(said):
         kind, advice = "quota", "has no quota left. Add credit, or choose another model"
     elif status in (401, 403) or _BAD_KEY.search(said):
@@ -63,7 +64,7 @@ def classify(error: Exception, spec: str) -> BdogError:
         kind, advice = "refused", "declined the request"
     elif _NEVER_FITS.search(said) or (400 <= (status or 0) < 500 and status not in (408, 409, 429)):
         kind, advice = "request", "rejected the request"
-    elif specs.split(spec)[0] == "local":
+    elif profile_of_spec(spec).runs_here:
         kind, advice = "internal", "could not be run"
     else:
         # Timeouts, dropped connections, 429, 5xx, and replies that are not what the API promises.

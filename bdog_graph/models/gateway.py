@@ -8,8 +8,9 @@ import logging
 import random
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from langchain_core.language_models import LanguageModelLike
@@ -18,9 +19,11 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from bdog_graph.errors import BdogError
 from bdog_graph.models import failures, providers, specs
 from bdog_graph.models.attempt import attempt
+from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.meter import Meter
+from bdog_graph.models.profiles import Profile, profile_of_chat
 from bdog_graph.models.replies import Reply, UnreadableError
-from bdog_graph.models.schema import Schema, portable
+from bdog_graph.models.request import ROOM_OPTIONS, Request, reply_options, schema_options
 from bdog_graph.result import Call
 from bdog_graph.settings import Settings
 from bdog_graph.templates import Prompts
@@ -33,13 +36,13 @@ _MOST_ROOM = 4  # times max_tokens
 
 
 @dataclass(frozen=True)
-class Request:
-    name: str  # in traces and usage, such as "opponent 1, round 2"
-    spec: str
-    messages: list[BaseMessage]
-    schema: Schema | None = None
-    sample: int | None = None  # numbers a draw that must differ from its siblings
-    recite: Sequence[str] = ()  # for the embedded model: replies to score, in place of its own
+class Caller:
+    """What the gateway needs from the node that asks."""
+
+    settings: Settings
+    prompts: Prompts
+    record: Callable[[Call], Awaitable[None]]  # hears of every reply, usable or not
+    cache: ReplyCache | None = None
 
 
 class Gateway:
@@ -50,7 +53,6 @@ class Gateway:
         self.own_spec = None if chat is None else _spec_of(chat)
         self._chats: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Future[Any]] = {}
         self._refused: defaultdict[str, set[str]] = defaultdict(set)
-        self._ignores_schema: set[str] = set()
 
     def require_usable(self, named: Iterable[str]) -> None:
         """The quick part of `prepare`: keys and packages."""
@@ -63,16 +65,32 @@ class Gateway:
         for spec in named:
             await self._chat(spec)
 
-    async def ask(
-        self,
-        request: Request,
-        read: Callable[[Reply], T],
-        settings: Settings,
-        prompts: Prompts,
-        calls: list[Call],
-    ) -> T:
-        """What `read` makes of the first usable reply. Every reply is added to `calls`."""
+    async def profile(self, spec: str) -> Profile:
+        return profile_of_chat(await self._chat(spec))
+
+    async def ask(self, request: Request, read: Callable[[Reply], T], caller: Caller) -> T:
+        """What `read` makes of the first usable reply."""
+        cache = caller.cache
+        # A caller's chat model may have settings of its own, which no key could cover.
+        if cache is None or self._is_own(request.spec):
+            return (await self._ask_model(request, read, caller))[0]
+        key = cache.key_for(request, caller.settings)
+        async with cache.turn_for(key):
+            if found := await cache.get(key, request.name):
+                self._meter.check()
+                with suppress(UnreadableError):  # today's reader may be stricter
+                    value = read(found[0])
+                    await self._count(found[1], caller)
+                    return value
+            value, reply, call = await self._ask_model(request, read, caller)
+            await cache.put(key, reply, call)
+            return value
+
+    async def _ask_model(
+        self, request: Request, read: Callable[[Reply], T], caller: Caller
+    ) -> tuple[T, Reply, Call]:
         await self._chat(request.spec)  # loading a model is no part of a call's time
+        settings = caller.settings
         room, complaint, tries = settings.max_tokens, None, 0
         while True:
             tries += 1
@@ -80,60 +98,52 @@ class Gateway:
             await self._meter.admit()
             started = time.monotonic()
             try:
-                reply = await self._send(request, settings, prompts, room, complaint)
+                reply = await self._send(request, caller, room, complaint)
             except Exception as error:
                 await _wait_or_raise(error, request.spec, tries, last=last)
                 continue
-            calls.append(reply.as_call(request.name, request.spec, time.monotonic() - started))
-            self._meter.add(calls[-1])
-            if reply.refusal:
-                raise BdogError(f"{request.spec} declined to reply. ({reply.refusal})", "refused")
-            if reply.cut_short:
-                if last or room >= _MOST_ROOM * settings.max_tokens:
-                    message = f"was cut off at its limit of {room} tokens. Raise max_tokens."
-                    raise BdogError(f"The reply of {request.spec} {message}", "truncated")
-                room, complaint = 2 * room, "it was too long and was cut off"
-                continue
+            call = reply.as_call(request.name, request.spec, time.monotonic() - started)
             try:
-                value = read(reply)
+                if not (reply.refusal or reply.cut_short):
+                    value = read(reply)
+                    call.accepted = True
+                    return value, reply, call
             except UnreadableError as cause:
                 if last:
                     message = f"{request.spec} gave no usable reply in {tries} tries: {cause}."
                     raise BdogError(message, "unreadable") from None
-                complaint = str(cause)
-                self._ignores_schema.add(request.spec)
+                request, complaint = replace(request, spell_out_schema=True), str(cause)
                 continue
-            calls[-1].accepted = True
-            return value
+            finally:
+                await self._count(call, caller)
+            if reply.refusal:
+                raise BdogError(f"{request.spec} declined to reply. ({reply.refusal})", "refused")
+            if last or room >= _MOST_ROOM * settings.max_tokens:
+                message = f"was cut off at its limit of {room} tokens. Raise max_tokens."
+                raise BdogError(f"The reply of {request.spec} {message}", "truncated")
+            room, complaint = 2 * room, "it was too long and was cut off"
+
+    async def _count(self, call: Call, caller: Caller) -> None:
+        self._meter.add(call)
+        await caller.record(call)
 
     async def _send(
-        self,
-        request: Request,
-        settings: Settings,
-        prompts: Prompts,
-        room: int,
-        complaint: str | None,
+        self, request: Request, caller: Caller, room: int, complaint: str | None
     ) -> Reply:
-        """One attempt. A parameter that the server does not take is dropped, once and for all."""
-        chat = await self._chat(request.spec)
-        embedded = providers.dialect(chat) == providers.EMBEDDED
-        seed = None if settings.seed is None else settings.seed + (request.sample or 0)
-        wanted = providers.sampling_options(
-            chat, room, settings.temperature, seed, varied=request.sample is not None
-        )
-        wanted |= providers.scoring_options(chat, request.schema, request.recite)
+        """One attempt. An option that the server refuses is dropped, here and in later calls."""
+        chat, settings = await self._chat(request.spec), caller.settings
+        profile, refused = profile_of_chat(chat), self._refused[request.spec]
+        wanted = reply_options(profile, request, settings, room)
         while True:
-            refused = self._refused[request.spec]
             options = {name: value for name, value in wanted.items() if name not in refused}
             if "logprobs" not in options:
                 options.pop("top_logprobs", None)
-            constraint, shape = {}, None
-            if request.schema and "schema" not in refused:
-                constraint = providers.schema_options(chat, request.schema)
-            doubted = request.spec in self._ignores_schema and not embedded
-            if request.schema and (doubted or not constraint):
-                shape = json.dumps(portable(request.schema), ensure_ascii=False)
-            note = prompts.render("ask_again", complaint=complaint, shape=shape)
+            constraint = {} if "schema" in refused else schema_options(profile, request)
+            is_held = constraint and (profile.runs_here or not request.spell_out_schema)
+            shape = None
+            if request.schema and not is_held:
+                shape = json.dumps(request.schema, ensure_ascii=False)
+            note = caller.prompts.render("ask_again", complaint=complaint, shape=shape)
             try:
                 message = await attempt(
                     chat,
@@ -141,13 +151,13 @@ class Gateway:
                     options | constraint,
                     name=request.name,
                     spec=request.spec,
-                    timeout=None if embedded else settings.timeout,
+                    timeout=None if profile.runs_here else settings.timeout,
                     trace_images=settings.trace_images,
                 )
             except Exception as error:
                 if "max_tokens" in options and failures.wants_less_room(error):
                     # What is left of the context then bounds the reply.
-                    wanted = {k: v for k, v in wanted.items() if k not in providers.ROOM}
+                    wanted = {k: v for k, v in wanted.items() if k not in ROOM_OPTIONS}
                     continue
                 option = failures.rejected_option(
                     error, [*options, *(["schema"] if constraint else [])]

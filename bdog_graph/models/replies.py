@@ -14,11 +14,11 @@ from langchain_core.messages import AIMessage
 
 from bdog_graph.limits import MAX_FILE_LENGTH
 from bdog_graph.models import specs
+from bdog_graph.models.profiles import profile_of_spec
 from bdog_graph.question.answers import without_thinking
 from bdog_graph.result import Call
 
 _FRAMING_TOKENS = 16
-_PRICE_LISTS = {"openai": "openai", "google_genai": "google"}
 
 
 class UnreadableError(Exception):
@@ -95,6 +95,24 @@ class Reply:
         usage = self.message.usage_metadata
         return usage is not None and usage["output_tokens"] > len(self.text) + _FRAMING_TOKENS
 
+    def as_record(self) -> dict[str, Any]:
+        """All that is ever read from a whole reply, as JSON. `from_record` reverses this."""
+        metadata = self.message.response_metadata
+        positions = (metadata.get("logprobs") or {}).get("content") or []
+        letters = [each for each in positions if re.fullmatch("[A-Z]", _bare(each["token"]))]
+        return {
+            "content": str(self.message.text),
+            "usage_metadata": self.message.usage_metadata,
+            "response_metadata": {
+                "logprobs": {"content": letters},
+                "likelihoods": metadata.get("likelihoods", []),
+            },
+        }
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Reply:
+        return cls(AIMessage(**record))
+
     def as_call(self, name: str, spec: str, seconds: float) -> Call:
         usage = self.message.usage_metadata
         return Call(
@@ -114,7 +132,8 @@ class Reply:
         provider, name = specs.split(spec)
         if provider == specs.OBJECT:
             provider, name = metadata.get("model_provider", ""), metadata.get("model_name", "")
-        if usage is None or provider == "local":
+        profile = profile_of_spec(provider)
+        if usage is None or profile.runs_here:
             return None
         tokens = genai_prices.Usage(
             input_tokens=usage["input_tokens"],
@@ -123,7 +142,7 @@ class Reply:
         )
         try:
             price = genai_prices.calc_price(
-                tokens, name, provider_id=_PRICE_LISTS.get(provider, provider)
+                tokens, name, provider_id=profile.price_list or provider
             )
         except (LookupError, ValueError):
             return None

@@ -8,11 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from bdog_graph.errors import BdogError, missing_extra
+from bdog_graph.models.profiles import BY_PROVIDER, profile_of_spec
 
 EMBEDDED = "local:HuggingFaceTB/SmolVLM-500M-Instruct"
 OBJECT = "object"  # the provider of a chat model that was passed in from Python
-_KEYS = {"openai": ("OPENAI_API_KEY",), "google_genai": ("GOOGLE_API_KEY", "GEMINI_API_KEY")}
-_DEFAULTS = {"openai": "openai:gpt-5.4-mini", "google_genai": "google_genai:gemini-3.8-flash"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,10 @@ class Endpoint:
 def default_model() -> str:
     if chosen := os.environ.get("BDOG_MODEL"):
         return chosen
-    return next((spec for name, spec in _DEFAULTS.items() if _first_set(*_KEYS[name])), EMBEDDED)
+    for provider, profile in BY_PROVIDER.items():
+        if _first_set(*profile.key_variables):
+            return f"{provider}:{profile.default_model}"
+    return EMBEDDED
 
 
 def split(spec: str) -> tuple[str, str]:
@@ -44,7 +46,8 @@ def anchored(spec: str) -> str:
     """A spec that means the same from any working folder."""
     provider, name = split(spec)
     folder = Path(os.path.expanduser(name))
-    return f"local:{folder.resolve()}" if provider == "local" and folder.is_dir() else spec
+    is_folder = profile_of_spec(spec).runs_here and folder.is_dir()
+    return f"{provider}:{folder.resolve()}" if is_folder else spec
 
 
 def endpoint_of(provider: str) -> Endpoint | None:
@@ -56,15 +59,16 @@ def endpoint_of(provider: str) -> Endpoint | None:
     return Endpoint(url, _first_set(f"{prefix}_KEY"), f"{prefix}_KEY") if url else None
 
 
-def key_variable(provider: str) -> str:
-    endpoint = endpoint_of(provider)
-    return endpoint.key_variable if endpoint else _KEYS.get(provider, ("its API key",))[0]
+def key_variable(spec: str) -> str:
+    if endpoint := endpoint_of(split(spec)[0]):
+        return endpoint.key_variable
+    return next(iter(profile_of_spec(spec).key_variables), "its API key")
 
 
 def require_usable(spec: str) -> None:
     provider, _ = split(spec)
-    endpoint = endpoint_of(provider)
-    if provider == "local" and not all(map(find_spec, ("torch", "transformers", "llguidance"))):
+    endpoint, profile = endpoint_of(provider), profile_of_spec(spec)
+    if profile.runs_here and not all(map(find_spec, ("torch", "transformers", "llguidance"))):
         error = missing_extra("local", "The embedded model")
         others = "set OPENAI_API_KEY or GOOGLE_API_KEY, or name your server's model in BDOG_MODEL"
         raise BdogError(f"{error} (or {others}).", error.kind)
@@ -76,8 +80,8 @@ def require_usable(spec: str) -> None:
     if endpoint and endpoint.url:
         if not endpoint.url.startswith(("http://", "https://")):
             raise BdogError(f"The address for {provider}: must start with http:// or https://.")
-    elif provider in _KEYS and not _first_set(*_KEYS[provider]):
-        raise BdogError(f"{spec} needs a key. Set {key_variable(provider)}.", "setup")
+    elif profile.key_variables and not _first_set(*profile.key_variables):
+        raise BdogError(f"{spec} needs a key. Set {key_variable(spec)}.", "setup")
 
 
 def _first_set(*names: str) -> str | None:

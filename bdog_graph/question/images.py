@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import hashlib
 import io
 import os
+import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +18,13 @@ import pillow_heif
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from bdog_graph.errors import BdogError
-from bdog_graph.limits import MAX_IMAGE_BYTES, MAX_IMAGE_EDGE, MAX_IMAGE_PIXELS
+from bdog_graph.limits import MAX_IMAGE_BYTES, MAX_IMAGE_EDGE, MAX_IMAGE_PIXELS, MAX_IMAGES
 
 pillow_heif.register_heif_opener()
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image
 HASH_PREFIX = "sha256:"
+HASH_PATTERN = HASH_PREFIX + "[0-9a-f]{64}"
 # Pillow knows more, but some of its readers run other programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF")
 _PHOTO_FORMATS = ("JPEG", "MPO", "HEIF", "AVIF")
@@ -57,6 +61,10 @@ def load_picture(source: ImageSource, name: str = "the image") -> Picture:
             return _from_bytes(file.read(MAX_IMAGE_BYTES + 1), os.fspath(source))
     except OSError as error:
         raise BdogError(f"Cannot read {os.fspath(source)}: {error.strerror}.") from None
+
+
+def is_hash(text: str) -> bool:
+    return re.fullmatch(HASH_PATTERN, text) is not None
 
 
 def fingerprint(source: ImageSource) -> bytes:
@@ -179,3 +187,23 @@ def _as_shown(image: Image.Image) -> Image.Image:
         except ImageCms.PyCMSError:
             pass  # viewers also ignore a profile that they cannot read
     return image.convert("RGB")
+
+
+async def load_all(sources: Sequence[ImageSource]) -> list[Picture]:
+    """A question's pictures, decoded off the event loop."""
+    require_few_enough(sources)
+    return [
+        await asyncio.to_thread(load_picture, source, f"image {number}")
+        for number, source in enumerate(sources, 1)
+    ]
+
+
+def require_few_enough(sources: Sequence[object]) -> None:
+    if len(sources) > MAX_IMAGES:
+        raise BdogError(f"A question takes at most {MAX_IMAGES} images, not {len(sources)}.")
+
+
+def file_names(sources: Sequence[ImageSource]) -> list[str]:
+    """Of those that were given as paths, without their folders."""
+    paths = (os.fspath(each) for each in sources if isinstance(each, str | os.PathLike))
+    return [Path(path).name for path in paths if not path.startswith("data:")]

@@ -1,135 +1,127 @@
-"""The debates in one folder. The CLI, the Python API and evaluations all go through this."""
+"""The debates in one folder. The CLI, the Python API, batches and evaluations all run them here."""
 
 from __future__ import annotations
 
-import asyncio
-import logging
-import uuid
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
-from datetime import datetime
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import langsmith
-from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command, StateSnapshot
+from langgraph.types import Command
 
-from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.debate.intake import opening_state
-from bdog_graph.debate.outcome import result_of
-from bdog_graph.debate.review_request import is_final
-from bdog_graph.debate.state import Json, State
-from bdog_graph.debate.step import Host, Step
-from bdog_graph.debate.store import LOCAL_OWNER, load_pictures
+from bdog_graph.engine.host import Host, Terms
+from bdog_graph.engine.intake import input_for
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.engine.state import Json, State, as_stored
 from bdog_graph.errors import BdogError
-from bdog_graph.methods.registry import CUSTOM, METHODS, MOST_STEPS, Method, assemble, method_named
+from bdog_graph.methods.registry import CUSTOM, METHODS, Method, graph_for, method_named
 from bdog_graph.models.gateway import Gateway
+from bdog_graph.policy import policy
 from bdog_graph.question.images import Picture
-from bdog_graph.question.question import Question
-from bdog_graph.result import Result, Status
-from bdog_graph.runs.policy import policy
-from bdog_graph.runs.saver import Saver, folder_lock
-from bdog_graph.runs.snapshots import result_in, state_in
-from bdog_graph.runs.storage import claim, home, open_storage
+from bdog_graph.result import Result
+from bdog_graph.review.request import is_final
+from bdog_graph.runs.catalogue import Catalogue
+from bdog_graph.runs.locks import claim
+from bdog_graph.runs.saver import Saver
+from bdog_graph.runs.snapshots import Snapshots, config_of
+from bdog_graph.runs.storage import home, open_storage
+from bdog_graph.runs.task import Task, thread_of
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, models_named
 
 Listener = Callable[[Json], None]
-_NAMED_DEBATES = uuid.UUID("6f1d3c0e-8a57-4b0b-9d0a-2f4c7b1e5a93")
 _SHORTEST_PREFIX = 4
 _LONGEST_ID = 200
-_PRUNED_AT_ONCE = 200  # each holds a file open
-_STATE_KEYS = State.__annotations__.keys()
 
 
-@dataclass(frozen=True)
-class Task:
-    question: Question
-    pictures: list[Picture]
-    settings: Settings
-    start_from: Blueprint | None = None
-    id: str | None = None
-
-
-def thread_of(debate_id: str) -> str:
-    """A LangGraph server takes only UUIDs as thread ids, so any other id maps to one."""
-    try:
-        return str(uuid.UUID(debate_id))
-    except ValueError:
-        return str(uuid.uuid5(_NAMED_DEBATES, debate_id))
+class _LocalHost(Host):
+    async def terms(self, context: object) -> Terms:
+        if not isinstance(context, Terms):  # a run's context is not stored with its input
+            raise BdogError("This question was never taken in. Ask it again.")
+        return context
 
 
 @asynccontextmanager
 async def open_debates(
-    gateway: Gateway, folder: Path | None = None, **patience: float
+    gateway: Gateway, folder: Path | None = None, **overrides: object
 ) -> AsyncIterator[Debates]:
-    async with open_storage(folder or home()) as saver:
-        yield Debates(saver, Host(gateway, patience=patience))
+    """`overrides` are settings that hold in this process, whatever a debate was begun with."""
+    async with AsyncExitStack() as stack:
+        saver = await stack.enter_async_context(open_storage(folder or home()))
+        cache_store = None
+        if folder and overrides.get("cache"):  # there is one cache, wherever debates are kept
+            cache_store = (await stack.enter_async_context(open_storage(home()))).store
+        yield Debates(saver, _LocalHost(gateway, overrides=overrides, cache_store=cache_store))
 
 
 class Debates:
     def __init__(self, saver: Saver, host: Host) -> None:
-        self._saver = saver
+        self.saver = saver
+        self.snapshots = Snapshots(saver, self._graph)
+        self.catalogue = Catalogue(saver, self.snapshots)
         self._host = host
-        self._creating = asyncio.Lock()  # waiting for the folder's lock instead would mean polling
         self._graphs: dict[tuple[Method, ...], CompiledStateGraph[Any, Any, Any, Any]] = {}
 
-    async def create(self, task: Task) -> str:
-        """Store a debate, settings and all, in one checkpoint. `run` then starts it."""
-        debate_id = str(uuid.uuid4()) if task.id is None else task.id
-        async with self._creating, folder_lock(self._saver.folder):
-            await self.require_free(debate_id)
-            await self._store(debate_id, task)
-        return debate_id
-
-    async def answer(self, task: Task) -> Result:
-        """Start a task, or go on with it. For a caller that has the whole folder to itself."""
-        thread = thread_of(str(task.id))
-        begun = await self._result(thread) if await self.has(thread) else None
-        # A run that got no answer at all may be started again with other settings.
-        if begun is None or not begun.calls or not _alike(begun.settings, task.settings):
-            if begun:
-                await self._saver.aside(self._saver.delete_thread, thread)
-            await self._store(str(task.id), task)
-        return await self._go_on(thread, task)
+    async def start(self, task: Task, listener: Listener | None = None) -> Result:
+        """Run a new debate until it ends, fails or waits for a person."""
+        async with self._claimed(thread_of(task.id)):
+            await self.require_free(task.id)
+            return await self._begin(task, listener)
 
     async def run(
         self, debate_id: str, listener: Listener | None = None, decision: object = None
     ) -> Result:
         """Go on from the last checkpoint until the debate ends, fails or waits for a person."""
         thread = await self._find(debate_id)
-        with claim(self._saver.folder, thread):
-            before = await self._result(thread)
+        async with self._claimed(thread):
+            snapshot = await self.snapshots.of(thread)
+            before = await self.snapshots.result(snapshot)
             if decision is not None and before.status != "waiting":
                 raise BdogError(
                     f"This debate is not waiting for a decision: it is {before.status}."
                 )
             if decision is None and before.status in ("done", "waiting"):
                 return before
-            if await self.owner_of(thread) != LOCAL_OWNER:
+            if await self.saver.owner_of(thread) != LOCAL_OWNER:
                 policy().check(before.settings)  # a server's user could have written them
             if decision is None:
                 await self._host.gateway.prepare(models_named(before.settings))
-            return await self._go_on(thread, before, listener, decision)
+            await self.snapshots.keep_failed_calls(snapshot)
+            given: Any = None if decision is None else Command(resume=decision)
+            return await self._stream(thread, before, given, listener)
+
+    async def answer(self, task: Task) -> Result:
+        """Start a task, or go on with it. For a caller that has the whole folder to itself."""
+        thread = thread_of(task.id)
+        if await self.has(task.id):
+            snapshot = await self.snapshots.of(thread)
+            begun = await self.snapshots.result(snapshot)
+            if begun.calls and _alike(begun.settings, task.settings):
+                await self.snapshots.keep_failed_calls(snapshot)
+                return await self._stream(thread, task, None)
+            # A run that got no reply at all may be started again with other settings.
+            await self.saver.aside(self.saver.delete_thread, thread)
+        return await self._begin(task)
 
     async def review_as(self, debate_id: str, settings: Settings) -> None:
         """Decide afresh, by these settings, whether an answer that nobody has reviewed waits."""
         thread = thread_of(debate_id)
-        with claim(self._saver.folder, thread):
-            state = state_in(await self.snapshot(thread))
-            header = state["header"]
-            chosen = {**header["settings"], **settings.model_dump(include=WHEN_TO_REVIEW)}
-            if is_final(state) and not state["reviews"]:
-                update: Json = {"header": {**header, "settings": chosen}}
-                update |= dict.fromkeys(("pending_review", "result"))
-                # This node's router is the one that either asks for a review or finishes.
-                await self._write(thread, header["method"], update, "answer_from_graph")
+        async with self._claimed(thread):
+            state = State((await self.snapshots.of(thread)).values)
+            if is_final(state) and not state.reviews:
+                chosen = state.settings.model_copy(
+                    update=settings.model_dump(include=WHEN_TO_REVIEW)
+                )
+                header = state.header.model_copy(update={"settings": chosen})
+                update = as_stored({"header": header, "pending_review": None, "result": None})
+                with langsmith.tracing_context(enabled=False):
+                    await self._graph(header.method).aupdate_state(
+                        config_of(thread), update, "request_review"
+                    )
 
-    async def require_free(self, debate_id: str | None) -> None:
-        if debate_id is None:
-            return
+    async def require_free(self, debate_id: str) -> None:
         if not (
             isinstance(debate_id, str)
             and debate_id.isprintable()
@@ -140,156 +132,88 @@ class Debates:
             raise BdogError(f"There is already a debate '{debate_id}'. Resume or delete it.")
 
     async def has(self, debate_id: str) -> bool:
-        return await self._saver.aget_tuple(_config(thread_of(debate_id))) is not None
+        """A thread that was killed before its question was taken in holds no debate."""
+        saved = await self.saver.aget_tuple(config_of(thread_of(debate_id)))
+        return saved is not None and "header" in saved.checkpoint["channel_values"]
 
     async def get(self, debate_id: str) -> Result:
         return await self._result(await self._find(debate_id))
 
-    async def all(self, status: Status | None = None) -> AsyncIterator[Result]:
-        """The most recently changed first. One that cannot be read does not hide the others."""
-        for thread in await self.latest_checkpoints():
-            snapshot = await self.snapshot(thread)
-            if "header" not in snapshot.values:
-                continue  # a server refused this thread's only question
-            try:
-                result = result_in(snapshot)
-            except BdogError as error:
-                logging.getLogger("bdog_graph").warning("Left out: %s", error)
-                continue
-            if status in (None, result.status):
-                yield result
-
-    async def waiting(self) -> dict[str, State]:
-        """By thread. This reads no other debate, and builds no Result."""
-        states = {}
-        for thread in await self._saver.interrupted():
-            saved = await self._saver.aget_tuple(_config(thread))
-            if saved and saved.checkpoint["channel_values"].get("pending_review"):
-                states[thread] = cast("State", saved.checkpoint["channel_values"])
-        return states
-
-    async def prune(self, before: datetime) -> int:
-        """Delete what last changed before then, unless it waits for review or is running."""
-        pruned, threads = 0, await self.latest_checkpoints()
-        old = [thread for thread in threads if _is_spent(await self.snapshot(thread), before)]
-        for start in range(0, len(old), _PRUNED_AT_ONCE):
-            with ExitStack() as claims:
-                held = []
-                for thread in old[start : start + _PRUNED_AT_ONCE]:
-                    with suppress(BdogError):
-                        claims.enter_context(claim(self._saver.folder, thread))
-                        if (await self.latest_checkpoints(thread)).get(thread) == threads[thread]:
-                            held.append(thread)
-                await self._saver.delete_threads(held)
-            pruned += len(held)
-        await self._saver.aside(self._saver.shrink)
-        return pruned
-
     async def delete(self, debate_id: str) -> None:
         thread = await self._find(debate_id)
-        with claim(self._saver.folder, thread):
-            await self._saver.adelete_thread(thread)
+        async with self._claimed(thread):
+            await self.saver.adelete_thread(thread)
 
     async def pictures(self, debate_id: str) -> list[Picture]:
         thread = await self._find(debate_id)
         hashes = (await self._result(thread)).question.images
-        return await load_pictures(self._saver.store, await self.owner_of(thread), hashes)
+        return await load_pictures(self.saver.store, await self.saver.owner_of(thread), hashes)
 
-    async def owner_of(self, thread: str) -> str:
-        return await self._saver.owner_of(thread)
-
-    async def latest_checkpoints(self, prefix: str = "") -> dict[str, str]:
-        return await self._saver.latest_checkpoints(prefix)
+    @asynccontextmanager
+    async def _claimed(self, thread: str) -> AsyncIterator[None]:
+        """The thread is indexed afterwards, so that the next listing has nothing to catch up on."""
+        with claim(self.saver.folder, thread):
+            yield
+            await self.catalogue.catch_up(thread)
 
     def _graph(self, method: str | None = None) -> CompiledStateGraph[Any, Any, Any, Any]:
         """A graph with one method steps faster. The one with all of them can read any thread."""
         methods = (method_named(method),) if method else (*METHODS.values(), CUSTOM)
         if methods not in self._graphs:
-            builder = assemble(intake, self._host, methods)
-            self._graphs[methods] = builder.compile(
-                self._saver, store=self._saver.store, name="bdog"
-            )
+            builder = graph_for(methods, self._host)
+            self._graphs[methods] = builder.compile(self.saver, store=self.saver.store, name="bdog")
         return self._graphs[methods]
 
-    async def _store(self, debate_id: str, task: Task) -> None:
-        state = await opening_state(
-            debate_id,
-            task.question,
-            task.pictures,
-            task.settings,
-            self._saver.store,
-            start_from=task.start_from,
-        )
-        await self._write(thread_of(debate_id), task.settings.method, state, "intake")
+    async def _begin(self, task: Task, listener: Listener | None = None) -> Result:
+        """Pictures are stored first and named by hash, since a graph's input is checkpointed."""
+        thread = thread_of(task.id)
+        await self.saver.store.keep_pictures(thread, LOCAL_OWNER, task.pictures)
+        given = input_for(task.question, [each.hash for each in task.pictures], task.start_from)
+        terms = Terms(task.settings, task.id, origin=task.origin, may_name_stored_pictures=True)
+        return await self._stream(thread, task, given, listener, terms)
 
-    async def _write(self, thread: str, method: str, update: Json, as_node: str) -> None:
-        with langsmith.tracing_context(enabled=False):
-            await self._graph(method).aupdate_state(_config(thread), update, as_node)
-
-    async def _go_on(
+    async def _stream(
         self,
         thread: str,
-        begun: Task | Result,
+        debate: Task | Result,
+        given: Any,
         listener: Listener | None = None,
-        decision: object = None,
+        terms: Terms | None = None,
     ) -> Result:
-        config = _config(thread)
-        config["metadata"] = {"debate_id": begun.id, "question": begun.question.text[:500]}
-        given: Any = None if decision is None else Command(resume=decision)
-        ended = None
+        config = config_of(thread)
+        config["metadata"] = {"debate_id": debate.id, "question": debate.question.text[:500]}
+        graph, ended = self._graph(debate.settings.method), None
         try:
-            async for event in self._graph(begun.settings.method).astream(
-                given, config, stream_mode="custom", durability="sync"
+            async for event in graph.astream(
+                given, config, context=terms, stream_mode="custom", durability="sync"
             ):
                 ended = event.get("result")
                 if listener:
                     listener(event)
         except BdogError as error:
-            return result_of(state_in(await self.snapshot(thread)), "failed", error)
+            snapshot = await self.snapshots.of(thread)
+            if "header" not in snapshot.values:  # the intake refused it, so nothing is kept
+                await self.saver.adelete_thread(thread)
+                raise
+            return await self.snapshots.result(snapshot, error)
         return Result.model_validate(ended) if ended else await self._result(thread)
 
     async def _find(self, debate_id: str) -> str:
         if await self.has(debate_id):
             return thread_of(debate_id)
         long_enough = len(debate_id) >= _SHORTEST_PREFIX
-        matches = list(await self.latest_checkpoints(debate_id)) if long_enough else []
+        matches = await self.saver.threads_starting(debate_id) if long_enough else []
         if len(matches) > 1:
             raise BdogError(f"Give more of the id: it could be {' or '.join(matches[:3])}.")
         if not matches:
-            raise BdogError(f"There is no debate '{debate_id}' in {self._saver.folder}.")
+            raise BdogError(f"There is no debate '{debate_id}' in {self.saver.folder}.")
         return matches[0]
 
-    async def snapshot(self, thread: str) -> StateSnapshot:
-        saved = await self._saver.aget_tuple(_config(thread))
-        values = saved.checkpoint["channel_values"] if saved else {}
-        due = [name for name in values.keys() - _STATE_KEYS if values[name] != []]
-        if saved and values.get("result") and not due:
-            # No node is due, so there is nothing for the graph to work out, which takes far longer.
-            return StateSnapshot(
-                values, (), saved.config, saved.metadata, saved.checkpoint["ts"], None, (), ()
-            )
-        return await self._graph().aget_state(_config(thread))
-
     async def _result(self, thread: str) -> Result:
-        return result_in(await self.snapshot(thread))
-
-
-async def intake(step: Step) -> Json:
-    """`create` writes this node's result itself, so only a server's request can still need it."""
-    raise BdogError("This question was sent to a server, which never started it. Send it again.")
-
-
-def _is_spent(snapshot: StateSnapshot, before: datetime) -> bool:
-    if "header" in snapshot.values and state_in(snapshot)["pending_review"]:
-        return False
-    return snapshot.created_at is not None and datetime.fromisoformat(snapshot.created_at) < before
+        return await self.snapshots.result(await self.snapshots.of(thread))
 
 
 def _alike(first: Settings, second: Settings) -> bool:
     return first.model_dump(exclude=NO_BEARING_ON_ANSWERS) == second.model_dump(
         exclude=NO_BEARING_ON_ANSWERS
     )
-
-
-def _config(thread: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread}, "recursion_limit": MOST_STEPS}

@@ -1,7 +1,7 @@
-"""LangGraph's SQLite checkpointer and store, with the queries that listing and deleting need.
+"""LangGraph's SQLite checkpointer, with what the index and deleting need.
 
-The library's own async versions cross between threads several times a statement, which cost a
-quarter of a debate's processor time. These cross once an operation, and write the same tables.
+The library's own async version changes thread several times for each statement, which cost a
+quarter of a debate's processor time. This one does so once an operation, on the same tables.
 """
 
 from __future__ import annotations
@@ -16,38 +16,48 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import filelock
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.base import Op
-from langgraph.store.sqlite import SqliteStore
 
-from bdog_graph.debate.store import LOCAL_OWNER, namespace
-from bdog_graph.question.images import HASH_PREFIX
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.question.images import HASH_PATTERN
+from bdog_graph.runs.locks import remove_stale_locks
+from bdog_graph.runs.packing import PACKED_TABLE, PackingSerializer
+from bdog_graph.runs.store import Store
 
 T = TypeVar("T")
-_IMAGE_HASH = re.compile(rb"%s[0-9a-f]{64}" % HASH_PREFIX.encode())
-_INTERRUPT = "channel = '__interrupt__'"
-
-
-def folder_lock(folder: Path) -> filelock.BaseAsyncFileLock:
-    """For the few changes that span both files, or that create them."""
-    return filelock.AsyncFileLock(folder / "locks" / "folder")
-
-
-class Store(SqliteStore):
-    async def abatch(self, ops: Iterable[Op]) -> list[Any]:
-        return await asyncio.to_thread(self.batch, ops)
+_IMAGE_HASH = re.compile(HASH_PATTERN.encode())
+_INDEX_VERSION = 1  # raise it when entries gain a field, or the format changes, to rebuild them
+# A thread is marked in the same transaction as any change to it, whichever program makes that.
+# The mark goes when the thread's entry has been written, so no kill can leave the index wrong.
+_MARKS = """
+CREATE TABLE IF NOT EXISTS unindexed (
+    mark INTEGER PRIMARY KEY AUTOINCREMENT, thread_id TEXT NOT NULL UNIQUE
+);
+""" + "".join(
+    f"""
+CREATE TRIGGER IF NOT EXISTS mark_{event}_{table} AFTER {event} ON {table} BEGIN
+    DELETE FROM unindexed WHERE thread_id = {row}.thread_id;
+    INSERT INTO unindexed (thread_id) VALUES ({row}.thread_id);
+END;
+"""
+    for event, table, row in (
+        ("insert", "checkpoints", "new"),
+        ("insert", "writes", "new"),
+        ("delete", "checkpoints", "old"),
+    )
+)
 
 
 class Saver(SqliteSaver):
-    """Deleting a thread also deletes the images that no other thread names."""
+    """Deleting a thread also deletes what the store holds for it."""
 
     def __init__(
         self, connection: sqlite3.Connection, store: Store, folder: Path, worker: Executor
     ) -> None:
-        super().__init__(connection)
+        self._packer = PackingSerializer(connection)
+        super().__init__(connection, serde=self._packer)
         self.store = store
         self.folder = folder
         self._worker = worker
@@ -56,10 +66,15 @@ class Saver(SqliteSaver):
         for connection in (self.conn, self.store.conn):
             # A commit then survives any crash of the process without waiting for the disk.
             connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
-        self.store.setup()
-        self._rows(
-            f"CREATE INDEX IF NOT EXISTS interrupts ON writes (thread_id) WHERE {_INTERRUPT}"
-        )
+        self.setup()
+        self.conn.executescript(PACKED_TABLE + _MARKS)
+        self.store.prepare()
+        if self.store.conn.execute("PRAGMA user_version").fetchone() != (_INDEX_VERSION,):
+            self._rows(
+                "REPLACE INTO unindexed (thread_id) SELECT DISTINCT thread_id FROM checkpoints"
+            )
+            remove_stale_locks(self.folder)
+            self.store.conn.execute(f"PRAGMA user_version = {_INDEX_VERSION}")
 
     def shrink(self) -> None:
         """Give the space of what was deleted back to the disk."""
@@ -83,6 +98,14 @@ class Saver(SqliteSaver):
         for found in await self.aside(lambda: [*self.list(*args, **options)]):
             yield found
 
+    def put(self, config: RunnableConfig, *args: Any, **options: Any) -> RunnableConfig:
+        with self._packer.writing(str(config["configurable"]["thread_id"]), is_checkpoint=True):
+            return super().put(config, *args, **options)
+
+    def put_writes(self, config: RunnableConfig, *args: Any, **options: Any) -> None:
+        with self._packer.writing(str(config["configurable"]["thread_id"]), is_checkpoint=False):
+            super().put_writes(config, *args, **options)
+
     async def aput(self, *args: Any, **options: Any) -> RunnableConfig:
         return await self.aside(self.put, *args, **options)
 
@@ -90,27 +113,49 @@ class Saver(SqliteSaver):
         await self.aside(self.put_writes, *args, **options)
 
     async def adelete_thread(self, thread_id: str) -> None:
-        await self.delete_threads([str(thread_id)])
+        await self.aside(self.delete_threads, [str(thread_id)])
 
-    async def delete_threads(self, threads: list[str]) -> None:
-        async with folder_lock(self.folder):
-            await self.aside(self._delete, threads)
+    def delete_threads(self, threads: list[str]) -> None:
+        for thread in self.unindexed():  # which may use the same pictures, unknown to the store
+            self.note_pictures(thread)
+        for thread in threads:
+            self.delete_thread(thread)
+            self.store.forget(thread)
 
-    async def latest_checkpoints(self, prefix: str = "") -> dict[str, str]:
-        """By thread, the most recently changed first."""
+    def unindexed(self, only: str | None = None) -> dict[str, int]:
+        """The threads whose entry in the index may be out of date, each with its mark."""
+        sql = "SELECT thread_id, mark FROM unindexed"
+        return dict(self._rows(f"{sql} WHERE thread_id = ?", only) if only else self._rows(sql))
+
+    def unmark(self, marks: dict[str, int]) -> None:
+        """Call this once the entries are written. A thread that has changed since stays marked."""
+        with self.cursor() as cursor:
+            for thread, mark in marks.items():
+                if not cursor.execute("DELETE FROM unindexed WHERE mark = ?", (mark,)).rowcount:
+                    # If another process has indexed the change, our entry has replaced a newer one.
+                    cursor.execute("REPLACE INTO unindexed (thread_id) VALUES (?)", (thread,))
+
+    def note_pictures(self, thread: str) -> None:
+        """Tell the store of each picture that the thread has named, in any of its questions."""
+        # Text is stored as it is, so hashes can be found without decoding a checkpoint.
+        rows = self._rows("SELECT type, checkpoint FROM checkpoints WHERE thread_id = ?", thread)
+        with self.lock:
+            found = {
+                each for row in rows for each in _IMAGE_HASH.findall(self._packer.plain(row)[1])
+            }
+        self.store.note_uses(thread, self._owner_of(thread), map(bytes.decode, found))
+
+    async def threads_starting(self, prefix: str) -> list[str]:
+        sql = "SELECT DISTINCT thread_id FROM checkpoints WHERE thread_id BETWEEN ? AND ?"
+        return [row[0] for row in await self.aside(self._rows, sql, prefix, f"{prefix}\U0010ffff")]
+
+    async def latest_checkpoints(self, threads: Iterable[str]) -> dict[str, str]:
+        """The id of each one's last checkpoint, if it has any."""
         sql = (
-            "SELECT thread_id, max(checkpoint_id) AS latest FROM checkpoints "
-            "WHERE thread_id BETWEEN ? AND ? GROUP BY thread_id ORDER BY latest DESC"
+            "SELECT thread_id, max(checkpoint_id) FROM checkpoints "
+            "WHERE thread_id IN (SELECT value FROM json_each(?)) GROUP BY thread_id"
         )
-        return dict(await self.aside(self._rows, sql, prefix, f"{prefix}\U0010ffff"))
-
-    async def interrupted(self) -> list[str]:
-        """The threads that stand at an interrupt, without reading any other."""
-        sql = (
-            f"SELECT DISTINCT thread_id FROM writes AS w WHERE {_INTERRUPT} AND checkpoint_id = "
-            "(SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = w.thread_id)"
-        )
-        return [thread for (thread,) in await self.aside(self._rows, sql)]
+        return dict(await self.aside(self._rows, sql, json.dumps([*threads])))
 
     async def owner_of(self, thread: str) -> str:
         return await self.aside(self._owner_of, thread)
@@ -123,21 +168,6 @@ class Saver(SqliteSaver):
             thread,
         )
         return str(json.loads(rows[0][0]).get("owner", LOCAL_OWNER)) if rows else LOCAL_OWNER
-
-    def _delete(self, threads: list[str]) -> None:
-        unused = {image for thread in threads for image in self._images_of(thread)}
-        for thread in threads:
-            self.delete_thread(thread)
-        for (thread,) in self._rows("SELECT DISTINCT thread_id FROM checkpoints") if unused else []:
-            unused -= self._images_of(thread)
-        for owner, image_hash in unused:
-            self.store.delete(namespace(owner), image_hash)
-
-    def _images_of(self, thread: str) -> set[tuple[str, str]]:
-        # Text is stored as it is, so hashes can be found without unpacking any checkpoint.
-        rows = self._rows("SELECT checkpoint FROM checkpoints WHERE thread_id = ?", thread)
-        owner = self._owner_of(thread)
-        return {(owner, found.decode()) for (row,) in rows for found in _IMAGE_HASH.findall(row)}
 
     def _rows(self, sql: str, *values: object) -> list[Any]:
         with self.cursor() as cursor:

@@ -2,44 +2,91 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from collections.abc import Callable
+from typing import Any
 
-from langgraph.types import StateSnapshot
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import PregelTask, StateSnapshot
 
-from bdog_graph.debate.outcome import result_of
-from bdog_graph.debate.state import State
+from bdog_graph.engine.assembly import MOST_STEPS
+from bdog_graph.engine.ending import calls_in, result_of
+from bdog_graph.engine.ledger import Ledger
+from bdog_graph.engine.schemas import state_schema
+from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError, from_checkpoint
-from bdog_graph.result import FORMAT, Result
+from bdog_graph.methods.registry import METHODS
+from bdog_graph.result import Call, Result
+from bdog_graph.runs.saver import Saver
+
+_STATE_KEYS = state_schema([method.flow for method in METHODS.values()]).__annotations__.keys()
 
 
-def state_in(snapshot: StateSnapshot) -> State:
-    header: dict[str, Any] = snapshot.values.get("header") or {}
-    if not header:
-        raise BdogError("No debate was ever started on this thread.")
-    if header["format"] > FORMAT:
-        raise BdogError(
-            f"Debate {header['id']} is in format {header['format']}, from bdog-graph "
-            f"{header['version']}. This version reads up to format {FORMAT}: upgrade it."
-        )
-    return cast("State", snapshot.values)
+def config_of(thread: str) -> RunnableConfig:
+    return {"configurable": {"thread_id": thread}, "recursion_limit": MOST_STEPS}
 
 
-def result_in(snapshot: StateSnapshot) -> Result:
-    try:
-        return _read_result(snapshot)
-    except BdogError:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError):
-        thread = snapshot.config["configurable"]["thread_id"]
-        raise BdogError(f"The state of debate {thread} is not valid.", "storage") from None
+class Snapshots:
+    def __init__(
+        self, saver: Saver, graph: Callable[[], CompiledStateGraph[Any, Any, Any, Any]]
+    ) -> None:
+        """`graph` gives one that has every method's nodes. It is built only if it is needed."""
+        self._saver = saver
+        self._graph = graph
+
+    async def of(self, thread: str) -> StateSnapshot:
+        saved = await self._saver.aget_tuple(config_of(thread))
+        values = saved.checkpoint["channel_values"] if saved else {}
+        due = [name for name in values.keys() - _STATE_KEYS if values[name] != []]
+        if saved and values.get("result") and not due:
+            # No node is due, so there is nothing for the graph to work out, which takes far longer.
+            return StateSnapshot(
+                values, (), saved.config, saved.metadata, saved.checkpoint["ts"], None, (), ()
+            )
+        return await self._graph().aget_state(config_of(thread))
+
+    async def result(self, snapshot: StateSnapshot, error: BdogError | None = None) -> Result:
+        """`error` has just ended a run. Otherwise any failure is read from the checkpoint."""
+        try:
+            return await self._read(snapshot, error)
+        except BdogError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise invalid_state(snapshot) from None
+
+    async def keep_failed_calls(self, snapshot: StateSnapshot) -> None:
+        """Format 1 has a failed node's calls only in its error, which a rerun leaves behind."""
+        for task in snapshot.tasks:
+            if task.error:
+                await self._ledger(snapshot, task).write(await self._unsaved_calls(snapshot, task))
+
+    async def _read(self, snapshot: StateSnapshot, error: BdogError | None) -> Result:
+        state = State(snapshot.values)
+        if state.result and state.result.status == "done":
+            return state.result
+        if (
+            state.pending_review and snapshot.interrupts and not error
+        ):  # a kill can fall between the two
+            return result_of(state, "waiting")
+        unfinished = [task for task in snapshot.tasks if task.result is None]
+        error = error or next(filter(None, map(_error_of, unfinished)), None)
+        unsaved = [
+            call for task in unfinished for call in await self._unsaved_calls(snapshot, task)
+        ]
+        return result_of(state, "failed" if error else "unfinished", error, unsaved)
+
+    async def _unsaved_calls(self, snapshot: StateSnapshot, task: PregelTask) -> list[Call]:
+        error = _error_of(task)
+        return await self._ledger(snapshot, task).read() or (calls_in(error) if error else [])
+
+    def _ledger(self, snapshot: StateSnapshot, task: PregelTask) -> Ledger:
+        return Ledger(self._saver.store, snapshot.config["configurable"]["thread_id"], task.id)
 
 
-def _read_result(snapshot: StateSnapshot) -> Result:
-    state = state_in(snapshot)
-    if state["result"] and state["result"]["status"] == "done":
-        return Result.model_validate(state["result"])
-    if state["pending_review"] and snapshot.interrupts:  # a kill can fall between the two
-        return result_of(state, "waiting")
-    errors = (from_checkpoint(task.error) for task in snapshot.tasks if task.error)
-    error = next(filter(None, errors), None)
-    return result_of(state, "failed" if error else "unfinished", error)
+def invalid_state(snapshot: StateSnapshot) -> BdogError:
+    thread = snapshot.config["configurable"]["thread_id"]
+    return BdogError(f"The state of debate {thread} is not valid.", "storage")
+
+
+def _error_of(task: PregelTask) -> BdogError | None:
+    return from_checkpoint(task.error) if task.error else None

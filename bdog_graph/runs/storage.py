@@ -1,21 +1,22 @@
-"""The SQLite files that hold checkpoints and images."""
+"""Opening the two SQLite files of a folder: the checkpoints, and the store."""
 
 from __future__ import annotations
 
 import asyncio
 import os
 import sqlite3
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
 import platformdirs
 
-from bdog_graph.errors import BdogError
-from bdog_graph.runs.saver import Saver, Store, folder_lock
+from bdog_graph.files import storage_errors
+from bdog_graph.runs.locks import folder_lock
+from bdog_graph.runs.saver import Saver
+from bdog_graph.runs.store import Store
 
 _BUSY_SECONDS = 60
 
@@ -25,26 +26,13 @@ def home() -> Path:
     return Path(os.path.expanduser(chosen)) if chosen else platformdirs.user_data_path("bdog-graph")
 
 
-@contextmanager
-def claim(folder: Path, name: str) -> Iterator[None]:
-    """Hold a debate or an evaluation against other processes. The lock dies with its process."""
-    held = filelock.FileLock(folder / "locks" / name, thread_local=False)
-    with storage_errors(folder), suppress(filelock.Timeout):
-        held.acquire(timeout=0)
-    if not held.is_locked:
-        raise BdogError("This is running elsewhere right now.", "busy")
-    try:
-        yield
-    finally:
-        held.release()
-
-
 @asynccontextmanager
 async def open_storage(folder: Path) -> AsyncIterator[Saver]:
     with storage_errors(folder):
         await asyncio.to_thread(folder.mkdir, mode=0o700, parents=True, exist_ok=True)
     with storage_errors(folder, (sqlite3.Error,)), ThreadPoolExecutor(1, "bdog-saver") as worker:
         shared: dict[str, Any] = {"timeout": _BUSY_SECONDS, "check_same_thread": False}
+        # The store's file is named after what it first held. It also has the index and the cache.
         store = Store(sqlite3.connect(folder / "images.sqlite", isolation_level=None, **shared))
         saver = Saver(sqlite3.connect(folder / "debates.sqlite", **shared), store, folder, worker)
         try:
@@ -53,13 +41,3 @@ async def open_storage(folder: Path) -> AsyncIterator[Saver]:
             yield saver
         finally:
             await saver.aside(saver.close)
-
-
-@contextmanager
-def storage_errors(folder: Path, kinds: tuple[type[Exception], ...] = (OSError,)) -> Iterator[None]:
-    try:
-        yield
-    except kinds as error:
-        # On a full disk the store's clean-up fails too, and would hide the cause.
-        cause = error.__context__ if isinstance(error.__context__, kinds) else error
-        raise BdogError(f"Cannot keep debates in {folder}: {cause}.", "storage") from None

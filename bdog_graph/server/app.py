@@ -1,8 +1,7 @@
 """What `bdog serve` adds to LangGraph's server."""
 
-import uuid
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -12,8 +11,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.runs.debates import open_debates
+from bdog_graph.server.door import Door
 from bdog_graph.server.routes import ROUTES
-from bdog_graph.server.threads import ThreadMirror
+from bdog_graph.server.threads import MirrorThreads
 from bdog_graph.views.pages import WEB
 
 _PAGE = Path(__file__).with_name("page")
@@ -28,23 +28,8 @@ _HEADERS = {
 async def lifespan(app: Starlette) -> AsyncIterator[None]:
     async with open_debates(Gateway()) as debates:
         app.state.debates = debates
-        app.state.mirror = ThreadMirror(debates)
-        await app.state.mirror.refresh()
+        await debates.catalogue.catch_up()
         yield
-
-
-class MirrorThreads:
-    def __init__(self, inner: ASGIApp) -> None:
-        self._inner = inner
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        resource, _, rest = str(scope.get("path", "")).removeprefix("/").partition("/")
-        if resource == "threads":
-            only = ""
-            with suppress(ValueError):
-                only = str(uuid.UUID(rest.partition("/")[0]))
-            await app.state.mirror.refresh(only)
-        await self._inner(scope, receive, send)
 
 
 class ServePage:
@@ -69,5 +54,7 @@ class ServePage:
 
 
 app = Starlette(
-    routes=ROUTES, middleware=[Middleware(ServePage), Middleware(MirrorThreads)], lifespan=lifespan
+    routes=ROUTES,
+    middleware=[Middleware(ServePage), Middleware(Door), Middleware(MirrorThreads)],
+    lifespan=lifespan,
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 from langgraph_sdk import Auth, get_client
 
-from bdog_graph.debate.store import LOCAL_OWNER
+from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.server.users import REVIEWER, identify, listed_users, may_review
 from bdog_graph.settings import Settings

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from importlib.util import find_spec
 
 from bdog_graph.errors import BdogError, missing_extra
-from bdog_graph.runs.policy import given_defaults, policy
-from bdog_graph.runs.storage import claim, home, storage_errors
-from bdog_graph.server.threads import GRAPH_ID
+from bdog_graph.files import storage_errors
+from bdog_graph.policy import given_defaults, policy
+from bdog_graph.runs.locks import claim
+from bdog_graph.runs.storage import home
 from bdog_graph.server.users import is_loopback, listed_users
 from bdog_graph.settings import Settings
 
@@ -33,12 +34,17 @@ def serve(
 ) -> None:
     if not find_spec("langgraph_api"):
         raise missing_extra("server", "bdog serve")
+    # These import Starlette, which comes with that extra.
+    from bdog_graph.server.door import most_request_bytes
+    from bdog_graph.server.threads import GRAPH_ID
+
     if not listed_users() and not is_loopback(host):
         raise BdogError(f"Serving on {host} needs tokens. Set BDOG_TOKENS=NAME:TOKEN,NAME:TOKEN.")
     os.environ["BDOG_SETTINGS"] = json.dumps(
         given_defaults() | defaults.model_dump(exclude_unset=True)
     )
-    models = policy().models  # settled now, before relative paths lose their meaning
+    models = policy().models  # resolved now, before relative paths lose their meaning
+    most_request_bytes()  # a bad value is reported now, and not as a failure to start
     port = _available(host, port)
     folder = home().resolve()
     os.environ.update(_NOTHING_LEAVES, BDOG_HOME=str(folder))

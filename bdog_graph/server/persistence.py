@@ -1,6 +1,5 @@
 """The checkpointer, store and graph of `bdog serve`: the command line's files, and its locks."""
 
-import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from typing import Any
@@ -8,8 +7,11 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph_sdk.runtime import ServerRuntime
 
-from bdog_graph.runs.saver import Saver, Store
-from bdog_graph.runs.storage import claim, home, open_storage
+from bdog_graph.runs.locks import claim
+from bdog_graph.runs.saver import Saver
+from bdog_graph.runs.storage import home, open_storage
+from bdog_graph.runs.store import Store
+from bdog_graph.server.door import thread_named
 from bdog_graph.server.graph import graph
 
 
@@ -28,6 +30,8 @@ async def store() -> AsyncIterator[Store]:
 @asynccontextmanager
 async def claimed_graph(config: RunnableConfig, runtime: ServerRuntime[None]) -> AsyncIterator[Any]:
     """A run holds its debate, so that no command can resume or delete it meanwhile."""
-    thread = runtime.execution_runtime and config["configurable"].get("thread_id")
-    with claim(home(), str(uuid.UUID(str(thread)))) if thread else nullcontext():
+    thread = runtime.execution_runtime and thread_named(
+        str(config["configurable"].get("thread_id"))
+    )
+    with claim(home(), thread) if thread else nullcontext():
         yield graph

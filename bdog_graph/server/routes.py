@@ -6,8 +6,7 @@ Each follows the thread's own access rules.
 import asyncio
 import base64
 import hashlib
-from collections.abc import Mapping, Sized
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -18,13 +17,12 @@ from starlette.routing import Route
 
 from bdog_graph.blueprint.edits import Edit, apply_edits
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.debate.store import LOCAL_OWNER
-from bdog_graph.decision import default_reviewer
+from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_EDITS
 from bdog_graph.result import Result
+from bdog_graph.review.decision import default_reviewer
 from bdog_graph.runs.debates import Debates
-from bdog_graph.runs.snapshots import result_in
 from bdog_graph.server.users import REVIEWER, may_review
 from bdog_graph.views.pages import debate_fragment
 from bdog_graph.views.timeline import Moment, changed
@@ -41,35 +39,34 @@ async def _visible(request: Request) -> Result | None:
     """None both for a debate that has not begun and for one that is not the caller's to see."""
     debates: Debates = request.app.state.debates
     thread = str(request.path_params["thread"])
-    snapshot = await debates.snapshot(thread)
+    snapshot = await debates.snapshots.of(thread)
     allowed = "header" in snapshot.values and await _may_see(request, thread, snapshot.values)
-    return result_in(snapshot) if allowed else None
+    return await debates.snapshots.result(snapshot) if allowed else None
 
 
 async def _may_see(request: Request, thread: str, state: Mapping[str, Any]) -> bool:
     name = request.user.identity
     if name == LOCAL_OWNER or (REVIEWER in request.auth.scopes and may_review(name, state)):
         return True
-    return bool(name == await request.app.state.debates.owner_of(thread))
+    return bool(name == await request.app.state.debates.saver.owner_of(thread))
 
 
 async def waiting(request: Request) -> Response:
     """The review queue, least confident first. An unknown confidence is the least."""
     debates: Debates = request.app.state.debates
-    entries = []
-    for thread, state in (await debates.waiting()).items():
-        if await _may_see(request, thread, state):
-            with suppress(ValueError, LookupError, TypeError):  # its owner can write any state
-                result = state["result"] or {}
-                asked = _asked(result["created"], result["reviews"])
-                entries.append((float(result["review"]["confidence"] or 0), asked, thread))
+    user = request.user.identity
+    owner = None if user == LOCAL_OWNER or REVIEWER in request.auth.scopes else user
+    entries = [
+        (entry.confidence or 0, _asked(entry.created, entry.decisions), entry.thread)
+        async for entry in debates.catalogue.find(status="waiting", owner=owner)
+    ]
     listed = [{"thread": thread, "asked": asked} for _, asked, thread in sorted(entries)]
     return JSONResponse({"waiting": listed}, headers=_PRIVATE)
 
 
-def _asked(created: str, reviews: Sized) -> str:
-    """The same until a decision is taken."""
-    return f"{created} {len(reviews)}"
+def _asked(created: str, decisions: int) -> str:
+    """Tells one request of a debate from the next: it changes when a decision is taken."""
+    return f"{created} {decisions}"
 
 
 async def image(request: Request) -> Response:
@@ -109,7 +106,7 @@ def _drawn(result: Result, wanted: _Wanted) -> dict[str, Any]:
     draft = _draft(result, wanted.edits) if result.review and result.review["graph"] else None
     return {
         "version": version,
-        "asked": _asked(result.created, result.reviews),
+        "asked": _asked(result.created, len(result.reviews)),
         "html": debate_fragment(result, draft=draft),
         "status": result.status,
         "options": result.question.options,

@@ -52,7 +52,7 @@ def names_images(column: str) -> bool:
     return column in _IMAGE_PATHS or bool(_IMAGE_COLUMN.fullmatch(column))
 
 
-def images_in(cells: dict[str, Any]) -> list[str | bytes]:
+def image_cells(cells: dict[str, Any]) -> list[str | bytes]:
     named = [value for name, value in cells.items() if _IMAGE_COLUMN.fullmatch(name) and value]
     named = named or [cells[name] for name in _IMAGE_PATHS if cells.get(name)][:1]
     images: list[str | bytes] = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from bdog_graph.blueprint.draft import Item
-from bdog_graph.blueprint.graph import Key
+from bdog_graph.blueprint.keys import Key
 from bdog_graph.views.layout import LINE, MARK_WIDTH, PADDING, Box, Layout, Route, wrapped
 from bdog_graph.views.timeline import ADDED, DISPUTED, DROPPED, PRUNED, UPDATED, Moment
 

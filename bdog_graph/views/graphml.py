@@ -7,7 +7,8 @@ from typing import Any
 
 import networkx as nx
 
-from bdog_graph.blueprint.graph import Blueprint, Evidence
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.views.pages import legible
 
 

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.text import Text
 
 from bdog_graph.blueprint.draft import Item
-from bdog_graph.blueprint.graph import Key
+from bdog_graph.blueprint.keys import Key
 
 LINE, PADDING, MARK_WIDTH = 17, 9, 16  # pixels
 _CELLS = {1: 22, 2: 26, 3: 16}  # of a line of an entity's name, an attribute and a relation's label

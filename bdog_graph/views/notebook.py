@@ -5,7 +5,8 @@ from __future__ import annotations
 from markupsafe import Markup
 
 from bdog_graph.background import run_blocking
-from bdog_graph.debate.store import LOCAL_OWNER, load_pictures
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import Picture
 from bdog_graph.result import Result

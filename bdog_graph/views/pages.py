@@ -13,7 +13,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from bdog_graph.blueprint.graph import Blueprint, Evidence, Key
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.keys import Key
+from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.question.images import Picture
 from bdog_graph.result import STOP_REASONS, Result
 from bdog_graph.views.drawing import SIGNS, shapes
@@ -77,7 +79,7 @@ def debate_fragment(
             for key in layout.ids
         ],
         stopped=STOP_REASONS.get(result.stop_reason or ""),
-        cost=usage_line(result.usage),
+        cost=usage_line(result),
     )
 
 

@@ -42,6 +42,7 @@ def plots(scores: Scores) -> dict[str, str]:
     drawers: dict[str, Callable[[Axes], None]] = {}
     if scores:
         drawers["Accuracy against tokens"] = partial(_against, scores, "tokens")
+    if scores and all(score["seconds_per_question"] is not None for score in scores.values()):
         drawers["Accuracy against time"] = partial(_against, scores, "seconds")
     if any(score["calibration"] for score in scores.values()):
         drawers["Accuracy against the share handed over"] = partial(_handing_over, scores)

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from bdog_graph.debate.intake import read_images
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.datasets.dataset import Dataset
 from bdog_graph.evaluation.folder import Folder
 from bdog_graph.evaluation.runner import debate_id
 from bdog_graph.evaluation.scores import BASELINE, Score
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.images import load_picture
-from bdog_graph.runs.debates import open_debates, thread_of
+from bdog_graph.question.images import load_all
+from bdog_graph.runs.debates import open_debates
+from bdog_graph.runs.task import thread_of
 from bdog_graph.views.pages import debate_page, render
 from bdog_graph.views.scores import report_tables
 
@@ -85,7 +85,7 @@ async def _write_pages(folder: Folder, dataset: Dataset, flips: Flips) -> None:
                 flip.question = row.question.text
                 try:
                     result = folder.remote_result(thread_of(name)) or await debates.get(name)
-                    pictures = await read_images(dataset.images(row), load_picture)
+                    pictures = await load_all(dataset.images(row))
                 except BdogError:
                     continue  # it failed before there was a debate
                 flip.page = f"debates/{thread_of(name)}.html"

@@ -195,7 +195,7 @@ def _costs(score: Score) -> dict[str, str]:
         "Calls": f"{score['calls_per_question']:.1f}",
         "Tokens": f"{score['tokens_per_question']:.0f}",
         "USD": "" if cost is None else f"{cost:.5f}",
-        "Seconds": f"{score['seconds_per_question']:.2f}",
+        "Seconds": "cached" if (time := score["seconds_per_question"]) is None else f"{time:.2f}",
     }
 
 

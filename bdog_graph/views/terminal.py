@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -14,7 +14,9 @@ from rich.text import Text
 from rich.tree import Tree
 
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
-from bdog_graph.blueprint.graph import Blueprint, Evidence, canonical, lines, one_line
+from bdog_graph.blueprint.graph import Blueprint, lines
+from bdog_graph.blueprint.keys import canonical, one_line
+from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.question.question import Question
 from bdog_graph.result import (
     MODERATED,
@@ -25,9 +27,11 @@ from bdog_graph.result import (
     Review,
     Round,
     Turn,
-    Usage,
 )
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
+
+if TYPE_CHECKING:
+    from bdog_graph.runs.index import Entry
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
@@ -142,7 +146,7 @@ def result_view(result: Result) -> Group:
     else:
         hint = f"{result.status.capitalize()}. Go on with: {resume_command(result.id)}"
         parts.append(plain(hint, "bold"))
-    return Group(*parts, plain(usage_line(result.usage), "dim"))
+    return Group(*parts, plain(usage_line(result), "dim"))
 
 
 def review_view(result: Result) -> Group:
@@ -202,34 +206,40 @@ def history_view(result: Result) -> Group:
     return Group(*parts, Text())
 
 
-def list_view(results: Iterable[Result]) -> Table:
+def list_view(entries: Iterable[Entry]) -> Table:
     table = Table(box=None, pad_edge=False)
     for name in ("ID", "Started (UTC)", "Status"):
         table.add_column(name, no_wrap=True)
     table.add_column("Answer", max_width=20)
     table.add_column("Question")
-    for result in results:
+    for entry in entries:
         cells = (
-            short_id(result.id),
-            result.created[:16].replace("T", " "),
-            result.status,
-            _clipped(result.answer_text or "", 40),
-            _clipped(result.question.text, 70),
+            short_id(entry.id),
+            entry.created[:16].replace("T", " "),
+            entry.status,
+            _clipped(entry.answer or "", 40),
+            _clipped(entry.question, 70),
         )
         table.add_row(*map(plain, cells))
     return table
 
 
-def usage_line(usage: Usage) -> str:
+def usage_line(result: Result) -> str:
+    usage, cached = result.usage, sum(call.cached for call in result.calls)
     cost = "no list price" if usage.cost is None else f"${usage.cost:.4f}"
+    time = (
+        f"{counted(cached, 'call')} from the cache"
+        if usage.seconds is None
+        else f"{usage.seconds:.1f} s"
+    )
     return (
         f"Cost: {counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in, "
-        f"{usage.output_tokens:,} out, {usage.seconds:.1f} s, {cost}."
+        f"{usage.output_tokens:,} out, {time}, {cost}."
     )
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def _answer_view(title: str, question: Question, answer: str, confidence: float | None) -> Text:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
-from bdog_graph.blueprint.graph import Blueprint, Key, differing, lines
+from bdog_graph.blueprint.graph import Blueprint, differing, lines
+from bdog_graph.blueprint.keys import Key
 from bdog_graph.result import MODERATED, REVIEW_ACTIONS, Result, Review, Round, Turn
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
 

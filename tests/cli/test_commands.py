@@ -59,7 +59,9 @@ def test_delete_removes_an_image_with_its_last_debate(bdog, provider, picture, h
     for name, left in (("a", 1), ("b", 0)):
         assert bdog("delete", name).code == 0
         assert bdog("show", name).code == 2
-        assert images.execute("SELECT count(*) FROM store").fetchone() == (left,)
+        assert images.execute(
+            "SELECT count(*) FROM store WHERE prefix GLOB 'bdog.images.*'"
+        ).fetchone() == (left,)
     images.close()
 
 

@@ -76,7 +76,7 @@ def test_a_failure_counts_as_wrong_and_only_it_is_retried(
     assert (second["accuracy"], second["unanswered"], second["tokens_per_question"]) == (
         4 / 6,
         0,
-        480,
+        500,  # the refusal was paid for too
     )
     assert provider.count == 25
 

@@ -11,13 +11,14 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bdog_graph import resume
 from bdog_graph.evaluation import folder
-from bdog_graph.result import FORMAT
-from bdog_graph.runs.debates import thread_of
+from bdog_graph.runs.task import thread_of
 from bdog_graph.templates import load_prompts
 from tests.formats.write import BATCH, EVALUATION
 
+RELEASED_FORMATS = [1]
 
-@pytest.fixture(params=range(1, max(FORMAT, folder.FORMAT) + 1))
+
+@pytest.fixture(params=RELEASED_FORMATS)
 def stored(request, tmp_path, monkeypatch, provider):
     shutil.unpack_archive(Path(__file__).with_name(f"{request.param}.zip"), tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -54,6 +55,7 @@ def test_waiting_and_failed_debates_go_on_and_repeat_no_call(stored, provider):
         accepted = [call.name for call in after.calls if call.accepted]
         earlier = sum(call["accepted"] for call in before["calls"])
         assert (after.status, len(set(accepted))) == ("done", earlier + len(provider.seen))
+        assert len(after.calls) == len(before["calls"]) + len(provider.seen)
         assert all(seen.images for seen in provider.seen)
 
 
@@ -61,6 +63,12 @@ def test_a_batch_finds_its_rows_again(stored, provider, bdog):
     table = Path("answers.csv").read_bytes()
     assert "1 done, 1 waiting" in bdog(*BATCH).out
     assert (Path("answers.csv").read_bytes(), provider.count) == (table, 0)
+    assert len(json.loads(bdog("list", "--batch", "answers", "--json").out)) == 2
+
+
+def test_deleting_one_spares_the_picture_that_the_others_use(stored, bdog):
+    assert bdog("delete", "done").code == 0
+    assert resume("waiting", {"action": "approve"}).status == "done"
 
 
 def test_an_evaluation_is_scored_as_it_was_and_goes_on(stored, provider, bdog):

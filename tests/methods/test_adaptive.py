@@ -71,20 +71,24 @@ def test_the_first_answer_stands_unless_overturned_in_both_orders(
     ]
 
 
+@pytest.mark.parametrize("winner", ["first", "challenger"])
 @pytest.mark.parametrize(
     ("last", "orders"), [("None of these", ["ABCD", "BCAD", "CABD"]), ("Both A and B", ["ABCD"])]
 )
-def test_an_option_that_refers_to_others_keeps_its_meaning(adaptive, provider, last, orders):
-    provider.default = believing({"beech": 0.5, last: 0.5}, last)
+def test_an_option_that_refers_to_others_keeps_its_meaning(
+    adaptive, provider, last, orders, winner
+):
+    expected = "beech" if winner == "first" else last
+    provider.default = believing({"beech": 0.52, last: 0.48}, expected)
     result = adaptive(choices=[*TREES[:3], last])
     assert sorted("".join(each.order) for each in result.first_answer.readings) == orders
     assert list(provider.seen[-1].options) == [*TREES[:3], last]
-    assert result.answer_text == last
+    assert (result.first_answer.answer_text, result.answer_text) == ("beech", expected)
 
 
 def test_a_margin_of_one_is_never_passed(adaptive, provider):
     provider.default = believing(TORN, "cedar")
-    assert adaptive(margin=1).answer == "B"
+    assert [adaptive(margin=margin).answer for margin in (0.99, 1)] == ["C", "B"]
 
 
 @pytest.mark.parametrize("model", WITHOUT_PROBABILITIES)
@@ -100,15 +104,26 @@ def test_without_probabilities_confidence_is_agreement(adaptive, provider, model
     assert (torn.answer_text, torn.confidence) == ("date", 0.75)
 
 
-def test_free_text_is_sampled_and_its_two_leaders_are_debated(adaptive, provider):
-    provider.default = believing({}, "a cart")
-    provider.plan(answerer=[{"answer": said} for said in ("wagon", "The Wagon.", "a cart", "sled")])
-    result = adaptive(choices=None, seed=1, margin=0.5)
-    assert result.first_answer.confidence == 0.5
-    assert "wagon" in result.first_answer.answer.lower()
-    assert len({seen.body["seed"] for seen in provider.seen[:4]}) == 4
-    assert result.answer == result.answer_text
-    assert result.answer in provider.seen[-1].options
+@pytest.mark.parametrize(
+    ("after", "answer", "confidence"), [("a cart", "a cart", 0.5), ("wagon", "wagon", 0.625)]
+)
+def test_free_text_is_sampled_and_its_two_leaders_are_debated(
+    adaptive, provider, after, answer, confidence
+):
+    samples = ["wagon", "The Wagon.", "a cart", "sled"]
+    later = believing({}, after)
+    provider.default = lambda seen: (
+        {"answer": samples[seen.body["seed"] - 1]} if seen.role == "answerer" else later(seen)
+    )
+    result = adaptive(choices=None, seed=1)
+    assert (result.first_answer.answer, result.first_answer.confidence) == ("wagon", 0.5)
+    assert [list(seen.options) for seen in provider.seen[-2:]] == [
+        ["wagon", "a cart"],
+        ["a cart", "wagon"],
+    ]
+    assert "the answer is: wagon." in provider.prompts("proponent")[0]
+    assert "the answer is: a cart." in provider.prompts("opponent")[0]
+    assert (result.answer, result.answer_text, result.confidence) == (answer, answer, confidence)
 
 
 def test_only_a_doubtful_answer_waits(adaptive, debate, provider):

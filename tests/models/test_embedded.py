@@ -101,7 +101,7 @@ def test_samples_differ_and_a_seed_repeats_them(tiny):
 
 
 def test_a_repeated_item_closes_its_list(tiny):
-    same = schema.record(items=schema.list_of(schema.one_of(["x"]), brief=50, least=2))
+    same = schema.record(items=schema.list_of(schema.one_of(["x"]), least=2))
     chat = build(tiny["llava"])
     for seed in range(8):
         reply = chat.invoke("Hi", schema=same, temperature=2.0, seed=seed)
@@ -115,3 +115,80 @@ def test_a_prompt_past_the_context_is_named_as_that(tiny):
 def test_a_folder_that_holds_no_model_is_refused(tmp_path):
     with pytest.raises(BdogError, match="Cannot load"):
         ask("Why?", model=f"local:{tmp_path}")
+
+
+@pytest.mark.parametrize(("widened", "tolerance"), [(True, 0.002), (False, 0.04)])
+def test_the_packed_kernels_give_the_plain_models_numbers(tiny, monkeypatch, widened, tolerance):
+    import torch
+
+    from bdog_graph.models.embedded import weights
+    from bdog_graph.models.embedded.prompting import Prompter
+
+    if not weights._has_x86_kernels():
+        pytest.skip("nothing is packed on this processor")
+    if not widened and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        # The same kernel also takes float32, which this processor can run.
+        dtype, tolerance = torch.float32, 0.002
+    else:
+        dtype = torch.bfloat16
+    monkeypatch.setattr(weights, "_placement", lambda: ("cpu", dtype))
+    monkeypatch.setattr(weights, "_is_slow_at_bfloat16", lambda: widened)
+    (plain, processor), (packed, _) = (
+        weights.load(tiny["llava"].removeprefix("local:")) for _ in "12"
+    )
+    for model in (plain, packed):
+        torch.manual_seed(0)
+        for name, bias in model.named_parameters():  # all zero until now, which would prove nothing
+            if name.endswith("bias"):
+                bias.copy_(torch.randn(bias.shape) / 4)
+    weights.pack_if_faster(packed)
+    kinds = {type(module) for module in packed.modules()}
+    assert torch.nn.Linear not in kinds
+    assert (weights.HalfStoredLinear if widened else weights.BlockedLinear) in kinds
+    inputs = Prompter(plain, processor).prepare(message(HOUSE, "Describe it.")).inputs
+    with torch.inference_mode():
+        expected = plain.float()(**inputs).logits
+        got = packed(**inputs.to(torch.float32 if widened else dtype)).logits.float()
+    assert (got - expected).norm() / expected.norm() < tolerance
+
+
+@pytest.mark.parametrize(
+    ("architecture", "where"),
+    [
+        ("llava", "choosing"),
+        ("llava", "starting"),
+        ("llava", "stepping"),
+        ("instructblip", "choosing"),
+    ],
+)
+def test_one_failing_job_fails_no_other(tiny, monkeypatch, architecture, where):
+    from bdog_graph.models.embedded.batching import Generation
+    from bdog_graph.models.embedded.decoding import Decoder
+
+    chat = build(tiny[architecture])
+    asked = [message(HOUSE if n % 2 else CHART, f"Question {n}") for n in range(4)]
+    rooms = [30, 13, 30, 30]  # by which the failing one is told apart
+
+    async def ask_all():
+        calls = (
+            chat.ainvoke(each, max_tokens=room) for each, room in zip(asked, rooms, strict=True)
+        )
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    def failing(real):
+        def run(self, *arguments):
+            if getattr(self, "decoder", self).max_tokens == 13:
+                if where != "stepping":
+                    raise RuntimeError("broken")
+                real(self, *arguments)
+                self.memory = self.memory[:1]  # too few layers, which only the model's step finds
+                return None
+            return real(self, *arguments)
+
+        return run
+
+    kind, method = (Decoder, "choose") if where == "choosing" else (Generation, "reserve")
+    monkeypatch.setattr(kind, method, failing(getattr(kind, method)))
+    replies = asyncio.run(ask_all())
+    assert isinstance(replies.pop(1), RuntimeError | IndexError)
+    assert all(reply.usage_metadata["output_tokens"] for reply in replies)

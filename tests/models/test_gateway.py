@@ -33,7 +33,7 @@ def test_a_debate_sends_the_image_and_a_schema_and_is_priced(debate, provider, m
 
 
 def test_the_fake_refuses_what_the_real_services_refuse():
-    assert rules.schema_complaint(schema.record(name=schema.text()), "gemini")
+    assert rules.schema_complaint(schema.record(name=schema.TEXT | {"maxLength": 9}), "gemini")
     assert rules.schema_complaint({"type": "object", "properties": {}}, "openai")
 
 
@@ -190,3 +190,12 @@ def test_an_unusable_model_is_refused_before_any_call(debate, provider, monkeypa
     with pytest.raises(BdogError, match=cause):
         debate(model=OPENAI, moderator_model=spec)
     assert provider.count == 0
+
+
+def test_one_unreadable_reply_changes_no_other_debates_prompts(debate, provider):
+    provider.plan(blueprint=["Hmm."])
+    debate(debaters=2)
+    assert ["this schema" in seen.text for seen in provider.seen] == [False] + [True] * 6
+    provider.seen.clear()
+    debate()
+    assert not any("this schema" in seen.text for seen in provider.seen)

@@ -8,7 +8,7 @@ from langchain_openai import ChatOpenAI
 from PIL import Image
 
 from bdog_graph import BdogError, aask, ask, resume
-from tests.fakes.provider import error, sets
+from tests.fakes.provider import Ended, error, sets
 from tests.support import BDOG, bdog_process, noise_png, wait_for
 
 
@@ -83,3 +83,33 @@ def test_asking_works_inside_a_running_loop_and_in_one_loop_after_another(provid
     for _ in range(2):
         assert [result.status for result in asyncio.run(notebook())] == ["done"] * 3
     assert provider.count == 24
+
+
+def test_replies_paid_for_before_each_failure_stay_counted(debate, provider):
+    provider.plan(opponent=["Hmm."] * 4)
+    failed = debate(attempts=2)
+    assert (failed.usage.calls, resume(failed.id).usage.calls) == (4, 6)
+    result = resume(failed.id)
+    assert (result.status, result.usage.calls, provider.count) == ("done", 8, 8)
+    assert [call.accepted for call in result.calls] == [True] * 2 + [False] * 4 + [True] * 2
+    assert result.usage.input_tokens == 800
+
+
+def test_a_reply_paid_for_before_a_kill_stays_counted(provider):
+    provider.plan(blueprint=["Hmm.", provider.hang])
+    with subprocess.Popen([*BDOG, "ask", "Why?", "--id", "mine"], stderr=subprocess.DEVNULL) as run:
+        wait_for(lambda: provider.count == 2)
+        run.kill()
+    assert json.loads(bdog_process("show", "mine", "--json").stdout)["usage"]["calls"] == 1
+    assert [call.accepted for call in resume("mine").calls] == [False] + [True] * 4
+
+
+def test_a_reply_to_a_debater_whose_neighbour_failed_stays_counted(debate, provider):
+    def refuse_last(seen):
+        wait_for(lambda: provider.count == 4)
+        return Ended("refusal")
+
+    provider.plan(proponent=[refuse_last, "Hmm.", provider.hang])
+    failed = debate(debaters=2)
+    assert (failed.error.kind, failed.usage.calls) == ("refused", 3)
+    assert resume(failed.id).usage.calls == 3 + 5

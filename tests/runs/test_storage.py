@@ -1,17 +1,21 @@
 """Several processes on one folder, a full disk, and pruning."""
 
+import asyncio
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from bdog_graph import Decision, resume
-from tests.fakes.provider import agreeable, error
+from bdog_graph.runs.locks import claim
+from bdog_graph.runs.storage import open_storage
+from tests.fakes.provider import agreeable, error, sets
 from tests.support import BDOG, bdog_process, noise_png, wait_for, write_pictures
 
 
@@ -103,3 +107,40 @@ def test_prune_spares_what_waits_what_is_new_and_their_images(debate, provider, 
     for unclear in ("3m", "soon", "-1"):
         assert bdog("prune", "--older-than", unclear).code == 2
     assert stored() == {"waiting", "new"}
+
+
+def test_no_lock_file_outlives_its_debate(debate, bdog, home):
+    debate()
+    assert [path.name for path in (home / "locks").iterdir()] == ["folder"]
+    (home / "locks/left-by-a-kill").touch()
+    with claim(home, "running"):
+        bdog("prune", "--older-than", "1w")
+        assert {path.name for path in (home / "locks").iterdir()} == {"folder", "running"}
+
+
+def test_a_long_debate_is_stored_as_differences_and_every_checkpoint_reads_back(
+    debate, provider, bdog, home, monkeypatch
+):
+    monkeypatch.setattr("bdog_graph.runs.packing._DEEPEST", 7)
+    values = map(str, range(999))
+    provider.default = lambda seen: (
+        sets("wagon", "colour", value := next(values), f"{value} " * 200)
+        if seen.role == "opponent"
+        else agreeable(seen)
+    )
+    waiting = debate(id="long", rounds=6, debaters=2, review=["deadlock"])
+    assert json.loads(bdog("show", "long", "--json").out) == waiting.model_dump(mode="json")
+    assert resume("long", Decision()).rounds == waiting.rounds
+
+    async def history():
+        async with open_storage(home) as saver:
+            return [each.checkpoint["channel_values"] async for each in saver.alist(None)]
+
+    states = asyncio.run(history())
+    rounds = [each.model_dump(mode="json") for each in waiting.rounds]
+    assert {len(state.get("rounds", [])) for state in states} == set(range(7))
+    assert all(state["rounds"] == rounds[: len(state["rounds"])] for state in states[:-2])
+    assert (home / "debates.sqlite").stat().st_size < len(json.dumps(states, default=str)) / 4
+    bdog("delete", "long")
+    with closing(sqlite3.connect(home / "debates.sqlite")) as database:
+        assert database.execute("SELECT count(*) FROM packed").fetchone() == (0,)

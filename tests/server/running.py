@@ -44,6 +44,10 @@ class Server:
         self._process.kill()
         self._process.wait()
 
+    def resident_megabytes(self):
+        command = ["ps", "-o", "rss=", "-p", str(self._process.pid)]
+        return int(subprocess.check_output(command)) * 1024 / 1e6
+
     def client(self, user=None):
         return get_sync_client(url=self.url, api_key=None, headers=self._headers(user), timeout=90)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from bdog_graph.api import ask
 from tests.fakes.langsmith import FakeLangSmith
 from tests.fakes.provider import GRAPH, sets
 from tests.server.running import APPROVE, QUESTION, Server, start
@@ -182,3 +183,25 @@ def test_the_server_traces_only_when_told_to_and_without_images(model, tmp_path,
     assert "opponent 1, round 1" in [run["name"] for run in smith.runs()]
     assert len(smith.received) < 200_000
     assert set(smith.paths) <= {"/info", "/runs/multipart"}
+
+
+def test_a_restarted_server_finds_stored_threads_by_every_kind_of_search(provider, tmp_path):
+    names = [ask(f"Q{n}?", method="direct", review=["verdict"] * (n == 0)).id for n in range(6)]
+
+    def found(**query):
+        return [names.index(each["thread_id"]) for each in client.threads.search(**query)]
+
+    with Server(tmp_path, provider.environment()) as server:
+        client = server.client()
+        assert (found(limit=1), found(limit=1, offset=2)) == ([5], [3])
+        assert (found(status="interrupted"), found(ids=[names[1]])) == ([0], [1])
+        bdog_process("delete", names[5])
+        assert found(limit=1) == [4]
+    with server:
+        client = server.client()
+        assert found(values={"header": {"question": {"text": "Q1?"}}}, limit=1) == [1]
+        assert found(sort_by="updated_at", sort_order="asc", limit=2) == [0, 1]
+    with server:
+        with pytest.raises(Exception, match="already exists"):
+            server.client().threads.create(thread_id=names[2])
+        assert server.client().threads.count() == 5

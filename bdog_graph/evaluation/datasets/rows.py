@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answers import choices_reading
 from bdog_graph.question.question import Question
-from bdog_graph.tables.cells import as_list, filled, images_in, question_in, text_of
+from bdog_graph.tables.cells import as_list, filled, image_cells, question_in, text_of
 from bdog_graph.tables.reading import Record
 
 ROTATION_STEP = 1_000_000  # MMBench numbers a question's rotations this far apart
@@ -42,7 +42,7 @@ def read_row(record: Record, position: int) -> Row:
     try:
         question = question_in(cells)
         gold, form = _gold(record, question)
-        images = images_in(cells)
+        images = image_cells(cells)
     except BdogError as error:
         raise BdogError(f"{record.place}: {error}") from None
     row_id = next(filter(None, (filled(cells.get(name)) for name in _IDS)), str(position + 1))

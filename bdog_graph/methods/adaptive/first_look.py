@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import math
 
-from langgraph.types import Send
-
-from bdog_graph.debate import routing
-from bdog_graph.debate.answering import answer_schema, read_verdict
-from bdog_graph.debate.shortlist import Shortlist, movable
-from bdog_graph.debate.state import Json, State
-from bdog_graph.debate.step import Step, question_of, settings_of
-from bdog_graph.methods.adaptive.pooling import pooled, softmax, source_of
-from bdog_graph.models import specs
-from bdog_graph.models.gateway import Request
+from bdog_graph.engine.answering import ask_for_verdict
+from bdog_graph.engine.state import State
+from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.engine.verdict import Verdict
+from bdog_graph.methods.adaptive.pooling import pooled, reading_of, softmax, source_of
+from bdog_graph.methods.adaptive.shortlist import Shortlist, movable
+from bdog_graph.methods.adaptive.state import AdaptiveUpdate, readings_of
+from bdog_graph.models.profiles import profile_of_spec
+from bdog_graph.models.request import Request
 from bdog_graph.question.question import Question
 from bdog_graph.result import FirstAnswer, Reading
 
@@ -24,8 +23,8 @@ _WORDS = -1  # in place of a reading's number
 
 
 def readings_due(state: State) -> list[int]:
-    """Reading N shows the options in their Nth order."""
-    question, taken = question_of(state), _readings(state)
+    """The numbers of the readings to take next. Reading N shows the options in their Nth order."""
+    question, taken = state.question, readings_of(state)
     orders = len(_orders(question))
     if not taken:
         return list(range(min(orders, 2) if question.choices else _FEWEST_VOTES))
@@ -34,47 +33,28 @@ def readings_due(state: State) -> list[int]:
         return list(range(len(taken), orders * math.ceil(_FEWEST_VOTES / orders)))
     if len(taken) > min(orders, 2) or max(pooled(taken).values()) >= _CLEAR:
         return []
-    scores_text = specs.split(str(settings_of(state).model))[0] == "local"
-    return [*range(2, orders), *([_WORDS] if scores_text else [])]
+    scores_words = profile_of_spec(str(state.settings.model)).scores_given_replies
+    return [*range(2, orders), *([_WORDS] if scores_words else [])]
 
 
-async def take_reading(step: Step) -> Json:
+async def take_reading(step: Step) -> AdaptiveUpdate:
     reading = await (_read_words(step) if step.seat == _WORDS else _read_letters(step))
-    return {"readings": [reading.model_dump()]}
+    return {"readings": [reading]}
 
 
-async def weigh_readings(step: Step) -> Json:
+async def weigh_readings(step: Step) -> AdaptiveUpdate:
     if readings_due(step.state):
         return {}
-    readings = _readings(step.state)
-    odds, source = pooled(readings), source_of(readings)
-    answer = next(iter(odds))
-    first = FirstAnswer(
-        answer=answer,
-        answer_text=step.question.text_of(answer),
-        confidence=odds[answer],
-        confidence_source=source,
-        probabilities=dict(sorted(odds.items())) if source == "probabilities" else None,
-        readings=readings,
-    )
-    update = {"first_answer": first.model_dump()}
-    step.emit("first_answer", **update)
-    verdict = first.model_dump(exclude={"readings"})
+    readings = readings_of(step.state)
+    odds = pooled(readings)
+    verdict = Verdict.of(step.question, next(iter(odds)), shares=odds, source=source_of(readings))
+    first = FirstAnswer(**dict(verdict), readings=readings)
+    step.emit("first_answer", first_answer=first)
     if first.confidence >= step.settings.debate_below:
-        return update | {"verdict": verdict, "stop_reason": "confident"}
+        return {"first_answer": first, "verdict": verdict, "stop_reason": "confident"}
     if not step.settings.debate:
-        return update | {"verdict": verdict}
-    return update | {"candidates": list(odds)[:2]}
-
-
-def after_weighing(state: State) -> routing.Next:
-    if due := readings_due(state):
-        return [Send("take_reading", routing.for_seat(state, number)) for number in due]
-    return routing.review_or_finish(state) if state["verdict"] else "draw_blueprint"
-
-
-def _readings(state: State) -> list[Reading]:
-    return [Reading.model_validate(each) for each in state["readings"]]
+        return {"first_answer": first, "verdict": verdict}
+    return {"first_answer": first, "candidates": list(odds)[:2]}
 
 
 def _orders(question: Question) -> list[list[str]]:
@@ -92,22 +72,21 @@ def _orders(question: Question) -> list[list[str]]:
 async def _read_letters(step: Step) -> Reading:
     orders = _orders(step.question)
     shown = Shortlist(step.question, orders[step.seat % len(orders)])
-    name = f"reading {step.seat + 1}"
-    verdict = await step.ask(
-        name,
+    verdict = await ask_for_verdict(
+        step.reframed(shown.question),
+        f"reading {step.seat + 1}",
         "answerer",
-        await step.message("direct", answers=True, question=shown.question),
-        answer_schema(shown.question),
-        lambda reply: shown.restored(read_verdict(reply, shown.question)),
+        Prompt("direct", show_options=True),
+        reasons=False,
         sample=step.seat if step.seat >= len(orders) else None,
     )
-    return Reading(kind="letters", order=list(shown.answers), **verdict)
+    return reading_of(shown.restored(verdict), shown.answers)
 
 
 async def _read_words(step: Step) -> Reading:
     """How likely each option is as the model's own reply, with no options shown."""
     question = step.question
-    message = await step.message(None, answers=False, show_options=False)
+    message = await step.message(Prompt(None, show_options=False))
     request = Request("wording", str(step.settings.model), [message], recite=question.choices)
     scores = await step.send(request, lambda reply: reply.likelihoods)
     odds = softmax(dict(zip(question.letters, scores, strict=True)))

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from bdog_graph.engine.verdict import Verdict
 from bdog_graph.question.answers import without_article
 from bdog_graph.result import ConfidenceSource, Reading
 
@@ -15,6 +16,15 @@ Odds = dict[str, float]
 _TEMPERATURE = 3.0
 _WEIGHT_OF_WORDS = 0.5
 _FLOOR = 1e-6  # for an option that a provider did not list
+
+
+def reading_of(verdict: Verdict, order: Sequence[str] = ()) -> Reading:
+    return Reading(
+        kind="letters",
+        order=list(order),
+        answer=verdict.answer,
+        probabilities=verdict.probabilities,
+    )
 
 
 def source_of(readings: Sequence[Reading]) -> ConfidenceSource:

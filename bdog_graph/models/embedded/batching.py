@@ -7,14 +7,15 @@ needs to know where one reply ends, so only attention is ours.
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from transformers import AttentionInterface
 
 from bdog_graph.models.embedded.decoding import Decoder
-from bdog_graph.models.embedded.prompting import Prompt
+from bdog_graph.models.embedded.prompting import EncodedPrompt
 from bdog_graph.models.embedded.weights import pack_if_faster
 
 _ATTENTION = "bdog_end_to_end"
@@ -34,10 +35,10 @@ def supports(model: Any) -> bool:
     )
 
 
-class Sequence:
+class Generation:
     """One prompt and its reply so far, with the keys and values of the tokens already read."""
 
-    def __init__(self, prompt: Prompt, decoder: Decoder) -> None:
+    def __init__(self, prompt: EncodedPrompt, decoder: Decoder) -> None:
         self.prompt = prompt
         self.decoder = decoder
         self.tokens = prompt.tokens + decoder.forced()
@@ -60,15 +61,15 @@ def _attend(
     attention_mask: None,
     *,
     scaling: float,
-    spans: list[tuple[Sequence, slice, torch.Tensor | None]],
+    spans: list[tuple[Generation, slice, torch.Tensor | None]],
     **_: Any,
 ) -> tuple[torch.Tensor, None]:
     outputs = []
-    for sequence, span, mask in spans:
-        end = sequence.read + span.stop - span.start
-        memory = sequence.memory[module.layer_idx, :, :, :end]
-        memory[0, :, sequence.read :] = key[0, :, span]
-        memory[1, :, sequence.read :] = value[0, :, span]
+    for generation, span, mask in spans:
+        end = generation.read + span.stop - span.start
+        memory = generation.memory[module.layer_idx, :, :, :end]
+        memory[0, :, generation.read :] = key[0, :, span]
+        memory[1, :, generation.read :] = value[0, :, span]
         asked = query[:, :, span]
         # For one token, the heads that share a key are read as one: thrice as fast in bfloat16.
         grouped = asked if mask is not None else asked.reshape(1, key.shape[1], -1, key.shape[3])
@@ -94,66 +95,89 @@ class Batcher:
             dtype=model.dtype,
             device=model.device,
         )
-        self._running: dict[Decoder, Sequence] = {}
-        self._finished: OrderedDict[str, Sequence] = OrderedDict()
+        self._running: dict[Decoder, Generation] = {}
+        self._finished: OrderedDict[str, Generation] = OrderedDict()
+        self._failures: dict[Decoder, Exception] = {}
 
-    def advance(self, jobs: list[tuple[Prompt, Decoder]]) -> None:
-        """Take one step for as many of `jobs` as fit. A job left out of the list is forgotten."""
+    def advance(self, jobs: list[tuple[EncodedPrompt, Decoder]]) -> dict[Decoder, Exception]:
+        """Take one step for as many of `jobs` as fit, and return the errors of those that failed.
+
+        A job left out of the list is forgotten.
+        """
+        self._failures = {}
         self._running = {job: self._running[job] for _, job in jobs if job in self._running}
         for prompt, decoder in jobs:
             if decoder not in self._running and self._can_start(prompt):
-                self._running[decoder] = self._start(Sequence(prompt, decoder))
-        self._step(self._running.values())
+                with self._failing_alone(decoder):
+                    self._running[decoder] = self._start(Generation(prompt, decoder))
+        generations = list(self._running.values())
+        try:
+            self._step(generations)
+        except Exception:
+            # The model's error does not say whose input caused it. No generation has moved on yet,
+            # so each can take the step by itself.
+            for generation in generations:
+                with self._failing_alone(generation.decoder):
+                    self._step([generation])
+        return self._failures
 
-    def _can_start(self, prompt: Prompt) -> bool:
-        # Waiting for a twin to read the shared image and question is cheaper than reading them too.
+    @contextmanager
+    def _failing_alone(self, decoder: Decoder) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._failures[decoder] = error
+
+    def _can_start(self, prompt: EncodedPrompt) -> bool:
+        # While another prompt with the same images is being read, waiting and then copying its
+        # prefix is cheaper than reading them again.
         return len(self._running) < _BATCH and not any(
             other.prompt.images_key == prompt.images_key and other.read < len(other.prompt.tokens)
             for other in self._running.values()
         )
 
-    def _start(self, sequence: Sequence) -> Sequence:
-        prompt, image_token = sequence.prompt, self._model.config.image_token_id
+    def _start(self, generation: Generation) -> Generation:
+        prompt, image_token = generation.prompt, self._model.config.image_token_id
         source = self._no_memory
         for other in (*self._running.values(), *self._finished.values()):
             if other.prompt.images_key == prompt.images_key:
-                shared = _shared_length(other.tokens[: other.read], sequence.tokens[:-1])
-                if shared > sequence.read and image_token not in sequence.tokens[shared:]:
-                    sequence.read, source = shared, other.memory
-        sequence.reserve(len(sequence.tokens), source)
-        unread = sequence.tokens[sequence.read :]
-        sequence.unread = self._embed(unread)
+                shared = _shared_length(other.tokens[: other.read], generation.tokens[:-1])
+                if shared > generation.read and image_token not in generation.tokens[shared:]:
+                    generation.read, source = shared, other.memory
+        generation.reserve(len(generation.tokens), source)
+        unread = generation.tokens[generation.read :]
+        generation.unread = self._embed(unread)
         if image_token in unread:
             places = [index for index, token in enumerate(unread) if token == image_token]
-            sequence.unread[places] = self._image_features(prompt)
-        return sequence
+            generation.unread[places] = self._image_features(prompt)
+        return generation
 
     def _embed(self, tokens: list[int]) -> torch.Tensor:
         ids = torch.tensor(tokens, dtype=torch.long, device=self._model.device)
         embeddings: torch.Tensor = self._model.get_input_embeddings()(ids)
         return embeddings
 
-    def _image_features(self, prompt: Prompt) -> torch.Tensor:
+    def _image_features(self, prompt: EncodedPrompt) -> torch.Tensor:
         inputs = prompt.inputs.to(self._model.device, self._model.dtype)
         pixels = {name: tensor for name, tensor in inputs.items() if name.startswith("pixel_")}
         features = self._model.get_image_features(**pixels, return_dict=True).pooler_output
         return torch.cat([part.reshape(-1, part.shape[-1]) for part in features])
 
-    def _step(self, sequences: Iterable[Sequence]) -> None:
+    def _step(self, generations: Iterable[Generation]) -> None:
         spans, embeddings, positions = [], [], []
         used = 0
-        for sequence in sorted(sequences, key=lambda sequence: len(sequence.unread)):
-            count = min(len(sequence.unread), _TOKENS_PER_STEP - used)
+        for generation in sorted(generations, key=lambda generation: len(generation.unread)):
+            count = min(len(generation.unread), _TOKENS_PER_STEP - used)
             if count == 0:
                 continue
-            end = sequence.read + count
-            if end > sequence.memory.shape[3]:
-                sequence.reserve(end, sequence.memory)
+            end = generation.read + count
+            if end > generation.memory.shape[3]:
+                generation.reserve(end, generation.memory)
             seen = torch.arange(end, device=self._model.device)
-            mask = None if count == 1 else seen <= seen[sequence.read :, None]
-            spans.append((sequence, slice(used, used + count), mask))
-            embeddings.append(sequence.unread[:count])
-            positions.append(seen[sequence.read :])
+            mask = None if count == 1 else seen <= seen[generation.read :, None]
+            spans.append((generation, slice(used, used + count), mask))
+            embeddings.append(generation.unread[:count])
+            positions.append(seen[generation.read :])
             used += count
         hidden = self._text_model(
             inputs_embeds=torch.cat(embeddings)[None],
@@ -164,23 +188,24 @@ class Batcher:
         logits = self._model.get_output_embeddings()(
             hidden[[span.stop - 1 for _, span, _ in spans]]
         )
-        for (sequence, span, _), row in zip(spans, logits, strict=True):
-            sequence.read += span.stop - span.start
-            sequence.unread = sequence.unread[span.stop - span.start :]
-            if not len(sequence.unread):
-                self._extend(sequence, row)
+        for (generation, span, _), row in zip(spans, logits, strict=True):
+            generation.read += span.stop - span.start
+            generation.unread = generation.unread[span.stop - span.start :]
+            if not len(generation.unread):
+                with self._failing_alone(generation.decoder):
+                    self._extend(generation, row)
 
-    def _extend(self, sequence: Sequence, logits: torch.Tensor) -> None:
-        decoder = sequence.decoder
+    def _extend(self, generation: Generation, logits: torch.Tensor) -> None:
+        decoder = generation.decoder
         tokens = [decoder.choose(logits)]
         if decoder.finish_reason is None:
             tokens += decoder.forced()
         if decoder.finish_reason is None:
-            sequence.tokens += tokens
-            sequence.unread = self._embed(tokens)
+            generation.tokens += tokens
+            generation.unread = self._embed(tokens)
             return
-        self._finished.pop(sequence.prompt.images_key, None)
-        self._finished[sequence.prompt.images_key] = sequence
+        self._finished.pop(generation.prompt.images_key, None)
+        self._finished[generation.prompt.images_key] = generation
         while len(self._finished) > _KEPT_PREFIXES or (
             sum(kept.memory.nbytes for kept in self._finished.values()) > _KEPT_BYTES
         ):

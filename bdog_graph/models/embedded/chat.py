@@ -11,23 +11,26 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from bdog_graph.models.embedded.decoding import Options, Reciter
 from bdog_graph.models.embedded.engine import Job, engine_for
-from bdog_graph.models.providers import EMBEDDED
+from bdog_graph.models.profiles import EMBEDDED_TYPE
 
 
 class EmbeddedChatModel(BaseChatModel):
-    """Calls take the fields of `Options`, but a list to `recite`, which share one prompt.
+    """A call's options are the fields of `Options`, except that `recite` is a list.
 
-    Log-probabilities come back in OpenAI's shape.
+    Each of those replies is scored after the one prompt. Log-probabilities come back in OpenAI's
+    shape.
     """
 
     model: str
+    parameters: int
 
     @property
     def _llm_type(self) -> str:
-        return EMBEDDED
+        return EMBEDDED_TYPE
 
-    def load(self) -> None:
-        engine_for(self.model)
+    @classmethod
+    def loaded(cls, name: str) -> EmbeddedChatModel:
+        return cls(model=name, parameters=engine_for(name).parameters)
 
     def _generate(
         self,

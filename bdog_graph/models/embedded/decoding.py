@@ -11,10 +11,8 @@ import llguidance
 import llguidance.hf
 import torch
 
-from bdog_graph.models.schema import Schema, bounded, only_letters
+from bdog_graph.models.schema import Schema
 
-_VERY_SMALL = 10**9  # parameters
-_LARGER_MODELS_ROOM = 5
 _ALTERNATIVES = 30  # enough for every option letter
 # A very small model picks its letter better, and knows its doubt better, after this than in JSON.
 _LEAD_IN = " Answer: "
@@ -30,6 +28,7 @@ _JSON_STYLE: Any = {
 @dataclass(frozen=True)
 class Options:
     schema: Schema | None = None
+    letters: list[str] | None = None  # in place of a schema: the reply is one of these
     max_tokens: int = 512
     temperature: float = 0.0
     seed: int | None = None
@@ -44,7 +43,6 @@ class Vocabulary:
         self.ends: list[int] = [ends] if isinstance(ends, int) else list(ends)
         size = max(model.config.get_text_config().vocab_size, len(tokenizer))
         self.guide = llguidance.hf.from_tokenizer(tokenizer, n_vocab=size, eos_token=self.ends)
-        self.scale = 1 if model.num_parameters() < _VERY_SMALL else _LARGER_MODELS_ROOM
 
 
 class Decoder:
@@ -58,17 +56,11 @@ class Decoder:
             self._random.seed()
         else:
             self._random.manual_seed(options.seed)
-        self._matcher = None
-        self._letters: list[str] | None = None
-        if options.schema is not None:
-            schema = bounded(options.schema, vocabulary.scale)
-            self._letters = only_letters(schema) if vocabulary.scale == 1 else None
-            grammar = (
-                llguidance.LLMatcher.grammar_from_regex(f"{_LEAD_IN}({'|'.join(self._letters)})")
-                if self._letters
-                else llguidance.LLMatcher.grammar_from_json_schema(schema, overrides=_JSON_STYLE)
-            )
-            self._matcher = llguidance.LLMatcher(vocabulary.guide, grammar, log_level=0)
+        self._letters = options.letters
+        grammar = _grammar(options)
+        self._matcher = (
+            llguidance.LLMatcher(vocabulary.guide, grammar, log_level=0) if grammar else None
+        )
         self._planned: list[int] = []
         self.max_tokens = options.max_tokens
         self.tokens: list[int] = []
@@ -168,7 +160,10 @@ class Reciter(Decoder):
 
     @property
     def likelihood(self) -> float:
-        """The sum favours short sentences and the mean long ones; this lies between."""
+        """Summed log-probabilities favour short replies, and their mean favours long ones.
+
+        Dividing by the square root of the length lies between the two.
+        """
         return sum(self._scores) / math.sqrt(len(self._scores))
 
     def choose(self, logits: torch.Tensor) -> int:
@@ -178,6 +173,14 @@ class Reciter(Decoder):
         if tokens is self._endings or len(self.tokens) >= min(_RECITED_TOKENS, self.max_tokens):
             self.finish_reason = "stop"
         return tokens[0]
+
+
+def _grammar(options: Options) -> str | None:
+    if options.letters:
+        return llguidance.LLMatcher.grammar_from_regex(f"{_LEAD_IN}({'|'.join(options.letters)})")
+    if options.schema:
+        return llguidance.LLMatcher.grammar_from_json_schema(options.schema, overrides=_JSON_STYLE)
+    return None
 
 
 def _ends_with_repeat(text: str) -> bool:

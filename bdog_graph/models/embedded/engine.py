@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage
 from bdog_graph.models.embedded import batching, weights
 from bdog_graph.models.embedded.decoding import Decoder, Options, Reciter, Vocabulary
 from bdog_graph.models.embedded.one_by_one import OneByOne
-from bdog_graph.models.embedded.prompting import Prompt, Prompter
+from bdog_graph.models.embedded.prompting import EncodedPrompt, Prompter
 
 _engines: dict[str, Engine] = {}
 _loading = threading.Lock()
@@ -27,7 +27,7 @@ def engine_for(name: str) -> Engine:
 
 @dataclass(eq=False)
 class Job:
-    prompt: Prompt
+    prompt: EncodedPrompt
     decoder: Decoder
     done: Future[None] = field(default_factory=Future)
 
@@ -35,6 +35,7 @@ class Job:
 class Engine:
     def __init__(self, name: str) -> None:
         model, processor = weights.load(name)
+        self.parameters: int = model.num_parameters()
         self._prompter = Prompter(model, processor)
         self._vocabulary = Vocabulary(model, processor.tokenizer)
         self._runner = batching.Batcher(model) if batching.supports(model) else OneByOne(model)
@@ -63,13 +64,10 @@ class Engine:
 
     def _work(self) -> None:
         while jobs := self._open_jobs():
-            failure = None
-            try:
-                with torch.inference_mode():
-                    self._runner.advance([(job.prompt, job.decoder) for job in jobs])
-            except Exception as error:
-                failure = error
+            with torch.inference_mode():
+                failures = self._runner.advance([(job.prompt, job.decoder) for job in jobs])
             for job in jobs:
+                failure = failures.get(job.decoder)
                 ended = failure or job.decoder.finish_reason
                 if ended and job.done.set_running_or_notify_cancel():
                     job.done.set_exception(failure) if failure else job.done.set_result(None)

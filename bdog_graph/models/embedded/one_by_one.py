@@ -7,17 +7,23 @@ from typing import Any
 import torch
 
 from bdog_graph.models.embedded.decoding import Decoder
-from bdog_graph.models.embedded.prompting import Prompt
+from bdog_graph.models.embedded.prompting import EncodedPrompt
 
 
 class OneByOne:
     def __init__(self, model: Any) -> None:
         self._model = model
 
-    def advance(self, jobs: list[tuple[Prompt, Decoder]]) -> None:
-        """Finish the first job."""
+    def advance(self, jobs: list[tuple[EncodedPrompt, Decoder]]) -> dict[Decoder, Exception]:
+        """Finish the first job, or return its error."""
         prompt, decoder = jobs[0]
+        try:
+            self._generate(prompt, decoder)
+        except Exception as error:
+            return {decoder: error}
+        return {}
 
+    def _generate(self, prompt: EncodedPrompt, decoder: Decoder) -> None:
         def keep_chosen(_: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
             chosen = torch.full_like(scores, -torch.inf)
             chosen[0, decoder.choose(scores[0])] = 0

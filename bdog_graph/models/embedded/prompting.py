@@ -23,7 +23,7 @@ _IMAGE_OPTIONS = {"idefics3": ONE_TILE, "smolvlm": ONE_TILE}
 
 
 @dataclass(frozen=True)
-class Prompt:
+class EncodedPrompt:
     inputs: Any  # the processor's tensors
     tokens: list[int]
     images_key: str  # equal for equal images, whose placeholder tokens are all alike
@@ -39,7 +39,7 @@ class Prompter:
         ]
         self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
 
-    def room_after(self, prompt: Prompt, wanted: int) -> int:
+    def room_after(self, prompt: EncodedPrompt, wanted: int) -> int:
         """How many tokens the reply may take."""
         if self._context is None:
             return wanted
@@ -49,7 +49,7 @@ class Prompter:
             )
         return min(wanted, int(self._context) - len(prompt.tokens))
 
-    def prepare(self, messages: list[BaseMessage]) -> Prompt:
+    def prepare(self, messages: list[BaseMessage]) -> EncodedPrompt:
         chat, encoded = [], []
         for message in messages:
             content: list[dict[str, str]] = []
@@ -74,7 +74,7 @@ class Prompter:
             # InstructBLIP's Q-Former only steers the image features; the prompt itself stays whole.
             inputs[name] = inputs[name][:, :_QFORMER_TOKENS]
         key = hashlib.sha256("\n".join(encoded).encode()).hexdigest()
-        return Prompt(inputs, inputs["input_ids"][0].tolist(), key)
+        return EncodedPrompt(inputs, inputs["input_ids"][0].tolist(), key)
 
     def _render(self, chat: list[dict[str, Any]], image_count: int) -> str:
         if self._processor.chat_template:

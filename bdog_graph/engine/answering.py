@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import json
 
-from bdog_graph.blueprint.graph import one_line
-from bdog_graph.debate.state import Json
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.engine.verdict import Verdict
 from bdog_graph.models.replies import Reply, UnreadableError
-from bdog_graph.models.schema import Schema, one_of, record, text
+from bdog_graph.models.schema import TEXT, Schema, one_of, record
 from bdog_graph.question.answers import read_answer
 from bdog_graph.question.question import Question
 
 
 def answer_schema(question: Question, **before: Schema) -> Schema:
     """The answer comes last, so that it can follow from the fields before it."""
-    return record(**before, answer=one_of(question.letters) if question.choices else text(brief=80))
+    return record(**before, answer=one_of(question.letters) if question.choices else TEXT)
 
 
-def read_verdict(reply: Reply, question: Question) -> Json:
-    """The fields of a Result that give the answer."""
+def read_verdict(reply: Reply, question: Question) -> Verdict:
     try:
         data = reply.json("answer")
     except UnreadableError:
@@ -33,12 +33,21 @@ def read_verdict(reply: Reply, question: Question) -> Json:
     if not answer:
         wanted = f"one of {', '.join(question.letters)}" if question.choices else "given"
         raise UnreadableError(f"its answer was not {wanted}")
-    probabilities = reply.probabilities(question.letters)
-    return {
-        "answer": answer,
-        "answer_text": question.text_of(answer),
-        "confidence": probabilities[answer] if probabilities else None,
-        "confidence_source": "probabilities" if probabilities else None,
-        "probabilities": probabilities,
-        "reasoning": str(data.get("reasoning") or ""),
-    }
+    shares, reasoning = reply.probabilities(question.letters), str(data.get("reasoning") or "")
+    return Verdict.of(question, answer, shares=shares, reasoning=reasoning)
+
+
+async def ask_for_verdict(
+    step: Step,
+    name: str,
+    role: str,
+    prompt: Prompt,
+    *,
+    reasons: bool = True,
+    sample: int | None = None,
+) -> Verdict:
+    """One call that answers the step's question, after giving its reasoning if `reasons`."""
+    schema = answer_schema(step.question, **({"reasoning": TEXT} if reasons else {}))
+    return await step.ask(
+        name, role, prompt, schema, lambda reply: read_verdict(reply, step.question), sample=sample
+    )

@@ -10,11 +10,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from bdog_graph.blueprint.edits import Edit
-from bdog_graph.blueprint.graph import Blueprint, Name
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.parts import Name
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH
 
-CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # what a request asks leave to do
+CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # the action that a request proposes
 
 
 def _graph_from_form(value: object) -> object:

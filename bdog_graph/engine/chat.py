@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage
 
-from bdog_graph.blueprint.graph import key_of, lines, one_line
+from bdog_graph.blueprint.graph import lines
+from bdog_graph.blueprint.keys import key_of, one_line
 from bdog_graph.errors import BdogError
 from bdog_graph.models.messages import images_in
 from bdog_graph.result import STOP_REASONS, Result

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from bdog_graph.errors import BdogError
-from bdog_graph.methods.choosing import gateway_for, settled
+from bdog_graph.methods.choosing import gateway_for, resolved
 from bdog_graph.methods.registry import METHODS
 from bdog_graph.models import specs
 from bdog_graph.settings import Settings, models_named, with_changes
@@ -36,8 +36,8 @@ class Policy:
             if given.get(name) in ("", Settings.model_fields[name].default):
                 given.pop(name, None)
         settings = with_changes(self.defaults, {k: v for k, v in given.items() if v != ""})
-        self.check(settings)  # before `settled`, which opens the files that settings name
-        return settled(settings, gateway_for(None))
+        self.check(settings)  # before `resolved`, which opens the files that settings name
+        return resolved(settings, gateway_for(None))
 
     def check(self, settings: Settings) -> None:
         if settings.method not in METHODS:
@@ -75,7 +75,7 @@ def policy() -> Policy:
         caps[name] = int(cap)
         if getattr(defaults, name) > int(cap):
             defaults = with_changes(defaults, {name: int(cap)})
-    defaults = settled(defaults, gateway_for(None))
+    defaults = resolved(defaults, gateway_for(None))
     further = [spec.strip() for spec in os.environ.get("BDOG_ALLOWED_MODELS", "").split(",")]
     models = list(
         dict.fromkeys([*models_named(defaults), *map(specs.anchored, filter(None, further))])

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bdog_graph.debate.state import Json
+from bdog_graph.engine.step import Step
+from bdog_graph.engine.verdict import Verdict
 from bdog_graph.question.question import Question
 
 _NAMES_LETTERS = re.compile(r"\b[A-Za-z]\)?\s*(,|&|\b(and|n?or)\b)\s*(and |or )?\(?[B-Z]\b")
@@ -39,13 +40,18 @@ class Shortlist:
         choices = [self.asked.text_of(answer) for answer in self.answers]
         return self.asked.model_copy(update={"choices": choices}) if choices else self.asked
 
-    def restored(self, verdict: Json) -> Json:
+    def applied_to(self, step: Step, **prompt_values: object) -> Step:
+        return step.reframed(self.question, relettered=bool(self.answers), **prompt_values)
+
+    def restored(self, verdict: Verdict) -> Verdict:
         """A verdict on `question`, in the terms of the question that was asked."""
         if not self.answers:
             return verdict
         meant = dict(zip(self.question.letters, self.answers, strict=True))
-        odds = verdict["probabilities"]
-        return verdict | {
-            "answer": meant[verdict["answer"]],
-            "probabilities": odds and dict(sorted((meant[k], p) for k, p in odds.items())),
-        }
+        return Verdict.of(
+            self.asked,
+            meant[verdict.answer],
+            shares={meant[letter]: p for letter, p in (verdict.probabilities or {}).items()},
+            reasoning=verdict.reasoning,
+            conclusion=verdict.conclusion,
+        )

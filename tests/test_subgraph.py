@@ -7,6 +7,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, Send
 
 from bdog_graph import BdogError, Settings, as_tool, build_graph
@@ -119,3 +120,20 @@ def test_the_agent_is_told_of_a_failure(provider, call, asked):
     assert (
         "refused the key" in call(agent, {"messages": [asked, calling("two")]})["messages"][-1].text
     )
+
+
+@pytest.mark.parametrize("method", ["vote", "ddcot", "self-correct", "mad", "direct"])
+def test_a_ready_made_graph_that_a_method_cannot_use_skips_no_review(provider, method):
+    graph = build_graph(Settings(method=method, review=["verdict"]), checkpointer=InMemorySaver())
+    given = {"question": "Why?", "start_from": {"entities": [{"name": "wagon"}]}}
+    assert graph.invoke(given, THREAD)["result"]["status"] == "waiting"
+    result = graph.invoke(Command(resume=APPROVE), THREAD)["result"]
+    assert (result["status"], result["blueprint"]) == ("done", None)
+    assert "no use for a blueprint" in result["blueprint_rejected"][0]["cause"]
+
+
+def test_a_hash_names_no_picture_in_a_store_that_users_share(provider, picture):
+    graph = build_graph(store=InMemoryStore())
+    stored = graph.invoke({"question": "Why?", "image": picture})["result"]["question"]["images"]
+    with pytest.raises(BdogError, match="data URL"):
+        graph.invoke({"question": "Why?", "images": stored})

@@ -1,4 +1,4 @@
-"""The debate inside somebody else's LangGraph app: as a subgraph, or as an agent's tool."""
+"""The debate as a tool for somebody else's LangChain agent."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,43 +8,17 @@ from langchain_core.language_models import LanguageModelLike
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import InjectedState
-from langgraph.store.base import BaseStore
-from langgraph.types import Checkpointer
 from pydantic import BaseModel, Field
 
-from bdog_graph.debate.chat import reply_text
-from bdog_graph.debate.intake import take_question
-from bdog_graph.debate.state import Json
-from bdog_graph.debate.step import Host, Step
+from bdog_graph.engine.assembly import MOST_STEPS
+from bdog_graph.engine.chat import reply_text
+from bdog_graph.engine.state import Json
 from bdog_graph.errors import BdogError
-from bdog_graph.methods.choosing import gateway_for, settled
-from bdog_graph.methods.registry import MOST_STEPS, assemble, method_named
 from bdog_graph.models.messages import images_in
 from bdog_graph.result import Result
-from bdog_graph.settings import Settings, with_changes
-
-
-def build_graph(
-    settings: Settings | None = None,
-    *,
-    model: str | LanguageModelLike | None = None,
-    checkpointer: Checkpointer = None,
-    store: BaseStore | None = None,
-) -> CompiledStateGraph[Any, Any, Any, Any]:
-    """A compiled graph with the server's input and output.
-
-    As a node of another graph it inherits that graph's checkpointer and store, and needs neither.
-    """
-    gateway = gateway_for(model)
-    chosen = settled(with_changes(settings, {}), gateway, model)
-
-    async def intake(step: Step) -> Json:
-        return await take_question(step, chosen)
-
-    builder = assemble(intake, Host(gateway), [method_named(chosen.method)])
-    return builder.compile(checkpointer, store=store, name="bdog")
+from bdog_graph.settings import Settings
+from bdog_graph.subgraph import build_graph
 
 
 class _ToolInput(BaseModel):

@@ -4,66 +4,66 @@ from __future__ import annotations
 
 from bdog_graph.blueprint.graph import Blueprint, lines
 from bdog_graph.blueprint.merge import disputed
-from bdog_graph.debate.chat import escaped
-from bdog_graph.debate.state import Json, State
-from bdog_graph.debate.step import Step, settings_of
-from bdog_graph.decision import ACCEPT, CONTINUE, Decision
+from bdog_graph.engine.chat import escaped
+from bdog_graph.engine.state import Json, State
 from bdog_graph.result import Round
+from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
 from bdog_graph.settings import ReviewPoint
 
 
 def is_final(state: State) -> bool:
     """Whether the answer would stand if nobody stepped in."""
-    debated = bool(state["rounds"]) and state["blueprint"] is not None
-    goes_on = debated and state["stop_reason"] is None
-    return state["verdict"] is not None and not goes_on
+    is_graph_debate = bool(state.rounds_finished) and state.values["blueprint"] is not None
+    has_rounds_to_come = is_graph_debate and state.stop_reason is None
+    return state.verdict is not None and not has_rounds_to_come
 
 
 def point_due(state: State) -> ReviewPoint | None:
-    """Where several points fall together, the debate waits once, at the most particular."""
+    """Several points can fall on one moment. The debate then waits once, at the first listed."""
+    if not state.settings.review or state.stop_reason == "reviewer":
+        return None
     reached: dict[ReviewPoint, bool] = {
-        "blueprint": state["verdict"] is None,
-        "deadlock": state["stop_reason"] == "round_cap",
+        "blueprint": state.verdict is None,
+        "deadlock": state.stop_reason == "round_cap",
         "unsure": is_final(state) and _is_doubtful(state),
         "verdict": is_final(state),
-        "round": state["verdict"] is not None and bool(state["rounds"]),
+        "round": state.verdict is not None and bool(state.rounds_finished),
     }
-    wanted = settings_of(state).review
-    return next((point for point, now in reached.items() if now and point in wanted), None)
+    return next(
+        (point for point, now in reached.items() if now and point in state.settings.review), None
+    )
 
 
 def _is_doubtful(state: State) -> bool:
-    confidence = (state["verdict"] or {}).get("confidence")
-    return confidence is None or confidence < settings_of(state).threshold
+    confidence = state.verdict.confidence if state.verdict else None
+    return confidence is None or confidence < state.settings.threshold
 
 
-def review_request(step: Step, error: str | None = None) -> Json:
-    state = step.state
-    last = Round.model_validate(state["rounds"][-1]) if state["rounds"] else Round()
-    verdict = state["verdict"] or {}
+def review_request(state: State, error: str | None = None) -> Json:
+    last, verdict = state.last_round, state.verdict
+    graph = state.blueprint and state.blueprint.model_dump()
     details = {
         "point": point_due(state),
-        "round": len(state["rounds"]),
+        "round": state.rounds_finished,
         "final": is_final(state),
         "error": error,
-        "answer": verdict.get("answer"),
-        "answer_text": verdict.get("answer_text"),
-        "confidence": verdict.get("confidence"),
-        "graph": state["blueprint"],
+        "answer": verdict and verdict.answer,
+        "answer_text": verdict and verdict.answer_text,
+        "confidence": verdict and verdict.confidence,
+        "graph": graph,
         **last.model_dump(include={"affirmative", "negative", "conclusion"}),
         "differences": _differences(last),
     }
     name = ACCEPT if details["final"] else CONTINUE
-    has_graph = state["blueprint"] is not None
-    form = {"graph": state["blueprint"], "guidance": "", "action": "approve"} if has_graph else {}
+    form = {"graph": graph, "guidance": "", "action": "approve"} if graph else {}
     action = {
         "name": name,
         "args": form | {"answer": None},
-        "description": _describe(step, details),
+        "description": _describe(state, details),
     }
     config = {
         "action_name": name,
-        "allowed_decisions": ["approve", "edit", *(["reject"] if has_graph else []), "respond"],
+        "allowed_decisions": ["approve", "edit", *(["reject"] if graph else []), "respond"],
         "args_schema": Decision.model_json_schema(),
     }
     return {"action_requests": [action], "review_configs": [config], **details}
@@ -83,13 +83,13 @@ def _differences(last: Round) -> list[Json]:
     ]
 
 
-def _describe(step: Step, details: Json) -> str:
+def _describe(state: State, details: Json) -> str:
     """Markdown, for inboxes that show nothing else."""
-    options = [f"{letter}. {text}" for letter, text in step.question.options.items()]
-    graph = lines(Blueprint.model_validate(details["graph"] or {})).values()
+    options = [f"{letter}. {text}" for letter, text in state.question.options.items()]
+    graph = lines(state.blueprint or Blueprint()).values()
     sections = {
         "Your last decision was not taken": [details["error"]] if details["error"] else [],
-        "Question": [step.question.text, *options],
+        "Question": [state.question.text, *options],
         "Graph": list(graph),
         "Disputed": [f"{each['item']} ({each['side']})" for each in details["differences"]],
         "Proposed answer": [details["answer_text"]] if details["answer"] else [],

@@ -1,0 +1,66 @@
+"""What the process that runs a graph gives to it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from langgraph.store.base import BaseStore
+
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.engine.state import Origin, State
+from bdog_graph.limits import MAX_ROUNDS
+from bdog_graph.models.gateway import Gateway
+from bdog_graph.question.images import ImageSource, Picture, from_data_url, load_picture
+from bdog_graph.result import Status
+from bdog_graph.settings import Settings
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a question is asked under, besides the graph's input."""
+
+    settings: Settings
+    id: str | None = None  # with none, the debate goes by its thread's id
+    owner: str = LOCAL_OWNER
+    origin: Origin = field(default_factory=Origin)
+    may_name_stored_pictures: bool = False  # by hash; only where `owner` is known to be the caller
+
+
+class Host:
+    """This one sets no rules. A server's host overrides the methods below to set its own."""
+
+    most_rounds = MAX_ROUNDS  # even a reviewer cannot ask for more
+
+    def __init__(
+        self,
+        gateway: Gateway,
+        settings: Settings | None = None,
+        *,
+        overrides: Mapping[str, object] | None = None,
+        cache_store: BaseStore | None = None,
+    ) -> None:
+        """`overrides` replace a stored debate's settings, such as its timeout, in this process.
+
+        `cache_store` holds cached replies, if the graph's own store should not.
+        """
+        self.gateway = gateway
+        self.overrides = overrides or {}
+        self.cache_store = cache_store
+        self._settings = settings or Settings()
+
+    async def terms(self, context: object) -> Terms:
+        """For a new question, given its run's context."""
+        return Terms(self._settings)
+
+    def read_picture(self, source: ImageSource, name: str) -> Picture:
+        """Text may have come from anyone, so it is never a path. Only Python can pass the rest."""
+        return (
+            from_data_url(source, name) if isinstance(source, str) else load_picture(source, name)
+        )
+
+    def admit(self, state: State) -> None:
+        """Raise if no node may run on this state."""
+
+    async def note_status(self, state: State, status: Status) -> None:
+        """Hear that a debate has begun, waits, goes on, has failed or is done."""

@@ -1,0 +1,146 @@
+"""The one way in: from the graph's input to the state that a debate starts in.
+
+The command line, Python, batches, evaluations, servers and subgraphs all start at this node.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from langchain_core.messages import RemoveMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.runtime import get_runtime
+from langgraph.store.base import BaseStore
+
+from bdog_graph.blueprint.edits import Rejected, fit
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.engine.chat import question_in
+from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.host import Host, Terms
+from bdog_graph.engine.pictures import load_pictures, save_pictures
+from bdog_graph.engine.state import Header, Json, Update
+from bdog_graph.errors import BdogError
+from bdog_graph.models.messages import images_in, without_images
+from bdog_graph.question.images import ImageSource, Picture, is_hash, require_few_enough
+from bdog_graph.question.question import Question
+from bdog_graph.result import FORMAT
+from bdog_graph.settings import Settings
+from bdog_graph.templates import load_prompts
+
+VERSION = version("bdog-graph")
+
+
+async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Update:
+    """It sets every key, so that nothing is left over from an earlier question on the thread."""
+    runtime = get_runtime()
+    terms, place = await host.terms(runtime.context), runtime.execution_info
+    settings, messages = terms.settings, given.get("messages") or []
+    by_chat = not given.get("question") and bool(messages) and messages[-1].type != "ai"
+    question, sources = _question_in(given, by_chat=by_chat)
+    blueprint, rejected = _first_graph(given.get("start_from"), settings, flow_of(settings.method))
+    prompts = await asyncio.to_thread(load_prompts, settings.prompts)
+    hashes, new_pictures = await _pictures(sources, host, terms, runtime.store)
+    if runtime.store is not None:
+        await save_pictures(runtime.store, terms.owner, new_pictures)
+
+    is_subgraph = place is not None and "|" in place.checkpoint_ns
+    thread = place.thread_id if place and not is_subgraph else None
+    header = Header(
+        format=FORMAT,
+        id=terms.id or str(thread or uuid.uuid4()),
+        method=settings.method,
+        question=question.model_copy(update={"images": hashes}),
+        settings=settings,
+        version=VERSION,
+        prompts_hash=prompts.hash,
+        created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+    )
+    # An image left in a message would be stored again at every step. A parent graph has its own
+    # copy of the messages, and is handed back only those that are still here at the end.
+    lighter = [without_images(message) for message in messages if images_in(message)]
+    return {
+        "header": header,
+        "origin": terms.origin,
+        "by_chat": by_chat,
+        "owner": terms.owner,
+        "inline_images": {each.hash: each for each in new_pictures if runtime.store is None},
+        "messages": [RemoveMessage(REMOVE_ALL_MESSAGES)] if is_subgraph else lighter,
+        "blueprint": blueprint,
+        "blueprint_rejected": rejected,
+        "affirmative": None,
+        "negative": None,
+        "tied": [],
+        "turns": None,
+        "rounds": [],
+        "pending_review": None,
+        "reviews": [],
+        "locked": [],
+        "first_answer": None,
+        "verdict": None,
+        "stop_reason": None,
+        "calls": None,
+        "ignoring_schemas": None,
+        "result": None,
+    }
+
+
+def input_for(question: Question, images: list[str], start_from: Blueprint | None) -> Json:
+    """The input that asks this question. Each image is a data URL, or a stored picture's hash."""
+    given = {
+        "question": question.text,
+        "choices": question.choices,
+        "context": question.context,
+        "images": images,
+    }
+    return given | {"start_from": start_from.model_dump()} if start_from else given
+
+
+def _question_in(given: Json, *, by_chat: bool) -> tuple[Question, list[ImageSource]]:
+    text, choices, images = (
+        question_in(given["messages"]) if by_chat else (given.get("question") or "", [], [])
+    )
+    question = Question.checked(
+        text=text, choices=given.get("choices") or choices, context=given.get("context")
+    )
+    sources = given.get("images") or ([given["image"]] if given.get("image") else images)
+    if not isinstance(sources, list):
+        raise BdogError("images is a list of data URLs.")
+    return question, list(sources)
+
+
+def _first_graph(
+    given: object, settings: Settings, flow: Flow
+) -> tuple[Blueprint | None, list[Rejected]]:
+    """As much of a ready-made graph as can be used, and what was left out."""
+    if not given:
+        return None, []
+    if not isinstance(given, Blueprint):
+        given = Blueprint.from_text(given if isinstance(given, str) else json.dumps(given))
+    if not flow.takes_blueprint:
+        cause = f"the method {settings.method} has no use for a blueprint"
+        return None, [Rejected(item="the ready-made graph", cause=cause)]
+    fitted = fit(given, settings.max_entities)
+    return fitted.graph, fitted.rejected
+
+
+async def _pictures(
+    sources: list[ImageSource], host: Host, terms: Terms, store: BaseStore | None
+) -> tuple[list[str], list[Picture]]:
+    """Every picture's hash, and those pictures that are not in the store yet."""
+    require_few_enough(sources)
+    hashes, new_pictures = [], []
+    for number, source in enumerate(sources, 1):
+        if terms.may_name_stored_pictures and isinstance(source, str) and is_hash(source):
+            await load_pictures(store, terms.owner, [source])  # raises if it is not there
+            hashes.append(source)
+        else:
+            new_pictures.append(
+                await asyncio.to_thread(host.read_picture, source, f"image {number}")
+            )
+            hashes.append(new_pictures[-1].hash)
+    return hashes, new_pictures

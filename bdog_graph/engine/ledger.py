@@ -1,0 +1,53 @@
+"""Replies that were paid for by a node that never finished.
+
+A node's calls reach the state only with its result. If it fails, is cancelled or is killed first,
+they would be forgotten. So they are also written to the store, under the node's task id, which is
+the same when the node runs again.
+"""
+
+from __future__ import annotations
+
+import asyncio
+
+from langgraph.store.base import BaseStore
+
+from bdog_graph.engine.owners import label_of
+from bdog_graph.result import Call
+
+LEDGERS = ("bdog", "ledgers")
+
+
+def ledger_namespace(thread: str) -> tuple[str, ...]:
+    return (*LEDGERS, label_of(thread))
+
+
+class Ledger:
+    """The calls of one task, over all its runs. Without a store or a thread, only of this run."""
+
+    def __init__(self, store: BaseStore | None, thread: str | None, task: str) -> None:
+        self._store = store if thread else None
+        self._place = (ledger_namespace(str(thread)), task)
+        self._is_open = False
+        self.calls: list[Call] = []
+
+    async def read(self) -> list[Call]:
+        item = await asyncio.to_thread(self._store.get, *self._place) if self._store else None
+        return [Call.model_validate(call) for call in item.value["calls"]] if item else []
+
+    async def write(self, calls: list[Call]) -> None:
+        if self._store and calls:
+            value = {"calls": [call.model_dump() for call in calls]}
+            await asyncio.to_thread(self._store.put, *self._place, value, index=False)
+
+    async def open(self) -> None:
+        """Take over the calls of earlier runs. Whatever those had accepted was lost with them."""
+        if not self._is_open:
+            self._is_open = True
+            earlier = await self.read()
+            self.calls[:0] = [call.model_copy(update={"accepted": False}) for call in earlier]
+
+    async def record(self, call: Call) -> None:
+        self.calls.append(call)
+        # A node whose first reply is accepted is about to be checkpointed, and needs no write.
+        if len(self.calls) > 1 or not call.accepted:
+            await self.write(self.calls)

@@ -1,0 +1,184 @@
+"""The state of a debate, as nodes read and change it.
+
+LangGraph stores it as plain JSON, and its keys are part of the stored format. A node reads typed
+values from a `State` and returns them in an `Update`, so mypy checks every key and value.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_origin, get_type_hints
+
+from langchain_core.messages import BaseMessage
+from pydantic import BaseModel, TypeAdapter
+from pydantic_core import to_jsonable_python
+from typing_extensions import TypedDict
+
+from bdog_graph.blueprint.edits import Rejected
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.keys import Key
+from bdog_graph.engine.upgrades import upgraded
+from bdog_graph.engine.verdict import Verdict
+from bdog_graph.errors import BdogError
+from bdog_graph.question.images import Picture
+from bdog_graph.question.question import Question
+from bdog_graph.result import Call, FirstAnswer, Result, Review, Round, StopReason, Turn
+from bdog_graph.settings import Settings
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+
+def extend_or_clear(old: list[T], new: list[T] | None) -> list[T]:
+    return [] if new is None else [*old, *new]
+
+
+class Header(BaseModel):
+    """The fields of the Result that never change."""
+
+    format: int
+    id: str
+    method: str
+    question: Question
+    settings: Settings
+    version: str
+    prompts_hash: str
+    created: str
+
+
+class Origin(BaseModel):
+    """Where a question came from, so that people can find its debate again."""
+
+    files: list[str] = []
+    batch: str | None = None
+
+
+class Stored:
+    """Reads stored JSON as the types that a subclass declares, each key on first use."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.values = values
+
+    if not TYPE_CHECKING:  # or else mypy would accept any misspelt name
+
+        def __getattr__(self, key):
+            if key not in _readers(type(self)):
+                raise AttributeError(key)
+            value = _readers(type(self))[key](self.values.get(key))
+            setattr(self, key, value)
+            return value
+
+
+@cache
+def _readers(kind: type[Stored]) -> dict[str, Callable[[Any], Any]]:
+    def reader(annotation: Any) -> Callable[[Any], Any]:
+        validate = TypeAdapter(annotation).validate_python
+        return (lambda value: validate(value or [])) if get_origin(annotation) is list else validate
+
+    return {key: reader(annotation) for key, annotation in get_type_hints(kind).items()}
+
+
+class State(Stored):
+    header: Header
+    origin: Origin
+    by_chat: bool  # the question came as a message, so the answer goes back as one
+    owner: str  # whose images these are
+    inline_images: dict[str, Picture]  # by hash; used only when there is no store
+
+    blueprint: Blueprint | None  # the graph that the next proponents read
+    blueprint_rejected: list[Rejected]
+    affirmative: Blueprint | None
+    negative: Blueprint | None
+    tied: list[Key]  # the items that a side's vote tied on, this round
+    turns: Annotated[list[Turn], extend_or_clear]  # of the round in progress
+    rounds: list[Round]
+
+    pending_review: Json | None  # the request, exactly as a reviewer's app receives it
+    reviews: list[Review]
+    locked: list[Key]  # the items that a reviewer has edited, which no debater may change
+
+    first_answer: FirstAnswer | None
+    verdict: Verdict | None
+    stop_reason: StopReason | None
+    calls: Annotated[list[Call], extend_or_clear]
+    ignoring_schemas: Annotated[list[str], extend_or_clear]  # models that gave an unreadable reply
+    result: Result | None
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        super().__init__(upgraded(values))
+
+    @property
+    def question(self) -> Question:
+        return self.header.question
+
+    @property
+    def settings(self) -> Settings:
+        return self.header.settings
+
+    @property
+    def seat(self) -> int:
+        """Which of several parallel runs of a node this is, from 0."""
+        return int(self.values.get("seat", 0))
+
+    @property
+    def rounds_finished(self) -> int:
+        return len(self.values["rounds"])
+
+    @cached_property
+    def last_round(self) -> Round:
+        """Empty before any round has finished. This is far quicker than reading all `rounds`."""
+        return Round.model_validate(self.values["rounds"][-1]) if self.rounds_finished else Round()
+
+    def for_seat(self, seat: int) -> Json:
+        """The input of one parallel run. Each is stored, so it leaves out what no seat reads."""
+        unread = ("messages", "calls", "result", "first_answer")
+        sent = {key: value for key, value in self.values.items() if key not in unread}
+        rounds: list[Json] = [{} for _ in sent["rounds"]]
+        if rounds:
+            last = sent["rounds"][-1]
+            rounds[-1] = {"turns": _without_graphs(last["turns"]), "reasoning": last["reasoning"]}
+        return sent | {"rounds": rounds, "turns": _without_graphs(sent["turns"]), "seat": seat}
+
+
+def _without_graphs(turns: list[Json]) -> list[Json]:
+    return [turn | {"graph": None} for turn in turns]
+
+
+class Update(TypedDict, total=False):
+    """What a node changes. A list that may be None here is appended to, and None clears it."""
+
+    header: Header
+    origin: Origin
+    by_chat: bool
+    owner: str
+    inline_images: dict[str, Picture]
+    blueprint: Blueprint | None
+    blueprint_rejected: list[Rejected]
+    affirmative: Blueprint | None
+    negative: Blueprint | None
+    tied: list[Key]
+    turns: list[Turn] | None
+    rounds: list[Round]
+    pending_review: Json | None
+    reviews: list[Review]
+    locked: list[Key]
+    first_answer: FirstAnswer | None
+    verdict: Verdict | None
+    stop_reason: StopReason | None
+    calls: list[Call] | None
+    ignoring_schemas: list[str] | None
+    result: Result | None
+    messages: Sequence[BaseMessage]
+
+
+def as_stored(update: Update) -> Json:
+    return {
+        key: value if key == "messages" else to_jsonable_python(value)
+        for key, value in update.items()
+    }
+
+
+def required(value: T | None) -> T:
+    """A value that an earlier node has set. It is missing only if a caller rewrote the state."""
+    if value is None:
+        raise BdogError("This step needs a value that the debate's state lacks.", "storage")
+    return value

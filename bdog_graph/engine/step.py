@@ -1,0 +1,156 @@
+"""What a node works with: the state, the question, the prompts and the way to a model."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from langchain_core.messages import BaseMessage, HumanMessage
+from langgraph.runtime import get_runtime
+from pydantic_core import to_jsonable_python
+
+from bdog_graph.engine.host import Host
+from bdog_graph.engine.ledger import Ledger
+from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
+from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.engine.state import State, Update
+from bdog_graph.models.cache import ReplyCache
+from bdog_graph.models.gateway import Caller
+from bdog_graph.models.replies import Reply, UnreadableError
+from bdog_graph.models.request import Request
+from bdog_graph.models.schema import Schema
+from bdog_graph.question.images import Picture
+from bdog_graph.question.question import Question
+from bdog_graph.settings import model_for
+from bdog_graph.templates import Prompts, load_prompts
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A prompt file to follow the images and the question, and the values that it needs."""
+
+    name: str | None
+    values: Mapping[str, object] = field(default_factory=dict)
+    # By default the options follow the question unless the setting `hide_options` is on.
+    # Prompts that end by restating the question show the options there in any case.
+    show_options: bool | None = None
+    after: Sequence[BaseMessage] = ()  # earlier messages, such as worked examples
+
+
+class Step:
+    """One run of one node."""
+
+    def __init__(self, state: State, host: Host) -> None:
+        runtime = get_runtime()
+        place = runtime.execution_info
+        self.state = state
+        self.host = host
+        self.question = state.question
+        self.settings = state.settings.model_copy(update=host.overrides)
+        self.ledger = Ledger(
+            runtime.store, place.thread_id if place else None, place.task_id if place else ""
+        )
+        self.ignoring_schemas: set[str] = set()  # found out in this step
+        self._runtime = runtime
+        self._prompt_values: dict[str, object] = {}
+
+    @property
+    def round(self) -> int:
+        """The number of the round in progress, from 1."""
+        return self.state.rounds_finished + 1
+
+    @property
+    def seat(self) -> int:
+        return self.state.seat
+
+    def reframed(self, question: Question, **prompt_values: object) -> Step:
+        """The same step, but models are shown `question`, and every prompt gets these values."""
+        other = copy.copy(self)
+        other.question, other._prompt_values = question, prompt_values
+        return other
+
+    def emit(self, event: str, **fields: object) -> None:
+        """Tell whoever is streaming the run in `custom` mode."""
+        self._runtime.stream_writer({"event": event, **to_jsonable_python(fields)})
+
+    async def prompts(self) -> Prompts:
+        folder = self.settings.prompts
+        return await asyncio.to_thread(load_prompts, folder) if folder else load_prompts()
+
+    async def message(self, prompt: Prompt) -> HumanMessage:
+        shown = (
+            not self.settings.hide_options if prompt.show_options is None else prompt.show_options
+        )
+        values = {
+            "question": self.question,
+            "show_options": shown,
+            "source": ("question", "image", "images")[min(len(self.question.images), 2)],
+            "max_entities": self.settings.max_entities,
+            **self._prompt_values,
+            **prompt.values,
+        }
+        return compose(await self.prompts(), prompt.name, await self._pictures(), values)
+
+    async def ask(
+        self,
+        name: str,
+        role: str,
+        prompt: Prompt,
+        schema: Schema,
+        read: Callable[[Reply], T],
+        *,
+        sample: int | None = None,
+    ) -> T:
+        """What `read` makes of the reply of this role's model."""
+        spec = model_for(self.settings, role, self.seat)
+        messages = [*prompt.after, await self.message(prompt)]
+        doubted = spec in self.state.ignoring_schemas
+        request = Request(
+            name, spec, messages, schema, prompt.name, sample, spell_out_schema=doubted
+        )
+
+        def read_and_note(reply: Reply) -> T:
+            try:
+                return read(reply)
+            except UnreadableError:
+                # For the rest of this debate, the model is also told its schema in the prompt.
+                self.ignoring_schemas.add(spec)
+                raise
+
+        return await self.send(request, read_and_note)
+
+    async def send(self, request: Request, read: Callable[[Reply], T]) -> T:
+        await self.ledger.open()
+        caller = Caller(self.settings, await self.prompts(), self.ledger.record, self._cache)
+        return await self.host.gateway.ask(request, read, caller)
+
+    @cached_property
+    def _cache(self) -> ReplyCache | None:
+        store = self.host.cache_store or self._runtime.store
+        if store is None or not self.settings.cache:
+            return None
+        # Inside somebody else's app, every user's debate has the local owner.
+        owner = self.state.owner if self.state.owner != LOCAL_OWNER else current_user()
+        return ReplyCache(store, label_of(owner or LOCAL_OWNER))
+
+    async def _pictures(self) -> list[Picture]:
+        if inline := self.state.inline_images:
+            return [inline[image_hash] for image_hash in self.question.images]
+        return await load_pictures(self._runtime.store, self.state.owner, self.question.images)
+
+
+Node = Callable[[Step], Awaitable[Update]]
+
+
+def compose(
+    prompts: Prompts, template: str | None, pictures: list[Picture], values: Mapping[str, object]
+) -> HumanMessage:
+    text = "\n".join(prompts.render(name, **values) for name in ("question", template) if name)
+    images = [{"type": "image", "base64": p.base64, "mime_type": p.mime_type} for p in pictures]
+    return HumanMessage([*images, {"type": "text", "text": text}])

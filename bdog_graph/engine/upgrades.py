@@ -1,0 +1,41 @@
+"""The one place where state that an older version stored is brought up to date.
+
+Checkpoints are never rewritten. A state is upgraded whenever it is read, and its header goes on
+naming the format that the debate began in. So an upgrade must leave newer values alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from bdog_graph.errors import BdogError
+from bdog_graph.result import FORMAT
+
+Values = Mapping[str, Any]
+
+
+def upgraded(values: Values) -> Values:
+    header = values.get("header")
+    if not header:
+        raise BdogError("No debate was ever started on this thread.")
+    if header["format"] > FORMAT:
+        raise BdogError(
+            f"Debate {header['id']} is in format {header['format']}, from bdog-graph "
+            f"{header['version']}. This version reads up to format {FORMAT}: upgrade it."
+        )
+    for version in range(header["format"], FORMAT):
+        values = _UPGRADES[version](values)
+    return values
+
+
+def _from_1(values: Values) -> Values:
+    changes: dict[str, Any] = {"origin": values.get("origin") or {}}
+    # Format 1 kept a ready-made graph even for a method that never reads one, and then took that
+    # method for a debate with rounds still to come.
+    if values["header"]["method"] not in ("bdog", "adaptive", "graph-only"):
+        changes["blueprint"] = None
+    return {**values, **changes}
+
+
+_UPGRADES: dict[int, Callable[[Values], Values]] = {1: _from_1}

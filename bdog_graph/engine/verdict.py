@@ -1,0 +1,50 @@
+"""An answer, with what is known about how sure it is."""
+
+from __future__ import annotations
+
+from pydantic import BaseModel, ConfigDict
+
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.question.question import Question
+from bdog_graph.result import ConfidenceSource
+
+
+class Verdict(BaseModel):
+    """The answer so far. When the debate ends, these become fields of the Result."""
+
+    model_config = ConfigDict(frozen=True)
+
+    answer: str
+    answer_text: str
+    confidence: float | None = None
+    confidence_source: ConfidenceSource | None = None
+    probabilities: dict[str, float] | None = None
+    reasoning: str = ""
+    conclusion: Blueprint | None = None
+
+    @classmethod
+    def of(
+        cls,
+        question: Question,
+        answer: str,
+        *,
+        shares: dict[str, float] | None = None,
+        source: ConfidenceSource = "probabilities",
+        reasoning: str = "",
+        conclusion: Blueprint | None = None,
+    ) -> Verdict:
+        """`shares` holds each answer's probability, or its share of the votes."""
+        return cls(
+            answer=answer,
+            answer_text=question.text_of(answer),
+            confidence=shares[answer] if shares else None,
+            confidence_source=source if shares else None,
+            probabilities=dict(sorted(shares.items()))
+            if shares and source == "probabilities"
+            else None,
+            reasoning=reasoning,
+            conclusion=conclusion,
+        )
+
+    def resting_on(self, conclusion: Blueprint) -> Verdict:
+        return self.model_copy(update={"conclusion": conclusion})

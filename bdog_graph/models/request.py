@@ -1,0 +1,73 @@
+"""One request to a model, and its options in the words of that model's provider."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from bdog_graph.models.grammar import bounded_schema
+from bdog_graph.models.profiles import Profile
+from bdog_graph.models.schema import Schema, only_letters
+from bdog_graph.settings import Settings
+
+ROOM_OPTIONS = ("max_tokens", "extra_body")
+_SAMPLING_TEMPERATURE = 0.7
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str  # in traces and usage, such as "opponent 1, round 2"
+    spec: str
+    messages: list[BaseMessage]
+    schema: Schema | None = None
+    prompt: str | None = None  # the name of the prompt file that the last message ends with
+    sample: int | None = None  # numbers a draw that must differ from its siblings
+    recite: Sequence[str] = ()  # replies to score, in place of the model's own
+    spell_out_schema: bool = False  # in the prompt too, for a server that seems to ignore it
+
+
+def reply_options(
+    profile: Profile, request: Request, settings: Settings, room: int
+) -> dict[str, Any]:
+    """Every option but the schema."""
+    options: dict[str, Any] = {"temperature": _temperature(profile, request, settings)}
+    if profile.room_option:
+        options[profile.room_option] = room
+    if profile.needs_older_room_option:
+        options["extra_body"] = {"max_tokens": room}
+    if profile.takes_seed and settings.seed is not None:
+        options["seed"] = settings.seed + (request.sample or 0)
+    if request.recite:
+        options["recite"] = list(request.recite)
+    # After any reasoning a letter is all but certain, so its probability would say nothing.
+    if profile.gives_logprobs_on_request and request.schema and only_letters(request.schema):
+        options |= {"logprobs": True, "top_logprobs": 5}  # the most that Azure gives
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def schema_options(profile: Profile, request: Request) -> dict[str, Any]:
+    """Empty for a provider that we do not know how to hold to a schema."""
+    schema = request.schema
+    if schema is None or profile.dialect == "other":
+        return {}
+    if profile.dialect == "gemini":
+        return {"response_mime_type": "application/json", "response_json_schema": schema}
+    if profile.dialect == "openai":
+        named = {"name": "reply", "strict": True, "schema": schema}
+        return {"response_format": {"type": "json_schema", "json_schema": named}}
+    has_images = any(block["type"] == "image" for block in request.messages[-1].content_blocks)
+    bounded = bounded_schema(schema, request.prompt, profile, has_images=has_images)
+    letters = only_letters(bounded) if profile.is_very_small else None
+    return {"letters": letters} if letters else {"schema": bounded}
+
+
+def _temperature(profile: Profile, request: Request, settings: Settings) -> float | None:
+    is_greedy = settings.temperature == 0 or (
+        settings.temperature is None and not profile.samples_by_default
+    )
+    return (
+        _SAMPLING_TEMPERATURE if is_greedy and request.sample is not None else settings.temperature
+    )

@@ -1,0 +1,46 @@
+"""Keeping processes that share a folder out of each other's way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from bdog_graph.errors import BdogError
+from bdog_graph.files import storage_errors
+
+_FOLDER = "folder"
+
+
+def folder_lock(folder: Path) -> filelock.BaseAsyncFileLock:
+    """Held while the folder's files are created or upgraded."""
+    return filelock.AsyncFileLock(folder / "locks" / _FOLDER)
+
+
+@contextmanager
+def claim(folder: Path, name: str) -> Iterator[None]:
+    """Hold a debate or an evaluation against other processes. The lock dies with its process."""
+    path = folder / "locks" / name
+    held = filelock.FileLock(path, thread_local=False)
+    with storage_errors(folder), suppress(filelock.Timeout):
+        held.acquire(timeout=0)
+    if not held.is_locked:
+        raise BdogError("This is running elsewhere right now.", "busy")
+    try:
+        yield
+    finally:
+        # The file goes while it is still locked. Whoever had already opened it finds it unlinked,
+        # and filelock does not count that as getting the lock. On Windows, filelock removes it.
+        with suppress(OSError):
+            path.unlink()
+        held.release()
+
+
+def remove_stale_locks(folder: Path) -> None:
+    """Those that a killed process, or an older version, left behind."""
+    for path in (folder / "locks").glob("*"):
+        if path.name != _FOLDER and not path.name.startswith("."):
+            with suppress(BdogError), claim(folder, path.name):
+                pass

@@ -1,0 +1,120 @@
+"""What happens to a request's body before the server sees it: a limit, and its pictures."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import sqlite3
+import uuid
+
+import orjson
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from bdog_graph.errors import BdogError
+from bdog_graph.files import storage_errors
+from bdog_graph.limits import MAX_REQUEST_BYTES
+from bdog_graph.question.images import Picture
+from bdog_graph.runs.storage import home
+from bdog_graph.server.uploads import take_pictures
+from bdog_graph.server.users import User, identify
+
+_STARTS_RUNS = re.compile(r"(?:/threads/(?P<thread>[^/]+))?/runs(?:/(?:wait|stream|batch))?/?")
+_NO_THREAD = ""  # pictures that are kept for this are removed by `bdog prune`
+_LIMIT_VARIABLE = "BDOG_MAX_REQUEST_MB"
+
+
+def most_request_bytes() -> int:
+    megabytes = os.environ.get(_LIMIT_VARIABLE) or str(MAX_REQUEST_BYTES // 10**6)
+    if not megabytes.isdecimal() or not int(megabytes):
+        raise BdogError(f"{_LIMIT_VARIABLE} must be a whole number above 0.")
+    return int(megabytes) * 10**6
+
+
+def caller_of(scope: Scope) -> User | None:
+    """Middleware runs before the server's own check, which will refuse an unknown caller."""
+    try:
+        return identify(Headers(scope=scope))
+    except BdogError:
+        return None
+
+
+def thread_named(text: str | None) -> str | None:
+    try:
+        return str(uuid.UUID(text or ""))
+    except ValueError:
+        return None
+
+
+def with_body(body: bytes, receive: Receive) -> Receive:
+    """For the next app to read a body that has been read already. It is let go once it is given."""
+    unread = [body]
+
+    async def replay() -> Message:
+        return {"type": "http.request", "body": unread.pop()} if unread else await receive()
+
+    return replay
+
+
+class Door:
+    def __init__(self, app: ASGIApp) -> None:
+        self._inner = app
+        self._most = most_request_bytes()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        caller = caller_of(scope) if scope.get("method") in ("POST", "PUT", "PATCH") else None
+        if caller is None:
+            return await self._inner(scope, receive, send)
+        try:
+            body = await self._body(Request(scope, receive))
+            if starts_runs := _STARTS_RUNS.fullmatch(scope["path"]):
+                thread = thread_named(starts_runs["thread"]) or _NO_THREAD
+                body, pictures = await asyncio.to_thread(_without_pictures, body)
+                with storage_errors(home(), (sqlite3.Error,)):
+                    await scope["app"].state.debates.saver.store.keep_pictures(
+                        thread, caller.name, pictures
+                    )
+                del pictures  # a run that is waited for keeps this frame alive
+        except ClientDisconnect:
+            return None
+        except BdogError as error:
+            status = 507 if error.kind == "storage" else 413
+            return await JSONResponse({"detail": error.message}, status)(scope, receive, send)
+        headers = [
+            pair
+            for pair in scope["headers"]
+            if pair[0] not in (b"content-length", b"transfer-encoding")
+        ]
+        scope["headers"] = [*headers, (b"content-length", b"%d" % len(body))]
+        return await self._inner(scope, with_body(body, receive), send)
+
+    async def _body(self, request: Request) -> bytes:
+        too_large = BdogError(
+            f"A request to this server may be at most {self._most // 10**6} MB, encoded pictures "
+            f"included. Send smaller or fewer, or ask the operator to raise {_LIMIT_VARIABLE}."
+        )
+        if int(request.headers.get("content-length", 0)) > self._most:
+            raise too_large
+        chunks, size = [], 0
+        async for chunk in request.stream():
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > self._most:  # a chunked body does not say its length first
+                raise too_large
+        return b"".join(chunks)
+
+
+def _without_pictures(body: bytes) -> tuple[bytes, list[Picture]]:
+    try:
+        sent = orjson.loads(body)
+    except ValueError:
+        return body, []  # the server says what is wrong with it
+    runs = sent if isinstance(sent, list) else [sent]
+    inputs = [run.get("input") for run in runs if isinstance(run, dict)]
+    pictures = [
+        each for given in inputs if isinstance(given, dict) for each in take_pictures(given)
+    ]
+    return orjson.dumps(sent), pictures

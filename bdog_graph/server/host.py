@@ -1,0 +1,71 @@
+"""A server's rules for each question and each node."""
+
+from __future__ import annotations
+
+import asyncio
+from datetime import UTC, datetime
+from typing import Any
+
+from langgraph.config import get_config
+from langgraph.runtime import get_runtime
+
+from bdog_graph.engine.host import Host, Terms
+from bdog_graph.engine.owners import LOCAL_OWNER, current_user
+from bdog_graph.engine.state import State
+from bdog_graph.errors import BdogError
+from bdog_graph.methods.choosing import gateway_for
+from bdog_graph.policy import Policy
+from bdog_graph.question.images import ImageSource, Picture
+from bdog_graph.result import Status
+from bdog_graph.runs.index import DebateIndex, Entry
+from bdog_graph.runs.store import Store
+from bdog_graph.server.uploads import REFUSED
+from bdog_graph.server.users import REVIEWER
+
+
+class ServerHost(Host):
+    def __init__(self, rules: Policy) -> None:
+        super().__init__(gateway_for(None))
+        self._rules = rules
+        self.most_rounds = int(rules.caps["rounds"])
+
+    async def terms(self, context: Any) -> Terms:
+        settings = await asyncio.to_thread(self._rules.settings_for, context)
+        return Terms(settings, owner=current_user() or LOCAL_OWNER, may_name_stored_pictures=True)
+
+    def read_picture(self, source: ImageSource, name: str) -> Picture:
+        if isinstance(source, str) and source.startswith(REFUSED):
+            raise BdogError(source.removeprefix(REFUSED))
+        return super().read_picture(source, name)
+
+    def admit(self, state: State) -> None:
+        """A caller can write any state onto their thread, so every node checks its own."""
+        self._rules.check(state.settings)
+        user, server = current_user(), get_runtime().server_info
+        reviews = server and server.user and REVIEWER in server.user.permissions
+        if user and state.owner not in (user, _owner_of_thread() if reviews else user):
+            raise BdogError("This debate's images belong to another user.", "forbidden")
+        size = state.settings.max_entities
+        graphs = filter(None, (state.blueprint, state.affirmative, state.negative))
+        if any(len(graph.entities) > size for graph in graphs):
+            raise BdogError(f"This debate's graph may have {size} entities.", "forbidden")
+        if state.values.get("inline_images"):
+            raise BdogError("Send images with the question.", "forbidden")
+
+    async def note_status(self, state: State, status: Status) -> None:
+        """On a server with storage of its own, the nodes keep the index.
+
+        A node that was killed is run again, and then puts the entry right. In `bdog serve`, the
+        index follows the checkpoints instead.
+        """
+        runtime = get_runtime()
+        thread = runtime.execution_info and runtime.execution_info.thread_id
+        if thread and runtime.store and not isinstance(runtime.store, Store):
+            now = datetime.now(UTC).isoformat()
+            entry = Entry(thread=str(thread), owner=state.owner, changed=now)
+            await DebateIndex(runtime.store).put([entry.of_debate(state, status)])
+
+
+def _owner_of_thread() -> str | None:
+    """As the server stamped it, whatever the state says."""
+    return get_config().get("metadata", {}).get("owner")

@@ -1,0 +1,30 @@
+"""The debate as a graph that can be a node of somebody else's LangGraph app."""
+
+from typing import Any
+
+from langchain_core.language_models import LanguageModelLike
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.store.base import BaseStore
+from langgraph.types import Checkpointer
+
+from bdog_graph.engine.host import Host
+from bdog_graph.methods.choosing import gateway_for, resolved
+from bdog_graph.methods.registry import graph_for, method_named
+from bdog_graph.settings import Settings, with_changes
+
+
+def build_graph(
+    settings: Settings | None = None,
+    *,
+    model: str | LanguageModelLike | None = None,
+    checkpointer: Checkpointer = None,
+    store: BaseStore | None = None,
+) -> CompiledStateGraph[Any, Any, Any, Any]:
+    """A compiled graph with the server's input and output.
+
+    As a node of another graph it inherits that graph's checkpointer and store, and needs neither.
+    """
+    gateway = gateway_for(model)
+    chosen = resolved(with_changes(settings, {}), gateway, model)
+    builder = graph_for([method_named(chosen.method)], Host(gateway, chosen))
+    return builder.compile(checkpointer, store=store, name="bdog")

@@ -1,0 +1,52 @@
+"""The typed state: a slip in a node is found before it runs."""
+
+import re
+import subprocess
+import sys
+from typing import get_type_hints
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from bdog_graph.engine.state import State, Update
+from bdog_graph.settings import Settings
+from bdog_graph.subgraph import build_graph
+from tests.support import ROOT, needs
+
+SLIPS = """
+from bdog_graph.engine.state import Update
+from bdog_graph.engine.step import Step
+
+async def right(step: Step) -> Update: return {"verdict": step.state.verdict}
+async def misspelt_key(step: Step) -> Update: return {"verdcit": None}
+async def wrong_value(step: Step) -> Update: return {"verdict": {"answer": "A"}}
+async def misspelt_read(step: Step) -> Update: return {"verdict": step.state.verdcit}
+"""
+
+
+def test_every_key_of_the_state_can_be_updated_and_no_other():
+    assert get_type_hints(Update).keys() == {*get_type_hints(State), "messages"}
+
+
+@needs("mypy")
+def test_mypy_finds_each_slip(tmp_path):
+    (tmp_path / "slips.py").write_text(SLIPS)
+    command = [sys.executable, "-m", "mypy", tmp_path / "slips.py"]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False).stdout
+    assert set(re.findall(r"slips\.py:(\d+): error", said)) == {"6", "7", "8"}, said
+
+
+def test_a_second_question_on_a_thread_inherits_nothing(provider):
+    settings = Settings(method="adaptive", review=["verdict"], debate_below=1)
+    graph, config = (
+        build_graph(settings, checkpointer=InMemorySaver()),
+        {"configurable": {"thread_id": "1"}},
+    )
+    provider.plan(answerer=["Hmm.", {"answer": "a sled"}])
+    graph.invoke({"question": "First?"}, config)
+    graph.invoke(
+        Command(resume={"action": "stop", "edits": [{"op": "add", "entity": "hill"}]}), config
+    )
+    graph.invoke({"question": "Second?"}, config, interrupt_after=["intake"])
+    filled = {key for key, value in graph.get_state(config).values.items() if value}
+    assert filled == {"header", "origin", "owner"}
