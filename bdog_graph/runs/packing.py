@@ -36,6 +36,18 @@ _DEEPEST = 100  # differences in a row, all of which must be undone to read the 
 _WINDOW_BITS = 27  # so that a match may lie anywhere in the dictionary
 
 
+def _options(size: int) -> zstandard.ZstdCompressionParameters:
+    """With its usual small tables, zstd would search only the end of a large dictionary."""
+    table_bits = min(max(size.bit_length(), 16), 22)
+    return zstandard.ZstdCompressionParameters(
+        compression_level=3,
+        window_log=_WINDOW_BITS,
+        hash_log=table_bits,
+        chain_log=table_bits,
+        write_checksum=1,
+    )
+
+
 class PackingSerializer(JsonPlusSerializer):
     """It shares the saver's connection, so a value is committed with the row that names it."""
 
@@ -80,11 +92,8 @@ class PackingSerializer(JsonPlusSerializer):
         ).fetchone() or (None, 0)
         if depth >= _DEEPEST:
             base, depth = None, 0
-        options = zstandard.ZstdCompressionParameters(
-            compression_level=3, window_log=_WINDOW_BITS, write_checksum=1
-        )
         compressor = zstandard.ZstdCompressor(
-            compression_params=options, dict_data=self._dictionary(base)
+            compression_params=_options(len(data)), dict_data=self._dictionary(base)
         )
         name = uuid.uuid4().hex
         row = (name, thread, base, depth + 1 if is_checkpoint else None, compressor.compress(data))

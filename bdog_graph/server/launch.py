@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
+import platform
 import socket
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -22,6 +24,7 @@ _TRACING = (
     "LANGCHAIN_TRACING_V2",
     "LANGCHAIN_TRACING",
 )
+_M_MMAP_THRESHOLD = -3  # from malloc.h
 _NOTHING_LEAVES = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
     "LANGGRAPH_NO_VERSION_CHECK": "true",
@@ -51,6 +54,7 @@ def serve(
     os.environ.setdefault("LOG_LEVEL", "ERROR")
     if not any(map(os.environ.get, _TRACING)):
         os.environ["LANGSMITH_TRACING"] = "false"  # a key alone would switch it on
+    _return_large_blocks()
     from langgraph_api.cli import run_server
 
     with storage_errors(folder):
@@ -83,6 +87,15 @@ def serve(
             disable_persistence=True,
             allow_blocking=True,
         )
+
+
+def _return_large_blocks() -> None:
+    """Once it has freed a large block, glibc takes later ones from its heaps, which rarely shrink.
+
+    With a fixed threshold, the memory that an upload took goes back to the system.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 20)
 
 
 def _available(host: str, port: int) -> int:
