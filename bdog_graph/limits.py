@@ -18,3 +18,6 @@ MAX_SAMPLES = 64
 MAX_EXAMPLES = 16
 MAX_ROW_LENGTH = 100_000_000  # characters of one line of a table, encoded images included
 MAX_REQUEST_BYTES = 70_000_000  # of one request to `bdog serve`: the largest image, encoded
+MAX_TOOLS = 8
+MAX_FINDINGS = 2000  # of one tool on one picture
+MAX_CLOSE_UPS = 4  # that a debater may ask for in one turn

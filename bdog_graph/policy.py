@@ -9,10 +9,12 @@ from functools import cache
 from typing import Any
 
 from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.methods.choosing import gateway_for, resolved
 from bdog_graph.methods.registry import METHODS
 from bdog_graph.models import specs
 from bdog_graph.settings import Settings, models_named, with_changes
+from bdog_graph.tools.registry import READ, ZOOM
 
 _DEFAULT_CAPS = {"rounds": 5, "debaters": 3, "max_entities": 40, "samples": 10}
 _ONLY_LOWER = ("max_tokens", "timeout", "attempts")
@@ -47,6 +49,12 @@ class Policy:
         for name in OPERATORS_OWN:
             if getattr(settings, name) and getattr(settings, name) != getattr(self.defaults, name):
                 raise _refused(f"only its operator sets {name}")
+        if not set(settings.tools) <= {ZOOM, READ, *self.defaults.tools}:
+            raise _refused("only its operator names a tool's file")
+        if (settings.image_edge or 0) > max(MAX_IMAGE_EDGE, self.defaults.image_edge or 0):
+            raise _refused(
+                f"image_edge may be at most {max(MAX_IMAGE_EDGE, self.defaults.image_edge or 0)}"
+            )
         for name, cap in self.caps.items():
             if getattr(settings, name) > cap:
                 raise _refused(f"{name} may be at most {cap:g}")

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.question.question import Question
 from bdog_graph.settings import ReviewPoint, Settings
+from bdog_graph.tools.findings import Look
 
 FORMAT = 2
 Status = Literal["done", "waiting", "unfinished", "failed"]
-StopReason = Literal["agreement", "round_cap", "confident", "reviewer"]
+StopReason = Literal["agreement", "same_answer", "round_cap", "confident", "reviewer"]
 ConfidenceSource = Literal["probabilities", "agreement"]
 STOP_REASONS = {
     "agreement": "the two sides agreed",
+    "same_answer": "the two sides gave the same answer, on grounds that neither disputed",
     "round_cap": "the round cap was reached without agreement",
     "confident": "the first answer was confident",
     "reviewer": "a reviewer ended it",
@@ -76,6 +79,10 @@ class Turn(BaseModel):
     answer: str | None = None
 
 
+def author_of(role: str, seat: int) -> str:
+    return f"{role} {seat + 1}"
+
+
 class Ruling(BaseModel):
     item: str
     kept: bool
@@ -90,17 +97,27 @@ class Round(BaseModel):
     turns: list[Turn] = []
     rulings: list[Ruling] = []
     reasoning: str = ""
+    grounds: list[Ground] = []
     agreed: bool = False
     lead: float | None = None  # in `adaptive`: of the challenger over the first answer, -1 to 1
 
 
 class Reading(BaseModel):
-    """One of the ways in which `adaptive` first put the question."""
+    """One of the ways in which the question was put, and the answer that it drew."""
 
-    kind: Literal["letters", "words"]
+    kind: Literal["letters", "words", "phrase"]
     order: list[str] = []  # in which the options were shown
     answer: str
     probabilities: dict[str, float] | None = None
+
+
+class Glance(BaseModel):
+    """A very small model's reply to one short question. Options go by their text."""
+
+    author: str
+    reading: Reading
+    is_close: bool = False  # it saw a close-up, and not the whole picture at its usual size
+    saw_findings: bool = False
 
 
 class FirstAnswer(BaseModel):
@@ -149,6 +166,7 @@ class Result(BaseModel):
     confidence_source: ConfidenceSource | None = None
     probabilities: dict[str, float] | None = None
     reasoning: str = ""
+    grounds: list[Ground] = []
     stop_reason: StopReason | None = None
     review: dict[str, Any] | None = None
     error: Failure | None = None
@@ -159,8 +177,17 @@ class Result(BaseModel):
     rounds: list[Round] = []
     open_turns: list[Turn] = []
     reviews: list[Review] = []
+    looks: list[Look] = []
     calls: list[Call] = []
     usage: Usage = Usage()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _had_no_tools(cls, given: Any) -> Any:
+        """Settings that name no tools would otherwise be read as using the usual ones."""
+        if isinstance(given, dict) and isinstance(given.get("settings"), dict):
+            return given | {"settings": {"tools": []} | given["settings"]}
+        return given
 
     def _repr_html_(self) -> str:
         from bdog_graph.views.notebook import notebook_html

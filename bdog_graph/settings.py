@@ -5,11 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from bdog_graph.blueprint.edits import DEFAULT_SIZE
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.limits import MAX_DEBATERS, MAX_ENTITIES, MAX_ROUNDS, MAX_SAMPLES
+from bdog_graph.limits import (
+    MAX_DEBATERS,
+    MAX_ENTITIES,
+    MAX_IMAGE_EDGE,
+    MAX_ROUNDS,
+    MAX_SAMPLES,
+    MAX_TOOLS,
+)
+from bdog_graph.tools.registry import READ, ZOOM, installed_tools
+from bdog_graph.user_code import file_and_function
 
 ReviewPoint = Literal["blueprint", "round", "verdict", "deadlock", "unsure"]
 NO_BEARING_ON_ANSWERS = {"timeout", "attempts", "trace_images", "cache"}
@@ -27,6 +36,19 @@ _Specs = Annotated[list[str], BeforeValidator(_split_commas)]
 
 def _usual_rounds(chosen: dict[str, Any]) -> int:
     return 1 if chosen.get("method") == "adaptive" else 3
+
+
+def usual_tools(chosen: dict[str, Any]) -> list[str]:
+    return installed_tools() if chosen.get("method") in ("bdog", "adaptive") else []
+
+
+def _known_tools(names: list[str]) -> list[str]:
+    if names == ["none"]:
+        return []
+    for name in names:
+        if name not in (ZOOM, READ) and not file_and_function(name):
+            raise ValueError(f"give zoom, read and FILE.py:FUNCTION, or none alone, not '{name}'")
+    return sorted(set(names), key=lambda name: (name != ZOOM, name != READ, name))
 
 
 class Settings(BaseModel):
@@ -56,6 +78,14 @@ class Settings(BaseModel):
     """How many items two graphs may differ by and still match."""
     hide_options: bool = False
     """Show the answer options only to the model that answers."""
+    tools: Annotated[_Specs, AfterValidator(_known_tools)] = Field(
+        default_factory=usual_tools, max_length=MAX_TOOLS
+    )
+    """zoom, read and FILE.py:FUNCTION, or none. Unset, a debate uses all that are installed."""
+    stop: Literal["graphs", "answers"] = "graphs"
+    """`answers` also stops once all give one answer, and none of its grounds is disputed."""
+    image_edge: int | None = Field(default=None, ge=64, le=2 * MAX_IMAGE_EDGE)
+    """The longest side that a model sees, in pixels. Unset, it depends on the model."""
     samples: int = Field(default=5, ge=1, le=MAX_SAMPLES)
     """How many answers `vote` draws."""
     debate_below: float = Field(default=0.55, ge=0, le=1)

@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from bdog_graph.models.embedded.prompting import ONE_TILE
+from bdog_graph.models.embedded.prompting import tiling
 from bdog_graph.models.specs import EMBEDDED
 
 GRAPH = "a scene graph in JSON, with the objects, attributes and relations relevant to the question"
@@ -29,7 +29,7 @@ class AuthorsWay:
     def generate(self, image, text):
         chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": text}]}]
         prompt = self.processor.apply_chat_template(chat, add_generation_prompt=True)
-        inputs = self.processor(text=prompt, images=[image], return_tensors="pt", **ONE_TILE)
+        inputs = self.processor(text=prompt, images=[image], return_tensors="pt", **tiling(512))
         output = self.model.generate(**inputs.to(self.model.dtype), max_new_tokens=100)
         reply = output[0, inputs["input_ids"].shape[1] :]
         self.written += len(reply)

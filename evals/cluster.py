@@ -6,6 +6,7 @@ is installed from conda-forge and PyPI into the tools folder. It needs `micromam
 
 import argparse
 import asyncio
+import json
 import os
 import subprocess
 import tempfile
@@ -132,6 +133,22 @@ async def survive_a_kill(victim, url, model):
     }
 
 
+def indexed_statuses(tools, database):
+    """What the index on PostgreSQL says, read with the workers' own packages."""
+    program = """if True:
+        import asyncio, collections, json, sys
+        from langgraph.store.postgres import AsyncPostgresStore
+        from bdog_graph.runs.index import DebateIndex
+
+        async def statuses():
+            async with AsyncPostgresStore.from_conn_string(sys.argv[1]) as store:
+                return [entry.status async for entry in DebateIndex(store).find()]
+
+        print(json.dumps(collections.Counter(asyncio.run(statuses()))))
+    """
+    return json.loads(subprocess.check_output([tools / "bin/python", "-c", program, database]))
+
+
 async def main(tools, scratch, stack):
     model = stack.enter_context(
         FakeProvider(lambda s: time.sleep(1) or agreeable(s), remember=False)
@@ -153,7 +170,9 @@ async def main(tools, scratch, stack):
         "calls_repeated": model.count - before,
         "threads_another_user_sees": len(others),
     }
+    figures["index"] = indexed_statuses(tools, environment["DATABASE_URL"])
     keep("cluster", figures)
+    assert figures["index"] == {"done": DEBATES + 1}
     assert (figures["distinct_questions_answered"], reviewed["status"]) == (DEBATES, "done")
 
 

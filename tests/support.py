@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 ROOT = Path(__file__).parent.parent
 BDOG = [sys.executable, "-m", "bdog_graph.cli"]
@@ -51,6 +51,15 @@ def write_pictures(folder, count, side=16):
     for number in range(count):
         (folder / f"{number}.png").write_bytes(noise_png(side, number))
     return folder
+
+
+def printed_page(path, lines, size=(640, 400), points=28):
+    """`lines` holds each text by its top left corner, in pixels."""
+    page = Image.new("RGB", size, "white")
+    for corner, text in lines.items():
+        ImageDraw.Draw(page).text(corner, text, "black", ImageFont.load_default(points))
+    page.save(path)
+    return path
 
 
 def data_url(png):

@@ -24,7 +24,13 @@ from bdog_graph.runs.many import run_many
 from bdog_graph.runs.storage import home
 from bdog_graph.runs.tally import Tally
 from bdog_graph.runs.task import Task, origin_of, thread_of
-from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, models_named
+from bdog_graph.settings import (
+    NO_BEARING_ON_ANSWERS,
+    WHEN_TO_REVIEW,
+    Settings,
+    models_named,
+    usual_tools,
+)
 
 _BATCH_DEBATES = uuid.UUID("0b9c6a52-3d1e-4c7f-8a44-6e2f5d9b17c3")
 _WRITE_EVERY = 20  # seconds
@@ -182,13 +188,17 @@ class _Batch:
 class _Ids:
     """A debate's id follows from all that shapes its answer, and from nothing else.
 
-    Defaults and the built-in prompts are left out, so that an upgrade repeats no work.
+    Defaults, the usual tools and the built-in prompts are left out, so that an upgrade repeats
+    no work.
     """
 
     def __init__(self, settings: Settings) -> None:
         chosen = settings.model_dump(
             exclude=NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | _PATIENCE, exclude_defaults=True
         )
+        chosen.pop("tools", None)
+        if settings.tools != usual_tools({"method": settings.method}):
+            chosen["tools"] = settings.tools
         files = file_digests(settings) | ({} if settings.prompts else {"prompts": None})
         self._common = [chosen, {name: digest for name, digest in files.items() if digest}]
         self._taken: set[str] = set()

@@ -7,8 +7,17 @@ from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
-from bdog_graph.blueprint.keys import Key, entities_of, key_of, line_of
-from bdog_graph.blueprint.parts import Attribute, Entity, Evidence, Parts, Relation
+from bdog_graph.blueprint.keys import Key, canonical, entities_of, key_of, line_of
+from bdog_graph.blueprint.parts import (
+    Attribute,
+    Check,
+    Entity,
+    Evidence,
+    Overruled,
+    Parts,
+    Relation,
+)
+from bdog_graph.blueprint.regions import Region
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,8 @@ class Item:
     parts: tuple[str, ...]
     value: str = ""
     evidence: tuple[Evidence, ...] = field(default=(), compare=False)
+    check: Check = field(default="unchecked", compare=False)
+    region: Region | None = field(default=None, compare=False)  # only of an entity
 
     @property
     def key(self) -> Key:
@@ -27,19 +38,26 @@ class Item:
     def line(self) -> str:
         return line_of(self.parts, self.value)
 
+    @property
+    def fact(self) -> tuple[Key, str]:
+        """Equal for items that say the same."""
+        return self.key, canonical(self.value) if self.value else ""
+
+
+_MOST_OVERRULED = 20  # the latest are kept. Every earlier graph of a debate is on record too
+
 
 class Draft:
     """Each item is a node with an edge from every entity it needs, so nothing can dangle."""
 
     def __init__(self, graph: Parts | None = None) -> None:
         self._needs: nx.DiGraph[Key] = nx.DiGraph()
+        self.overruled = {each.fact: each for each in graph.overruled} if graph else {}
         for entity in graph.entities if graph else []:
-            self.put(Item((entity.name,), evidence=tuple(entity.evidence)))
-            for attribute in entity.attributes:
-                self.put(Item((entity.name, attribute.name), attribute.value))
+            self._put_entity(entity)
         for relation in graph.relations if graph else []:
             parts = (relation.source, relation.label, relation.target)
-            self.put(Item(parts, evidence=tuple(relation.evidence)))
+            self.put(Item(parts, "", tuple(relation.evidence), relation.check))
 
     def __contains__(self, key: Key) -> bool:
         return key in self._needs
@@ -47,6 +65,9 @@ class Draft:
     def __getitem__(self, key: Key) -> Item:
         item: Item = self._needs.nodes[key]["item"]
         return item
+
+    def get(self, key: Key) -> Item | None:
+        return self[key] if key in self._needs else None
 
     def items(self) -> list[Item]:
         return [self[key] for key in self._needs]
@@ -76,20 +97,42 @@ class Draft:
     def remove(self, key: Key) -> None:
         self._needs.remove_nodes_from(self.branch(key))
 
+    def overrule(self, item: Item) -> None:
+        """Keep the evidence of an item that goes, apart from that of the items that stay."""
+        if item.evidence:
+            self.overruled.pop(item.line, None)
+            self.overruled[item.line] = Overruled(fact=item.line, evidence=list(item.evidence))
+
     def support(self, key: Key, evidence: Iterable[Evidence]) -> None:
-        """Attach evidence, each text once. An attribute's goes on its entity."""
-        item = self[key[:1] if len(key) == 2 else key]
+        """Attach evidence, each text once."""
+        item = self[key]
         by_text = {key_of(note.text): note for note in item.evidence}
         for note in evidence:
             by_text.setdefault(key_of(note.text), note)
         self.put(replace(item, evidence=tuple(by_text.values())))
+
+    def mark(self, key: Key, check: Check, findings: Iterable[Evidence] = ()) -> None:
+        """Set an item's check. The findings replace those of any earlier check."""
+        said = [note for note in self[key].evidence if not note.is_finding]
+        self.put(replace(self[key], check=check, evidence=(*said, *findings)))
+
+    def still_overruled(self) -> list[Overruled]:
+        standing = {canonical(item.line) for item in self.items()} if self.overruled else set()
+        gone = [each for fact, each in self.overruled.items() if canonical(fact) not in standing]
+        return gone[-_MOST_OVERRULED:]
 
     def entities(self) -> list[Entity]:
         return [self._entity(item) for item in self.items() if len(item.parts) == 1]
 
     def relations(self) -> list[Relation]:
         return [
-            Relation(source=source, label=label, target=target, evidence=list(item.evidence))
+            Relation(
+                source=source,
+                label=label,
+                target=target,
+                evidence=list(item.evidence),
+                check=item.check,
+            )
             for item in self.items()
             if len(item.parts) == 3
             for source, label, target in [item.parts]
@@ -97,5 +140,30 @@ class Draft:
 
     def _entity(self, item: Item) -> Entity:
         owned = [self[key] for key in self.branch(item.key) if len(key) == 2]
-        attributes = [Attribute(name=each.parts[1], value=each.value) for each in owned]
-        return Entity(name=item.parts[0], attributes=attributes, evidence=list(item.evidence))
+        evidence = list(item.evidence)
+        for each in owned:
+            evidence += [n.model_copy(update={"attribute": each.parts[1]}) for n in each.evidence]
+        return Entity(
+            name=item.parts[0],
+            attributes=[Attribute(name=e.parts[1], value=e.value, check=e.check) for e in owned],
+            evidence=evidence,
+            region=item.region,
+            check=item.check,
+        )
+
+    def _put_entity(self, entity: Entity) -> None:
+        """In JSON an attribute's evidence stands on its entity, and names the attribute."""
+
+        def evidence_for(name: str | None) -> tuple[Evidence, ...]:
+            wanted = name and canonical(name)
+            return tuple(
+                note
+                for note in entity.evidence
+                if (note.attribute and canonical(note.attribute)) == wanted
+            )
+
+        self.put(Item((entity.name,), "", evidence_for(None), entity.check, entity.region))
+        for each in entity.attributes:
+            self.put(
+                Item((entity.name, each.name), each.value, evidence_for(each.name), each.check)
+            )

@@ -11,11 +11,13 @@ from pydantic import Field, model_validator
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, differing, graph_of
 from bdog_graph.blueprint.keys import Key, canonical, key_of, line_of
-from bdog_graph.blueprint.parts import Evidence, Frozen, Name, Text, Value
+from bdog_graph.blueprint.parts import Check, Evidence, Frozen, Name, Text, Value, optional
+from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_NAME_LENGTH
 
 DEFAULT_SIZE = 20  # entities, as in the paper
+_POINTED_AT = "seen here"  # the evidence of an edit that gives a region and no reason
 Op = Literal["add", "update", "prune"]
 
 
@@ -31,7 +33,8 @@ class Edit(Frozen):
         default=None,
         description="An attribute's value; in an update, also an entity's or relation's new name.",
     )
-    reason: Text = Field(default="", description="Kept as evidence on the branch.")
+    reason: Text = Field(default="", description="Kept as evidence for the item.")
+    region: Region | None = optional(None, "Where the entity is, or where the evidence is seen.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -65,6 +68,7 @@ class AppliedEdit(Edit):
         default=True, description="False when it restated what the graph already said."
     )
     previous: str | None = Field(default=None, description="An attribute's value before the edit.")
+    check: Check = optional("unchecked", "Of the item, just after the edit.")
 
 
 class Rejected(Frozen):
@@ -124,7 +128,9 @@ def apply_edits(
     editor = _Editor(Draft(graph), max_entities, set(locked))
     applied, rejected = [], []
     for edit in edits:
-        evidence = [Evidence(text=edit.reason, author=author, round=round)] if edit.reason else []
+        text = edit.reason or (_POINTED_AT if edit.region and len(edit.key) > 1 else "")
+        note = Evidence(text=text, author=author, round=round, region=edit.region)
+        evidence = [note] if text else []
         try:
             effect = editor.apply(edit, evidence)
         except _RefusedError as cause:
@@ -170,6 +176,8 @@ class _Editor:
             return self._rename(item.key, edit.value or "", evidence)
         effect = self._set(item)
         self.draft.support(item.key, evidence)
+        if edit.region and len(item.key) == 1:
+            self.draft.put(replace(self.draft[item.key], region=edit.region))
         return effect
 
     def _set(self, item: Item) -> dict[str, object]:
@@ -185,6 +193,8 @@ class _Editor:
         if len(key) == 3 and key[0] == key[2]:
             raise _RefusedError("a relation joins two different entities")
         self._claim([key])
+        if previous is not None:
+            self.draft.overrule(self.draft[key])
         self.draft.put(item)
         return {"op": "add" if previous is None else "update", "previous": previous}
 
@@ -194,6 +204,8 @@ class _Editor:
         branch = self._existing_branch(key)
         self._claim(branch)
         self._pruned.update(branch)
+        for each in branch:
+            self.draft.overrule(self.draft[each])
         self.draft.remove(key)
         return {}
 
@@ -212,6 +224,7 @@ class _Editor:
             self.draft.remove(key)
             for item in renamed:
                 self.draft.put(item)
+                self.draft.mark(item.key, "unchecked")  # it was checked under another name
         self.draft.support(new_key, evidence)
         return {"changed": new_key != key}
 

@@ -74,7 +74,17 @@ class Blueprint(Parts):
 
 
 def graph_of(draft: Draft) -> Blueprint:
-    return Blueprint(entities=draft.entities(), relations=draft.relations())
+    return Blueprint(
+        entities=draft.entities(), relations=draft.relations(), overruled=draft.still_overruled()
+    )
+
+
+def without_checks(graph: Blueprint) -> Blueprint:
+    """For a graph from outside, whose word for what has been checked cannot be taken."""
+    draft = Draft(graph)
+    for item in draft.items():
+        draft.mark(item.key, "unchecked")
+    return graph_of(draft)
 
 
 def facts(graph: Blueprint) -> dict[Key, str]:

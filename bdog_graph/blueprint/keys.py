@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from functools import lru_cache
 
 # Identifies one item in canonical form. Its length tells the kind:
 # (entity), (entity, attribute) or (source, label, target).
@@ -11,10 +12,13 @@ Key = tuple[str, ...]
 
 def one_line(text: str) -> str:
     """Line breaks and control characters become spaces, so an item is one line anywhere."""
+    if text.isprintable():
+        return " ".join(text.split())
     kept = (" " if unicodedata.category(char) in ("Cc", "Cs") else char for char in text)
     return " ".join("".join(kept).split())
 
 
+@lru_cache(maxsize=4096)
 def canonical(text: str) -> str:
     """What is compared: letter case and spacing are ignored."""
     folded = unicodedata.normalize("NFC", text.casefold())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import DEFAULT_SIZE
@@ -20,11 +20,18 @@ class Merged:
 
 @dataclass(frozen=True)
 class Claim:
-    """One side's version of a disputed item."""
+    """One side's version of an item that is not agreed."""
 
     key: Key
     line: str
     graph: Blueprint
+
+    @property
+    def item(self) -> Item:
+        return Draft(self.graph)[self.key]
+
+    def is_in(self, graph: Blueprint) -> bool:
+        return facts(graph).get(self.key) == facts(self.graph)[self.key]
 
 
 def merge(
@@ -41,7 +48,8 @@ def merge(
             continue
         leaders = _leaders(held)
         value = before[key] if before.get(key) in leaders else leaders[0]
-        if len(leaders) > 1 or 2 * len(held) == len(ballots):
+        # Half of a side may prune an item. But one who did not add an item has not opposed it.
+        if len(leaders) > 1 or (2 * len(held) == len(ballots) and key in before):
             tied.append(key)
         holder = next(place for place, ballot in enumerate(ballots) if ballot.get(key) == value)
         chosen.append(drafts[holder][key])
@@ -89,14 +97,25 @@ def _leaders(values: list[str]) -> list[str]:
 
 
 def _assemble(items: Iterable[Item], sources: list[Draft], max_entities: int) -> Blueprint:
-    """The items that fit the constraints, earlier ones first, with every source's evidence."""
+    """The items that fit the constraints, earlier ones first.
+
+    Each has the evidence of every source that says the same. All other evidence is overruled.
+    """
     draft = Draft()
     for item in sorted(items, key=lambda item: len(item.parts)):
         key = item.key
         if draft.missing_for(key) or (len(key) == 1 and draft.entity_count() >= max_entities):
             continue
         draft.put(item)
-        for source in sources:
-            if key in source:
-                draft.support(key, source[key].evidence)
+    for source in sources:
+        draft.overruled |= source.overruled
+    for other in (each for source in sources for each in source.items()):
+        if other.key not in draft or draft[other.key].fact != other.fact:
+            draft.overrule(other)
+            continue
+        draft.support(other.key, [note for note in other.evidence if not note.is_finding])
+        if draft[other.key].check == "unchecked" != other.check:
+            draft.mark(other.key, other.check, [note for note in other.evidence if note.is_finding])
+        if other.region and not draft[other.key].region:
+            draft.put(replace(draft[other.key], region=other.region))
     return graph_of(draft)

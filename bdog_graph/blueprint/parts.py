@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from bdog_graph.blueprint.keys import Key, key_of, one_line
+from bdog_graph.blueprint.regions import Region
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 
 _ONE_LINE = BeforeValidator(lambda text: one_line(text) if isinstance(text, str) else text)
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), _ONE_LINE]
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), _ONE_LINE]
 Value = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH), _ONE_LINE]
+# Set by code alone. `confirmed` and `contradicted` mean that a tool, or a look at a close-up that
+# was not told the fact, says the same or says otherwise.
+Check = Literal["confirmed", "contradicted", "unchecked"]
+
+
+def optional(default: Any, description: str | None = None) -> Any:
+    """A field that is left out of JSON while it has its default."""
+    return Field(default, description=description, exclude_if=lambda value: value == default)
 
 
 class Frozen(BaseModel):
@@ -23,17 +32,23 @@ class Evidence(Frozen):
     text: Text
     author: str
     round: int
+    attribute: Name | None = optional(None, "On an entity: which of its attributes this is for.")
+    region: Region | None = optional(None)
+    is_finding: bool = optional(False, "It comes from a check, and not from a debater.")
 
 
 class Attribute(Frozen):
     name: Name
     value: Value
+    check: Check = optional("unchecked")
 
 
 class Entity(Frozen):
     name: Name
     attributes: list[Attribute] = []
     evidence: list[Evidence] = []
+    region: Region | None = optional(None)
+    check: Check = optional("unchecked")
 
 
 class Relation(Frozen):
@@ -41,10 +56,18 @@ class Relation(Frozen):
     label: Name
     target: Name
     evidence: list[Evidence] = []
+    check: Check = optional("unchecked")
 
     @property
     def key(self) -> Key:
         return key_of(self.source, self.label, self.target)
+
+
+class Overruled(Frozen):
+    """A fact that was replaced or dropped, with the evidence that had been given about it."""
+
+    fact: str
+    evidence: list[Evidence]
 
 
 class Parts(Frozen):
@@ -52,3 +75,4 @@ class Parts(Frozen):
 
     entities: list[Entity] = []
     relations: list[Relation] = []
+    overruled: list[Overruled] = optional([])

@@ -28,6 +28,7 @@ def evaluate(
     limit: Annotated[
         int | None, Option(metavar="N", min=1, help="Only the first N questions.")
     ] = None,
+    metric: options.Metric = None,
     concurrency: options.Concurrency = None,
     blueprints: Annotated[
         Path | None, Option(metavar="FILE", help="Ready-made graphs, by id.")
@@ -86,7 +87,13 @@ def evaluate(
         split=split,
         limit=limit,
         blueprints=blueprints,
+        metric=metric,
+        earlier=(earlier := Folder(folder).earlier()),
     )
+    if earlier and earlier.format == 1:
+        report(
+            "This run began with an earlier version's prompts, and goes on with today's.", "yellow"
+        )
     models = dict.fromkeys(spec for each in plan.methods.values() for spec in models_named(each))
     report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")
     if not plan.has_images:
@@ -109,12 +116,16 @@ def evaluate(
         record_experiments(Folder(folder), plan.dataset)
 
 
-def score(file: Annotated[Path, Argument(metavar="FILE")], as_json: options.AsJson = False) -> None:
+def score(
+    file: Annotated[Path, Argument(metavar="FILE")],
+    metric: options.Metric = None,
+    as_json: options.AsJson = False,
+) -> None:
     """Score a VLMEvalKit predictions file."""
     from bdog_graph.evaluation.predictions import score_predictions
     from bdog_graph.views.scores import predictions_view
 
-    scored = score_predictions(file)
+    scored = score_predictions(file, metric or "exact")
     if as_json:
         print_json(scored)
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -53,6 +53,10 @@ Rounds = Annotated[
 Debaters = Annotated[int | None, Option(metavar="N", help="Debaters on each side.  [default: 1]")]
 Seed = Annotated[int | None, Option(metavar="N", help="Make sampling repeatable.")]
 Cache = Annotated[bool, Option("--cache", help="Reuse accepted replies to identical requests.")]
+Metric = Annotated[
+    Literal["exact", "relaxed", "anls", "vqa", "printed"] | None,
+    Option(help="How free-text answers are scored.  [default: exact]"),
+]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting. Repeatable.")
 ]

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from bdog_graph.blueprint.edits import Rejected, apply_edits
+from bdog_graph.asking.choice import way_for
+from bdog_graph.blueprint.edits import apply_edits
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.debate.wire_format import GRAPH_SCHEMA, read_proposal
 from bdog_graph.engine.state import Update
-from bdog_graph.engine.step import Prompt, Step
-from bdog_graph.models.replies import Reply, UnreadableError
+from bdog_graph.engine.step import Step
+from bdog_graph.evidence.checks import with_checks
 
 
 async def draw_blueprint(step: Step) -> Update:
-    def read(reply: Reply) -> tuple[Blueprint, list[Rejected]]:
-        proposal = read_proposal(reply)
+    graph, rejected, update = step.state.blueprint, step.state.blueprint_rejected, Update()
+    if graph is None:
+        proposal = await (await way_for(step, "blueprint")).first_graph(step)
         size = step.settings.max_entities
         drawn = apply_edits(
             Blueprint(), proposal.edits, author="blueprint", round=0, max_entities=size
         )
-        if not drawn.graph.entities:
-            raise UnreadableError("it named no objects")
-        return drawn.graph, proposal.malformed + drawn.rejected
-
-    graph, rejected = step.state.blueprint, step.state.blueprint_rejected
-    if graph is None:
-        prompt = Prompt("blueprint")
-        graph, rejected = await step.ask("blueprint", "blueprint", prompt, GRAPH_SCHEMA, read)
+        graph = with_checks(step.state, drawn, proposal.quotes).graph
+        rejected, update = proposal.malformed + drawn.rejected, proposal.update
     step.emit("blueprint", graph=graph, rejected=rejected)
-    return {"blueprint": graph, "blueprint_rejected": rejected}
+    return update | {"blueprint": graph, "blueprint_rejected": rejected}

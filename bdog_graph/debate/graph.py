@@ -7,6 +7,7 @@
 5. Stop or loop it stops when the graphs match, or at the round cap       below
 
 With several debaters on a side, they work in parallel and one more node merges their graphs.
+The nodes that use tools, and those that wait for a person, are added to this flow from outside.
 """
 
 from __future__ import annotations
@@ -15,12 +16,15 @@ from typing import Literal
 
 from langgraph.graph import START
 
+from bdog_graph.blueprint.graph import lines
 from bdog_graph.debate.blueprinter import draw_blueprint
 from bdog_graph.debate.debaters import merge_opponents, merge_proponents, opponent, proponent
+from bdog_graph.debate.docket import without_lost_ties
 from bdog_graph.debate.moderator import Judgement, judge_round
 from bdog_graph.engine.flow import Flow
 from bdog_graph.engine.state import State, Update, required
 from bdog_graph.engine.step import Step
+from bdog_graph.question.values import meaning_of
 from bdog_graph.result import Round, StopReason, Turn
 
 
@@ -77,14 +81,17 @@ def end_round(step: Step, judgement: Judgement) -> Update:
         turns=state.turns,
         rulings=judgement.rulings,
         reasoning=verdict.reasoning,
+        grounds=verdict.grounds,
         agreed=graphs_match(state),
     )
     return {
         "rounds": [*state.rounds, finished],
         "verdict": verdict,
-        "stop_reason": stop_reason(step, agreed=finished.agreed),
+        "stop_reason": stop_reason(
+            step, agreed=finished.agreed, same_answer=answers_match(finished)
+        ),
         # The next round starts from the negative graph, and not from the moderator's conclusion.
-        "blueprint": state.negative,
+        "blueprint": without_lost_ties(state, required(verdict.conclusion)),
         "affirmative": None,
         "negative": None,
         "turns": None,
@@ -92,10 +99,12 @@ def end_round(step: Step, judgement: Judgement) -> Update:
     }
 
 
-def stop_reason(step: Step, *, agreed: bool) -> StopReason | None:
+def stop_reason(step: Step, *, agreed: bool, same_answer: bool = False) -> StopReason | None:
     """The stop rule. None means that another round follows."""
     if agreed:
         return "agreement"
+    if step.settings.stop == "answers" and same_answer:
+        return "same_answer"
     return "round_cap" if step.round >= step.settings.rounds else None
 
 
@@ -107,6 +116,22 @@ def graphs_match(state: State) -> bool:
         for turn in state.turns
         if turn.role == "opponent"
     )
+
+
+def answers_match(finished: Round) -> bool:
+    """Every debater gives the moderator's answer, and none of its grounds is in dispute."""
+    # An item that only the negative graph has is disputed too, if it replaced a value.
+    replaced = {str(edit) for turn in finished.turns for edit in turn.edits if edit.previous}
+    held = set(lines(required(finished.affirmative)).values())
+    opposed = {ruling.item for ruling in finished.rulings} & (held | replaced)
+    return is_unanimous(finished) and not any(
+        ground.fact in opposed or ground.check == "contradicted" for ground in finished.grounds
+    )
+
+
+def is_unanimous(finished: Round) -> bool:
+    answers = [turn.answer for turn in finished.turns if turn.role != "reviewer"]
+    return all(each and meaning_of(each) == meaning_of(finished.answer or "") for each in answers)
 
 
 def _objected_in_vain(turn: Turn) -> bool:

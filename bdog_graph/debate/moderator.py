@@ -1,80 +1,52 @@
-"""Step 4: the moderator keeps or drops each disputed item, and answers from the graph."""
+"""Step 4: the moderator keeps or drops each item that is not agreed, and answers from the graph."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from bdog_graph.blueprint.graph import Blueprint, facts
-from bdog_graph.blueprint.keys import key_of
-from bdog_graph.blueprint.merge import Claim, conclude, disputed
-from bdog_graph.debate.briefing import briefing
-from bdog_graph.engine.answering import answer_schema, read_verdict
-from bdog_graph.engine.state import required
-from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.asking.choice import way_for
+from bdog_graph.asking.way import Case, Rulings
+from bdog_graph.blueprint.draft import Draft
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.grounds import Ground, ground_of
+from bdog_graph.debate.docket import Docket, docket_of
+from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
-from bdog_graph.models.replies import Reply, UnreadableError
-from bdog_graph.models.schema import TEXT, YES_OR_NO
-from bdog_graph.result import Ruling, Turn
+from bdog_graph.question.values import meaning_of
+from bdog_graph.result import Ruling
+
+_MOST_GROUNDS = 5
 
 
 @dataclass(frozen=True)
 class Judgement:
     rulings: list[Ruling]
-    verdict: Verdict  # its conclusion is the agreed items, and the disputed ones that were kept
+    verdict: Verdict  # its conclusion is the agreed items, and the others that were kept
 
 
 async def judge_round(step: Step) -> Judgement:
-    state, size = step.state, step.settings.max_entities
-    affirmative, negative = required(state.affirmative), required(state.negative)
-    agreed = conclude(affirmative, negative, [], state.tied, size)
-    claims = disputed(affirmative, negative, state.tied)
-    described = [_describe(claim, affirmative, negative, state.turns) for claim in claims]
-    keeps, verdict = await _ask(step, f"moderator, round {step.round}", agreed, described)
-    kept = [claim for claim, keep in zip(claims, keeps, strict=True) if keep]
-    conclusion = conclude(affirmative, negative, kept, state.tied, size)
-    rulings = [Ruling(item=claim.line, kept=_holds(conclusion, claim)) for claim in claims]
-    return Judgement(rulings, verdict.resting_on(conclusion))
+    return await judge(step, f"moderator, round {step.round}", docket_of(step.state))
+
+
+async def judge(step: Step, name: str, docket: Docket) -> Judgement:
+    case = Case(name, docket.conclusion([]), docket.claims, docket.arguments())
+    ruled = await (await way_for(step, "moderator")).rulings(step, case)
+    kept = [claim for claim, keep in zip(docket.claims, ruled.keeps, strict=True) if keep]
+    conclusion = docket.conclusion(kept)
+    rulings = [Ruling(item=each.line, kept=each.is_in(conclusion)) for each in docket.claims]
+    return Judgement(rulings, ruled.verdict.resting_on(conclusion, _grounds(conclusion, ruled)))
 
 
 async def judge_graph(step: Step, name: str, graph: Blueprint) -> Verdict:
     """The moderator's answer from one graph, with nothing in dispute."""
-    _, verdict = await _ask(step, name, graph, [])
-    return verdict.resting_on(graph)
+    ruled = await (await way_for(step, "moderator")).rulings(step, Case(name, graph))
+    return ruled.verdict.resting_on(graph, _grounds(graph, ruled))
 
 
-async def _ask(
-    step: Step, name: str, agreed: Blueprint, claims: list[str]
-) -> tuple[list[bool], Verdict]:
-    """Whether to keep each claim, and the answer."""
-    fields = [f"keep_{number}" for number in range(1, len(claims) + 1)]
-
-    def read(reply: Reply) -> tuple[list[bool], Verdict]:
-        data = reply.json("answer") if fields else {}
-        said = {field: str(data.get(field)).lower() for field in fields}
-        if unruled := [field for field in fields if said[field] not in ("true", "false")]:
-            raise UnreadableError(f"{unruled[0]} was not true or false")
-        return [said[field] == "true" for field in fields], read_verdict(reply, step.question)
-
-    schema = answer_schema(step.question, reasoning=TEXT, **dict.fromkeys(fields, YES_OR_NO))
-    prompt = Prompt("moderator", briefing(step, agreed) | {"claims": claims})
-    return await step.ask(name, "moderator", prompt, schema, read)
-
-
-def _holds(graph: Blueprint, claim: Claim) -> bool:
-    return facts(graph).get(claim.key) == facts(claim.graph)[claim.key]
-
-
-def _describe(claim: Claim, affirmative: Blueprint, negative: Blueprint, turns: list[Turn]) -> str:
-    """The item, who holds it, and what was said for and against it this round."""
-    holders = {"proponents": _holds(affirmative, claim), "opponents": _holds(negative, claim)}
-    held_by = " and ".join(side for side, holds in holders.items() if holds)
-    arguments = []
-    for edit in (edit for turn in turns for edit in turn.edits if edit.reason):
-        if edit.key == claim.key:
-            same = not edit.attribute or key_of(edit.value or "") == (
-                facts(claim.graph)[claim.key],
-            )
-            arguments.append(
-                f"{'for' if same and edit.op != 'prune' else 'against'}: {edit.reason}"
-            )
-    return "; ".join([f"{claim.line} (from the {held_by})", *dict.fromkeys(arguments)])
+def _grounds(conclusion: Blueprint, ruled: Rulings) -> list[Ground]:
+    """The facts that it named or, if it named none, those whose value is its answer."""
+    draft, answer = Draft(conclusion), meaning_of(ruled.verdict.answer_text)
+    keys = [key for key in dict.fromkeys(ruled.grounds) if key in draft] or [
+        item.key for item in draft.items() if item.value and meaning_of(item.value) == answer
+    ]
+    return [ground_of(draft, key) for key in keys[:_MOST_GROUNDS]]

@@ -8,11 +8,15 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage
 
-from bdog_graph.blueprint.graph import lines
-from bdog_graph.blueprint.keys import key_of, one_line
+from bdog_graph.blueprint.draft import Draft
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.grounds import described
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.errors import BdogError
 from bdog_graph.models.messages import images_in
 from bdog_graph.result import STOP_REASONS, Result
+from bdog_graph.tools.findings import failures_of
 
 _OPTION = re.compile(r"\s*\(?([A-Za-z])[.)]\s+(\S.*)")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<#|~$&]")
@@ -41,18 +45,27 @@ def escaped(text: str) -> str:
 
 
 def reply_text(result: Result) -> str:
+    pictures, graph = len(result.question.images), result.conclusion or Blueprint()
+    lists = {
+        "Grounds": [described(ground, pictures) for ground in result.grounds],
+        "Evidence": [_quoting(item.line, item.evidence) for item in Draft(graph).items()],
+        "Overruled": [_quoting(each.fact, each.evidence) for each in graph.overruled],
+    }
+    grounds, *rest = (
+        "\n".join([f"**{title}:**", *(f"- {escaped(row)}" for row in rows)]) if rows else ""
+        for title, rows in lists.items()
+    )
     parts = [
         f"**Answer:** {escaped(result.question.labelled(result.answer or ''))}",
+        grounds,
         escaped(result.reasoning),
+        *map(escaped, failures_of(result.looks)),
+        *rest,
     ]
-    if graph := result.conclusion:
-        notes = {key_of(entity.name): entity.evidence for entity in graph.entities}
-        notes |= {relation.key: relation.evidence for relation in graph.relations}
-        rows = [
-            "; ".join([line, *(f'"{note.text}" ({note.author})' for note in notes.get(key, []))])
-            for key, line in lines(graph).items()
-        ]
-        parts.append("\n".join(["**Evidence:**", *(f"- {escaped(row)}" for row in rows)]))
     if result.stop_reason:
         parts.append(f"Stopped because {STOP_REASONS[result.stop_reason]}.")
     return "\n\n".join(filter(None, parts))
+
+
+def _quoting(fact: str, evidence: Sequence[Evidence]) -> str:
+    return "; ".join([fact, *(f'"{note.text}" ({note.author})' for note in evidence)])

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 
 from langchain_core.messages import RemoveMessage
@@ -18,19 +20,20 @@ from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 
 from bdog_graph.blueprint.edits import Rejected, fit
-from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.graph import Blueprint, without_checks
 from bdog_graph.engine.chat import question_in
 from bdog_graph.engine.flow import Flow
 from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.pictures import load_pictures, save_pictures
 from bdog_graph.engine.state import Header, Json, Update
-from bdog_graph.errors import BdogError
+from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.models.messages import images_in, without_images
 from bdog_graph.question.images import ImageSource, Picture, is_hash, require_few_enough
 from bdog_graph.question.question import Question
 from bdog_graph.result import FORMAT
 from bdog_graph.settings import Settings
 from bdog_graph.templates import load_prompts
+from bdog_graph.tools.registry import READ
 
 VERSION = version("bdog-graph")
 
@@ -47,6 +50,9 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
     hashes, new_pictures = await _pictures(sources, host, terms, runtime.store)
     if runtime.store is not None:
         await save_pictures(runtime.store, terms.owner, new_pictures)
+
+    if hashes and READ not in settings.tools and _has_usual_tools(settings):
+        _say_how_to_install()
 
     is_subgraph = place is not None and "|" in place.checkpoint_ns
     thread = place.thread_id if place and not is_subgraph else None
@@ -70,6 +76,8 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
         "owner": terms.owner,
         "inline_images": {each.hash: each for each in new_pictures if runtime.store is None},
         "messages": [RemoveMessage(REMOVE_ALL_MESSAGES)] if is_subgraph else lighter,
+        "looks": None,
+        "wanted_looks": None,
         "blueprint": blueprint,
         "blueprint_rejected": rejected,
         "affirmative": None,
@@ -77,6 +85,7 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
         "tied": [],
         "turns": None,
         "rounds": [],
+        "glances": None,
         "pending_review": None,
         "reviews": [],
         "locked": [],
@@ -87,6 +96,17 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
         "ignoring_schemas": None,
         "result": None,
     }
+
+
+def _has_usual_tools(settings: Settings) -> bool:
+    return bool(settings.tools) and "tools" not in settings.model_fields_set
+
+
+@cache
+def _say_how_to_install() -> None:
+    """Once in a process."""
+    cause = missing_extra("ocr", "Reading and checking the print in pictures")
+    logging.getLogger("bdog_graph").warning(cause.message)
 
 
 def input_for(question: Question, images: list[str], start_from: Blueprint | None) -> Json:
@@ -124,7 +144,7 @@ def _first_graph(
     if not flow.takes_blueprint:
         cause = f"the method {settings.method} has no use for a blueprint"
         return None, [Rejected(item="the ready-made graph", cause=cause)]
-    fitted = fit(given, settings.max_entities)
+    fitted = fit(without_checks(given), settings.max_entities)
     return fitted.graph, fitted.rejected
 
 

@@ -1,21 +1,34 @@
-"""Images live in the LangGraph store, once each, and the state holds only their hashes."""
+"""Pictures live in the LangGraph store, once each, and the state holds only their hashes.
+
+Beside a picture lies what is derived from it: its original, its close-ups and the tools' findings.
+"""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from typing import Any
+from weakref import WeakValueDictionary
 
 from langgraph.store.base import BaseStore
 
 from bdog_graph.engine.owners import label_of
 from bdog_graph.errors import BdogError
-from bdog_graph.question.images import Picture
+from bdog_graph.question.images import HASH_PREFIX, Picture
 
 IMAGES = ("bdog", "images")
+DERIVED = ("bdog", "derived")
+_ORIGINAL = "original"
+_being_made: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
 
 
 def picture_namespace(owner: str) -> tuple[str, ...]:
     return (*IMAGES, label_of(owner))
+
+
+def _derived_namespace(owner: str, image_hash: str) -> tuple[str, ...]:
+    return (*DERIVED, label_of(owner), image_hash.removeprefix(HASH_PREFIX))
 
 
 # These use the blocking calls in a thread, since some stores have no async ones.
@@ -25,19 +38,50 @@ async def save_pictures(store: BaseStore, owner: str, pictures: Iterable[Picture
         await asyncio.to_thread(
             store.put, picture_namespace(owner), picture.hash, value, index=False
         )
+        if picture.original:
+            place = _derived_namespace(owner, picture.hash), _ORIGINAL
+            await asyncio.to_thread(store.put, *place, {"base64": picture.original}, index=False)
 
 
 async def load_pictures(
-    store: BaseStore | None, owner: str, hashes: Iterable[str]
+    store: BaseStore | None, owner: str, hashes: Iterable[str], *, with_originals: bool = False
 ) -> list[Picture]:
     pictures = []
     for image_hash in hashes:
-        item = (
-            await asyncio.to_thread(store.get, picture_namespace(owner), image_hash)
-            if store
-            else None
-        )
+        item = await _get(store, picture_namespace(owner), image_hash)
         if not item:
             raise BdogError("An image of this question is no longer in the store.")
-        pictures.append(Picture(**item.value))
+        picture = Picture(item["mime_type"], item["base64"])
+        if with_originals and (
+            original := await _get(store, _derived_namespace(owner, image_hash), _ORIGINAL)
+        ):
+            picture = replace(picture, original=original["base64"])
+        pictures.append(picture)
     return pictures
+
+
+async def derived(
+    store: BaseStore | None,
+    owner: str,
+    image_hash: str,
+    name: str,
+    make: Callable[[], Awaitable[dict[str, Any]]],
+) -> dict[str, Any]:
+    """What `make` gives, made once for a picture however many debates ask for it."""
+    namespace = _derived_namespace(owner, image_hash)
+    async with _being_made.setdefault(
+        (asyncio.get_running_loop(), namespace, name), asyncio.Lock()
+    ):
+        value = await _get(store, namespace, name)
+        if value is None:
+            value = await make()
+            if store:
+                await asyncio.to_thread(store.put, namespace, name, value, index=False)
+        return value
+
+
+async def _get(
+    store: BaseStore | None, namespace: tuple[str, ...], key: str
+) -> dict[str, Any] | None:
+    item = await asyncio.to_thread(store.get, namespace, key) if store else None
+    return item.value if item else None

@@ -4,6 +4,7 @@ LangGraph stores it as plain JSON, and its keys are part of the stored format. A
 values from a `State` and returns them in an `Update`, so mypy checks every key and value.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_origin, get_type_hints
@@ -21,8 +22,10 @@ from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
-from bdog_graph.result import Call, FirstAnswer, Result, Review, Round, StopReason, Turn
+from bdog_graph.result import Call, FirstAnswer, Glance, Result, Review, Round, StopReason, Turn
 from bdog_graph.settings import Settings
+from bdog_graph.tools.findings import Finding, Look
+from bdog_graph.tools.printed import Print
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -84,6 +87,9 @@ class State(Stored):
     owner: str  # whose images these are
     inline_images: dict[str, Picture]  # by hash; used only when there is no store
 
+    looks: Annotated[list[Look], extend_or_clear]
+    wanted_looks: Annotated[list[Look], extend_or_clear]  # close-ups that are yet to be cut
+
     blueprint: Blueprint | None  # the graph that the next proponents read
     blueprint_rejected: list[Rejected]
     affirmative: Blueprint | None
@@ -91,6 +97,7 @@ class State(Stored):
     tied: list[Key]  # the items that a side's vote tied on, this round
     turns: Annotated[list[Turn], extend_or_clear]  # of the round in progress
     rounds: list[Round]
+    glances: Annotated[list[Glance], extend_or_clear]  # since a reviewer last changed anything
 
     pending_review: Json | None  # the request, exactly as a reviewer's app receives it
     reviews: list[Review]
@@ -128,6 +135,14 @@ class State(Stored):
         """Empty before any round has finished. This is far quicker than reading all `rounds`."""
         return Round.model_validate(self.values["rounds"][-1]) if self.rounds_finished else Round()
 
+    @cached_property
+    def found(self) -> dict[str, Print]:
+        """By tool, on all the pictures together."""
+        findings: defaultdict[str, list[Finding]] = defaultdict(list)
+        for look in self.looks:
+            findings[look.tool] += look.findings
+        return {tool: Print(some) for tool, some in findings.items() if some}
+
     def for_seat(self, seat: int) -> Json:
         """The input of one parallel run. Each is stored, so it leaves out what no seat reads."""
         unread = ("messages", "calls", "result", "first_answer")
@@ -135,7 +150,8 @@ class State(Stored):
         rounds: list[Json] = [{} for _ in sent["rounds"]]
         if rounds:
             last = sent["rounds"][-1]
-            rounds[-1] = {"turns": _without_graphs(last["turns"]), "reasoning": last["reasoning"]}
+            rounds[-1] = {key: last[key] for key in ("negative", "rulings", "reasoning", "answer")}
+            rounds[-1]["turns"] = _without_graphs(last["turns"])
         return sent | {"rounds": rounds, "turns": _without_graphs(sent["turns"]), "seat": seat}
 
 
@@ -151,6 +167,8 @@ class Update(TypedDict, total=False):
     by_chat: bool
     owner: str
     inline_images: dict[str, Picture]
+    looks: list[Look] | None
+    wanted_looks: list[Look] | None
     blueprint: Blueprint | None
     blueprint_rejected: list[Rejected]
     affirmative: Blueprint | None
@@ -158,6 +176,7 @@ class Update(TypedDict, total=False):
     tied: list[Key]
     turns: list[Turn] | None
     rounds: list[Round]
+    glances: list[Glance] | None
     pending_review: Json | None
     reviews: list[Review]
     locked: list[Key]

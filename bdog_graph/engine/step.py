@@ -13,17 +13,19 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import get_runtime
 from pydantic_core import to_jsonable_python
 
+from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.host import Host
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
-from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.engine.sight import Shown, Sight, blocks_of, fitted, labelled
 from bdog_graph.engine.state import State, Update
+from bdog_graph.engine.transcript import transcript
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.gateway import Caller
+from bdog_graph.models.profiles import Profile
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import Request
 from bdog_graph.models.schema import Schema
-from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
 from bdog_graph.settings import model_for
 from bdog_graph.templates import Prompts, load_prompts
@@ -41,6 +43,11 @@ class Prompt:
     # Prompts that end by restating the question show the options there in any case.
     show_options: bool | None = None
     after: Sequence[BaseMessage] = ()  # earlier messages, such as worked examples
+    close_ups: Mapping[Region, str | None] = field(default_factory=dict)  # with their labels
+    show_pictures: bool = True
+    show_findings: bool = True
+    show_question: bool = True
+    image_edge: int | None = None  # in place of the setting's or the profile's
 
 
 class Step:
@@ -57,6 +64,7 @@ class Step:
             runtime.store, place.thread_id if place else None, place.task_id if place else ""
         )
         self.ignoring_schemas: set[str] = set()  # found out in this step
+        self.sight = Sight(state, runtime.store)
         self._runtime = runtime
         self._prompt_values: dict[str, object] = {}
 
@@ -72,7 +80,7 @@ class Step:
     def reframed(self, question: Question, **prompt_values: object) -> Step:
         """The same step, but models are shown `question`, and every prompt gets these values."""
         other = copy.copy(self)
-        other.question, other._prompt_values = question, prompt_values
+        other.question, other._prompt_values = question, self._prompt_values | prompt_values
         return other
 
     def emit(self, event: str, **fields: object) -> None:
@@ -83,19 +91,35 @@ class Step:
         folder = self.settings.prompts
         return await asyncio.to_thread(load_prompts, folder) if folder else load_prompts()
 
-    async def message(self, prompt: Prompt) -> HumanMessage:
-        shown = (
-            not self.settings.hide_options if prompt.show_options is None else prompt.show_options
-        )
+    async def profile(self, role: str) -> Profile:
+        return await self.host.gateway.profile(model_for(self.settings, role, self.seat))
+
+    def image_edge(self, profile: Profile) -> int:
+        return self.settings.image_edge or profile.image_edge
+
+    async def message(self, prompt: Prompt, role: str = "answerer") -> HumanMessage:
+        profile, prompts = await self.profile(role), await self.prompts()
+        edge = prompt.image_edge or self.image_edge(profile)
+        shown = labelled(await self.sight.shown_to(profile, edge)) if prompt.show_pictures else []
+        for region, label in prompt.close_ups.items():
+            shown.append(
+                Shown(await fitted(await self.sight.close_up(region), profile, edge), label)
+            )
+        hidden = self.settings.hide_options
         values = {
             "question": self.question,
-            "show_options": shown,
+            "show_options": not hidden if prompt.show_options is None else prompt.show_options,
             "source": ("question", "image", "images")[min(len(self.question.images), 2)],
             "max_entities": self.settings.max_entities,
+            "very_small": profile.is_very_small,
             **self._prompt_values,
             **prompt.values,
         }
-        return compose(await self.prompts(), prompt.name, await self._pictures(), values)
+        found = ""
+        if prompt.show_findings and self.state.looks:
+            found = prompts.render("findings", **values, **transcript(self.state, profile))
+        names = ["question" if prompt.show_question else None, prompt.name]
+        return compose(prompts, names, shown, values, found)
 
     async def ask(
         self,
@@ -109,10 +133,17 @@ class Step:
     ) -> T:
         """What `read` makes of the reply of this role's model."""
         spec = model_for(self.settings, role, self.seat)
-        messages = [*prompt.after, await self.message(prompt)]
+        messages = [*prompt.after, await self.message(prompt, role)]
         doubted = spec in self.state.ignoring_schemas
         request = Request(
-            name, spec, messages, schema, prompt.name, sample, spell_out_schema=doubted
+            name,
+            spec,
+            messages,
+            schema,
+            prompt.name,
+            sample,
+            image_edge=prompt.image_edge,
+            spell_out_schema=doubted,
         )
 
         def read_and_note(reply: Reply) -> T:
@@ -139,18 +170,17 @@ class Step:
         owner = self.state.owner if self.state.owner != LOCAL_OWNER else current_user()
         return ReplyCache(store, label_of(owner or LOCAL_OWNER))
 
-    async def _pictures(self) -> list[Picture]:
-        if inline := self.state.inline_images:
-            return [inline[image_hash] for image_hash in self.question.images]
-        return await load_pictures(self._runtime.store, self.state.owner, self.question.images)
-
 
 Node = Callable[[Step], Awaitable[Update]]
 
 
 def compose(
-    prompts: Prompts, template: str | None, pictures: list[Picture], values: Mapping[str, object]
+    prompts: Prompts,
+    names: Sequence[str | None],
+    shown: Sequence[Shown],
+    values: Mapping[str, object],
+    found: str = "",
 ) -> HumanMessage:
-    text = "\n".join(prompts.render(name, **values) for name in ("question", template) if name)
-    images = [{"type": "image", "base64": p.base64, "mime_type": p.mime_type} for p in pictures]
-    return HumanMessage([*images, {"type": "text", "text": text}])
+    text = "\n".join(prompts.render(name, **values) for name in names if name)
+    text = f"{found}\n\n{text}" if found else text
+    return HumanMessage([*blocks_of(shown), {"type": "text", "text": text}])

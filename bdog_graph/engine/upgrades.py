@@ -31,9 +31,12 @@ def upgraded(values: Values) -> Values:
 
 def _from_1(values: Values) -> Values:
     changes: dict[str, Any] = {"origin": values.get("origin") or {}}
+    # It had no tools, and a debate keeps the settings that it began with.
+    header = values["header"]
+    changes["header"] = header | {"settings": {"tools": []} | header["settings"]}
     # Format 1 kept a ready-made graph even for a method that never reads one, and then took that
     # method for a debate with rounds still to come.
-    if values["header"]["method"] not in ("bdog", "adaptive", "graph-only"):
+    if header["method"] not in ("bdog", "adaptive", "graph-only"):
         changes["blueprint"] = None
     return {**values, **changes}
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, ConfigDict
 
 from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.question.question import Question
 from bdog_graph.result import ConfidenceSource
 
@@ -21,6 +24,7 @@ class Verdict(BaseModel):
     probabilities: dict[str, float] | None = None
     reasoning: str = ""
     conclusion: Blueprint | None = None
+    grounds: list[Ground] = []
 
     @classmethod
     def of(
@@ -32,6 +36,7 @@ class Verdict(BaseModel):
         source: ConfidenceSource = "probabilities",
         reasoning: str = "",
         conclusion: Blueprint | None = None,
+        grounds: Sequence[Ground] = (),
     ) -> Verdict:
         """`shares` holds each answer's probability, or its share of the votes."""
         return cls(
@@ -44,7 +49,8 @@ class Verdict(BaseModel):
             else None,
             reasoning=reasoning,
             conclusion=conclusion,
+            grounds=list(grounds),
         )
 
-    def resting_on(self, conclusion: Blueprint) -> Verdict:
-        return self.model_copy(update={"conclusion": conclusion})
+    def resting_on(self, conclusion: Blueprint | None, grounds: list[Ground]) -> Verdict:
+        return self.model_copy(update={"conclusion": conclusion, "grounds": grounds})

@@ -13,13 +13,14 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.calibration import USUAL_TARGETS
+from bdog_graph.evaluation.metrics import Metric
 from bdog_graph.evaluation.outcome import Outcome
 from bdog_graph.evaluation.scores import Score, score_methods
 from bdog_graph.files import replacing, storage_errors
 from bdog_graph.result import Result
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Manifest(BaseModel):
@@ -30,6 +31,7 @@ class Manifest(BaseModel):
     split: str | None = None
     questions: int
     whole: bool
+    metric: Metric = "exact"
     methods: dict[str, dict[str, Any]]  # by label: its settings, and hashes of the files it reads
     rows: dict[str, tuple[str, str]]  # by id, in order: hashes of its text and of its images
 
@@ -48,6 +50,9 @@ class Folder:
                     f"{self.path} is in format {stored['format']}, and this version of bdog-graph "
                     f"reads up to {FORMAT}: upgrade it."
                 )
+            if stored["format"] == 1:
+                for method in stored["methods"].values():
+                    method.setdefault("own", {})["tools"] = []
             return Manifest.model_validate(stored)
         except BdogError:
             raise
@@ -56,9 +61,12 @@ class Folder:
                 f"{self.path} is not an evaluation: it has no readable run.json."
             ) from None
 
+    def earlier(self) -> Manifest | None:
+        return self.manifest() if self._manifest.exists() else None
+
     def begin(self, manifest: Manifest) -> None:
         """Start a run, or add to the one here if nothing that shapes its answers has changed."""
-        old = self.manifest() if self._manifest.exists() else None
+        old = self.earlier()
         change = old and self._change(old, manifest)
         if change and {outcome.usage.calls for outcome in self.outcomes()} == {0}:
             self._outcomes.unlink()  # no model ever replied, as after a mistyped name
@@ -67,7 +75,7 @@ class Folder:
         elif old:
             merged = {"methods": old.methods | manifest.methods, "rows": old.rows | manifest.rows}
             larger = max(manifest, old, key=lambda each: each.questions)
-            manifest = larger.model_copy(update={**merged, "id": old.id})
+            manifest = larger.model_copy(update={**merged, "id": old.id, "format": FORMAT})
         self.write("run.json", manifest.model_dump_json())
         with self._outcomes.open("ab+") as file:
             if file.tell() and (file.seek(-1, os.SEEK_END), file.read(1))[1] != b"\n":
@@ -117,6 +125,8 @@ class Folder:
         return {m: s | {"pending": manifest.questions - s["questions"]} for m, s in scores.items()}
 
     def _change(self, old: Manifest, new: Manifest) -> str | None:
+        if old.metric != new.metric:
+            return f"its metric was {old.metric} and is now {new.metric}"
         for label, now in new.methods.items():
             # A method that is new to the folder must still share the run's common settings.
             before = old.methods.get(label) or {

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import re
 from collections import Counter
 from typing import Any
 
@@ -12,12 +10,8 @@ from pydantic import BaseModel
 from bdog_graph.blueprint.edits import diff
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.evaluation.datasets.rows import Row
-from bdog_graph.question.answers import plain_words, without_article
+from bdog_graph.evaluation.metrics import Metric, credit_for
 from bdog_graph.result import Failure, Result, Status, StopReason, Usage
-
-_NUMBER = re.compile(r"(-?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?:/(\d+))?\s*%?")
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
-_DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())}
 
 
 class RoundOutcome(BaseModel):
@@ -34,6 +28,8 @@ class Outcome(BaseModel):
     status: Status
     answer: str | None = None
     correct: bool = False
+    part_credit: float | None = None  # if its metric gives neither all nor nothing
+    first_correct: bool | None = None  # of the first answer, if the method gives one
     confidence: float | None = None
     stop_reason: StopReason | None = None
     error: Failure | None = None
@@ -44,25 +40,35 @@ class Outcome(BaseModel):
     categories: dict[str, str] = {}
     rotation_of: str | None = None
 
+    @property
+    def credit(self) -> float:
+        return float(self.correct) if self.part_credit is None else self.part_credit
 
-def outcome_of(row: Row, method: str, status: Status, **fields: Any) -> Outcome:
+
+def outcome_of(
+    row: Row, method: str, status: Status, metric: Metric = "exact", **fields: Any
+) -> Outcome:
+    credit = credit_of(row, fields.get("answer"), metric)
     return Outcome(
         id=row.id,
         method=method,
         status=status,
-        correct=is_correct(row, fields.get("answer")),
+        correct=is_correct(row, fields.get("answer"), metric),
+        part_credit=round(credit, 6) if 0 < credit < 1 else None,
         categories=row.categories,
         rotation_of=row.rotation_of,
         **fields,
     )
 
 
-def judge(row: Row, method: str, result: Result, blueprint_source: str | None) -> Outcome:
+def judge(
+    row: Row, method: str, result: Result, blueprint_source: str | None, metric: Metric
+) -> Outcome:
     rounds, previous = [], result.blueprint
     for finished in result.rounds:
         rounds.append(
             RoundOutcome(
-                correct=is_correct(row, finished.answer),
+                correct=is_correct(row, finished.answer, metric),
                 within=_changes(finished.affirmative, finished.negative),
                 between=_changes(previous, finished.conclusion),
             )
@@ -70,34 +76,28 @@ def judge(row: Row, method: str, result: Result, blueprint_source: str | None) -
         previous = finished.conclusion
     copied = {"answer", "confidence", "stop_reason", "error", "usage"}
     fields = result.model_dump(include=copied)
+    if result.first_answer:
+        fields["first_correct"] = is_correct(row, result.first_answer.answer, metric)
     return outcome_of(
-        row, method, result.status, rounds=rounds, blueprint_source=blueprint_source, **fields
+        row,
+        method,
+        result.status,
+        metric,
+        rounds=rounds,
+        blueprint_source=blueprint_source,
+        **fields,
     )
 
 
-def is_correct(row: Row, answer: str | None) -> bool:
+def credit_of(row: Row, answer: str | None, metric: Metric) -> float:
     if answer is None or row.question.choices:
-        return answer == row.gold[0]
-    return any(_same_text(answer, gold) for gold in row.gold)
+        return float(answer == row.gold[0])
+    return credit_for(answer, row.gold, metric)
 
 
-def _same_text(answer: str, gold: str) -> bool:
-    numbers = _number(answer), _number(gold)
-    if numbers[0] is not None and numbers[1] is not None:
-        return math.isclose(numbers[0], numbers[1], rel_tol=1e-9)
-    return _words(answer) == _words(gold)
-
-
-def _words(text: str) -> list[str]:
-    return [_DIGITS.get(word, word) for word in without_article(text).split()] or [text]
-
-
-def _number(text: str) -> float | None:
-    match = _NUMBER.fullmatch(plain_words(text))
-    try:
-        return float(match[1].replace(",", "")) / int(match[2] or 1) if match else None
-    except (ValueError, ZeroDivisionError):
-        return None
+def is_correct(row: Row, answer: str | None, metric: Metric = "exact") -> bool:
+    """Where a metric gives part credit, half of it or more."""
+    return credit_of(row, answer, metric) >= 0.5
 
 
 def _changes(before: Blueprint | None, after: Blueprint | None) -> dict[str, int]:

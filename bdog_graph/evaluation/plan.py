@@ -17,10 +17,12 @@ from bdog_graph.evaluation.datasets.dataset import Dataset
 from bdog_graph.evaluation.datasets.rows import Row
 from bdog_graph.evaluation.datasets.sources import find_source
 from bdog_graph.evaluation.folder import Manifest
+from bdog_graph.evaluation.metrics import Metric
 from bdog_graph.methods.choosing import file_digests, gateway_for, resolved
 from bdog_graph.methods.registry import method_named
 from bdog_graph.question.images import fingerprint
 from bdog_graph.settings import Settings, with_changes
+from bdog_graph.templates import load_prompts
 
 DEFAULT_METHODS = ("direct", "bdog")
 
@@ -44,12 +46,16 @@ def make_plan(
     split: str | None = None,
     limit: int | None = None,
     blueprints: Path | None = None,
+    metric: Metric | None = None,
+    earlier: Manifest | None = None,
 ) -> Plan:
+    """`earlier` is the run to go on with. Its tools and its metric hold unless others are named."""
+
     def resolve(settings: Settings) -> Settings:
         return settings if remote else resolved(settings, gateway_for(None))
 
     labels = labels or ([common.method] if "method" in common.model_fields_set else DEFAULT_METHODS)
-    methods = {label: resolve(_variant(label, common)) for label in labels}
+    methods = {label: resolve(_variant(label, common, earlier)) for label in labels}
     if any(settings.review for settings in methods.values()):
         raise BdogError("An evaluation does not wait for review. Leave that setting out.")
     if any(settings.cache != common.cache for settings in methods.values()):
@@ -64,7 +70,10 @@ def make_plan(
         has_images |= bool(row.images)
     if graphs and not joined:
         raise BdogError(f"No id in {blueprints} is the id of one of these questions.")
-    shared = resolve(with_changes(common, {"method": "bdog"})).model_dump(exclude={"method"})
+    shared = resolve(with_changes(common, {"method": "bdog"})).model_dump(
+        exclude={"method", "tools"}
+    )
+    shared["tools"] = common.tools if "tools" in common.model_fields_set else None
     shared["on_a_server"] = remote
     manifest = Manifest(
         version=VERSION,
@@ -72,10 +81,16 @@ def make_plan(
         split=split,
         questions=len(rows),
         whole=dataset.is_whole,
+        metric=metric or (earlier.metric if earlier else "exact"),
         methods={
             label: {
                 "common": shared,
-                "own": {"rounds": settings.rounds},  # its default depends on the method
+                # The defaults of the first two depend on the method.
+                "own": {
+                    "rounds": settings.rounds,
+                    "tools": settings.tools,
+                    "the hash of the prompts": load_prompts(settings.prompts).hash,
+                },
                 "files": _files(settings, graphs),
             }
             for label, settings in methods.items()
@@ -100,12 +115,16 @@ def text_digest(row: Row) -> str:
     )
 
 
-def _variant(label: str, common: Settings) -> Settings:
+def _variant(label: str, common: Settings, earlier: Manifest | None) -> Settings:
     """A label is a method with any settings of its own, as in `vote,samples=9`."""
     method, *assignments = re.split(r",(?=\w+=)", label)
     own = dict(assignment.split("=", 1) for assignment in assignments)
     method_named(method)
-    return with_changes(common, {**own, "method": method})
+    settings = with_changes(common, {**own, "method": method})
+    if earlier and label in earlier.methods and "tools" not in settings.model_fields_set:
+        tools = earlier.methods[label]["own"]["tools"]
+        return settings if tools == settings.tools else with_changes(settings, {"tools": tools})
+    return settings
 
 
 def _files(settings: Settings, graphs: ReadyMade | None) -> dict[str, str | None]:

@@ -10,6 +10,7 @@ from bdog_graph.evaluation.datasets.dataset import Dataset
 from bdog_graph.evaluation.datasets.rows import CATEGORIES
 from bdog_graph.evaluation.datasets.sources import find_source
 from bdog_graph.evaluation.folder import Folder
+from bdog_graph.evaluation.metrics import Metric
 from bdog_graph.evaluation.outcome import outcome_of
 from bdog_graph.evaluation.plan import text_digest
 from bdog_graph.evaluation.scores import Score, score
@@ -19,14 +20,14 @@ from bdog_graph.tables.reading import read_table
 from bdog_graph.tables.writing import write_table
 
 
-def score_predictions(path: Path) -> Score:
+def score_predictions(path: Path, metric: Metric = "exact") -> Score:
     outcomes = []
     rows = Dataset(str(path), find_source(str(path))).checked_rows()
     for row, record in zip(rows, read_table(path), strict=True):
         if "prediction" not in record.cells:
             raise BdogError(f"{record.place} has no column 'prediction'.")
         answer = read_answer(text_of(record.cells["prediction"]), row.question.choices)
-        outcomes.append(outcome_of(row, "predictions", "done", answer=answer))
+        outcomes.append(outcome_of(row, "predictions", "done", metric, answer=answer))
     return score(outcomes, whole=True)
 
 

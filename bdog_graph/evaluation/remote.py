@@ -18,6 +18,7 @@ from bdog_graph.evaluation.folder import Folder
 from bdog_graph.models.meter import Meter
 from bdog_graph.result import Result, total_usage
 from bdog_graph.runs.task import Task, thread_of
+from bdog_graph.settings import Settings
 
 _GRAPH = "bdog"
 
@@ -53,7 +54,7 @@ class Remote:
         return result
 
     async def _answer(self, task: Task, thread: str) -> Result:
-        client, images = self._client, [picture.data_url for picture in task.pictures]
+        client, images = self._client, [picture.fullest_data_url for picture in task.pictures]
         if (await client.threads.create(thread_id=thread, if_exists="do_nothing", graph_id=_GRAPH))[
             "status"
         ] == "busy":
@@ -70,7 +71,7 @@ class Remote:
                     input=None
                     if values.get("header")
                     else input_for(task.question, images, task.start_from),
-                    context=task.settings.model_dump(exclude_none=True),
+                    context=_context(task.settings),
                     raise_error=False,
                     on_disconnect="continue",
                 ),
@@ -93,3 +94,9 @@ class Remote:
             raise BdogError("The server's model or prompts have changed. Use a new --out folder.")
         if now.keys() - known.keys():
             self._folder.write(self._served.name, json.dumps(known | now))
+
+
+def _context(settings: Settings) -> Json:
+    """Unless the user named tools, the server uses those that it has."""
+    unset = {"tools"} - settings.model_fields_set
+    return settings.model_dump(exclude_none=True, exclude=unset)

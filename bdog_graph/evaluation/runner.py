@@ -101,7 +101,7 @@ class Runner:
             start_from, source = graphs.for_row(row) if graphs else (None, OWN)
         task = Task(debate_id(label, row.id), row.question, pictures, settings, start_from)
         try:
-            return judge(row, label, await answer(task), source)
+            return judge(row, label, await answer(task), source, self._plan.manifest.metric)
         except BdogError as error:
             # Not a model's failure, which comes as a Result: the disk, a server or a budget.
             self.tally.stop(error)

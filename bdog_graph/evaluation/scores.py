@@ -25,6 +25,7 @@ def score_methods(
             **score(outcomes, whole=whole),
             **_costs(outcomes),
             "against_direct": paired(outcomes, by_method[BASELINE]) if comparable else None,
+            "against_first_answer": _against_first_answer(outcomes),
             "stop_reasons": Counter(each.stop_reason for each in outcomes if each.stop_reason),
             "calibration": calibration(outcomes, targets),
             "by_round": _by_round(outcomes),
@@ -41,7 +42,7 @@ def score(outcomes: Sequence[Outcome], *, whole: bool) -> Score:
     circular = _rate(_all_rotations_right(outcomes)) if rotated else {}
     unanswered = [each for each in outcomes if each.answer is None]
     return {
-        **_rate([each.correct for each in outcomes]),
+        **_rate([each.credit for each in outcomes]),
         "circular_accuracy": circular.get("accuracy"),
         "circular_interval": circular.get("interval"),
         "circular_questions": circular.get("questions"),
@@ -70,7 +71,16 @@ def paired(outcomes: Sequence[Outcome], baseline: Sequence[Outcome]) -> Score:
     }
 
 
-def _rate(verdicts: Sequence[bool]) -> Score:
+def _against_first_answer(outcomes: Sequence[Outcome]) -> Score | None:
+    firsts = [
+        each.model_copy(update={"correct": each.first_correct})
+        for each in outcomes
+        if each.first_correct is not None
+    ]
+    return paired(outcomes, firsts) if firsts else None
+
+
+def _rate(verdicts: Sequence[float]) -> Score:
     right, total = sum(verdicts), len(verdicts)
     accuracy = right / total if total else None
     return {"questions": total, "accuracy": accuracy, "interval": wilson_interval(right, total)}
@@ -93,12 +103,12 @@ def _split(
 
 def _grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], str | None]) -> dict[str, Score]:
     groups = _split(outcomes, key)
-    return {name: _rate([each.correct for each in group]) for name, group in groups.items()}
+    return {name: _rate([each.credit for each in group]) for name, group in groups.items()}
 
 
 def _by_category(outcomes: Sequence[Outcome], column: str, *, rotated: bool) -> dict[str, Score]:
     return {
-        name: _rate([each.correct for each in group])
+        name: _rate([each.credit for each in group])
         | {"circular_accuracy": fmean(_all_rotations_right(group)) if rotated else None}
         for name, group in _split(outcomes, lambda each: each.categories.get(column)).items()
     }

@@ -7,7 +7,7 @@ import math
 _Z = 1.959964  # 95%, two-sided
 
 
-def wilson_interval(right: int, total: int) -> tuple[float, float]:
+def wilson_interval(right: float, total: int) -> tuple[float, float]:
     if total == 0:
         return 0.0, 1.0
     centre = (right + _Z**2 / 2) / (total + _Z**2)

@@ -9,7 +9,6 @@ from pathlib import Path
 from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.errors import BdogError
-from bdog_graph.methods.custom import load_builder, split_method
 from bdog_graph.methods.examples import load_examples
 from bdog_graph.methods.registry import method_named
 from bdog_graph.models import specs
@@ -17,6 +16,8 @@ from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.images import fingerprint
 from bdog_graph.settings import Settings, models_named, with_changes
 from bdog_graph.templates import load_prompts
+from bdog_graph.tools.registry import require_tool
+from bdog_graph.user_code import file_and_function, load_function
 
 _SHARED = Gateway()  # keeps connections, and what each server has refused, from call to call
 
@@ -42,10 +43,14 @@ def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Sett
         "prompts": settings.prompts and str(_absolute(settings.prompts)),
         "examples": settings.examples and str(_absolute(settings.examples)),
     }
-    if own := split_method(settings.method):
-        load_builder(_absolute(own[0]), own[1])
-        changes["method"] = f"{_absolute(own[0])}:{own[1]}"
+    if own := file_and_function(settings.method):
+        load_function(_absolute(own[0]), own[1])
+        changes["method"] = _anchored(settings.method)
+    if any(map(file_and_function, settings.tools)):
+        changes["tools"] = [_anchored(tool) for tool in settings.tools]
     chosen = with_changes(settings, changes)
+    for tool in chosen.tools:
+        require_tool(tool)
     gateway.require_usable(models_named(chosen))
     if chosen.cache and gateway.own_spec:
         raise BdogError("A chat model object cannot be cached. Name the model as PROVIDER:NAME.")
@@ -61,12 +66,19 @@ def file_digests(settings: Settings) -> dict[str, str | None]:
     def digest(path: str | Path) -> str:
         return hashlib.sha256(fingerprint(Path(path))).hexdigest()[:16]
 
-    own = split_method(settings.method)
+    own = file_and_function(settings.method)
+    tools = {f"tool {each[1]}": each[0] for each in map(file_and_function, settings.tools) if each}
     return {
-        "prompts": load_prompts(settings.prompts).hash,
+        **{name: digest(file) for name, file in tools.items()},
+        "prompts": load_prompts(settings.prompts).own_hash,
         "examples": settings.examples and digest(settings.examples),
         "method": digest(own[0]) if own else None,
     }
+
+
+def _anchored(name: str) -> str:
+    own = file_and_function(name)
+    return f"{_absolute(own[0])}:{own[1]}" if own else name
 
 
 def _absolute(path: str | Path) -> Path:

@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import importlib.util
-import sys
 import warnings
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,32 +19,11 @@ from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.models.request import Request
 from bdog_graph.question.answers import read_answer
+from bdog_graph.user_code import file_and_function, load_function
 
 # The user's graph would inherit our `durability="sync"`, and wait for checkpoints that it does not
 # write. We pass another value, about which LangGraph then warns for no reason.
 warnings.filterwarnings("ignore", "`durability` has no effect")
-
-
-def split_method(method: str) -> tuple[Path, str] | None:
-    """The file and the function, if `method` is of this kind."""
-    file, _, function = method.rpartition(":")
-    return (Path(file), function) if file.endswith(".py") else None
-
-
-@cache
-def load_builder(file: Path, function: str) -> Callable[[BaseChatModel], Any]:
-    spec = importlib.util.spec_from_file_location(f"bdog_method_{file.stem}", file)
-    if spec is None or spec.loader is None or not file.is_file():
-        raise BdogError(f"There is no file {file}.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise BdogError(f"Cannot import {file}: {error!r}") from error
-    builder: Callable[[BaseChatModel], Any] | None = getattr(module, function, None)
-    if not callable(builder):
-        raise BdogError(f"{file} has no function '{function}'.")
-    return builder
 
 
 class MeteredModel(BaseChatModel):
@@ -74,7 +49,9 @@ class MeteredModel(BaseChatModel):
 
 async def custom_method(step: Step) -> Update:
     question, method = step.question, step.settings.method
-    build = await asyncio.to_thread(load_builder, *(split_method(method) or (Path(method), "")))
+    build = await asyncio.to_thread(
+        load_function, *(file_and_function(method) or (Path(method), ""))
+    )
     given = {
         "messages": [await step.message(Prompt(None, show_options=True))],
         "question": question.text,

@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from bdog_graph.engine.answering import ask_for_verdict
 from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.sight import fitted, labelled
 from bdog_graph.engine.state import Update
 from bdog_graph.engine.step import Prompt, Step, compose
 from bdog_graph.methods.examples import load_examples
@@ -17,10 +18,16 @@ from bdog_graph.methods.examples import load_examples
 async def direct_answer(step: Step) -> Update:
     shots: list[BaseMessage] = []
     if step.settings.examples:
-        prompts = await step.prompts()
+        prompts, profile = await step.prompts(), await step.profile("answerer")
         for example in await asyncio.to_thread(load_examples, step.settings.examples):
-            values = {"question": example.question, "show_options": True}
-            shots.append(compose(prompts, "direct", example.pictures, values))
+            values = {
+                "question": example.question,
+                "show_options": True,
+                "very_small": profile.is_very_small,
+            }
+            edge = step.image_edge(profile)
+            shown = labelled([await fitted(each, profile, edge) for each in example.pictures])
+            shots.append(compose(prompts, ["question", "direct"], shown, values))
             shots.append(AIMessage(json.dumps({"answer": example.answer})))
     prompt = Prompt("direct", show_options=True, after=shots)
     return {"verdict": await ask_for_verdict(step, "answer", "answerer", prompt, reasons=False)}

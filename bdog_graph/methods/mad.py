@@ -7,7 +7,7 @@ from typing import Literal
 
 from langgraph.graph import START
 
-from bdog_graph.debate.debaters import persona_of
+from bdog_graph.asking.in_json import persona_of
 from bdog_graph.debate.graph import debaters_of_a_side, stop_reason
 from bdog_graph.engine.answering import ask_for_verdict
 from bdog_graph.engine.flow import Flow

@@ -13,9 +13,10 @@ from bdog_graph.engine.assembly import assemble
 from bdog_graph.engine.flow import FINISH, Flow
 from bdog_graph.engine.host import Host
 from bdog_graph.errors import BdogError
+from bdog_graph.evidence.wiring import add_tools
 from bdog_graph.methods.adaptive.graph import adaptive_flow
 from bdog_graph.methods.cot import cot_flow
-from bdog_graph.methods.custom import custom_flow, split_method
+from bdog_graph.methods.custom import custom_flow
 from bdog_graph.methods.ddcot import ddcot_flow
 from bdog_graph.methods.direct import direct_flow
 from bdog_graph.methods.graph_only import answer_from_graph, graph_only_flow
@@ -24,6 +25,7 @@ from bdog_graph.methods.self_correct import self_correct_flow
 from bdog_graph.methods.vote import vote_flow
 from bdog_graph.review.wiring import add_review
 from bdog_graph.settings import ReviewPoint
+from bdog_graph.user_code import file_and_function
 
 _AT_THE_END: tuple[ReviewPoint, ...] = ("verdict", "unsure")
 _ANYWHERE: tuple[ReviewPoint, ...] = ("blueprint", "round", "deadlock", *_AT_THE_END)
@@ -33,6 +35,9 @@ _ANYWHERE: tuple[ReviewPoint, ...] = ("blueprint", "round", "deadlock", *_AT_THE
 class Method:
     flow: Flow
     review_points: tuple[ReviewPoint, ...] = _AT_THE_END
+
+    def __post_init__(self) -> None:
+        add_tools(self.flow)
 
 
 def _reviewed_between_rounds(flow: Flow) -> Flow:
@@ -59,7 +64,7 @@ CUSTOM = Method(add_review(custom_flow()))
 
 
 def method_named(name: str) -> Method:
-    if split_method(name):
+    if file_and_function(name):
         return CUSTOM
     if "=" in name:
         raise BdogError("Only `bdog eval` takes settings inside --method. Use --set KEY=VALUE.")

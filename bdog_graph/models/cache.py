@@ -36,6 +36,7 @@ class ReplyCache:
             "messages": [[each.type, each.content] for each in request.messages],
             "reply": [request.schema, request.recite, settings.max_tokens],
             "sampling": [request.sample, settings.temperature, settings.seed],
+            "image_edge": request.image_edge or settings.image_edge,
         }
         digest = hashlib.sha256(json.dumps(asked, default=str).encode()).hexdigest()
         # A user's own method may draw its samples by sending one request several times.

@@ -21,7 +21,7 @@ from bdog_graph.models import failures, providers, specs
 from bdog_graph.models.attempt import attempt
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.meter import Meter
-from bdog_graph.models.profiles import Profile, profile_of_chat
+from bdog_graph.models.profiles import Profile, name_of_chat, profile_of_chat
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import ROOM_OPTIONS, Request, reply_options, schema_options
 from bdog_graph.result import Call
@@ -214,5 +214,4 @@ def _with_note(messages: list[BaseMessage], note: str) -> list[BaseMessage]:
 def _spec_of(chat: object) -> str:
     if not hasattr(chat, "ainvoke"):
         raise BdogError(f"A model is a spec or a LangChain chat model, not {type(chat).__name__}.")
-    names = (getattr(chat, attribute, None) for attribute in ("model_name", "model"))
-    return f"{specs.OBJECT}:{next((n for n in names if isinstance(n, str)), type(chat).__name__)}"
+    return f"{specs.OBJECT}:{name_of_chat(chat) or type(chat).__name__}"

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from bdog_graph.limits import MAX_IMAGE_EDGE
+from bdog_graph.models.boxes import Boxes
 
 Dialect = Literal["openai", "gemini", "embedded", "other"]
 EMBEDDED_TYPE = "bdog-embedded"
 COMPATIBLE_SERVER = "bdog_compatible_server"  # a key of a chat model's metadata
+# These embedded models cut a picture into tiles, each as slow as a whole picture of that size.
+TILING_MODELS = ("idefics3", "smolvlm")
+TILE = 512  # pixels a side
 _VERY_SMALL = 10**9  # parameters
 
 
@@ -26,7 +33,14 @@ class Profile:
     samples_by_default: bool = True
     """Without a temperature it draws at random, rather than taking its likeliest token."""
     is_very_small: bool = False
-    """It follows a grammar better than instructions, and fills any room that it is given."""
+    """It cannot point or edit a graph, so it is asked short questions in its own words."""
+    boxes: Boxes = field(default_factory=Boxes)
+    image_edge: int = MAX_IMAGE_EDGE
+    """The longest side that it is sent, unless the setting of that name says otherwise."""
+    most_pixels: int | None = None
+    """Its provider would shrink a larger picture, and boxes in pixels would then be misplaced."""
+    cuts_tiles: bool = False
+    """It is given the picture as it is, and scales it to the image edge by itself."""
     runs_here: bool = False
     """It runs in this process, so it has no price and no timeout, and a retry cannot help."""
     questions_at_once: int = 8
@@ -63,6 +77,14 @@ LOCAL = Profile(
     runs_here=True,
     questions_at_once=16,
 )
+# By a pattern in the model's name, whichever server it is behind.
+_FAMILIES: dict[str, dict[str, Any]] = {
+    "gemini|gemma": {"boxes": Boxes("box_2d", y_first=True)},
+    "claude": {"boxes": Boxes(scale=None), "image_edge": 1568, "most_pixels": 1_150_000},
+    r"qwen-?2[._]5": {"boxes": Boxes("bbox_2d", scale=None), "most_pixels": 1_000_000},
+    "qwen": {"boxes": Boxes("bbox_2d")},
+    r"gpt|^o\d": {"boxes": Boxes(scale=999)},
+}
 BY_PROVIDER = {"openai": OPENAI, "google_genai": GEMINI, "local": LOCAL}
 _BY_CHAT_TYPE = {
     "openai-chat": OPENAI,
@@ -81,8 +103,17 @@ def profile_of_chat(chat: object) -> Profile:
     """Of a chat model that we built or a caller passed in, also through `bind` and the like."""
     inner: Any = getattr(chat, "bound", chat)
     profile = _BY_CHAT_TYPE.get(getattr(inner, "_llm_type", ""), Profile())
+    name = (name_of_chat(inner) or "").lower()
+    family = next((facts for pattern, facts in _FAMILIES.items() if re.search(pattern, name)), {})
+    profile = replace(profile, **family)
     if profile.runs_here:
-        return replace(profile, is_very_small=inner.parameters < _VERY_SMALL)
+        profile = replace(profile, is_very_small=inner.parameters < _VERY_SMALL)
+        return replace(profile, cuts_tiles=True, image_edge=TILE) if inner.cuts_tiles else profile
     if (getattr(inner, "metadata", None) or {}).get(COMPATIBLE_SERVER):
         return replace(profile, needs_older_room_option=True)
     return profile
+
+
+def name_of_chat(chat: object) -> str | None:
+    names = (getattr(chat, attribute, None) for attribute in ("model_name", "model"))
+    return next((name for name in names if isinstance(name, str)), None)

@@ -86,7 +86,7 @@ class Reply:
 
     @property
     def likelihoods(self) -> list[float]:
-        """Of the replies that the model was made to recite."""
+        """From the embedded model: of its own reply, or of each that it was made to recite."""
         return list(self.message.response_metadata["likelihoods"])
 
     @property

@@ -26,6 +26,7 @@ class Request:
     prompt: str | None = None  # the name of the prompt file that the last message ends with
     sample: int | None = None  # numbers a draw that must differ from its siblings
     recite: Sequence[str] = ()  # replies to score, in place of the model's own
+    image_edge: int | None = None  # for a model that scales pictures by itself
     spell_out_schema: bool = False  # in the prompt too, for a server that seems to ignore it
 
 
@@ -40,6 +41,8 @@ def reply_options(
         options["extra_body"] = {"max_tokens": room}
     if profile.takes_seed and settings.seed is not None:
         options["seed"] = settings.seed + (request.sample or 0)
+    if profile.cuts_tiles:
+        options["image_edge"] = request.image_edge or settings.image_edge
     if request.recite:
         options["recite"] = list(request.recite)
     # After any reasoning a letter is all but certain, so its probability would say nothing.
@@ -60,8 +63,10 @@ def schema_options(profile: Profile, request: Request) -> dict[str, Any]:
         return {"response_format": {"type": "json_schema", "json_schema": named}}
     has_images = any(block["type"] == "image" for block in request.messages[-1].content_blocks)
     bounded = bounded_schema(schema, request.prompt, profile, has_images=has_images)
-    letters = only_letters(bounded) if profile.is_very_small else None
-    return {"letters": letters} if letters else {"schema": bounded}
+    if profile.is_very_small and list(bounded["properties"]) == ["answer"]:
+        # It answers better, and knows its doubt better, in its own words than in JSON.
+        return {"letters": letters} if (letters := only_letters(bounded)) else {"briefly": True}
+    return {"schema": bounded}
 
 
 def _temperature(profile: Profile, request: Request, settings: Settings) -> float | None:

@@ -6,11 +6,12 @@ import asyncio
 import base64
 import hashlib
 import io
+import math
 import os
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -35,6 +36,8 @@ _LARGEST_PNG = 4_000_000  # bytes, so that a question's images fit one request
 class Picture:
     mime_type: str
     base64: str
+    # The file itself, in base64, if it had to be shrunk. Only the tools ever open it.
+    original: str | None = None
 
     @cached_property
     def hash(self) -> str:
@@ -44,12 +47,18 @@ class Picture:
     def data_url(self) -> str:
         return f"data:{self.mime_type};base64,{self.base64}"
 
+    @property
+    def fullest_data_url(self) -> str:
+        """For a server of ours, whose tools need the original. Never for a model."""
+        return f"data:image;base64,{self.original}" if self.original else self.data_url
+
 
 def load_picture(source: ImageSource, name: str = "the image") -> Picture:
     """From a path, a file's bytes, a data URL or a PIL image."""
     if isinstance(source, Image.Image):
         _check_pixels(source, name)
-        return _encode(source)
+        whole = _saved(_as_shown(source), "PNG", compress_level=1) if _is_large(source) else None
+        return replace(_encode(source), original=whole.base64 if whole else None)
     if isinstance(source, bytes):
         return _from_bytes(source, name)
     if not isinstance(source, str | os.PathLike):
@@ -61,6 +70,45 @@ def load_picture(source: ImageSource, name: str = "the image") -> Picture:
             return _from_bytes(file.read(MAX_IMAGE_BYTES + 1), os.fspath(source))
     except OSError as error:
         raise BdogError(f"Cannot read {os.fspath(source)}: {error.strerror}.") from None
+
+
+def opened(picture: Picture) -> Image.Image:
+    """Upright, and at the fullest resolution that is kept."""
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        data = base64.b64decode(picture.original or picture.base64)
+        return _as_shown(Image.open(io.BytesIO(data), formats=_FORMATS))
+
+
+def size_of(picture: Picture) -> tuple[int, int]:
+    return Image.open(io.BytesIO(base64.b64decode(picture.base64))).size
+
+
+def resized(picture: Picture, edge: int, most_pixels: int | None = None) -> Picture:
+    """Within those bounds. An edge above the usual one is served from the original."""
+    if picture.original is None or edge <= MAX_IMAGE_EDGE:
+        picture, size = Picture(picture.mime_type, picture.base64), size_of(picture)
+        if _scale_for(size, edge, most_pixels) == 1:
+            return picture
+    return shrunk(opened(picture), edge, most_pixels, is_photo=picture.mime_type == "image/jpeg")
+
+
+def shrunk(
+    image: Image.Image, edge: int, most_pixels: int | None = None, *, is_photo: bool
+) -> Picture:
+    """It changes `image`, which must be upright and in sRGB."""
+    longest = max(1, int(max(image.size) * _scale_for(image.size, edge, most_pixels) + 1e-6))
+    image.thumbnail((longest, longest), Image.Resampling.LANCZOS)
+    image.info.clear()  # camera, place and comments are not sent on
+    if not is_photo:
+        png = _saved(image, "PNG")
+        if len(png.base64) * 3 // 4 <= _LARGEST_PNG:
+            return png
+    return _saved(image, "JPEG", quality=92)
+
+
+def _scale_for(size: tuple[int, int], edge: int, most_pixels: int | None) -> float:
+    by_area = math.sqrt(most_pixels / (size[0] * size[1])) if most_pixels else 1
+    return min(1, edge / max(size), by_area)
 
 
 def is_hash(text: str) -> bool:
@@ -115,9 +163,10 @@ def _from_bytes(data: bytes, name: str) -> Picture:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(io.BytesIO(data), formats=_FORMATS)
             _check_pixels(image, name)
+            original = base64.b64encode(data).decode() if _is_large(image) else None
             image.draft(None, (MAX_IMAGE_EDGE, MAX_IMAGE_EDGE))
             image.load()
-        return _encode(image, data)
+        return replace(_encode(image, data), original=original)
     except BdogError:
         raise
     except Image.DecompressionBombError:
@@ -127,6 +176,10 @@ def _from_bytes(data: bytes, name: str) -> Picture:
         raise BdogError(f"Cannot use {name}: it is not an image ({formats}).") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise BdogError(f"Cannot use {name}: it is damaged or cut short ({error}).") from None
+
+
+def _is_large(image: Image.Image) -> bool:
+    return max(image.size) > MAX_IMAGE_EDGE
 
 
 def _too_many_pixels(name: str) -> BdogError:
@@ -141,14 +194,7 @@ def _check_pixels(image: Image.Image, name: str) -> None:
 def _encode(image: Image.Image, original: bytes | None = None) -> Picture:
     if original is not None and _needs_no_change(image, original):
         return Picture(Image.MIME[str(image.format)], base64.b64encode(original).decode())
-    shown = _as_shown(image)
-    shown.thumbnail((MAX_IMAGE_EDGE, MAX_IMAGE_EDGE), Image.Resampling.LANCZOS)
-    shown.info.clear()  # camera, place and comments are not sent on
-    if image.format not in _PHOTO_FORMATS:
-        png = _saved(shown, "PNG")
-        if len(png.base64) * 3 // 4 <= _LARGEST_PNG:
-            return png
-    return _saved(shown, "JPEG", quality=92)
+    return shrunk(_as_shown(image), MAX_IMAGE_EDGE, is_photo=image.format in _PHOTO_FORMATS)
 
 
 def _needs_no_change(image: Image.Image, original: bytes) -> bool:

@@ -61,6 +61,8 @@ def _apply(step: Step, decision: Decision, request: Json) -> Update:
     )
     update = _effect_on_the_answer(step, review, ending=request["final"])
     update["reviews"] = [*state.reviews, review]
+    if review.edits or review.guidance:
+        update["glances"] = None  # those were taken without this reviewer's word
     if edited:
         update["turns"] = [
             Turn(role="reviewer", author=reviewer, edits=edited.edits, graph=edited.graph)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bdog_graph.blueprint.graph import Blueprint, lines
+from bdog_graph.blueprint.grounds import described
 from bdog_graph.blueprint.merge import disputed
 from bdog_graph.engine.chat import escaped
 from bdog_graph.engine.state import Json, State
@@ -50,6 +51,7 @@ def review_request(state: State, error: str | None = None) -> Json:
         "answer": verdict and verdict.answer,
         "answer_text": verdict and verdict.answer_text,
         "confidence": verdict and verdict.confidence,
+        "grounds": [ground.model_dump() for ground in verdict.grounds] if verdict else [],
         "graph": graph,
         **last.model_dump(include={"affirmative", "negative", "conclusion"}),
         "differences": _differences(last),
@@ -87,12 +89,14 @@ def _describe(state: State, details: Json) -> str:
     """Markdown, for inboxes that show nothing else."""
     options = [f"{letter}. {text}" for letter, text in state.question.options.items()]
     graph = lines(state.blueprint or Blueprint()).values()
+    grounds = state.verdict.grounds if state.verdict else []
     sections = {
         "Your last decision was not taken": [details["error"]] if details["error"] else [],
         "Question": [state.question.text, *options],
         "Graph": list(graph),
         "Disputed": [f"{each['item']} ({each['side']})" for each in details["differences"]],
         "Proposed answer": [details["answer_text"]] if details["answer"] else [],
+        "Its grounds": [described(ground, len(state.question.images)) for ground in grounds],
     }
     parts = [
         f"**{title}**\n" + "\n".join(f"- {escaped(row)}" for row in rows)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.engine.state import Json, State, as_stored
 from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.methods.registry import CUSTOM, METHODS, Method, graph_for, method_named
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
@@ -167,7 +169,10 @@ class Debates:
     async def _begin(self, task: Task, listener: Listener | None = None) -> Result:
         """Pictures are stored first and named by hash, since a graph's input is checkpointed."""
         thread = thread_of(task.id)
-        await self.saver.store.keep_pictures(thread, LOCAL_OWNER, task.pictures)
+        pictures, settings = task.pictures, task.settings
+        if not settings.tools and (settings.image_edge or 0) <= MAX_IMAGE_EDGE:
+            pictures = [replace(each, original=None) for each in pictures]  # nothing would open it
+        await self.saver.store.keep_pictures(thread, LOCAL_OWNER, pictures)
         given = input_for(task.question, [each.hash for each in task.pictures], task.start_from)
         terms = Terms(task.settings, task.id, origin=task.origin, may_name_stored_pictures=True)
         return await self._stream(thread, task, given, listener, terms)

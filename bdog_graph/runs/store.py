@@ -12,19 +12,25 @@ from langgraph.store.base import Op, SearchItem
 from langgraph.store.sqlite import SqliteStore
 
 from bdog_graph.engine.ledger import LEDGERS, ledger_namespace
-from bdog_graph.engine.pictures import IMAGES, picture_namespace, save_pictures
+from bdog_graph.engine.pictures import DERIVED, IMAGES, picture_namespace, save_pictures
 from bdog_graph.models.cache import REPLIES
-from bdog_graph.question.images import Picture
+from bdog_graph.question.images import HASH_PREFIX, Picture
 from bdog_graph.runs.index import DEBATES
 
 _ENTRY = f"prefix = '{'.'.join(DEBATES)}'"
 _FILTERS = ("status", "owner", "batch")
-_PICTURE_USES = """
+_IMAGES = ".".join(IMAGES)
+_PICTURE_USES = f"""
 CREATE TABLE IF NOT EXISTS picture_uses (
     thread_id TEXT NOT NULL, prefix TEXT NOT NULL, key TEXT NOT NULL,
     PRIMARY KEY (thread_id, prefix, key)
 );
 CREATE INDEX IF NOT EXISTS picture_users ON picture_uses (prefix, key);
+CREATE TRIGGER IF NOT EXISTS derived_goes_with_its_picture AFTER DELETE ON store
+WHEN old.prefix GLOB '{_IMAGES}.*' BEGIN
+    DELETE FROM store WHERE prefix = '{".".join(DERIVED)}' || substr(old.prefix, {len(_IMAGES) + 1})
+        || '.' || substr(old.key, {len(HASH_PREFIX) + 1});
+END;
 """
 _UNUSED = "NOT EXISTS (SELECT 1 FROM picture_uses WHERE (prefix, key) = (store.prefix, store.key))"
 

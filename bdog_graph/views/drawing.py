@@ -49,7 +49,19 @@ def shapes(moment: Moment, layout: Layout) -> list[Shape]:
         labels = _labels(parts, box, moment.marks, inset=3.5 if route else PADDING)
         mark = moment.marks.get(key, "")
         drawn.append(
-            Shape(layout.ids[key], box, route, mark, labels, spoken, len(items[key].evidence))
+            Shape(
+                layout.ids[key],
+                box,
+                route,
+                mark,
+                labels,
+                spoken,
+                sum(
+                    len(item.evidence)
+                    for item in parts
+                    if moment.marks.get(item.key) not in (PRUNED, DROPPED)
+                ),
+            )
         )
     return drawn
 

@@ -1,4 +1,4 @@
-"""How `adaptive` came to its first answer, and what the debate made of it, in words."""
+"""How a method came to its first answer, and what the debate made of it, in words."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ _SOURCES = {
 def first_answer_notes(first: FirstAnswer) -> list[str]:
     named = first.answer_text
     named = named if named == first.answer else f"{first.answer}. {named}"
+    if len(first.readings) == 1:
+        return [f"First answer: {named} ({first.confidence:.0%})"]
     source = _SOURCES[first.confidence_source]
     pooled = f"First answer: {named}, with confidence {first.confidence:.0%} from {source}"
     return [*map(_described, first.readings), pooled]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,19 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.parts import Evidence
+from bdog_graph.blueprint.regions import place_of
 from bdog_graph.question.images import Picture
 from bdog_graph.result import STOP_REASONS, Result
+from bdog_graph.tools.findings import failures_of
 from bdog_graph.views.drawing import SIGNS, shapes
+from bdog_graph.views.grounds import CHECK_SIGNS, grounds_shown
 from bdog_graph.views.layout import lay_out
 from bdog_graph.views.terminal import usage_line
-from bdog_graph.views.timeline import EFFECTS, Moment, history, timeline
+from bdog_graph.views.timeline import EFFECTS, Moment, history, owner, timeline
 
 WEB = Path(__file__).with_name("web")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -47,7 +51,9 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(asset=asset, signs=SIGNS, effects=EFFECTS)
+    environment.globals.update(
+        asset=asset, signs=SIGNS, effects=EFFECTS, check_signs=CHECK_SIGNS, place_of=place_of
+    )
     return environment
 
 
@@ -62,11 +68,8 @@ def debate_fragment(
     moments = [*timeline(result), *([draft] if draft else [])]
     steps = [moment.items() for moment in moments]
     layout, changes = lay_out(steps), history(moments)
-    evidence: dict[Key, dict[str, Evidence]] = {key: {} for key in layout.ids}
-    for items in steps:
-        for key in items.keys() & evidence.keys():
-            evidence[key] |= {note.text: note for note in items[key].evidence}
     latest = {key: item for items in steps for key, item in items.items()}
+    evidence = _evidence_by_shape(moments, layout.ids)
     return render(
         "debate.html",
         result=result,
@@ -74,13 +77,26 @@ def debate_fragment(
         moments=moments,
         drawings=[shapes(moment, layout) for moment in moments],
         layout=layout,
-        details=[
-            (layout.ids[key], latest[key], evidence[key].values(), changes[key])
-            for key in layout.ids
-        ],
+        details=[(layout.ids[key], latest[key], evidence[key], changes[key]) for key in layout.ids],
+        grounds=grounds_shown(result),
+        failures=failures_of(result.looks),
         stopped=STOP_REASONS.get(result.stop_reason or ""),
         cost=usage_line(result),
     )
+
+
+def _evidence_by_shape(
+    moments: Sequence[Moment], keys: Iterable[Key]
+) -> dict[Key, list[tuple[Evidence, Item, bool]]]:
+    """All that was ever given, each with its fact and whether that fact is overruled by now."""
+    graphs = [moment.graph for moment in moments if moment.graph is not None]
+    standing = {item.fact for item in Draft(graphs[-1]).items()} if graphs else set()
+    found: dict[Key, dict[object, tuple[Evidence, Item, bool]]] = {key: {} for key in keys}
+    for item in (item for moment in moments for item in moment.items().values()):
+        for note in item.evidence:
+            entry = (note, item, item.fact not in standing)
+            found[owner(item.key)][item.fact, note.text] = entry
+    return {key: sorted(notes.values(), key=lambda entry: entry[2]) for key, notes in found.items()}
 
 
 def debate_page(result: Result, pictures: Sequence[Picture] = ()) -> str:

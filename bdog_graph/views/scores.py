@@ -60,6 +60,11 @@ def _analyses(scores: dict[str, Score]) -> dict[str, Rows]:
             for each in figures["suggested"]
             if each["threshold"] is not None or name == "adaptive"
         ],
+        "From the first answer to the last": [
+            {"Method": name, "Fixed": str(pair["fixed"]), "Broken": str(pair["broken"])}
+            for name, score in scores.items()
+            if (pair := score["against_first_answer"])
+        ],
         "By round (changes are updates / additions / prunes per debate)": [
             {"Method": name, **_round(each)}
             for name, score in scores.items()

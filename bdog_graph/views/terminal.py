@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, Group, RenderableType
@@ -13,10 +13,12 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
-from bdog_graph.blueprint.graph import Blueprint, lines
-from bdog_graph.blueprint.keys import canonical, one_line
-from bdog_graph.blueprint.parts import Evidence
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.grounds import Ground, described
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.question.question import Question
 from bdog_graph.result import (
     MODERATED,
@@ -28,12 +30,15 @@ from bdog_graph.result import (
     Round,
     Turn,
 )
+from bdog_graph.tools.findings import Look, failures_of
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
+from bdog_graph.views.grounds import CHECK_SIGNS, grounds_shown, look_note
 
 if TYPE_CHECKING:
     from bdog_graph.runs.index import Entry
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
 _MARKS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
 
 
@@ -65,6 +70,12 @@ class Progress:
             case "started":
                 self.debate_id = event["id"]
                 self._console.print(plain(f"Debate {event['id']}", "dim"))
+            case "look":
+                look = Look(**event["look"])
+                note = look_note(look, pictures=look.image + 1)
+                self._console.print(plain(f"Tool {note}", "yellow" if look.error else "dim"))
+            case "check":
+                self._console.print(grounds_view("Check", [Ground(**event["ground"])], 1))
             case "first_answer":
                 self._console.print(first_answer_view(FirstAnswer(**event["first_answer"])))
             case "blueprint":
@@ -88,7 +99,11 @@ def first_answer_view(first: FirstAnswer) -> Group:
 
 def blueprint_view(graph: Blueprint, rejected: list[Rejected]) -> Group:
     return section(
-        "Blueprint", [*map(plain, lines(graph).values()), *map(_rejected_view, rejected)]
+        "Blueprint",
+        [
+            *(plain(item.line) + _check_view(item.check) for item in Draft(graph).items()),
+            *map(_rejected_view, rejected),
+        ],
     )
 
 
@@ -102,7 +117,8 @@ def turn_view(round_number: int, turn: Turn) -> Group:
 def edit_view(edit: AppliedEdit) -> Text:
     mark, colour = _MARKS[edit.op] if edit.changed else ("=", "")
     was = f" (was {edit.previous})" if edit.previous else ""
-    return plain(f"{mark} {edit}{was}", colour) + plain(edit.reason and f'  "{edit.reason}"', "dim")
+    said = plain(edit.reason and f'  "{edit.reason}"', "dim")
+    return plain(f"{mark} {edit}{was}", colour) + _check_view(edit.check) + said
 
 
 def ruling_view(round_number: int, finished: Round) -> Group:
@@ -115,17 +131,37 @@ def ruling_view(round_number: int, finished: Round) -> Group:
 
 def graph_view(title: str, graph: Blueprint) -> Tree:
     tree = Tree(plain(title if graph.entities else f"{title} (empty)", "bold"))
-    for entity in graph.entities:
-        branch = tree.add(plain(entity.name, "cyan"))
-        for attribute in entity.attributes:
-            branch.add(plain(f"{attribute.name} = {attribute.value}"))
-        _add_evidence(branch, entity.evidence)
-        for relation in graph.relations:
-            if relation.key[0] == canonical(entity.name):
-                _add_evidence(
-                    branch.add(plain(f"{relation.label} -> {relation.target}")), relation.evidence
-                )
+    branches: dict[str, Tree] = {}
+    for item in Draft(graph).items():
+        if len(item.key) == 1:
+            branch = branches[item.key[0]] = tree.add(
+                plain(item.line, "cyan") + _check_view(item.check)
+            )
+        else:
+            said = f"{item.parts[1]} = {item.value}" if item.value else " -> ".join(item.parts[1:])
+            branch = branches[item.key[0]].add(plain(said) + _check_view(item.check))
+        _add_evidence(branch, item.evidence)
+    for each in graph.overruled:
+        _add_evidence(tree.add(plain(f"Overruled: {each.fact}", "dim")), each.evidence)
     return tree
+
+
+def grounds_view(title: str, grounds: Sequence[Ground], pictures: int) -> Group:
+    rows = [
+        plain(f"{CHECK_SIGNS[each.check]} ", _CHECK_COLOURS[each.check])
+        + plain(described(each, pictures))
+        for each in grounds
+    ]
+    return section(title, rows)
+
+
+def _grounds_of(result: Result) -> list[Group]:
+    grounds = grounds_shown(result)
+    return [grounds_view("Grounds", grounds, len(result.question.images))] if grounds else []
+
+
+def _check_view(check: Check) -> Text:
+    return Text() if check == "unchecked" else plain(f"  [{check}]", _CHECK_COLOURS[check])
 
 
 def result_view(result: Result) -> Group:
@@ -134,6 +170,7 @@ def result_view(result: Result) -> Group:
         parts.append(
             _answer_view("Answer", result.question, result.answer or "", result.confidence)
         )
+        parts += _grounds_of(result)
         parts += [plain(result.reasoning)] if result.reasoning else []
         parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
         if result.stop_reason:
@@ -146,6 +183,7 @@ def result_view(result: Result) -> Group:
     else:
         hint = f"{result.status.capitalize()}. Go on with: {resume_command(result.id)}"
         parts.append(plain(hint, "bold"))
+    parts += [plain(failure, "yellow") for failure in failures_of(result.looks)]
     return Group(*parts, plain(usage_line(result), "dim"))
 
 
@@ -156,6 +194,9 @@ def review_view(result: Result) -> Group:
         plain(f"Waiting for review at: {request['point']}", "bold yellow"),
         section(result.question.text, options),
     ]
+    if answer := request["answer"]:
+        proposed = _answer_view("Proposed answer", result.question, answer, request["confidence"])
+        parts += [proposed, *_grounds_of(result)]
     if request["graph"]:
         parts.append(graph_view("Graph", Blueprint.model_validate(request["graph"])))
     if request["differences"]:
@@ -164,10 +205,6 @@ def review_view(result: Result) -> Group:
             for each in request["differences"]
         ]
         parts.append(section("Where the sides differ", rows))
-    if answer := request["answer"]:
-        parts.append(
-            _answer_view("Proposed answer", result.question, answer, request["confidence"])
-        )
     return Group(*parts)
 
 
@@ -188,6 +225,8 @@ def history_view(result: Result) -> Group:
         *([plain(question.context)] if question.context else []),
         section(question.text, [plain(f"{k}. {text}") for k, text in question.options.items()]),
     ]
+    if notes := [look_note(look, len(question.images)) for look in result.looks]:
+        parts.append(section("Tools", map(plain, notes)))
     if result.first_answer:
         parts.append(first_answer_view(result.first_answer))
     if result.blueprint:
@@ -256,6 +295,6 @@ def _rejected_view(rejected: Rejected) -> Text:
     return plain(f"x {rejected.item}  (rejected: {rejected.cause})", "dim")
 
 
-def _add_evidence(branch: Tree, evidence: list[Evidence]) -> None:
+def _add_evidence(branch: Tree, evidence: Sequence[Evidence]) -> None:
     for note in evidence:
         branch.add(plain(f'"{note.text}" ({note.author}, round {note.round})', "dim"))

@@ -12,6 +12,7 @@ from bdog_graph.blueprint.graph import Blueprint, differing, lines
 from bdog_graph.blueprint.keys import Key
 from bdog_graph.result import MODERATED, REVIEW_ACTIONS, Result, Review, Round, Turn
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
+from bdog_graph.views.grounds import look_note
 
 ADDED, UPDATED, PRUNED, DISPUTED, DROPPED = "added", "updated", "pruned", "disputed", "dropped"
 EFFECTS = {"add": ADDED, "update": UPDATED, "prune": PRUNED}
@@ -44,6 +45,13 @@ class Change:
 
 def timeline(result: Result) -> list[Moment]:
     moments = []
+    pictures = len(result.question.images)
+    if notes := [
+        look_note(look, pictures)
+        for look in result.looks
+        if look.findings or look.region or look.error
+    ]:
+        moments.append(Moment("Tools", "tools", notes=notes))
     if result.first_answer:
         moments.append(Moment("First look", "first", notes=first_answer_notes(result.first_answer)))
     if result.blueprint is not None:

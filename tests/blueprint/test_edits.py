@@ -27,7 +27,7 @@ def test_adding_an_attribute_that_exists_is_recorded_as_an_update():
     assert cat == {
         "name": "cat",
         "attributes": [{"name": "colour", "value": "grey"}],
-        "evidence": [{"text": "pale fur", "author": "me", "round": 2}],
+        "evidence": [{"text": "pale fur", "author": "me", "round": 2, "attribute": "colour"}],
     }
 
 

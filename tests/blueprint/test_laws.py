@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from bdog_graph import Blueprint, Edit
 from bdog_graph.blueprint.edits import apply_edits, diff
-from bdog_graph.blueprint.graph import facts
+from bdog_graph.blueprint.graph import differing, facts
 from bdog_graph.blueprint.merge import conclude, disputed, merge
 
 names = st.sampled_from(["cat", "Cat ", "dog", "mat", "red  box", "猫"])
@@ -109,7 +109,9 @@ def test_a_majority_carries_the_merge(base, a, b):
 def test_a_tie_keeps_the_item_and_marks_it(base, a, b):
     merged = merge(base, [a, b])
     assert facts(merged.graph).keys() == facts(a).keys() | facts(b).keys()
-    assert len(merged.tied) == a.distance(b)
+    # What only one of them added, the other has not opposed.
+    opposed = facts(base).keys() | (facts(a).keys() & facts(b).keys())
+    assert set(merged.tied) == set(differing(a, b)) & opposed
 
 
 @given(graphs())

@@ -20,7 +20,7 @@ def test_matching_graphs_end_the_debate(debate, provider):
     assert (result.status, result.stop_reason, result.confidence) == ("done", "agreement", None)
     assert (colour(result.blueprint), colour(result.conclusion)) == ("red", "blue")
     assert result.conclusion.entities[1].model_dump()["evidence"] == [
-        {"text": "blue paint", "author": "proponent 1", "round": 1}
+        {"text": "blue paint", "author": "proponent 1", "round": 1, "attribute": "colour"}
     ]
 
 

@@ -54,3 +54,20 @@ def test_a_setting_includes_the_images(smith, ask, monkeypatch):
     monkeypatch.setenv("LANGSMITH_TRACING", "true")
     ask("--method", "direct", "--set", "trace_images=true")
     assert base64.b64encode(noise_png()) in smith.received
+
+
+def test_a_trace_shows_the_tools_and_none_of_their_pictures(
+    smith, ask, provider, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("LANGSMITH_TRACING", "true")
+    (tmp_path / "mine.py").write_text("def parts(picture): return [('valve', [0, 0, 1, 1])]")
+    provider.plan(opponent=[{"look": [{"box": [0, 0, 900, 900]}]}])
+    ask("--set", f"tools=zoom,{tmp_path / 'mine.py'}:parts")
+    own, zoom = (run for run in smith.runs() if run["run_type"] == "tool")
+    assert [(smith.parent(run)["name"], run["name"]) for run in (own, zoom)] == [
+        ("use_tool", "parts"),
+        ("zoom", "zoom"),
+    ]
+    assert ("valve" in json.dumps(own["outputs"]), zoom["inputs"]["region"]["box"][0]) == (True, 0)
+    assert len(provider.seen[3].images) == 2
+    assert len(smith.received) < 300_000

@@ -56,6 +56,8 @@ class Seen:
     def role(self):
         if "Do not answer yet" in self.text and "scene graph" in self.text:
             return "blueprint"
+        if "from its close-up alone" in self.text:
+            return "checker"
         named = re.search(r"You are the (proponent|opponent|moderator)", self.text)
         return named[1] if named else "answerer"
 

@@ -24,6 +24,7 @@ NODES = {
     *("first_attempt", "critique", "corrected_answer", "open_vote", "sample", "tally"),
     "custom_method",
 }
+SINCE_FORMAT_2 = {"use_tool", "zoom", "zoom_on_facts", "blind_look"}
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def without_seconds(value):
 
 def test_the_graphs_have_exactly_the_stored_names(stopped):
     graphs = [build_graph(Settings(method=method)) for method in (*METHODS, "mine.py:build")]
-    assert {name for graph in graphs for name in graph.builder.nodes} == NODES
+    assert {name for graph in graphs for name in graph.builder.nodes} == NODES | SINCE_FORMAT_2
     due = {name for debate in stopped["debates"].values() for name in debate["due"]}
     assert due | {"intake"} == NODES  # the served thread stands before the intake
 
@@ -55,6 +56,7 @@ def test_each_debate_opens_whole_and_ends_as_it_did_in_its_own_version(stopped, 
         calls_before = provider.count
         ended = finished(name).model_dump(mode="json")
         assert holds(ended, without_seconds(debate["finished"])), name
+        assert (ended["settings"]["tools"], ended["looks"]) == ([], []), name
         due = len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
         assert provider.count - calls_before == due, name
 

@@ -76,14 +76,20 @@ def test_an_evaluation_is_scored_as_it_was_and_goes_on(stored, provider, bdog):
     assert holds(json.loads(json.dumps(folder.Folder(Path("evaluation")).scores())), then)
     assert bdog("compare", "evaluation").code == 0
 
-    def with_todays_prompts(manifest):  # or else going on is rightly refused once they change
-        for method in manifest["methods"].values():
-            method["files"]["prompts"] = load_prompts().hash
-
-    edit_json(Path("evaluation/run.json"), with_todays_prompts)
-    now = json.loads(bdog(*EVALUATION).out)["methods"]
+    assert "tools was [] and is now" in bdog(*EVALUATION, "--set", "tools=zoom").err
+    ran = bdog(*EVALUATION)
+    now = json.loads(ran.out)["methods"]
+    assert "earlier version's prompts" in ran.err
+    assert folder.Folder(Path("evaluation")).manifest().methods["bdog"]["own"]["tools"] == []
     assert (then["bdog"]["accuracy"], now["bdog"]["accuracy"]) == (0.5, 1)
     assert provider.roles() == ["moderator"]
+
+
+def test_a_users_prompts_go_by_the_hash_that_format_1_gave_them(stored, tmp_path):
+    assert {result["prompts_hash"] for result in stored.values()} == {load_prompts().own_hash}
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/answer.txt").write_text("Be brief.")
+    assert load_prompts(str(tmp_path / "mine")).own_hash == "5e416086055929a2"
 
 
 def test_a_newer_format_is_refused_and_left_alone(stored, bdog):

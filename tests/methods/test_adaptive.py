@@ -3,8 +3,8 @@ import json
 import pytest
 from langchain_openai import ChatOpenAI
 
-from bdog_graph import Decision, Edit, resume
-from tests.fakes.provider import agreeable, error, picks
+from bdog_graph import Decision, Edit, ask, resume
+from tests.fakes.provider import NO_EDITS, agreeable, error, picks, sets
 
 TREES = ["ash", "beech", "cedar", "date"]
 WITHOUT_PROBABILITIES = ["google_genai:gemini-2.5-flash", "openai:reasoner", "responses"]
@@ -101,11 +101,11 @@ def test_without_probabilities_confidence_is_agreement(adaptive, provider, model
     provider.plan(answerer=[{"answer": "A"}] * 4)
     torn = adaptive(model=model, choices=["ash", "date"])
     assert (torn.first_answer.confidence, torn.first_answer.answer) == (0.5, "A")
-    assert (torn.answer_text, torn.confidence) == ("date", 0.75)
+    assert (torn.answer_text, torn.confidence) == ("date", 0.5)  # nobody conceded
 
 
 @pytest.mark.parametrize(
-    ("after", "answer", "confidence"), [("a cart", "a cart", 0.5), ("wagon", "wagon", 0.625)]
+    ("after", "answer", "confidence"), [("a cart", "a cart", 0.5), ("wagon", "wagon", 0.5)]
 )
 def test_free_text_is_sampled_and_its_two_leaders_are_debated(
     adaptive, provider, after, answer, confidence
@@ -160,3 +160,37 @@ def test_resuming_repeats_no_reading(adaptive, provider, bdog):
     shown = bdog("show", failed.id).out
     assert "Options in the order C D A B: B (45%)" in shown
     assert "The challenger leads by 100%" in shown
+
+
+def reading(*samples):
+    return lambda seen: {"answer": samples[seen.body["seed"] - 1]}
+
+
+def test_paraphrases_count_as_one_answer(provider):
+    provider.default = reading("3", "Three", "three forces", "There are 3.")
+    result = ask("How many forces are there?", method="adaptive", seed=1)
+    assert (result.answer, result.confidence, result.stop_reason) == ("3", 1, "confident")
+
+
+@pytest.mark.parametrize(("conceded", "confidence"), [("wagon", 0.875), ("sled", 0.5)])
+def test_any_dissent_is_doubt_until_a_side_concedes(adaptive, provider, conceded, confidence):
+    provider.default = believing({}, "wagon")
+    provider.plan(
+        answerer=[reading("wagon", "wagon", "wagon", "sled")] * 4,
+        proponent=[NO_EDITS | {"answer": "wagon"}],
+        opponent=[NO_EDITS | {"answer": conceded}],
+    )
+    result = adaptive(choices=None, seed=1)
+    assert (result.first_answer.confidence, len(result.rounds)) == (0.5, 1)
+    assert result.confidence == confidence
+
+
+def test_the_second_moderator_gets_the_same_case_and_none_of_the_rulings(adaptive, provider):
+    provider.default = believing(TORN, "cedar")
+    provider.plan(opponent=[sets("wagon", "colour", "green")])
+    adaptive()
+    first, second = (
+        p.partition("Graph:")[2].partition("Question:")[0] for p in provider.prompts("moderator")
+    )
+    assert first == second
+    assert "2. wagon: colour = green" in second

@@ -4,7 +4,7 @@ import json
 import pytest
 from langchain_core.messages import HumanMessage
 
-from bdog_graph import BdogError, ask
+from bdog_graph import BdogError, Decision, Edit, ask, resume
 from bdog_graph.models import schema
 from bdog_graph.models.providers import build
 from bdog_graph.question.images import load_picture
@@ -35,13 +35,47 @@ def test_a_whole_debate_on_a_real_model_encodes_the_image_once(monkeypatch):
     colours = ["green", "red", "purple"]
     result = ask("What colour is the roof?", HOUSE, colours, model=SMALLEST_MODEL, rounds=1)
     assert result.status == "done", result.error  # so small a model often picks the wrong letter
-    assert {"house", "roof"} & {entity.name.lower() for entity in result.blueprint.entities}
-    assert any(turn.edits for turn in result.rounds[0].turns)
+    assert [ground.fact for ground in result.grounds] == [f"roof: colour = {result.answer_text}"]
+    assert [turn.answer in "ABC" for turn in result.rounds[0].turns] == [True, True]
     assert sum(result.probabilities.values()) == pytest.approx(1, abs=1e-4)
     assert result.confidence == max(result.probabilities.values())
     in_words = ask("What colour is the roof?", HOUSE, model=SMALLEST_MODEL, method="direct")
     assert "red" in in_words.answer.lower()
-    assert (result.usage.calls, len(encoded)) == (4, 1)
+    assert (result.usage.calls, len(encoded)) == (3, 1)
+
+
+@needs("rapidocr")
+def test_a_very_small_model_reads_print_and_its_answer_is_placed():
+    result = ask("How many kg of pears were sold?", CHART, model=SMALLEST_MODEL)
+    assert result.answer == "55", result.error
+    assert [(ground.fact.split(": ")[1], ground.check) for ground in result.grounds] == [
+        ("count = 55", "confirmed"),
+        ("in line with = 55", "confirmed"),
+    ]
+    assert result.grounds[0].regions[0].centre == pytest.approx((335 / 640, 90 / 480), abs=0.02)
+
+
+def test_a_longer_image_edge_gives_a_tiling_model_its_tiles():
+    usual, longer = (
+        ask("What colour is the roof?", HOUSE, model=SMALLEST_MODEL, method="direct", image_edge=n)
+        for n in (None, 1024)
+    )
+    assert longer.usage.input_tokens - usual.usage.input_tokens >= 4 * 64
+
+
+def test_a_very_small_model_uses_rewritten_prompts_and_a_reviewers_fact(tiny, tmp_path):
+    options = {"model": tiny["llava"], "rounds": 1, "tools": "none"}
+    waiting = ask(
+        "What colour is the roof?", HOUSE, ["red", "blue"], review=["blueprint"], **options
+    )
+    other = "B" if waiting.first_answer.answer == "A" else "A"
+    edit = Edit(
+        op="update", entity="roof", attribute="colour", value=waiting.question.options[other]
+    )
+    assert resume(waiting.id, Decision(edits=[edit])).answer == other
+    (tmp_path / "blueprint.txt").write_text("Name the objects.")
+    own = ask("What colour is the roof?", HOUSE, ["red", "blue"], prompts=str(tmp_path), **options)
+    assert (own.first_answer, own.usage.calls >= 4) == (None, True), own.error
 
 
 def test_batched_replies_with_shared_prefixes_equal_plain_generation(tiny, monkeypatch):
@@ -60,7 +94,7 @@ def test_batched_replies_with_shared_prefixes_equal_plain_generation(tiny, monke
 
     model, processor = weights.load(spec.removeprefix("local:"))
     for messages, reply in zip(asked, replies, strict=True):
-        inputs = Prompter(model, processor).prepare(messages).inputs
+        inputs = Prompter(model, processor).prepare(messages, 512).inputs
         plain = model.generate(
             **inputs,
             max_new_tokens=12,
@@ -145,7 +179,7 @@ def test_the_packed_kernels_give_the_plain_models_numbers(tiny, monkeypatch, wid
     kinds = {type(module) for module in packed.modules()}
     assert torch.nn.Linear not in kinds
     assert (weights.HalfStoredLinear if widened else weights.BlockedLinear) in kinds
-    inputs = Prompter(plain, processor).prepare(message(HOUSE, "Describe it.")).inputs
+    inputs = Prompter(plain, processor).prepare(message(HOUSE, "Describe it."), 512).inputs
     with torch.inference_mode():
         expected = plain.float()(**inputs).logits
         got = packed(**inputs.to(torch.float32 if widened else dtype)).logits.float()

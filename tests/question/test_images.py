@@ -66,7 +66,7 @@ def test_a_phone_photo_is_upright_and_tells_no_place():
 def test_a_large_photo_is_scaled_down_once(size):
     picture = load_picture(saved(Image.new("RGB", size, RED), "JPEG"))
     assert Image.open(io.BytesIO(base64.b64decode(picture.base64))).width == 2048
-    assert load_picture(picture.data_url) == picture
+    assert load_picture(picture.data_url).hash == picture.hash
 
 
 def test_the_content_decides_the_format_not_the_name(tmp_path):

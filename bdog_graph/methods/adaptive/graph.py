@@ -9,6 +9,7 @@ from typing import Literal
 
 from langgraph.graph import START
 
+from bdog_graph.asking.shortlist import between
 from bdog_graph.debate.blueprinter import draw_blueprint
 from bdog_graph.debate.debaters import opponent, proponent
 from bdog_graph.debate.graph import (
@@ -24,7 +25,6 @@ from bdog_graph.engine.state import State, Update
 from bdog_graph.engine.step import Node, Step
 from bdog_graph.methods.adaptive.first_look import readings_due, take_reading, weigh_readings
 from bdog_graph.methods.adaptive.overturning import settle
-from bdog_graph.methods.adaptive.shortlist import between
 from bdog_graph.methods.adaptive.state import AdaptiveState, candidates_of
 
 

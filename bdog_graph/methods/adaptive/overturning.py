@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from bdog_graph.debate.moderator import judge_graph
+from bdog_graph.asking.pooling import pooled, reading_of
+from bdog_graph.asking.shortlist import between
+from bdog_graph.debate.docket import docket_of
+from bdog_graph.debate.moderator import judge
 from bdog_graph.engine.state import Update, required
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
-from bdog_graph.methods.adaptive.pooling import pooled, reading_of
-from bdog_graph.methods.adaptive.shortlist import between
+from bdog_graph.methods.adaptive.doubt import IN_DOUBT, is_cleared
 from bdog_graph.methods.adaptive.state import candidates_of
 
 
 async def settle(step: Step) -> Update:
-    """The moderator answers again with the candidates swapped, so that their order cancels out."""
+    """The moderator judges the round again, with the candidates swapped so that their order cancels
+    out. It is shown the same case, and nothing of its first rulings."""
     state = step.state
     ruled, first = required(state.verdict), required(state.first_answer)
     standing, challenger = candidates_of(state)
     swapped, again = between(step.question, [challenger, standing]), ruled
     if swapped.answers:
-        name = f"moderator swapped, round {state.rounds_finished}"
-        again = swapped.restored(
-            await judge_graph(swapped.applied_to(step), name, required(ruled.conclusion))
-        )
-    debated, before = pooled([reading_of(ruled), reading_of(again)]), pooled(first.readings)
+        name, docket = f"moderator swapped, round {state.rounds_finished}", docket_of(state, -1)
+        again = swapped.restored((await judge(swapped.applied_to(step), name, docket)).verdict)
+    debated = pooled([reading_of(ruled), reading_of(again)], step.question)
+    # A challenger that was taken from the print has no share among the readings.
+    before = {standing: 0.0, challenger: 0.0} | pooled(first.readings, step.question)
     lead = debated.get(challenger, 0) - debated.get(standing, 0)
     answer = challenger if lead > step.settings.margin else standing
     # The debate divides up anew the share that the two candidates hold together. Each one's final
@@ -32,15 +35,22 @@ async def settle(step: Step) -> Update:
         standing: round((before[standing] + together * (1 - lead) / 2) / 2, 6),
         challenger: round((before[challenger] + together * (1 + lead) / 2) / 2, 6),
     }
+    # Grounds that were named for the other answer are no grounds for this one.
+    backing = next((each for each in (ruled, again) if each.answer == answer), None)
+    *earlier, last = state.rounds
+    grounds = backing.grounds if backing else []
+    last = last.model_copy(update={"answer": answer, "lead": round(lead, 6), "grounds": grounds})
+    is_contradicted = any(ground.check == "contradicted" for ground in grounds)
+    if is_contradicted or (first.confidence_source == "agreement" and not is_cleared(last)):
+        shares[answer] = min(shares[answer], IN_DOUBT)
     verdict = Verdict.of(
         step.question,
         answer,
         shares=shares,
         source=first.confidence_source,
-        reasoning=ruled.reasoning if ruled.answer == answer else "",
-        conclusion=ruled.conclusion,
+        reasoning=backing.reasoning if backing else "",
+        conclusion=(backing or ruled).conclusion,
+        grounds=grounds,
     )
-    *earlier, last = state.rounds
-    last = last.model_copy(update={"answer": answer, "lead": round(lead, 6)})
     step.emit("round", round=state.rounds_finished, summary=last)
     return {"verdict": verdict, "rounds": [*earlier, last]}

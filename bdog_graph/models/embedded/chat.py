@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from bdog_graph.models.embedded.decoding import Options, Reciter
+from bdog_graph.models.embedded.decoding import Options
 from bdog_graph.models.embedded.engine import Job, engine_for
 from bdog_graph.models.profiles import EMBEDDED_TYPE
 
@@ -23,6 +23,7 @@ class EmbeddedChatModel(BaseChatModel):
 
     model: str
     parameters: int
+    cuts_tiles: bool
 
     @property
     def _llm_type(self) -> str:
@@ -30,7 +31,8 @@ class EmbeddedChatModel(BaseChatModel):
 
     @classmethod
     def loaded(cls, name: str) -> EmbeddedChatModel:
-        return cls(model=name, parameters=engine_for(name).parameters)
+        engine = engine_for(name)
+        return cls(model=name, parameters=engine.parameters, cuts_tiles=engine.cuts_tiles)
 
     def _generate(
         self,
@@ -68,7 +70,7 @@ class EmbeddedChatModel(BaseChatModel):
                 "model_name": self.model,
                 "finish_reason": job.decoder.finish_reason,
                 "logprobs": {"content": job.decoder.logprobs},
-                "likelihoods": [each.likelihood for each in decoders if isinstance(each, Reciter)],
+                "likelihoods": [each.likelihood for each in decoders],
             },
             usage_metadata={
                 "input_tokens": read,

@@ -11,12 +11,14 @@ import llguidance
 import llguidance.hf
 import torch
 
+from bdog_graph.models.profiles import TILE
 from bdog_graph.models.schema import Schema
 
 _ALTERNATIVES = 30  # enough for every option letter
 # A very small model picks its letter better, and knows its doubt better, after this than in JSON.
 _LEAD_IN = " Answer: "
 _RECITED_TOKENS = 48
+_BRIEF_TOKENS = 64
 # Fixed separators leave no whitespace to loop on, and make the JSON around values forced.
 _JSON_STYLE: Any = {
     "item_separator": ", ",
@@ -29,10 +31,12 @@ _JSON_STYLE: Any = {
 class Options:
     schema: Schema | None = None
     letters: list[str] | None = None  # in place of a schema: the reply is one of these
+    briefly: bool = False  # in place of a schema: the reply is a few words, on one line
     max_tokens: int = 512
     temperature: float = 0.0
     seed: int | None = None
     recite: str | None = None  # a reply to score, in place of the model's own
+    image_edge: int = TILE
 
 
 class Vocabulary:
@@ -70,7 +74,14 @@ class Decoder:
     @property
     def text(self) -> str:
         text = self._vocabulary.guide.decode_str(self.tokens)
+        if self._options.briefly:
+            return json.dumps({"answer": text.strip().removesuffix(".")})
         return json.dumps({"answer": text.removeprefix(_LEAD_IN)}) if self._letters else text
+
+    @property
+    def likelihood(self) -> float:
+        """The logarithm of the probability of the tokens that it chose."""
+        return float(sum(each["logprob"] for each in self.logprobs))
 
     def forced(self) -> list[int]:
         """Take the tokens that the grammar leaves no choice about."""
@@ -141,7 +152,8 @@ class Decoder:
     def _check_end(self) -> None:
         if self._matcher is not None and self._matcher.is_error():
             raise RuntimeError(f"the reply's grammar failed: {self._matcher.get_error()}")
-        if self._matcher is not None and self._matcher.is_stopped():
+        is_long = self._options.briefly and len(self.tokens) >= _BRIEF_TOKENS
+        if is_long or (self._matcher is not None and self._matcher.is_stopped()):
             self.finish_reason = "stop"
         elif len(self.tokens) >= self.max_tokens:
             self.finish_reason = "length"
@@ -178,6 +190,8 @@ class Reciter(Decoder):
 def _grammar(options: Options) -> str | None:
     if options.letters:
         return llguidance.LLMatcher.grammar_from_regex(f"{_LEAD_IN}({'|'.join(options.letters)})")
+    if options.briefly:
+        return llguidance.LLMatcher.grammar_from_regex(r" ?[^\s.][^\n]*| ?\.\d[^\n]*")
     if options.schema:
         return llguidance.LLMatcher.grammar_from_json_schema(options.schema, overrides=_JSON_STYLE)
     return None

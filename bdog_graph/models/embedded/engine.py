@@ -37,6 +37,7 @@ class Engine:
         model, processor = weights.load(name)
         self.parameters: int = model.num_parameters()
         self._prompter = Prompter(model, processor)
+        self.cuts_tiles = self._prompter.cuts_tiles
         self._vocabulary = Vocabulary(model, processor.tokenizer)
         self._runner = batching.Batcher(model) if batching.supports(model) else OneByOne(model)
         self._jobs: list[Job] = []
@@ -46,7 +47,7 @@ class Engine:
     def submit(self, messages: list[BaseMessage], options: Options) -> Job:
         """Queue a reply. Cancelling the job's future drops it at the next step."""
         with self._lock:  # tokenizers are not thread-safe
-            prompt = self._prompter.prepare(messages)
+            prompt = self._prompter.prepare(messages, options.image_edge)
             room = self._prompter.room_after(prompt, options.max_tokens)
             options = replace(options, max_tokens=room)
             decoder = (

@@ -14,12 +14,15 @@ from langchain_core.messages import BaseMessage
 from PIL import Image
 
 from bdog_graph.errors import BdogError
+from bdog_graph.models.profiles import TILE, TILING_MODELS
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system"}
-# By default these models cut a picture into as many as 17 tiles, each as slow as a whole one.
-ONE_TILE = {"do_image_splitting": False, "size": {"longest_edge": 512}}
 _QFORMER_TOKENS = 512
-_IMAGE_OPTIONS = {"idefics3": ONE_TILE, "smolvlm": ONE_TILE}
+
+
+def tiling(edge: int) -> dict[str, Any]:
+    """A longer edge than one tile's gives the whole picture, and up to 16 tiles of it besides."""
+    return {"do_image_splitting": edge > TILE, "size": {"longest_edge": max(edge, TILE)}}
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class EncodedPrompt:
 class Prompter:
     def __init__(self, model: Any, processor: Any) -> None:
         self._processor = processor
-        self._image_options = _IMAGE_OPTIONS.get(model.config.model_type, {})
+        self.cuts_tiles = model.config.model_type in TILING_MODELS
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         special = [
             t.content for t in processor.tokenizer.added_tokens_decoder.values() if t.special
@@ -49,7 +52,7 @@ class Prompter:
             )
         return min(wanted, int(self._context) - len(prompt.tokens))
 
-    def prepare(self, messages: list[BaseMessage]) -> EncodedPrompt:
+    def prepare(self, messages: list[BaseMessage], image_edge: int) -> EncodedPrompt:
         chat, encoded = [], []
         for message in messages:
             content: list[dict[str, str]] = []
@@ -68,12 +71,12 @@ class Prompter:
             images=images or None,
             add_special_tokens=not (start and text.startswith(start)),
             return_tensors="pt",
-            **(self._image_options if images else {}),
+            **(tiling(image_edge) if images and self.cuts_tiles else {}),
         )
         for name in inputs.keys() & {"qformer_input_ids", "qformer_attention_mask"}:
             # InstructBLIP's Q-Former only steers the image features; the prompt itself stays whole.
             inputs[name] = inputs[name][:, :_QFORMER_TOKENS]
-        key = hashlib.sha256("\n".join(encoded).encode()).hexdigest()
+        key = hashlib.sha256("\n".join([str(image_edge), *encoded]).encode()).hexdigest()
         return EncodedPrompt(inputs, inputs["input_ids"][0].tolist(), key)
 
     def _render(self, chat: list[dict[str, Any]], image_count: int) -> str:

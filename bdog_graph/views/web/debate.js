@@ -56,6 +56,24 @@ function showDebate(root, view = {}, onChange = () => {}) {
     else if (target.matches(".pictures img")) target.classList.toggle("large");
   }
 
+  // Cut from the page's own copy of the picture, with some of the surroundings.
+  function drawCloseUps(image) {
+    const { naturalWidth: width, naturalHeight: height } = image;
+    for (const canvas of all(`.close-up[data-image="${image.dataset.number}"]`)) {
+      const box = JSON.parse(canvas.dataset.box).map((side, index) => side * (index % 2 ? height : width));
+      const margin = Math.max(6, 0.3 * Math.min(box[2] - box[0], box[3] - box[1]));
+      const [left, top] = [Math.max(0, box[0] - margin), Math.max(0, box[1] - margin)];
+      const [across, down] = [Math.min(width, box[2] + margin) - left, Math.min(height, box[3] + margin) - top];
+      const scale = Math.max(1, 52 / down);
+      Object.assign(canvas, { width: across * scale, height: down * scale, hidden: false });
+      canvas.getContext("2d").drawImage(image, left, top, across, down, 0, 0, canvas.width, canvas.height);
+    }
+  }
+
+  root.addEventListener("mouseover", ({ target }) => {
+    const ground = target.closest("[data-ground]")?.dataset.ground;
+    for (const place of all(".places rect")) place.classList.toggle("lit", place.dataset.ground === ground);
+  });
   root.addEventListener("click", (event) => activate(event.target));
   root.addEventListener("keydown", (event) => {
     const moves = { ArrowLeft: shown - 1, ArrowRight: shown + 1, Home: 0, End: tabs.length - 1 };
@@ -69,7 +87,11 @@ function showDebate(root, view = {}, onChange = () => {}) {
     event.preventDefault();
   });
 
-  for (const image of all(".pictures img")) image.tabIndex = 0;
+  for (const image of all(".pictures img")) {
+    image.tabIndex = 0;
+    if (image.naturalWidth) drawCloseUps(image);
+    image.addEventListener("load", () => drawCloseUps(image));
+  }
   for (const svg of all(".canvas svg")) {
     // A large graph shrinks only as far as its text stays readable, and then scrolls.
     svg.style.minWidth = `${0.78 * svg.viewBox.baseVal.width}px`;

@@ -54,4 +54,5 @@ class Shortlist:
             shares={meant[letter]: p for letter, p in (verdict.probabilities or {}).items()},
             reasoning=verdict.reasoning,
             conclusion=verdict.conclusion,
+            grounds=verdict.grounds,
         )

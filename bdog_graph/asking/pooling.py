@@ -8,7 +8,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from bdog_graph.engine.verdict import Verdict
-from bdog_graph.question.answers import without_article
+from bdog_graph.question.answers import plain_words
+from bdog_graph.question.question import Question
+from bdog_graph.question.values import gist_of, meaning_of
 from bdog_graph.result import ConfidenceSource, Reading
 
 Odds = dict[str, float]
@@ -31,16 +33,16 @@ def source_of(readings: Sequence[Reading]) -> ConfidenceSource:
     return "probabilities" if all(each.probabilities for each in readings) else "agreement"
 
 
-def pooled(readings: Sequence[Reading]) -> Odds:
+def pooled(readings: Sequence[Reading], question: Question) -> Odds:
     """Each answer's share, the leader first. Of two that tie, the one that was read first."""
     if source_of(readings) == "agreement":
-        return _by_agreement(readings)
+        return _by_agreement(readings, question)
     letters = [_logs(each) for each in readings if each.kind == "letters"]
     words = [_logs(each) for each in readings if each.kind == "words"]
     scores = {
-        answer: fmean(logs[answer] for logs in letters)
+        answer: fmean([logs[answer] for logs in letters] or [0])
         + _WEIGHT_OF_WORDS * sum(logs[answer] for logs in words)
-        for answer in letters[0]
+        for answer in (letters or words)[0]
     }
     odds = softmax({answer: score / _TEMPERATURE for answer, score in scores.items()})
     return dict(sorted(odds.items(), key=lambda pair: -pair[1]))
@@ -55,10 +57,24 @@ def _logs(reading: Reading) -> Odds:
     return {k: math.log(max(p, _FLOOR)) for k, p in (reading.probabilities or {}).items()}
 
 
-def _by_agreement(readings: Sequence[Reading]) -> Odds:
-    spellings: dict[str, str] = {}
+def _by_agreement(readings: Sequence[Reading], question: Question) -> Odds:
+    spellings: dict[object, str] = {}
     votes = Counter(
-        spellings.setdefault(without_article(each.answer) or each.answer, each.answer)
-        for each in readings
+        spellings.setdefault(_sense(each.answer, question), each.answer) for each in readings
     )
     return {answer: count / len(readings) for answer, count in votes.most_common()}
+
+
+def _sense(answer: str, question: Question) -> object:
+    """Asked how many bananas there are, "3" and "There are three bananas" are one answer."""
+    if question.choices:
+        return answer
+    meaning = meaning_of(answer)
+    if not isinstance(meaning, str):
+        return meaning
+    new = gist_of(answer) - gist_of(question.text)
+    # An answer that picks one of the question's own words keeps all of them.
+    words = [
+        word for word in plain_words(answer).split() if gist_of(word) & new or not word.isalnum()
+    ]
+    return meaning_of(" ".join(words)) if new and words else meaning

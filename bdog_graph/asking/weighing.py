@@ -1,0 +1,113 @@
+"""From a very small model's replies to the answer that they favour. No model is called."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from bdog_graph.asking.pooling import Odds, pooled
+from bdog_graph.engine.state import State
+from bdog_graph.evidence.printed_answer import check_answer
+from bdog_graph.question.question import Question
+from bdog_graph.question.values import (
+    amount_in,
+    days_in,
+    letters_and_digits,
+    meaning_of,
+    value_within,
+)
+from bdog_graph.result import Glance
+from bdog_graph.tools.mentions import Mention, mentions
+from bdog_graph.tools.printed import Print
+from bdog_graph.tools.registry import READ
+
+# These were chosen on the tuning questions.
+_NOT_PRINTED = 0.4  # the weight of a reply that was looked for in the print and not found
+_AS_PRINTED = 0.4  # the weight that such a reply gives to the print that it resembles
+_SURE = 0.7
+_SURE_OF_AN_OPTION = 0.9
+_LONGEST_NAME = 8  # words
+_TRAILING_NUMBER = re.compile(
+    r"[\s,]*(\([^()]*\d.*|\s\S*\d\S*)$"
+)  # beside a name, and no part of it
+
+
+def weighed(state: State, question: Question, glances: Sequence[Glance]) -> Odds:
+    """By each answer's text, the leader first.
+
+    Free-text shares add up to less than one when the model was unsure or the print disagrees.
+    """
+    if question.choices:
+        options = set(question.choices)
+        readings = [g.reading for g in glances if set(g.reading.probabilities or ()) == options]
+        return pooled(readings, question) if readings else {}
+    spellings: dict[object, str] = {}
+    weights: defaultdict[str, float] = defaultdict(float)
+    for each in glances:
+        # The root keeps a long reply, whose probability is always low, from counting for nothing.
+        weight = math.sqrt(_probability(each)) / len(glances)
+        for answer, share in _answers_meant(state, each.reading.answer):
+            weights[spellings.setdefault(meaning_of(answer), answer)] += weight * share
+    return {a: round(w, 6) for a, w in sorted(weights.items(), key=lambda pair: -pair[1])}
+
+
+def is_beyond_doubt(state: State, question: Question) -> bool:
+    """Whether the first reply was sure and, if it is free text, is printed in the picture."""
+    first = next((each for each in state.glances if each.author == "blueprint"), None)
+    if first is None or question.choices:
+        return first is not None and _probability(first) >= _SURE_OF_AN_OPTION
+    return _probability(first) >= _SURE and _is_one_quote(state, first.reading.answer)
+
+
+def mentions_beside(state: State, answer: str) -> list[Mention]:
+    """The labels that the question mentions and the answer is in line with, each with that line."""
+    if READ not in state.found or check_answer(state, answer).check != "confirmed":
+        return []
+    return [
+        Mention(each.label, list(spans[0].lines))
+        for each in mentions(state.question.text, state.found[READ])
+        if (spans := Print(each.in_line).where(value_within(answer)))
+    ]
+
+
+def _probability(each: Glance) -> float:
+    return (each.reading.probabilities or {}).get(each.reading.answer, 1)
+
+
+def _is_one_quote(state: State, said: str) -> bool:
+    """Two numbers from neighbouring columns are both printed, but make no answer."""
+    value = value_within(said)
+    is_several = amount_in(value) is None and all(
+        amount_in(each) is not None for each in value.split()
+    )
+    return check_answer(state, said).check == "confirmed" and not is_several
+
+
+def _answers_meant(state: State, said: str) -> Iterator[tuple[str, float]]:
+    """What a reply counts for, given the print."""
+    checked, value = check_answer(state, said), value_within(said)
+    if _is_one_quote(state, said):
+        yield _in_full(state, value), 1
+        return
+    if checked.instead:
+        yield _in_full(state, checked.instead), _AS_PRINTED
+    was_looked_for = bool(checked.findings and state.found)
+    yield (value, _NOT_PRINTED) if was_looked_for else (said, 1)
+
+
+def _in_full(state: State, text: str) -> str:
+    """A small model often gives only the start or the end of a name that fills a short line."""
+    if amount_in(text) is not None:
+        return re.sub(r"(?<=\d) (?=\d)", "", text)
+    if days_in(text) or READ not in state.found:
+        return text
+    part, names = letters_and_digits(text), [text]
+    for span in state.found[READ].where(text):
+        name = _TRAILING_NUMBER.sub("", span.lines[0].text)
+        whole = letters_and_digits(name)
+        is_a_name = len(name.split()) <= _LONGEST_NAME and ":" not in name
+        if is_a_name and (whole.startswith(part) or whole.endswith(part)):
+            names.append(name)
+    return max(names, key=lambda name: len(letters_and_digits(name)))

@@ -1,0 +1,41 @@
+"""The few facts that an answer rests on."""
+
+from __future__ import annotations
+
+from pydantic import BaseModel
+
+from bdog_graph.blueprint.draft import Draft
+from bdog_graph.blueprint.keys import Key
+from bdog_graph.blueprint.parts import Check, Evidence
+from bdog_graph.blueprint.regions import Region, place_of
+
+
+class Ground(BaseModel):
+    fact: str
+    check: Check = "unchecked"
+    regions: list[Region] = []
+    evidence: list[Evidence] = []
+
+
+def ground_of(graph: Draft, key: Key) -> Ground:
+    """Its places are those that a check found, or else the best that a debater pointed to."""
+    item = graph[key]
+    ends = [graph[key[:1]], *([graph[key[2:]]] if len(key) == 3 else [])]
+    choices = (
+        [note.region for note in item.evidence if note.is_finding],
+        [note.region for note in item.evidence],
+        [entity.region for entity in ends],
+    )
+    regions = next((found for each in choices if (found := list(filter(None, each)))), [])
+    return Ground(
+        fact=item.line,
+        check=item.check,
+        regions=list(dict.fromkeys(regions)),
+        evidence=list(item.evidence),
+    )
+
+
+def described(ground: Ground, pictures: int) -> str:
+    """As one line of plain text, for a question with that many pictures."""
+    places = "; ".join(place_of(region, pictures) for region in ground.regions)
+    return f"{ground.fact} ({ground.check}{', at ' if places else ''}{places})"

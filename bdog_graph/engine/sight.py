@@ -1,0 +1,98 @@
+"""A debate's pictures: as the tools open them, and as one model is shown them."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph.store.base import BaseStore
+from PIL import Image
+
+from bdog_graph.blueprint.regions import WHOLE, Region
+from bdog_graph.engine.pictures import derived, load_pictures
+from bdog_graph.engine.state import Json, State
+from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_IMAGE_EDGE
+from bdog_graph.models.profiles import TILE, Profile
+from bdog_graph.question.images import Picture, opened, resized, shrunk
+from bdog_graph.tools.zoom import close_up
+
+
+@dataclass(frozen=True)
+class Shown:
+    picture: Picture
+    label: str | None = None
+
+
+class Sight:
+    def __init__(self, state: State, store: BaseStore | None) -> None:
+        self._state = state
+        self._store = store
+        self._shown: dict[tuple[Profile, int], list[Picture]] = {}
+
+    async def shown_to(self, profile: Profile, edge: int) -> list[Picture]:
+        if (profile, edge) not in self._shown:
+            hashes = self._state.question.images
+            pictures = await self._load(hashes, with_originals=edge > MAX_IMAGE_EDGE)
+            self._shown[profile, edge] = [await fitted(each, profile, edge) for each in pictures]
+        return self._shown[profile, edge]
+
+    async def original(self, number: int) -> Image.Image:
+        (picture,) = await self._load([self._hash(number)], with_originals=True)
+        return await asyncio.to_thread(opened, picture)
+
+    async def once(self, number: int, name: str, make: Callable[[], Awaitable[Json]]) -> Json:
+        """What `make` derives from a picture. It is kept for every debate about that picture."""
+        return await derived(self._store, self._state.owner, self._hash(number), name, make)
+
+    async def close_up(self, region: Region) -> Picture:
+        (whole,) = await self._load([self._hash(region.image)])
+        if tuple(region.box) == WHOLE:
+            return whole
+
+        async def cut() -> Json:
+            part = close_up(await self.original(region.image), region)
+            is_photo = whole.mime_type == "image/jpeg"
+            picture = await asyncio.to_thread(shrunk, part, MAX_IMAGE_EDGE, is_photo=is_photo)
+            return {"mime_type": picture.mime_type, "base64": picture.base64}
+
+        return Picture(**await self.once(region.image, f"zoom {region.box}", cut))
+
+    def _hash(self, number: int) -> str:
+        hashes = self._state.question.images
+        if number >= len(hashes):
+            raise BdogError(f"This question has no image {number + 1}.")
+        return hashes[number]
+
+    async def _load(self, hashes: list[str], *, with_originals: bool = False) -> list[Picture]:
+        if inline := self._state.inline_images:
+            return [inline[image_hash] for image_hash in hashes]
+        return await load_pictures(
+            self._store, self._state.owner, hashes, with_originals=with_originals
+        )
+
+
+async def fitted(picture: Picture, profile: Profile, edge: int) -> Picture:
+    if profile.cuts_tiles and edge >= TILE:
+        edge = max(edge, MAX_IMAGE_EDGE)  # scaling it twice would only blur it
+    if edge == MAX_IMAGE_EDGE and not profile.most_pixels:
+        return picture
+    return await asyncio.to_thread(resized, picture, edge, profile.most_pixels)
+
+
+def labelled(pictures: Sequence[Picture]) -> list[Shown]:
+    """Several pictures are numbered in the way that benchmarks' questions refer to them."""
+    several = len(pictures) > 1
+    return [Shown(p, f"<image {n}>" if several else None) for n, p in enumerate(pictures, 1)]
+
+
+def blocks_of(shown: Sequence[Shown]) -> list[Any]:
+    blocks: list[Any] = []
+    for each in shown:
+        if each.label:
+            blocks.append({"type": "text", "text": f"{each.label}:"})
+        picture = each.picture
+        blocks.append({"type": "image", "base64": picture.base64, "mime_type": picture.mime_type})
+    return blocks

@@ -1,0 +1,59 @@
+"""What the tools found, as lines for a prompt."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from bdog_graph.engine.state import Json, State
+from bdog_graph.models.profiles import Profile
+from bdog_graph.question.values import gist_of
+from bdog_graph.tools.findings import Finding
+from bdog_graph.tools.mentions import mentions
+from bdog_graph.tools.registry import READ
+
+_MOST_CHARACTERS = 20_000
+_MOST_FOR_A_SMALL_MODEL = 3_000
+
+
+def transcript(state: State, profile: Profile) -> Json:
+    """The values of findings.txt."""
+    several, asked = len(state.question.images) > 1, state.question.text
+    room = _MOST_FOR_A_SMALL_MODEL if profile.is_very_small else _MOST_CHARACTERS
+    parts = []
+    for tool, found in state.found.items():
+        rows = _most_relevant(found.rows, asked, room // len(state.found))
+        for image in dict.fromkeys(row[0].region.image for row in rows):
+            texts = [_joined(row) for row in rows if row[0].region.image == image]
+            parts.append(
+                {
+                    "is_print": tool == READ,
+                    "tool": tool,
+                    "image": f"<image {image + 1}>" if several else "the image",
+                    "rows": texts,
+                    # As JSON strings, nothing in them can pass for a line of the prompt.
+                    "quoted": json.dumps(texts, ensure_ascii=False, indent=0),
+                    "is_cut": len(rows) < len(found.rows),
+                }
+            )
+    mentioned = mentions(asked, state.found[READ]) if READ in state.found else []
+    return {
+        "findings": parts,
+        "mentions": [f"{each.label.text}: {_joined(each.in_line)}" for each in mentioned],
+        "failed_tools": list(dict.fromkeys(look.tool for look in state.looks if look.error)),
+    }
+
+
+def _joined(row: Sequence[Finding]) -> str:
+    return " ".join(finding.text for finding in row)
+
+
+def _most_relevant(rows: list[list[Finding]], question: str, room: int) -> list[list[Finding]]:
+    """In their order. If not all fit, those that share most words with the question stay."""
+    asked, kept = gist_of(question), set()
+    texts = [_joined(row) for row in rows]
+    for place in sorted(range(len(rows)), key=lambda n: -len(asked & gist_of(texts[n]))):
+        if len(texts[place]) < room:
+            room -= len(texts[place]) + 1
+            kept.add(place)
+    return [row for place, row in enumerate(rows) if place in kept]

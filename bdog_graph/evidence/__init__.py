@@ -1,0 +1,1 @@
+"""Checked evidence: the nodes that use tools, and the code that checks facts against them."""

@@ -1,0 +1,103 @@
+"""Checking what a debater says that it saw, by a look at the close-up that is not told the fact."""
+
+from __future__ import annotations
+
+from bdog_graph.blueprint.draft import Draft, Item
+from bdog_graph.blueprint.graph import Blueprint, graph_of
+from bdog_graph.blueprint.grounds import ground_of
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.parts import Check
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.engine.state import State, Update, required
+from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.evidence.checks import finding
+from bdog_graph.evidence.looking import cut_close_ups
+from bdog_graph.limits import MAX_CLOSE_UPS
+from bdog_graph.models.replies import Reply
+from bdog_graph.models.schema import TEXT, record
+from bdog_graph.question.values import gist_of, meaning_of
+from bdog_graph.tools.findings import Look
+from bdog_graph.tools.registry import ZOOM
+
+_LONGEST = 3  # words. Longer values can differ in every word and still mean the same
+
+
+def facts_due(state: State) -> list[tuple[Item, Region]]:
+    """Short attributes that a debater has pointed at, and that nothing has checked yet."""
+    if ZOOM not in state.settings.tools:
+        return []
+    failed, due = {look.region for look in state.looks if look.error}, []
+    for item in Draft(_latest_graph(state)).items():
+        places = [note.region for note in item.evidence if note.region]
+        words = gist_of(item.value)
+        if (
+            places
+            and places[-1] not in failed
+            and 0 < len(words) <= _LONGEST
+            and not words & gist_of(" ".join(item.parts))  # or the question would tell the fact
+            and not any(note.is_finding for note in item.evidence)
+            and item.key not in state.locked
+        ):
+            due.append((item, places[-1]))
+    return due[:MAX_CLOSE_UPS]
+
+
+async def zoom_on_facts(step: Step) -> Update:
+    regions = dict.fromkeys(region for _, region in facts_due(step.state))
+    wanted = [Look(tool=ZOOM, image=r.image, region=r, round=step.round) for r in regions]
+    return {"looks": await cut_close_ups(step, wanted)}
+
+
+async def blind_look(step: Step) -> Update:
+    state = step.state
+    cut = {look.region for look in state.looks if not look.error}
+    due = [(item, region) for item, region in facts_due(state) if region in cut]
+    if not due:
+        return {}
+    draft = Draft(_latest_graph(state))
+    for (item, region), seen in zip(due, await _ask(step, due), strict=True):
+        said = (
+            f"a close-up, not told this fact, gave '{seen}'" if seen else "a close-up did not tell"
+        )
+        draft.mark(item.key, _compared(item.value, seen), [finding(state, ZOOM, said, region)])
+        step.emit("check", round=step.round, ground=ground_of(draft, item.key))
+    return {"negative": graph_of(draft)} if state.negative else {"affirmative": graph_of(draft)}
+
+
+async def _ask(step: Step, due: list[tuple[Item, Region]]) -> list[str]:
+    numbers = {r: n for n, r in enumerate(dict.fromkeys(region for _, region in due), 1)}
+    asked = [
+        {"close_up": numbers[r], "of": item.parts[0], "what": item.parts[1]} for item, r in due
+    ]
+    fields = [f"answer_{number}" for number in range(1, len(due) + 1)]
+    prompt = Prompt(
+        "blind_look",
+        {"asked": asked},
+        close_ups={region: f"Close-up {number}" for region, number in numbers.items()},
+        show_pictures=False,
+        show_findings=False,
+        show_question=False,
+    )
+
+    def read(reply: Reply) -> list[str]:
+        data = reply.json(*fields)
+        said = [data.get(field) for field in fields]
+        return [one_line(str(each)) if isinstance(each, str | int | float) else "" for each in said]
+
+    side = "negative" if step.state.negative else "affirmative"
+    name = f"check of the {side} graph, round {step.round}"
+    return await step.ask(name, "moderator", prompt, record(**dict.fromkeys(fields, TEXT)), read)
+
+
+def _compared(value: str, seen: str) -> Check:
+    claimed, found = gist_of(value), gist_of(seen)
+    if not found or found == {"unclear"}:
+        return "unchecked"
+    denies = (claimed ^ found) & {"no", "not", "without"}
+    if meaning_of(value) == meaning_of(seen) or (claimed <= found and not denies):
+        return "confirmed"
+    return "contradicted" if len(found) <= _LONGEST and not claimed & found else "unchecked"
+
+
+def _latest_graph(state: State) -> Blueprint:
+    return required(state.negative or state.affirmative)

@@ -1,0 +1,97 @@
+"""Checking a fact against what the tools found. No model is asked, and none has a say."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from bdog_graph.blueprint.draft import Draft, Item
+from bdog_graph.blueprint.edits import Edited
+from bdog_graph.blueprint.graph import graph_of
+from bdog_graph.blueprint.keys import Key
+from bdog_graph.blueprint.parts import Check, Evidence
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.engine.state import State
+from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.tools.mentions import mentions
+from bdog_graph.tools.printed import Print, Span
+from bdog_graph.tools.registry import READ
+
+_MOST_PLACES = 3
+_SLACK = 0.03  # of the picture, around a model's box
+
+
+@dataclass(frozen=True)
+class Checked:
+    check: Check = "unchecked"
+    findings: list[Evidence] = field(default_factory=list)
+    instead: str | None = None  # what is printed, if the text seems a misreading of it
+
+
+def check_text(state: State, text: str, *, is_quote: bool, at: Region | None = None) -> Checked:
+    """Print bears only on a text that is given as a quote: "red" on a sign confirms no colour.
+
+    What a user's own tool has found bears on any text.
+    """
+    for tool, found in state.found.items():
+        if (tool != READ or is_quote) and (spans := found.where(text)):
+            best = _best_places(spans, found, state.question.text, at)
+            return Checked("confirmed", [n for span in best for n in _notes(state, tool, span)])
+    readings = [look for look in state.looks if look.tool == READ]
+    if not (is_quote and readings) or any(look.error for look in readings):
+        return Checked()
+    if READ in state.found and (alike := state.found[READ].nearest(text)):
+        return Checked("contradicted", _notes(state, READ, alike), alike.text)
+    return Checked("contradicted", [finding(state, READ, "found this printed nowhere")])
+
+
+def with_checks(state: State, edited: Edited, quotes: Collection[Key]) -> Edited:
+    """The same edits, with each item that they added or restated checked."""
+    if not state.looks:
+        return edited
+    draft, edits = Draft(edited.graph), []
+    for edit in edited.edits:
+        if edit.op == "prune" or edit.key not in draft:
+            edits.append(edit)
+            continue
+        if len(edit.key) < 3:
+            text, is_quote = text_of(draft[edit.key]), edit.key in quotes
+            result = check_text(state, text, is_quote=is_quote, at=edit.region)
+            if result.findings:
+                draft.mark(edit.key, result.check, result.findings)
+        edits.append(edit.model_copy(update={"check": draft[edit.key].check}))
+    return replace(edited, graph=graph_of(draft), edits=edits)
+
+
+def text_of(item: Item) -> str:
+    """What there is to look for: an attribute's value, or an entity's name."""
+    return item.value or item.parts[0]
+
+
+def finding(state: State, tool: str, text: str, region: Region | None = None) -> Evidence:
+    return Evidence(
+        text=text[:MAX_TEXT_LENGTH],
+        author=tool,
+        round=state.rounds_finished + bool(state.blueprint),
+        region=region,
+        is_finding=True,
+    )
+
+
+def _notes(state: State, tool: str, span: Span) -> list[Evidence]:
+    return [finding(state, tool, f"found '{line.text}'", line.region) for line in span.lines]
+
+
+def _best_places(
+    spans: Sequence[Span], found: Print, question: str, at: Region | None
+) -> list[Span]:
+    """Where the model pointed, or else in line with what the question mentions, or else any."""
+    pointed = at and at.widened(_SLACK, _SLACK)
+    beside = {line for each in mentions(question, found) for line in (each.label, *each.in_line)}
+    choices = (
+        [span for span in spans if at and any(map(at.holds, span.regions))],
+        [span for span in spans if pointed and any(map(pointed.touches, span.regions))],
+        [span for span in spans if beside.intersection(span.lines)],
+        list(spans),
+    )
+    return next(filter(None, choices))[:_MOST_PLACES]

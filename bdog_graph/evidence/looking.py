@@ -1,0 +1,80 @@
+"""The nodes in which tools run. A failure is recorded, and the debate goes on without the tool."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import product
+
+from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
+from pydantic import TypeAdapter
+
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.engine.state import Json, State, Update, required
+from bdog_graph.engine.step import Step
+from bdog_graph.errors import BdogError
+from bdog_graph.tools.findings import Finding, Look
+from bdog_graph.tools.registry import edition_of, find, finders, short_name
+
+_FINDINGS = TypeAdapter(list[Finding])
+_LONGEST_ERROR = 300
+
+
+def tools_and_pictures(state: State) -> list[tuple[str, int]]:
+    return list(product(finders(state.settings.tools), range(len(state.question.images))))
+
+
+async def use_tool(step: Step) -> Update:
+    """One tool on one whole picture. The seat says which."""
+    tool, image = tools_and_pictures(step.state)[step.seat]
+    look = Look(tool=short_name(tool), image=image)
+
+    async def run() -> Json:
+        picture, started = await step.sight.original(image), time.monotonic()
+        findings = await asyncio.to_thread(find, tool, picture)
+        look.seconds = round(time.monotonic() - started, 3)
+        return {"findings": _FINDINGS.dump_python(findings)}
+
+    async def use() -> None:
+        found = await step.sight.once(image, await asyncio.to_thread(edition_of, tool), run)
+        look.findings = [
+            Finding(text=each.text, region=each.region.model_copy(update={"image": image}))
+            for each in _FINDINGS.validate_python(found["findings"])
+        ]
+
+    return {"looks": [await _traced(step, look, use)]}
+
+
+async def zoom(step: Step) -> Update:
+    """Cut the close-ups that debaters have asked for."""
+    return {"looks": await cut_close_ups(step, step.state.wanted_looks), "wanted_looks": None}
+
+
+async def cut_close_ups(step: Step, wanted: Sequence[Look]) -> list[Look]:
+    async def cut(look: Look) -> Look:
+        async def use() -> None:
+            started = time.monotonic()
+            await step.sight.close_up(required(look.region))
+            look.seconds = round(time.monotonic() - started, 3)
+
+        return await _traced(step, look, use)
+
+    return [await cut(look) for look in wanted]
+
+
+async def _traced(step: Step, look: Look, use: Callable[[], Awaitable[None]]) -> Look:
+    """A trace is told the picture's number and the place, and never the picture."""
+    given = look.model_dump(include={"image", "region"}, exclude_none=True)
+    manager = get_async_callback_manager_for_config(ensure_config())
+    run = await manager.on_tool_start({"name": look.tool}, str(given), inputs=given)
+    try:
+        await use()
+    except (Exception, SystemExit) as error:
+        cause = error.message if isinstance(error, BdogError) else repr(error)
+        look.error = one_line(cause)[:_LONGEST_ERROR]
+        await run.on_tool_error(BdogError(look.error, "tool"))
+    else:
+        await run.on_tool_end(look.model_dump(include={"findings"}))
+    step.emit("look", look=look)
+    return look

@@ -1,0 +1,44 @@
+"""A contradicted fact is the opponent's objection, with the finding as its evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from bdog_graph.blueprint.draft import Draft
+from bdog_graph.blueprint.edits import Edit, edit_of
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.keys import Key
+from bdog_graph.engine.state import State
+from bdog_graph.evidence.checks import check_text, text_of
+from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.tools.registry import READ
+
+
+def objections_to(state: State, graph: Blueprint, edits: Collection[Edit]) -> list[Edit]:
+    """For each contradicted attribute that the opponent's own edits leave alone.
+
+    A tool can be wrong too. So it objects to a fact once, and a debater who restates the fact
+    after that is left to the moderator.
+    """
+    draft, objections = Draft(graph), []
+    left: set[Key] = {*state.locked, *(edit.key for edit in edits)}
+    objected = (
+        {each.fact for each in state.last_round.negative.overruled}
+        if state.last_round.negative
+        else set()
+    )
+    for item in draft.items():
+        if item.check != "contradicted" or not item.value or item.line in objected:
+            continue
+        if item.key not in left and item.key[:1] not in {e.key for e in edits if e.op == "prune"}:
+            notes = [note for note in item.evidence if note.is_finding]
+            reason = "; ".join(f"{note.author}: {note.text}" for note in notes)[:MAX_TEXT_LENGTH]
+            was_read = any(note.author == READ for note in notes)
+            instead = check_text(state, text_of(item), is_quote=was_read).instead
+            objections.append(
+                edit_of("update", replace(item, value=instead), reason)
+                if instead
+                else edit_of("prune", item, reason)
+            )
+    return objections

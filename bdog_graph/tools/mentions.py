@@ -1,0 +1,44 @@
+"""The print that a question mentions, and what stands in line with it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from bdog_graph.question.values import gist_of
+from bdog_graph.tools.findings import Finding
+from bdog_graph.tools.layout import in_one_column, in_one_row
+from bdog_graph.tools.printed import Print
+
+_MOST_MENTIONS = 4
+_MOST_IN_LINE = 4
+_LONGEST_LABEL = 6  # words
+
+
+@dataclass(frozen=True)
+class Mention:
+    label: Finding
+    in_line: list[Finding]  # the rest of its row or, failing that, of its column
+
+
+def mentions(question: str, printed: Print) -> list[Mention]:
+    """A label counts if the question has at least half of its words. The fullest come first."""
+    asked = gist_of(question)
+    scored = []
+    for line in printed.lines:
+        words = gist_of(line.text)
+        shared = words & asked
+        if shared and len(words) <= _LONGEST_LABEL and 2 * len(shared) >= len(words):
+            scored.append((len(shared) / len(words), len(shared), line))
+    scored.sort(key=lambda each: (-each[0], -each[1]))
+    found = (Mention(line, _in_line(line, printed)) for *_, line in scored)
+    return [each for each in found if each.in_line][:_MOST_MENTIONS]
+
+
+def _in_line(label: Finding, printed: Print) -> list[Finding]:
+    others = [line for line in printed.lines if line is not label]
+    row = [line for line in others if in_one_row(label, line)]
+    column = [line for line in others if in_one_column(label, line)]
+    # Labels stand side by side along an axis or a table's head, and one under another in a list.
+    # What a label names lies the other way, where there is less print.
+    ways = [way for way in (row, column) if 0 < len(way) <= _MOST_IN_LINE]
+    return min(ways, key=len, default=[])

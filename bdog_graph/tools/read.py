@@ -1,0 +1,124 @@
+"""The tool `read`: the printed text of a picture, line by line, from RapidOCR."""
+
+from __future__ import annotations
+
+import math
+import threading
+from functools import cache
+from typing import Any
+
+from PIL import Image
+
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.tools.findings import Finding
+
+_PART = 2000  # pixels a side. RapidOCR would shrink anything larger, and lose its small print
+_OVERLAP = 200  # so that every line's height lies whole in some part
+_LEGIBLE = 16  # pixels: the height of a line's box
+_MOST_PIXELS = 30_000_000  # that are read of one picture, to bound the time
+_SHORTEST_SIDE = 512  # RapidOCR enlarges a picture to this, so a thin strip is padded first
+_one_at_a_time = threading.Lock()
+_Box = tuple[float, float, float, float]  # in pixels
+
+
+def read_print(picture: Image.Image) -> list[Finding]:
+    """A large picture is read shrunk. If its print is then small, it is read again in parts."""
+    if max(picture.size) <= _LEGIBLE or picture.getcolors(1):  # too small, or of one colour
+        return []
+    scale = min(1, _PART / max(picture.size))
+    findings = _read_at(picture, scale)
+    heights = sorted(each.region.height * picture.height * scale for each in findings)
+    if scale < 1 and heights and (small := heights[len(heights) // 10]) < _LEGIBLE:
+        most = math.sqrt(_MOST_PIXELS / (picture.width * picture.height))
+        return _read_at(picture, min(1, most, 2 * scale * _LEGIBLE / small))
+    return findings
+
+
+def _read_at(picture: Image.Image, scale: float) -> list[Finding]:
+    if scale < 1:
+        size = (max(1, int(picture.width * scale)), max(1, int(picture.height * scale)))
+        picture = picture.resize(size, reducing_gap=2)
+    lines: list[tuple[str, _Box]] = []
+    for top, bottom in _spans(picture.height):
+        across = [
+            _read_part(picture, (left, top, right, bottom)) for left, right in _spans(picture.width)
+        ]
+        # A line in the overlap belongs to the part that holds its middle farther from the edge.
+        first = top + _OVERLAP / 2 if top else 0
+        last = bottom - _OVERLAP / 2 if bottom < picture.height else bottom
+        band = [line for part in across for line in part if first <= _middle(line[1]) < last]
+        lines += band if len(across) == 1 else _mended(picture, band)
+    sizes = picture.size * 2
+    return [
+        Finding(
+            text=text[:MAX_TEXT_LENGTH],
+            region=Region.clipped(0, [side / size for side, size in zip(box, sizes, strict=True)]),
+        )
+        for text, box in lines
+    ]
+
+
+def _spans(length: int) -> list[tuple[int, int]]:
+    count = max(1, math.ceil((length - _OVERLAP) / (_PART - _OVERLAP)))
+    step = (length - _OVERLAP) / count
+    return [(round(n * step), round((n + 1) * step) + _OVERLAP) for n in range(count)]
+
+
+def _middle(box: _Box) -> float:
+    return (box[1] + box[3]) / 2
+
+
+def _read_part(picture: Image.Image, box: tuple[int, int, int, int]) -> list[tuple[str, _Box]]:
+    part = picture.crop(box)
+    least = min(max(part.size) // 3, _SHORTEST_SIDE)
+    page = Image.new("RGB", (max(part.width, least), max(part.height, least)), "white")
+    page.paste(part)
+    with _one_at_a_time:
+        found = _engine()(page, use_det=True)
+    lines = []
+    for text, corners in zip(found.txts or (), found.boxes if found.txts else (), strict=True):
+        left, top = corners.min(axis=0) + box[:2]
+        right, bottom = corners.max(axis=0) + box[:2]
+        if one_line(text) and left < box[2] - 1 and top < box[3] - 1:
+            lines.append((one_line(text), (left, top, right, bottom)))
+    return lines
+
+
+def _mended(picture: Image.Image, lines: list[tuple[str, _Box]]) -> list[tuple[str, _Box]]:
+    """A line that crosses from one part into the next is found in pieces. Read it whole."""
+    lines = sorted(lines, key=lambda line: line[1][0])
+    whole: list[tuple[str | None, _Box]] = []
+    for text, box in lines:
+        for place, (_, other) in enumerate(whole):
+            if other[2] - box[0] > (box[3] - box[1]) / 2 and other[1] < _middle(box) < other[3]:
+                corners = (*map(min, other[:2], box[:2]), *map(max, other[2:], box[2:]))
+                whole[place] = (None, (corners[0], corners[1], corners[2], corners[3]))
+                break
+        else:
+            whole.append((text, box))
+    read = ((text or _read_line(picture.crop(box)), box) for text, box in whole)
+    return [(text, box) for text, box in read if text]
+
+
+def _read_line(line: Image.Image) -> str:
+    with _one_at_a_time:
+        return one_line(" ".join(_engine()(line, use_det=False).txts or ()))
+
+
+@cache
+def _engine() -> Any:
+    from rapidocr import RapidOCR
+
+    return RapidOCR(
+        params={
+            "Global.log_level": "critical",
+            # These read receipts and charts as well as the defaults do, in under half the time.
+            "Global.use_cls": False,
+            "Det.limit_side_len": _SHORTEST_SIDE,
+            "Rec.rec_img_shape": [3, 48, 64],
+            "Rec.rec_batch_num": 1,
+            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+        }
+    )

@@ -1,0 +1,78 @@
+"""The tools by name: the two built-in ones, and a user's own."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from pydantic import ValidationError
+
+from bdog_graph.errors import BdogError, describe_invalid, missing_extra
+from bdog_graph.limits import MAX_FINDINGS
+from bdog_graph.tools.findings import Finding
+from bdog_graph.tools.read import read_print
+from bdog_graph.user_code import file_and_function, load_function
+
+ZOOM, READ = "zoom", "read"
+
+
+def installed_tools() -> list[str]:
+    can_read = find_spec("rapidocr") and find_spec("onnxruntime")
+    return [ZOOM, READ] if can_read else [ZOOM]
+
+
+def finders(tools: Iterable[str]) -> list[str]:
+    """Those that look at each whole picture. `zoom` needs a place."""
+    return [tool for tool in tools if tool != ZOOM]
+
+
+def short_name(tool: str) -> str:
+    """A user's tool goes by its function's name, so that no prompt or page shows their folders."""
+    return tool.rpartition(":")[2]
+
+
+def require_tool(tool: str) -> None:
+    if own := file_and_function(tool):
+        load_function(*own)
+    elif tool == READ and READ not in installed_tools():
+        raise missing_extra("ocr", "The tool read")
+
+
+def edition_of(tool: str) -> str:
+    """It changes whenever the tool might find something else in the same picture."""
+    require_tool(tool)
+    file, _ = file_and_function(tool) or (Path(read_print.__code__.co_filename), "")
+    digest = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+    return f"{short_name(tool)} {digest}" + (f" {version('rapidocr')}" if tool == READ else "")
+
+
+def find(tool: str, picture: Image.Image) -> list[Finding]:
+    """Its findings are all on picture 0."""
+    own = file_and_function(tool)
+    found = load_function(*own)(picture) if own else read_print(picture)
+    findings = [_finding(each) for each in islice(found or (), MAX_FINDINGS + 1)]
+    if len(findings) > MAX_FINDINGS:
+        raise BdogError(f"it found over {MAX_FINDINGS:,} things")
+    return findings
+
+
+def _finding(given: Any) -> Finding:
+    if isinstance(given, Finding):
+        return given
+    if isinstance(given, Mapping):
+        given = (given.get("text"), given.get("region", given.get("box")))
+    if not (isinstance(given, Sequence) and len(given) == 2) or isinstance(given, str):
+        raise BdogError("each finding must be a text and a box")
+    text, place = given
+    box = place.get("box") if isinstance(place, Mapping) else place
+    try:
+        return Finding.model_validate({"text": text, "region": {"box": box}})
+    except ValidationError as error:
+        cause = describe_invalid(error)
+        raise BdogError(f"a finding is a text and four fractions from 0 to 1 ({cause})") from None

@@ -1,0 +1,26 @@
+"""The tool `zoom`: a close-up, cut from the original picture."""
+
+from __future__ import annotations
+
+import math
+
+from PIL import Image
+
+from bdog_graph.blueprint.regions import Region
+
+_MARGIN = 0.08  # of the box's own size, since a model's box is seldom exact
+_SMALLEST = 32  # pixels a side. Some providers refuse less
+
+
+def close_up(picture: Image.Image, region: Region) -> Image.Image:
+    across = max(region.width * _MARGIN, (_SMALLEST / picture.width - region.width) / 2)
+    down = max(region.height * _MARGIN, (_SMALLEST / picture.height - region.height) / 2)
+    left, top, right, bottom = region.widened(across, down).box
+    return picture.crop(
+        (
+            math.floor(left * picture.width),
+            math.floor(top * picture.height),
+            math.ceil(right * picture.width),
+            math.ceil(bottom * picture.height),
+        )
+    )

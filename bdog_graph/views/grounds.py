@@ -1,0 +1,27 @@
+"""An answer's grounds and the tools' work, in words."""
+
+from __future__ import annotations
+
+from bdog_graph.blueprint.grounds import Ground
+from bdog_graph.blueprint.regions import place_of
+from bdog_graph.result import Result
+from bdog_graph.tools.findings import Look
+
+CHECK_SIGNS = {"confirmed": "\u2713", "contradicted": "\u2717", "unchecked": "?"}
+
+
+def grounds_shown(result: Result) -> list[Ground]:
+    """Those of the answer, or of the one that waits for review."""
+    waiting = (result.review or {}).get("grounds") or []
+    return result.grounds or [Ground.model_validate(each) for each in waiting]
+
+
+def look_note(look: Look, pictures: int) -> str:
+    if look.error:
+        return f"{look.tool} failed: {look.error}"
+    if look.region:
+        who = f"for {look.asked_by}" if look.asked_by else "to check a fact"
+        return f"{look.tool} {who}: {place_of(look.region, pictures)}"
+    which = f" in image {look.image + 1}" if pictures > 1 else ""
+    count = len(look.findings)
+    return f"{look.tool}: {count:,} {'finding' if count == 1 else 'findings'}{which}"
