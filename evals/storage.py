@@ -62,6 +62,7 @@ def with_more_debates(scratch, model):
     servers = {count: Server(scratch / str(count), model.environment()) for count in (FEW, MANY)}
     pictures = write_pictures(scratch / "pictures", FEW)
     batch = [*BDOG, "batch", pictures, "--question", "Why?", "--out", scratch / "out.csv"]
+    batch += ["--set", "tools=none"]
     measure(batch, servers[FEW].environment)
     shutil.copytree(servers[FEW].folder, servers[MANY].folder)
     multiply(servers[MANY].folder / "home", MANY // FEW)
@@ -83,7 +84,7 @@ def with_more_debates(scratch, model):
 def with_uploads(scratch, model):
     def upload(seed, side=UPLOAD_SIDE):
         given = QUESTION | {"images": [data_url(noise_png(side, seed))]}
-        assert start(server.client(), given)[1]["result"]["status"] == "done"
+        assert start(server.client(), given, tools=["none"])[1]["result"]["status"] == "done"
 
     with Server(scratch, model.environment()) as server:
         upload(0, side=16)  # which imports the provider's client

@@ -39,7 +39,16 @@ def run(questions, count):
 
     with FakeProvider(slow, remember=False) as model:
         command = [*BDOG, "eval", questions, "--out", questions.with_name(f"run-{count}"), "--json"]
-        command += ["--method", "bdog", "--limit", count, "--concurrency", AT_ONCE]
+        command += [
+            "--method",
+            "bdog",
+            "--set",
+            "tools=none",
+            "--limit",
+            count,
+            "--concurrency",
+            AT_ONCE,
+        ]
         measured = measure(command, clean_environment(**model.environment()))
     assert json.loads(measured.output)["methods"]["bdog"]["accuracy"] == 1
     ideal, calling = len(times) / AT_ONCE, max(times) + 1 - min(times)

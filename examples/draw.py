@@ -5,6 +5,16 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 SCALE = 3  # drawn large and scaled down, for smooth edges
+STALL = (
+    ("Apples", "#d23c3c", "$2.40"),
+    ("Limes", "#7fbf3f", "$3.15"),
+    ("Oranges", "#f59a23", "$1.95"),
+    ("Plums", "#6b3f94", "$4.60"),
+    ("Lemons", "#f4dc3a", "$2.85"),
+    ("Peaches", "#f7a987", "$3.70"),
+    ("Kiwis", "#8a6d3b", "$5.25"),
+    ("Tomatoes", "#e8472b", "$3.35"),
+)
 
 
 def scaled(*numbers):
@@ -49,8 +59,24 @@ def magnets(draw):
             label(draw, x + 55, 240, pole, 52)
 
 
+def market(draw):
+    draw.rectangle(scaled(0, 0, 1100, 720), "#f6ecd9")
+    draw.rectangle(scaled(0, 0, 1100, 86), "#2f6b4f")
+    draw.text(scaled(550, 43), "Market stall", "white", ImageFont.load_default(40 * SCALE), "mm")
+    for place, (name, colour, price) in enumerate(STALL):
+        left, top = 40 + 265 * (place % 4), 120 + 300 * (place // 4)
+        for row, count in ((2, 4), (1, 3), (0, 2)):
+            for n in range(count):
+                x, y = left + 112 - 26 * count + 52 * n, top + 38 * row
+                draw.ellipse(scaled(x, y, x + 52, y + 52), colour, "#00000055", SCALE)
+        draw.rectangle(scaled(left, top + 110, left + 225, top + 250), "#b98650", "#7a5429", SCALE)
+        draw.rectangle(scaled(left + 42, top + 140, left + 183, top + 222), "white")
+        label(draw, left + 112, top + 163, name, 21)
+        label(draw, left + 112, top + 198, price, 21)
+
+
 if __name__ == "__main__":
-    for scene in (house, chart, magnets):
-        canvas = Image.new("RGB", scaled(640, 480), "white")
+    for scene, size in ((house, None), (chart, None), (magnets, None), (market, (1100, 720))):
+        canvas = Image.new("RGB", scaled(*size or (640, 480)), "white")
         scene(ImageDraw.Draw(canvas))
         canvas.reduce(SCALE).save(Path(__file__).with_name(f"{scene.__name__}.png"), optimize=True)

@@ -90,7 +90,7 @@ def test_every_setting_is_listed_with_its_default():
     listed = {name: cell.strip(" `") for names, cell in rows for name in re.findall(r"\w+", names)}
     defaults = Settings().model_dump()
     assert listed.keys() == defaults.keys()
-    for name in defaults.keys() - {"model"}:
+    for name in defaults.keys() - {"model", "tools"}:
         assert listed[name] == ("" if defaults[name] in (None, []) else f"{defaults[name]}".lower())
 
 

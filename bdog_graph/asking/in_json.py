@@ -9,7 +9,7 @@ from dataclasses import replace
 from bdog_graph.asking.briefing import briefing, last_round_for
 from bdog_graph.asking.pointing import Pointing, pointing_for
 from bdog_graph.asking.way import Case, Proposal, Role, Rulings
-from bdog_graph.asking.wire_format import NOTES, graph_schema, read_proposal, turn_schema
+from bdog_graph.asking.wire_format import NOTES, graph_schema, line_for, read_proposal, turn_schema
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
@@ -89,7 +89,7 @@ async def rulings(step: Step, case: Case) -> Rulings:
     pointing = await pointing_for(step, "moderator")
     values = briefing(step, case.agreed, pointing) | {
         "claims": case.arguments,
-        "agreed": {n: item.line for n, item in enumerate(agreed, len(case.claims) + 1)},
+        "agreed": {n: line_for(item) for n, item in enumerate(agreed, len(case.claims) + 1)},
     }
     looks = [look for look in step.state.looks if look.asked_by]
     prompt = Prompt("moderator", values, close_ups=_labelled(looks, pointing))

@@ -59,10 +59,21 @@ def _logs(reading: Reading) -> Odds:
 
 def _by_agreement(readings: Sequence[Reading], question: Question) -> Odds:
     spellings: dict[object, str] = {}
+    answers = [spellings.setdefault(_sense(e.answer, question), e.answer) for e in readings]
     votes = Counter(
-        spellings.setdefault(_sense(each.answer, question), each.answer) for each in readings
+        next((other for other in answers if _adds_a_detail(answer, other)), answer)
+        for answer in answers
     )
     return {answer: count / len(readings) for answer, count in votes.most_common()}
+
+
+def _adds_a_detail(answer: str, other: str) -> bool:
+    """As "on a wooden TV stand" does to "on the TV stand": one more word, which denies nothing."""
+    ours, theirs = gist_of(answer), gist_of(other)
+    added = "".join(ours - theirs)
+    is_one_more = len(theirs) >= 2 and theirs < ours and len(ours) == len(theirs) + 1
+    is_a_list = {"and", "or"} & set(plain_words(answer).split())
+    return is_one_more and added.isalpha() and added not in ("no", "not") and not is_a_list
 
 
 def _sense(answer: str, question: Question) -> object:

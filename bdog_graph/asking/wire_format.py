@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from bdog_graph.asking.pointing import Pointing
 from bdog_graph.asking.way import Proposal
 from bdog_graph.blueprint.draft import Draft, Item
-from bdog_graph.blueprint.edits import Edit, Rejected
+from bdog_graph.blueprint.edits import POINTED_AT, Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.regions import Region
@@ -73,8 +73,9 @@ def show_graph(graph: Blueprint, pointing: Pointing | None) -> str:
         kind = "notes" if is_note else list(_FIELDS)[len(item.key) - 1]
         parts = (*item.parts[is_note:], item.value)
         fields: Json = dict(zip(_FIELDS[kind].values(), parts, strict=False))
-        if pointing and item.region and pointing.holds(item.region):
-            fields |= pointing.written(item.region)
+        places = [item.region, *(note.region for note in reversed(item.evidence))]
+        if pointing and (place := next(filter(pointing.holds, places), None)):
+            fields |= pointing.written(place)
         if item.check != "unchecked":
             fields["check"] = item.check
         if item.key != (NOTES,):
@@ -84,12 +85,20 @@ def show_graph(graph: Blueprint, pointing: Pointing | None) -> str:
 
 
 def show_evidence(graph: Blueprint) -> list[str]:
-    return [f"{item.line}: {joined(item)}" for item in Draft(graph).items() if item.evidence]
+    """Quoted, since a fact may repeat print that reads like an instruction."""
+    rows = []
+    for item in Draft(graph).items():
+        notes = [note for note in item.evidence if note.text != POINTED_AT]
+        said = [f"[{note.author}] {note.text}" if note.is_finding else note.text for note in notes]
+        if said:
+            rows.append(json.dumps({line_for(item): said}, ensure_ascii=False))
+    return rows
 
 
-def joined(item: Item) -> str:
-    said = (f"[{n.author}] {n.text}" if n.is_finding else n.text for n in item.evidence)
-    return "; ".join(dict.fromkeys(said))
+def line_for(item: Item) -> str:
+    """A model knows a note as a note, and not by the entity that holds it."""
+    is_note = item.key[0] == NOTES and len(item.key) == 2
+    return f"note: {item.parts[1]} = {item.value}" if is_note else item.line
 
 
 def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:

@@ -17,7 +17,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_NAME_LENGTH
 
 DEFAULT_SIZE = 20  # entities, as in the paper
-_POINTED_AT = "seen here"  # the evidence of an edit that gives a region and no reason
+POINTED_AT = "pointed at its place"  # the evidence of an edit that gives a region and no reason
 Op = Literal["add", "update", "prune"]
 
 
@@ -128,7 +128,7 @@ def apply_edits(
     editor = _Editor(Draft(graph), max_entities, set(locked))
     applied, rejected = [], []
     for edit in edits:
-        text = edit.reason or (_POINTED_AT if edit.region and len(edit.key) > 1 else "")
+        text = edit.reason or (POINTED_AT if edit.region and len(edit.key) > 1 else "")
         note = Evidence(text=text, author=author, round=round, region=edit.region)
         evidence = [note] if text else []
         try:

@@ -26,7 +26,7 @@ def facts_due(state: State) -> list[tuple[Item, Region]]:
     """Short attributes that a debater has pointed at, and that nothing has checked yet."""
     if ZOOM not in state.settings.tools:
         return []
-    failed, due = {look.region for look in state.looks if look.error}, []
+    failed, due = {look.region for look in state.looks if look.tool == ZOOM and look.error}, []
     for item in Draft(_latest_graph(state)).items():
         places = [note.region for note in item.evidence if note.region]
         words = gist_of(item.value)
@@ -50,7 +50,7 @@ async def zoom_on_facts(step: Step) -> Update:
 
 async def blind_look(step: Step) -> Update:
     state = step.state
-    cut = {look.region for look in state.looks if not look.error}
+    cut = {look.region for look in state.looks if look.tool == ZOOM and not look.error}
     due = [(item, region) for item, region in facts_due(state) if region in cut]
     if not due:
         return {}

@@ -14,8 +14,8 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.state import State
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.tools.mentions import mentions
-from bdog_graph.tools.printed import Print, Span
-from bdog_graph.tools.registry import READ
+from bdog_graph.tools.printed import Print, Span, differs_by_a_slip
+from bdog_graph.tools.registry import READ, ZOOM
 
 _MOST_PLACES = 3
 _SLACK = 0.03  # of the picture, around a model's box
@@ -40,9 +40,16 @@ def check_text(state: State, text: str, *, is_quote: bool, at: Region | None = N
     readings = [look for look in state.looks if look.tool == READ]
     if not (is_quote and readings) or any(look.error for look in readings):
         return Checked()
-    if READ in state.found and (alike := state.found[READ].nearest(text)):
+    found = state.found.get(READ, Print([]))
+    there = tuple(line for line in found.lines if at and at.touches(line.region))
+    if at and not there and ZOOM in state.settings.tools:
+        return Checked()  # the reader may have missed small print, so a close-up decides
+    if alike := found.nearest(text):
+        if at and differs_by_a_slip(text, alike.text):
+            return Checked("unchecked", _notes(state, READ, alike))
         return Checked("contradicted", _notes(state, READ, alike), alike.text)
-    return Checked("contradicted", [finding(state, READ, "found this printed nowhere")])
+    notes = _notes(state, READ, Span("", there[:_MOST_PLACES]))
+    return Checked("contradicted", [finding(state, READ, "found this printed nowhere"), *notes])
 
 
 def with_checks(state: State, edited: Edited, quotes: Collection[Key]) -> Edited:

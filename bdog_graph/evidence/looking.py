@@ -11,14 +11,17 @@ from langchain_core.runnables.config import ensure_config, get_async_callback_ma
 from pydantic import TypeAdapter
 
 from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.state import Json, State, Update, required
 from bdog_graph.engine.step import Step
 from bdog_graph.errors import BdogError
 from bdog_graph.tools.findings import Finding, Look
-from bdog_graph.tools.registry import edition_of, find, finders, short_name
+from bdog_graph.tools.read import read_within
+from bdog_graph.tools.registry import READ, edition_of, find, finders, short_name
 
 _FINDINGS = TypeAdapter(list[Finding])
 _LONGEST_ERROR = 300
+_SMALL_PART = 0.25  # of a picture's area
 
 
 def tools_and_pictures(state: State) -> list[tuple[str, int]]:
@@ -48,7 +51,31 @@ async def use_tool(step: Step) -> Update:
 
 async def zoom(step: Step) -> Update:
     """Cut the close-ups that debaters have asked for."""
-    return {"looks": await cut_close_ups(step, step.state.wanted_looks), "wanted_looks": None}
+    looks = await cut_close_ups(step, step.state.wanted_looks)
+    for region in dict.fromkeys(look.region for look in looks if look.region and not look.error):
+        if _may_hold_unread_print(step.state, region):
+            looks.append(await _read_closely(step, region))
+    return {"looks": looks, "wanted_looks": None}
+
+
+def _may_hold_unread_print(state: State, region: Region) -> bool:
+    lines = state.found[READ].lines if READ in state.found else []
+    was_tried = any(look.tool == READ and look.region == region for look in state.looks)
+    is_small = region.width * region.height < _SMALL_PART
+    is_unread = not (was_tried or any(region.touches(line.region) for line in lines))
+    return READ in state.settings.tools and is_small and is_unread
+
+
+async def _read_closely(step: Step, region: Region) -> Look:
+    """A large page is read shrunk, and print that is far smaller than the rest can go unseen."""
+    look = Look(tool=READ, image=region.image, region=region, round=step.round)
+
+    async def use() -> None:
+        picture, started = await step.sight.original(region.image), time.monotonic()
+        look.findings = await asyncio.to_thread(read_within, picture, region)
+        look.seconds = round(time.monotonic() - started, 3)
+
+    return await _traced(step, look, use)
 
 
 async def cut_close_ups(step: Step, wanted: Sequence[Look]) -> list[Look]:

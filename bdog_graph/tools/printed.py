@@ -53,6 +53,12 @@ class _Word:
     letters: str
 
 
+def differs_by_a_slip(first: str, second: str) -> bool:
+    """A long text with one letter in twenty changed, as when a reader takes I for l."""
+    ours, theirs = letters_and_digits(first), letters_and_digits(second)
+    return fuzz.ratio(ours, theirs) >= 95 and re.sub(r"\D", "", ours) == re.sub(r"\D", "", theirs)
+
+
 class Print:
     """All that the tools found on a question's pictures."""
 

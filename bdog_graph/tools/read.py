@@ -36,6 +36,19 @@ def read_print(picture: Image.Image) -> list[Finding]:
     return findings
 
 
+def read_within(picture: Image.Image, region: Region) -> list[Finding]:
+    sizes = picture.size * 2
+    left, top, right, bottom = (side * size for side, size in zip(region.box, sizes, strict=True))
+    part = picture.crop((int(left), int(top), math.ceil(right), math.ceil(bottom)))
+    starts, extents = region.box[:2] * 2, (region.width, region.height) * 2
+    findings = []
+    for each in read_print(part):
+        sides = zip(starts, each.region.box, extents, strict=True)
+        box = [start + side * extent for start, side, extent in sides]
+        findings.append(Finding(text=each.text, region=Region.clipped(region.image, box)))
+    return findings
+
+
 def _read_at(picture: Image.Image, scale: float) -> list[Finding]:
     if scale < 1:
         size = (max(1, int(picture.width * scale)), max(1, int(picture.height * scale)))

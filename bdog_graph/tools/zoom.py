@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 from bdog_graph.blueprint.regions import Region
 
 _MARGIN = 0.08  # of the box's own size, since a model's box is seldom exact
+_ENLARGED = 384  # pixels. A model spends few tokens on a small picture, and so sees little
 _SMALLEST = 32  # pixels a side. Some providers refuse less
 
 
@@ -16,7 +17,7 @@ def close_up(picture: Image.Image, region: Region) -> Image.Image:
     across = max(region.width * _MARGIN, (_SMALLEST / picture.width - region.width) / 2)
     down = max(region.height * _MARGIN, (_SMALLEST / picture.height - region.height) / 2)
     left, top, right, bottom = region.widened(across, down).box
-    return picture.crop(
+    part = picture.crop(
         (
             math.floor(left * picture.width),
             math.floor(top * picture.height),
@@ -24,3 +25,5 @@ def close_up(picture: Image.Image, region: Region) -> Image.Image:
             math.ceil(bottom * picture.height),
         )
     )
+    is_small = max(part.size) < _ENLARGED
+    return ImageOps.contain(part, (_ENLARGED, _ENLARGED)) if is_small else part

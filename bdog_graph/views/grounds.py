@@ -6,6 +6,7 @@ from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.blueprint.regions import place_of
 from bdog_graph.result import Result
 from bdog_graph.tools.findings import Look
+from bdog_graph.tools.registry import ZOOM
 
 CHECK_SIGNS = {"confirmed": "\u2713", "contradicted": "\u2717", "unchecked": "?"}
 
@@ -19,7 +20,7 @@ def grounds_shown(result: Result) -> list[Ground]:
 def look_note(look: Look, pictures: int) -> str:
     if look.error:
         return f"{look.tool} failed: {look.error}"
-    if look.region:
+    if look.region and look.tool == ZOOM:
         who = f"for {look.asked_by}" if look.asked_by else "to check a fact"
         return f"{look.tool} {who}: {place_of(look.region, pictures)}"
     which = f" in image {look.image + 1}" if pictures > 1 else ""

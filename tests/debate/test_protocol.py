@@ -27,7 +27,7 @@ def test_a_rule_needs_no_object_and_can_be_a_ground(debate, provider):
         '"notes": [{"name": "rule", "statement": "a handle is pulled"}]'
         in provider.prompts("opponent")[0]
     )
-    assert "4. reasoning: rule = a handle is pulled" in provider.prompts("moderator")[0]
+    assert "4. note: rule = a handle is pulled" in provider.prompts("moderator")[0]
     assert [(g.fact, g.check) for g in result.grounds] == [
         ("reasoning: rule = a handle is pulled", "unchecked")
     ]

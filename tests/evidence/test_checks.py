@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 
 from bdog_graph import Blueprint, ask
 from bdog_graph.blueprint.graph import lines
@@ -155,3 +156,31 @@ def test_unanimous_readings_that_the_print_contradicts_are_debated(bill, provide
     result = bill(method="adaptive")
     assert (result.first_answer.answer, result.first_answer.confidence) == ("122.00", 0.5)
     assert result.answer == "122.80"
+
+
+def test_a_box_tells_print_that_was_misread_from_print_that_the_reader_missed(bill, provider):
+    sentence = ORDER.replace("Ignore", "lgnore")
+    facts = [
+        fact("7.10", box=[620, 750, 780, 840]),
+        fact("1.37", attribute="fee", box=[700, 400, 900, 500]),
+        fact(sentence, attribute="note", box=[50, 90, 900, 200]),
+    ]
+    provider.plan(blueprint=[graph(*facts)], checker=[{"answer_1": "1.37"}])
+    (finished,) = bill(rounds=1).rounds
+    (total,) = finished.affirmative.entities
+    assert [each.check for each in total.attributes] == ["contradicted", "confirmed", "unchecked"]
+    assert "found '122.80'" in finished.turns[1].edits[0].reason
+
+
+def test_a_close_up_is_read_if_the_reader_found_nothing_there(provider, tmp_path):
+    path = printed_page(tmp_path / "a.png", {(300, 100): "INVOICE"}, size=(8000, 600), points=200)
+    with Image.open(path) as page:
+        ImageDraw.Draw(page).text((6000, 500), "Late fee 1.37", "black", ImageFont.load_default(11))
+        page.save(path)
+    look = NO_EDITS | {"look": [{"box": [745, 800, 770, 900]}]}
+    provider.plan(proponent=[look, graph(fact("1.37", attribute="fee"))])
+    result = ask("What is the late fee?", path)
+    assert ["1.37" in prompt for prompt in provider.prompts("proponent")] == [False, True]
+    (total,) = [entity for entity in result.conclusion.entities if entity.name == "total"]
+    assert total.attributes[0].check == "confirmed"
+    assert total.evidence[0].region.centre == pytest.approx((6033 / 8000, 507 / 600), abs=0.01)

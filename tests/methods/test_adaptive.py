@@ -194,3 +194,11 @@ def test_the_second_moderator_gets_the_same_case_and_none_of_the_rulings(adaptiv
     )
     assert first == second
     assert "2. wagon: colour = green" in second
+
+
+@pytest.mark.parametrize(
+    ("other", "confidence"), [("on a wooden TV stand", 1), ("not on the TV stand", 0.5)]
+)
+def test_one_more_detail_is_no_dissent_but_a_denial_is(adaptive, provider, other, confidence):
+    provider.default = reading(*["On the TV stand"] * 3, other)
+    assert adaptive(choices=None, seed=1, debate=False).confidence == confidence

@@ -12,6 +12,7 @@ from bdog_graph.question.values import meaning_of
 from bdog_graph.result import Reading, Round
 
 IN_DOUBT = 0.5  # below the usual `debate_below` and `threshold`
+CLEARED = 0.75  # still below the usual `threshold`, since the readings did differ
 
 
 def first_odds(state: State, readings: Sequence[Reading]) -> Odds:

@@ -9,7 +9,7 @@ from bdog_graph.debate.moderator import judge
 from bdog_graph.engine.state import Update, required
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
-from bdog_graph.methods.adaptive.doubt import IN_DOUBT, is_cleared
+from bdog_graph.methods.adaptive.doubt import CLEARED, IN_DOUBT, is_cleared
 from bdog_graph.methods.adaptive.state import candidates_of
 
 
@@ -41,8 +41,11 @@ async def settle(step: Step) -> Update:
     grounds = backing.grounds if backing else []
     last = last.model_copy(update={"answer": answer, "lead": round(lead, 6), "grounds": grounds})
     is_contradicted = any(ground.check == "contradicted" for ground in grounds)
-    if is_contradicted or (first.confidence_source == "agreement" and not is_cleared(last)):
+    is_by_agreement = first.confidence_source == "agreement"
+    if is_contradicted or (is_by_agreement and not is_cleared(last)):
         shares[answer] = min(shares[answer], IN_DOUBT)
+    elif is_by_agreement and ruled.answer == again.answer == answer:
+        shares[answer] = max(shares[answer], CLEARED)
     verdict = Verdict.of(
         step.question,
         answer,
