@@ -19,7 +19,7 @@ from bdog_graph.question.values import (
     value_within,
 )
 from bdog_graph.result import Glance
-from bdog_graph.tools.mentions import Mention, mentions
+from bdog_graph.tools.mentions import Mention, has_an_amount, mentions
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
 
@@ -54,11 +54,12 @@ def weighed(state: State, question: Question, glances: Sequence[Glance]) -> Odds
 
 
 def is_beyond_doubt(state: State, question: Question) -> bool:
-    """Whether the first reply was sure and, if it is free text, is printed in the picture."""
+    """Whether the first reply was sure and, if it is free text, is printed where it should be."""
     first = next((each for each in state.glances if each.author == "blueprint"), None)
     if first is None or question.choices:
         return first is not None and _probability(first) >= _SURE_OF_AN_OPTION
-    return _probability(first) >= _SURE and _is_one_quote(state, first.reading.answer)
+    said = first.reading.answer
+    return _probability(first) >= _SURE and _is_one_quote(state, said) and not _strays(state, said)
 
 
 def mentions_beside(state: State, answer: str) -> list[Mention]:
@@ -70,6 +71,15 @@ def mentions_beside(state: State, answer: str) -> list[Mention]:
         for each in mentions(state.question.text, state.found[READ])
         if (spans := Print(each.in_line).where(value_within(answer)))
     ]
+
+
+def _strays(state: State, said: str) -> bool:
+    """The question mentions a label with a number in line with it, and this is another number."""
+    if READ not in state.found or amount_in(value_within(said)) is None:
+        return False
+    mentioned = mentions(state.question.text, state.found[READ])
+    is_labelled = any(has_an_amount(each.in_line) for each in mentioned)
+    return is_labelled and not mentions_beside(state, said)
 
 
 def _probability(each: Glance) -> float:

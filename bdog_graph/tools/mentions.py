@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bdog_graph.question.values import gist_of
+from bdog_graph.question.values import amount_in, gist_of
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.layout import in_one_column, in_one_row
 from bdog_graph.tools.printed import Print
@@ -12,6 +13,7 @@ from bdog_graph.tools.printed import Print
 _MOST_MENTIONS = 4
 _MOST_IN_LINE = 4
 _LONGEST_LABEL = 6  # words
+_SHORTEST_CUT = 3  # letters
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ def mentions(question: str, printed: Print) -> list[Mention]:
     scored = []
     for line in printed.lines:
         words = gist_of(line.text)
-        shared = words & asked
+        shared = {word for word in words if _is_among(word, asked)}
         if shared and len(words) <= _LONGEST_LABEL and 2 * len(shared) >= len(words):
             scored.append((len(shared) / len(words), len(shared), line))
     scored.sort(key=lambda each: (-each[0], -each[1]))
@@ -34,11 +36,21 @@ def mentions(question: str, printed: Print) -> list[Mention]:
     return [each for each in found if each.in_line][:_MOST_MENTIONS]
 
 
+def _is_among(word: str, asked: frozenset[str]) -> bool:
+    """Labels are often cut short, as "Sep" is."""
+    is_cut = word.isalpha() and len(word) >= _SHORTEST_CUT
+    return word in asked or (is_cut and any(each.startswith(word) for each in asked))
+
+
 def _in_line(label: Finding, printed: Print) -> list[Finding]:
     others = [line for line in printed.lines if line is not label]
     row = [line for line in others if in_one_row(label, line)]
     column = [line for line in others if in_one_column(label, line)]
     # Labels stand side by side along an axis or a table's head, and one under another in a list.
-    # What a label names lies the other way, where there is less print.
+    # What a label names lies the other way, where there is less print or, failing that, a number.
     ways = [way for way in (row, column) if 0 < len(way) <= _MOST_IN_LINE]
-    return min(ways, key=len, default=[])
+    return min(ways, key=lambda way: (len(way), not has_an_amount(way)), default=[])
+
+
+def has_an_amount(lines: Sequence[Finding]) -> bool:
+    return any(amount_in(line.text) is not None for line in lines)

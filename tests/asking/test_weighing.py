@@ -18,7 +18,7 @@ PRINT = page(
 )
 
 
-def state_after(*replies):
+def state_after(*replies, question="What is it?"):
     glances = [
         Glance(author=author, reading=Reading(kind="phrase", answer=said, probabilities={said: p}))
         for author, (said, p) in zip(
@@ -26,7 +26,7 @@ def state_after(*replies):
         )
     ]
     header = dict.fromkeys(("id", "method", "version", "prompts_hash", "created"), "")
-    header |= {"format": FORMAT, "question": {"text": "What is it?"}, "settings": Settings()}
+    header |= {"format": FORMAT, "question": {"text": question}, "settings": Settings()}
     look = {"tool": "read", "image": 0, "findings": PRINT.lines}
     return State({"header": header, "looks": [look], "glances": glances, "rounds": []})
 
@@ -59,6 +59,13 @@ def test_dissent_lowers_the_confidence():
 def test_only_a_sure_answer_that_is_printed_needs_no_closer_look(reply, is_sure):
     state = state_after(reply)
     assert is_beyond_doubt(state, state.question) == is_sure
+
+
+def test_a_sure_number_that_is_not_beside_the_label_asked_for_needs_one():
+    states = [
+        state_after((said, 0.9), question="What is the total?") for said in ("10.94", "11.60")
+    ]
+    assert [is_beyond_doubt(each, each.question) for each in states] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ def test_a_label_leads_along_its_row_or_else_up_its_column():
         (RECEIPT, "What is the total?", [("TOTAL", ["RM7.00"])]),
         (chart, "How many pears?", [("Pears", ["55"])]),
         (chart, "What is it?", []),
+        (page(["Aug", "Sep"], ["4", "9"]), "How many in September?", [("Sep", ["9"])]),
     ):
         assert [
             (m.label.text, [e.text for e in m.in_line]) for m in mentions(question, printed)
