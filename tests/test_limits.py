@@ -13,7 +13,8 @@ from PIL import Image
 from bdog_graph import BdogError, Blueprint, ask, limits
 from tests.support import ROOT
 
-CHECKED_ELSEWHERE = {"MAX_IMAGE_EDGE", "MAX_REQUEST_BYTES"}  # by the tests of images and uploads
+# By the tests of images, uploads and tools.
+CHECKED_ELSEWHERE = {"MAX_IMAGE_EDGE", "MAX_REQUEST_BYTES", "MAX_FINDINGS", "MAX_CLOSE_UPS"}
 MEMORY, PROCESSOR_SECONDS = 800_000_000, 40
 
 
@@ -49,6 +50,7 @@ def past_each_limit(folder):
         "MAX_DEBATERS": lambda: ask("Q", debaters=10**9),
         "MAX_ENTITIES": lambda: ask("Q", max_entities=10**9),
         "MAX_SAMPLES": lambda: ask("Q", samples=10**9),
+        "MAX_TOOLS": lambda: ask("Q", tools=[f"{n}.py:find" for n in range(limits.MAX_TOOLS + 1)]),
         "MAX_EXAMPLES": lambda: ask("Q", examples=str(folder / "shots.jsonl")),
         "MAX_ROW_LENGTH": lambda: next(read_table(sparse("huge.csv"))),
     }

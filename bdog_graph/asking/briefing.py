@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from bdog_graph.asking.pointing import Pointing
 from bdog_graph.asking.way import Role
-from bdog_graph.asking.wire_format import show_evidence, show_graph
+from bdog_graph.asking.wire_format import NOTES, as_shown, show_evidence, show_graph
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import AppliedEdit
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import canonical
 from bdog_graph.engine.state import Json, State
 from bdog_graph.engine.step import Step
+from bdog_graph.evidence.objections import BY_A_CHECK
 
 
 def briefing(step: Step, graph: Blueprint, pointing: Pointing | None) -> Json:
@@ -18,7 +19,7 @@ def briefing(step: Step, graph: Blueprint, pointing: Pointing | None) -> Json:
     return reviewers_word(step.state) | {
         "graph": show_graph(graph, pointing),
         "evidence": show_evidence(graph),
-        "has_checks": any(item.check != "unchecked" for item in Draft(graph).items()),
+        "has_checks": any(n.is_finding for item in Draft(graph).items() for n in item.evidence),
         "pointing": pointing and pointing.values,
     }
 
@@ -39,8 +40,9 @@ def last_round_for(state: State, role: Role, author: str, graph: Blueprint) -> J
         for turn in last.turns
         if turn.role == "opponent"
         for edit in turn.edits
-        if edit.changed
+        if edit.changed and edit.key != (NOTES,)
     ]
+    held = {canonical(item.line) for item in now.items()}
     own = [turn for turn in last.turns if (turn.role, turn.author) == (role, author)]
     return {
         "objections": list(
@@ -50,15 +52,20 @@ def last_round_for(state: State, role: Role, author: str, graph: Blueprint) -> J
             {"edit": _said(edit), "stands": _stands(edit, now)}
             for turn in own
             for edit in turn.edits
-            if edit.changed
+            if edit.changed and edit.key != (NOTES,) and not edit.reason.startswith(BY_A_CHECK)
         ],
-        "dropped": [ruling.item for ruling in last.rulings if not ruling.kept],
+        "dropped": [as_shown(ruling.item) for ruling in last.rulings if not ruling.kept],
+        "kept": [
+            as_shown(ruling.item)
+            for ruling in last.rulings
+            if ruling.kept and canonical(ruling.item) not in {*held, NOTES}
+        ],
         "rejected": [item for turn in own for item in turn.rejected],
     }
 
 
 def _said(edit: AppliedEdit) -> str:
-    return f"{edit.op} {edit}: {edit.reason}"
+    return f"{edit.op} {as_shown(str(edit))}: {edit.reason}"
 
 
 def _stands(edit: AppliedEdit, graph: Draft) -> bool:

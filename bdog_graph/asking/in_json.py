@@ -9,7 +9,7 @@ from dataclasses import replace
 from bdog_graph.asking.briefing import briefing, last_round_for
 from bdog_graph.asking.pointing import Pointing, pointing_for
 from bdog_graph.asking.way import Case, Proposal, Role, Rulings
-from bdog_graph.asking.wire_format import NOTES, graph_schema, line_for, read_proposal, turn_schema
+from bdog_graph.asking.wire_format import NOTES, as_shown, graph_schema, read_proposal, turn_schema
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
@@ -71,9 +71,14 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
 
 
 async def rulings(step: Step, case: Case) -> Rulings:
-    fields = [f"keep_{number}" for number in range(1, len(case.claims) + 1)]
+    # The entity that holds the notes says nothing, so it needs no ruling.
+    argued = [
+        pair for pair in zip(case.claims, case.arguments, strict=True) if pair[0].key != (NOTES,)
+    ]
+    claims = [claim for claim, _ in argued]
+    fields = [f"keep_{number}" for number in range(1, len(claims) + 1)]
     agreed = [item for item in Draft(case.agreed).items() if item.key != (NOTES,)]
-    numbered = dict(enumerate([*(c.key for c in case.claims), *(item.key for item in agreed)], 1))
+    numbered = dict(enumerate([*(c.key for c in claims), *(item.key for item in agreed)], 1))
 
     def read(reply: Reply) -> Rulings:
         verdict = read_verdict(reply, step.question)
@@ -84,12 +89,15 @@ async def rulings(step: Step, case: Case) -> Rulings:
         keeps = [said[field] == "true" for field in fields]
         # A claim that it dropped is no ground, even if another value of that item was kept.
         allowed = {n: key for n, key in numbered.items() if n > len(keeps) or keeps[n - 1]}
+        ruled = iter(keeps)
+        has_notes = any(keep and c.key[0] == NOTES for c, keep in zip(claims, keeps, strict=True))
+        keeps = [has_notes if each.key == (NOTES,) else next(ruled) for each in case.claims]
         return Rulings(keeps, verdict, _keys_named(data.get("grounds"), allowed))
 
     pointing = await pointing_for(step, "moderator")
     values = briefing(step, case.agreed, pointing) | {
-        "claims": case.arguments,
-        "agreed": {n: line_for(item) for n, item in enumerate(agreed, len(case.claims) + 1)},
+        "claims": [as_shown(argument) for _, argument in argued],
+        "agreed": {n: as_shown(item.line) for n, item in enumerate(agreed, len(claims) + 1)},
     }
     looks = [look for look in step.state.looks if look.asked_by]
     prompt = Prompt("moderator", values, close_ups=_labelled(looks, pointing))

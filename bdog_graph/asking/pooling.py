@@ -10,7 +10,7 @@ from statistics import fmean
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.question.answers import plain_words
 from bdog_graph.question.question import Question
-from bdog_graph.question.values import gist_of, meaning_of
+from bdog_graph.question.values import gist_of, meaning_of, value_within
 from bdog_graph.result import ConfidenceSource, Reading
 
 Odds = dict[str, float]
@@ -68,7 +68,14 @@ def _by_agreement(readings: Sequence[Reading], question: Question) -> Odds:
 
 
 def _adds_a_detail(answer: str, other: str) -> bool:
-    """As "on a wooden TV stand" does to "on the TV stand": one more word, which denies nothing."""
+    """As "on a wooden TV stand" does to "on the TV stand": one more word, which denies nothing.
+
+    A unit after a bare number is such a detail too.
+    """
+    is_scaled = bool(gist_of(answer) & {"hundred", "thousand", "million", "billion", "trillion"})
+    bare = answer if is_scaled else value_within(answer)
+    if bare != answer and meaning_of(bare) == meaning_of(other):
+        return True
     ours, theirs = gist_of(answer), gist_of(other)
     added = "".join(ours - theirs)
     is_one_more = len(theirs) >= 2 and theirs < ours and len(ours) == len(theirs) + 1

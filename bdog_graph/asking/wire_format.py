@@ -7,6 +7,7 @@ restates facts, which changes nothing, and does not invent near-duplicates.
 from __future__ import annotations
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 
 from bdog_graph.asking.pointing import Pointing
 from bdog_graph.asking.way import Proposal
-from bdog_graph.blueprint.draft import Draft, Item
+from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import POINTED_AT, Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import one_line
@@ -91,14 +92,13 @@ def show_evidence(graph: Blueprint) -> list[str]:
         notes = [note for note in item.evidence if note.text != POINTED_AT]
         said = [f"[{note.author}] {note.text}" if note.is_finding else note.text for note in notes]
         if said:
-            rows.append(json.dumps({line_for(item): said}, ensure_ascii=False))
+            rows.append(json.dumps({as_shown(item.line): said}, ensure_ascii=False))
     return rows
 
 
-def line_for(item: Item) -> str:
+def as_shown(line: str) -> str:
     """A model knows a note as a note, and not by the entity that holds it."""
-    is_note = item.key[0] == NOTES and len(item.key) == 2
-    return f"note: {item.parts[1]} = {item.value}" if is_note else item.line
+    return re.sub(f"^{NOTES}: ", "note: ", line)
 
 
 def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
@@ -120,6 +120,9 @@ def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
             edits.append(edit)
     if any(edit.key[0] == NOTES and edit.op != "prune" for edit in edits):
         edits.insert(0, Edit(op="add", entity=NOTES))
+    # To prune an object and add it again only moves its box. Its facts stay.
+    added = {edit.key for edit in edits if edit.op != "prune" and len(edit.key) == 1}
+    edits = [edit for edit in edits if edit.op != "prune" or edit.key not in added]
     # Prunes go first, so that they make room and cannot take a replacement with them.
     edits.sort(key=lambda edit: edit.op != "prune")
     answer = one_line(_scalar(data.get("answer")) or "")[:MAX_TEXT_LENGTH]

@@ -10,6 +10,7 @@ from bdog_graph.blueprint.graph import Blueprint, graph_of
 from bdog_graph.blueprint.keys import Key, canonical
 from bdog_graph.blueprint.merge import Claim, conclude, disputed
 from bdog_graph.engine.state import State, required
+from bdog_graph.evidence.objections import BY_A_CHECK
 from bdog_graph.result import Round
 
 
@@ -36,7 +37,7 @@ class Docket:
     def _argued(self, claim: Claim) -> str:
         item, said = claim.item, []
         for edit in (edit for turn in self.round.turns for edit in turn.edits):
-            if edit.key == claim.key and edit.reason:
+            if edit.key == claim.key and edit.reason and not edit.reason.startswith(BY_A_CHECK):
                 same = not edit.attribute or canonical(edit.value or "") == item.fact[1]
                 said.append(f"{'for' if same and edit.op != 'prune' else 'against'}: {edit.reason}")
         said += [f"{item.check} [{n.author}]: {n.text}" for n in item.evidence if n.is_finding]

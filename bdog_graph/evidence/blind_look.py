@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from rapidfuzz import fuzz
+
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, graph_of
 from bdog_graph.blueprint.grounds import ground_of
@@ -20,6 +22,7 @@ from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import ZOOM
 
 _LONGEST = 3  # words. Longer values can differ in every word and still mean the same
+_SPELT_ALIKE = 75  # of 100, as "grey" and "gray" are
 
 
 def facts_due(state: State) -> list[tuple[Item, Region]]:
@@ -33,7 +36,8 @@ def facts_due(state: State) -> list[tuple[Item, Region]]:
         if (
             places
             and places[-1] not in failed
-            and 0 < len(words) <= _LONGEST
+            and words
+            and len(item.value.split()) <= _LONGEST
             and not words & gist_of(" ".join(item.parts))  # or the question would tell the fact
             and not any(note.is_finding for note in item.evidence)
             and item.key not in state.locked
@@ -96,7 +100,10 @@ def _compared(value: str, seen: str) -> Check:
     denies = (claimed ^ found) & {"no", "not", "without"}
     if meaning_of(value) == meaning_of(seen) or (claimed <= found and not denies):
         return "confirmed"
-    return "contradicted" if len(found) <= _LONGEST and not claimed & found else "unchecked"
+    overlaps = any(fuzz.ratio(one, other) >= _SPELT_ALIKE for one in claimed for other in found)
+    is_a_word = all(word.isalpha() for word in claimed)
+    differs = not (claimed & found or (overlaps and is_a_word))
+    return "contradicted" if len(found) <= _LONGEST and differs else "unchecked"
 
 
 def _latest_graph(state: State) -> Blueprint:

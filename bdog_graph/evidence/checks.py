@@ -13,11 +13,13 @@ from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.state import State
 from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.question.values import letters_and_digits
 from bdog_graph.tools.mentions import mentions
 from bdog_graph.tools.printed import Print, Span, differs_by_a_slip
 from bdog_graph.tools.registry import READ, ZOOM
 
 _MOST_PLACES = 3
+_SHORTEST_TELLING = 3  # letters and digits
 _SLACK = 0.03  # of the picture, around a model's box
 
 
@@ -35,6 +37,8 @@ def check_text(state: State, text: str, *, is_quote: bool, at: Region | None = N
     """
     for tool, found in state.found.items():
         if (tool != READ or is_quote) and (spans := found.where(text)):
+            if at and _is_found_by_chance(text, spans, at):
+                return Checked()  # a close-up of the place itself decides
             best = _best_places(spans, found, state.question.text, at)
             return Checked("confirmed", [n for span in best for n in _notes(state, tool, span)])
     readings = [look for look in state.looks if look.tool == READ]
@@ -42,14 +46,15 @@ def check_text(state: State, text: str, *, is_quote: bool, at: Region | None = N
         return Checked()
     found = state.found.get(READ, Print([]))
     there = tuple(line for line in found.lines if at and at.touches(line.region))
-    if at and not there and ZOOM in state.settings.tools:
-        return Checked()  # the reader may have missed small print, so a close-up decides
+    is_unread = at and not any(_lie_together(at, line.region) for line in there)
+    if at and (is_unread or _runs_upwards(text, at)) and ZOOM in state.settings.tools:
+        return Checked()  # the reader misses small print and garbles turned print
     if alike := found.nearest(text):
         if at and differs_by_a_slip(text, alike.text):
             return Checked("unchecked", _notes(state, READ, alike))
         return Checked("contradicted", _notes(state, READ, alike), alike.text)
     notes = _notes(state, READ, Span("", there[:_MOST_PLACES]))
-    return Checked("contradicted", [finding(state, READ, "found this printed nowhere"), *notes])
+    return Checked("contradicted", [finding(state, READ, "did not find this in the print"), *notes])
 
 
 def with_checks(state: State, edited: Edited, quotes: Collection[Key]) -> Edited:
@@ -83,6 +88,21 @@ def finding(state: State, tool: str, text: str, region: Region | None = None) ->
         region=region,
         is_finding=True,
     )
+
+
+def _is_found_by_chance(text: str, spans: Sequence[Span], at: Region) -> bool:
+    """A model's box can be far off, but a letter or a small number is printed in many places."""
+    near = at.widened(_SLACK, _SLACK)
+    is_there = any(near.touches(region) for span in spans for region in span.regions)
+    return not is_there and len(letters_and_digits(text)) < _SHORTEST_TELLING
+
+
+def _lie_together(one: Region, other: Region) -> bool:
+    return one.holds(other) or other.holds(one)
+
+
+def _runs_upwards(text: str, at: Region) -> bool:
+    return len(text) >= _SHORTEST_TELLING and at.height > 3 * at.width
 
 
 def _notes(state: State, tool: str, span: Span) -> list[Evidence]:

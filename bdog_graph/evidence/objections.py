@@ -14,6 +14,8 @@ from bdog_graph.evidence.checks import check_text, text_of
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.tools.registry import READ
 
+BY_A_CHECK = "Raised by a check: "  # starts the reason, so that nobody takes it for a model's
+
 
 def objections_to(state: State, graph: Blueprint, edits: Collection[Edit]) -> list[Edit]:
     """For each contradicted attribute that the opponent's own edits leave alone.
@@ -33,7 +35,8 @@ def objections_to(state: State, graph: Blueprint, edits: Collection[Edit]) -> li
             continue
         if item.key not in left and item.key[:1] not in {e.key for e in edits if e.op == "prune"}:
             notes = [note for note in item.evidence if note.is_finding]
-            reason = "; ".join(f"{note.author}: {note.text}" for note in notes)[:MAX_TEXT_LENGTH]
+            reason = BY_A_CHECK + "; ".join(f"{note.author} {note.text}" for note in notes)
+            reason = reason[:MAX_TEXT_LENGTH]
             was_read = any(note.author == READ for note in notes)
             instead = check_text(state, text_of(item), is_quote=was_read).instead
             objections.append(

@@ -33,6 +33,20 @@ def test_a_rule_needs_no_object_and_can_be_a_ground(debate, provider):
     ]
 
 
+def test_only_the_note_itself_is_ruled_on(debate, provider):
+    note = {"name": "rule", "statement": "a handle is pulled", "evidence": "known", "action": "add"}
+    provider.plan(opponent=[NO_EDITS | {"notes": [note]}], moderator=[ruling(True, grounds=[1])])
+    (finished, _) = debate().rounds
+    assert [ground.fact for ground in finished.grounds] == ["reasoning: rule = a handle is pulled"]
+    assert not any("reasoning:" in seen.text for seen in provider.seen)
+
+
+def test_an_object_that_is_pruned_and_added_again_keeps_its_facts(debate, provider):
+    both = NO_EDITS | {"objects": prunes("wagon")["objects"] + adds("wagon")["objects"]}
+    provider.plan(proponent=[both])
+    assert ("wagon", "colour") in lines(debate().conclusion)
+
+
 def test_a_dropped_item_stays_out_of_the_conclusion_until_there_is_new_evidence(debate, provider):
     green = sets("wagon", "colour", "green", "green sides")
     provider.plan(opponent=[green], moderator=[ruling(True, False)])

@@ -38,7 +38,7 @@ def test_scores_costs_and_the_papers_analyses(evaluate, provider, bdog, data, tm
         disputed = "=Q4?" in seen.text or "=Q5?" in seen.text
         if seen.role == "opponent" and disputed:
             return sets("wagon", "colour", "blue")
-        if seen.role == "moderator" and "dispute" in seen.text:
+        if seen.role == "moderator" and "yours to rule on" in seen.text:
             return {"keep_1": False, "keep_2": True, "answer": "B"}
         if seen.role == "moderator" and (disputed or "=Q0?" in seen.text):
             return {"answer": "A"}

@@ -46,7 +46,7 @@ def test_a_misreading_is_the_opponents_objection_and_its_evidence_is_overruled(c
     assert corrected.blueprint.entities[0].attributes[0].check == "contradicted"
     (objection,) = corrected.rounds[0].turns[1].edits
     assert (str(objection), objection.check) == ("total: amount = 122.80", "confirmed")
-    assert objection.reason == "read: found '122.80'"
+    assert objection.reason == "Raised by a check: read found '122.80'"
     (ground,) = corrected.model_dump()["grounds"]
     assert (ground["fact"], ground["check"]) == ("total: amount = 122.80", "confirmed")
     (region,) = ground["regions"]
@@ -116,6 +116,7 @@ def test_a_debater_can_stand_by_a_fact_that_the_reader_missed(bill, provider):
         ("green", "contradicted"),
         ("unclear", "unchecked"),
         ("not blue", "unchecked"),
+        ("blau", "unchecked"),
     ],
 )
 def test_what_was_seen_is_checked_by_a_look_that_is_not_told_it(bill, provider, seen, check):
@@ -170,6 +171,24 @@ def test_a_box_tells_print_that_was_misread_from_print_that_the_reader_missed(bi
     (total,) = finished.affirmative.entities
     assert [each.check for each in total.attributes] == ["contradicted", "confirmed", "unchecked"]
     assert "found '122.80'" in finished.turns[1].edits[0].reason
+
+
+def test_print_elsewhere_neither_confirms_a_letter_nor_contradicts_turned_text(provider, tmp_path):
+    path = printed_page(tmp_path / "a.png", {(40, 150): "Red", (400, 300): "Pole S"})
+    facts = [
+        fact("S", attribute="pole", box=[700, 100, 800, 200]),
+        fact("Value in billions of rupees", attribute="axis", box=[60, 100, 130, 900]),
+    ]
+    provider.plan(blueprint=[graph(*facts)], checker=[{"answer_1": "N"}])
+    (total,) = ask("Which pole?", path, rounds=1).rounds[0].affirmative.entities
+    assert [each.check for each in total.attributes] == ["contradicted", "unchecked"]
+
+
+def test_an_opponent_is_not_told_that_a_checks_objection_was_its_own(bill, provider):
+    provider.plan(blueprint=[graph(fact("paid", attribute="stamp"))])
+    bill()
+    assert "Your changes" not in provider.prompts("opponent")[1]
+    assert "kept these, but" in provider.prompts("proponent")[1]
 
 
 def test_a_close_up_is_read_if_the_reader_found_nothing_there(provider, tmp_path):

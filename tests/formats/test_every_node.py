@@ -36,10 +36,10 @@ def stopped(tmp_path, monkeypatch, provider):
     return json.loads(Path("stopped.json").read_text())
 
 
-def without_seconds(value):
+def without(keys, value):
     if isinstance(value, dict):
-        return {key: without_seconds(part) for key, part in value.items() if key != "seconds"}
-    return [without_seconds(part) for part in value] if isinstance(value, list) else value
+        return {key: without(keys, part) for key, part in value.items() if key not in keys}
+    return [without(keys, part) for part in value] if isinstance(value, list) else value
 
 
 def test_the_graphs_have_exactly_the_stored_names(stopped):
@@ -55,7 +55,13 @@ def test_each_debate_opens_whole_and_ends_as_it_did_in_its_own_version(stopped, 
         assert holds(listed[name], debate["result"]), name
         calls_before = provider.count
         ended = finished(name).model_dump(mode="json")
-        assert holds(ended, without_seconds(debate["finished"])), name
+        # Format 1 let a value that the moderator had dropped back into a later conclusion, and
+        # gave no reasoning when only the moderator's second reading backed the answer.
+        mended = {"conclusion"} if len(ended["rounds"]) > 1 else set()
+        mended |= {"reasoning"} if ended["method"] == "adaptive" else set()
+        assert holds(ended, without({"seconds", *mended}, debate["finished"])), name
+        for now, then in zip(ended["rounds"], debate["result"]["rounds"], strict=False):
+            assert holds(now["conclusion"], then["conclusion"]), name
         assert (ended["settings"]["tools"], ended["looks"]) == ([], []), name
         due = len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
         assert provider.count - calls_before == due, name

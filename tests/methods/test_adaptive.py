@@ -202,3 +202,9 @@ def test_the_second_moderator_gets_the_same_case_and_none_of_the_rulings(adaptiv
 def test_one_more_detail_is_no_dissent_but_a_denial_is(adaptive, provider, other, confidence):
     provider.default = reading(*["On the TV stand"] * 3, other)
     assert adaptive(choices=None, seed=1, debate=False).confidence == confidence
+
+
+@pytest.mark.parametrize(("first", "confidence"), [("5", 1), ("5 feet", 0.5)])
+def test_a_unit_is_no_dissent_but_another_unit_is(adaptive, provider, first, confidence):
+    provider.default = reading(*[first] * 3, "5 metres")
+    assert adaptive(choices=None, seed=1, debate=False).confidence == confidence

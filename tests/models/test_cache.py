@@ -101,7 +101,7 @@ def test_ask_batch_and_eval_share_one_cache_until_it_is_pruned(provider, bdog, t
 
     plain = evaluate("plain")
     distinct = len({(seen.text, seen.images[0]) for seen in provider.seen})
-    assert (provider.count, distinct) == (33, 24)
+    assert (provider.count, distinct) == (33, 30)
     evaluate("first", "--cache")
     assert provider.count == 33 + distinct  # also where methods ask the same at the same time
     edited = evaluate("edited", "--cache", "--set", f"prompts={tmp_path / 'mine'}")

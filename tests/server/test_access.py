@@ -107,6 +107,8 @@ def test_a_reviewer_decides_waiting_debates_by_name_and_nothing_else(guarded, wa
         ({"prompts": "."}, "only its operator"),
         ({"examples": "log"}, "only its operator"),
         ({"trace_images": True}, "only its operator"),
+        ({"tools": ["mine.py:find"]}, "only its operator names a tool"),
+        ({"image_edge": 4096}, "image_edge may be at most 2048"),
         ({"method": "mine.py:build"}, "its methods are"),
         ({"base_url": "elsewhere"}, "'base_url' is not a setting"),
         ({"rounds": 4}, "rounds may be at most 3"),

@@ -45,7 +45,13 @@ def test_each_turn_is_streamed(client, model, picture):
         None, "bdog", input=given, context={"debaters": 2}, stream_mode="custom"
     )
     events = [part.data for part in parts if part.event == "custom"]
-    assert [event["event"] for event in events] == ["blueprint", *["turn"] * 4, "round", "result"]
+    assert [event["event"] for event in events] == [
+        "look",
+        "blueprint",
+        *["turn"] * 4,
+        "round",
+        "result",
+    ]
     assert events[-1]["result"]["answer"] == "B"
     assert {len(seen.images) for seen in model.seen} == {1}
 
