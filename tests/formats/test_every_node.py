@@ -55,9 +55,10 @@ def test_each_debate_opens_whole_and_ends_as_it_did_in_its_own_version(stopped, 
         assert holds(listed[name], debate["result"]), name
         calls_before = provider.count
         ended = finished(name).model_dump(mode="json")
-        # Format 1 let a value that the moderator had dropped back into a later conclusion, and
-        # gave no reasoning when only the moderator's second reading backed the answer.
-        mended = {"conclusion"} if len(ended["rounds"]) > 1 else set()
+        # Format 1 left a dropped value, or its evidence, in a conclusion. It also gave no
+        # reasoning when only the moderator's second reading backed the answer.
+        is_concluded = len(debate["result"]["rounds"]) == len(ended["rounds"])
+        mended = set() if is_concluded else {"conclusion"}
         mended |= {"reasoning"} if ended["method"] == "adaptive" else set()
         assert holds(ended, without({"seconds", *mended}, debate["finished"])), name
         for now, then in zip(ended["rounds"], debate["result"]["rounds"], strict=False):
