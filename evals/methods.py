@@ -1,4 +1,4 @@
-"""Every method on some data sets, on the default embedded model, with one thread for each set.
+"""A group of methods on some data sets, on the default embedded model, with one thread a set.
 
 The runs are kept in the given folder, and go on if this is run again. Only ids and outcomes are
 written to results/.
@@ -11,36 +11,44 @@ from pathlib import Path
 from statistics import fmean
 
 from bdog_graph.evaluation.folder import Folder
-from bdog_graph.evaluation.scores import paired, score_methods
+from bdog_graph.evaluation.scores import score_methods
 from evals.measuring import RESULTS, keep, measure
 from tests.support import BDOG, clean_environment
 
 ABLATION = "adaptive,debate=false"
-# By how many questions of each set they get. None is all of them.
-TIERS = {
-    None: ["direct", "vote", "adaptive", ABLATION],
-    100: ["bdog", "mad", "graph-only"],
-    50: ["cot", "ddcot", "self-correct", "bdog,hide_options=true"],
+# Each group's methods, by how many questions of each set they get. None is all of them.
+GROUPS = {
+    "debates": {None: ["direct", "adaptive", ABLATION, "bdog"]},
+    "baselines": {None: ["direct", "vote"], 100: ["mad"], 50: ["cot", "ddcot", "self-correct"]},
 }
 TIMED = 20  # each method answers these alone; after that, methods share each encoded image
 KEPT = (
     *("questions", "accuracy", "interval", "unanswered", "against_direct", "stop_reasons"),
-    *("by_round", "calibration", "calls_per_question", "tokens_per_question"),
+    *(
+        "by_round",
+        "calibration",
+        "against_first_answer",
+        "calls_per_question",
+        "tokens_per_question",
+    ),
 )
 
 
-def methods_given(count):
+def methods_given(tiers, count):
     return [
         method
-        for size, methods in TIERS.items()
+        for size, methods in tiers.items()
         for method in methods
         if size is None or (count is not None and size >= count)
     ]
 
 
-def run(dataset, out):
-    alone = [(TIMED, [method]) for method in methods_given(TIMED)]
-    for limit, methods in [*alone, *((size, methods_given(size)) for size in reversed(TIERS))]:
+def run(tiers, dataset, out):
+    alone = [(TIMED, [method]) for method in methods_given(tiers, TIMED)]
+    for limit, methods in [
+        *alone,
+        *((size, methods_given(tiers, size)) for size in reversed(tiers)),
+    ]:
         command = [*BDOG, "eval", dataset, "--out", out, "--seed", 0, "--concurrency", 16]
         command += [part for method in methods for part in ("--method", method)]
         command += ["--limit", limit] if limit else []
@@ -48,7 +56,7 @@ def run(dataset, out):
     return Folder(out)
 
 
-def first(by_set, count):
+def first(tiers, by_set, count):
     """Each method's outcomes on the first questions of every set, if it was given that many."""
     return {
         method: [
@@ -56,13 +64,16 @@ def first(by_set, count):
             for name, by_method in by_set.items()
             for each in by_method[method][:count]
         ]
-        for method in methods_given(count)
+        for method in methods_given(tiers, count)
     }
 
 
-def tier_figures(by_set, count):
+def tier_figures(tiers, by_set, count):
     """Of a tier's own methods in full, and the accuracy of the others on the same questions."""
-    scores, timed = score_methods(first(by_set, count), whole=False), first(by_set, TIMED)
+    scores, timed = (
+        score_methods(first(tiers, by_set, count), whole=False),
+        first(tiers, by_set, TIMED),
+    )
     figures = {
         method: {
             "accuracy": score["accuracy"],
@@ -74,19 +85,19 @@ def tier_figures(by_set, count):
         }
         for method, score in scores.items()
     }
-    for method in TIERS[count]:
+    for method in tiers[count]:
         figures[method] |= {field: scores[method][field] for field in KEPT}
         figures[method]["calibration"].pop("handing_over")  # the CSV has each confidence
         figures[method]["seconds_per_question"] = fmean(each.seconds for each in timed[method])
     return figures
 
 
-def write_outcomes(path, by_set):
+def write_outcomes(tiers, path, by_set):
     with path.open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["id", "method", "answer", "correct", "confidence", "rounds", "tokens"])
-        for size, methods in TIERS.items():
-            outcomes = first(by_set, size)
+        for size, methods in tiers.items():
+            outcomes = first(tiers, by_set, size)
             for each in (each for method in methods for each in outcomes[method]):
                 confidence = each.confidence and round(each.confidence, 4)
                 said = [each.id, each.method, each.answer, int(each.correct), confidence]
@@ -96,25 +107,15 @@ def write_outcomes(path, by_set):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("group", choices=GROUPS)
     parser.add_argument("runs", type=Path)
     parser.add_argument("datasets", nargs="+", type=Path)
     options = parser.parse_args()
+    tiers, runs = GROUPS[options.group], options.runs / options.group
     sets = {f"{path.stem}-{path.parent.name}": path for path in options.datasets}
     with ThreadPoolExecutor() as pool:
-        folders = list(pool.map(lambda name: run(sets[name], options.runs / name), sets))
+        folders = list(pool.map(lambda name: run(tiers, sets[name], runs / name), sets))
     by_set = {name: folder.by_method() for name, folder in zip(sets, folders, strict=True)}
-    everything = first(by_set, None)
-    keep(
-        "methods",
-        {
-            "prompts_hash": folders[0].manifest().methods["bdog"]["files"]["prompts"],
-            "by_questions_of_each_set": {
-                size or "all": tier_figures(by_set, size) for size in TIERS
-            },
-            "adaptive_against": {
-                other: paired(everything["adaptive"], everything[other])
-                for other in ("vote", ABLATION)
-            },
-        },
-    )
-    write_outcomes(RESULTS / "methods.csv", by_set)
+    figures = {size or "all": tier_figures(tiers, by_set, size) for size in tiers}
+    keep(options.group, {"by_questions_of_each_set": figures})
+    write_outcomes(tiers, RESULTS / f"{options.group}.csv", by_set)
