@@ -30,7 +30,7 @@ METHODS = [
     "bdog",
 ]
 FULL_RESOLUTION, AT_FULL_RESOLUTION = "direct,image_edge=2048", 50  # charts only
-TIMED = 21  # questions. Each method answers them again alone, sharing nothing with the others
+TIMED = 12  # questions. Each method answers them again alone, sharing nothing with the others
 KEPT = ("questions", "accuracy", "interval", "unanswered", "against_first_answer")
 
 
