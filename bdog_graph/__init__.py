@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from bdog_graph.agent_tool import as_tool
     from bdog_graph.api import aask, aresume, ask, resume
+    from bdog_graph.batch.api import aask_batch, ask_batch
     from bdog_graph.blueprint.edits import Edit
     from bdog_graph.blueprint.graph import Blueprint
     from bdog_graph.errors import BdogError
@@ -22,9 +23,11 @@ __all__ = [
     "Result",
     "Settings",
     "aask",
+    "aask_batch",
     "aresume",
     "as_tool",
     "ask",
+    "ask_batch",
     "build_graph",
     "resume",
 ]
@@ -38,6 +41,7 @@ _MODULES = {
     "Result": "result",
     "Settings": "settings",
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
+    **dict.fromkeys(("ask_batch", "aask_batch"), "batch.api"),
     "build_graph": "subgraph",
     "as_tool": "agent_tool",
 }

@@ -10,45 +10,66 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.prebuilt import InjectedState
 from pydantic import BaseModel, Field
+from pydantic_core import to_jsonable_python
 
 from bdog_graph.engine.assembly import MOST_STEPS
 from bdog_graph.engine.chat import reply_text
 from bdog_graph.engine.state import Json
 from bdog_graph.errors import BdogError
 from bdog_graph.models.messages import images_in
+from bdog_graph.question.form import FormSource, load_form
 from bdog_graph.result import Result
 from bdog_graph.settings import Settings
 from bdog_graph.subgraph import build_graph
 
 
-class _ToolInput(BaseModel):
-    question: str = Field(description="The question about the latest image in the conversation.")
-    choices: list[str] | None = Field(
-        default=None, description="Options, if it is multiple choice."
-    )
+class _Conversation(BaseModel):
     messages: Annotated[list[AnyMessage], InjectedState("messages")]
 
 
+class _ToolInput(_Conversation):
+    question: str = Field(
+        default="", description="The question about the latest image or PDF in the conversation."
+    )
+    choices: list[str] | None = Field(
+        default=None, description="Options, if it is multiple choice."
+    )
+    form: str | None = Field(
+        default=None,
+        description="In place of a question, several as YAML: one `name: question` a line, or "
+        "`name: {question: ..., type: number}`. Types: text, number, date, boolean.",
+    )
+
+
 def as_tool(
-    settings: Settings | None = None, *, model: str | LanguageModelLike | None = None
+    settings: Settings | None = None,
+    *,
+    model: str | LanguageModelLike | None = None,
+    form: FormSource | None = None,
 ) -> BaseTool:
-    """Debates the images of the last message that has any. The artifact is the Result."""
+    """Debates the images of the last message that has any. The artifact is the Result.
+
+    With a `form`, the tool always fills that in, and the agent chooses no question.
+    """
     graph = build_graph(settings, model=model)
+    fields = None if form is None else load_form(form)
+    fixed = {"form": to_jsonable_python(fields, exclude_none=True)} if fields else {}
+    purpose = f"fill in a form ({', '.join(fields)})" if fields else "debate a question"
     config: RunnableConfig = {"recursion_limit": MOST_STEPS}
 
     def debate(**arguments: Any) -> tuple[str, Json]:
         with _as_tool_error():
-            return _tool_reply(graph.invoke(_tool_input(**arguments), config))
+            return _tool_reply(graph.invoke(_tool_input(**arguments | fixed), config))
 
     async def adebate(**arguments: Any) -> tuple[str, Json]:
         with _as_tool_error():
-            return _tool_reply(await graph.ainvoke(_tool_input(**arguments), config))
+            return _tool_reply(await graph.ainvoke(_tool_input(**arguments | fixed), config))
 
     return StructuredTool(
         name="debate_image",
-        description="Have vision models debate a question about an image that is in this "
+        description=f"Have vision models {purpose} about an image that is in this "
         "conversation. Returns the answer and the evidence for it.",
-        args_schema=_ToolInput,
+        args_schema=_Conversation if fields else _ToolInput,
         func=debate,
         coroutine=adebate,
         response_format="content_and_artifact",
@@ -66,12 +87,15 @@ def _as_tool_error() -> Iterator[None]:
 
 
 def _tool_input(
-    question: str, messages: list[AnyMessage], choices: list[str] | None = None
+    messages: list[AnyMessage],
+    question: str = "",
+    choices: list[str] | None = None,
+    form: object = None,
 ) -> Json:
     images = next(filter(None, map(images_in, reversed(messages))), None)
     if images is None:
         raise BdogError("There is no image in this conversation.")
-    return {"question": question, "choices": choices or [], "images": images}
+    return {"question": question, "choices": choices or [], "form": form, "images": images}
 
 
 def _tool_reply(output: Json) -> tuple[str, Json]:

@@ -3,35 +3,36 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable, Coroutine, Sequence
-from functools import wraps
-from typing import Any, ParamSpec
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from langchain_core.language_models import LanguageModelLike
 
-from bdog_graph.background import run_blocking
+from bdog_graph.background import blocking
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.errors import BdogError
 from bdog_graph.methods.choosing import gateway_for, resolved
 from bdog_graph.methods.registry import has_graph
-from bdog_graph.question.images import ImageSource, file_names, load_all
+from bdog_graph.question.form import FormSource, load_form
+from bdog_graph.question.images import ImageSource
+from bdog_graph.question.loading import file_names, load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
 from bdog_graph.review.decision import Decision, default_reviewer
 from bdog_graph.runs.debates import open_debates
 from bdog_graph.runs.task import Task, origin_of
-from bdog_graph.settings import Settings, models_named, with_changes
+from bdog_graph.settings import Settings, models_named, require_fit_for_forms, with_changes
 
-P = ParamSpec("P")
 Images = ImageSource | Sequence[ImageSource] | None
 
 
 async def aask(
-    question: str,
+    question: str | None = None,
     images: Images = None,
     choices: Sequence[str] | None = None,
     *,
     image: Images = None,
+    form: FormSource | None = None,
     context: str | None = None,
     model: str | LanguageModelLike | None = None,
     settings: Settings | None = None,
@@ -40,13 +41,14 @@ async def aask(
     on_event: Callable[[dict[str, Any]], None] | None = None,
     **changes: Any,
 ) -> Result:
-    """Answer a question, keeping the debate under BDOG_HOME.
+    """Answer a question or fill in a form, keeping the debate under BDOG_HOME.
 
     `image` and `images` both take one picture or several. Any field of `Settings` may be given by
     name, as in `rounds=2`. Bad input raises `BdogError` before any model call. A model's failure
     does not raise: the Result is `failed`, and can be resumed.
     """
-    asked = Question.checked(text=question, choices=choices, context=context)
+    fields = None if form is None else load_form(form)
+    asked = Question.checked(text=question or "", choices=choices, context=context, form=fields)
     if not isinstance(blueprint, Blueprint | None):
         raise BdogError("blueprint= takes a Blueprint. Blueprint.from_text reads one from text.")
     sources = [*_listed(image), *_listed(images)]
@@ -55,6 +57,9 @@ async def aask(
     chosen = resolved(with_changes(settings, changes), gateway, model)
     if blueprint is not None and not has_graph(chosen.method):
         raise BdogError(f"The method {chosen.method} has no use for a blueprint.")
+    if fields:
+        require_fit_for_forms(chosen)
+    listed = [(each.hash, each.page) for each in pictures]
     name = str(uuid.uuid4()) if id is None else id
     task = Task(name, asked, pictures, chosen, blueprint, origin_of(file_names(sources)))
     notify = on_event or (lambda event: None)
@@ -62,7 +67,13 @@ async def aask(
         await debates.require_free(task.id)
         notify({"event": "loading", "models": models_named(chosen)})
         await gateway.prepare(models_named(chosen))
-        notify({"event": "started", "id": task.id})
+        notify(
+            {
+                "event": "started",
+                "id": task.id,
+                "pictures": asked.with_pictures(listed).picture_names,
+            }
+        )
         return await debates.start(task, on_event)
 
 
@@ -88,17 +99,8 @@ async def aresume(
         return await debates.run(id, on_event, sent)
 
 
-def _blocking(coroutine: Callable[P, Coroutine[Any, Any, Result]]) -> Callable[P, Result]:
-    @wraps(coroutine)
-    def call(*args: P.args, **kwargs: P.kwargs) -> Result:
-        return run_blocking(coroutine(*args, **kwargs))
-
-    call.__name__ = call.__qualname__ = coroutine.__name__[1:]
-    return call
-
-
-ask = _blocking(aask)
-resume = _blocking(aresume)
+ask = blocking(aask)
+resume = blocking(aresume)
 
 
 def _listed(images: Images) -> list[ImageSource]:

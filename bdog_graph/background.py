@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 T = TypeVar("T")
+P = ParamSpec("P")
 _starting = threading.Lock()
 
 
@@ -49,3 +50,14 @@ def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
     while True:
         with suppress(SystemExit, KeyboardInterrupt):
             loop.run_forever()
+
+
+def blocking(coroutine: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    """The plain twin of an async function, named without its leading "a"."""
+
+    @wraps(coroutine)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return run_blocking(coroutine(*args, **kwargs))
+
+    call.__name__ = call.__qualname__ = coroutine.__name__[1:]
+    return call

@@ -3,7 +3,9 @@
 MAX_IMAGE_BYTES = 50_000_000
 MAX_IMAGE_PIXELS = 120_000_000
 MAX_IMAGE_EDGE = 2048  # larger pictures are scaled down to this
-MAX_IMAGES = 16
+MAX_IMAGES = 16  # files in one question
+MAX_PAGES = 50  # pictures in one question, once its documents are opened
+MAX_FIELDS = 40
 MAX_CHOICES = 26
 MAX_QUESTION_LENGTH = 100_000  # characters; also for the context and each option
 MAX_FILE_LENGTH = 1_000_000  # characters of one graph, decision or prompt

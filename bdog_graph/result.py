@@ -10,6 +10,7 @@ from pydantic import BaseModel, model_validator
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import Ground
+from bdog_graph.question.field_answer import Fields
 from bdog_graph.question.question import Question
 from bdog_graph.settings import ReviewPoint, Settings
 from bdog_graph.tools.findings import Look
@@ -77,6 +78,7 @@ class Turn(BaseModel):
     graph: Blueprint | None = None
     text: str = ""
     answer: str | None = None
+    fields: Fields | None = None  # its answers to a form
 
 
 def author_of(role: str, seat: int) -> str:
@@ -98,6 +100,7 @@ class Round(BaseModel):
     rulings: list[Ruling] = []
     reasoning: str = ""
     grounds: list[Ground] = []
+    fields: Fields | None = None
     agreed: bool = False
     lead: float | None = None  # in `adaptive`: of the challenger over the first answer, -1 to 1
 
@@ -118,6 +121,7 @@ class Glance(BaseModel):
     reading: Reading
     is_close: bool = False  # it saw a close-up, and not the whole picture at its usual size
     saw_findings: bool = False
+    field: str | None = None  # of a form
 
 
 class FirstAnswer(BaseModel):
@@ -132,7 +136,7 @@ class FirstAnswer(BaseModel):
 class Review(BaseModel):
     """A decision that a person took."""
 
-    point: ReviewPoint
+    point: ReviewPoint | Literal["audit"]
     round: int
     reviewer: str
     action: Literal["approve", "another_round", "stop", "answer"]
@@ -141,6 +145,8 @@ class Review(BaseModel):
     edits: list[AppliedEdit] = []
     before: Blueprint | None = None
     after: Blueprint | None = None
+    proposed: Fields = {}  # the answers that they confirmed or replaced, as the machine gave them
+    fields: Fields = {}  # those of a form, as they left them
 
 
 class Failure(BaseModel):
@@ -167,6 +173,7 @@ class Result(BaseModel):
     probabilities: dict[str, float] | None = None
     reasoning: str = ""
     grounds: list[Ground] = []
+    fields: Fields | None = None
     stop_reason: StopReason | None = None
     review: dict[str, Any] | None = None
     error: Failure | None = None

@@ -128,6 +128,11 @@ def with_changes(settings: Settings | None, changes: Mapping[str, Any]) -> Setti
         raise BdogError(f"Bad setting: {describe_invalid(error)}.") from None
 
 
+def require_fit_for_forms(settings: Settings) -> None:
+    if file_and_function(settings.method) or settings.examples or not settings.debate:
+        raise BdogError("A form cannot go with your own method, examples or debate=false.")
+
+
 def model_for(settings: Settings, role: str, seat: int = 0) -> str:
     by_role: dict[str, Sequence[str | None]] = {
         "blueprint": [settings.blueprint_model],

@@ -17,7 +17,12 @@ _PACKAGE = Path(__file__).parent
 _BUILT_IN = next(p for p in (_PACKAGE / "prompts", _PACKAGE.parent / "prompts") if p.is_dir())
 
 # Only some callers set these, but any prompt may test them.
-_UNSET = {"candidate": None, "relettered": False, "very_small": False}
+_UNSET: dict[str, object] = {
+    "candidate": None,
+    "relettered": False,
+    "very_small": False,
+    "form": {},
+}
 _FIRST_RELEASE = _PACKAGE / "first_prompts.json"
 
 

@@ -75,8 +75,27 @@ def market(draw):
         label(draw, left + 112, top + 198, price, 21)
 
 
+def receipt(draw):
+    rows = [
+        ("HARBOUR BOOKS LTD", ""),
+        ("14 Quay Street, Whitby", ""),
+        ("Date:", "05/03/2018"),
+        ("Tide tables", "6.50"),
+        ("Sea charts", "14.00"),
+        ("Pencils", "3.30"),
+        ("TOTAL", "23.80"),
+        ("Cash", "30.00"),
+        ("Change", "6.20"),
+    ]
+    font = ImageFont.load_default(22 * SCALE)
+    for place, (words, amount) in enumerate(rows):
+        draw.text(scaled(30, 36 + 50 * place), words, "black", font)
+        draw.text(scaled(330, 36 + 50 * place), amount, "black", font, "ra")
+
+
 if __name__ == "__main__":
-    for scene, size in ((house, None), (chart, None), (magnets, None), (market, (1100, 720))):
-        canvas = Image.new("RGB", scaled(*size or (640, 480)), "white")
+    sizes = {market: (1100, 720), receipt: (360, 510)}
+    for scene in (house, chart, magnets, market, receipt):
+        canvas = Image.new("RGB", scaled(*sizes.get(scene, (640, 480))), "white")
         scene(ImageDraw.Draw(canvas))
         canvas.reduce(SCALE).save(Path(__file__).with_name(f"{scene.__name__}.png"), optimize=True)

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError, Blueprint, ask, limits
+from tests.documents import pdf_of
 from tests.support import ROOT
 
 # By the tests of images, uploads and tools.
@@ -39,6 +40,8 @@ def past_each_limit(folder):
         "MAX_IMAGE_BYTES": lambda: ask("Q", sparse("huge.png")),
         "MAX_IMAGE_PIXELS": lambda: ask("Q", folder / "bomb.png"),
         "MAX_IMAGES": lambda: ask("Q", [small.getvalue()] * 100_000),
+        "MAX_PAGES": lambda: ask("Q", pdf_of(*[""] * 20_000)),
+        "MAX_FIELDS": lambda: ask(form={f"field {n}": "Q" for n in range(100_000)}),
         "MAX_CHOICES": lambda: ask("Q", choices=list(map(str, range(100_000)))),
         "MAX_QUESTION_LENGTH": lambda: ask("Q", context="x" * 50_000_000),
         "MAX_FILE_LENGTH": lambda: Blueprint.from_text("[" + "1," * 20_000_000),

@@ -20,6 +20,7 @@ def briefing(step: Step, graph: Blueprint, pointing: Pointing | None) -> Json:
         "graph": show_graph(graph, pointing),
         "evidence": show_evidence(graph),
         "has_checks": any(n.is_finding for item in Draft(graph).items() for n in item.evidence),
+        "has_closed_fields": bool(step.state.closed_fields),
         "pointing": pointing and pointing.values,
     }
 

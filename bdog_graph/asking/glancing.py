@@ -9,17 +9,21 @@ from bdog_graph.asking.briefing import reviewers_word
 from bdog_graph.asking.readings import orders_of, read_by_words, read_in_order
 from bdog_graph.blueprint.regions import WHOLE, Region, around
 from bdog_graph.engine.answering import answer_schema, read_verdict
+from bdog_graph.engine.state import State
 from bdog_graph.engine.step import Prompt, Step
-from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_TEXT_LENGTH
+from bdog_graph.evidence.printed_answer import check_answer
+from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply
 from bdog_graph.question.images import size_of
 from bdog_graph.question.question import Question
+from bdog_graph.question.values import gist_of
 from bdog_graph.result import Glance, Reading
+from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.registry import READ, ZOOM
 
 _ENLARGED = 2  # times the usual edge, for a close-up
 _WORTH_ENLARGING = 1.5  # times the usual edge, for a picture
-_A_PAGE = 10  # lines of print
+A_PAGE = 10  # lines of print
 
 
 async def glance(
@@ -38,11 +42,13 @@ async def glance(
         "facts": facts,
         "reworded_for": role if is_debater and not sees_more else None,
     }
+    page = _likeliest_page(step.state)
+    shown = close_up or (None if page is None else Region(image=page, box=list(WHOLE)))
     prompt = Prompt(
         "glance",
         values,
-        close_ups={close_up: None} if close_up else {},
-        show_pictures=close_up is None,
+        close_ups={shown: None} if shown else {},
+        show_pictures=shown is None,
         show_findings=with_findings,
         image_edge=_ENLARGED * step.image_edge(await step.profile(role)) if close_up else None,
     )
@@ -60,6 +66,7 @@ async def glance(
         reading=_by_text(reading, question),
         is_close=close_up is not None,
         saw_findings=with_findings,
+        field=step.field,
     )
 
 
@@ -68,19 +75,34 @@ async def where_to_look(step: Step, role: str) -> Region | None:
     of the picture. None if a closer look would show nothing new."""
     state, profile = step.state, await step.profile(role)
     edge = step.image_edge(profile)
-    if (
-        ZOOM not in step.settings.tools
-        or len(state.question.images) != 1
-        or edge > profile.image_edge
-    ):
+    number = 0 if len(state.question.images) == 1 else _likeliest_page(state)
+    if ZOOM not in step.settings.tools or number is None or edge > profile.image_edge:
         return None
-    (picture,) = await step.sight.shown_to(profile, MAX_IMAGE_EDGE)
-    lines = state.found[READ].lines if READ in state.found else []
-    reads_print = len(lines) >= _A_PAGE and not state.question.choices
-    if max(size_of(picture)) < _WORTH_ENLARGING * edge and not reads_print:
+    whole = Region(image=number, box=list(WHOLE))
+    lines = [each.region for each in _lines(state) if each.region.image == number]
+    reads_print = len(lines) >= A_PAGE and not state.question.choices
+    if not reads_print and max(size_of(await step.sight.close_up(whole))) < _WORTH_ENLARGING * edge:
         return None
-    page = around([line.region for line in lines]) if reads_print else None
-    return page if page and page.width * page.height < 0.4 else Region(box=list(WHOLE))
+    page = around(lines) if reads_print else None
+    return page if page and page.width * page.height < 0.4 else whole
+
+
+def _likeliest_page(state: State) -> int | None:
+    """Of a document, the page where the first answer is printed, or else that has most of the
+    question's words. So small a model gets lost among several pages, and each costs seconds."""
+    question = state.question
+    if len(question.pages) < 2 or not all(question.pages) or not _lines(state):
+        return None
+    for first in state.glances[:1]:
+        for note in check_answer(state, first.reading.answer).findings:
+            if note.region:
+                return note.region.image
+    asked = gist_of(question.text)
+    return max(_lines(state), key=lambda line: len(asked & gist_of(line.text))).region.image
+
+
+def _lines(state: State) -> list[Finding]:
+    return state.found[READ].lines if READ in state.found else []
 
 
 async def _read_a_phrase(step: Step, name: str, role: str, prompt: Prompt) -> Reading:

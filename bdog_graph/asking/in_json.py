@@ -15,11 +15,13 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.answering import answer_schema, read_verdict
+from bdog_graph.engine.form_replies import by_field, for_each_field, read_fields
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.limits import MAX_CLOSE_UPS
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, list_of
 from bdog_graph.question.answers import read_answer
+from bdog_graph.question.field_answer import in_one_line
 from bdog_graph.result import author_of
 from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import ZOOM
@@ -57,16 +59,19 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
     values = briefing(step, graph, pointing) | last_round_for(step.state, role, author, graph)
     values |= {"persona": persona, "looks_left": left, "has_looked": bool(this_turn)}
     prompt = Prompt(role, values, close_ups=_labelled(own, pointing))
+    schema = turn_schema(pointing, for_each_field(step.question, TEXT), may_look=left > 0)
 
     def read(reply: Reply) -> Proposal:
         proposal = read_proposal(reply, pointing)
         wanted = [region for region in proposal.wanted if region not in this_turn][:left]
+        if step.question.form:
+            fields = read_fields(step.question, reply.json(*schema["properties"]).get("answer"))
+            proposal = replace(proposal, fields=fields, answer=in_one_line(fields) or None)
         if proposal.wanted and not (wanted or proposal.edits or proposal.answer):
             raise UnreadableError("it asked only for a look that it cannot have")
         return replace(proposal, wanted=wanted, answer=_answer_meant(step, proposal.answer))
 
     name = f"{author}, round {step.round}" + (", after a look" if this_turn else "")
-    schema = turn_schema(pointing, may_look=left > 0)
     return await step.ask(name, role, prompt, schema, read, sample=sample)
 
 
@@ -92,7 +97,8 @@ async def rulings(step: Step, case: Case) -> Rulings:
         ruled = iter(keeps)
         has_notes = any(keep and c.key[0] == NOTES for c, keep in zip(claims, keeps, strict=True))
         keeps = [has_notes if each.key == (NOTES,) else next(ruled) for each in case.claims]
-        return Rulings(keeps, verdict, _keys_named(data.get("grounds"), allowed))
+        named = by_field(step.question, data.get("grounds"))
+        return Rulings(keeps, verdict, {n: _keys_named(each, allowed) for n, each in named.items()})
 
     pointing = await pointing_for(step, "moderator")
     values = briefing(step, case.agreed, pointing) | {
@@ -103,7 +109,7 @@ async def rulings(step: Step, case: Case) -> Rulings:
     prompt = Prompt("moderator", values, close_ups=_labelled(looks, pointing))
     wanted = dict.fromkeys(fields, YES_OR_NO)
     if (await step.prompts()).mentions("moderator", "grounds"):  # a user's may number no items
-        wanted["grounds"] = list_of(WHOLE_NUMBER)
+        wanted["grounds"] = for_each_field(step.question, list_of(WHOLE_NUMBER))
     schema = answer_schema(step.question, reasoning=TEXT, **wanted)
     return await step.ask(case.name, "moderator", prompt, schema, read)
 

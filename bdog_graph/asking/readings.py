@@ -42,6 +42,7 @@ async def read_by_words(step: Step, name: str, role: str, prompt: Prompt) -> Rea
     """How likely each option is as the model's own reply, with no options shown."""
     question, spec = step.question, model_for(step.settings, role, step.seat)
     message = await step.message(replace(prompt, name=None, show_options=False), role)
+    name = step.call_name(name)
     request = Request(name, spec, [message], recite=question.choices, image_edge=prompt.image_edge)
     scores = await step.send(request, lambda reply: reply.likelihoods)
     odds = softmax(dict(zip(question.letters, scores, strict=True)))

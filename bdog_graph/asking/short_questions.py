@@ -3,6 +3,9 @@
 It is only ever asked the question itself, each time with other evidence before it. Code turns
 its replies into edits. A side changes the answer's fact when the replies so far, each weighed by
 its check, favour another value.
+
+Each field of a form is asked like a single question. A turn's fields go to the model together, so
+that it reads the picture and its text once for them all.
 """
 
 from __future__ import annotations
@@ -10,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bdog_graph.asking.absence import absent_fields
 from bdog_graph.asking.glancing import glance, where_to_look
 from bdog_graph.asking.topic import topic_of
 from bdog_graph.asking.way import Case, Proposal, Role, Rulings
@@ -18,13 +22,16 @@ from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key, key_of
+from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.state import Update
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
+from bdog_graph.evidence.field_confidence import FORM
 from bdog_graph.evidence.printed_answer import check_answer
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.question.answers import named_choice
-from bdog_graph.question.question import Question
+from bdog_graph.question.field_answer import FieldAnswer, in_one_line
+from bdog_graph.question.question import ONLY_FIELD, Question
 from bdog_graph.question.values import meaning_of, value_within
 from bdog_graph.result import FirstAnswer, Glance, author_of
 
@@ -33,23 +40,84 @@ _OUTWEIGHED = "The replies so far, weighed by their checks, favour this."
 
 
 async def first_graph(step: Step) -> Proposal:
-    first = await glance(step, "blueprint", "blueprint", facts=[])
-    said, update = first.reading.answer, Update(glances=[first])
-    if step.state.first_answer is None:
-        update["first_answer"] = _first_answer(step.question, first)
+    firsts = await step.for_each_field(lambda part: glance(part, "blueprint", "blueprint", []))
+    absent = await absent_fields(step, firsts)
+    update = Update(glances=list(firsts.values()), closed_fields=absent or None)
+    if step.state.first_answer is None and step.question.form is None:
+        update["first_answer"] = _first_answer(step.question, firsts[ONLY_FIELD])
         step.emit("first_answer", first_answer=update["first_answer"])
-    value = said if step.question.choices else value_within(said)
-    return replace(_stating(step, Blueprint(), value, _evidence(first)), update=update)
+
+    async def state_it(part: Step) -> Proposal:
+        first = firsts[part.field or ONLY_FIELD]
+        said = first.reading.answer
+        value = said if part.question.choices else value_within(said)
+        proposal = _stating(part, Blueprint(), value, _evidence(first))
+        return Proposal(proposal.edits[:1]) if part.field in absent else proposal
+
+    return replace(_together(step, await step.for_each_field(state_it)), update=update)
 
 
 async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
-    state, author, draft = step.state, author_of(role, step.seat), Draft(graph)
-    key = _answers_key(step)
-    standing = draft.get(key)
-    if key in state.locked or any(each.author == author for each in state.glances):
+    author = author_of(role, step.seat)
+    places = await step.for_each_field(lambda part: _place_for(part, role))
+    cut = {look.region: look for look in step.state.looks if look.asked_by == author}
+    if wanted := [each for each in dict.fromkeys(places.values()) if each and each not in cut]:
+        return Proposal(wanted=wanted)
+
+    async def take_turn(part: Step) -> Proposal:
+        place = places[part.field or ONLY_FIELD]
+        return await _turn(part, role, graph, None if not place or cut[place].error else place)
+
+    return _together(step, await step.for_each_field(take_turn))
+
+
+async def rulings(step: Step, case: Case) -> Rulings:
+    ruled = await step.for_each_field(lambda part: _rulings(part, case))
+    if step.question.form is None:
+        return ruled[ONLY_FIELD]
+    form, verdicts = step.question.form, {name: each.verdict for name, each in ruled.items()}
+    return Rulings(
+        [all(each.keeps[n] for each in ruled.values()) for n in range(len(case.claims))],
+        Verdict.of_form(
+            {n: FieldAnswer.of(form[n], v.answer_text, v.confidence) for n, v in verdicts.items()}
+        ),
+        {name: each.grounds[name] for name, each in ruled.items()},
+    )
+
+
+def _together(step: Step, proposals: dict[str, Proposal]) -> Proposal:
+    if (form := step.question.form) is None:
+        return proposals[ONLY_FIELD]
+    fields = {
+        name: FieldAnswer.of(form[name], step.question.alone(name).text_of(each.answer))
+        for name, each in proposals.items()
+        if each.answer
+    }
+    parts = proposals.values()
+    return Proposal(
+        edits=list(dict.fromkeys(edit for each in parts for edit in each.edits)),
+        quotes=[key for each in parts for key in each.quotes],
+        answer=in_one_line(fields) or None,
+        fields=fields,
+        update=Update(glances=[g for each in parts for g in each.update.get("glances") or []]),
+    )
+
+
+def _has_had_its_say(step: Step, role: Role) -> bool:
+    authors = [each.author for each in step.state.glances]
+    return _answers_key(step) in step.state.locked or author_of(role, step.seat) in authors
+
+
+async def _place_for(step: Step, role: Role) -> Region | None:
+    is_needed = not (_has_had_its_say(step, role) or is_beyond_doubt(step.state, step.question))
+    return await where_to_look(step, role) if is_needed else None
+
+
+async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | None) -> Proposal:
+    state, standing = step.state, Draft(graph).get(_answers_key(step))
+    if _has_had_its_say(step, role):
         return _with_nothing_new(step, graph, standing)
-    is_in_doubt = not is_beyond_doubt(state, step.question)
-    if not (is_in_doubt or step.question.choices):
+    if is_beyond_doubt(state, step.question) and not step.question.choices:
         # On the tuning questions, a closer look at such an answer broke as many as it fixed.
         best = next(iter(weighed(state, step.question, state.glances)))
         if standing and meaning_of(standing.value) == meaning_of(best):
@@ -57,12 +125,7 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
         return replace(
             _stating(step, graph, best, "This is the whole of what is printed."), answer=best
         )
-    place = await where_to_look(step, role) if is_in_doubt else None
-    looks = [look for look in state.looks if look.region == place and look.asked_by == author]
-    if place and not looks:
-        return Proposal(wanted=[place])
-    close_up = None if any(look.error for look in looks) else place
-    own = await glance(step, role, author, _given_facts(step, graph), close_up)
+    own = await glance(step, role, author_of(role, step.seat), _given_facts(step, graph), close_up)
 
     glances = [*state.glances, own]
     best = next(iter(weighed(state, step.question, glances)))
@@ -80,7 +143,7 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
     )
 
 
-async def rulings(step: Step, case: Case) -> Rulings:
+async def _rulings(step: Step, case: Case) -> Rulings:
     """The model is asked only if there are facts that the replies so far do not account for."""
     question, key, agreed = step.question, _answers_key(step), Draft(case.agreed)
     glances, facts = step.state.glances, _given_facts(step, case.agreed)
@@ -104,7 +167,7 @@ async def rulings(step: Step, case: Case) -> Rulings:
     keeps = [
         meaning_of(claim.item.value) == meant
         if claim.key == key
-        else claim.item.check != "contradicted"
+        else claim.item.check != "contradicted" or _is_another_field(step, claim.key)
         for claim in case.claims
     ]
     items = [*agreed.items(), *(c.item for c, keep in zip(case.claims, keeps, strict=True) if keep)]
@@ -112,28 +175,37 @@ async def rulings(step: Step, case: Case) -> Rulings:
         key_of(_name(each.label.text), _IN_LINE)
         for each in mentions_beside(step.state, verdict.answer_text)
     }
-    grounds = [item.key for item in items if item.value and meaning_of(item.value) == meant]
-    return Rulings(
-        keeps,
-        verdict,
-        [
-            *sorted(grounds, key=lambda each: each != key),
-            *(i.key for i in items if i.key in beside),
-        ],
-    )
+    grounds = [
+        item.key
+        for item in items
+        if item.value and meaning_of(item.value) == meant and not _is_another_field(step, item.key)
+    ]
+    grounds.sort(key=lambda each: each != key)
+    grounds += [item.key for item in items if item.key in beside]
+    return Rulings(keeps, verdict, {step.field or ONLY_FIELD: grounds})
+
+
+def _topic(step: Step) -> tuple[str, str]:
+    return (FORM, step.field) if step.field else topic_of(step.question.text)
 
 
 def _answers_key(step: Step) -> Key:
-    return key_of(*topic_of(step.question.text))
+    return key_of(*_topic(step))
+
+
+def _is_another_field(step: Step, key: Key) -> bool:
+    return bool(step.field) and key[0] == FORM and key != _answers_key(step)
 
 
 def _stating(step: Step, graph: Blueprint, value: str, evidence: str) -> Proposal:
     """The edits that make `value` the answer's fact, and add the label that it is in line with."""
-    (entity, attribute), draft = topic_of(step.question.text), Draft(graph)
+    (entity, attribute), draft = _topic(step), Draft(graph)
     value, evidence = value[:MAX_TEXT_LENGTH], evidence[:MAX_TEXT_LENGTH]
     edits = [] if key_of(entity) in draft else [Edit(op="add", entity=entity)]
     edits.append(Edit(op="add", entity=entity, attribute=attribute, value=value, reason=evidence))
     quotes = [edits[-1].key] if check_answer(step.state, value).check != "unchecked" else []
+    if step.field:  # a form's graph has one fact for each field, and no labels
+        return Proposal(edits, quotes=quotes)
     beside = mentions_beside(step.state, value)[:1]
     labels = {key_of(_name(each.label.text)) for each in beside} | {key_of(entity)}
     # A label that was in line with an earlier answer is beside the point now.
@@ -179,7 +251,8 @@ def _given_facts(step: Step, graph: Blueprint) -> list[str]:
 
 
 def _is_given(step: Step, item: Item) -> bool:
-    return len(item.key) > 1 and item.key != _answers_key(step) and item.key[1] != _IN_LINE
+    is_an_answer = item.key == _answers_key(step) or _is_another_field(step, item.key)
+    return len(item.key) > 1 and not is_an_answer and item.key[1] != _IN_LINE
 
 
 def _verdict(step: Step, glances: Sequence[Glance]) -> Verdict:

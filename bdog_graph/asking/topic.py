@@ -30,6 +30,12 @@ _FORMS = [
         "",
     ),
 ]
+_SUBJECTS = (
+    r"\bthe (\w+(?: \w+)?)['\u2019]s\b",
+    r"^(?:is|does|has|can) the (\w+) \w",
+    r"\b(?:of|on) the (\w+(?: \w+)?)\?",
+)
+_ANY_PICTURE = ("image", "picture", "photo", "scan", "page", "file", "document", "one", "a", "an")
 
 
 def topic_of(question: str) -> tuple[str, str]:
@@ -44,6 +50,17 @@ def topic_of(question: str) -> tuple[str, str]:
             )
             return _clipped(entity), _clipped(parts.get("attribute") or attribute)
     return _clipped(asked) or "question", "answer"
+
+
+def subjects_of(question: str, form: str) -> list[str]:
+    """What a field takes for granted, such as the boiler in "What is the boiler's serial number?".
+
+    "This receipt" in any of the form's questions is taken for granted by them all.
+    """
+    shared = re.search(r"\bthis (\w+)", form, re.IGNORECASE)
+    own = next(filter(None, (re.search(each, question, re.IGNORECASE) for each in _SUBJECTS)), None)
+    named = (match[1].lower() for match in (shared, own) if match)
+    return [each for each in dict.fromkeys(named) if each not in _ANY_PICTURE]
 
 
 def _clipped(text: str) -> str:

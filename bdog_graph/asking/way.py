@@ -14,6 +14,7 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.state import Update
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
+from bdog_graph.question.field_answer import Fields
 
 Role = Literal["proponent", "opponent"]
 
@@ -26,10 +27,9 @@ class Proposal:
     malformed: list[Rejected] = field(default_factory=list)
     quotes: list[Key] = field(default_factory=list)  # the items that it gives as printed text
     answer: str | None = None
+    fields: Fields | None = None  # its answers to a form
     remark: str = ""
-    wanted: list[Region] = field(
-        default_factory=list
-    )  # close-ups to see first, in place of all that
+    wanted: list[Region] = field(default_factory=list)  # close-ups to see first, in place of all
     update: Update = field(default_factory=Update)  # what its way of asking keeps in the state
 
 
@@ -47,7 +47,7 @@ class Case:
 class Rulings:
     keeps: list[bool]  # one for each claim
     verdict: Verdict
-    grounds: list[Key]
+    grounds: dict[str, list[Key]]  # by field
 
 
 @dataclass(frozen=True)

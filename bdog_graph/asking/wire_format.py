@@ -57,14 +57,14 @@ def graph_schema(pointing: Pointing | None) -> Schema:
     )
 
 
-def turn_schema(pointing: Pointing | None, *, may_look: bool) -> Schema:
+def turn_schema(pointing: Pointing | None, answer: Schema, *, may_look: bool) -> Schema:
     """Pruning is an action on an item. Given a list of its own for prunes, a model fills it."""
     look = {"look": list_of(record(**pointing.fields))} if pointing and may_look else {}
     edits = {
         kind: list_of(_item(kind, pointing, evidence=TEXT, action=one_of(_actions(kind))))
         for kind in _FIELDS
     }
-    return record(**look, **edits, answer=TEXT)
+    return record(**look, **edits, answer=answer)
 
 
 def show_graph(graph: Blueprint, pointing: Pointing | None) -> str:
@@ -143,10 +143,18 @@ def _wanted(data: Json, pointing: Pointing) -> list[Region]:
         except ValueError as error:
             causes.append(str(error))
     wanted = list(dict.fromkeys(filter(None, regions)))
-    if causes and not wanted and not any(data.get(field) for field in (*_FIELDS, "answer")):
+    if (
+        causes
+        and not wanted
+        and not any(map(_is_filled, (data.get(f) for f in (*_FIELDS, "answer"))))
+    ):
         # Taken as a turn with no edits, this would count as agreement.
         raise UnreadableError(f"it asked to look, but {causes[0]}")
     return wanted
+
+
+def _is_filled(part: object) -> bool:
+    return any(part.values()) if isinstance(part, dict) else bool(part)
 
 
 def _list_in(data: Json, name: str) -> list[Any]:

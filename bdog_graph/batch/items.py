@@ -1,19 +1,21 @@
-"""What a batch asks: one item for each picture in a folder, or for each row of a table."""
+"""What a batch asks: one item for each picture or PDF in a folder, or for each row of a table."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from bdog_graph.errors import BdogError
 from bdog_graph.files import reading
-from bdog_graph.question.images import ImageSource, is_picture
+from bdog_graph.question.form import FormSource, form_of_questions, load_form
+from bdog_graph.question.images import ImageSource
+from bdog_graph.question.loading import has_pictures
 from bdog_graph.question.question import Question
-from bdog_graph.tables.cells import image_cells, image_source, names_images, question_in
+from bdog_graph.tables.cells import context_in, image_cells, image_source, names_images, question_in
 from bdog_graph.tables.reading import Header, Record, read_table
 
 _IMAGES = Header("'image'", lambda names: any(map(names_images, names)))
@@ -30,17 +32,30 @@ class Item:
 class Items:
     """Read afresh each time, so that no more than one row's pictures are in memory."""
 
-    def __init__(self, source: Path, **common: Any) -> None:
-        """`common` holds the fields of the question that the command line gave."""
+    def __init__(
+        self,
+        source: Path,
+        questions: Sequence[str] = (),
+        choices: Sequence[str] | None = None,
+        context: str | None = None,
+        form: FormSource | None = None,
+    ) -> None:
+        """Several questions are a form."""
         self.source = source
-        self.skipped = 0
+        self.skipped: list[str] = []  # what is in the folder, and is neither a picture nor hidden
+        self.hidden = 0
         self.has_rows_without_options = False
-        self._common = common
-        if source.is_dir() and not common["text"]:
-            raise BdogError("Give the --question to ask of every picture in the folder.")
-        if source.is_file() and is_picture(source):
+        self.form = None if form is None else load_form(form)
+        if len(questions) > 1 and form is None:
+            self.form, questions, choices = form_of_questions(questions, choices or ()), [], None
+        text = questions[0] if questions else None
+        self._common = {"text": text, "choices": choices, "context": context}
+        if source.is_dir() and not (text or self.form):
+            raise BdogError("Give the --question or --form to ask of every picture in the folder.")
+        if source.is_file() and has_pictures(source):
             raise BdogError(f"{source} is one picture. Give its folder, or use: bdog ask")
-        self._question = Question.checked(**common) if common["text"] else None
+        is_given = text or self.form
+        self._question = Question.checked(**self._common, form=self.form) if is_given else None
 
     def __iter__(self) -> Iterator[Item]:
         if self._question and self.source.is_dir():
@@ -54,14 +69,19 @@ class Items:
             with reading(Path(error.filename)):
                 raise error
 
-        self.skipped = 0
+        self.skipped, self.hidden = [], 0
         for folder, folders, files in os.walk(self.source, onerror=refuse):
             folders[:] = sorted((name for name in folders if not _is_hidden(name)), key=_naturally)
-            self.skipped += sum(Path(folder, name).is_symlink() for name in folders)
+            within = Path(folder).relative_to(self.source)
+            self.skipped += [
+                (within / n).as_posix() for n in folders if Path(folder, n).is_symlink()
+            ]
             for path in (Path(folder, name) for name in sorted(files, key=_naturally)):
                 special = path.exists() and not path.is_file()
-                if _is_hidden(path.name) or special or not is_picture(path):
-                    self.skipped += 1
+                if _is_hidden(path.name):
+                    self.hidden += 1
+                elif special or not has_pictures(path):
+                    self.skipped.append((within / path.name).as_posix())
                 else:
                     yield path
 
@@ -82,8 +102,12 @@ class Items:
         try:
             if not images:
                 raise BdogError("it names no image.")
-            question = question_in(cells, **self._common)
-            self.has_rows_without_options |= not question.choices
+            if self.form:
+                context = context_in(cells) or self._common["context"]
+                question = Question.checked(form=self.form, context=context)
+            else:
+                question = question_in(cells, **self._common)
+                self.has_rows_without_options |= not question.choices
         except BdogError as error:
             question = BdogError(f"{record.place}: {error}")
         pictures_inside = len(paths) < len(images)

@@ -8,14 +8,17 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
+from bdog_graph.batch.columns import Columns, FormColumns
 from bdog_graph.batch.items import Item, Items
-from bdog_graph.batch.sheet import Line, Sheet
+from bdog_graph.batch.line import Line
+from bdog_graph.batch.sheet import Sheet
 from bdog_graph.errors import BdogError
 from bdog_graph.methods.choosing import file_digests
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
-from bdog_graph.question.images import fingerprint, load_all
+from bdog_graph.question.loading import fingerprint, load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
 from bdog_graph.runs.debates import Debates, open_debates
@@ -29,12 +32,19 @@ from bdog_graph.settings import (
     WHEN_TO_REVIEW,
     Settings,
     models_named,
+    require_fit_for_forms,
     usual_tools,
 )
 
 _BATCH_DEBATES = uuid.UUID("0b9c6a52-3d1e-4c7f-8a44-6e2f5d9b17c3")
 _WRITE_EVERY = 20  # seconds
 _PATIENCE = {"timeout", "attempts", "max_tokens"}  # raised for the rows that failed
+
+
+def sheet_for(items: Items, path: Path, settings: Settings) -> Sheet:
+    if items.form:
+        require_fit_for_forms(settings)
+    return Sheet(path, items.source, FormColumns(items.form, settings) if items.form else Columns())
 
 
 async def run_batch(
@@ -87,7 +97,8 @@ class _Batch:
         """Write what is known already. That also tries the file before any call is paid for."""
         ids = _Ids(self._settings)
         for item in self._items:
-            line = Line(item.file, carried=item.carried)
+            path = next((each for each in item.images if isinstance(each, Path)), None)
+            line = Line(item.file, path, carried=item.carried)
             self._sheet.lines.append(line)
             if isinstance(item.question, BdogError):
                 line.fail(item.question)
@@ -205,7 +216,9 @@ class _Ids:
 
     def of(self, item: Item, question: Question) -> str:
         images = [hashlib.sha256(fingerprint(image)).hexdigest() for image in item.images]
-        asked = [item.file, images, question.text, question.choices, question.context]
+        asked: list[object] = [item.file, images, question.text, question.choices, question.context]
+        if question.form:
+            asked.append(list(question.model_dump(exclude_defaults=True)["form"].items()))
         debate_id = _named(json.dumps([*self._common, *asked], sort_keys=True))
         while debate_id in self._taken:  # a row that repeats an earlier one
             debate_id = _named(debate_id)

@@ -2,66 +2,34 @@
 
 from __future__ import annotations
 
+import os
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote
 
-from bdog_graph.blueprint.graph import Blueprint, lines
+from bdog_graph.batch.columns import Columns, as_read
+from bdog_graph.batch.line import Line
 from bdog_graph.errors import BdogError
 from bdog_graph.files import writing
-from bdog_graph.result import Result, Status
-from bdog_graph.tables.cells import text_of
 from bdog_graph.tables.reading import Header, column_name, read_table
-from bdog_graph.tables.writing import require_writable, write_table
+from bdog_graph.tables.writing import Cell, require_writable, values_of, write_table
 
-_OURS = Header("'debate_id'", lambda names: "debate_id" in names)
-
-
-@dataclass(slots=True)
-class Line:
-    """Each field but the last is a column."""
-
-    file: str
-    answer: str | None = None
-    confidence: float | None = None
-    status: Status = "unfinished"
-    conclusion: str | None = None
-    reviewer: str | None = None
-    debate_id: str | None = None
-    proposed: str | None = None
-    error: str | None = None
-    carried: dict[str, Any] = field(default_factory=dict)
-
-    def take(self, result: Result) -> None:
-        request = result.review or {}
-        confidence = request.get("confidence", result.confidence)
-        graph = Blueprint.model_validate(request.get("conclusion") or result.conclusion or {})
-        reviewers = dict.fromkeys(review.reviewer for review in result.reviews)
-        self.answer, self.proposed = result.answer_text, request.get("answer_text")
-        self.confidence = None if confidence is None else round(confidence, 4)
-        self.status, self.debate_id = result.status, result.id
-        self.conclusion = "; ".join(lines(graph).values()) or None
-        self.reviewer = ", ".join(reviewers) or None
-        self.error = result.error.message if result.error else None
-
-    def fail(self, error: BdogError) -> None:
-        self.status, self.error = "failed", error.message
-
-
-_COLUMNS = [each.name for each in fields(Line)][:-1]
+OUR_HEADER = Header("'debate_id'", lambda names: "debate_id" in names)
 
 
 class Sheet:
-    def __init__(self, path: Path, source: Path) -> None:
+    def __init__(self, path: Path, source: Path, columns: Columns) -> None:
         require_writable(path)
         if path.resolve() == source.resolve():
             raise BdogError("The answers would replace the table of questions. Name another --out.")
         self.path = path
         self.lines: list[Line] = []
         self.copy: Path | None = None
+        self._columns = columns
+        self._titles = ["file", *columns.titles]
         self._earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
 
     def no_longer_asked(self) -> set[str]:
@@ -80,12 +48,24 @@ class Sheet:
         self.write()
 
     def write(self) -> None:
-        carried = self._carried_columns()
-        rows = (
-            [*(getattr(line, name) for name in _COLUMNS), *map(line.carried.get, carried.values())]
-            for line in self.lines
-        )
-        write_table(self.path, [*_COLUMNS, *carried], rows)
+        header = [*self._titles, *self._carried_columns()]
+        write_table(self.path, header, self._rows(), self._columns.about(self.lines))
+
+    def records(self) -> list[dict[str, object]]:
+        header = [*self._titles, *self._carried_columns()]
+        return [dict(zip(header, values_of(row), strict=True)) for row in self._rows()]
+
+    def _rows(self) -> Iterator[list[object]]:
+        carried, has_links = self._carried_columns().values(), self.path.suffix.lower() == ".xlsx"
+        for line in self.lines:
+            file = Cell(line.file, link=self._link(line.path) if line.path and has_links else None)
+            yield [file, *self._columns.cells(line), *map(line.carried.get, carried)]
+
+    def _link(self, file: Path) -> str:
+        """From the sheet's folder, so that the two can be moved together."""
+        if file.absolute().anchor != self.path.absolute().anchor:  # on another drive
+            return file.absolute().as_uri()
+        return quote(os.fsencode(Path(os.path.relpath(file, self.path.parent)).as_posix()))
 
     def _carried_columns(self) -> dict[str, str]:
         """By its title here, each one's title in the table of questions."""
@@ -95,16 +75,16 @@ class Sheet:
         columns: dict[str, str] = {}
         for title in titles:
             here = title
-            while column_name(here) in map(column_name, (*_COLUMNS, *columns)):
+            while column_name(here) in map(column_name, (*self._titles, *columns)):
                 here = f"input_{here}"
             columns[here] = title
         return columns
 
     def _would_lose_something(self) -> bool:
-        known = {*_COLUMNS, *(column_name(_as_read(each)) for each in self._carried_columns())}
-        answers = {line.debate_id: _as_read(line.answer) for line in self.lines}
+        known = {column_name(as_read(each)) for each in (*self._titles, *self._carried_columns())}
+        lines = {line.debate_id: line for line in self.lines}
         return any(
-            row.keys() - known or row.get("answer") not in (None, answers.get(row["debate_id"]))
+            row.keys() - known or self._columns.would_be_lost(row, lines.get(row["debate_id"]))
             for row in self._earlier
         )
 
@@ -114,15 +94,10 @@ def _earlier_rows(path: Path) -> list[dict[str, str]]:
     rows = []
     with suppress(BdogError, KeyError):
         rows = [
-            {name.lstrip("'"): _as_read(cell) for name, cell in row.cells.items() if _as_read(cell)}
-            | {"debate_id": _as_read(row.cells["debate_id"])}
-            for row in read_table(path, _OURS)
+            {name.lstrip("'"): as_read(cell) for name, cell in row.cells.items() if as_read(cell)}
+            | {"debate_id": as_read(row.cells["debate_id"])}
+            for row in read_table(path, OUR_HEADER)
         ]
     if not rows:
         raise BdogError(f"{path} is not a batch's answers, and would be lost. Name another --out.")
     return rows
-
-
-def _as_read(cell: object) -> str:
-    """Without the mark that keeps a spreadsheet from taking it for a formula."""
-    return text_of(cell).lstrip("'")

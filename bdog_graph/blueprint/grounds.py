@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel
 
 from bdog_graph.blueprint.draft import Draft
@@ -35,7 +37,7 @@ def ground_of(graph: Draft, key: Key) -> Ground:
     )
 
 
-def described(ground: Ground, pictures: int) -> str:
-    """As one line of plain text, for a question with that many pictures."""
-    places = "; ".join(place_of(region, pictures) for region in ground.regions)
+def described(ground: Ground, names: Sequence[str] = ()) -> str:
+    """As one line of plain text. `names` are those of the pictures, if there are several."""
+    places = "; ".join(place_of(region, names) for region in ground.regions)
     return f"{ground.fact} ({ground.check}{', at ' if places else ''}{places})"

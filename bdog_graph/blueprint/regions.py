@@ -72,8 +72,8 @@ def around(regions: Sequence[Region]) -> Region:
     return Region(image=image, box=[min(left), min(top), max(right), max(bottom)])
 
 
-def place_of(region: Region, pictures: int) -> str:
-    """In words, for a question with that many pictures."""
+def place_of(region: Region, names: Sequence[str] = ()) -> str:
+    """In words. `names` are those of the question's pictures, if it has several."""
     x, y = region.centre
     place = f"{x:.0%} across, {y:.0%} down" if tuple(region.box) != WHOLE else "all"
-    return f"{place} of image {region.image + 1}" if pictures > 1 else place
+    return f"{place} of {names[region.image]}" if region.image < len(names) else place

@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 
 
 def ask(
-    question: Annotated[str, Argument(metavar="QUESTION")],
+    question: Annotated[str | None, Argument(metavar="[QUESTION]")] = None,
     image: Annotated[
-        list[str] | None, Option(metavar="PATH", help="A picture. Repeatable.")
+        list[str] | None, Option(metavar="PATH", help="A picture or a PDF. Repeatable.")
     ] = None,
+    form: options.Form = None,
     choice: options.Choices = None,
     context: options.Context = None,
     method: options.Method = None,
@@ -39,7 +40,7 @@ def ask(
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Answer a question."""
+    """Answer a question, or fill in a form."""
     from bdog_graph.api import aask
     from bdog_graph.blueprint.graph import Blueprint
     from bdog_graph.files import parse_file
@@ -56,14 +57,18 @@ def ask(
         seed=seed,
         cache=cache or None,
     )
-    if not image and os.path.isfile(question):
-        raise BdogError(f"{question} is a file. Write: bdog ask QUESTION --image FILE")
+    if question is None and form is None:
+        raise BdogError("Give a question, or --form FILE.")
+    if question and not image and os.path.isfile(question):
+        asked = "--form FORM" if form else "QUESTION"
+        raise BdogError(f"{question} is a file. Write: bdog ask {asked} --image FILE")
     start_from = parse_file(blueprint, Blueprint.from_text) if blueprint else None
     progress = Progress(err)
     work = aask(
         question,
         image,
         choice,
+        form=form,
         context=context,
         settings=settings,
         blueprint=start_from,
@@ -79,6 +84,10 @@ def resume(
     ] = None,
     approve: Annotated[bool, Option("--approve", help="Approve what waits for review.")] = False,
     answer: Annotated[str | None, Option(metavar="TEXT", help="End it with this answer.")] = None,
+    field: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="Correct a field, and confirm the rest. Repeatable."),
+    ] = None,
     decision: Annotated[Path | None, Option(metavar="FILE", help="A decision, as JSON.")] = None,
     failed: Annotated[bool, Option("--failed", help="Resume every debate that failed.")] = False,
     as_json: options.AsJson = False,
@@ -88,11 +97,17 @@ def resume(
 
     if failed == (debate_id is not None):
         raise BdogError("Give a debate's id, or --failed.")
-    if failed + approve + (answer is not None) + (decision is not None) > 1:
-        raise BdogError("Give only one of --approve, --answer, --decision and --failed.")
+    if failed + (approve or bool(field)) + (answer is not None) + (decision is not None) > 1:
+        raise BdogError("Give only one of --approve, --answer, --field, --decision and --failed.")
     if debate_id is None:
         _resume_failed(as_json)
     sent: Any = {"action": "approve"} if approve else None if answer is None else {"answer": answer}
+    if field:
+        if not all("=" in each for each in field):
+            raise BdogError('--field takes NAME=VALUE, such as total=7.00 or "total=not shown".')
+        sent = {
+            "fields": {name.strip(): text for name, _, text in (f.partition("=") for f in field)}
+        }
     result = _resume(debate_id, parse_file(decision, parse_json) if decision else sent)
     if result.review and result.review["error"] and (sent or decision):
         if as_json:

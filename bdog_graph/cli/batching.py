@@ -1,4 +1,4 @@
-"""`bdog batch`."""
+"""`bdog batch` and `bdog audit`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from bdog_graph.cli import options
-from bdog_graph.cli.output import FAILED, err, out, report, run
+from bdog_graph.cli.output import FAILED, err, out, print_json, report, run
+from bdog_graph.errors import BdogError
 
 
 def batch(
@@ -17,8 +18,12 @@ def batch(
     ],
     file: Annotated[Path, Option("--out", metavar="FILE", help="A .csv, .jsonl or .xlsx file.")],
     question: Annotated[
-        str | None, Option(metavar="TEXT", help="For every picture, or rows that have none.")
+        list[str] | None,
+        Option(
+            metavar="TEXT", help="For every picture, or rows that have none. Several are a form."
+        ),
     ] = None,
+    form: options.Form = None,
     choice: options.Choices = None,
     context: options.Context = None,
     method: options.Method = None,
@@ -35,18 +40,19 @@ def batch(
     cache: options.Cache = False,
     assignments: options.Assignments = None,
 ) -> None:
-    """Answer a question for many pictures. Run it again to go on, or to pick up reviews."""
+    """Answer a question or a form for many files. Run it again to go on, or to pick up reviews."""
     from bdog_graph.batch.items import Items
-    from bdog_graph.batch.run import run_batch
-    from bdog_graph.batch.sheet import Sheet
+    from bdog_graph.batch.run import run_batch, sheet_for
     from bdog_graph.methods.choosing import gateway_for, resolved
     from bdog_graph.models.meter import Meter
     from bdog_graph.settings import models_named
     from bdog_graph.views.batch import batch_view
     from bdog_graph.views.progress_bar import ProgressBar
 
+    items = Items(source.expanduser(), question or [], choice, context, form)
     asked = options.settings_from(
         assignments,
+        marks_doubt=items.form is not None,
         method=method,
         review=review and ",".join(review),
         threshold=threshold,
@@ -57,8 +63,7 @@ def batch(
         cache=cache or None,
     )
     settings = resolved(asked, gateway_for(None))
-    items = Items(source.expanduser(), text=question, choices=choice, context=context)
-    sheet = Sheet(file.expanduser(), items.source)
+    sheet = sheet_for(items, file.expanduser(), settings)
     report(f"Model: {', '.join(models_named(settings))}", "dim")
     meter = Meter(rate, budget_tokens, budget_usd)
     at_once = options.at_once(concurrency, models_named(settings))
@@ -69,3 +74,28 @@ def batch(
     out.print(batch_view(sheet, tally, items, settings), soft_wrap=True)
     broke_off = stopped is not None and stopped.kind != "budget"
     raise Exit(FAILED if broke_off or tally.statuses["failed"] else 0)
+
+
+def audit(
+    sheet: Annotated[Path, Argument(metavar="SHEET", help="What `bdog batch` wrote.")],
+    sample: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Put this many rows, in all, in the review queue."),
+    ] = None,
+    gold: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of files and their right answers.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure how accurate a batch's sheet is. It calls no model."""
+    from bdog_graph.audit.run import audit_sheet
+    from bdog_graph.views.audit import audit_view
+
+    if sample and gold:
+        raise BdogError("Give --sample or --gold, and not both.")
+    work = audit_sheet(sheet.expanduser(), sample, gold and gold.expanduser())
+    found = run(work, lambda: "Stopped. The same command goes on.")
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        out.print(audit_view(found))

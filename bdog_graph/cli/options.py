@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
@@ -18,6 +19,9 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Choices = Annotated[
     list[str] | None,
     Option(metavar="TEXT", help="An option. Repeatable; with none, the answer is free text."),
+]
+Form = Annotated[
+    Path | None, Option(metavar="FILE", help="Several typed questions, in YAML or JSON.")
 ]
 Context = Annotated[str | None, Option(metavar="TEXT", help="Background to the question.")]
 Method = Annotated[str | None, Option(metavar="NAME", help="How to answer.  [default: bdog]")]
@@ -62,7 +66,9 @@ Assignments = Annotated[
 ]
 
 
-def settings_from(assignments: list[str] | None, **flags: object) -> Settings:
+def settings_from(
+    assignments: list[str] | None, *, marks_doubt: bool = False, **flags: object
+) -> Settings:
     from bdog_graph.settings import with_changes
 
     values: dict[str, object] = {}
@@ -72,13 +78,12 @@ def settings_from(assignments: list[str] | None, **flags: object) -> Settings:
             raise BdogError(f"--set takes KEY=VALUE, not '{assignment}'.")
         values[key.strip().replace("-", "_")] = value
     settings = with_changes(None, values | {k: v for k, v in flags.items() if v is not None})
-    if flags.get("threshold") is not None and "unsure" not in settings.review:
+    if flags.get("threshold") is not None and "unsure" not in settings.review and not marks_doubt:
         report("--threshold has no effect without --review unsure.", "yellow")
     return settings
 
 
 def at_once(concurrency: int | None, models: Iterable[str]) -> int:
-    from bdog_graph.models.profiles import Profile, profile_of_spec
+    from bdog_graph.models.profiles import questions_at_once
 
-    profiles = [Profile(), *map(profile_of_spec, models)]
-    return concurrency or max(profile.questions_at_once for profile in profiles)
+    return concurrency or questions_at_once(models)

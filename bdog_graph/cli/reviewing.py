@@ -18,6 +18,10 @@ _ENDINGS = """\
   approve         go on as proposed
   answer TEXT     end with your own answer
   later           leave it waiting"""
+_FOR_A_FORM = """\
+  NAME = VALUE    correct a field; or  NAME = not shown
+  approve         confirm the rest, and go on
+  later           leave it waiting"""
 _WITH_A_GRAPH = """
   round           debate one more round
   stop            end now, with the moderator's answer
@@ -31,13 +35,18 @@ Before any of these you may type:
 def prompt_for_decision(result: Result, earlier: Decision | None) -> Decision | None:
     """None leaves the debate waiting. `earlier` was not taken; its edits need no retyping."""
     request = result.review or {}
-    commands = _ENDINGS + (_WITH_A_GRAPH if request["graph"] else "")
+    form = result.question.form or {}
+    commands = (_FOR_A_FORM if form else _ENDINGS) + (_WITH_A_GRAPH if request["graph"] else "")
     if earlier is None:
         err.print(review_view(result), commands)
     else:
         report(request["error"], "red")
-    draft: dict[str, Any] = {"edits": [], "guidance": ""}
-    draft |= {"edits": list(earlier.edits), "guidance": earlier.guidance} if earlier else {}
+    draft: dict[str, Any] = {"edits": [], "guidance": "", "fields": {}}
+    draft |= (
+        {"edits": list(earlier.edits), "guidance": earlier.guidance, "fields": dict(earlier.fields)}
+        if earlier
+        else {}
+    )
     while True:
         try:
             line = err.input("review> ").strip()
@@ -48,6 +57,10 @@ def prompt_for_decision(result: Result, earlier: Decision | None) -> Decision | 
             return None
         if line in _ACTIONS:
             return Decision.model_validate({**draft, "action": _ACTIONS[line]})
+        name, equals, text = line.partition("=")
+        if equals and name.strip() in form:
+            draft["fields"][name.strip()] = text.strip()
+            continue
         if command == "answer" and rest:
             return Decision(**draft, answer=rest)
         if command == "say" and rest and request["graph"]:

@@ -69,6 +69,7 @@ async def _take_turn(step: Step, role: Role, graph: Blueprint) -> Update:
         graph=edited.graph,
         text=proposal.remark,
         answer=proposal.answer,
+        fields=proposal.fields,
     )
     step.emit("turn", round=step.round, turn=turn)
     return proposal.update | {"turns": [turn]}

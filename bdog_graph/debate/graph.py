@@ -17,6 +17,7 @@ from typing import Literal
 from langgraph.graph import START
 
 from bdog_graph.blueprint.graph import lines
+from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.debate.blueprinter import draw_blueprint
 from bdog_graph.debate.debaters import merge_opponents, merge_proponents, opponent, proponent
 from bdog_graph.debate.docket import without_lost_ties
@@ -24,6 +25,7 @@ from bdog_graph.debate.moderator import Judgement, judge_round
 from bdog_graph.engine.flow import Flow
 from bdog_graph.engine.state import State, Update, required
 from bdog_graph.engine.step import Step
+from bdog_graph.question.field_answer import Fields
 from bdog_graph.question.values import meaning_of
 from bdog_graph.result import Round, StopReason, Turn
 
@@ -82,14 +84,16 @@ def end_round(step: Step, judgement: Judgement) -> Update:
         rulings=judgement.rulings,
         reasoning=verdict.reasoning,
         grounds=verdict.grounds,
+        fields=verdict.fields,
         agreed=graphs_match(state),
     )
+    closed = (state.closed_fields or {}) | undisputed_fields(finished)
+    same_answer = len(closed) == len(verdict.fields) if verdict.fields else answers_match(finished)
     return {
         "rounds": [*state.rounds, finished],
         "verdict": verdict,
-        "stop_reason": stop_reason(
-            step, agreed=finished.agreed, same_answer=answers_match(finished)
-        ),
+        "stop_reason": stop_reason(step, agreed=finished.agreed, same_answer=same_answer),
+        "closed_fields": closed or None,  # a further round is only about a form's other fields
         # The next round starts from the negative graph, and not from the moderator's conclusion.
         "blueprint": without_lost_ties(state, required(verdict.conclusion)),
         "affirmative": None,
@@ -103,7 +107,7 @@ def stop_reason(step: Step, *, agreed: bool, same_answer: bool = False) -> StopR
     """The stop rule. None means that another round follows."""
     if agreed:
         return "agreement"
-    if step.settings.stop == "answers" and same_answer:
+    if same_answer and (step.settings.stop == "answers" or step.state.question.form):
         return "same_answer"
     return "round_cap" if step.round >= step.settings.rounds else None
 
@@ -120,13 +124,26 @@ def graphs_match(state: State) -> bool:
 
 def answers_match(finished: Round) -> bool:
     """Every debater gives the moderator's answer, and none of its grounds is in dispute."""
+    return is_unanimous(finished) and _are_undisputed(finished.grounds, finished)
+
+
+def undisputed_fields(finished: Round) -> Fields:
+    """The same test, for each field of a form."""
+    said = [turn.fields or {} for turn in finished.turns if turn.role != "reviewer"]
+    return {
+        name: answer
+        for name, answer in (finished.fields or {}).items()
+        if all(name in each and each[name].meaning == answer.meaning for each in said)
+        and _are_undisputed(answer.grounds, finished)
+    }
+
+
+def _are_undisputed(grounds: list[Ground], finished: Round) -> bool:
     # An item that only the negative graph has is disputed too, if it replaced a value.
     replaced = {str(edit) for turn in finished.turns for edit in turn.edits if edit.previous}
     held = set(lines(required(finished.affirmative)).values())
     opposed = {ruling.item for ruling in finished.rulings} & (held | replaced)
-    return is_unanimous(finished) and not any(
-        ground.fact in opposed or ground.check == "contradicted" for ground in finished.grounds
-    )
+    return not any(each.fact in opposed or each.check == "contradicted" for each in grounds)
 
 
 def is_unanimous(finished: Round) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bdog_graph.asking.choice import way_for
@@ -9,11 +10,14 @@ from bdog_graph.asking.way import Case, Rulings
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import Ground, ground_of
+from bdog_graph.blueprint.keys import Key
 from bdog_graph.debate.docket import Docket, docket_of
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
+from bdog_graph.evidence.field_confidence import rated
+from bdog_graph.question.question import ONLY_FIELD
 from bdog_graph.question.values import meaning_of
-from bdog_graph.result import Ruling
+from bdog_graph.result import Ruling, Turn
 
 _MOST_GROUNDS = 5
 
@@ -34,19 +38,34 @@ async def judge(step: Step, name: str, docket: Docket) -> Judgement:
     kept = [claim for claim, keep in zip(docket.claims, ruled.keeps, strict=True) if keep]
     conclusion = docket.conclusion(kept)
     rulings = [Ruling(item=each.line, kept=each.is_in(conclusion)) for each in docket.claims]
-    return Judgement(rulings, ruled.verdict.resting_on(conclusion, _grounds(conclusion, ruled)))
+    return Judgement(rulings, _grounded(step, ruled, conclusion, docket.round.turns))
 
 
 async def judge_graph(step: Step, name: str, graph: Blueprint) -> Verdict:
     """The moderator's answer from one graph, with nothing in dispute."""
     ruled = await (await way_for(step, "moderator")).rulings(step, Case(name, graph))
-    return ruled.verdict.resting_on(graph, _grounds(graph, ruled))
+    return _grounded(step, ruled, graph, [])
 
 
-def _grounds(conclusion: Blueprint, ruled: Rulings) -> list[Ground]:
+def _grounded(step: Step, ruled: Rulings, conclusion: Blueprint, turns: Sequence[Turn]) -> Verdict:
+    verdict, draft = ruled.verdict, Draft(conclusion)
+    if verdict.fields is None:
+        named = ruled.grounds.get(ONLY_FIELD, [])
+        return verdict.resting_on(conclusion, _grounds(draft, named, verdict.answer_text))
+    fields = dict(step.state.closed_fields or {})
+    for name, answer in verdict.fields.items():
+        grounds = _grounds(draft, ruled.grounds.get(name, []), answer.text)
+        others = [turn.fields.get(name) for turn in turns if turn.fields is not None]
+        grounded = answer.model_copy(update={"grounds": grounds})
+        fields[name] = rated(step.state.for_field(name), name, grounded, others)
+    in_order = {name: fields[name] for name in step.state.question.fields}
+    return Verdict.of_form(in_order, reasoning=verdict.reasoning, conclusion=conclusion)
+
+
+def _grounds(conclusion: Draft, named: list[Key], answer: str | None) -> list[Ground]:
     """The facts that it named or, if it named none, those whose value is its answer."""
-    draft, answer = Draft(conclusion), meaning_of(ruled.verdict.answer_text)
-    keys = [key for key in dict.fromkeys(ruled.grounds) if key in draft] or [
-        item.key for item in draft.items() if item.value and meaning_of(item.value) == answer
+    meant = answer and meaning_of(answer)
+    keys = [key for key in dict.fromkeys(named) if key in conclusion] or [
+        item.key for item in conclusion.items() if item.value and meaning_of(item.value) == meant
     ]
-    return [ground_of(draft, key) for key in keys[:_MOST_GROUNDS]]
+    return [ground_of(conclusion, key) for key in keys[:_MOST_GROUNDS]]

@@ -15,6 +15,7 @@ from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.errors import BdogError
 from bdog_graph.models.messages import images_in
+from bdog_graph.question.field_answer import field_line
 from bdog_graph.result import STOP_REASONS, Result
 from bdog_graph.tools.findings import failures_of
 
@@ -45,7 +46,7 @@ def escaped(text: str) -> str:
 
 
 def reply_text(result: Result) -> str:
-    pictures, graph = len(result.question.images), result.conclusion or Blueprint()
+    pictures, graph = result.question.picture_names, result.conclusion or Blueprint()
     lists = {
         "Grounds": [described(ground, pictures) for ground in result.grounds],
         "Evidence": [_quoting(item.line, item.evidence) for item in Draft(graph).items()],
@@ -55,8 +56,11 @@ def reply_text(result: Result) -> str:
         "\n".join([f"**{title}:**", *(f"- {escaped(row)}" for row in rows)]) if rows else ""
         for title, rows in lists.items()
     )
+    fields = [f"- {escaped(field_line(*pair))}" for pair in (result.fields or {}).items()]
     parts = [
-        f"**Answer:** {escaped(result.question.labelled(result.answer or ''))}",
+        "\n".join(["**Answers:**", *fields])
+        if fields
+        else f"**Answer:** {escaped(result.question.labelled(result.answer or ''))}",
         grounds,
         escaped(result.reasoning),
         *map(escaped, failures_of(result.looks)),

@@ -11,7 +11,8 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.state import Origin, State
 from bdog_graph.limits import MAX_ROUNDS
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.images import ImageSource, Picture, from_data_url, load_picture
+from bdog_graph.question.images import ImageSource, Picture
+from bdog_graph.question.loading import from_data_url, load_file
 from bdog_graph.result import Status
 from bdog_graph.settings import Settings
 
@@ -53,11 +54,9 @@ class Host:
         """For a new question, given its run's context."""
         return Terms(self._settings)
 
-    def read_picture(self, source: ImageSource, name: str) -> Picture:
+    def read_file(self, source: ImageSource, name: str) -> list[Picture]:
         """Text may have come from anyone, so it is never a path. Only Python can pass the rest."""
-        return (
-            from_data_url(source, name) if isinstance(source, str) else load_picture(source, name)
-        )
+        return from_data_url(source, name) if isinstance(source, str) else load_file(source, name)
 
     def admit(self, state: State) -> None:
         """Raise if no node may run on this state."""

@@ -24,14 +24,16 @@ from bdog_graph.blueprint.graph import Blueprint, without_checks
 from bdog_graph.engine.chat import question_in
 from bdog_graph.engine.flow import Flow
 from bdog_graph.engine.host import Host, Terms
-from bdog_graph.engine.pictures import load_pictures, save_pictures
+from bdog_graph.engine.pictures import load_own_text, load_pictures, save_pictures
 from bdog_graph.engine.state import Header, Json, Update
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.models.messages import images_in, without_images
-from bdog_graph.question.images import ImageSource, Picture, is_hash, require_few_enough
+from bdog_graph.question.form import form_in
+from bdog_graph.question.images import ImageSource, Picture, referred_to
+from bdog_graph.question.loading import require_few_enough
 from bdog_graph.question.question import Question
 from bdog_graph.result import FORMAT
-from bdog_graph.settings import Settings
+from bdog_graph.settings import Settings, require_fit_for_forms, with_changes
 from bdog_graph.templates import load_prompts
 from bdog_graph.tools.registry import READ
 
@@ -45,14 +47,20 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
     settings, messages = terms.settings, given.get("messages") or []
     by_chat = not given.get("question") and bool(messages) and messages[-1].type != "ai"
     question, sources = _question_in(given, by_chat=by_chat)
+    if question.form:
+        require_fit_for_forms(settings)
     blueprint, rejected = _first_graph(given.get("start_from"), settings, flow_of(settings.method))
     prompts = await asyncio.to_thread(load_prompts, settings.prompts)
-    hashes, new_pictures = await _pictures(sources, host, terms, runtime.store)
+    listed, new_pictures = await _pictures(sources, host, terms, runtime.store)
+    question = question.with_pictures(listed)
     if runtime.store is not None:
         await save_pictures(runtime.store, terms.owner, new_pictures)
 
-    if hashes and READ not in settings.tools and _has_usual_tools(settings):
-        _say_how_to_install()
+    if question.images and READ not in settings.tools and _has_usual_tools(settings):
+        if await _all_have_own_text(question.images, new_pictures, terms.owner, runtime.store):
+            settings = with_changes(settings, {"tools": [*settings.tools, READ]})
+        else:
+            _say_how_to_install()
 
     is_subgraph = place is not None and "|" in place.checkpoint_ns
     thread = place.thread_id if place and not is_subgraph else None
@@ -60,7 +68,7 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
         format=FORMAT,
         id=terms.id or str(thread or uuid.uuid4()),
         method=settings.method,
-        question=question.model_copy(update={"images": hashes}),
+        question=question,
         settings=settings,
         version=VERSION,
         prompts_hash=prompts.hash,
@@ -85,10 +93,12 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
         "tied": [],
         "turns": None,
         "rounds": [],
+        "closed_fields": None,
         "glances": None,
         "pending_review": None,
         "reviews": [],
         "locked": [],
+        "is_audited": None,
         "first_answer": None,
         "verdict": None,
         "stop_reason": None,
@@ -110,13 +120,12 @@ def _say_how_to_install() -> None:
 
 
 def input_for(question: Question, images: list[str], start_from: Blueprint | None) -> Json:
-    """The input that asks this question. Each image is a data URL, or a stored picture's hash."""
-    given = {
-        "question": question.text,
-        "choices": question.choices,
-        "context": question.context,
-        "images": images,
-    }
+    """The input that asks this question. Each image is a data URL or a `Picture.reference`."""
+    given: Json = {"context": question.context, "images": images}
+    if question.form:
+        given["form"] = question.model_dump(exclude_none=True)["form"]
+    else:
+        given |= {"question": question.text, "choices": question.choices}
     return given | {"start_from": start_from.model_dump()} if start_from else given
 
 
@@ -124,9 +133,13 @@ def _question_in(given: Json, *, by_chat: bool) -> tuple[Question, list[ImageSou
     text, choices, images = (
         question_in(given["messages"]) if by_chat else (given.get("question") or "", [], [])
     )
-    question = Question.checked(
-        text=text, choices=given.get("choices") or choices, context=given.get("context")
-    )
+    form = None if given.get("form") in (None, "") else form_in(given["form"])
+    context = given.get("context")
+    if form and by_chat:  # the form holds the questions, so the message's words are background
+        context = "\n".join(filter(None, (context, text, *choices)))
+        text, choices = "", []
+    choices = given.get("choices") or choices
+    question = Question.checked(text=text, choices=choices, context=context, form=form)
     sources = given.get("images") or ([given["image"]] if given.get("image") else images)
     if not isinstance(sources, list):
         raise BdogError("images is a list of data URLs.")
@@ -150,17 +163,25 @@ def _first_graph(
 
 async def _pictures(
     sources: list[ImageSource], host: Host, terms: Terms, store: BaseStore | None
-) -> tuple[list[str], list[Picture]]:
-    """Every picture's hash, and those pictures that are not in the store yet."""
-    require_few_enough(sources)
-    hashes, new_pictures = [], []
-    for number, source in enumerate(sources, 1):
-        if terms.may_name_stored_pictures and isinstance(source, str) and is_hash(source):
-            await load_pictures(store, terms.owner, [source])  # raises if it is not there
-            hashes.append(source)
+) -> tuple[list[tuple[str, int | None]], list[Picture]]:
+    """Every picture's hash and page, and those pictures that are not in the store yet."""
+    stored = [referred_to(each) if terms.may_name_stored_pictures else None for each in sources]
+    require_few_enough(sum(not each or (each[1] or 1) == 1 for each in stored), len(sources))
+    listed, new_pictures = [], []
+    for number, (source, known) in enumerate(zip(sources, stored, strict=True), 1):
+        if known:
+            await load_pictures(store, terms.owner, known[:1])  # raises if it is not there
+            listed.append(known)
         else:
-            new_pictures.append(
-                await asyncio.to_thread(host.read_picture, source, f"image {number}")
-            )
-            hashes.append(new_pictures[-1].hash)
-    return hashes, new_pictures
+            pictures = await asyncio.to_thread(host.read_file, source, f"image {number}")
+            new_pictures += pictures
+            listed += [(each.hash, each.page) for each in pictures]
+        require_few_enough(0, len(listed))
+    return listed, new_pictures
+
+
+async def _all_have_own_text(
+    hashes: list[str], new_pictures: list[Picture], owner: str, store: BaseStore | None
+) -> bool:
+    known = {each.hash for each in new_pictures if each.own_text}
+    return all([each in known or await load_own_text(store, owner, each) for each in hashes])

@@ -1,6 +1,7 @@
 """Pictures live in the LangGraph store, once each, and the state holds only their hashes.
 
-Beside a picture lies what is derived from it: its original, its close-ups and the tools' findings.
+Beside a picture lies what is derived from it: its original, a PDF's own text, its close-ups and
+the tools' findings.
 """
 
 from __future__ import annotations
@@ -15,11 +16,11 @@ from langgraph.store.base import BaseStore
 
 from bdog_graph.engine.owners import label_of
 from bdog_graph.errors import BdogError
-from bdog_graph.question.images import HASH_PREFIX, Picture
+from bdog_graph.question.images import HASH_PREFIX, Line, Picture
 
 IMAGES = ("bdog", "images")
 DERIVED = ("bdog", "derived")
-_ORIGINAL = "original"
+_ORIGINAL, _OWN_TEXT = "original", "own text"
 _being_made: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
 
 
@@ -41,6 +42,14 @@ async def save_pictures(store: BaseStore, owner: str, pictures: Iterable[Picture
         if picture.original:
             place = _derived_namespace(owner, picture.hash), _ORIGINAL
             await asyncio.to_thread(store.put, *place, {"base64": picture.original}, index=False)
+        if picture.own_text:
+            place = _derived_namespace(owner, picture.hash), _OWN_TEXT
+            await asyncio.to_thread(store.put, *place, {"lines": picture.own_text}, index=False)
+
+
+async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) -> list[Line]:
+    item = await _get(store, _derived_namespace(owner, image_hash), _OWN_TEXT)
+    return item["lines"] if item else []
 
 
 async def load_pictures(

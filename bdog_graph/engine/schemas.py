@@ -25,6 +25,9 @@ class Input(TypedDict, total=False):
         list[str], Field(description="The options; none for free text."), EphemeralValue
     ]
     context: Annotated[str, Field(description="Background to the question."), EphemeralValue]
+    form: Annotated[
+        Json | str, Field(description="Typed questions by name, in place of one."), EphemeralValue
+    ]
     start_from: Annotated[Json, Field(description="A ready-made blueprint."), EphemeralValue]
     messages: Annotated[list[AnyMessage], add_messages]
 

@@ -5,18 +5,19 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from langgraph.store.base import BaseStore
 from PIL import Image
 
 from bdog_graph.blueprint.regions import WHOLE, Region
-from bdog_graph.engine.pictures import derived, load_pictures
+from bdog_graph.engine.pictures import derived, load_own_text, load_pictures
 from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models.profiles import TILE, Profile
-from bdog_graph.question.images import Picture, opened, resized, shrunk
+from bdog_graph.question.images import Line, Picture, opened, resized, shrunk
 from bdog_graph.tools.zoom import close_up
 
 
@@ -42,6 +43,11 @@ class Sight:
     async def original(self, number: int) -> Image.Image:
         (picture,) = await self._load([self._hash(number)], with_originals=True)
         return await asyncio.to_thread(opened, picture)
+
+    async def own_text(self, number: int) -> Sequence[Line]:
+        if inline := self._state.inline_images:
+            return inline[self._hash(number)].own_text
+        return await load_own_text(self._store, self._state.owner, self._hash(number))
 
     async def once(self, number: int, name: str, make: Callable[[], Awaitable[Json]]) -> Json:
         """What `make` derives from a picture. It is kept for every debate about that picture."""
@@ -82,10 +88,13 @@ async def fitted(picture: Picture, profile: Profile, edge: int) -> Picture:
     return await asyncio.to_thread(resized, picture, edge, profile.most_pixels)
 
 
-def labelled(pictures: Sequence[Picture]) -> list[Shown]:
+def labelled(pictures: Sequence[Picture], places: Sequence[str] = ()) -> list[Shown]:
     """Several pictures are numbered in the way that benchmarks' questions refer to them."""
-    several = len(pictures) > 1
-    return [Shown(p, f"<image {n}>" if several else None) for n, p in enumerate(pictures, 1)]
+    shown = []
+    for number, (picture, place) in enumerate(zip_longest(pictures, places), 1):
+        page = f" ({place})" if place and place != f"image {number}" else ""
+        shown.append(Shown(picture, f"<image {number}>{page}" if len(pictures) > 1 else None))
+    return shown
 
 
 def blocks_of(shown: Sequence[Shown]) -> list[Any]:

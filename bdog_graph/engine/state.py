@@ -4,6 +4,7 @@ LangGraph stores it as plain JSON, and its keys are part of the stored format. A
 values from a `State` and returns them in an `Update`, so mypy checks every key and value.
 """
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
@@ -20,6 +21,7 @@ from bdog_graph.blueprint.keys import Key
 from bdog_graph.engine.upgrades import upgraded
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
+from bdog_graph.question.field_answer import Fields
 from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
 from bdog_graph.result import Call, FirstAnswer, Glance, Result, Review, Round, StopReason, Turn
@@ -97,11 +99,13 @@ class State(Stored):
     tied: list[Key]  # the items that a side's vote tied on, this round
     turns: Annotated[list[Turn], extend_or_clear]  # of the round in progress
     rounds: list[Round]
+    closed_fields: Fields | None  # those of a form that are debated no further
     glances: Annotated[list[Glance], extend_or_clear]  # since a reviewer last changed anything
 
     pending_review: Json | None  # the request, exactly as a reviewer's app receives it
     reviews: list[Review]
     locked: list[Key]  # the items that a reviewer has edited, which no debater may change
+    is_audited: bool | None  # an audit has drawn it for its sample
 
     first_answer: FirstAnswer | None
     verdict: Verdict | None
@@ -143,6 +147,18 @@ class State(Stored):
             findings[look.tool] += look.findings
         return {tool: Print(some) for tool, some in findings.items() if some}
 
+    def for_question(self, question: Question) -> "State":
+        other = copy.copy(self)
+        other.found = self.found  # so that it is worked out only once
+        other.header = self.header.model_copy(update={"question": question})
+        return other
+
+    def for_field(self, name: str) -> "State":
+        """As if that field of the form were the only question."""
+        part = self.for_question(self.question.alone(name))
+        part.glances = [each for each in self.glances if each.field == name]
+        return part
+
     def for_seat(self, seat: int) -> Json:
         """The input of one parallel run. Each is stored, so it leaves out what no seat reads."""
         unread = ("messages", "calls", "result", "first_answer")
@@ -176,10 +192,12 @@ class Update(TypedDict, total=False):
     tied: list[Key]
     turns: list[Turn] | None
     rounds: list[Round]
+    closed_fields: Fields | None
     glances: list[Glance] | None
     pending_review: Json | None
     reviews: list[Review]
     locked: list[Key]
+    is_audited: bool | None
     first_answer: FirstAnswer | None
     verdict: Verdict | None
     stop_reason: StopReason | None

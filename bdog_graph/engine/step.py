@@ -7,13 +7,14 @@ import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import get_runtime
 from pydantic_core import to_jsonable_python
 
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.engine.form_replies import wire_names
 from bdog_graph.engine.host import Host
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
@@ -26,7 +27,7 @@ from bdog_graph.models.profiles import Profile
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import Request
 from bdog_graph.models.schema import Schema
-from bdog_graph.question.question import Question
+from bdog_graph.question.question import ONLY_FIELD, Question
 from bdog_graph.settings import model_for
 from bdog_graph.templates import Prompts, load_prompts
 
@@ -58,7 +59,9 @@ class Step:
         place = runtime.execution_info
         self.state = state
         self.host = host
-        self.question = state.question
+        closed = state.closed_fields
+        self.question = state.question.without(closed) if closed else state.question
+        self.field: str | None = None  # of a form, if this step is about that alone
         self.settings = state.settings.model_copy(update=host.overrides)
         self.ledger = Ledger(
             runtime.store, place.thread_id if place else None, place.task_id if place else ""
@@ -83,6 +86,20 @@ class Step:
         other.question, other._prompt_values = question, self._prompt_values | prompt_values
         return other
 
+    async def for_each_field(self, work: Callable[[Step], Awaitable[T]]) -> dict[str, T]:
+        """What `work` gives for each open field, as if that were the only question."""
+        if self.question.form is None:
+            return {ONLY_FIELD: await work(self)}
+        await self.ledger.open()  # once, before the fields' calls race to do so
+        parts = {name: self.reframed(self.question.alone(name)) for name in self.question.form}
+        for name, part in parts.items():
+            part.field, part.state = name, self.state.for_field(name)
+        # Every field ends before any failure is raised, so that the ledger has all the calls.
+        ends = await asyncio.gather(*map(work, parts.values()), return_exceptions=True)
+        if failure := next((each for each in ends if isinstance(each, BaseException)), None):
+            raise failure
+        return dict(zip(parts, cast("list[T]", ends), strict=True))
+
     def emit(self, event: str, **fields: object) -> None:
         """Tell whoever is streaming the run in `custom` mode."""
         self._runtime.stream_writer({"event": event, **to_jsonable_python(fields)})
@@ -100,7 +117,9 @@ class Step:
     async def message(self, prompt: Prompt, role: str = "answerer") -> HumanMessage:
         profile, prompts = await self.profile(role), await self.prompts()
         edge = prompt.image_edge or self.image_edge(profile)
-        shown = labelled(await self.sight.shown_to(profile, edge)) if prompt.show_pictures else []
+        shown = []
+        if prompt.show_pictures:
+            shown = labelled(await self.sight.shown_to(profile, edge), self.question.picture_names)
         for region, label in prompt.close_ups.items():
             shown.append(
                 Shown(await fitted(await self.sight.close_up(region), profile, edge), label)
@@ -108,6 +127,7 @@ class Step:
         hidden = self.settings.hide_options
         values = {
             "question": self.question,
+            "form": wire_names(self.question),
             "show_options": not hidden if prompt.show_options is None else prompt.show_options,
             "source": ("question", "image", "images")[min(len(self.question.images), 2)],
             "max_entities": self.settings.max_entities,
@@ -136,7 +156,7 @@ class Step:
         messages = [*prompt.after, await self.message(prompt, role)]
         doubted = spec in self.state.ignoring_schemas
         request = Request(
-            name,
+            self.call_name(name),
             spec,
             messages,
             schema,
@@ -155,6 +175,9 @@ class Step:
                 raise
 
         return await self.send(request, read_and_note)
+
+    def call_name(self, name: str) -> str:
+        return f"{name}: {self.field}" if self.field else name
 
     async def send(self, request: Request, read: Callable[[Reply], T]) -> T:
         await self.ledger.open()

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import Ground
+from bdog_graph.question.field_answer import Fields, in_one_line
 from bdog_graph.question.question import Question
 from bdog_graph.result import ConfidenceSource
 
@@ -25,6 +26,7 @@ class Verdict(BaseModel):
     reasoning: str = ""
     conclusion: Blueprint | None = None
     grounds: list[Ground] = []
+    fields: Fields | None = None
 
     @classmethod
     def of(
@@ -51,6 +53,27 @@ class Verdict(BaseModel):
             conclusion=conclusion,
             grounds=list(grounds),
         )
+
+    @classmethod
+    def of_form(
+        cls, fields: Fields, *, reasoning: str = "", conclusion: Blueprint | None = None
+    ) -> Verdict:
+        """A form is as sure as the least sure of its fields that no person has decided."""
+        known = [each.confidence for each in fields.values() if each.confidence is not None]
+        open_ = [each.confidence or 0 for each in fields.values() if each.reviewer is None]
+        return cls(
+            answer=in_one_line(fields),
+            answer_text=in_one_line(fields),
+            confidence=min(open_) if known and open_ else None,
+            confidence_source="agreement" if known and open_ else None,
+            reasoning=reasoning,
+            conclusion=conclusion,
+            grounds=[ground for each in fields.values() for ground in each.grounds],
+            fields=fields,
+        )
+
+    def with_fields(self, fields: Fields) -> Verdict:
+        return Verdict.of_form(fields, reasoning=self.reasoning, conclusion=self.conclusion)
 
     def resting_on(self, conclusion: Blueprint | None, grounds: list[Ground]) -> Verdict:
         return self.model_copy(update={"conclusion": conclusion, "grounds": grounds})

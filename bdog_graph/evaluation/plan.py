@@ -20,7 +20,7 @@ from bdog_graph.evaluation.folder import Manifest
 from bdog_graph.evaluation.metrics import Metric
 from bdog_graph.methods.choosing import file_digests, gateway_for, resolved
 from bdog_graph.methods.registry import method_named
-from bdog_graph.question.images import fingerprint
+from bdog_graph.question.loading import fingerprint
 from bdog_graph.settings import Settings, with_changes
 from bdog_graph.templates import load_prompts
 

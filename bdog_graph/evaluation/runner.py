@@ -14,7 +14,7 @@ from bdog_graph.evaluation.outcome import Outcome, judge, outcome_of
 from bdog_graph.evaluation.plan import Plan
 from bdog_graph.methods.registry import has_graph
 from bdog_graph.models.meter import Meter
-from bdog_graph.question.images import load_all
+from bdog_graph.question.loading import load_all
 from bdog_graph.result import Result, Usage
 from bdog_graph.runs.many import SharedClock, run_many
 from bdog_graph.runs.tally import Tally

@@ -6,6 +6,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import product
+from weakref import WeakValueDictionary
 
 from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
 from pydantic import TypeAdapter
@@ -16,12 +17,14 @@ from bdog_graph.engine.state import Json, State, Update, required
 from bdog_graph.engine.step import Step
 from bdog_graph.errors import BdogError
 from bdog_graph.tools.findings import Finding, Look
-from bdog_graph.tools.read import read_within
+from bdog_graph.tools.read import has_ocr, read_within
 from bdog_graph.tools.registry import READ, edition_of, find, finders, short_name
 
 _FINDINGS = TypeAdapter(list[Finding])
 _LONGEST_ERROR = 300
 _SMALL_PART = 0.25  # of a picture's area
+_OPEN_AT_ONCE = 4
+_places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
 
 def tools_and_pictures(state: State) -> list[tuple[str, int]]:
@@ -34,8 +37,10 @@ async def use_tool(step: Step) -> Update:
     look = Look(tool=short_name(tool), image=image)
 
     async def run() -> Json:
-        picture, started = await step.sight.original(image), time.monotonic()
-        findings = await asyncio.to_thread(find, tool, picture)
+        async with _places_for_open_pictures():
+            picture, started = await step.sight.original(image), time.monotonic()
+            own_text = await step.sight.own_text(image)
+            findings = await asyncio.to_thread(find, tool, picture, own_text)
         look.seconds = round(time.monotonic() - started, 3)
         return {"findings": _FINDINGS.dump_python(findings)}
 
@@ -47,6 +52,11 @@ async def use_tool(step: Step) -> Update:
         ]
 
     return {"looks": [await _traced(step, look, use)]}
+
+
+def _places_for_open_pictures() -> asyncio.Semaphore:
+    """Every page's node starts at once. Each would hold its decoded page while it waited."""
+    return _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_OPEN_AT_ONCE))
 
 
 async def zoom(step: Step) -> Update:
@@ -63,7 +73,7 @@ def _may_hold_unread_print(state: State, region: Region) -> bool:
     was_tried = any(look.tool == READ and look.region == region for look in state.looks)
     is_small = region.width * region.height < _SMALL_PART
     is_unread = not (was_tried or any(region.touches(line.region) for line in lines))
-    return READ in state.settings.tools and is_small and is_unread
+    return READ in state.settings.tools and has_ocr() and is_small and is_unread
 
 
 async def _read_closely(step: Step, region: Region) -> Look:

@@ -25,14 +25,19 @@ def check_answer(state: State, answer: str) -> Checked:
     return Checked("unchecked", result.findings) if is_excused else result
 
 
-def with_printed_grounds(state: State, verdict: Verdict) -> Verdict:
-    result = check_answer(state, verdict.answer)
-    if verdict.grounds or verdict.conclusion or not result.findings:
-        return verdict
+def printed_grounds(state: State, answer: str, about: tuple[str, str]) -> list[Ground]:
+    """One at most. `about` names the entity and the attribute of its fact."""
+    result = check_answer(state, answer)
     ground = Ground(
-        fact=line_of(("image", "text"), value_within(verdict.answer)),
+        fact=line_of(about, value_within(answer)),
         check=result.check,
         regions=[note.region for note in result.findings if note.region],
         evidence=result.findings,
     )
-    return verdict.resting_on(None, [ground])
+    return [ground] if result.findings else []
+
+
+def with_printed_grounds(state: State, verdict: Verdict) -> Verdict:
+    if verdict.grounds or verdict.conclusion:
+        return verdict
+    return verdict.resting_on(None, printed_grounds(state, verdict.answer, ("image", "text")))

@@ -11,6 +11,7 @@ from bdog_graph.engine.flow import Flow, Route
 from bdog_graph.engine.state import State, Update
 from bdog_graph.engine.step import Node, Step
 from bdog_graph.evidence.blind_look import blind_look, facts_due, zoom_on_facts
+from bdog_graph.evidence.field_confidence import rated
 from bdog_graph.evidence.looking import tools_and_pictures, use_tool, zoom
 from bdog_graph.evidence.printed_answer import with_printed_grounds
 from bdog_graph.result import author_of
@@ -38,8 +39,13 @@ def add_tools(flow: Flow) -> Flow:
 def _grounding_its_answer(node: Node) -> Node:
     async def run(step: Step) -> Update:
         update = await node(step)
-        if verdict := update.get("verdict"):
+        verdict = update.get("verdict")
+        if verdict and verdict.fields is None:
             update["verdict"] = with_printed_grounds(step.state, verdict)
+        elif verdict and verdict.fields and "reviews" not in update:
+            update["verdict"] = verdict.with_fields(
+                {n: rated(step.state.for_field(n), n, each) for n, each in verdict.fields.items()}
+            )
         return update
 
     return run

@@ -13,7 +13,7 @@ from bdog_graph.methods.examples import load_examples
 from bdog_graph.methods.registry import method_named
 from bdog_graph.models import specs
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.images import fingerprint
+from bdog_graph.question.loading import fingerprint
 from bdog_graph.settings import Settings, models_named, with_changes
 from bdog_graph.templates import load_prompts
 from bdog_graph.tools.registry import require_tool

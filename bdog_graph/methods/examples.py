@@ -11,7 +11,8 @@ from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.files import read_text
 from bdog_graph.limits import MAX_EXAMPLES
 from bdog_graph.question.answers import named_choice
-from bdog_graph.question.images import Picture, load_picture
+from bdog_graph.question.images import Picture
+from bdog_graph.question.loading import load_file
 from bdog_graph.question.question import Question
 
 
@@ -50,4 +51,4 @@ def _example(row: _Row, folder: Path) -> Example:
     answer = named_choice(row.answer, question.choices) if row.choices else row.answer
     if not answer:
         raise BdogError(f"the answer '{row.answer}' is not one of its options.")
-    return Example(question, [load_picture(folder / row.image)] if row.image else [], answer)
+    return Example(question, load_file(folder / row.image) if row.image else [], answer)

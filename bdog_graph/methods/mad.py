@@ -46,7 +46,7 @@ async def _argue(role: str, step: Step) -> Update:
     summary, arguments = step.state.last_round.reasoning, step.state.turns
     prompt = Prompt(f"mad_{role}", {"persona": persona, "summary": summary, "arguments": arguments})
     said = await ask_for_verdict(step, f"{author}, round {step.round}", role, prompt, sample=sample)
-    return say(step, role, said.reasoning, author=author, answer=said.answer)
+    return say(step, role, said, author=author)
 
 
 async def prose_moderator(step: Step) -> Update:

@@ -16,10 +16,12 @@ def read_text(reply: Reply, field: str) -> str:
     return said.strip()
 
 
-def say(
-    step: Step, role: str, said: str, *, author: str | None = None, answer: str | None = None
-) -> Update:
-    turn = Turn(role=role, author=author or role, text=said, answer=answer)
+def say(step: Step, role: str, said: str | Verdict, *, author: str | None = None) -> Update:
+    turn = Turn(role=role, author=author or role)
+    if isinstance(said, str):
+        turn.text = said
+    else:
+        turn.text, turn.answer, turn.fields = said.reasoning, said.answer, said.fields
     step.emit("turn", round=step.round, turn=turn)
     return {"turns": [turn]}
 

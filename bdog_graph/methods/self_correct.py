@@ -13,7 +13,7 @@ from bdog_graph.models.schema import TEXT, record
 
 async def first_attempt(step: Step) -> Update:
     verdict = await ask_for_verdict(step, "first attempt", "answerer", THINK_THEN_ANSWER)
-    return say(step, "first attempt", verdict.reasoning, answer=verdict.answer)
+    return say(step, "first attempt", verdict)
 
 
 async def critique(step: Step) -> Update:

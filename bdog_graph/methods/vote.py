@@ -12,17 +12,23 @@ from bdog_graph.engine.verdict import Verdict
 from bdog_graph.methods.cot import THINK_THEN_ANSWER
 from bdog_graph.methods.prose import close_round, do_nothing, say
 from bdog_graph.question.answers import plain_words
+from bdog_graph.question.field_answer import FieldAnswer
 
 
 async def sample(step: Step) -> Update:
     name = f"sample {step.seat + 1}"
     verdict = await ask_for_verdict(step, name, "answerer", THINK_THEN_ANSWER, sample=step.seat)
-    return say(step, "sample", verdict.reasoning, author=name, answer=verdict.answer)
+    return say(step, "sample", verdict, author=name)
 
 
 async def tally(step: Step) -> Update:
     """A tie goes to the answer that was drawn first. The confidence is its share of the votes."""
     samples = step.state.turns
+    if form := step.question.form:
+        fields = {name: _commonest([required(s.fields)[name] for s in samples]) for name in form}
+        return close_round(
+            step, Verdict.of_form(fields), agreed=len({s.answer for s in samples}) == 1
+        )
     votes = [plain_words(turn.answer or "") for turn in samples]
     ((winner, count),) = Counter(votes).most_common(1)
     first = samples[votes.index(winner)]
@@ -31,6 +37,12 @@ async def tally(step: Step) -> Update:
         step.question, answer, shares={answer: share}, source="agreement", reasoning=first.text
     )
     return close_round(step, verdict, agreed=count == len(votes))
+
+
+def _commonest(answers: list[FieldAnswer]) -> FieldAnswer:
+    meanings = [each.meaning for each in answers]
+    ((winner, count),) = Counter(meanings).most_common(1)
+    return answers[meanings.index(winner)].at_most(count / len(answers))
 
 
 def vote_flow() -> Flow:

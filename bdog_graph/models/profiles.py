@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -117,3 +118,7 @@ def profile_of_chat(chat: object) -> Profile:
 def name_of_chat(chat: object) -> str | None:
     names = (getattr(chat, attribute, None) for attribute in ("model_name", "model"))
     return next((name for name in names if isinstance(name, str)), None)
+
+
+def questions_at_once(models: Iterable[str]) -> int:
+    return max(each.questions_at_once for each in (Profile(), *map(profile_of_spec, models)))

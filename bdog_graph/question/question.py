@@ -1,14 +1,20 @@
-"""A question as it is stored: its text, options and the hashes of its images."""
+"""A question as it is stored: its text and options, or its form, and the hashes of its images."""
 
 from __future__ import annotations
 
 import string
+from collections.abc import Collection, Sequence
+from itertools import accumulate
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+import pydantic
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.limits import MAX_CHOICES, MAX_IMAGES, MAX_QUESTION_LENGTH
+from bdog_graph.limits import MAX_CHOICES, MAX_FIELDS, MAX_PAGES, MAX_QUESTION_LENGTH
+from bdog_graph.question.field import Field, FieldType
+
+ONLY_FIELD = "answer"  # the name of a single question, where one is needed
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_QUESTION_LENGTH)]
 
@@ -17,13 +23,19 @@ class Question(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     text: _Text
-    choices: list[_Text] = Field(default=[], max_length=MAX_CHOICES)
+    choices: list[_Text] = pydantic.Field(default=[], max_length=MAX_CHOICES)
     context: _Text = ""
-    images: list[str] = Field(default=[], max_length=MAX_IMAGES)
+    images: list[str] = pydantic.Field(default=[], max_length=MAX_PAGES)
+    pages: list[int | None] = []  # if any image is a page of a document: each one's page number
+    form: dict[str, Field] | None = pydantic.Field(default=None, max_length=MAX_FIELDS)
 
     @classmethod
     def checked(cls, **fields: object) -> Self:
         """A question that can be asked, or an error that says why not."""
+        if isinstance(form := fields.get("form"), dict):
+            if fields.get("text") or fields.get("choices"):
+                raise BdogError("Give a question or a form, and not both.")
+            fields["text"] = _questions_of(form)
         try:
             question = cls.model_validate({k: v for k, v in fields.items() if v is not None})
         except ValidationError as error:
@@ -36,6 +48,37 @@ class Question(BaseModel):
             raise BdogError(f"Choice {question.letters[question.choices.index('')]} is empty.")
         return question
 
+    def with_pictures(self, listed: Sequence[tuple[str, int | None]]) -> Self:
+        """Each is a hash and, for a page of a document, its number."""
+        hashes, pages = [each[0] for each in listed], [each[1] for each in listed]
+        return self.model_copy(update={"images": hashes, "pages": pages if any(pages) else []})
+
+    @property
+    def title(self) -> str:
+        return f"Form: {', '.join(self.form)}" if self.form else self.text
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        """A single question is the case of one field."""
+        if self.form is not None:
+            return self.form
+        kind: FieldType = "choices" if self.choices else "text"
+        return {
+            ONLY_FIELD: Field.model_construct(question=self.text, type=kind, choices=self.choices)
+        }
+
+    def without(self, names: Collection[str]) -> Self:
+        """A form, less those of its fields."""
+        form = {name: field for name, field in self.fields.items() if name not in names}
+        return self.model_copy(update={"form": form, "text": _questions_of(form)})
+
+    def alone(self, name: str) -> Self:
+        """One field of a form, as a single question."""
+        field = self.fields[name]
+        return self.model_copy(
+            update={"form": None, "text": field.question, "choices": field.options}
+        )
+
     @property
     def letters(self) -> list[str]:
         return list(string.ascii_uppercase[: len(self.choices)])
@@ -44,8 +87,24 @@ class Question(BaseModel):
     def options(self) -> dict[str, str]:
         return dict(zip(self.letters, self.choices, strict=True))
 
+    @property
+    def picture_names(self) -> list[str]:
+        """For people, such as "image 2" or "page 3". A lone picture needs none."""
+        if len(self.images) < 2:
+            return []
+        pages = self.pages or [None] * len(self.images)
+        files = list(accumulate((page or 1) == 1 for page in pages))
+        return [
+            f"page {page}{f' of file {file:d}' if files[-1] > 1 else ''}" if page else f"image {n}"
+            for n, (page, file) in enumerate(zip(pages, files, strict=True), 1)
+        ]
+
     def labelled(self, answer: str) -> str:
         return f"{answer}. {self.options[answer]}" if answer in self.options else answer
 
     def text_of(self, answer: str) -> str:
         return self.options.get(answer, answer)
+
+
+def _questions_of(form: dict[str, Field]) -> str:
+    return "\n".join(field.question for field in form.values())

@@ -5,6 +5,8 @@ from __future__ import annotations
 import getpass
 import os
 from contextlib import suppress
+from datetime import date
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -13,13 +15,20 @@ from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import Name
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH
+from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH, MAX_TEXT_LENGTH
 
 CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # the action that a request proposes
 
 
 def _graph_from_form(value: object) -> object:
     return Blueprint.from_text(value) if isinstance(value, str) else value
+
+
+def _as_text(value: object) -> object:
+    return str(value) if isinstance(value, bool | int | float | Decimal | date) else value
+
+
+_Said = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 
 
 class Decision(BaseModel):
@@ -37,6 +46,8 @@ class Decision(BaseModel):
     """Shown to the debaters and the moderator from now on."""
     answer: str | None = Field(default=None, max_length=MAX_QUESTION_LENGTH)
     """The final answer: a letter, an option's text, or free text."""
+    fields: dict[str, Annotated[_Said | None, BeforeValidator(_as_text)]] = {}
+    """For a form: a field's right value, or null if it is not shown. The others are confirmed."""
     reviewer: Name | None = None
     """Who decides. A server with tokens records the token's owner instead."""
 

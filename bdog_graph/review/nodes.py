@@ -18,9 +18,12 @@ from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answers import named_choice
+from bdog_graph.question.field_answer import FieldAnswer, Fields
+from bdog_graph.question.question import ONLY_FIELD
 from bdog_graph.result import Review, Turn
 from bdog_graph.review.decision import Decision, read_decision
-from bdog_graph.review.request import review_request
+from bdog_graph.review.fields import decided_fields
+from bdog_graph.review.request import is_final, review_request
 
 
 async def request_review(step: Step) -> Update:
@@ -47,7 +50,16 @@ def _waiting(state: State, request: Json) -> Update:
 def _apply(step: Step, decision: Decision, request: Json) -> Update:
     state = step.state
     reviewer = current_user() or decision.reviewer or "reviewer"
+    if state.question.form and decision.answer is not None:
+        raise BdogError("A form is decided by field. Give the right values in fields.")
+    changes_the_debate = decision.edits or decision.graph or decision.guidance
+    if request["point"] == "audit" and (changes_the_debate or decision.action != "approve"):
+        raise BdogError("An audit only confirms or corrects an answer.")
     edited = _edit(step, state.blueprint, decision, reviewer)
+    accepts = request["final"] and decision.action != "another_round"
+    accepts = accepts and not (edited or decision.guidance)
+    confirmed = request.get("fields_to_review", []) if accepts else []
+    fields = decided_fields(state, decision.fields, confirmed, reviewer)
     review = Review(
         point=request["point"],
         round=request["round"],
@@ -58,8 +70,12 @@ def _apply(step: Step, decision: Decision, request: Json) -> Update:
         edits=edited.edits if edited else [],
         before=state.blueprint,
         after=edited.graph if edited else state.blueprint,
+        proposed=_proposed(state, fields, is_judged=accepts or decision.answer is not None),
+        fields=fields,
     )
     update = _effect_on_the_answer(step, review, ending=request["final"])
+    if state.verdict and state.verdict.fields:
+        update = _effect_on_the_fields(state, review, update)
     update["reviews"] = [*state.reviews, review]
     if review.edits or review.guidance:
         update["glances"] = None  # those were taken without this reviewer's word
@@ -69,6 +85,32 @@ def _apply(step: Step, decision: Decision, request: Json) -> Update:
         ]
         update["blueprint"] = edited.graph
         update["locked"] = [*state.locked, *edited.touched]
+    return update
+
+
+def _proposed(state: State, decided: Fields, *, is_judged: bool) -> Fields:
+    """The machine's answers that this decision confirms or replaces. An audit counts them."""
+    verdict = state.verdict
+    if verdict and verdict.fields:
+        return {name: verdict.fields[name].model_copy(update={"grounds": []}) for name in decided}
+    if not (verdict and is_judged):
+        return {}
+    field = state.question.fields[ONLY_FIELD]
+    return {ONLY_FIELD: FieldAnswer.of(field, verdict.answer_text, verdict.confidence)}
+
+
+def _effect_on_the_fields(state: State, review: Review, update: Update) -> Update:
+    """What a person has decided is never debated again. All else is, if they ask for more."""
+    verdict = required(state.verdict)
+    fields = required(verdict.fields) | review.fields
+    decided = {name: each for name, each in fields.items() if each.reviewer}
+    if len(decided) == len(fields) and (update or not is_final(state)):  # nothing is left to debate
+        return {"verdict": verdict.with_fields(fields), "stop_reason": "reviewer"}
+    reopens = update.get("verdict", verdict) is None or review.edits or review.guidance
+    closed = decided if reopens else (state.closed_fields or {}) | decided
+    update["closed_fields"] = closed if len(closed) < len(fields) else decided
+    if update.get("verdict", verdict):
+        update["verdict"] = verdict.with_fields(fields)
     return update
 
 

@@ -16,7 +16,7 @@ from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.intake import input_for
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import load_pictures
-from bdog_graph.engine.state import Json, State, as_stored
+from bdog_graph.engine.state import Json, State, Update, as_stored
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.methods.registry import CUSTOM, METHODS, Method, graph_for, method_named
@@ -117,11 +117,22 @@ class Debates:
                     update=settings.model_dump(include=WHEN_TO_REVIEW)
                 )
                 header = state.header.model_copy(update={"settings": chosen})
-                update = as_stored({"header": header, "pending_review": None, "result": None})
-                with langsmith.tracing_context(enabled=False):
-                    await self._graph(header.method).aupdate_state(
-                        config_of(thread), update, "request_review"
-                    )
+                await self._reconsider(thread, state, {"header": header})
+
+    async def put_to_audit(self, debate_id: str) -> None:
+        """A finished debate waits for a person once more, to confirm or correct its answer."""
+        thread = thread_of(debate_id)
+        async with self._claimed(thread):
+            state = State((await self.snapshots.of(thread)).values)
+            await self._reconsider(thread, state, {"is_audited": True})
+        await self.run(debate_id)
+
+    async def _reconsider(self, thread: str, state: State, changes: Update) -> None:
+        """When it is next run, the debate decides afresh whether to wait."""
+        update = as_stored(changes | {"pending_review": None, "result": None})
+        with langsmith.tracing_context(enabled=False):
+            graph = self._graph(state.header.method)
+            await graph.aupdate_state(config_of(thread), update, "request_review")
 
     async def require_free(self, debate_id: str) -> None:
         if not (
@@ -173,7 +184,7 @@ class Debates:
         if not settings.tools and (settings.image_edge or 0) <= MAX_IMAGE_EDGE:
             pictures = [replace(each, original=None) for each in pictures]  # nothing would open it
         await self.saver.store.keep_pictures(thread, LOCAL_OWNER, pictures)
-        given = input_for(task.question, [each.hash for each in task.pictures], task.start_from)
+        given = input_for(task.question, [each.reference for each in pictures], task.start_from)
         terms = Terms(task.settings, task.id, origin=task.origin, may_name_stored_pictures=True)
         return await self._stream(thread, task, given, listener, terms)
 

@@ -46,7 +46,7 @@ class Entry(BaseModel):
             "status": status,
             "id": state.header.id,
             "created": state.header.created,
-            "question": one_line(state.question.text[:_LONGEST_TEXT]),
+            "question": one_line(state.question.title[:_LONGEST_TEXT]),
             "answer": one_line(verdict.answer_text[:_LONGEST_TEXT])
             if verdict and status == "done"
             else None,

@@ -33,10 +33,10 @@ class ServerHost(Host):
         settings = await asyncio.to_thread(self._rules.settings_for, context)
         return Terms(settings, owner=current_user() or LOCAL_OWNER, may_name_stored_pictures=True)
 
-    def read_picture(self, source: ImageSource, name: str) -> Picture:
+    def read_file(self, source: ImageSource, name: str) -> list[Picture]:
         if isinstance(source, str) and source.startswith(REFUSED):
             raise BdogError(source.removeprefix(REFUSED))
-        return super().read_picture(source, name)
+        return super().read_file(source, name)
 
     def admit(self, state: State) -> None:
         """A caller can write any state onto their thread, so every node checks its own."""

@@ -24,6 +24,7 @@ from bdog_graph.result import Result
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.runs.debates import Debates
 from bdog_graph.server.users import REVIEWER, may_review
+from bdog_graph.views.grounds import fields_shown
 from bdog_graph.views.pages import debate_fragment
 from bdog_graph.views.timeline import Moment, changed
 
@@ -110,9 +111,15 @@ def _drawn(result: Result, wanted: _Wanted) -> dict[str, Any]:
         "html": debate_fragment(result, draft=draft),
         "status": result.status,
         "options": result.question.options,
+        "fields": result.question.form and _fields_to_decide(result),
         "review": result.review and {"error": result.review["error"]},
         "graph": draft.graph.model_dump() if draft and draft.graph else None,
     }
+
+
+def _fields_to_decide(result: Result) -> list[dict[str, Any]]:
+    form, shown = result.question.fields, fields_shown(result) if result.review else {}
+    return [{"name": n, "text": str(each), "options": form[n].options} for n, each in shown.items()]
 
 
 def _draft(result: Result, edits: list[Edit]) -> Moment:

@@ -6,45 +6,52 @@ checkpoints. So each picture is stored first, and the input names it by its hash
 
 from __future__ import annotations
 
+from itertools import count
+
 from langchain_core.messages import HumanMessage
 
 from bdog_graph.engine.state import Json
 from bdog_graph.errors import BdogError
-from bdog_graph.limits import MAX_IMAGES
+from bdog_graph.limits import MAX_IMAGES, MAX_PAGES
 from bdog_graph.models.messages import images_in
-from bdog_graph.question.images import Picture, from_data_url
+from bdog_graph.question.images import Picture
+from bdog_graph.question.loading import from_data_url
 
 REFUSED = "refused:"  # with the cause, stands in for a picture that cannot be used
 
 
 def take_pictures(given: Json) -> list[Picture]:
     """Changes `given` in place. A bad picture still fails inside its run, as on any server."""
-    pictures = []
+    pictures: list[Picture] = []
 
-    def stand_in(source: object, number: int) -> object:
+    def stand_ins(source: object, number: int) -> list[object]:
+        """One for each page."""
         if not (isinstance(source, str) and source.startswith("data:")):
-            return source  # for the intake to accept or refuse
-        if number > MAX_IMAGES:
-            return REFUSED  # the intake refuses so many before it looks at any
+            return [source]  # for the intake to accept or refuse
+        if number > MAX_IMAGES or len(pictures) > MAX_PAGES:
+            return [REFUSED]  # the intake refuses so many before it looks at any
         try:
-            pictures.append(from_data_url(source, f"image {number}"))
+            pages = from_data_url(source, f"image {number}")
         except BdogError as error:
-            return REFUSED + error.message
-        return pictures[-1].hash
+            return [REFUSED + error.message]
+        pictures.extend(pages)
+        return [each.reference for each in pages]
 
+    if given.get("image") and not given.get("images"):
+        given["images"] = [given["image"]]
+    given.pop("image", None)
     if isinstance(given.get("images"), list):
-        given["images"] = [stand_in(each, n) for n, each in enumerate(given["images"], 1)]
-    if "image" in given:
-        given["image"] = stand_in(given["image"], 1)
+        sources = enumerate(given["images"], 1)
+        given["images"] = [each for n, source in sources for each in stand_ins(source, n)]
     messages = given.get("messages")
     for message in messages if isinstance(messages, list) else [messages]:
         content = message.get("content") if isinstance(message, dict) else None
         if isinstance(content, list):
-            images = [
-                (place, url) for place, block in enumerate(content) for url in _urls_in(block)
-            ]
-            for number, (place, url) in enumerate(images, 1):
-                content[place] = {"type": "image", "url": stand_in(url, number)}
+            numbers, blocks = count(1), []
+            for block in content:
+                urls = [each for url in _urls_in(block) for each in stand_ins(url, next(numbers))]
+                blocks += [{"type": "image", "url": url} for url in urls] or [block]
+            content[:] = blocks
     return pictures
 
 

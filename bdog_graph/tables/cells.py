@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from bdog_graph.errors import BdogError
+from bdog_graph.question.field import Field
+from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.question import Question
 
@@ -43,9 +45,13 @@ def question_in(cells: dict[str, Any], **defaults: object) -> Question:
     fields = {
         "text": text,
         "choices": _choices({"choices": cells.get("choices")} if only_listed else cells),
-        "context": filled(cells.get("hint")) or filled(cells.get("context")),
+        "context": context_in(cells),
     }
     return Question.checked(**{k: value or defaults.get(k) or value for k, value in fields.items()})
+
+
+def context_in(cells: dict[str, Any]) -> str:
+    return filled(cells.get("hint")) or filled(cells.get("context"))
 
 
 def names_images(column: str) -> bool:
@@ -81,6 +87,12 @@ def text_of(cell: object) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return "" if cell is None else str(cell).replace("\r\n", "\n").strip()
+
+
+def answer_in(cell: object, field: Field) -> FieldAnswer:
+    """What a filled cell says for a field. A spreadsheet gives a date its midnight."""
+    text = text_of(cell).removesuffix(" 00:00:00") if field.type == "date" else text_of(cell)
+    return FieldAnswer.of(field, text)
 
 
 def filled(cell: object) -> str:

@@ -6,29 +6,52 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date, time
 from importlib.util import find_spec
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, Literal
 
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.files import ENCODING, replacing, writing
 
 Rows = Iterable[Sequence[object]]
+_FILLS = {"doubtful": "FFF2B3", "corrected": "CFE8FF"}
+_WIDTHS = 12, 48  # characters
+_ENDINGS = (".csv", ".jsonl", ".xlsx")
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+@-]|[\t\r])")
 
 
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """A value with what only a spreadsheet can show. Other formats get the value alone."""
+
+    value: object
+    mark: Literal["doubtful", "corrected"] | None = None
+    link: str | None = None
+
+
 def require_writable(path: Path) -> None:
-    if path.suffix.lower() not in _WRITERS:
-        raise BdogError(f"Cannot write {path}: its name must end in {', '.join(_WRITERS)}.")
+    if path.suffix.lower() not in _ENDINGS:
+        raise BdogError(f"Cannot write {path}: its name must end in {', '.join(_ENDINGS)}.")
     if path.suffix.lower() == ".xlsx" and not find_spec("openpyxl"):
         raise missing_extra("eval", "Writing .xlsx")
 
 
-def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
+def write_table(path: Path, header: Sequence[str], rows: Rows, about: Rows | None = None) -> None:
+    """In a workbook, `about` becomes a second sheet."""
     require_writable(path)
     with writing(path), replacing(path) as draft:
-        _WRITERS[path.suffix.lower()](draft, header, rows)
+        if path.suffix.lower() == ".xlsx":
+            _xlsx(draft, header, rows, about)
+        else:
+            write = _csv if path.suffix.lower() == ".csv" else _jsonl
+            write(draft, header, map(values_of, rows))
+
+
+def values_of(row: Sequence[object]) -> list[object]:
+    return [each.value if isinstance(each, Cell) else each for each in row]
 
 
 def write_csv(file: IO[str], header: Sequence[str], rows: Rows, ending: str = "\r\n") -> None:
@@ -51,25 +74,47 @@ def _jsonl(path: Path, header: Sequence[str], rows: Rows) -> None:
             print(json.dumps(record, ensure_ascii=False, default=str), file=file)
 
 
-def _xlsx(path: Path, header: Sequence[str], rows: Rows) -> None:
+def _xlsx(path: Path, header: Sequence[str], rows: Rows, about: Rows | None) -> None:
     import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
+    sheet = book.create_sheet("Answers" if about else None)
     sheet.freeze_panes = "A2"
-
-    def cell(value: object) -> object:
-        if not isinstance(value, str) or not value:
-            return None if value == "" else value
-        legal = ILLEGAL_CHARACTERS_RE.sub(" ", value.encode(errors="replace").decode())
-        text = WriteOnlyCell(sheet, legal)
-        text.data_type = "s"
-        return text
-
-    for row in (header, *rows):
-        sheet.append([cell(_flat(value)) for value in row])
+    _fill(sheet, chain([header], rows))
+    if about:
+        _fill(book.create_sheet("About"), about)
     book.save(path)
+
+
+def _fill(sheet: Any, rows: Rows) -> None:
+    """Columns are made wide enough for the first rows. In a narrow one, Excel hides a date."""
+    from openpyxl.utils import get_column_letter
+
+    rows = iter(rows)
+    first, (least, most) = list(islice(rows, 50)), _WIDTHS
+    for row in first:
+        for number, value in enumerate(values_of(row), 1):
+            column = sheet.column_dimensions[get_column_letter(number)]
+            column.width = min(max(column.width, least, len(str(value)) + 2), most)
+    for row in chain(first, rows):
+        sheet.append([_sheet_cell(sheet, c if isinstance(c, Cell) else Cell(c)) for c in row])
+
+
+def _sheet_cell(sheet: Any, given: Cell) -> object:
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.styles import PatternFill
+
+    value: Any = _flat(given.value)
+    if isinstance(value, str):
+        value = ILLEGAL_CHARACTERS_RE.sub(" ", value.encode(errors="replace").decode()) or None
+    cell = WriteOnlyCell(sheet, value)
+    if isinstance(value, str):
+        cell.data_type = "s"
+    if given.link:
+        cell.hyperlink, cell.style = given.link, "Hyperlink"
+    if given.mark:
+        cell.fill = PatternFill("solid", fgColor=_FILLS[given.mark])
+    return cell
 
 
 def _flat(value: object) -> object:
@@ -79,6 +124,3 @@ def _flat(value: object) -> object:
     if (isinstance(value, int) and abs(value) >= 10**15) or getattr(value, "tzinfo", None):
         return str(value)
     return value if isinstance(value, str | int | float | date | time | None) else str(value)
-
-
-_WRITERS = {".csv": _csv, ".jsonl": _jsonl, ".xlsx": _xlsx}

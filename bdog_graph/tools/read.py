@@ -1,17 +1,21 @@
-"""The tool `read`: the printed text of a picture, line by line, from RapidOCR."""
+"""The tool `read`: the printed text of a picture, line by line, from a PDF or from RapidOCR."""
 
 from __future__ import annotations
 
 import math
 import threading
+from collections.abc import Sequence
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.errors import missing_extra
 from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.question.images import Line
 from bdog_graph.tools.findings import Finding
 
 _PART = 2000  # pixels a side. RapidOCR would shrink anything larger, and lose its small print
@@ -21,6 +25,25 @@ _MOST_PIXELS = 30_000_000  # that are read of one picture, to bound the time
 _SHORTEST_SIDE = 512  # RapidOCR enlarges a picture to this, so a thin strip is padded first
 _one_at_a_time = threading.Lock()
 _Box = tuple[float, float, float, float]  # in pixels
+
+
+def has_ocr() -> bool:
+    return bool(find_spec("rapidocr") and find_spec("onnxruntime"))
+
+
+def read_page(picture: Image.Image, own_text: Sequence[Line]) -> list[Finding]:
+    """A PDF's own text is exact, but leaves out scans, logos and what was typed into its form.
+
+    So it is painted out of `picture`, and whatever print remains is read.
+    """
+    if not (own_text or has_ocr()):
+        raise missing_extra("ocr", "The tool read")
+    own = [Finding(text=text, region=Region.clipped(0, box)) for text, box in own_text]
+    for each in own:
+        box = each.region.widened(2 / picture.width, 2 / picture.height).box
+        corners = [side * size for side, size in zip(box, picture.size * 2, strict=True)]
+        ImageDraw.Draw(picture).rectangle(corners, "white")
+    return own + (read_print(picture) if has_ocr() else [])
 
 
 def read_print(picture: Image.Image) -> list[Finding]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,16 +14,16 @@ from pydantic import ValidationError
 
 from bdog_graph.errors import BdogError, describe_invalid, missing_extra
 from bdog_graph.limits import MAX_FINDINGS
+from bdog_graph.question.images import Line
 from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.read import read_print
+from bdog_graph.tools.read import has_ocr, read_page
 from bdog_graph.user_code import file_and_function, load_function
 
 ZOOM, READ = "zoom", "read"
 
 
 def installed_tools() -> list[str]:
-    can_read = find_spec("rapidocr") and find_spec("onnxruntime")
-    return [ZOOM, READ] if can_read else [ZOOM]
+    return [ZOOM, READ] if has_ocr() else [ZOOM]
 
 
 def finders(tools: Iterable[str]) -> list[str]:
@@ -46,16 +45,16 @@ def require_tool(tool: str) -> None:
 
 def edition_of(tool: str) -> str:
     """It changes whenever the tool might find something else in the same picture."""
-    require_tool(tool)
-    file, _ = file_and_function(tool) or (Path(read_print.__code__.co_filename), "")
+    file, _ = file_and_function(tool) or (Path(read_page.__code__.co_filename), "")
     digest = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
-    return f"{short_name(tool)} {digest}" + (f" {version('rapidocr')}" if tool == READ else "")
+    uses_ocr = tool == READ and has_ocr()
+    return f"{short_name(tool)} {digest}" + (f" {version('rapidocr')}" if uses_ocr else "")
 
 
-def find(tool: str, picture: Image.Image) -> list[Finding]:
+def find(tool: str, picture: Image.Image, own_text: Sequence[Line] = ()) -> list[Finding]:
     """Its findings are all on picture 0."""
     own = file_and_function(tool)
-    found = load_function(*own)(picture) if own else read_print(picture)
+    found = load_function(*own)(picture) if own else read_page(picture, own_text)
     findings = [_finding(each) for each in islice(found or (), MAX_FINDINGS + 1)]
     if len(findings) > MAX_FINDINGS:
         raise BdogError(f"it found over {MAX_FINDINGS:,} things")

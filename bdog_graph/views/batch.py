@@ -12,7 +12,7 @@ from bdog_graph.runs.tally import Tally
 from bdog_graph.settings import Settings
 from bdog_graph.views.terminal import counted, plain
 
-_SHOWN_FAILURES = 5
+_SHOWN_FAILURES, _SHOWN_NAMES = 5, 20
 
 
 def batch_view(sheet: Sheet, tally: Tally, items: Items, settings: Settings) -> Text:
@@ -23,8 +23,15 @@ def batch_view(sheet: Sheet, tally: Tally, items: Items, settings: Settings) -> 
     said.append(f"Wrote {counted(tally.total, 'row')} to {sheet.path}: {counts}.")
     if sheet.copy:
         said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
-    if skipped := items.skipped:
-        said.append(f"Skipped {counted(skipped, 'file')}: hidden, a linked folder, or no image.")
+    if skipped := len(items.skipped) + items.hidden:
+        names = [*items.skipped[:_SHOWN_NAMES], *["..."] * (len(items.skipped) > _SHOWN_NAMES)]
+        names += [f"{items.hidden:,} hidden"] if items.hidden else []
+        kinds = "hidden, a linked folder, or neither an image nor a PDF"
+        said.append(f"Skipped {counted(skipped, 'file')} ({kinds}): {', '.join(names)}.")
+    answers = [each for line in sheet.lines for each in line.fields.values()]
+    if doubtful := sum(each.is_doubtful(settings.threshold) for each in answers):
+        how = "" if settings.review else " --review unsure has a person check them."
+        said.append(f"{doubtful:,} of {counted(len(answers), 'field')} in doubt.{how}")
     if items.has_rows_without_options:
         said.append("Rows with no options in 'choices' or A, B, ... were asked as free text.")
     price = f", ${meter.dollars:.4f}" if meter.dollars else ""

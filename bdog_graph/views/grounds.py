@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.blueprint.regions import place_of
+from bdog_graph.question.field_answer import FieldAnswer, Fields
 from bdog_graph.result import Result
 from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import ZOOM
@@ -17,12 +20,19 @@ def grounds_shown(result: Result) -> list[Ground]:
     return result.grounds or [Ground.model_validate(each) for each in waiting]
 
 
-def look_note(look: Look, pictures: int) -> str:
+def fields_shown(result: Result) -> Fields:
+    """Those of a finished form, or those that wait for review."""
+    request = result.review or {}
+    names = request.get("fields_to_review") or []
+    return result.fields or {name: FieldAnswer(**request["fields"][name]) for name in names}
+
+
+def look_note(look: Look, names: Sequence[str]) -> str:
     if look.error:
         return f"{look.tool} failed: {look.error}"
     if look.region and look.tool == ZOOM:
         who = f"for {look.asked_by}" if look.asked_by else "to check a fact"
-        return f"{look.tool} {who}: {place_of(look.region, pictures)}"
-    which = f" in image {look.image + 1}" if pictures > 1 else ""
+        return f"{look.tool} {who}: {place_of(look.region, names)}"
+    which = f" in {names[look.image]}" if look.image < len(names) else ""
     count = len(look.findings)
     return f"{look.tool}: {count:,} {'finding' if count == 1 else 'findings'}{which}"

@@ -22,7 +22,7 @@ from bdog_graph.question.images import Picture
 from bdog_graph.result import STOP_REASONS, Result
 from bdog_graph.tools.findings import failures_of
 from bdog_graph.views.drawing import SIGNS, shapes
-from bdog_graph.views.grounds import CHECK_SIGNS, grounds_shown
+from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown, grounds_shown
 from bdog_graph.views.layout import lay_out
 from bdog_graph.views.terminal import usage_line
 from bdog_graph.views.timeline import EFFECTS, Moment, history, owner, timeline
@@ -79,6 +79,7 @@ def debate_fragment(
         layout=layout,
         details=[(layout.ids[key], latest[key], evidence[key], changes[key]) for key in layout.ids],
         grounds=grounds_shown(result),
+        fields=fields_shown(result),
         failures=failures_of(result.looks),
         stopped=STOP_REASONS.get(result.stop_reason or ""),
         cost=usage_line(result),
@@ -105,7 +106,7 @@ def debate_page(result: Result, pictures: Sequence[Picture] = ()) -> str:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     body = Markup(debate_fragment(result, pictures))
     return render(
-        "offline.html", title=result.question.text, body=body, script=script, digest=digest
+        "offline.html", title=result.question.title, body=body, script=script, digest=digest
     )
 
 

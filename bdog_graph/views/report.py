@@ -14,7 +14,7 @@ from bdog_graph.evaluation.folder import Folder
 from bdog_graph.evaluation.runner import debate_id
 from bdog_graph.evaluation.scores import BASELINE, Score
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.images import load_all
+from bdog_graph.question.loading import load_all
 from bdog_graph.runs.debates import open_debates
 from bdog_graph.runs.task import thread_of
 from bdog_graph.views.pages import debate_page, render

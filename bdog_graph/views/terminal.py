@@ -19,7 +19,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import Ground, described
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.parts import Check, Evidence
-from bdog_graph.question.question import Question
+from bdog_graph.question.field_answer import field_line
 from bdog_graph.result import (
     MODERATED,
     REVIEW_ACTIONS,
@@ -32,7 +32,7 @@ from bdog_graph.result import (
 )
 from bdog_graph.tools.findings import Look, failures_of
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
-from bdog_graph.views.grounds import CHECK_SIGNS, grounds_shown, look_note
+from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown, grounds_shown, look_note
 
 if TYPE_CHECKING:
     from bdog_graph.runs.index import Entry
@@ -61,6 +61,7 @@ class Progress:
 
     def __init__(self, console: Console) -> None:
         self._console = console
+        self._pictures: list[str] = []
         self.debate_id: str | None = None
 
     def __call__(self, event: dict[str, Any]) -> None:
@@ -68,14 +69,16 @@ class Progress:
             case "loading":
                 self._console.print(plain(f"Model: {', '.join(event['models'])}", "dim"))
             case "started":
-                self.debate_id = event["id"]
+                self.debate_id, self._pictures = event["id"], event["pictures"]
                 self._console.print(plain(f"Debate {event['id']}", "dim"))
             case "look":
                 look = Look(**event["look"])
-                note = look_note(look, pictures=look.image + 1)
+                note = look_note(look, self._pictures)
                 self._console.print(plain(f"Tool {note}", "yellow" if look.error else "dim"))
             case "check":
-                self._console.print(grounds_view("Check", [Ground(**event["ground"])], 1))
+                self._console.print(
+                    grounds_view("Check", [Ground(**event["ground"])], self._pictures)
+                )
             case "first_answer":
                 self._console.print(first_answer_view(FirstAnswer(**event["first_answer"])))
             case "blueprint":
@@ -146,18 +149,34 @@ def graph_view(title: str, graph: Blueprint) -> Tree:
     return tree
 
 
-def grounds_view(title: str, grounds: Sequence[Ground], pictures: int) -> Group:
-    rows = [
-        plain(f"{CHECK_SIGNS[each.check]} ", _CHECK_COLOURS[each.check])
-        + plain(described(each, pictures))
-        for each in grounds
-    ]
-    return section(title, rows)
+def grounds_view(title: str, grounds: Sequence[Ground], pictures: Sequence[str]) -> Group:
+    return section(title, [_ground_view(each, pictures) for each in grounds])
 
 
-def _grounds_of(result: Result) -> list[Group]:
-    grounds = grounds_shown(result)
-    return [grounds_view("Grounds", grounds, len(result.question.images))] if grounds else []
+def _ground_view(ground: Ground, pictures: Sequence[str]) -> Text:
+    sign = plain(f"{CHECK_SIGNS[ground.check]} ", _CHECK_COLOURS[ground.check])
+    return sign + plain(described(ground, pictures))
+
+
+def _answer_and_grounds(
+    title: str, result: Result, answer: str, confidence: float | None
+) -> list[RenderableType]:
+    question, parts = result.question, list[RenderableType]()
+    if question.form is None:
+        odds = "" if confidence is None else f"  (confidence {confidence:.0%})"
+        parts = [plain(f"{title}: {question.labelled(answer)}", "bold green") + plain(odds, "dim")]
+        grounds = grounds_shown(result)
+        return parts + (
+            [grounds_view("Grounds", grounds, question.picture_names)] if grounds else []
+        )
+    for name, each in fields_shown(result).items():
+        colour = "yellow" if each.is_doubtful(result.settings.threshold) else "green"
+        parts.append(
+            plain(f"{name}: {each}", f"bold {colour}") + plain(f"  ({each.standing})", "dim")
+        )
+        views = (_ground_view(ground, question.picture_names) for ground in each.grounds)
+        parts += [Padding(view, (0, 0, 0, 2), expand=False) for view in views]
+    return parts
 
 
 def _check_view(check: Check) -> Text:
@@ -167,17 +186,15 @@ def _check_view(check: Check) -> Text:
 def result_view(result: Result) -> Group:
     parts: list[RenderableType] = []
     if result.status == "done":
-        parts.append(
-            _answer_view("Answer", result.question, result.answer or "", result.confidence)
-        )
-        parts += _grounds_of(result)
+        parts += _answer_and_grounds("Answer", result, result.answer or "", result.confidence)
         parts += [plain(result.reasoning)] if result.reasoning else []
         parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
         if result.stop_reason:
             when = f"after {counted(len(result.rounds), 'round')}" if result.rounds else "at once"
             parts.append(plain(f"Stopped {when}: {STOP_REASONS[result.stop_reason]}."))
     elif result.status == "waiting":
-        decisions = "[--approve | --answer TEXT | --decision FILE]"
+        own = "--field NAME=VALUE" if result.question.form else "--answer TEXT"
+        decisions = f"[--approve | {own} | --decision FILE]"
         hint = f"Decide with: {resume_command(result.id)} {decisions}"
         parts += [review_view(result), plain(hint, "bold")]
     else:
@@ -192,11 +209,10 @@ def review_view(result: Result) -> Group:
     options = [plain(f"{letter}. {text}") for letter, text in result.question.options.items()]
     parts: list[RenderableType] = [
         plain(f"Waiting for review at: {request['point']}", "bold yellow"),
-        section(result.question.text, options),
+        section(result.question.title, options),
     ]
     if answer := request["answer"]:
-        proposed = _answer_view("Proposed answer", result.question, answer, request["confidence"])
-        parts += [proposed, *_grounds_of(result)]
+        parts += _answer_and_grounds("Proposed answer", result, answer, request["confidence"])
     if request["graph"]:
         parts.append(graph_view("Graph", Blueprint.model_validate(request["graph"])))
     if request["differences"]:
@@ -211,6 +227,7 @@ def review_view(result: Result) -> Group:
 def decision_view(review: Review) -> Group:
     rows = [*map(edit_view, review.edits)]
     rows += [plain(f'says "{review.guidance}"')] if review.guidance else []
+    rows += [plain(field_line(*pair)) for pair in review.fields.items()]
     rows.append(
         plain(f"answers {review.answer}" if review.answer else REVIEW_ACTIONS[review.action])
     )
@@ -225,7 +242,7 @@ def history_view(result: Result) -> Group:
         *([plain(question.context)] if question.context else []),
         section(question.text, [plain(f"{k}. {text}") for k, text in question.options.items()]),
     ]
-    if notes := [look_note(look, len(question.images)) for look in result.looks]:
+    if notes := [look_note(look, question.picture_names) for look in result.looks]:
         parts.append(section("Tools", map(plain, notes)))
     if result.first_answer:
         parts.append(first_answer_view(result.first_answer))
@@ -279,11 +296,6 @@ def usage_line(result: Result) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def _answer_view(title: str, question: Question, answer: str, confidence: float | None) -> Text:
-    odds = "" if confidence is None else f"  (confidence {confidence:.0%})"
-    return plain(f"{title}: {question.labelled(answer)}", "bold green") + plain(odds, "dim")
 
 
 def _clipped(text: str, length: int) -> str:

@@ -10,6 +10,7 @@ from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint, differing, lines
 from bdog_graph.blueprint.keys import Key
+from bdog_graph.question.field_answer import field_line
 from bdog_graph.result import MODERATED, REVIEW_ACTIONS, Result, Review, Round, Turn
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
 from bdog_graph.views.grounds import look_note
@@ -45,7 +46,7 @@ class Change:
 
 def timeline(result: Result) -> list[Moment]:
     moments = []
-    pictures = len(result.question.images)
+    pictures = result.question.picture_names
     if notes := [
         look_note(look, pictures)
         for look in result.looks
@@ -139,6 +140,7 @@ def _said(review: Review, result: Result) -> list[str]:
     )
     return [
         *([f"Guidance: {review.guidance}"] if review.guidance else []),
+        *(field_line(*pair) for pair in review.fields.items()),
         f"The reviewer {decided}.",
     ]
 

@@ -7,7 +7,7 @@ import pytest
 from bdog_graph import BdogError
 from bdog_graph.evaluation.datasets.dataset import Dataset
 from bdog_graph.evaluation.datasets.sources import find_source
-from bdog_graph.question.images import load_picture
+from bdog_graph.question.loading import load_file
 from tests.parquet import cache_scienceqa, write_parquet
 from tests.support import needs, noise_png
 
@@ -105,7 +105,7 @@ def test_scienceqas_folder_gives_a_splits_image_questions_and_never_the_solution
     dataset, (only,) = load(tmp_path)
     assert (only.id, only.gold, only.categories) == ("5", ["B"], {"grade": "G7-12"})
     assert "SECRET" not in repr(only)
-    assert load_picture(*dataset.images(only))
+    assert load_file(*dataset.images(only))[0]
     assert [row.id for row in load(tmp_path, "dev")[1]] == ["7"]
 
 

@@ -83,7 +83,8 @@ def agreeable(seen):
     fillers = {"boolean": True, "array": ["What is there?"]}
     reply = {name: fillers.get(kind.get("type"), "because") for name, kind in fields.items()}
     if "answer" in fields:
-        reply["answer"] = "B" if "enum" in fields["answer"] else "a wagon"
+        form = dict.fromkeys(fields["answer"].get("properties", []), "not_shown")
+        reply["answer"] = "B" if "enum" in fields["answer"] else form or "a wagon"
     return reply
 
 

@@ -7,7 +7,8 @@ from langchain_core.messages import HumanMessage
 from bdog_graph import BdogError, Decision, Edit, ask, resume
 from bdog_graph.models import schema
 from bdog_graph.models.providers import build
-from bdog_graph.question.images import load_picture
+from bdog_graph.question.loading import load_file
+from tests.documents import pdf_of, text
 from tests.support import ROOT, SMALLEST_MODEL, needs
 
 pytestmark = needs("torch", "transformers", "llguidance")
@@ -22,7 +23,7 @@ def tiny(tmp_path_factory):
 
 
 def message(path, text):
-    picture = load_picture(path)
+    picture = load_file(path)[0]
     image = {"type": "image", "base64": picture.base64, "mime_type": picture.mime_type}
     return [HumanMessage([image, {"type": "text", "text": text}])]
 
@@ -226,3 +227,21 @@ def test_one_failing_job_fails_no_other(tiny, monkeypatch, architecture, where):
     replies = asyncio.run(ask_all())
     assert isinstance(replies.pop(1), RuntimeError | IndexError)
     assert all(reply.usage_metadata["output_tokens"] for reply in replies)
+
+
+@needs("rapidocr")
+def test_a_very_small_model_fills_a_form_from_the_right_page_and_invents_nothing():
+    bill = pdf_of(text("Terms and conditions"), text("Total") + text("84.20", left=160))
+    total = {"question": "What is the total?", "type": "number"}
+    found = ask(image=bill, form={"total": total}, model=SMALLEST_MODEL).fields["total"]
+    assert (found.value, found.grounds[0].regions[0].image) == (84.2, 1)
+    form = {
+        "day": {"question": "What is the date?", "type": "date"},
+        "roof": "What colour is the roof?",
+    }
+    day, roof = ask(image=HOUSE, form=form, model=SMALLEST_MODEL).fields.values()
+    assert (day.status, "red" in roof.value.lower(), roof.confidence <= 0.5) == (
+        "not_shown",
+        True,
+        True,
+    )

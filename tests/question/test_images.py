@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError
-from bdog_graph.question.images import load_picture
+from bdog_graph.question.loading import load_file
 from tests.support import noise_png
 
 RED = (200, 30, 30)
@@ -18,7 +18,7 @@ def saved(image, image_format, **options):
 
 
 def as_sent(source):
-    return Image.open(io.BytesIO(base64.b64decode(load_picture(source).base64)))
+    return Image.open(io.BytesIO(base64.b64decode(load_file(source)[0].base64)))
 
 
 @pytest.mark.parametrize(
@@ -64,15 +64,15 @@ def test_a_phone_photo_is_upright_and_tells_no_place():
 
 @pytest.mark.parametrize("size", [(8000, 6000), (4096, 4096)])
 def test_a_large_photo_is_scaled_down_once(size):
-    picture = load_picture(saved(Image.new("RGB", size, RED), "JPEG"))
+    picture = load_file(saved(Image.new("RGB", size, RED), "JPEG"))[0]
     assert Image.open(io.BytesIO(base64.b64decode(picture.base64))).width == 2048
-    assert load_picture(picture.data_url).hash == picture.hash
+    assert load_file(picture.data_url)[0].hash == picture.hash
 
 
 def test_the_content_decides_the_format_not_the_name(tmp_path):
     path = tmp_path / "crème brûlée.jpg"
     path.write_bytes(saved(Image.new("RGB", (8, 8)), "PNG"))
-    assert load_picture(path).mime_type == "image/png"
+    assert load_file(path)[0].mime_type == "image/png"
 
 
 @pytest.mark.parametrize(
@@ -91,10 +91,10 @@ def test_a_bad_file_is_refused_by_name_and_cause(tmp_path, content, cause):
     path = tmp_path / "scan.png"
     path.write_bytes(content())
     with pytest.raises(BdogError, match=rf"scan\.png.*{cause}"):
-        load_picture(path)
+        load_file(path)[0]
 
 
 def test_an_address_is_never_fetched(provider):
     with pytest.raises(BdogError, match="never fetched"):
-        load_picture(f"{provider.url}/cat.png")
+        load_file(f"{provider.url}/cat.png")[0]
     assert provider.count == 0

@@ -116,7 +116,7 @@ def test_a_refused_question_is_kept_and_a_failed_debate_resumes(guarded, model, 
         page.get_by_label("Drop or paste").set_input_files(tmp_path / "scan.png")
         expect(page.locator("#chosen img")).to_have_count(1)
         page.get_by_role("button", name="Ask", exact=True).click()
-        expect(page.get_by_role("status")).to_contain_text("it is a PDF")
+        expect(page.get_by_role("status")).to_contain_text("the PDF is damaged")
         page.go_back()
         page.get_by_role("button", name="Remove scan.png").click()
         page.get_by_role("button", name="Ask", exact=True).click()

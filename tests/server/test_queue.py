@@ -9,8 +9,10 @@ import pytest
 
 from tests.browsing import open_page
 from tests.fakes.provider import FakeProvider, agreeable
+from tests.forms.filling import ANSWERS, FORM, filling
+from tests.forms.test_filling import RECEIPT
 from tests.server.running import APPROVE, QUESTION, Server, start
-from tests.support import bdog_process, needs, wait_for, write_pictures
+from tests.support import bdog_process, data_url, needs, wait_for, write_pictures
 
 pytestmark = needs("langgraph_api", "playwright")
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -108,3 +110,24 @@ def test_the_queue_holds_only_what_the_caller_may_see(guarded, model):
     assert guarded.get("/debates/waiting").status_code == 401
     guarded.client("third").runs.wait(thread, "bdog", command=APPROVE)
     assert thread not in queue_of("third")
+
+
+def test_a_form_about_a_pdf_is_reviewed_by_field(local):
+    server, model = local
+    model.default = filling(ANSWERS | {"seller": "Moonlight", "total": "99"})
+    client, given = server.client(), {"form": FORM, "image": data_url(RECEIPT)}
+    thread = client.threads.create()["thread_id"]
+    client.runs.wait(thread, "bdog", input=given, context={"review": ["unsure"]})
+    with open_page() as page:
+        page.goto(f"{server.url}/#{thread}")
+        expect(page.locator("#fields input")).to_have_count(2)
+        expect(page.locator("#debate .field")).to_have_count(2)
+        page.get_by_role("button", name="seller is not shown").click()
+        page.get_by_label("total", exact=True).fill("lots")
+        page.keyboard.press("Enter")
+        expect(page.locator("#review-problem")).to_contain_text("not one number")
+        page.get_by_label("total", exact=True).fill("7,50")
+        page.get_by_role("button", name="Approve").click()
+        expect(page.locator("#debate .field")).to_have_count(5)
+    seller, day, total, *_ = client.threads.get(thread)["values"]["result"]["fields"].values()
+    assert (seller["status"], total["value"], day["reviewer"]) == ("not_shown", 7.5, None)

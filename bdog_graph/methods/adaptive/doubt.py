@@ -8,10 +8,10 @@ from bdog_graph.asking.pooling import Odds, pooled, source_of
 from bdog_graph.debate.graph import is_unanimous
 from bdog_graph.engine.state import State
 from bdog_graph.evidence.printed_answer import check_answer
+from bdog_graph.question.field_answer import IN_DOUBT
 from bdog_graph.question.values import meaning_of
 from bdog_graph.result import Reading, Round
 
-IN_DOUBT = 0.5  # below the usual `debate_below` and `threshold`
 CLEARED = 0.75  # still below the usual `threshold`, since the readings did differ
 
 

@@ -24,6 +24,8 @@ def readings_due(state: State) -> list[int]:
     """The numbers of the readings to take next. Reading N shows the options in their Nth order."""
     question, taken = state.question, readings_of(state)
     orders = len(orders_of(question))
+    if question.form:  # readings would cost as much as the one round that settles most fields
+        return []
     if not taken:
         return list(range(min(orders, 2) if question.choices else _FEWEST_VOTES))
     if source_of(taken) == "agreement":
@@ -45,7 +47,7 @@ async def take_reading(step: Step) -> AdaptiveUpdate:
 
 
 async def weigh_readings(step: Step) -> AdaptiveUpdate:
-    if readings_due(step.state):
+    if readings_due(step.state) or step.question.form:
         return {}
     readings = readings_of(step.state)
     odds = first_odds(step.state, readings)

@@ -9,8 +9,9 @@ from bdog_graph.debate.moderator import judge
 from bdog_graph.engine.state import Update, required
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
-from bdog_graph.methods.adaptive.doubt import CLEARED, IN_DOUBT, is_cleared
+from bdog_graph.methods.adaptive.doubt import CLEARED, is_cleared
 from bdog_graph.methods.adaptive.state import candidates_of
+from bdog_graph.question.field_answer import IN_DOUBT
 
 
 async def settle(step: Step) -> Update:

@@ -49,7 +49,7 @@ export async function openQueue(signal) {
         if (!drawn.review) return passOver(entry, "Somebody else has decided this one.");
         current = { entry, review, options: drawn.options };
         const letters = Object.keys(drawn.options);
-        const own = letters.length ? [key(letters[0]), "–", key(letters.at(-1)), " that answer "] : [key("/"), " type the answer "];
+        const own = letters.length ? [key(letters[0]), "–", key(letters.at(-1)), " that answer "] : [key("/"), drawn.fields ? " correct a field " : " type the answer "];
         byId("keys").replaceChildren(key("Enter"), " approve ", ...own, key("Space"), " skip");
       },
     }).catch((error) => {
@@ -74,7 +74,11 @@ export async function openQueue(signal) {
     return {
       Enter: () => review.decide({ action: "approve" }),
       " ": () => goOn(skipped, entry),
-      "/": () => byId("set-answer").elements.answer.focus(),
+      "/": () => {
+        const box = byId("fields").querySelector("input, select") ?? byId("set-answer").elements.answer;
+        box.focus();
+        box.select?.();
+      },
     }[pressed];
   }
 

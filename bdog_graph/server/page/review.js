@@ -3,6 +3,7 @@
 import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
 import { editorFor, field } from "./editor.js";
 import { byId, instead, make } from "./elements.js";
+import { boxesFor } from "./fields.js";
 import { Refused, call, run } from "./server.js";
 
 export class Review {
@@ -17,6 +18,7 @@ export class Review {
     for (const button of document.querySelectorAll("[data-action]")) {
       button.onclick = () => this.decide({ action: button.dataset.action });
     }
+    byId("fields").onsubmit = instead(() => this.decide({ action: "approve" }));
     byId("set-answer").onsubmit = instead(({ target }) => this.decide({ answer: target.elements.answer.value }));
   }
 
@@ -31,6 +33,10 @@ export class Review {
     byId("guidance").value = this.draft.guidance;
     byId("review-problem").textContent = drawn.review.error ?? "";
     for (const part of document.querySelectorAll(".needs-graph")) part.hidden = !drawn.graph;
+    const changed = (name, text) => this.keep({ fields: { ...this.draft.fields, [name]: text } });
+    const boxes = boxesFor(drawn.fields ?? [], this.draft.fields ?? {}, changed);
+    byId("fields").replaceChildren(...boxes, make("button", { hidden: true })); // so that Enter sends it
+    byId("set-answer").hidden = Boolean(drawn.fields);
     const options = Object.entries(drawn.options).map(([letter, text]) => [letter, `${letter}. ${text}`]);
     byId("set-answer").replaceChildren(
       field("Or give the answer yourself", "answer", "", options.length ? options : null),
@@ -78,11 +84,11 @@ export class Review {
   }
 
   async decide(ending) {
-    const { edits, guidance } = this.draft;
+    const { edits, guidance, fields } = this.draft;
     const reviewer = byId("reviewer").value.trim() || null;
     if (this.sending) return;
     this.sending = true;
-    await run(this.thread, { command: { resume: { edits, guidance, reviewer, ...ending } } }).finally(() => (this.sending = false));
+    await run(this.thread, { command: { resume: { edits, guidance, fields, reviewer, ...ending } } }).finally(() => (this.sending = false));
     this.view.step = undefined;
     byId("review").hidden = true;
     this.decided?.();

@@ -1,0 +1,1 @@
+"""How accurate a sheet is, from a sample that a person has checked or from labels."""

@@ -1,0 +1,73 @@
+"""A table of right answers: a row for each file, and a column for each field."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from bdog_graph.audit.rows import Row
+from bdog_graph.errors import BdogError
+from bdog_graph.question.answers import named_choice
+from bdog_graph.question.field_answer import Fields
+from bdog_graph.tables.cells import answer_in, filled, image_cells, names_images
+from bdog_graph.tables.reading import Header, column_name, read_table
+
+_FILES = Header("'file' or 'image'", lambda names: any(map(names_images, names)))
+
+
+def read_labels(path: Path, rows: Sequence[Row]) -> tuple[dict[str, Fields], int]:
+    """The labels by debate, and how many of the table's rows name no answered file.
+
+    An empty cell is no label.
+    """
+    by_name: defaultdict[str, list[Row]] = defaultdict(list)
+    for each in rows:
+        by_name[_parts(each.file)[-1]].append(each)
+    labels: dict[str, Fields] = {}
+    strays = 0
+    for record in read_table(path, _FILES):
+        file = "; ".join(map(str, image_cells(record.cells)))
+        row = _row_named(file, by_name[_parts(file)[-1]], record.place) if file else None
+        if row is None:
+            strays += 1
+            continue
+        if row.debate_id in labels:
+            raise BdogError(f"{record.place} labels {row.file} a second time.")
+        labels[row.debate_id] = {}
+        for name, field in row.form.items():
+            column = column_name(name)
+            cell = record.cells.get(f"field_{column}", record.cells.get(column))
+            if filled(cell):
+                if not field.typed(filled(cell)).value and (
+                    letter := named_choice(filled(cell), field.choices)
+                ):
+                    cell = field.choices[ord(letter) - ord("A")]
+                label = labels[row.debate_id][name] = answer_in(cell, field)
+                if label.doubt:
+                    raise BdogError(f"{record.place}: {name} is '{label.text}'. {label.doubt}")
+    if not labels:
+        raise BdogError(f"{path} names none of the sheet's answered files, such as {rows[0].file}.")
+    if not any(labels.values()):
+        raise BdogError(f"{path} has no label. Name its columns: {', '.join(rows[0].form)}.")
+    return labels, strays
+
+
+def _row_named(file: str, namesakes: Sequence[Row], place: str) -> Row | None:
+    """Either path may start in a higher folder than the other."""
+    ours = _parts(file)[::-1]
+    fitting = [
+        row
+        for row in namesakes
+        if all(a == b for a, b in zip(ours, _parts(row.file)[::-1], strict=False))
+    ]
+    fitting = [row for row in fitting if _parts(row.file) == _parts(file)] or fitting
+    if len(fitting) > 1:
+        raise BdogError(f"{place}: {file} could be any of {len(fitting)} rows of the sheet.")
+    return fitting[0] if fitting else None
+
+
+def _parts(file: str) -> list[str]:
+    """macOS writes accents in file names differently from a keyboard."""
+    return unicodedata.normalize("NFC", file.replace("\\", "/").removeprefix("./")).split("/")

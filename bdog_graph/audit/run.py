@@ -1,0 +1,102 @@
+"""Auditing a sheet: drawing its sample, and working out what the decisions or labels show."""
+
+from __future__ import annotations
+
+from itertools import takewhile
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from bdog_graph.audit.estimates import Entry, FieldAudit, estimate
+from bdog_graph.audit.labels import read_labels
+from bdog_graph.audit.rows import Row, row_of
+from bdog_graph.batch.columns import as_read
+from bdog_graph.batch.sheet import OUR_HEADER
+from bdog_graph.errors import BdogError
+from bdog_graph.models.gateway import Gateway
+from bdog_graph.question.field_answer import FieldAnswer, Fields
+from bdog_graph.question.values import same_as_printed
+from bdog_graph.runs.debates import Debates, open_debates
+from bdog_graph.tables.reading import read_table
+
+
+class Audit(BaseModel):
+    fields: dict[str, FieldAudit]
+    rows: int  # that have an answer, which are those that the figures are about
+    left_out: int  # rows that failed, are unfinished, or wait for their first review
+    drawn: int = 0
+    waiting: int = 0  # of those drawn
+    unused: int = 0  # decided rows that do not count yet, or labels for no answered row
+
+
+async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Audit:
+    async with open_debates(Gateway()) as debates:
+        rows, left_out = await _rows(sheet, debates)
+        pool = sorted((row for row in rows if row.has_unchecked), key=lambda row: row.turn)
+        new = [row for row in pool[: sample or 0] if not row.is_drawn]
+        for row in new:
+            await debates.put_to_audit(row.debate_id)
+    names, counts = list(rows[0].form), {"rows": len(rows), "left_out": left_out}
+    if gold:
+        labels, strays = read_labels(gold, rows)
+        entries = {n: [_by_label(r, n, labels.get(r.debate_id, {})) for r in rows] for n in names}
+        return Audit(fields={n: estimate(entries[n]) for n in names}, unused=strays, **counts)
+    # The queue shows the least confident first, so the rows decided so far are no fair sample.
+    # Those up to the first undecided one, in the order of the draw, always are.
+    fair = {row.debate_id for row in takewhile(lambda row: row.is_decided, pool)}
+    entries = {n: [_by_person(row, n, row.debate_id in fair) for row in rows] for n in names}
+    drawn, decided = len(new) + sum(r.is_drawn for r in rows), sum(r.is_decided for r in rows)
+    return Audit(
+        fields={name: estimate(entries[name]) for name in names},
+        drawn=drawn,
+        waiting=drawn - decided,
+        unused=decided - len(fair),
+        **counts,
+    )
+
+
+async def _rows(sheet: Path, debates: Debates) -> tuple[list[Row], int]:
+    rows: dict[str, Row] = {}
+    left_out = 0
+    for record in read_table(sheet, OUR_HEADER):
+        debate_id, row = as_read(record.cells.get("debate_id")), None
+        if debate_id and await debates.has(debate_id):
+            row = row_of(as_read(record.cells.get("file")), await debates.get(debate_id))
+        if row:
+            rows[debate_id] = row
+        left_out += row is None
+    if not rows:
+        raise BdogError(
+            f"No row of {sheet} has a finished debate in {debates.saver.folder}. Run its batch "
+            "there, and decide what waits for review."
+        )
+    if len({tuple(row.form) for row in rows.values()}) > 1:
+        raise BdogError(f"The rows of {sheet} come from different forms.")
+    return list(rows.values()), left_out
+
+
+def _by_person(row: Row, name: str, is_fair: bool) -> Entry:
+    machine = row.machine.get(name)
+    confidence = machine.confidence if machine else None
+    if name not in row.reviewed and not is_fair:
+        return Entry(confidence)
+    was_right = machine is not None and _agree(machine, row.now[name])
+    return Entry(confidence, was_right, is_right=True, is_sampled=name not in row.reviewed)
+
+
+def _by_label(row: Row, name: str, labels: Fields) -> Entry:
+    """The labelled rows are taken for a random sample. A person's decision is trusted if it has
+    no label, and is judged like any other answer if it has one."""
+    if name not in labels:
+        return _by_person(row, name, is_fair=False)
+    machine = row.machine.get(name)
+    was_right = machine is not None and _agree(machine, labels[name])
+    is_right = _agree(row.now[name], labels[name])
+    confidence = machine.confidence if machine else None
+    return Entry(confidence, was_right, is_right, name not in row.reviewed)
+
+
+def _agree(first: FieldAnswer, second: FieldAnswer) -> bool:
+    if first.type == "text" and first.text and second.text:
+        return same_as_printed(first.text, second.text)
+    return first.meaning == second.meaning

@@ -1,0 +1,160 @@
+"""Reading a form: from YAML, a dict or a Pydantic model."""
+
+from __future__ import annotations
+
+import enum
+import os
+import types
+from collections.abc import Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal, Union, get_args, get_origin
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from bdog_graph.blueprint.keys import canonical, one_line
+from bdog_graph.errors import BdogError, describe_invalid
+from bdog_graph.files import parse_file
+from bdog_graph.limits import MAX_FIELDS, MAX_FILE_LENGTH, MAX_NAME_LENGTH
+from bdog_graph.question.field import Field
+
+Form = dict[str, Field]
+FormSource = str | os.PathLike[str] | Mapping[str, Any] | type[BaseModel]
+_SHAPE = "A form gives each field a name and a question, as in `total: What is the total?`."
+_TYPES = {
+    str: "text",
+    bool: "boolean",
+    date: "date",
+    **dict.fromkeys((int, float, Decimal), "number"),
+}
+_DEEPEST = 3  # the form, a field, its choices
+
+
+def load_form(source: FormSource) -> Form:
+    """For a caller on this machine. Text is a file's name, unless it reads as YAML."""
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_a_name(source)):
+        return parse_file(Path(os.path.expanduser(source)), form_in)
+    return form_in(source)
+
+
+def form_in(given: object) -> Form:
+    """Text is YAML here, and never a file's name."""
+    if isinstance(given, str):
+        return _checked(_entries_in_yaml(given))
+    if isinstance(given, type) and issubclass(given, BaseModel):
+        given = {name: _described(name, info) for name, info in given.model_fields.items()}
+    if not isinstance(given, Mapping):
+        raise BdogError(_SHAPE)
+    return _checked([("", name, entry) for name, entry in given.items()])
+
+
+def form_of_questions(questions: Sequence[str], choices: Sequence[str] = ()) -> Form:
+    """Each field is named by its question, and has the same choices."""
+    names = [one_line(each)[:MAX_NAME_LENGTH] for each in questions]
+    entries = [{"question": each, "choices": list(choices)} for each in questions]
+    return _checked([("", name, entry) for name, entry in zip(names, entries, strict=True)])
+
+
+def _is_a_name(text: str) -> bool:
+    return os.path.isfile(text) or not ("\n" in text or ": " in text or text.startswith("{"))
+
+
+def _checked(entries: Sequence[tuple[str, object, object]]) -> Form:
+    """Each entry is its place for an error message, a name, and what was given for it."""
+    if not entries:
+        raise BdogError(f"The form is empty. {_SHAPE}")
+    if len(entries) > MAX_FIELDS:
+        raise BdogError(f"A form has at most {MAX_FIELDS} fields, not {len(entries):,}.")
+    form: Form = {}
+    for place, given, entry in entries:
+        name = one_line(given) if isinstance(given, str) else ""
+        if not canonical(name) or len(name) > MAX_NAME_LENGTH:
+            raise BdogError(f"{place}A field's name is text, of 1 to {MAX_NAME_LENGTH} characters.")
+        if canonical(name) in map(canonical, form):
+            raise BdogError(f"{place}The field '{name}' is given twice.")
+        if not entry or not isinstance(entry, str | Mapping | Field):
+            raise BdogError(f"{place}The field '{name}' needs a question.")
+        try:
+            form[name] = Field.model_validate(
+                {"question": entry} if isinstance(entry, str) else entry
+            )
+        except ValidationError as error:
+            cause = describe_invalid(error)
+            if any(each["type"] == "extra_forbidden" for each in error.errors()):
+                cause += ". A field takes question, type, choices and day_first. Inside { }, a "
+                cause += "question with a comma needs quotes"
+            raise BdogError(f"{place}The field '{name}' is not valid: {cause}.") from None
+    return form
+
+
+def _entries_in_yaml(text: str) -> list[tuple[str, object, object]]:
+    """Only the nodes are built, so every scalar stays text and nothing is ever constructed."""
+    if len(text) > MAX_FILE_LENGTH:
+        raise BdogError(f"A form has at most {MAX_FILE_LENGTH:,} characters.")
+    try:
+        root = yaml.compose(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = "Indent with spaces, and put quotes round a question that has a colon in it"
+        raise BdogError(f"Line {line}: This is not YAML ({error.problem}). {advice}.") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise BdogError(f"This is not YAML ({one_line(str(error))[:100]}).") from None
+    if root is not None and not isinstance(root, yaml.MappingNode):
+        raise BdogError(f"{_place(root)}{_SHAPE}")
+    pairs = root.value if root else []
+    return [(_place(name), _plain(name, 1), _plain(entry, 1)) for name, entry in pairs]
+
+
+class _Loader(yaml.BaseLoader):
+    """It allows a question mark inside { }, as YAML 1.2 does, and JSON that is indented by tabs."""
+
+    def __init__(self, text: str) -> None:
+        is_json = text.lstrip().startswith("{")
+        super().__init__(text.replace("\t", " ") if is_json else text)
+
+    def peek(self, index: int = 0) -> str:
+        character = str(super().peek(index))
+        # The scanner only peeks to find where a text ends. It takes the text itself unchanged.
+        return "q" if character == "?" and self.flow_level else character
+
+
+def _place(node: yaml.Node) -> str:
+    return f"Line {node.start_mark.line + 1}: "
+
+
+def _plain(node: yaml.Node, depth: int) -> Any:
+    if isinstance(node, yaml.ScalarNode):
+        # JSON writes a character beyond the first 65,536 as two escapes.
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if depth >= _DEEPEST or len(node.value) > MAX_FIELDS:
+        raise BdogError(f"{_place(node)}This holds more than a field can. {_SHAPE}")
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(each, depth + 1) for each in node.value]
+    entry: dict[str, Any] = {}
+    for key, value in node.value:
+        if (name := _plain(key, _DEEPEST)) in entry:
+            raise BdogError(f"{_place(key)}'{name}' is given twice.")
+        entry[name] = _plain(value, depth + 1)
+    return entry
+
+
+def _described(name: str, info: Any) -> dict[str, Any]:
+    if not info.description:
+        raise BdogError(f"The field '{name}' needs a description, which is its question.")
+    kind = info.annotation
+    if get_origin(kind) in (Union, types.UnionType):
+        kinds = [each for each in get_args(kind) if each is not type(None)]
+        kind = kinds[0] if len(kinds) == 1 else kind
+    extra = info.json_schema_extra if isinstance(info.json_schema_extra, dict) else {}
+    entry = {"question": info.description, "day_first": extra.get("day_first")}
+    if get_origin(kind) is Literal:
+        return entry | {"choices": [str(each) for each in get_args(kind)]}
+    if isinstance(kind, enum.EnumMeta):
+        return entry | {"choices": [str(each.value) for each in list[Any](kind)]}
+    if kind not in _TYPES:
+        raise BdogError(
+            f"The field '{name}' must be a str, int, float, Decimal, date, bool, Literal or Enum."
+        )
+    return entry | {"type": _TYPES[kind]}

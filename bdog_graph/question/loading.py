@@ -1,0 +1,124 @@
+"""From a user's file to its pictures: one for an image, and one for each page of a document."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import hashlib
+import io
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from PIL import Image, UnidentifiedImageError
+
+from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_IMAGE_BYTES, MAX_IMAGES, MAX_PAGES
+from bdog_graph.question.documents import is_pdf, pdf_pages, tiff_pages
+from bdog_graph.question.images import FORMATS, ImageSource, Picture, picture_of, too_many_pixels
+
+
+async def load_all(sources: Sequence[ImageSource]) -> list[Picture]:
+    """A question's pictures, decoded off the event loop."""
+    require_few_enough(len(sources))
+    pictures: list[Picture] = []
+    for number, source in enumerate(sources, 1):
+        pictures += await asyncio.to_thread(load_file, source, f"image {number}")
+        require_few_enough(number, len(pictures))
+    return pictures
+
+
+def require_few_enough(files: int, pictures: int = 0) -> None:
+    if files > MAX_IMAGES:
+        raise BdogError(f"A question takes at most {MAX_IMAGES} images, not {files}.")
+    if pictures > MAX_PAGES:
+        raise BdogError(f"A question takes at most {MAX_PAGES} pages and images in all.")
+
+
+def load_file(source: ImageSource, name: str = "the image") -> list[Picture]:
+    """From a path, a file's bytes, a data URL or a PIL image."""
+    if isinstance(source, Image.Image):
+        return [picture_of(source, name)]
+    if isinstance(source, bytes):
+        return _from_bytes(source, name)
+    if not isinstance(source, str | os.PathLike):
+        raise BdogError(f"An image is a path, bytes or a PIL image, not {type(source).__name__}.")
+    if isinstance(source, str) and source.startswith(("data:", "http://", "https://")):
+        return from_data_url(source, name)
+    try:
+        with Path(os.path.expanduser(source)).open("rb") as file:
+            return _from_bytes(file.read(MAX_IMAGE_BYTES + 1), os.fspath(source))
+    except OSError as error:
+        raise BdogError(f"Cannot read {os.fspath(source)}: {error.strerror}.") from None
+
+
+def from_data_url(url: str, name: str = "the image") -> list[Picture]:
+    """The one form that a remote caller may use, since it names no file and no host."""
+    header, _, encoded = url.partition(",")
+    if not (header.startswith("data:") and header.endswith(";base64")):
+        raise BdogError(
+            f"Cannot use {name}: an address is never fetched, and here text is never a path. Send "
+            "a data URL (data:image/png;base64,...) or, from Python, bytes or a Path."
+        )
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        raise BdogError(f"Cannot use {name}: its data URL is not valid base64.") from None
+    return _from_bytes(data, name)
+
+
+def _from_bytes(data: bytes, name: str) -> list[Picture]:
+    if not data:
+        raise BdogError(f"Cannot use {name}: it is empty.")
+    if len(data) > MAX_IMAGE_BYTES:
+        raise BdogError(f"Cannot use {name}: it is over {MAX_IMAGE_BYTES // 10**6} MB.")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            if is_pdf(data):
+                pages = pdf_pages(data, name)
+            else:
+                image = Image.open(io.BytesIO(data), formats=FORMATS)
+                if image.format != "TIFF" or not getattr(image, "is_animated", False):
+                    return [picture_of(image, name, data)]
+                pages = tiff_pages(image, name)
+            return [replace(page, page=number) for number, page in enumerate(pages, 1)]
+    except BdogError:
+        raise
+    except Image.DecompressionBombError:
+        raise too_many_pixels(name) from None
+    except UnidentifiedImageError:
+        formats = ", ".join(FORMATS)
+        raise BdogError(f"Cannot use {name}: it is not an image ({formats}) or a PDF.") from None
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+        raise BdogError(f"Cannot use {name}: it is damaged or cut short ({error}).") from None
+
+
+def has_pictures(path: Path) -> bool:
+    """By its name, so that a damaged file counts too, or else by its first bytes."""
+    ending = path.suffix.lower()
+    if ending == ".pdf" or Image.registered_extensions().get(ending) in FORMATS:
+        return True
+    try:
+        with path.open("rb") as file:
+            return is_pdf(file.read(64)) or bool(Image.open(file, formats=FORMATS))
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
+
+
+def fingerprint(source: ImageSource) -> bytes:
+    """Changes when the content does, and decodes nothing."""
+    if isinstance(source, Path):
+        try:
+            with source.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+        except OSError:
+            return b""  # it will fail as a picture, with its cause
+    return source if isinstance(source, bytes) else str(source).encode(errors="replace")
+
+
+def file_names(sources: Sequence[ImageSource]) -> list[str]:
+    """Of those that were given as paths, without their folders."""
+    paths = (os.fspath(each) for each in sources if isinstance(each, str | os.PathLike))
+    return [Path(path).name for path in paths if not path.startswith("data:")]

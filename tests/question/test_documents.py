@@ -1,0 +1,91 @@
+import base64
+import io
+
+import pytest
+from PIL import Image
+
+from bdog_graph import BdogError, Settings, ask, build_graph
+from bdog_graph.limits import MAX_PAGES
+from bdog_graph.question.images import opened
+from bdog_graph.question.loading import load_file
+from bdog_graph.tools.read import read_page
+from tests.documents import pdf_of, text, tiff_of
+from tests.support import needs, printed_page
+
+BILL = pdf_of(text("Terms"), text("Total") + text("1.234,50", left=400))
+
+
+def test_every_page_of_a_tiff_is_seen_in_order(provider):
+    result = ask("Which?", [tiff_of("red", "blue"), tiff_of("lime")], method="direct")
+    seen = [Image.open(io.BytesIO(data)).getpixel((0, 0)) for _, data in provider.seen[0].images]
+    assert seen == [(255, 0, 0), (0, 0, 255), (0, 255, 0)]
+    assert result.question.picture_names == ["page 1 of file 1", "page 2 of file 1", "image 3"]
+
+
+def test_a_fax_is_not_squashed():
+    assert opened(load_file(tiff_of("red", "blue", dpi=(200, 100)))[1]).size == (60, 80)
+
+
+def test_a_ground_names_its_page_even_without_the_ocr_extra(provider, bdog, tmp_path, monkeypatch):
+    monkeypatch.setattr("bdog_graph.tools.read.find_spec", lambda name: None)
+    fact = {"object": "total", "attribute": "amount", "value": "1234.50", "source": "printed"}
+    provider.plan(
+        blueprint=[{"objects": ["total"], "attributes": [fact]}], moderator=[{"answer": "1234.50"}]
+    )
+    (tmp_path / "bill.pdf").write_bytes(BILL)
+    ran = bdog("ask", "What is the total?", "--image", tmp_path / "bill.pdf")
+    assert "(confirmed, at 73% across, 12% down of page 2)" in " ".join(ran.out.split())
+    assert '"Total 1.234,50"' in provider.seen[0].text
+    assert "<image 2> (page 2)" in provider.seen[0].text
+
+
+def test_text_that_cannot_be_seen_is_not_read():
+    blacked_out = text("secret", down=300) + "0 g 50 480 200 50 re f\n"
+    (page,) = load_file(pdf_of(text("Due") + text("Pay me", down=200, grey=1) + blacked_out))
+    assert [words for words, _ in page.own_text] == ["Due"]
+
+
+def test_a_turned_page_has_its_text_where_it_is_shown():
+    (page,) = load_file(pdf_of(text("Total"), rotate=90))
+    assert page.own_text[0][1][:2] == pytest.approx([700 / 800, 60 / 600], abs=0.01)
+
+
+@needs("rapidocr")
+def test_print_that_a_pdfs_own_text_leaves_out_is_read_too(tmp_path):
+    page = Image.open(printed_page(tmp_path / "a.png", {(40, 40): "Stamp", (40, 300): "122.80"}))
+    found = read_page(page, [("STAMP", [0.05, 0.09, 0.25, 0.2])])
+    assert [each.text for each in found] == ["STAMP", "122.80"]
+
+
+def test_a_pdf_can_come_in_a_chat_message(provider):
+    provider.default = {"answer": "Terms"}
+    file = {
+        "type": "file",
+        "mime_type": "application/pdf",
+        "base64": base64.b64encode(BILL).decode(),
+    }
+    message = {"role": "user", "content": [{"type": "text", "text": "Title?"}, file]}
+    ended = build_graph(Settings(method="direct")).invoke({"messages": [message]})
+    assert (len(provider.seen[0].images), ended["result"]["question"]["pages"]) == (2, [1, 2])
+    assert file["base64"] not in str(ended["messages"])
+
+
+_KEYS = f"/O <{'00' * 32}> /U <{'00' * 32}>"
+_LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 {_KEYS} >> /ID [<00> <00>]"
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ([pdf_of("", trailer=_LOCK)], "needs a password"),
+        ([BILL[:60]], "damaged or cut short"),
+        ([pdf_of(*[""] * 2000)], f"2,000 pages, and a question takes at most {MAX_PAGES}"),
+        ([tiff_of(*["red"] * (MAX_PAGES + 1))], f"{MAX_PAGES + 1} pages"),
+        ([tiff_of(*["red"] * MAX_PAGES)] * 2, f"at most {MAX_PAGES} pages and images"),
+    ],
+    ids=range(5),
+)
+def test_a_document_that_cannot_be_used_says_why(provider, files, cause):
+    with pytest.raises(BdogError, match=cause):
+        ask("Why?", files)
+    assert provider.count == 0
