@@ -94,7 +94,7 @@ def _entries_in_yaml(text: str) -> list[tuple[str, object, object]]:
     if len(text) > MAX_FILE_LENGTH:
         raise BdogError(f"A form has at most {MAX_FILE_LENGTH:,} characters.")
     try:
-        root = yaml.compose(text, _Loader)
+        root = yaml.compose(text.replace("\u00a0", " "), _Loader)  # as pasted from a web page
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "Indent with spaces, and put quotes round a question that has a colon in it"

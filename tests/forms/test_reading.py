@@ -35,7 +35,7 @@ def test_yaml_json_a_dict_and_a_model_give_one_form(tmp_path):
     plain = {name: field.model_dump(exclude_defaults=True) for name, field in form.items()}
     (tmp_path / "a.yaml").write_bytes(FORM.replace("\n", "\r\n").encode("utf-8-sig"))
     sources = (tmp_path / "a.yaml", FORM, plain, json.dumps(plain, indent="\t"), yaml.dump(plain))
-    assert [load_form(each) for each in sources] == [form] * 5
+    assert [load_form(each) for each in (*sources, FORM.replace(" ", "\u00a0"))] == [form] * 6
     assert list(load_form(Receipt).values()) == list(form.values())
 
 
