@@ -34,7 +34,8 @@ def fill(source, runs):
 def on_receipts(labels, runs):
     fill(labels.with_suffix(""), runs)
     audit = json.loads(bdog(runs, "audit", runs / "sheet.jsonl", "--gold", labels, "--json").output)
-    assert not (audit["left_out"] or audit["unused"])
+    assert not audit["left_out"]
+    assert not audit["unused"]
     kept = ("checked", "accuracy", "interval", "thresholds")
     return {name: {key: field[key] for key in kept} for name, field in audit["fields"].items()}
 
