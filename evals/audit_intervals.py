@@ -6,19 +6,19 @@ from itertools import product
 from bdog_graph.audit.estimates import Entry, estimate
 from evals.measuring import keep
 
-ROWS, SAMPLES, ACCURACIES, REVIEWED = (100, 1000), (10, 50), (0.6, 0.9, 0.99), (0, 0.3)
+ROWS, SAMPLES, ACCURACIES, REVIEWED = (100, 1000), (10, 50), (0.6, 0.9, 0.99), (0, 0.3, 0.8)
 TRIALS = 500
 
 
 def trial(chance, rows, sampled, accuracy, reviewed):
     """The reviewed answers are the doubtful ones, and only half of them are right."""
-    doubtful = [chance.random() < 0.5 for _ in range(round(rows * reviewed))]
+    doubtful = [chance.random() < 0.5 for _ in range(rows) if chance.random() < reviewed]
     others = [chance.random() < accuracy for _ in range(rows - len(doubtful))]
     entries = [Entry(0.5, was_right, True) for was_right in doubtful]
     entries += [Entry(0.9, was_right, True, is_sampled=True) for was_right in others[:sampled]]
-    found = estimate(entries + [Entry(0.9)] * (len(others) - sampled))
-    machine = (sum(doubtful) + sum(others)) / rows
-    sheet = (len(doubtful) + sampled + sum(others[sampled:])) / rows
+    found = estimate(entries + [Entry(0.9)] * len(others[sampled:]))
+    machine = reviewed * 0.5 + (1 - reviewed) * accuracy  # on further files like these
+    sheet = (len(doubtful) + len(others[:sampled]) + sum(others[sampled:])) / rows
     pairs = ((found.interval, machine), (found.sheet.interval, sheet))
     return [low <= round(truth, 4) <= high for (low, high), truth in pairs]
 

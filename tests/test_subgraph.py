@@ -89,7 +89,8 @@ def test_parallel_tool_calls_debate_the_conversations_image(provider, call, aske
         {"answer": s.text[10:13]} if s.role == "moderator" else agreeable(s)
     )
     tool = as_tool(Settings(review=["blueprint"]))
-    assert tool.tool_call_schema.model_json_schema()["properties"].keys() == {"question", "choices"}
+    arguments = tool.tool_call_schema.model_json_schema()["properties"]
+    assert arguments.keys() == {"question", "choices", "form"}
     agent = around(ToolNode([tool]), MessagesState)
     output = call(agent, {"messages": [asked, HumanMessage("Well?"), calling("one", "two")]})
     while waiting := output.get("__interrupt__"):

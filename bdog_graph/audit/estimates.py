@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from bdog_graph.audit.intervals import number_right, share_right
+from bdog_graph.audit.intervals import Group, number_right, share_of_all
 
 THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
@@ -49,6 +49,7 @@ class FieldAudit(Share):
 
 
 def estimate(entries: Sequence[Entry]) -> FieldAudit:
+    entries = _sampled_only_where_needed(entries)
     sample = [each for each in entries if each.is_sampled]
     known = [each for each in entries if each.is_right is not None and not each.is_sampled]
     pool, unknown = len(entries) - len(known), len(entries) - len(known) - len(sample)
@@ -62,14 +63,23 @@ def estimate(entries: Sequence[Entry]) -> FieldAudit:
 
     right = sum(bool(each.was_right) for each in sample)
     rate, by_reason = right / len(sample) if sample else 0, sum(bool(e.was_right) for e in known)
-    low, high = share_right(right, len(sample)) if sample else (0, 0)
-    machine = share(by_reason, pool * rate, pool * low, pool * high)
+    groups = [Group(len(known), len(known), by_reason), Group(pool, len(sample), right)]
+    machine = share(0, *(len(entries) * each for each in share_of_all(groups)))
     least, most = number_right(right, len(sample), pool)
     now_right = sum(bool(each.is_right) for each in entries)
     audit.accuracy, audit.interval = machine.accuracy, machine.interval
     audit.sheet = share(now_right, unknown * rate, least - right, most - right)
     audit.thresholds = [_at(each, entries, pool / max(len(sample), 1)) for each in THRESHOLDS]
     return audit
+
+
+def _sampled_only_where_needed(entries: Sequence[Entry]) -> Sequence[Entry]:
+    """If the doubtful answers were reviewed after the draw, the doubtful ones in the sample say
+    nothing about those that are left. So those below every unknown one count for themselves."""
+    unknown = [each.confidence or 0 for each in entries if each.is_right is None]
+    was_reviewed = any(each.is_right is not None and not each.is_sampled for each in entries)
+    least = min(unknown) if unknown and was_reviewed else 0
+    return [replace(e, is_sampled=False) if (e.confidence or 0) < least else e for e in entries]
 
 
 def _at(threshold: float, entries: Sequence[Entry], weight: float) -> Threshold:

@@ -1,14 +1,42 @@
-"""Exact 95% intervals. Simpler ones miss too often when nearly every answer is right."""
+"""95% intervals, built on exact ones. Simpler ones miss too often when nearly all is right."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from math import exp, inf, lgamma, log
+from math import exp, hypot, inf, lgamma, log, sqrt
 
 _TAIL = 0.025
+_Z = 1.96  # leaves that tail of a normal distribution
 _STEPS = 10_000
+
+
+@dataclass(frozen=True)
+class Group:
+    size: int
+    checked: int
+    right: int  # of those checked
+
+
+def share_of_all(groups: Sequence[Group]) -> tuple[float, float, float]:
+    """The share right in further answers like these, and its interval.
+
+    The groups' own margins are squared and added (Zou and Donner, 2008), along with that of how
+    many answers fall into each group.
+    """
+    total = sum(each.size for each in groups)
+    parts = [
+        (each.size / total, each.right / each.checked, *share_right(each.right, each.checked))
+        for each in groups
+        if each.size
+    ]
+    middle = sum(weight * rate for weight, rate, _, _ in parts)
+    mix = _Z * sqrt(sum(weight * (rate - middle) ** 2 for weight, rate, _, _ in parts) / total)
+    below = hypot(mix, *(weight * (rate - low) for weight, rate, low, _ in parts))
+    above = hypot(mix, *(weight * (high - rate) for weight, rate, _, high in parts))
+    return middle, max(middle - below, 0), min(middle + above, 1)
 
 
 @cache

@@ -17,19 +17,24 @@ from bdog_graph.tables.reading import Header, column_name, read_table
 _FILES = Header("'file' or 'image'", lambda names: any(map(names_images, names)))
 
 
-def read_labels(path: Path, rows: Sequence[Row]) -> tuple[dict[str, Fields], int]:
+def read_labels(
+    path: Path, rows: Sequence[Row], unanswered: Sequence[str]
+) -> tuple[dict[str, Fields], int]:
     """The labels by debate, and how many of the table's rows name no answered file.
 
-    An empty cell is no label.
+    An empty cell is no label. The sheet's `unanswered` files keep their own labels from being
+    taken for those of a namesake in another folder.
     """
-    by_name: defaultdict[str, list[Row]] = defaultdict(list)
-    for each in rows:
-        by_name[_parts(each.file)[-1]].append(each)
+    by_name: defaultdict[str, list[str]] = defaultdict(list)
+    by_file = {each.file: each for each in rows}
+    for each in (*(row.file for row in rows), *unanswered):
+        by_name[_parts(each)[-1]].append(each)
     labels: dict[str, Fields] = {}
     strays = 0
     for record in read_table(path, _FILES):
         file = "; ".join(map(str, image_cells(record.cells)))
-        row = _row_named(file, by_name[_parts(file)[-1]], record.place) if file else None
+        meant = _file_meant(file, by_name[_parts(file)[-1]], record.place) if file else None
+        row = by_file.get(meant) if meant else None
         if row is None:
             strays += 1
             continue
@@ -54,15 +59,15 @@ def read_labels(path: Path, rows: Sequence[Row]) -> tuple[dict[str, Fields], int
     return labels, strays
 
 
-def _row_named(file: str, namesakes: Sequence[Row], place: str) -> Row | None:
+def _file_meant(file: str, namesakes: Sequence[str], place: str) -> str | None:
     """Either path may start in a higher folder than the other."""
     ours = _parts(file)[::-1]
     fitting = [
-        row
-        for row in namesakes
-        if all(a == b for a, b in zip(ours, _parts(row.file)[::-1], strict=False))
+        each
+        for each in namesakes
+        if all(a == b for a, b in zip(ours, _parts(each)[::-1], strict=False))
     ]
-    fitting = [row for row in fitting if _parts(row.file) == _parts(file)] or fitting
+    fitting = [each for each in fitting if _parts(each) == _parts(file)] or fitting
     if len(fitting) > 1:
         raise BdogError(f"{place}: {file} could be any of {len(fitting)} rows of the sheet.")
     return fitting[0] if fitting else None

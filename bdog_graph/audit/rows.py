@@ -21,6 +21,7 @@ class Row:
     reviewed: set[str]  # the fields that a person had checked before any audit
     is_drawn: bool
     is_decided: bool
+    awaits_review: bool  # for some other reason than the audit
 
     @property
     def turn(self) -> bytes:
@@ -33,9 +34,9 @@ class Row:
 
 
 def row_of(file: str, result: Result) -> Row | None:
-    """None unless it has an answer that waits for nothing but the audit."""
+    """None unless the machine has given its last word."""
     request, form = result.review or {}, result.question.fields
-    if result.status != "done" and request.get("point") != "audit":
+    if result.status != "done" and not request.get("final"):
         return None
     before = [review for review in result.reviews if review.point != "audit"]
     machine = {
@@ -61,6 +62,10 @@ def row_of(file: str, result: Result) -> Row | None:
     is_overwritten = any(review.answer and not review.proposed for review in before)
     is_decided = len(before) < len(result.reviews)
     machine = ({} if is_overwritten else now) | machine
+    awaits_audit = request.get("point") == "audit"
     return Row(
-        file, result.id, form, machine, now, reviewed, is_decided or bool(request), is_decided
+        *(file, result.id, form, machine, now, reviewed),
+        is_drawn=is_decided or awaits_audit,
+        is_decided=is_decided,
+        awaits_review=bool(request) and not awaits_audit,
     )

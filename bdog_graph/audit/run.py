@@ -23,7 +23,7 @@ from bdog_graph.tables.reading import read_table
 class Audit(BaseModel):
     fields: dict[str, FieldAudit]
     rows: int  # that have an answer, which are those that the figures are about
-    left_out: int  # rows that failed, are unfinished, or wait for their first review
+    left_out: int  # rows that failed, are unfinished or, without labels, wait for review
     drawn: int = 0
     waiting: int = 0  # of those drawn
     unused: int = 0  # decided rows that do not count yet, or labels for no answered row
@@ -31,21 +31,23 @@ class Audit(BaseModel):
 
 async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Audit:
     async with open_debates(Gateway()) as debates:
-        rows, left_out = await _rows(sheet, debates)
-        pool = sorted((row for row in rows if row.has_unchecked), key=lambda row: row.turn)
+        rows, left_out = await _rows(sheet, debates, with_waiting=gold is not None)
+        pool = [row for row in rows if row.has_unchecked and not row.awaits_review]
+        pool.sort(key=lambda row: row.turn)
         new = [row for row in pool[: sample or 0] if not row.is_drawn]
         for row in new:
-            await debates.put_to_audit(row.debate_id)
-    names, counts = list(rows[0].form), {"rows": len(rows), "left_out": left_out}
+            await debates.set_audited(row.debate_id, is_audited=True)
+    names, counts = list(rows[0].form), {"rows": len(rows), "left_out": len(left_out)}
     if gold:
-        labels, strays = read_labels(gold, rows)
+        labels, strays = read_labels(gold, rows, left_out)
         entries = {n: [_by_label(r, n, labels.get(r.debate_id, {})) for r in rows] for n in names}
         return Audit(fields={n: estimate(entries[n]) for n in names}, unused=strays, **counts)
-    # The queue shows the least confident first, so the rows decided so far are no fair sample.
-    # Those up to the first undecided one, in the order of the draw, always are.
-    fair = {row.debate_id for row in takewhile(lambda row: row.is_decided, pool)}
-    entries = {n: [_by_person(row, n, row.debate_id in fair) for row in rows] for n in names}
     drawn, decided = len(new) + sum(r.is_drawn for r in rows), sum(r.is_decided for r in rows)
+    # The queue shows the least confident first, so a half-decided sample is no fair one. Nor are
+    # the rows that come after one that was added to the sheet later, in the order of the draw.
+    in_turn = takewhile(lambda row: row.is_decided, pool if drawn == decided else [])
+    fair = {row.debate_id for row in in_turn}
+    entries = {n: [_by_person(row, n, row.debate_id in fair) for row in rows] for n in names}
     return Audit(
         fields={name: estimate(entries[name]) for name in names},
         drawn=drawn,
@@ -55,16 +57,21 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
     )
 
 
-async def _rows(sheet: Path, debates: Debates) -> tuple[list[Row], int]:
+async def _rows(
+    sheet: Path, debates: Debates, *, with_waiting: bool
+) -> tuple[list[Row], list[str]]:
+    """Those that the figures are about, and the files of the others."""
     rows: dict[str, Row] = {}
-    left_out = 0
+    left_out = []
     for record in read_table(sheet, OUR_HEADER):
-        debate_id, row = as_read(record.cells.get("debate_id")), None
+        file, debate_id = (as_read(record.cells.get(name)) for name in ("file", "debate_id"))
+        row = None
         if debate_id and await debates.has(debate_id):
-            row = row_of(as_read(record.cells.get("file")), await debates.get(debate_id))
-        if row:
+            row = row_of(file, await debates.get(debate_id))
+        if row and (with_waiting or not row.awaits_review):
             rows[debate_id] = row
-        left_out += row is None
+        else:
+            left_out.append(file)
     if not rows:
         raise BdogError(
             f"No row of {sheet} has a finished debate in {debates.saver.folder}. Run its batch "

@@ -30,7 +30,9 @@ class Columns:
         return None
 
     def would_be_lost(self, earlier: dict[str, str], line: Line | None) -> bool:
-        """Whether a row of an earlier sheet has an answer that its debate never gave."""
+        """Whether a row of an earlier sheet has an answer that its debate never gave, or none."""
+        if earlier.get("status") == "done" and "answer" not in earlier:
+            return True
         given = [line.answer, *(each.text for _, each in line.replaced)] if line else []
         return earlier.get("answer") not in (None, *map(as_read, given))
 
@@ -83,11 +85,17 @@ class FormColumns(Columns):
 
     def would_be_lost(self, earlier: dict[str, str], line: Line | None) -> bool:
         for name, title in self._title_of.items():
+            pairs = [*line.fields.items(), *line.replaced] if line else []
+            given = [each for field, each in pairs if field == name]
             if cell := earlier.get(column_name(as_read(title))):
-                pairs = [*line.fields.items(), *line.replaced] if line else []
-                meant = answer_in(cell, self._form[name]).meaning
-                if meant not in [each.meaning for field, each in pairs if field == name]:
+                value = answer_in(cell, self._form[name]).value
+                if not any(
+                    as_read(each.text) == cell or (value is not None and each.value == value)
+                    for each in given
+                ):
                     return True
+            elif earlier.get("status") == "done" and given and all(each.text for each in given):
+                return True  # somebody has emptied the cell
         return False
 
     def _pair(self, answer: FieldAnswer | None) -> list[object]:

@@ -113,15 +113,18 @@ class _Batch:
         self.tally.total = len(self._sheet.lines)
         replaced = self._sheet.no_longer_asked()
         self._sheet.begin()
-        for debate_id in replaced:
+        for debate_id, status in replaced.items():
             with suppress(BdogError):  # deleted, or being decided
-                await self._stop_waiting(debate_id)
+                await self._stop_waiting(debate_id, status)
         self._report(self.tally)
 
-    async def _stop_waiting(self, debate_id: str) -> None:
+    async def _stop_waiting(self, debate_id: str, status_then: str | None) -> None:
         """Take a row that is no longer asked out of the queue, until some batch asks it again."""
         result = await self._debates.get(debate_id)
-        if result.review and result.review["final"] and not result.reviews:
+        request = result.review or {}
+        if request.get("point") == "audit":
+            await self._debates.set_audited(debate_id, is_audited=False)
+        elif status_then == "waiting" and request.get("final") and not result.reviews:
             await self._debates.review_as(debate_id, Settings())
             await self._debates.run(debate_id)
 

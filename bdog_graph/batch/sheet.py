@@ -14,7 +14,7 @@ from bdog_graph.batch.columns import Columns, as_read
 from bdog_graph.batch.line import Line
 from bdog_graph.errors import BdogError
 from bdog_graph.files import writing
-from bdog_graph.tables.reading import Header, column_name, read_table
+from bdog_graph.tables.reading import Header, column_name, read_table, worksheets_in
 from bdog_graph.tables.writing import Cell, require_writable, values_of, write_table
 
 OUR_HEADER = Header("'debate_id'", lambda names: "debate_id" in names)
@@ -32,10 +32,12 @@ class Sheet:
         self._titles = ["file", *columns.titles]
         self._earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
 
-    def no_longer_asked(self) -> set[str]:
-        """The debates that waited in the earlier table, and have no row in this one."""
-        waited = (row["debate_id"] for row in self._earlier if row.get("status") == "waiting")
-        return set(waited) - {line.debate_id for line in self.lines}
+    def no_longer_asked(self) -> dict[str, str | None]:
+        """The debates of the earlier table that have no row in this one, with their status then."""
+        kept = {"", *(line.debate_id for line in self.lines)}
+        return {
+            r["debate_id"]: r.get("status") for r in self._earlier if r["debate_id"] not in kept
+        }
 
     def begin(self) -> None:
         """The first write. What it would take out of the earlier table is kept in a copy."""
@@ -83,6 +85,9 @@ class Sheet:
     def _would_lose_something(self) -> bool:
         known = {column_name(as_read(each)) for each in (*self._titles, *self._carried_columns())}
         lines = {line.debate_id: line for line in self.lines}
+        our_worksheets = 2 if self._columns.about([]) else 1
+        if self._earlier and worksheets_in(self.path) > our_worksheets:
+            return True
         return any(
             row.keys() - known or self._columns.would_be_lost(row, lines.get(row["debate_id"]))
             for row in self._earlier

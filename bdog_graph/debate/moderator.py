@@ -57,7 +57,7 @@ def _grounded(step: Step, ruled: Rulings, conclusion: Blueprint, turns: Sequence
         grounds = _grounds(draft, ruled.grounds.get(name, []), answer.text)
         others = [turn.fields.get(name) for turn in turns if turn.fields is not None]
         grounded = answer.model_copy(update={"grounds": grounds})
-        fields[name] = rated(step.state.for_field(name), name, grounded, others)
+        fields[name] = rated(step.state, name, grounded, others)
     in_order = {name: fields[name] for name in step.state.question.fields}
     return Verdict.of_form(in_order, reasoning=verdict.reasoning, conclusion=conclusion)
 

@@ -8,10 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bdog_graph.blueprint.grounds import Ground
-from bdog_graph.engine.state import State
+from bdog_graph.engine.state import State, required
 from bdog_graph.evidence.printed_answer import check_answer, printed_grounds
+from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import IN_DOUBT, FieldAnswer
-from bdog_graph.question.values import meaning_of
+from bdog_graph.question.values import meaning_of, value_within
+from bdog_graph.tools.printed import Span
+from bdog_graph.tools.registry import READ
 
 FORM = "form"  # the entity whose attributes are the fields, where code writes the facts
 CHECKED = 0.95
@@ -22,10 +25,11 @@ AGREED_ABSENT = 0.9
 def rated(
     state: State, name: str, answer: FieldAnswer, others: Sequence[FieldAnswer | None] = ()
 ) -> FieldAnswer:
-    """`state` is about that field alone, and `others` are the debaters' answers to it.
+    """`others` are the debaters' answers to that field.
 
     A confidence that the answer has already is only ever lowered.
     """
+    field, state = state.question.fields[name], state.for_field(name)
     was_weighed = answer.confidence is not None and not answer.doubt
     dissent = [each for each in others if each is None or each.meaning != answer.meaning]
     if dissent and not was_weighed:
@@ -46,10 +50,30 @@ def rated(
     # confirmed itself: neither its label nor the terms of its sum vouch for it.
     facts = [each for each in backing if " = " in each.fact and state.question.choices]
     if any(each.check == "confirmed" for each in (*stating, *facts)):
-        return answer.at_most(CHECKED)
+        hidden = _doubt_in_the_print(state, field, answer)
+        return answer.at_most(IN_DOUBT if hidden else CHECKED, hidden)
     if any(each.regions for each in answer.grounds):
         return answer.at_most(UNCHECKED, "No check has confirmed it.")
     return answer.at_most(IN_DOUBT, "It has no ground on the picture.")
+
+
+def _doubt_in_the_print(state: State, field: Field, answer: FieldAnswer) -> str | None:
+    """A check accepts any way of writing a value, so a model that rewrites one can hide a doubt."""
+    text = required(answer.text)
+    spans = state.found[READ].where(value_within(text)) if READ in state.found else []
+
+    def doubt_in(span: Span) -> str | None:
+        other = f"It is printed as '{span.text}'."
+        if field.type == "date":
+            printed = field.typed(span.text)
+            return printed.doubt or (other if printed.value != answer.value else None)
+        if field.type == "number" and f"({span.text})" in span.lines[0].text:
+            is_a_debit = text.startswith(("(", "-"))
+            return None if is_a_debit else "It is printed in brackets, which can mean minus."
+        return other if text.isdigit() and field.type == "text" and span.text != text else None
+
+    doubts = [doubt_in(span) for span in spans]
+    return doubts[0] if doubts and all(doubts) else None
 
 
 def _printed(state: State, name: str, text: str) -> list[Ground]:

@@ -44,7 +44,7 @@ def _grounding_its_answer(node: Node) -> Node:
             update["verdict"] = with_printed_grounds(step.state, verdict)
         elif verdict and verdict.fields and "reviews" not in update:
             update["verdict"] = verdict.with_fields(
-                {n: rated(step.state.for_field(n), n, each) for n, each in verdict.fields.items()}
+                {n: rated(step.state, n, each) for n, each in verdict.fields.items()}
             )
         return update
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from itertools import takewhile
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
@@ -17,7 +19,23 @@ FieldType = Literal["text", "number", "date", "boolean", "choices"]
 Value = bool | int | float | str | date
 YES, NO = "yes", "no"
 _TRUTHS = {YES: True, "true": True, NO: False, "false": False}
-_POWERS = {"thousand": 3, "k": 3, "million": 6, "mn": 6, "billion": 9, "bn": 9, "trillion": 12}
+_POWERS = {
+    "hundred": 2,
+    "thousand": 3,
+    "k": 3,
+    "lakh": 5,
+    "million": 6,
+    "mn": 6,
+    "mln": 6,
+    "mio": 6,
+    "crore": 7,
+    "billion": 9,
+    "bn": 9,
+    "bln": 9,
+    "trillion": 12,
+}
+_MAY_SCALE = {*_POWERS, "m", "b", "cent", "pence", "dozen"}  # "5 m" may be metres or millions
+_NUMBER_AND_UNIT = re.compile(r"(.*\d%?)(?: +|(?=[kK]$))([^\W\d_][^\d]*)")
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT_LENGTH)
 ]
@@ -93,11 +111,14 @@ def _number(text: str) -> Typed:
     bare = DIGITS_OF_WORD.get(plain_words(text), text.strip())
     is_a_debit = bare.startswith("(") and bare.endswith(")")  # as accountants write it
     bare = bare[1:-1] if is_a_debit else bare
-    amount = amount_in(value_within(bare))
+    parts = _NUMBER_AND_UNIT.fullmatch(bare)
+    amount = amount_in(parts[1] if parts else bare)
     if amount is None:
         return Typed(None, "It is not one number.")
-    unit = plain_words(bare.removeprefix(value_within(bare))).split()
-    power = next((_POWERS[word] for word in unit if word in _POWERS), 0)
+    unit = [word.removesuffix("s") for word in plain_words(parts[2] if parts else "").split()]
+    power = _POWERS[unit.pop(0)] if unit and unit[0] in _POWERS else 0
+    is_unclear = _MAY_SCALE.intersection(takewhile(lambda word: word != "per", unit))
     amount = (-amount if is_a_debit else amount) * Decimal(10) ** power
     has_decimals = amount != int(amount) or (not power and "." in str(amount).removesuffix(".0"))
-    return Typed(float(amount) if has_decimals else int(amount))
+    doubt = "Its unit may change its size." if is_unclear else None
+    return Typed(float(amount) if has_decimals else int(amount), doubt)

@@ -63,8 +63,8 @@ class FieldAnswer(BaseModel):
     @property
     def meaning(self) -> object:
         """Equal for two answers that differ only in how they are written."""
-        if self.value is None or isinstance(self.value, str):
-            return self.text and meaning_of(self.value or self.text)
+        if self.value is None or self.type == "text":
+            return self.text and meaning_of(self.text)
         return self.value
 
     @property

@@ -27,10 +27,16 @@ NUMBER = re.compile(
     r"|[1-9]\d{0,2}(?:\.\d{3})+(?=,\d)|[1-9]\d{0,2}(?:\.\d{3}){2,}(?!\d)|\d+|(?=\.\d))"
     r"(?:[.,](?P<decimals>\d+))?"
 )
-_CURRENCY = r"(?:[A-Z]{0,3}[$€£¥₹]|[A-Z]{2,3}|R[mps]\.?)"
+# Widely used ISO 4217 codes. Any other capitals make a code, as in the number plate "AB 123".
+_CURRENCY_CODE = (
+    "AED|ARS|AUD|BDT|BGN|BHD|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|DZD|EGP|ETB|EUR|GBP|GHS|HKD|HUF|IDR|"
+    "ILS|INR|IQD|IRR|ISK|JOD|JPY|KES|KRW|KWD|KZT|LKR|MAD|MXN|MYR|NGN|NOK|NPR|NZD|OMR|PEN|PHP|PKR|"
+    "PLN|QAR|RON|RSD|RUB|SAR|SEK|SGD|THB|TND|TRY|TWD|TZS|UAH|UGX|USD|VND|XAF|XOF|ZAR|RMB"
+)
+_CURRENCY = rf"(?:[A-Z]{{0,3}}[$€£¥₹]|{_CURRENCY_CODE}|R[MPSmps]\.?)"
 _AMOUNT = re.compile(
     rf"(?P<sign>-?)(?:{_CURRENCY} ?)?(?P<inner_sign>-?){NUMBER.pattern}"
-    r"(?: ?(?:%|[$€£¥₹]|[A-Z]{3}))?"
+    rf"(?: ?(?:%|[$€£¥₹]|{_CURRENCY_CODE}))?"
 )
 _TIME = re.compile(r"(,? *(at )?\d?\d:\d\d(:\d\d)? ?([ap]m)?)?", re.IGNORECASE)
 _MEASURE = re.compile(r"(.*\d%?)(?: (?:[a-z][a-z.]*|U\.S\.))(?: [A-Za-z.]+){0,4}")
@@ -90,7 +96,8 @@ def letters_and_digits(text: str) -> str:
 def same_as_printed(first: str, second: str) -> bool:
     """Equal as amounts if both are, as days if both are, and otherwise in letters and digits."""
     amounts = amount_in(first), amount_in(second)
-    if None not in amounts:
+    is_a_code = any(re.fullmatch(r"0\d+", each.strip()) for each in (first, second))  # as 007 is
+    if None not in amounts and not is_a_code:
         return amounts[0] == amounts[1]
     days = days_in(first), days_in(second)
     if all(days):

@@ -34,11 +34,17 @@ def decided_fields(
     if unknown := given.keys() - form.keys():
         raise BdogError(f"The form has no field '{one_line(min(unknown))[:80]}'.")
     decided = {name: fields[name] for name in form if name in confirmed or name in given}
-    for name, text in given.items():
-        decided[name] = _corrected(name, form[name], fields[name], text)
-    for name, answer in decided.items():
-        if answer.text is not None and answer.value is None:
-            raise BdogError(f"{name} is '{answer.text}'. {answer.doubt} Correct it.")
+    try:
+        for name, text in given.items():
+            decided[name] = _corrected(name, form[name], fields[name], text)
+        for name, answer in decided.items():
+            if answer.text is not None and answer.value is None:
+                raise BdogError(f"{name} is '{answer.text}'. {answer.doubt} Correct it.")
+    except BdogError as error:
+        if given.keys() - {name}:
+            again = "No field was changed, so give the other corrections again too."
+            raise BdogError(f"{error.message} {again}") from None
+        raise
     return {name: each.model_copy(update={"reviewer": reviewer}) for name, each in decided.items()}
 
 

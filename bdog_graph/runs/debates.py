@@ -119,12 +119,12 @@ class Debates:
                 header = state.header.model_copy(update={"settings": chosen})
                 await self._reconsider(thread, state, {"header": header})
 
-    async def put_to_audit(self, debate_id: str) -> None:
-        """A finished debate waits for a person once more, to confirm or correct its answer."""
+    async def set_audited(self, debate_id: str, *, is_audited: bool) -> None:
+        """An audited debate waits for a person once more, to confirm or correct its answer."""
         thread = thread_of(debate_id)
         async with self._claimed(thread):
             state = State((await self.snapshots.of(thread)).values)
-            await self._reconsider(thread, state, {"is_audited": True})
+            await self._reconsider(thread, state, {"is_audited": is_audited})
         await self.run(debate_id)
 
     async def _reconsider(self, thread: str, state: State, changes: Update) -> None:

@@ -7,6 +7,7 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from itertools import chain, islice, product
@@ -127,6 +128,16 @@ def _xlsx(path: Path, header: Header) -> Iterator[Record]:
         yield from _under_header(path, header, next(with_header, book.worksheets[0]).values, 1)
     finally:
         book.close()
+
+
+def worksheets_in(path: Path) -> int:
+    """Of a table that `read_table` has read."""
+    if path.suffix.lower() != ".xlsx":
+        return 1
+    import openpyxl
+
+    with closing(openpyxl.load_workbook(path, read_only=True)) as book:
+        return len(book.sheetnames)
 
 
 def _parquet(path: Path, header: Header) -> Iterator[Record]:

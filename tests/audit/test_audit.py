@@ -40,6 +40,7 @@ def test_a_sample_is_drawn_once_decided_and_counted(batch, audit, provider, bdog
     first, *others = waiting(batch(form=FORM))
     assert "only confirms" in resume(first, Decision(action="another_round")).review["error"]
     resume(first, Decision(fields={"count": "4"}))
+    assert audit()["fields"]["count"]["accuracy"] is None
     for each in others:
         resume(each, Decision(fields={"count": "3.0"}))
     colour, count = audit()["fields"].values()
@@ -90,6 +91,45 @@ def test_labels_do_the_same(batch, audit, tmp_path):
     for rows, cause in (("0.png,many", "row 2: count is 'many'"), ("x.png,1", "names none")):
         gold.write_text(f"file,count\n{rows}")
         assert cause in " ".join(audit("--gold", gold).split())
+
+
+@pytest.mark.parametrize(
+    ("field", "said", "corrected"),
+    [({}, "AB 123", "XY 123"), ({}, "7", "007"), ({"choices": ["A", "A-"]}, "A", "A-")],
+)
+def test_a_corrected_code_was_wrong(batch, audit, provider, field, said, corrected):
+    provider.default = filling({"code": said})
+    for each in waiting(batch(form={"code": {"question": "Which?", **field}}, review=["verdict"])):
+        resume(each, Decision(fields={"code": corrected}))
+    assert audit()["fields"]["code"]["accuracy"] == 0
+
+
+def test_labels_judge_rows_that_wait_and_never_go_to_a_namesake(batch, audit, tmp_path):
+    (tmp_path / "photos/sub").mkdir()
+    (tmp_path / "photos/sub/1.png").write_text("no picture")
+    assert len(waiting(batch(form=FORM, review=["verdict"]))) == 10
+    (gold := tmp_path / "gold.csv").write_text("file,count\n0.png,3\nsub/1.png,9\n")
+    found = audit("--gold", gold)
+    assert (found["fields"]["count"]["accuracy"], found["unused"], found["left_out"]) == (1, 1, 1)
+
+
+def test_a_sample_leaves_the_queue_when_the_form_changes(batch, audit):
+    earlier = [row["debate_id"] for row in batch(form=FORM)]
+    audit("--sample", 2)
+    batch(form={"colour": "What colour is it?"})
+    assert {resume(each).status for each in earlier} == {"done"}
+
+
+def test_doubtful_answers_in_a_sample_say_nothing_once_all_doubtful_ones_are_reviewed():
+    sample = [Entry(0.5, False, True, is_sampled=True), Entry(0.9, True, True, is_sampled=True)] * 7
+    found = estimate(sample + [Entry(0.5, False, True), Entry(0.9)] * 13)
+    assert (found.accuracy, found.sheet.accuracy) == (0.5, 1)
+
+
+def test_a_few_reviewed_answers_leave_further_files_uncertain():
+    found = estimate([Entry(0.5, was_right=True, is_right=True)] * 4)
+    assert found.interval == pytest.approx((0.025 ** (1 / 4), 1), abs=2e-4)
+    assert found.sheet.interval == (1, 1)
 
 
 def test_another_threshold_weighs_a_sampled_answer_for_those_it_stands_for():

@@ -179,3 +179,30 @@ def test_a_bad_form_costs_no_call(fill, provider, bdog, tmp_path, picture):
     with pytest.raises(BdogError, match="not both"):
         fill(question="Why?")
     assert provider.count == 0
+
+
+@pytest.mark.parametrize(
+    ("field", "printed", "said", "confidence"),
+    [
+        ({}, "Plate AB 123", "AB 123", 0.95),
+        ({}, "Plate XY 123", "AB 123", 0.5),
+        ({}, "Room 007", "7", 0.5),
+        ({}, "Room 0042", "42", 0.5),
+        ({"type": "date"}, "05/03/2018", "2018-03-05", 0.5),
+        ({"type": "date", "day_first": False}, "05/03/2018", "2018-03-05", 0.5),
+        ({"type": "date", "day_first": True}, "05/03/2018", "2018-03-05", 0.95),
+        ({"type": "number"}, "Due (40.00)", "40.00", 0.5),
+    ],
+)
+def test_a_value_is_sure_only_if_the_print_reads_as_it(provider, field, printed, said, confidence):
+    provider.default = filling({"it": said})
+    form = {"it": {"question": "What?", **field}}
+    result = ask(image=pdf_of(text(printed)), form=form, method="direct", tools=["read"])
+    assert result.fields["it"].confidence == confidence
+
+
+def test_a_refused_correction_says_that_the_others_were_not_taken(fill):
+    waiting = fill(review=["verdict"])
+    refused = resume(waiting.id, Decision(fields={"total": "4x!", "seller": "Quay Books"}))
+    assert "total cannot be '4x!'" in refused.review["error"]
+    assert "give the other corrections again" in refused.review["error"]

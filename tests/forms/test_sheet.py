@@ -64,14 +64,30 @@ def test_a_workbook_is_typed_marked_and_linked(folder, tmp_path, bdog, provider)
     assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (4, 1)
 
 
-def test_python_gets_the_same_batch_and_an_edited_sheet_is_kept(folder, tmp_path, bdog, provider):
+@needs("openpyxl")
+def test_a_workbook_with_a_worksheet_of_the_users_is_kept(folder, tmp_path):
+    import openpyxl
+
+    ask_batch(folder, form=FORM, out=(out := tmp_path / "sheet.xlsx"))
+    book = openpyxl.load_workbook(out)
+    book.create_sheet("Notes")
+    book.save(out)
+    ask_batch(folder, form=FORM, out=out)
+    (copy,) = tmp_path.glob("sheet.*.xlsx")
+    assert "Notes" in openpyxl.load_workbook(copy)
+
+
+@pytest.mark.parametrize("edit", [(",7.0,", ",8.0,"), (",7.0,", ",,"), ("Moonlight", "MoonLight")])
+def test_python_gets_the_same_batch_and_an_edited_sheet_is_kept(
+    folder, tmp_path, bdog, provider, edit
+):
     out = tmp_path / "sheet.csv"
     (row,) = ask_batch(folder, form=FORM, out=out)
     assert (row["date"], row["total"], row["total_confidence"]) == (date(2018, 3, 5), 7, 0.95)
     command = ["batch", folder, "--form", tmp_path / "form.yaml", "--out", out]
     assert "1 of 5 fields in doubt" in bdog(*command).out
     assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (4, 1)
-    out.write_text(out.read_text("utf-8").replace(",7.0,", ",8.0,"), "utf-8")
+    out.write_text(out.read_text("utf-8").replace(*edit), "utf-8")
     bdog(*command)
     assert len(list(tmp_path.glob("sheet*"))) == 2
 

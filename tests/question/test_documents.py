@@ -45,6 +45,21 @@ def test_text_that_cannot_be_seen_is_not_read():
     assert [words for words, _ in page.own_text] == ["Due"]
 
 
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        text("Account 5551") + "0 g 135 690 60 30 re f\n",
+        text("Due") + text("5551", left=102, grey=1),
+        "0 g 50 698 200 6 re f\n" + text("5551").replace("BT", "BT 3 Tr"),
+    ],
+    ids=["blacked out", "white", "laid over a scan"],
+)
+def test_text_is_not_read_because_something_beside_it_can_be_seen(hidden):
+    (page,) = load_file(pdf_of(text("l - 1.5 _", down=300) + hidden))
+    found = [words for words, _ in page.own_text]
+    assert (found[0], "5551" in "".join(found)) == ("l - 1.5 _", False)
+
+
 def test_a_turned_page_has_its_text_where_it_is_shown():
     (page,) = load_file(pdf_of(text("Total"), rotate=90))
     assert page.own_text[0][1][:2] == pytest.approx([700 / 800, 60 / 600], abs=0.01)

@@ -73,7 +73,7 @@ def test_a_chat_client_gets_a_readable_reply_and_a_clean_second_question(client,
     assert reply.startswith("**Answer:** a wagon")
     assert "girl -> holds -> wagon" in reply
     result = client.runs.wait(thread, "bdog", input={"question": "And now?"})["result"]
-    assert result["question"] == {"text": "And now?", "choices": [], "context": "", "images": []}
+    assert {key: part for key, part in result["question"].items() if part} == {"text": "And now?"}
     assert (len(result["rounds"]), result["usage"]["calls"], result["settings"]["rounds"]) == (
         1,
         4,
