@@ -29,7 +29,7 @@ METHODS = [
     "direct,tools=read,image_edge=1024",
     "bdog",
 ]
-FULL_RESOLUTION, AT_FULL_RESOLUTION = "direct,image_edge=2048", 50  # charts only
+FULL_RESOLUTION, AT_FULL_RESOLUTION = "direct,image_edge=2048", 30  # charts only
 TIMED = 12  # questions. Each method answers them again alone, sharing nothing with the others
 KEPT = ("questions", "accuracy", "interval", "unanswered", "against_first_answer")
 
@@ -56,14 +56,14 @@ def run(name, questions, runs):
     nothing = runs / "nothing.jsonl"
     nothing.write_text(json.dumps({"question": "Yes?", "choices": ["yes", "no"], "answer": "A"}))
     start_up = processor_seconds(nothing, runs / "start-up", "direct")
-    seconds = {
-        method: processor_seconds(questions, runs / method, method, *metric, "--limit", TIMED)
-        for method in [*METHODS, *([FULL_RESOLUTION] if name == "charts" else [])]
-    }
+    counts = dict.fromkeys(METHODS, TIMED)
     if name == "charts":
-        limit = ("--limit", AT_FULL_RESOLUTION)
-        evaluate(questions, runs / FULL_RESOLUTION, [FULL_RESOLUTION], *metric, *limit)
-    return {method: round((each - start_up) / TIMED, 2) for method, each in seconds.items()}
+        counts[FULL_RESOLUTION] = AT_FULL_RESOLUTION
+    seconds = {}
+    for method, count in counts.items():
+        whole = processor_seconds(questions, runs / method, method, *metric, "--limit", count)
+        seconds[method] = round((whole - start_up) / count, 2)
+    return seconds
 
 
 def figures_of(by_method):
