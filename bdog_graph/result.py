@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
@@ -31,6 +32,7 @@ REVIEW_ACTIONS = {
     "approve": "approves",
     "another_round": "asks for another round",
     "stop": "stops it",
+    "answer": "corrects it",
 }
 
 
@@ -133,10 +135,16 @@ class FirstAnswer(BaseModel):
     readings: list[Reading]
 
 
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
 class Review(BaseModel):
     """A decision that a person took."""
 
-    point: ReviewPoint | Literal["audit"]
+    point: ReviewPoint | Literal["audit", "correction"]
+    request: str | None = None  # the id of the request that it answered
+    time: str | None = None  # in ISO format. Format 1 did not keep it
     round: int
     reviewer: str
     action: Literal["approve", "another_round", "stop", "answer"]

@@ -10,6 +10,7 @@ CHROMIUM = os.environ.get("BDOG_TEST_CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
 MARKUP = '<img src=x onerror="window.ran=1"></text></script><script>window.ran=1</script>'
+PATIENCE = 60_000  # milliseconds
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -20,13 +21,13 @@ def open_page(**options):
         pytest.skip("needs Chromium")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
-        page, errors = browser.new_page(**options), []
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: errors.append(error.message))
-        yield page
+        context, errors = browser.new_context(**options), []
+        context.set_default_timeout(PATIENCE)
+        context.on("weberror", lambda event: errors.append(event.error.message))
+        yield context.new_page()
         assert errors == []
         browser.close()
 

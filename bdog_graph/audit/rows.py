@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
+from itertools import takewhile
 
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer, Fields
@@ -38,7 +39,8 @@ def row_of(file: str, result: Result) -> Row | None:
     request, form = result.review or {}, result.question.fields
     if result.status != "done" and not request.get("final"):
         return None
-    before = [review for review in result.reviews if review.point != "audit"]
+    # A correction that follows an audit's decision mends that decision, and is part of the audit.
+    before = list(takewhile(lambda review: review.point != "audit", result.reviews))
     machine = {
         name: each for review in result.reviews[::-1] for name, each in review.proposed.items()
     }
@@ -61,7 +63,7 @@ def row_of(file: str, result: Result) -> Row | None:
         reviewed = {ONLY_FIELD} if was_judged else set()
     is_overwritten = any(review.answer and not review.proposed for review in before)
     is_decided = len(before) < len(result.reviews)
-    machine = ({} if is_overwritten else now) | machine
+    machine = {} if is_overwritten else now | machine
     awaits_audit = request.get("point") == "audit"
     return Row(
         *(file, result.id, form, machine, now, reviewed),

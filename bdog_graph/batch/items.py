@@ -71,12 +71,12 @@ class Items:
 
         self.skipped, self.hidden = [], 0
         for folder, folders, files in os.walk(self.source, onerror=refuse):
-            folders[:] = sorted((name for name in folders if not _is_hidden(name)), key=_naturally)
+            folders[:] = sorted((name for name in folders if not _is_hidden(name)), key=naturally)
             within = Path(folder).relative_to(self.source)
             self.skipped += [
                 (within / n).as_posix() for n in folders if Path(folder, n).is_symlink()
             ]
-            for path in (Path(folder, name) for name in sorted(files, key=_naturally)):
+            for path in (Path(folder, name) for name in sorted(files, key=naturally)):
                 special = path.exists() and not path.is_file()
                 if _is_hidden(path.name):
                     self.hidden += 1
@@ -123,7 +123,7 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
 
-def _naturally(name: str) -> list[str | int]:
+def naturally(name: str) -> list[str | int]:
     """So that 2.jpg comes before 10.jpg."""
     parts = re.split(r"([0-9]+)", name.casefold())
     return [*(int(part) if index % 2 else part for index, part in enumerate(parts)), -1, name]

@@ -14,6 +14,7 @@ from bdog_graph.batch.columns import Columns, FormColumns
 from bdog_graph.batch.items import Item, Items
 from bdog_graph.batch.line import Line
 from bdog_graph.batch.sheet import Sheet
+from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.methods.choosing import file_digests
 from bdog_graph.models.gateway import Gateway
@@ -24,9 +25,10 @@ from bdog_graph.result import Result
 from bdog_graph.runs.debates import Debates, open_debates
 from bdog_graph.runs.locks import claim
 from bdog_graph.runs.many import run_many
+from bdog_graph.runs.remote import RemoteDebates, open_remote
 from bdog_graph.runs.storage import home
 from bdog_graph.runs.tally import Tally
-from bdog_graph.runs.task import Task, origin_of, thread_of
+from bdog_graph.runs.task import Task, origin_of
 from bdog_graph.settings import (
     NO_BEARING_ON_ANSWERS,
     WHEN_TO_REVIEW,
@@ -54,15 +56,18 @@ async def run_batch(
     meter: Meter,
     at_once: int,
     report: Callable[[Tally], None],
+    server: str | None = None,
 ) -> Tally:
     gateway = Gateway(meter=meter)
     overrides = settings.model_dump(include={*_PATIENCE, "cache"})
-    async with open_debates(gateway, **overrides) as debates:
+    opening = open_remote(server, meter) if server else open_debates(gateway, **overrides)
+    async with opening as debates:
+        owner = await debates.user() if isinstance(debates, RemoteDebates) else LOCAL_OWNER
         with claim(home(), _named(str(sheet.path.resolve()))):
-            batch = _Batch(items, sheet, settings, debates, Tally(0, meter), report)
+            batch = _Batch(items, sheet, settings, debates, owner, Tally(0, meter), report)
             await batch.survey()
             if batch.has_work:
-                await gateway.prepare(models_named(settings))
+                await gateway.prepare([] if server else models_named(settings))
                 try:
                     await run_many(batch.jobs(), batch.answer, at_once)
                 finally:
@@ -76,7 +81,8 @@ class _Batch:
         items: Items,
         sheet: Sheet,
         settings: Settings,
-        debates: Debates,
+        debates: Debates | RemoteDebates,
+        owner: str,
         tally: Tally,
         report: Callable[[Tally], None],
     ) -> None:
@@ -84,6 +90,7 @@ class _Batch:
         self._sheet = sheet
         self._settings = settings
         self._debates = debates
+        self._owner = owner
         self.tally = tally
         self._report = report
         self._to_do: dict[str, Line] = {}  # by debate
@@ -95,7 +102,7 @@ class _Batch:
 
     async def survey(self) -> None:
         """Write what is known already. That also tries the file before any call is paid for."""
-        ids = _Ids(self._settings)
+        ids = _Ids(self._settings, self._owner)
         for item in self._items:
             path = next((each for each in item.images if isinstance(each, Path)), None)
             line = Line(item.file, path, carried=item.carried)
@@ -134,7 +141,7 @@ class _Batch:
         result = await self._debates.get(debate_id)
         line.take(result)
         origin = origin_of([line.file], self._sheet.path)
-        await self._debates.catalogue.relabel(thread_of(debate_id), origin)
+        await self._debates.relabel(debate_id, origin)
         self.tally.meter.add(result.usage)
         return result.status in ("done", "waiting") and not self._review_has_changed(result)
 
@@ -147,7 +154,7 @@ class _Batch:
 
     def jobs(self) -> Iterator[tuple[str, Item, Question]]:
         """Named afresh, so that a file or row that has changed since is left for next time."""
-        ids, files = _Ids(self._settings), {line.file for line in self._to_do.values()}
+        ids, files = _Ids(self._settings, self._owner), {line.file for line in self._to_do.values()}
         for item in self._items:
             if self.tally.stopped_by:
                 return
@@ -191,7 +198,14 @@ class _Batch:
         pictures, origin = await load_all(item.images), origin_of([item.file], self._sheet.path)
         try:
             return await self._debates.start(
-                Task(debate_id, question, pictures, self._settings, origin=origin)
+                Task(
+                    debate_id,
+                    question,
+                    pictures,
+                    self._settings,
+                    origin=origin,
+                    sources=item.images,
+                )
             )
         except BdogError as error:
             if error.kind != "input" or not await self._debates.has(debate_id):
@@ -206,7 +220,7 @@ class _Ids:
     no work.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, owner: str) -> None:
         chosen = settings.model_dump(
             exclude=NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | _PATIENCE, exclude_defaults=True
         )
@@ -215,6 +229,8 @@ class _Ids:
             chosen["tools"] = settings.tools
         files = file_digests(settings) | ({} if settings.prompts else {"prompts": None})
         self._common = [chosen, {name: digest for name, digest in files.items() if digest}]
+        if owner != LOCAL_OWNER:  # two users of a server may ask the same of the same file
+            self._common.append({"owner": owner})
         self._taken: set[str] = set()
 
     def of(self, item: Item, question: Question) -> str:

@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(asking.ask)
 app.command()(asking.resume)
+app.command()(asking.correct)
 app.command("list")(stored.list_debates)
 app.command()(stored.show)
 app.command()(stored.delete)

@@ -89,6 +89,9 @@ def resume(
         Option(metavar="NAME=VALUE", help="Correct a field, and confirm the rest. Repeatable."),
     ] = None,
     decision: Annotated[Path | None, Option(metavar="FILE", help="A decision, as JSON.")] = None,
+    request: Annotated[
+        str | None, Option(metavar="ID", help="Decide only if this request is the one that waits.")
+    ] = None,
     failed: Annotated[bool, Option("--failed", help="Resume every debate that failed.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -108,12 +111,30 @@ def resume(
         sent = {
             "fields": {name.strip(): text for name, _, text in (f.partition("=") for f in field)}
         }
-    result = _resume(debate_id, parse_file(decision, parse_json) if decision else sent)
+    sent = parse_file(decision, parse_json) if decision else sent
+    if request and isinstance(sent, dict):
+        sent["request"] = request
+    result = _resume(debate_id, sent)
     if result.review and result.review["error"] and (sent or decision):
         if as_json:
             print_json(result.model_dump(mode="json"))
         raise BdogError(f"{result.review['error']} The debate is still waiting.")
     _conclude(result if sent or decision else _reviewed(result), as_json)
+
+
+def correct(
+    debate_id: options.Id,
+    answer: Annotated[str, Option(metavar="TEXT", help='The right answer, or "not shown".')],
+    field: Annotated[str | None, Option(metavar="NAME", help="Of a form.")] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Change the answer of a debate that has ended. Its record keeps both."""
+    from bdog_graph.cli.stored import with_debates
+    from bdog_graph.review.decision import default_reviewer, read_decision
+
+    given = {"fields": {field: answer}} if field else {"answer": answer}
+    decision = read_decision({"reviewer": default_reviewer(), **given})
+    _conclude(with_debates(lambda debates: debates.correct(debate_id, decision)), as_json)
 
 
 def _resume(debate_id: str, decision: Any = None) -> Result:
@@ -141,7 +162,7 @@ def _reviewed(result: Result) -> Result:
 
 def _resume_failed(as_json: bool) -> NoReturn:
     from bdog_graph.cli.stored import stored_entries, stored_results
-    from bdog_graph.views.terminal import list_view
+    from bdog_graph.views.listing import list_view
 
     results, failed = [], stored_entries(status="failed")
     for stored in stored_results(failed):
@@ -161,7 +182,9 @@ def _resume_failed(as_json: bool) -> NoReturn:
             for entry in failed
             if (result := now.get(entry.id))
         ]
-        out.print(list_view(entries) if entries else "No debate has failed.")
+        out.print(
+            list_view(entries, out.width) if entries else "No debate has failed.", soft_wrap=True
+        )
     raise Exit(FAILED if any(result.status == "failed" for result in results) else 0)
 
 

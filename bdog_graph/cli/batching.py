@@ -33,6 +33,7 @@ def batch(
     rate: options.Rate = None,
     budget_tokens: options.BudgetTokens = None,
     budget_usd: options.BudgetUsd = None,
+    server: options.Server = None,
     model: options.Model = None,
     rounds: options.Rounds = None,
     debaters: options.Debaters = None,
@@ -49,6 +50,7 @@ def batch(
     from bdog_graph.views.batch import batch_view
     from bdog_graph.views.progress_bar import ProgressBar
 
+    options.check_server(server, rate)
     items = Items(source.expanduser(), question or [], choice, context, form)
     asked = options.settings_from(
         assignments,
@@ -62,16 +64,16 @@ def batch(
         seed=seed,
         cache=cache or None,
     )
-    settings = resolved(asked, gateway_for(None))
+    settings = asked if server else resolved(asked, gateway_for(None))
     sheet = sheet_for(items, file.expanduser(), settings)
-    report(f"Model: {', '.join(models_named(settings))}", "dim")
+    report(f"Model: {', '.join(models_named(settings)) or 'the default of the server'}", "dim")
     meter = Meter(rate, budget_tokens, budget_usd)
     at_once = options.at_once(concurrency, models_named(settings))
     with ProgressBar(err) as bar:
-        tally = run(run_batch(items, sheet, settings, meter, at_once, bar), bar.interrupted)
+        tally = run(run_batch(items, sheet, settings, meter, at_once, bar, server), bar.interrupted)
     if stopped := tally.stopped_by:
         report(f"Stopped: {stopped} What is done is saved.")
-    out.print(batch_view(sheet, tally, items, settings), soft_wrap=True)
+    out.print(batch_view(sheet, tally, items, settings, server), soft_wrap=True)
     broke_off = stopped is not None and stopped.kind != "budget"
     raise Exit(FAILED if broke_off or tally.statuses["failed"] else 0)
 

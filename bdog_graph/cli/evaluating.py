@@ -9,7 +9,6 @@ from typer import Argument, Exit, Option
 
 from bdog_graph.cli import options
 from bdog_graph.cli.output import FAILED, err, out, print_json, report, run
-from bdog_graph.errors import BdogError
 
 
 def evaluate(
@@ -46,9 +45,7 @@ def evaluate(
             help="Suggest a review threshold for this accuracy.  [default: 0.8, 0.9 and 0.95]",
         ),
     ] = None,
-    server: Annotated[
-        str | None, Option(metavar="URL", help="Run the debates on this LangGraph server.")
-    ] = None,
+    server: options.Server = None,
     experiment: Annotated[
         bool, Option("--experiment", help="Also record the results in LangSmith.")
     ] = False,
@@ -72,8 +69,7 @@ def evaluate(
     from bdog_graph.views.report import write_report
     from bdog_graph.views.scores import evaluation_view
 
-    if server and (rate or not server.startswith(("http://", "https://"))):
-        raise BdogError("--server takes an http(s) address, and no --rate: lower --concurrency.")
+    options.check_server(server, rate)
     if experiment:
         require_key()
     common = options.settings_from(

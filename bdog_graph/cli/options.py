@@ -40,6 +40,9 @@ Concurrency = Annotated[
     int | None,
     Option(metavar="N", min=1, max=1024, help="Questions at once.  [default: 8; 16 for local:]"),
 ]
+Server = Annotated[
+    str | None, Option(metavar="URL", help="Run the debates on this LangGraph server.")
+]
 Rate = Annotated[float | None, Option(metavar="N", min=0.1, help="Model calls a minute, at most.")]
 BudgetTokens = Annotated[
     int | None, Option(metavar="N", min=1, help="Stop after this many tokens.")
@@ -87,3 +90,8 @@ def at_once(concurrency: int | None, models: Iterable[str]) -> int:
     from bdog_graph.models.profiles import questions_at_once
 
     return concurrency or questions_at_once(models)
+
+
+def check_server(server: str | None, rate: float | None) -> None:
+    if server is not None and (rate or not server.startswith(("http://", "https://"))):
+        raise BdogError("--server takes an http(s) address, and no --rate: lower --concurrency.")

@@ -41,7 +41,7 @@ def prompt_for_decision(result: Result, earlier: Decision | None) -> Decision | 
         err.print(review_view(result), commands)
     else:
         report(request["error"], "red")
-    draft: dict[str, Any] = {"edits": [], "guidance": "", "fields": {}}
+    draft: dict[str, Any] = {"request": request["id"], "edits": [], "guidance": "", "fields": {}}
     draft |= (
         {"edits": list(earlier.edits), "guidance": earlier.guidance, "fields": dict(earlier.fields)}
         if earlier

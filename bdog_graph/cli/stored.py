@@ -40,13 +40,14 @@ def list_debates(
     as_json: options.AsJson = False,
 ) -> None:
     """List the stored debates, the latest first."""
-    from bdog_graph.views.terminal import list_view
+    from bdog_graph.runs.index import batch_name
+    from bdog_graph.views.listing import list_view
 
-    entries = stored_entries(limit, status=status, search=search, batch=batch)
+    entries = stored_entries(limit, status=status, search=search, batch=batch and batch_name(batch))
     if as_json:
         print_json([result.model_dump(mode="json") for result in stored_results(entries)])
     else:
-        out.print(list_view(entries) if entries else "No debates.")
+        out.print(list_view(entries, out.width) if entries else "No debates.", soft_wrap=True)
 
 
 def show(

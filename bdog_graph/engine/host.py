@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from langgraph.store.base import BaseStore
 
 from bdog_graph.engine.owners import LOCAL_OWNER
-from bdog_graph.engine.state import Origin, State
+from bdog_graph.engine.state import State
 from bdog_graph.limits import MAX_ROUNDS
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.images import ImageSource, Picture
@@ -24,7 +24,6 @@ class Terms:
     settings: Settings
     id: str | None = None  # with none, the debate goes by its thread's id
     owner: str = LOCAL_OWNER
-    origin: Origin = field(default_factory=Origin)
     may_name_stored_pictures: bool = False  # by hash; only where `owner` is known to be the caller
 
 

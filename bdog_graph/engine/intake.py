@@ -10,7 +10,6 @@ import json
 import logging
 import uuid
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 
@@ -21,18 +20,20 @@ from langgraph.store.base import BaseStore
 
 from bdog_graph.blueprint.edits import Rejected, fit
 from bdog_graph.blueprint.graph import Blueprint, without_checks
+from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.chat import question_in
 from bdog_graph.engine.flow import Flow
 from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.pictures import load_own_text, load_pictures, save_pictures
-from bdog_graph.engine.state import Header, Json, Update
+from bdog_graph.engine.state import Header, Json, Origin, Update
 from bdog_graph.errors import BdogError, missing_extra
+from bdog_graph.limits import MAX_PAGES, MAX_TEXT_LENGTH
 from bdog_graph.models.messages import images_in, without_images
 from bdog_graph.question.form import form_in
 from bdog_graph.question.images import ImageSource, Picture, referred_to
 from bdog_graph.question.loading import require_few_enough
 from bdog_graph.question.question import Question
-from bdog_graph.result import FORMAT
+from bdog_graph.result import FORMAT, now
 from bdog_graph.settings import Settings, require_fit_for_forms, with_changes
 from bdog_graph.templates import load_prompts
 from bdog_graph.tools.registry import READ
@@ -72,14 +73,14 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
         settings=settings,
         version=VERSION,
         prompts_hash=prompts.hash,
-        created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        created=now(),
     )
     # An image left in a message would be stored again at every step. A parent graph has its own
     # copy of the messages, and is handed back only those that are still here at the end.
     lighter = [without_images(message) for message in messages if images_in(message)]
     return {
         "header": header,
-        "origin": terms.origin,
+        "origin": _origin_in(given),
         "by_chat": by_chat,
         "owner": terms.owner,
         "inline_images": {each.hash: each for each in new_pictures if runtime.store is None},
@@ -119,9 +120,12 @@ def _say_how_to_install() -> None:
     logging.getLogger("bdog_graph").warning(cause.message)
 
 
-def input_for(question: Question, images: list[str], start_from: Blueprint | None) -> Json:
+def input_for(
+    question: Question, images: list[str], start_from: Blueprint | None, origin: Origin
+) -> Json:
     """The input that asks this question. Each image is a data URL or a `Picture.reference`."""
     given: Json = {"context": question.context, "images": images}
+    given |= {"file_names": origin.files, "batch": origin.batch}
     if question.form:
         given["form"] = question.model_dump(exclude_none=True)["form"]
     else:
@@ -144,6 +148,16 @@ def _question_in(given: Json, *, by_chat: bool) -> tuple[Question, list[ImageSou
     if not isinstance(sources, list):
         raise BdogError("images is a list of data URLs.")
     return question, list(sources)
+
+
+def _origin_in(given: Json) -> Origin:
+    files, batch = given.get("file_names") or [], given.get("batch") or ""
+    if not (isinstance(files, list) and all(isinstance(each, str) for each in (*files, batch))):
+        raise BdogError("file_names is a list of texts, and batch is a text.")
+    return Origin(
+        files=[one_line(name[:MAX_TEXT_LENGTH]) for name in files[:MAX_PAGES]],
+        batch=one_line(batch[:MAX_TEXT_LENGTH]) or None,
+    )
 
 
 def _first_graph(

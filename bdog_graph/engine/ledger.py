@@ -10,15 +10,31 @@ from __future__ import annotations
 import asyncio
 
 from langgraph.store.base import BaseStore
+from pydantic import BaseModel
 
 from bdog_graph.engine.owners import label_of
-from bdog_graph.result import Call
+from bdog_graph.result import Call, now
 
 LEDGERS = ("bdog", "ledgers")
+_RETRY = "retry"
 
 
 def ledger_namespace(thread: str) -> tuple[str, ...]:
     return (*LEDGERS, label_of(thread))
+
+
+class Retry(BaseModel):
+    """A thread's latest call that is being tried again, for whoever watches the debate."""
+
+    cause: str
+    attempt: int
+    attempts: int
+    time: str
+
+
+async def last_retry(store: BaseStore, thread: str) -> Retry | None:
+    item = await asyncio.to_thread(store.get, ledger_namespace(thread), _RETRY)
+    return Retry.model_validate(item.value) if item else None
 
 
 class Ledger:
@@ -51,3 +67,8 @@ class Ledger:
         # A node whose first reply is accepted is about to be checkpointed, and needs no write.
         if len(self.calls) > 1 or not call.accepted:
             await self.write(self.calls)
+
+    async def note_retry(self, cause: str, attempt: int, attempts: int) -> None:
+        if self._store:
+            value = Retry(cause=cause, attempt=attempt, attempts=attempts, time=now()).model_dump()
+            await asyncio.to_thread(self._store.put, self._place[0], _RETRY, value, index=False)

@@ -28,7 +28,7 @@ def picture_namespace(owner: str) -> tuple[str, ...]:
     return (*IMAGES, label_of(owner))
 
 
-def _derived_namespace(owner: str, image_hash: str) -> tuple[str, ...]:
+def derived_namespace(owner: str, image_hash: str) -> tuple[str, ...]:
     return (*DERIVED, label_of(owner), image_hash.removeprefix(HASH_PREFIX))
 
 
@@ -40,15 +40,15 @@ async def save_pictures(store: BaseStore, owner: str, pictures: Iterable[Picture
             store.put, picture_namespace(owner), picture.hash, value, index=False
         )
         if picture.original:
-            place = _derived_namespace(owner, picture.hash), _ORIGINAL
+            place = derived_namespace(owner, picture.hash), _ORIGINAL
             await asyncio.to_thread(store.put, *place, {"base64": picture.original}, index=False)
         if picture.own_text:
-            place = _derived_namespace(owner, picture.hash), _OWN_TEXT
+            place = derived_namespace(owner, picture.hash), _OWN_TEXT
             await asyncio.to_thread(store.put, *place, {"lines": picture.own_text}, index=False)
 
 
 async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) -> list[Line]:
-    item = await _get(store, _derived_namespace(owner, image_hash), _OWN_TEXT)
+    item = await _get(store, derived_namespace(owner, image_hash), _OWN_TEXT)
     return item["lines"] if item else []
 
 
@@ -62,7 +62,7 @@ async def load_pictures(
             raise BdogError("An image of this question is no longer in the store.")
         picture = Picture(item["mime_type"], item["base64"])
         if with_originals and (
-            original := await _get(store, _derived_namespace(owner, image_hash), _ORIGINAL)
+            original := await _get(store, derived_namespace(owner, image_hash), _ORIGINAL)
         ):
             picture = replace(picture, original=original["base64"])
         pictures.append(picture)
@@ -77,7 +77,7 @@ async def derived(
     make: Callable[[], Awaitable[dict[str, Any]]],
 ) -> dict[str, Any]:
     """What `make` gives, made once for a picture however many debates ask for it."""
-    namespace = _derived_namespace(owner, image_hash)
+    namespace = derived_namespace(owner, image_hash)
     async with _being_made.setdefault(
         (asyncio.get_running_loop(), namespace, name), asyncio.Lock()
     ):

@@ -29,6 +29,10 @@ class Input(TypedDict, total=False):
         Json | str, Field(description="Typed questions by name, in place of one."), EphemeralValue
     ]
     start_from: Annotated[Json, Field(description="A ready-made blueprint."), EphemeralValue]
+    file_names: Annotated[
+        list[str], Field(description="Of the pictures, for finding the debate."), EphemeralValue
+    ]
+    batch: Annotated[str, Field(description="The batch to list it under."), EphemeralValue]
     messages: Annotated[list[AnyMessage], add_messages]
 
 

@@ -181,7 +181,8 @@ class Step:
 
     async def send(self, request: Request, read: Callable[[Reply], T]) -> T:
         await self.ledger.open()
-        caller = Caller(self.settings, await self.prompts(), self.ledger.record, self._cache)
+        prompts, ledger = await self.prompts(), self.ledger
+        caller = Caller(self.settings, prompts, ledger.record, ledger.note_retry, self._cache)
         return await self.host.gateway.ask(request, read, caller)
 
     @cached_property

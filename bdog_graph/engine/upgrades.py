@@ -7,6 +7,7 @@ naming the format that the debate began in. So an upgrade must leave newer value
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from hashlib import sha256
 from typing import Any
 
 from bdog_graph.errors import BdogError
@@ -38,6 +39,9 @@ def _from_1(values: Values) -> Values:
     # method for a debate with rounds still to come.
     if header["method"] not in ("bdog", "adaptive", "graph-only"):
         changes["blueprint"] = None
+    if (request := values.get("pending_review")) and "id" not in request:
+        asked = f"{header['id']} {header['created']} {len(values['reviews'])} {request['point']}"
+        changes["pending_review"] = request | {"id": sha256(asked.encode()).hexdigest()[:12]}
     return {**values, **changes}
 
 

@@ -7,12 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from langgraph_sdk import get_client
-
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.folder import Folder
 from bdog_graph.evaluation.plan import Plan
-from bdog_graph.evaluation.remote import Remote, authorization
+from bdog_graph.evaluation.remote import Remote
 from bdog_graph.evaluation.runner import Runner
 from bdog_graph.evaluation.scores import Score
 from bdog_graph.files import storage_errors
@@ -20,6 +18,7 @@ from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
 from bdog_graph.runs.debates import open_debates
 from bdog_graph.runs.locks import claim
+from bdog_graph.runs.remote import open_remote
 from bdog_graph.runs.tally import Tally
 from bdog_graph.settings import models_named
 
@@ -45,8 +44,8 @@ async def evaluate(
             folder.begin(plan.manifest)
         runner = Runner(plan, folder, meter, report)
         if runner.has_work and server:
-            async with get_client(url=server, api_key=None, headers=authorization()) as client:
-                await runner.run(Remote(client, folder, meter).answer, at_once)
+            async with open_remote(server) as remote:
+                await runner.run(Remote(remote, folder, meter).answer, at_once)
         elif runner.has_work:
             gateway = Gateway(meter=meter)
             await gateway.prepare({m for s in plan.methods.values() for m in models_named(s)})

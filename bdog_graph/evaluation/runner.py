@@ -91,7 +91,8 @@ class Runner:
     async def _attempt(self, row: Row, label: str, answer: Answerer) -> Outcome:
         settings, graphs = self._plan.methods[label], self._plan.blueprints
         try:
-            pictures = await load_all(self._plan.dataset.images(row))
+            images = self._plan.dataset.images(row)
+            pictures = await load_all(images)
         except BdogError as error:
             return outcome_of(
                 row, label, "failed", error={"kind": "image", "message": error.message}
@@ -99,7 +100,9 @@ class Runner:
         start_from, source = None, None
         if has_graph(settings.method):
             start_from, source = graphs.for_row(row) if graphs else (None, OWN)
-        task = Task(debate_id(label, row.id), row.question, pictures, settings, start_from)
+        task = Task(
+            debate_id(label, row.id), row.question, pictures, settings, start_from, sources=images
+        )
         try:
             return judge(row, label, await answer(task), source, self._plan.manifest.metric)
         except BdogError as error:

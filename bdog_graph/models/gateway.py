@@ -42,6 +42,7 @@ class Caller:
     settings: Settings
     prompts: Prompts
     record: Callable[[Call], Awaitable[None]]  # hears of every reply, usable or not
+    retrying: Callable[[str, int, int], Awaitable[None]]  # why, which attempt is next, of how many
     cache: ReplyCache | None = None
 
 
@@ -100,7 +101,7 @@ class Gateway:
             try:
                 reply = await self._send(request, caller, room, complaint)
             except Exception as error:
-                await _wait_or_raise(error, request.spec, tries, last=last)
+                await _wait_or_raise(error, request.spec, tries, caller)
                 continue
             call = reply.as_call(request.name, request.spec, time.monotonic() - started)
             try:
@@ -189,15 +190,17 @@ class Gateway:
         return chat
 
 
-async def _wait_or_raise(error: Exception, spec: str, tries: int, *, last: bool) -> None:
+async def _wait_or_raise(error: Exception, spec: str, tries: int, caller: Caller) -> None:
+    attempts = caller.settings.attempts
     failure = failures.classify(error, spec)
     # Rate limits are counted by the minute, and five tries should outlast one.
     first = _FIRST_WAIT * (10 if failures.is_rate_limit(error) else 1)
     backoff = min(first * 2 ** (tries - 1) * random.uniform(1, 1.5), _LONGEST_WAIT)
     wait = failures.requested_wait(error) or backoff
-    if last or failure.kind != failures.TRANSIENT or wait > _LONGEST_WAIT:
+    if tries >= attempts or failure.kind != failures.TRANSIENT or wait > _LONGEST_WAIT:
         raise failure from None
     _log.info("%s Trying again in %.1f s.", failure, wait)
+    await caller.retrying(failure.message, tries + 1, attempts)
     await asyncio.sleep(wait)
 
 

@@ -48,6 +48,8 @@ class Decision(BaseModel):
     """The final answer: a letter, an option's text, or free text."""
     fields: dict[str, Annotated[_Said | None, BeforeValidator(_as_text)]] = {}
     """For a form: a field's right value, or null if it is not shown. The others are confirmed."""
+    request: Name | None = None
+    """The `id` of the request that this answers. If that no longer stands, this is refused."""
     reviewer: Name | None = None
     """Who decides. A server with tokens records the token's owner instead."""
 
@@ -59,7 +61,7 @@ def default_reviewer() -> str:
     return "reviewer"
 
 
-def read_decision(sent: object, asked: str) -> Decision:
+def read_decision(sent: object, asked: str = ACCEPT) -> Decision:
     """`asked` is the name of the action under review, which gives "reject" its meaning."""
     if isinstance(sent, Decision):
         return sent
@@ -67,8 +69,7 @@ def read_decision(sent: object, asked: str) -> Decision:
         decisions = sent["decisions"]
         if not (isinstance(decisions, list) and len(decisions) == 1):
             raise BdogError("Send a list of exactly one decision.")
-        signed = {"reviewer": sent["reviewer"]} if "reviewer" in sent else {}
-        sent = {**signed, **decisions[0]} if isinstance(decisions[0], dict) else None
+        sent = {**_envelope(sent), **decisions[0]} if isinstance(decisions[0], dict) else None
     if not isinstance(sent, dict):
         raise BdogError(
             'A decision is a JSON object, such as {"decisions": [{"type": "approve"}]}.'
@@ -79,8 +80,23 @@ def read_decision(sent: object, asked: str) -> Decision:
         raise BdogError(f"The decision is not valid: {describe_invalid(error)}.") from None
 
 
+def request_named(sent: object) -> str | None:
+    """The request that a decision in any shape answers, even if it is otherwise not valid."""
+    if not isinstance(sent, dict):
+        return None
+    inner = sent.get("decisions")
+    named = (request_named(inner[0]) if isinstance(inner, list) and inner else None) or sent.get(
+        "request"
+    )
+    return named if isinstance(named, str) else None
+
+
+def _envelope(sent: dict[str, Any]) -> dict[str, Any]:
+    return {name: sent[name] for name in ("reviewer", "request") if name in sent}
+
+
 def _from_inbox(sent: dict[str, Any], asked: str) -> dict[str, Any]:
-    signed = {"reviewer": sent.get("reviewer")}
+    signed = _envelope(sent)
     match sent:
         case {"type": "approve"}:
             return signed

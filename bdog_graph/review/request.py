@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from typing import Literal
 
 from pydantic_core import to_jsonable_python
@@ -56,6 +57,8 @@ def review_request(state: State, error: str | None = None) -> Json:
     to_review = fields_to_review(state, point)
     grounds = [each for name in to_review for each in fields[name].grounds]
     details = {
+        # After a decision that was not valid, the same request is put again.
+        "id": state.pending_review["id"] if state.pending_review else secrets.token_hex(6),
         "point": point,
         "round": state.rounds_finished,
         "final": is_final(state),

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Literal
 
 from bdog_graph.engine.flow import FINISH, Flow, Route
-from bdog_graph.engine.state import State, required
+from bdog_graph.engine.state import State, Update, required
 from bdog_graph.review.nodes import await_review, request_review
 from bdog_graph.review.request import is_final, point_due
+from bdog_graph.settings import WHEN_TO_REVIEW, Settings
 
 
 def add_review(flow: Flow, *, before: str | None = None, on_stop: str | None = None) -> Flow:
@@ -47,3 +48,16 @@ def add_review(flow: Flow, *, before: str | None = None, on_stop: str | None = N
     onward = dict.fromkeys(filter(None, ("await_review", FINISH, before, on_stop)))
     flow.routes["await_review"] = Route(after_decision, tuple(onward))
     return flow
+
+
+def withdrawal(changes: Update) -> tuple[Update, str]:
+    """An update, and the node to write it as, after which a run decides afresh whether to wait."""
+    return changes | {"pending_review": None, "result": None}, "request_review"
+
+
+def reviewed_as(state: State, settings: Settings) -> Update:
+    """What makes a final answer wait as these settings say. Nothing, once it is reviewed."""
+    if not is_final(state) or state.reviews:
+        return {}
+    chosen = state.settings.model_copy(update=settings.model_dump(include=WHEN_TO_REVIEW))
+    return {"header": state.header.model_copy(update={"settings": chosen})}

@@ -31,6 +31,10 @@ class Catalogue:
         async for entry in self._index.find(**wanted):
             yield entry
 
+    async def get(self, thread: str) -> Entry | None:
+        await self.catch_up(thread)
+        return await self._index.get(thread)
+
     async def catch_up(self, only: str | None = None) -> None:
         """`only` is one thread's id."""
         marks = [*(await self._saver.aside(self._saver.unindexed, only)).items()]
@@ -43,8 +47,7 @@ class Catalogue:
 
     async def relabel(self, thread: str, origin: Origin) -> None:
         """A batch that finds a row already answered lists that debate under its own name."""
-        await self.catch_up(thread)
-        entry = await self._index.get(thread)
+        entry = await self.get(thread)
         if entry and (entry.files, entry.batch) != (origin.files, origin.batch):
             await self._index.put([entry.model_copy(update=dict(origin))])
 
@@ -67,6 +70,6 @@ class Catalogue:
             cause = error if isinstance(error, BdogError) else invalid_state(snapshot)
             return entry.model_copy(update={"problem": one_line(cause.message)})
         earlier = await self._index.get(thread)
-        if earlier and earlier.batch and earlier.created == entry.created:  # it may be relabelled
+        if earlier and earlier.created == entry.created:  # it may be relabelled
             return entry.model_copy(update={"files": earlier.files, "batch": earlier.batch})
         return entry

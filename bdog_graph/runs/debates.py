@@ -8,15 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import langsmith
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
+from bdog_graph.engine.flow import FINISH
 from bdog_graph.engine.host import Host, Terms
-from bdog_graph.engine.intake import input_for
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import load_pictures
-from bdog_graph.engine.state import Json, State, Update, as_stored
+from bdog_graph.engine.state import Json, Origin, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.methods.registry import CUSTOM, METHODS, Method, graph_for, method_named
@@ -24,14 +23,17 @@ from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
 from bdog_graph.question.images import Picture
 from bdog_graph.result import Result
-from bdog_graph.review.request import is_final
+from bdog_graph.review.correction import corrected
+from bdog_graph.review.decision import Decision, request_named
+from bdog_graph.review.staleness import require_current
+from bdog_graph.review.wiring import reviewed_as, withdrawal
 from bdog_graph.runs.catalogue import Catalogue
 from bdog_graph.runs.locks import claim
 from bdog_graph.runs.saver import Saver
 from bdog_graph.runs.snapshots import Snapshots, config_of
 from bdog_graph.runs.storage import home, open_storage
 from bdog_graph.runs.task import Task, thread_of
-from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, models_named
+from bdog_graph.settings import NO_BEARING_ON_ANSWERS, Settings, models_named
 
 Listener = Callable[[Json], None]
 _SHORTEST_PREFIX = 4
@@ -61,7 +63,7 @@ async def open_debates(
 class Debates:
     def __init__(self, saver: Saver, host: Host) -> None:
         self.saver = saver
-        self.snapshots = Snapshots(saver, self._graph)
+        self.snapshots = Snapshots(saver, saver.store, self._graph)
         self.catalogue = Catalogue(saver, self.snapshots)
         self._host = host
         self._graphs: dict[tuple[Method, ...], CompiledStateGraph[Any, Any, Any, Any]] = {}
@@ -80,6 +82,7 @@ class Debates:
         async with self._claimed(thread):
             snapshot = await self.snapshots.of(thread)
             before = await self.snapshots.result(snapshot)
+            require_current(State(snapshot.values), request_named(decision))
             if decision is not None and before.status != "waiting":
                 raise BdogError(
                     f"This debate is not waiting for a decision: it is {before.status}."
@@ -112,27 +115,25 @@ class Debates:
         thread = thread_of(debate_id)
         async with self._claimed(thread):
             state = State((await self.snapshots.of(thread)).values)
-            if is_final(state) and not state.reviews:
-                chosen = state.settings.model_copy(
-                    update=settings.model_dump(include=WHEN_TO_REVIEW)
-                )
-                header = state.header.model_copy(update={"settings": chosen})
-                await self._reconsider(thread, state, {"header": header})
+            if changes := reviewed_as(state, settings):
+                await self.snapshots.write(thread, *withdrawal(changes))
 
     async def set_audited(self, debate_id: str, *, is_audited: bool) -> None:
         """An audited debate waits for a person once more, to confirm or correct its answer."""
         thread = thread_of(debate_id)
         async with self._claimed(thread):
-            state = State((await self.snapshots.of(thread)).values)
-            await self._reconsider(thread, state, {"is_audited": is_audited})
+            await self.snapshots.write(thread, *withdrawal({"is_audited": is_audited}))
         await self.run(debate_id)
 
-    async def _reconsider(self, thread: str, state: State, changes: Update) -> None:
-        """When it is next run, the debate decides afresh whether to wait."""
-        update = as_stored(changes | {"pending_review": None, "result": None})
-        with langsmith.tracing_context(enabled=False):
-            graph = self._graph(state.header.method)
-            await graph.aupdate_state(config_of(thread), update, "request_review")
+    async def correct(self, debate_id: str, decision: Decision, seen: str | None = None) -> Result:
+        thread = await self._find(debate_id)
+        async with self._claimed(thread):
+            state = State((await self.snapshots.of(thread)).values)
+            await self.snapshots.write(thread, corrected(state, decision, seen), FINISH)
+        return await self._result(thread)
+
+    async def relabel(self, debate_id: str, origin: Origin) -> None:
+        await self.catalogue.relabel(thread_of(debate_id), origin)
 
     async def require_free(self, debate_id: str) -> None:
         if not (
@@ -184,8 +185,8 @@ class Debates:
         if not settings.tools and (settings.image_edge or 0) <= MAX_IMAGE_EDGE:
             pictures = [replace(each, original=None) for each in pictures]  # nothing would open it
         await self.saver.store.keep_pictures(thread, LOCAL_OWNER, pictures)
-        given = input_for(task.question, [each.reference for each in pictures], task.start_from)
-        terms = Terms(task.settings, task.id, origin=task.origin, may_name_stored_pictures=True)
+        given = task.as_input([each.reference for each in pictures])
+        terms = Terms(task.settings, task.id, may_name_stored_pictures=True)
         return await self._stream(thread, task, given, listener, terms)
 
     async def _stream(

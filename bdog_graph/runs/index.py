@@ -39,6 +39,8 @@ class Entry(BaseModel):
     answer: str | None = None  # only once it is done
     confidence: float | None = None  # of the answer, or of the one that waits for review
     decisions: int = 0
+    reviewers: list[str] = []
+    images: list[str] = []  # by hash
 
     def of_debate(self, state: State, status: Status) -> Entry:
         verdict = state.verdict if status in ("done", "waiting") else None
@@ -52,6 +54,8 @@ class Entry(BaseModel):
             else None,
             "confidence": verdict and verdict.confidence,
             "decisions": len(state.reviews),
+            "reviewers": list(dict.fromkeys(review.reviewer for review in state.reviews)),
+            "images": state.question.images,
         }
         return self.model_copy(update=described | dict(state.origin))
 
@@ -72,7 +76,10 @@ class DebateIndex:
         self._store = store
 
     async def put(self, entries: Iterable[Entry]) -> None:
-        values = {each.thread: each.model_dump() | {"words": each.words} for each in entries}
+        values = {
+            each.thread: each.model_dump() | {"words": each.words, "reviewed": bool(each.reviewers)}
+            for each in entries
+        }
         puts = [PutOp(DEBATES, thread, value, index=False) for thread, value in values.items()]
         await asyncio.to_thread(self._store.batch, puts)
 
@@ -87,9 +94,11 @@ class DebateIndex:
         owner: str | None = None,
         batch: str | None = None,
         search: str | None = None,
+        reviewer: str | None = None,
     ) -> AsyncIterator[Entry]:
         """The most recently changed first. Each word of `search` must occur, in any letter case."""
-        given = {"status": status, "owner": owner, "batch": batch and batch_name(batch)}
+        given: dict[str, object] = {"status": status, "owner": owner}
+        given |= {"batch": batch, "reviewed": True if reviewer else None}
         wanted = {name: value for name, value in given.items() if value is not None}
         words, seen = _folded(search or "").split(), set[str]()
         offset, size = 0, _FIRST_PAGE
@@ -108,7 +117,8 @@ class DebateIndex:
                 # An entry can come twice, if others were put in front of it between two pages.
                 if item.key not in seen and all(word in item.value["words"] for word in words):
                     seen.add(item.key)
-                    yield Entry.model_validate(item.value)
+                    if not reviewer or reviewer in item.value["reviewers"]:
+                        yield Entry.model_validate(item.value)
             if len(page) < size:
                 return
             offset, size = offset + size, 2 * size

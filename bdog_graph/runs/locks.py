@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import filelock
@@ -44,3 +45,14 @@ def remove_stale_locks(folder: Path) -> None:
         if path.name != _FOLDER and not path.name.startswith("."):
             with suppress(BdogError), claim(folder, path.name):
                 pass
+
+
+def claimed_since(folder: Path, name: str) -> datetime | None:
+    """When a living process took hold of it, if one holds it."""
+    try:
+        taken = (folder / "locks" / name).stat().st_mtime
+    except FileNotFoundError:
+        return None
+    with suppress(BdogError), claim(folder, name):
+        return None  # a killed process left the file
+    return datetime.fromtimestamp(taken, UTC)

@@ -28,7 +28,7 @@ from bdog_graph.runs.store import Store
 
 T = TypeVar("T")
 _IMAGE_HASH = re.compile(HASH_PATTERN.encode())
-_INDEX_VERSION = 1  # raise it when entries gain a field, or the format changes, to rebuild them
+_INDEX_VERSION = 2  # raise it when entries gain a field, or the format changes, to rebuild them
 # A thread is marked in the same transaction as any change to it, whichever program makes that.
 # The mark goes when the thread's entry has been written, so no kill can leave the index wrong.
 _MARKS = """

@@ -1,23 +1,25 @@
-"""Reading a stored thread as a debate."""
+"""Reading a stored thread as a debate, and changing it between runs."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
+import langsmith
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.store.base import BaseStore
 from langgraph.types import PregelTask, StateSnapshot
 
 from bdog_graph.engine.assembly import MOST_STEPS
 from bdog_graph.engine.ending import calls_in, result_of
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.schemas import state_schema
-from bdog_graph.engine.state import State
+from bdog_graph.engine.state import State, Update, as_stored
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.methods.registry import METHODS
 from bdog_graph.result import Call, Result
-from bdog_graph.runs.saver import Saver
 
 _STATE_KEYS = state_schema([method.flow for method in METHODS.values()]).__annotations__.keys()
 
@@ -28,10 +30,14 @@ def config_of(thread: str) -> RunnableConfig:
 
 class Snapshots:
     def __init__(
-        self, saver: Saver, graph: Callable[[], CompiledStateGraph[Any, Any, Any, Any]]
+        self,
+        saver: BaseCheckpointSaver[Any],
+        store: BaseStore,
+        graph: Callable[[], CompiledStateGraph[Any, Any, Any, Any]],
     ) -> None:
         """`graph` gives one that has every method's nodes. It is built only if it is needed."""
         self._saver = saver
+        self._store = store
         self._graph = graph
 
     async def of(self, thread: str) -> StateSnapshot:
@@ -44,6 +50,10 @@ class Snapshots:
                 values, (), saved.config, saved.metadata, saved.checkpoint["ts"], None, (), ()
             )
         return await self._graph().aget_state(config_of(thread))
+
+    async def write(self, thread: str, update: Update, as_node: str) -> None:
+        with langsmith.tracing_context(enabled=False):
+            await self._graph().aupdate_state(config_of(thread), as_stored(update), as_node)
 
     async def result(self, snapshot: StateSnapshot, error: BdogError | None = None) -> Result:
         """`error` has just ended a run. Otherwise any failure is read from the checkpoint."""
@@ -80,7 +90,7 @@ class Snapshots:
         return await self._ledger(snapshot, task).read() or (calls_in(error) if error else [])
 
     def _ledger(self, snapshot: StateSnapshot, task: PregelTask) -> Ledger:
-        return Ledger(self._saver.store, snapshot.config["configurable"]["thread_id"], task.id)
+        return Ledger(self._store, snapshot.config["configurable"]["thread_id"], task.id)
 
 
 def invalid_state(snapshot: StateSnapshot) -> BdogError:

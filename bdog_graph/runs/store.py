@@ -18,7 +18,7 @@ from bdog_graph.question.images import HASH_PREFIX, Picture
 from bdog_graph.runs.index import DEBATES
 
 _ENTRY = f"prefix = '{'.'.join(DEBATES)}'"
-_FILTERS = ("status", "owner", "batch")
+_FILTERS = ("status", "owner", "batch", "reviewed")
 _IMAGES = ".".join(IMAGES)
 _PICTURE_USES = f"""
 CREATE TABLE IF NOT EXISTS picture_uses (

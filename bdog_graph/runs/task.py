@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import one_line
-from bdog_graph.engine.state import Origin
-from bdog_graph.question.images import Picture
+from bdog_graph.engine.intake import input_for
+from bdog_graph.engine.state import Json, Origin
+from bdog_graph.question.images import ImageSource, Picture
 from bdog_graph.question.question import Question
 from bdog_graph.runs.index import batch_name
 from bdog_graph.settings import Settings
@@ -26,6 +27,10 @@ class Task:
     settings: Settings
     start_from: Blueprint | None = None
     origin: Origin = field(default_factory=Origin)
+    sources: Sequence[ImageSource] = ()  # of the pictures, so that a server can be sent a document
+
+    def as_input(self, images: list[str]) -> Json:
+        return input_for(self.question, images, self.start_from, self.origin)
 
 
 def origin_of(files: Iterable[str], sheet: Path | None = None) -> Origin:

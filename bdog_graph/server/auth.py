@@ -6,7 +6,7 @@ from typing import Any
 
 from langgraph_sdk import Auth, get_client
 
-from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.engine.owners import DECIDING, LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.server.users import REVIEWER, identify, listed_users, may_review
 from bdog_graph.settings import Settings
@@ -28,7 +28,8 @@ async def authenticate(headers: dict[Any, Any], path: str = "") -> Auth.types.Mi
         raise Auth.exceptions.HTTPException(401, error.message) from None
     # To the hooks below, copying a thread looks like reading it.
     reviews = user.reviews and not path.rstrip("/").endswith("/copy")
-    return {"identity": user.name, "permissions": [REVIEWER] if reviews else []}
+    permissions = [REVIEWER] * reviews + [f"{DECIDING}{user.deciding}"] * bool(user.deciding)
+    return {"identity": user.name, "permissions": permissions}
 
 
 @auth.on

@@ -1,29 +1,31 @@
-"""What happens to a request's body before the server sees it: a limit, and its pictures."""
+"""What happens to a request before the server sees it: a limit, its pictures, a decision."""
 
 from __future__ import annotations
 
 import asyncio
 import os
 import re
-import sqlite3
 import uuid
+from contextlib import AsyncExitStack
 
 import orjson
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bdog_graph.errors import BdogError
-from bdog_graph.files import storage_errors
 from bdog_graph.limits import MAX_REQUEST_BYTES
 from bdog_graph.question.images import Picture
-from bdog_graph.runs.storage import home
+from bdog_graph.review.decision import request_named
+from bdog_graph.server.archive import archive_of
+from bdog_graph.server.decisions import admitted
+from bdog_graph.server.refusals import refusal
 from bdog_graph.server.uploads import take_pictures
 from bdog_graph.server.users import User, identify
 
 _STARTS_RUNS = re.compile(r"(?:/threads/(?P<thread>[^/]+))?/runs(?:/(?:wait|stream|batch))?/?")
 _NO_THREAD = ""  # pictures that are kept for this are removed by `bdog prune`
+_CHANGING = ("POST", "PUT", "PATCH", "DELETE")
 _LIMIT_VARIABLE = "BDOG_MAX_REQUEST_MB"
 
 
@@ -65,36 +67,58 @@ class Door:
         self._most = most_request_bytes()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        caller = caller_of(scope) if scope.get("method") in ("POST", "PUT", "PATCH") else None
+        caller = caller_of(scope) if scope.get("method") in _CHANGING else None
         if caller is None:
             return await self._inner(scope, receive, send)
-        try:
-            body = await self._body(Request(scope, receive))
-            if starts_runs := _STARTS_RUNS.fullmatch(scope["path"]):
-                thread = thread_named(starts_runs["thread"]) or _NO_THREAD
-                body, pictures = await asyncio.to_thread(_without_pictures, body)
-                with storage_errors(home(), (sqlite3.Error,)):
-                    await scope["app"].state.debates.saver.store.keep_pictures(
-                        thread, caller.name, pictures
-                    )
-                del pictures  # a run that is waited for keeps this frame alive
-        except ClientDisconnect:
-            return None
-        except BdogError as error:
-            status = 507 if error.kind == "storage" else 413
-            return await JSONResponse({"detail": error.message}, status)(scope, receive, send)
-        headers = [
-            pair
-            for pair in scope["headers"]
-            if pair[0] not in (b"content-length", b"transfer-encoding")
-        ]
-        scope["headers"] = [*headers, (b"content-length", b"%d" % len(body))]
-        return await self._inner(scope, with_body(body, receive), send)
+        if scope["method"] == "DELETE":
+            return await self._delete(scope, receive, send)
+        async with AsyncExitStack() as turn:
+            try:
+                body = await self._checked(Request(scope, receive), caller, turn)
+            except ClientDisconnect:
+                return None
+            except BdogError as error:
+                return await refusal(error)(scope, receive, send)
+            headers = [
+                pair
+                for pair in scope["headers"]
+                if pair[0] not in (b"content-length", b"transfer-encoding")
+            ]
+            scope["headers"] = [*headers, (b"content-length", b"%d" % len(body))]
+
+            async def end_turn_and_send(message: Message) -> None:
+                await turn.aclose()  # the run exists by now, though it may be waited for
+                await send(message)
+
+            return await self._inner(scope, with_body(body, receive), end_turn_and_send)
+
+    async def _checked(self, request: Request, caller: User, turn: AsyncExitStack) -> bytes:
+        """The body to pass on. A decision also takes its thread's turn."""
+        body, scope = await self._body(request), request.scope
+        if starts_runs := _STARTS_RUNS.fullmatch(scope["path"]):
+            thread = thread_named(starts_runs["thread"]) or _NO_THREAD
+            body, pictures, answered = await asyncio.to_thread(_opened, body)
+            await archive_of(scope).keep_pictures(thread, caller.name, pictures)
+            if thread and answered:
+                await turn.enter_async_context(admitted(scope, caller, thread, answered))
+        return body
+
+    async def _delete(self, scope: Scope, receive: Receive, send: Send) -> None:
+        thread = thread_named(scope["path"].removeprefix("/threads/").rstrip("/"))
+        entry = await archive_of(scope).entry(thread) if thread else None
+
+        async def forget_and_send(message: Message) -> None:
+            if entry and 200 <= message.get("status", 0) < 300:
+                await archive_of(scope).forget(entry)
+            await send(message)
+
+        await self._inner(scope, receive, forget_and_send)
 
     async def _body(self, request: Request) -> bytes:
         too_large = BdogError(
             f"A request to this server may be at most {self._most // 10**6} MB, encoded pictures "
-            f"included. Send smaller or fewer, or ask the operator to raise {_LIMIT_VARIABLE}."
+            f"included. Send smaller or fewer, or ask the operator to raise {_LIMIT_VARIABLE}.",
+            "too large",
         )
         if int(request.headers.get("content-length", 0)) > self._most:
             raise too_large
@@ -107,14 +131,17 @@ class Door:
         return b"".join(chunks)
 
 
-def _without_pictures(body: bytes) -> tuple[bytes, list[Picture]]:
+def _opened(body: bytes) -> tuple[bytes, list[Picture], str | None]:
+    """The body without its pictures, those pictures, and the request that it answers."""
     try:
         sent = orjson.loads(body)
     except ValueError:
-        return body, []  # the server says what is wrong with it
+        return body, [], None  # the server says what is wrong with it
     runs = sent if isinstance(sent, list) else [sent]
     inputs = [run.get("input") for run in runs if isinstance(run, dict)]
     pictures = [
         each for given in inputs if isinstance(given, dict) for each in take_pictures(given)
     ]
-    return orjson.dumps(sent), pictures
+    command = sent.get("command") if isinstance(sent, dict) else None
+    answered = request_named(command.get("resume")) if isinstance(command, dict) else None
+    return orjson.dumps(sent), pictures, answered

@@ -14,6 +14,7 @@ from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.files import storage_errors
 from bdog_graph.policy import given_defaults, policy
 from bdog_graph.runs.locks import claim
+from bdog_graph.runs.remote import GRAPH_ID
 from bdog_graph.runs.storage import home
 from bdog_graph.server.users import is_loopback, listed_users
 from bdog_graph.settings import Settings
@@ -37,9 +38,8 @@ def serve(
 ) -> None:
     if not find_spec("langgraph_api"):
         raise missing_extra("server", "bdog serve")
-    # These import Starlette, which comes with that extra.
+    # This imports Starlette, which comes with that extra.
     from bdog_graph.server.door import most_request_bytes
-    from bdog_graph.server.threads import GRAPH_ID
 
     if not listed_users() and not is_loopback(host):
         raise BdogError(f"Serving on {host} needs tokens. Set BDOG_TOKENS=NAME:TOKEN,NAME:TOKEN.")

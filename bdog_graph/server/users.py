@@ -5,13 +5,16 @@ from __future__ import annotations
 import hmac
 import ipaddress
 import os
-from collections.abc import Mapping
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
+from bdog_graph.runs.index import Entry
 
 REVIEWER = "reviewer"
 _SHORTEST_TOKEN = 16
@@ -23,6 +26,21 @@ class User:
     name: str
     token: str = ""
     reviews: bool = False
+    deciding: str | None = None  # who really decides, when the page acts on this user's thread
+
+
+_passes: dict[str, User] = {}
+
+
+@contextmanager
+def pass_for(user: User) -> Iterator[str]:
+    """A token for one call that this process makes to itself. It is worthless afterwards."""
+    token = secrets.token_hex(24)
+    _passes[token] = user
+    try:
+        yield token
+    finally:
+        del _passes[token]
 
 
 def listed_users() -> list[User]:
@@ -46,11 +64,13 @@ def listed_users() -> list[User]:
 
 
 def identify(headers: Mapping[str, str]) -> User:
+    scheme, _, bearer = headers.get("authorization", "").partition(" ")
+    sent = bearer.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "")
+    if inside := _passes.get(sent):
+        return inside
     users = listed_users()
     if not users:
         return _at_this_machine(headers)
-    scheme, _, bearer = headers.get("authorization", "").partition(" ")
-    sent = bearer.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "")
     for user in users:
         if hmac.compare_digest(user.token.encode(), sent.encode()):
             return user
@@ -64,8 +84,18 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def may_review(name: str, state: Mapping[str, Any]) -> bool:
+def owns(user: User, entry: Entry) -> bool:
+    return user.name in (LOCAL_OWNER, entry.owner)
+
+
+def may_see(user: User, entry: Entry) -> bool:
     """A reviewer sees a debate while it waits, and afterwards if they took part in it."""
+    is_theirs_to_review = entry.status == "waiting" or user.name in entry.reviewers
+    return owns(user, entry) or (user.reviews and is_theirs_to_review)
+
+
+def may_review(name: str, state: Mapping[str, Any]) -> bool:
+    """The same rule, for the auth hooks, which have a thread's state and no index."""
     decided = any(review.get("reviewer") == name for review in state.get("reviews") or [])
     return decided or bool(state.get("pending_review"))
 

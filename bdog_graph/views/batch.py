@@ -15,7 +15,9 @@ from bdog_graph.views.terminal import counted, plain
 _SHOWN_FAILURES, _SHOWN_NAMES = 5, 20
 
 
-def batch_view(sheet: Sheet, tally: Tally, items: Items, settings: Settings) -> Text:
+def batch_view(
+    sheet: Sheet, tally: Tally, items: Items, settings: Settings, server: str | None
+) -> Text:
     statuses, meter = Counter(line.status for line in sheet.lines), tally.meter
     failed = [line for line in sheet.lines if line.status == "failed"]
     said = [f"Failed: {line.file or 'no file'}: {line.error}" for line in failed[:_SHOWN_FAILURES]]
@@ -42,8 +44,13 @@ def batch_view(sheet: Sheet, tally: Tally, items: Items, settings: Settings) -> 
     if settings.review == ["unsure"] and any(line.confidence is None for line in waiting):
         said.append("An answer with no confidence always waits. --method adaptive measures one.")
     if waiting:
+        where = (
+            f"open {server.rstrip('/')}"
+            if server
+            else "run `bdog serve`, open http://127.0.0.1:2024"
+        )
         said.append(
             f"{counted(len(waiting), 'row')} {'waits' if len(waiting) == 1 else 'wait'} for review:"
-            " run `bdog serve`, open http://127.0.0.1:2024/#review, then run this again."
+            f" {where}/#review, then run this again."
         )
     return plain("\n".join(said))

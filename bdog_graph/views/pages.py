@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
@@ -29,6 +29,21 @@ from bdog_graph.views.timeline import EFFECTS, Moment, history, owner, timeline
 
 WEB = Path(__file__).with_name("web")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_WAITS = {
+    "blueprint": "of the blueprint",
+    "round": "after a round",
+    "verdict": "before the answer is final",
+    "deadlock": "because the sides did not agree",
+    "unsure": "because the answer is in doubt",
+    "audit": "as part of an audit's sample",
+}
+
+
+class Marking(NamedTuple):
+    """How an evaluation judged the answer."""
+
+    is_right: bool
+    gold: list[str]
 
 
 def legible(value: object) -> object:
@@ -62,7 +77,10 @@ def render(template: str, **values: Any) -> str:
 
 
 def debate_fragment(
-    result: Result, pictures: Sequence[Picture] | None = None, draft: Moment | None = None
+    result: Result,
+    pictures: Sequence[Picture] | None = None,
+    draft: Moment | None = None,
+    marking: Marking | None = None,
 ) -> str:
     """With no `pictures`, the page that shows this fills them in. `draft` is a review under way."""
     moments = [*timeline(result), *([draft] if draft else [])]
@@ -74,6 +92,8 @@ def debate_fragment(
         "debate.html",
         result=result,
         pictures=pictures,
+        marking=marking,
+        waits=_WAITS,
         moments=moments,
         drawings=[shapes(moment, layout) for moment in moments],
         layout=layout,
@@ -100,11 +120,17 @@ def _evidence_by_shape(
     return {key: sorted(notes.values(), key=lambda entry: entry[2]) for key, notes in found.items()}
 
 
-def debate_page(result: Result, pictures: Sequence[Picture] = ()) -> str:
+def debate_page(
+    result: Result, pictures: Sequence[Picture] = (), marking: Marking | None = None
+) -> str:
     """One file that needs no network, and is allowed none."""
-    script = asset("debate.js") + Markup("showDebate(document.querySelector('.debate'));")
+    script = (
+        asset("pictures.js")
+        + asset("debate.js")
+        + Markup("showDebate(document.querySelector('.debate'));")
+    )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    body = Markup(debate_fragment(result, pictures))
+    body = Markup(debate_fragment(result, pictures, marking=marking))
     return render(
         "offline.html", title=result.question.title, body=body, script=script, digest=digest
     )

@@ -17,20 +17,28 @@ from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.loading import load_all
 from bdog_graph.runs.debates import open_debates
 from bdog_graph.runs.task import thread_of
-from bdog_graph.views.pages import debate_page, render
+from bdog_graph.views.pages import Marking, debate_page, render
 from bdog_graph.views.scores import report_tables
 
 _MOST_LINKS = 100  # for each method and direction, since every page holds its images
+# By whether the method is right, and whether both it and the baseline gave an answer.
+_KINDS = {
+    (True, True): "Fixed by {}",
+    (False, True): "Broken by {}",
+    (True, False): "Right by {}, where direct gave no answer",
+    (False, False): "No answer from {}, where direct was right",
+}
 
 
 @dataclass
 class Flip:
     id: str
+    is_right: bool
     question: str = ""
     page: str | None = None
 
 
-Flips = dict[str, dict[str, list[Flip]]]  # by method, then "Fixed" and "Broken"
+Flips = dict[str, dict[str, list[Flip]]]  # by method, then by kind
 
 
 async def write_report(folder: Folder, dataset: Dataset, scores: dict[str, Score]) -> Path:
@@ -56,19 +64,17 @@ async def write_report(folder: Folder, dataset: Dataset, scores: dict[str, Score
 
 def _flips(folder: Folder) -> Flips:
     by_method = folder.by_method()
-    before = {each.id: each.correct for each in by_method.pop(BASELINE, [])}
-    return {
-        method: {
-            name: [
-                Flip(each.id)
-                for each in outcomes
-                if each.correct == now != before.get(each.id, now)
-            ]
-            for name, now in (("Fixed", True), ("Broken", False))
-        }
-        for method, outcomes in by_method.items()
-        if before
-    }
+    before = {each.id: each for each in by_method.pop(BASELINE, [])}
+    flips: Flips = {}
+    for method, outcomes in by_method.items() if before else ():
+        flips[method] = {name: [] for name in _KINDS.values()}
+        for each in outcomes:
+            if (other := before.get(each.id)) and each.correct != other.correct:
+                both_answered = each.answer is not None and other.answer is not None
+                flips[method][_KINDS[each.correct, both_answered]].append(
+                    Flip(each.id, each.correct)
+                )
+    return flips
 
 
 async def _write_pages(folder: Folder, dataset: Dataset, flips: Flips) -> None:
@@ -89,4 +95,5 @@ async def _write_pages(folder: Folder, dataset: Dataset, flips: Flips) -> None:
                 except BdogError:
                     continue  # it failed before there was a debate
                 flip.page = f"debates/{thread_of(name)}.html"
-                folder.write(flip.page, debate_page(result, pictures))
+                marking = Marking(flip.is_right, [row.question.labelled(each) for each in row.gold])
+                folder.write(flip.page, debate_page(result, pictures, marking))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
@@ -17,7 +16,6 @@ from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import Ground, described
-from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.question.field_answer import field_line
 from bdog_graph.result import (
@@ -35,7 +33,7 @@ from bdog_graph.views.first_answer import first_answer_notes, lead_notes
 from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown, grounds_shown, look_note
 
 if TYPE_CHECKING:
-    from bdog_graph.runs.index import Entry
+    pass
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
@@ -189,13 +187,16 @@ def result_view(result: Result) -> Group:
         parts += _answer_and_grounds("Answer", result, result.answer or "", result.confidence)
         parts += [plain(result.reasoning)] if result.reasoning else []
         parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
+        corrections = [each.reviewer for each in result.reviews if each.point == "correction"]
+        parts += [plain(f"Corrected by {name}.", "yellow") for name in corrections[-1:]]
         if result.stop_reason:
             when = f"after {counted(len(result.rounds), 'round')}" if result.rounds else "at once"
             parts.append(plain(f"Stopped {when}: {STOP_REASONS[result.stop_reason]}."))
     elif result.status == "waiting":
         own = "--field NAME=VALUE" if result.question.form else "--answer TEXT"
+        request = (result.review or {})["id"]
         decisions = f"[--approve | {own} | --decision FILE]"
-        hint = f"Decide with: {resume_command(result.id)} {decisions}"
+        hint = f"Decide with: {resume_command(result.id)} --request {request} {decisions}"
         parts += [review_view(result), plain(hint, "bold")]
     else:
         hint = f"{result.status.capitalize()}. Go on with: {resume_command(result.id)}"
@@ -231,7 +232,8 @@ def decision_view(review: Review) -> Group:
     rows.append(
         plain(f"answers {review.answer}" if review.answer else REVIEW_ACTIONS[review.action])
     )
-    return section(f"Review at {review.point}, {review.reviewer}", rows)
+    kind = "Correction" if review.point == "correction" else f"Review at {review.point}"
+    return section(f"{kind}, {review.reviewer}", rows)
 
 
 def history_view(result: Result) -> Group:
@@ -262,24 +264,6 @@ def history_view(result: Result) -> Group:
     return Group(*parts, Text())
 
 
-def list_view(entries: Iterable[Entry]) -> Table:
-    table = Table(box=None, pad_edge=False)
-    for name in ("ID", "Started (UTC)", "Status"):
-        table.add_column(name, no_wrap=True)
-    table.add_column("Answer", max_width=20)
-    table.add_column("Question")
-    for entry in entries:
-        cells = (
-            short_id(entry.id),
-            entry.created[:16].replace("T", " "),
-            entry.status,
-            _clipped(entry.answer or "", 40),
-            _clipped(entry.question, 70),
-        )
-        table.add_row(*map(plain, cells))
-    return table
-
-
 def usage_line(result: Result) -> str:
     usage, cached = result.usage, sum(call.cached for call in result.calls)
     cost = "no list price" if usage.cost is None else f"${usage.cost:.4f}"
@@ -296,11 +280,6 @@ def usage_line(result: Result) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def _clipped(text: str, length: int) -> str:
-    line = one_line(text[: 10 * length])
-    return line if len(line) <= length else f"{line[: length - 3]}..."
 
 
 def _rejected_view(rejected: Rejected) -> Text:

@@ -63,12 +63,15 @@ def timeline(result: Result) -> list[Moment]:
         )
     moments += _reviews(result, 0)
     for number, finished in enumerate(result.rounds, 1):
-        moments += _turns(number, finished.blueprint, finished.turns, finished)
+        turns = _turns(number, finished.blueprint, finished.turns, finished)
+        moments += _after_rulings(list(turns), result, number)
         if result.method in MODERATED:
             moments.append(_ruling(number, finished, result))
         moments += _reviews(result, number)
     standing = standing_graph(result)
-    moments += _turns(len(result.rounds) + 1, standing, result.open_turns, Round())
+    number = len(result.rounds) + 1
+    turns = _turns(number, standing, result.open_turns, Round())
+    moments += _after_rulings(list(turns), result, number)
     if result.conclusion is not None:
         moments.append(Moment("Conclusion", "conclusion", graph=result.conclusion))
     return moments
@@ -121,8 +124,9 @@ def owner(key: Key) -> Key:
 def _reviews(result: Result, after_round: int) -> Iterator[Moment]:
     for review in result.reviews:
         if review.round == after_round:
+            kind = "Correction" if review.point == "correction" else "Review"
             moment = Moment(
-                f"Review by {review.reviewer}",
+                f"{kind} by {review.reviewer}",
                 "reviewer",
                 after_round,
                 review.after,
@@ -176,6 +180,22 @@ def _turns(
             yield changed(
                 Moment(f"{role.capitalize()}s merged", role, number, merged, notes=notes), before
             )
+
+
+def _after_rulings(turns: list[Moment], result: Result, number: int) -> list[Moment]:
+    """A round starts from the opponents' last graph, which undoes any ruling against that."""
+    last = result.rounds[number - 2] if number > 1 else Round()
+    if not (turns and last.negative and last.conclusion):
+        return turns
+    inherited = set(lines(last.negative).values())
+    undone = [
+        f"The moderator {'kept' if each.kept else 'dropped'} {each.item}. It is "
+        f"{'gone' if each.kept else 'back'} here, because a round starts from the opponents' last "
+        "graph, and not from the moderator's."
+        for each in last.rulings
+        if each.kept != (each.item in inherited)
+    ]
+    return [replace(turns[0], notes=[*undone, *turns[0].notes]), *turns[1:]]
 
 
 def _ruling(number: int, finished: Round, result: Result) -> Moment:

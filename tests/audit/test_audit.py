@@ -151,3 +151,14 @@ def test_the_intervals_are_the_exact_ones():
     draws = [sum(random.Random(seed).sample(truths, 20)) for seed in range(300)]
     bounds = {right: number_right(right, 20, 200) for right in set(draws)}
     assert sum(bounds[right][0] <= sum(truths) <= bounds[right][1] for right in draws) >= 285
+
+
+def test_correcting_an_audits_decision_changes_the_count(batch, audit, bdog):
+    batch(form=FORM)
+    audit("--sample", 2)
+    for each in (drawn := waiting(batch(form=FORM))):
+        resume(each, Decision())
+    assert audit()["fields"]["count"]["accuracy"] == 1
+    assert bdog("correct", drawn[0], "--field", "count", "--answer", "4").code == 0
+    count = audit()["fields"]["count"]
+    assert (count["checked"], count["accuracy"]) == (2, 0.5)

@@ -120,7 +120,7 @@ def test_without_a_terminal_the_debate_waits_for_bdog_resume(bdog, provider, tmp
     monkeypatch.setenv("BDOG_REVIEWER", "the reviewer")
     points = ("--review", "blueprint", "--review", "verdict")
     asked = bdog("ask", "Which?", "--choice", "push", "--choice", "pull", *points, "--id", "a")
-    assert (asked.code, "bdog resume a [--approve" in asked.out) == (0, True)
+    assert (asked.code, "bdog resume a --request " in asked.out) == (0, True)
     assert "waiting" in bdog("list", "--status", "waiting").out
     (tmp_path / "decision.json").write_text(
         Decision(edits=[BLUE]).model_dump_json(exclude_none=True)

@@ -112,3 +112,17 @@ def test_the_index_works_on_any_store():
 
     assert len(asyncio.run(find(owner="a"))) == 100
     assert asyncio.run(find(search="q199", status="done")) == ["199"]
+
+
+def test_the_list_names_files_and_fits_80_columns(provider, bdog, tmp_path, monkeypatch):
+    from rich.cells import cell_len
+
+    from bdog_graph.cli.output import out
+
+    monkeypatch.setattr(out, "width", 80)
+    photo = write_pictures(tmp_path / "photos", 1) / "0.png"
+    photo = photo.rename(photo.with_name("\u9818\u53ce\u66f8" * 9 + "-0417.png"))
+    provider.default = {"answer": "a long answer " * 9}
+    bdog("ask", "A long question? " * 9, "--image", photo, "--method", "direct")
+    heading, row = bdog("list").out.splitlines()
+    assert ("File" in heading, "-0417.png" in row, cell_len(row) <= 80) == (True, True, True)

@@ -9,7 +9,10 @@ from langgraph_sdk import get_sync_client
 from tests.fakes.loopback import free_port
 from tests.support import BDOG, clean_environment, wait_for
 
-TOKENS = "first:first-token-000000,second:second-token-00000,third:third-token-000000:reviewer"
+TOKENS = (
+    "first:first-token-000000,second:second-token-00000,third:third-token-000000:reviewer,"
+    "fourth:fourth-token-00000:reviewer"
+)
 APPROVE = {"resume": {"decisions": [{"type": "approve"}]}}
 QUESTION = {"question": "Which force?", "choices": ["push", "pull"]}
 
@@ -54,8 +57,8 @@ class Server:
     def get(self, path, user=None, **headers):
         return httpx.get(self.url + path, headers=self._headers(user) | headers)
 
-    def post(self, path, user=None):
-        return httpx.post(self.url + path, json={}, headers=self._headers(user))
+    def post(self, path, user=None, **body):
+        return httpx.post(self.url + path, json=body, headers=self._headers(user), timeout=90)
 
     def _headers(self, user):
         return {"Authorization": f"Bearer {token_of(user)}"} if user else {}

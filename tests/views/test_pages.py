@@ -4,18 +4,18 @@ import xml.etree.ElementTree as ElementTree
 import networkx as nx
 import pytest
 
-from bdog_graph import Decision, Edit, resume
+from bdog_graph import Decision, Edit, ask, resume
 from bdog_graph.views.timeline import timeline
 from tests.browsing import MARKUP, assert_inert, open_page
-from tests.fakes.provider import GRAPH, agreeable, error, prunes, sets
+from tests.fakes.provider import GRAPH, Ended, agreeable, error, prunes, sets
+from tests.forms.filling import FORM, filling
+from tests.forms.test_filling import RECEIPT
 from tests.support import needs
 
 
 @pytest.fixture
 def eventful(provider, picture):
     """A debate with every kind of change, a reviewer, and markup wherever text can be."""
-    from bdog_graph import ask
-
     relations = [*GRAPH["relations"], {"subject": "girl", "predicate": "sees", "object": "wagon"}]
     provider.plan(
         blueprint=[GRAPH | {"objects": ["girl", "wagon", MARKUP], "relations": relations}],
@@ -140,3 +140,55 @@ def test_the_report_has_its_plots_and_links_to_fixed_and_broken_debates(
         page.get_by_role("link").last.click()
         expect(page.locator("h1")).to_have_text(f"{MARKUP} 0")
         expect(page.locator(".answer")).to_contain_text("B. y")
+        expect(page.locator(".marking.wrong")).to_contain_text("answer is A. x")
+
+
+def test_the_report_does_not_call_a_refusal_a_changed_answer(provider, bdog, tmp_path):
+    (tmp_path / "set.jsonl").write_text('{"question": "?", "choices": ["x", "y"], "answer": "B"}')
+    provider.plan(moderator=[Ended("refusal")])
+    bdog("eval", tmp_path / "set.jsonl", "--out", tmp_path / "run")
+    report = (tmp_path / "run/report.html").read_text()
+    assert "No answer from bdog, where direct was right: 1" in report
+    assert "Broken by" not in report
+
+
+def test_a_ruling_that_the_next_round_undoes_is_explained(debate, provider):
+    provider.plan(opponent=[prunes("girl")])  # and the moderator keeps her
+    moments = timeline(debate(rounds=2, stop="graphs"))
+    first = next(each for each in moments if each.round == 2)
+    assert any("kept girl. It is gone here" in note for note in first.notes)
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_a_large_graph_is_shown_whole_and_can_be_enlarged(debate, provider, bdog, tmp_path, width):
+    names = [f"a long name {number}" for number in range(14)]
+    held = [{"subject": names[0], "predicate": "holds", "object": name} for name in names[1:]]
+    provider.plan(blueprint=[{"objects": names, "attributes": [], "relations": held}])
+    bdog("show", debate().id, "--html", tmp_path / "a.html")
+    with open_page(viewport={"width": width, "height": 800}) as page:
+        page.goto((tmp_path / "a.html").as_uri())
+        canvas = page.get_by_role("tabpanel").locator(".canvas")
+        hidden = "e => e.scrollWidth - e.clientWidth + e.scrollHeight - e.clientHeight"
+        assert (canvas.locator(".entity").count(), canvas.evaluate(hidden)) == (14, 0)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        page.get_by_role("button", name="Enlarge the graph").click()
+        assert canvas.evaluate(hidden) > 0
+
+
+def test_the_picture_is_large_zooms_and_lights_up_with_its_facts(provider, bdog, tmp_path):
+    from playwright.sync_api import expect
+
+    provider.default = filling()
+    (tmp_path / "receipt.pdf").write_bytes(RECEIPT)
+    bdog("show", ask(form=FORM, image=tmp_path / "receipt.pdf").id, "--html", tmp_path / "a.html")
+    with open_page() as page:
+        page.goto((tmp_path / "a.html").as_uri())
+        image = page.locator(".pictures img").first
+        whole = image.bounding_box()
+        assert max(whole["width"], whole["height"]) > 450
+        page.locator(".grounds li").first.hover()
+        expect(page.locator(".places .lit").first).to_have_attribute("data-ground", "1")
+        page.locator(".places [data-ground='2']").first.hover()
+        expect(page.locator(".grounds .lit")).to_have_attribute("data-ground", "2")
+        page.get_by_role("button", name="Zoom in").first.click()
+        assert image.bounding_box()["width"] == pytest.approx(2 * whole["width"], rel=0.05)

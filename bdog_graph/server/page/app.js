@@ -1,10 +1,11 @@
 // Shows the view that the address names: #THREAD for one debate, #review for those that wait, and
-// otherwise the form and lists.
+// otherwise the form and the list. What follows a question mark is for that view.
 
 import { openAsk } from "./ask.js";
 import { byId, instead } from "./elements.js";
-import { openLists } from "./lists.js";
+import { openList } from "./list.js";
 import { openQueue } from "./queue.js";
+import { NOT_KNOWN, identify, reader, signIn } from "./reader.js";
 import { token } from "./server.js";
 import { openDebate } from "./watch.js";
 
@@ -12,41 +13,42 @@ let leaving = new AbortController();
 
 function show(view) {
   for (const name of ["sign-in", "home", "queue", "one"]) byId(name).hidden = name !== view;
-  byId("sign-out").hidden = !token.get();
 }
 
 function report(error) {
-  const needsToken = error.status === 401;
-  byId("problem").textContent = needsToken && !token.get() ? "" : error.message;
-  if (needsToken) {
-    leaving.abort();
-    show("sign-in");
-    byId("sign-in").elements.token.focus();
+  if (error.status !== 401) {
+    byId("problem").textContent = error.message;
+    return scrollTo(0, 0);
   }
+  if (reader.name) return location.reload(); // their token has been withdrawn since
+  byId("problem").textContent = token.get() ? NOT_KNOWN : "";
+  sessionStorage.removeItem("token");
+  show("sign-in");
+  byId("sign-in").elements.token.focus();
 }
 
 async function route() {
   leaving.abort();
-  leaving = new AbortController();
+  const { signal } = (leaving = new AbortController());
   byId("problem").textContent = "";
-  const thread = /^#([0-9a-f-]{36})$/.exec(location.hash)?.[1];
-  const { signal } = leaving;
-  if (location.hash === "#review") {
-    show("queue");
-    return openQueue(signal);
-  }
-  if (!thread) await openAsk();
-  show(thread ? "one" : "home");
-  await (thread ? openDebate(thread, signal) : openLists(signal));
+  await identify();
+  const [place, ...rest] = location.hash.slice(1).split("?");
+  const wanted = new URLSearchParams(rest.join("?"));
+  const view = place === "review" ? "queue" : /^[0-9a-f-]{36}$/.test(place) ? "one" : "home";
+  if (view === "home") await openAsk();
+  if (signal.aborted) return;
+  show(view);
+  if (view !== "home") scrollTo(0, 0);
+  await { home: openList, queue: openQueue, one: () => openDebate(place, signal) }[view](wanted, signal);
 }
 
-function signIn(value) {
-  token.set(value);
-  return route();
-}
-
-byId("sign-in").onsubmit = instead((event) => signIn(event.target.elements.token.value.trim()));
-byId("sign-out").onclick = () => signIn(null);
+byId("sign-in").onsubmit = instead(async ({ target }) => {
+  const typed = target.elements.token.value;
+  target.reset();
+  signIn(typed);
+  await route();
+});
+history.scrollRestoration = "manual"; // the list is not there yet when the browser would scroll
 addEventListener("unhandledrejection", instead((event) => report(event.reason)));
 addEventListener("hashchange", route);
 route();

@@ -1,28 +1,41 @@
 // The form that starts a debate.
 
 import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
-import { byId, instead, make } from "./elements.js";
-import { call, run } from "./server.js";
+import { button, byId, instead, make } from "./elements.js";
+import { call } from "./server.js";
 
 const form = byId("ask");
-const TEXTS = ["question", "choices", "context"];
+const TEXTS = ["kind", "question", "choices", "form", "context"];
 const boxes = [...form.elements.review];
-let images = [];
+let files = [];
 
 const typed = () => ({
   ...Object.fromEntries(TEXTS.map((name) => [name, form.elements[name].value])),
   review: boxes.filter((box) => box.checked).map((box) => box.value),
-  images,
+  files,
 });
-const keep = () => saveDraft("question", typed());
 
-function showImages(chosen) {
-  images = chosen;
-  const remove = (image) => (showImages(images.filter((other) => other !== image)), keep());
+function showKind() {
+  for (const kind of ["question", "form"]) {
+    const part = byId(`for-${kind}`);
+    part.hidden = part.disabled = kind !== form.elements.kind.value;
+  }
+}
+
+function keep() {
+  byId("ask-problem").textContent = "";
+  showKind();
+  return saveDraft("question", typed());
+}
+
+function showFiles(chosen) {
+  files = chosen;
+  const remove = (file) => (showFiles(files.filter((other) => other !== file)), keep());
+  const onerror = ({ target }) => target.remove(); // a browser cannot draw every kind that we read
   byId("chosen").replaceChildren(
-    ...images.map((image) =>
-      make("li", {}, make("img", { src: image.url, alt: image.name }),
-        make("button", { type: "button", className: "link", onclick: () => remove(image) }, `Remove ${image.name}`)),
+    ...files.map((file) =>
+      make("li", {}, make("img", { src: file.url, alt: file.name, onerror }),
+        button(`Remove ${file.name}`, () => remove(file), { className: "link" })),
     ),
   );
 }
@@ -35,39 +48,42 @@ const dataUrl = (file) =>
     reader.readAsDataURL(file);
   });
 
-async function add(files) {
-  const added = await Promise.all([...files].map(async (file) => ({ name: file.name, url: await dataUrl(file) })));
-  showImages([...images, ...added]);
+async function add(chosen) {
+  const added = await Promise.all([...chosen].map(async (file) => ({ name: file.name, url: await dataUrl(file) })));
+  showFiles([...files, ...added]);
   form.elements.files.value = "";
   await keep();
 }
 
 async function ask() {
-  const { question, choices, context, review } = typed();
+  const { kind, question, choices, form: fields, context, review } = typed();
   const options = choices.split("\n").map((line) => line.trim()).filter(Boolean);
-  const input = { question, context, choices: options, images: images.map((image) => image.url) };
-  const { thread_id: thread } = await call("threads", {});
-  await run(thread, { input, context: review.length ? { review } : {} });
-  // The form is kept until the server has taken the question, in case it refuses an image.
-  await saveDraft("question", { ...typed(), sentAs: thread });
+  const asked = kind === "form" ? { form: fields } : { question, choices: options };
+  const { thread } = await call("ask", { ...asked, context, review, files });
+  await dropDraft("question");
   location.hash = thread;
 }
 
-export async function forgetQuestion(thread) {
-  if ((await loadDraft("question"))?.sentAs === thread) await dropDraft("question");
-}
-
 export async function openAsk() {
-  const draft = (await loadDraft("question")) ?? { review: [], images: [] };
+  const draft = (await loadDraft("question")) ?? { kind: "question", review: [], files: [] };
   for (const name of TEXTS) form.elements[name].value = draft[name] ?? "";
   for (const box of boxes) box.checked = draft.review.includes(box.value);
-  showImages(draft.images);
+  byId("ask-problem").textContent = "";
+  showFiles(draft.files);
+  showKind();
 }
 
 form.oninput = (event) => (event.target.files ? add(event.target.files) : keep());
-form.onsubmit = instead(async (event) => {
-  event.submitter.disabled = true;
-  await ask().finally(() => (event.submitter.disabled = false));
+form.onsubmit = instead(async ({ submitter }) => {
+  submitter.disabled = true;
+  try {
+    await ask();
+  } catch (error) {
+    if (error.status === 401) throw error;
+    byId("ask-problem").textContent = error.message;
+  } finally {
+    submitter.disabled = false;
+  }
 });
 addEventListener("dragover", (event) => event.preventDefault());
 for (const [name, field] of [["drop", "dataTransfer"], ["paste", "clipboardData"]]) {

@@ -11,6 +11,11 @@ opening.onupgradeneeded = () => opening.result.createObjectStore("drafts");
 const database = settled(opening);
 const drafts = async () => (await database).transaction("drafts", "readwrite").objectStore("drafts");
 
-export const loadDraft = async (name) => settled((await drafts()).get(name));
-export const saveDraft = async (name, value) => settled((await drafts()).put(value, name));
-export const dropDraft = async (name) => settled((await drafts()).delete(name));
+// Several people may use one browser, so every draft is kept under its writer's name.
+let writer;
+export const keepDraftsFor = (name) => (writer = name);
+
+export const loadDraft = async (name) => settled((await drafts()).get([writer, name]));
+export const saveDraft = async (name, value) => settled((await drafts()).put(value, [writer, name]));
+export const dropDraft = async (name) => settled((await drafts()).delete([writer, name]));
+export const dropDrafts = async () => settled((await drafts()).delete(IDBKeyRange.bound([writer], [writer, []])));

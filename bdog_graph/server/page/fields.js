@@ -1,18 +1,19 @@
-// The boxes in which a reviewer corrects a form's fields. One that is left alone is confirmed.
+// The boxes in which a reviewer corrects a form's fields, each under that field's close-ups.
 
-import { make } from "./elements.js";
+import { button, instead, make } from "./elements.js";
 
 const NOT_SHOWN = "not shown";
 
-// `typed` holds what was changed, by name. `changed` hears of each further change.
-export function boxesFor(fields, typed, changed) {
-  return fields.map(({ name, text, options }) => {
+// `typed` holds what was changed, by name. `changed` hears of each further change, and gets no text
+// for a field that is back as it was. Enter in a box calls `send`.
+export function addBoxes(fields, typed, changed, send) {
+  const sections = document.querySelectorAll("#debate .field");
+  fields.forEach(({ name, text, options }, index) => {
     const choices = [...new Set([text, ...options, NOT_SHOWN])].map((value) => make("option", { value }, value));
     const box = options.length ? make("select", {}, ...choices) : make("input", { dir: "auto" });
-    box.value = Object.hasOwn(typed, name) ? typed[name] : text;
-    box.oninput = () => changed(name, box.value);
-    const onclick = () => changed(name, (box.value = NOT_SHOWN));
-    const absent = make("button", { type: "button", ariaLabel: `${name} is not shown`, onclick }, "Not shown");
-    return make("div", { className: "row" }, make("label", {}, name, box), absent);
+    Object.assign(box, { id: `field-${index}`, ariaLabel: name, value: Object.hasOwn(typed, name) ? typed[name] : text });
+    box.oninput = () => changed(name, box.value === text ? undefined : box.value);
+    const absent = button("Not shown", () => ((box.value = NOT_SHOWN), box.oninput(), box.focus()), { ariaLabel: `${name} is not shown` });
+    sections[index].append(make("form", { className: "row", onsubmit: instead(send) }, box, absent));
   });
 }

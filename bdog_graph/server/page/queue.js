@@ -1,109 +1,146 @@
-// Every debate that waits, least confident first. One key decides, and the next one opens.
+// The debates that wait, least confident first. One key decides, and the next one opens.
 
-import { byId, instead, make } from "./elements.js";
+import { byId, fill, make, say } from "./elements.js";
+import { listenForKeys } from "./keys.js";
 import { poll } from "./polling.js";
-import { call } from "./server.js";
+import { isNamed } from "./reader.js";
+import { call, download } from "./server.js";
 import { openDebate } from "./watch.js";
 
-const key = (name) => make("kbd", {}, name);
-const NOT_SAVED_AFTER = 15000;
-const TIME_TO_NOTICE = 1500;
-const named = ({ thread, asked }) => `${thread} ${asked}`;
+const main = document.querySelector("main");
+const addressOf = (batch) => (batch ? `#review?${new URLSearchParams({ owner: batch.owner, name: batch.name })}` : "#review");
 
-export async function openQueue(signal) {
-  const sent = new Map(); // each with its time
-  const skipped = new Map();
-  let waiting = [];
-  let leaving;
-  let current; // { entry, review, options }, only while it is on the screen with its pictures
+function showBatches({ batches, in_all: inAll }, chosen) {
+  const isListed = !chosen || batches.some((batch) => addressOf(batch) === addressOf(chosen));
+  const listed = isListed ? batches : [{ ...chosen, waiting: 0 }, ...batches];
+  const hasOneOwner = listed.every(({ owner }) => owner === listed[0].owner);
+  const option = (batch, text) => make("option", { value: addressOf(batch), selected: addressOf(batch) === addressOf(chosen) }, text);
+  fill(byId("batch"), [listed, inAll, chosen], () => [
+    option(null, `Everything that waits (${inAll})`),
+    ...listed.map((batch) => option(batch, `${batch.name}${hasOneOwner ? "" : `, from ${batch.owner}`} (${batch.waiting})`)),
+  ]);
+}
 
-  const left = () => waiting.filter((entry) => !sent.has(named(entry)) && !skipped.has(named(entry)));
+function ending({ left, skipped, unsaved }, batch) {
+  if (left) return `The ${left === 1 ? "last one is" : `last ${left} are`} with other reviewers.`;
+  if (skipped) return `Only the ${skipped === 1 ? "one" : skipped} that you skipped still ${skipped === 1 ? "waits" : "wait"}.`;
+  if (unsaved.length) return "Saving…";
+  return batch ? "Nothing more waits in this batch. Its sheet has the decisions." : "Nothing more waits. Run a batch again to write the decisions to its sheet.";
+}
 
-  function describe() {
-    const saving = waiting.filter((entry) => sent.has(named(entry))).length;
-    const notes = [`${left().length} to review`, `${sent.size} decided`];
-    if (skipped.size) notes.push(`${skipped.size} skipped`);
-    if (saving) notes.push(`${saving} being saved`);
-    byId("left").textContent = notes.join(", ");
-    byId("again").hidden = !skipped.size;
-    byId("queue-end").hidden = Boolean(leaving || saving);
+export async function openQueue(wanted, signal) {
+  if (!(await isNamed())) return location.replace("#");
+  if (signal.aborted) return;
+  const batch = wanted.has("name") ? { owner: wanted.get("owner"), name: wanted.get("name") } : null;
+  const tab = String(Math.random());
+  const skipped = new Set();
+  const unsaved = new Map(); // decisions that the record does not show yet, each with its debate's stage
+  const passed = []; // the rows to go back to
+  const keysFor = listenForKeys(signal, { skip, back });
+  let decided = 0;
+  let row; // the one on the screen
+
+  function close() {
+    row?.leaving.abort();
+    row = undefined;
+    keysFor();
+    byId("one").hidden = true;
+    document.activeElement.blur();
   }
 
-  function goOn(pile, entry) {
-    pile?.set(named(entry), Date.now());
-    leaving?.abort();
-    leaving = current = undefined;
-    byId("keys").replaceChildren();
-    const [next] = left();
-    byId("one").hidden = !next;
-    if (next && !signal.aborted) open(next);
-    describe();
-  }
-
-  function open(entry) {
-    leaving = new AbortController();
+  function open(thread, isReturn) {
+    close();
+    const mine = (row = { thread, isReturn, leaving: new AbortController() });
+    byId("one").hidden = false;
+    say("queue-end", "");
     scrollTo(0, 0);
-    openDebate(entry.thread, AbortSignal.any([signal, leaving.signal]), {
-      decided: () => goOn(sent, entry),
-      shown(review, drawn) {
-        if (!drawn.review) return passOver(entry, "Somebody else has decided this one.");
-        current = { entry, review, options: drawn.options };
-        const letters = Object.keys(drawn.options);
-        const own = letters.length ? [key(letters[0]), "–", key(letters.at(-1)), " that answer "] : [key("/"), drawn.fields ? " correct a field " : " type the answer "];
-        byId("keys").replaceChildren(key("Enter"), " approve ", ...own, key("Space"), " skip");
+    showMoves();
+    openDebate(thread, AbortSignal.any([signal, row.leaving.signal]), {
+      corrects: isReturn,
+      opened(review, drawn) {
+        if (drawn.status === "waiting" && !drawn.is_final) lookCloser(true); // there is only a graph to judge
+        keysFor(review, drawn);
+      },
+      overtaken: () => keysFor(),
+      sent(drawn) {
+        skipped.delete(thread);
+        if (drawn.request) unsaved.set(thread, drawn.stage);
+        goOn();
       },
     }).catch((error) => {
       if (error.status === 401) throw error;
-      passOver(entry, `This one cannot be opened. ${error.message}`, skipped);
+      if (row === mine) say("queue-end", `This one cannot be opened. ${error.message}`);
     });
   }
 
-  // The pause keeps a key that was meant for this row from deciding the next.
-  function passOver(entry, why, pile) {
-    leaving.abort();
-    current = undefined;
-    waiting = waiting.filter((other) => other.thread !== entry.thread);
-    byId("keys").replaceChildren(why);
-    setTimeout(() => goOn(pile, entry), TIME_TO_NOTICE);
+  function goOn() {
+    passed.push(row.thread);
+    close();
+    polling.wake();
   }
 
-  function actionFor(pressed) {
-    const { entry, review, options } = current;
-    const letter = Object.keys(options).find((each, index) => each === pressed.toUpperCase() || pressed === `${index + 1}`);
-    if (letter) return () => review.decide({ answer: letter });
-    return {
-      Enter: () => review.decide({ action: "approve" }),
-      " ": () => goOn(skipped, entry),
-      "/": () => {
-        const box = byId("fields").querySelector("input, select") ?? byId("set-answer").elements.answer;
-        box.focus();
-        box.select?.();
-      },
-    }[pressed];
-  }
-
-  function onKey(event) {
-    const typing = event.target.closest("input, select, textarea");
-    const activates = ["Enter", " "].includes(event.key) && event.target.closest("a, button, summary");
-    if (!current || typing || activates || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
-    const action = actionFor(event.key);
-    if (action) event.preventDefault();
-    return event.repeat ? undefined : action?.(); // a key held down must not decide unseen rows
-  }
-
-  addEventListener("keydown", onKey, { signal });
-  byId("again").onclick = instead(({ target }) => {
-    skipped.clear();
-    target.blur();
+  function skip() {
+    if (!row) return;
+    if (!row.isReturn) skipped.add(row.thread);
     goOn();
-  });
-  document.activeElement.blur();
-  await poll(signal, async () => {
-    ({ waiting } = await call("debates/waiting"));
-    for (const name of waiting.map(named)) {
-      if (Date.now() - sent.get(name) > NOT_SAVED_AFTER) sent.delete(name); // so it is shown again
+  }
+
+  function back() {
+    if (passed.length) open(passed.pop(), true);
+  }
+
+  function lookCloser(isClose) {
+    main.classList.toggle("glance", !isClose);
+    say("look-closer", isClose ? "Hide the debate" : "Show the debate");
+  }
+
+  function showMoves() {
+    byId("back").disabled = !passed.length;
+    byId("skip").hidden = byId("look-closer").hidden = !row;
+    say("skip", row?.isReturn ? "Leave it" : "Skip");
+  }
+
+  async function look() {
+    const asked = { tab, batch, skipped: [...skipped], unsaved: Object.fromEntries(unsaved), keep: row?.thread };
+    const next = await call("next", asked);
+    if (signal.aborted) return 0;
+    for (const thread of Object.keys(asked.unsaved).filter((each) => !next.unsaved.includes(each))) {
+      unsaved.delete(thread);
+      decided += next.lost === thread ? 0 : 1;
     }
-    if (!signal.aborted) leaving ? describe() : goOn();
-    return leaving ? 3000 : 700;
+    if (!row && !asked.keep && next.thread) open(next.thread);
+    if (!row && !asked.keep) say("queue-end", ending(next, batch));
+    const counts = [`${next.left} to review`, `${decided} decided`, next.skipped && `${next.skipped} skipped`, unsaved.size && `${unsaved.size} being saved`];
+    say("left", counts.filter(Boolean).join(", "));
+    byId("again").hidden = !next.skipped || Boolean(row);
+    showBatches(next, batch);
+    showMoves();
+    return row && !unsaved.size ? 3000 : 700;
+  }
+
+  const leave = () => call("next", { tab, leaves: true }, { keepalive: true }).catch(() => {});
+  addEventListener("pagehide", leave, { signal });
+  signal.addEventListener("abort", () => {
+    main.classList.remove("queueing", "glance");
+    byId("moves").hidden = true;
+    keysFor();
+    leave();
   });
+  Object.assign(byId("sheet"), {
+    hidden: !batch,
+    onclick: ({ target: { dataset: { format } } }) => format && download(`sheet?${new URLSearchParams({ ...batch, format })}`, `${batch.name}.${format}`),
+  });
+  byId("batch").onchange = ({ target }) => (location.hash = target.value);
+  byId("skip").onclick = skip;
+  byId("back").onclick = back;
+  byId("look-closer").onclick = ({ target }) => (lookCloser(main.matches(".glance")), target.blur(), document.querySelector(".timeline")?.scrollIntoView());
+  byId("again").onclick = () => (skipped.clear(), polling.wake());
+  main.classList.add("queueing");
+  byId("moves").hidden = false;
+  say("left", "");
+  say("queue-end", "");
+  lookCloser(false);
+  close();
+  const polling = poll(signal, look);
+  return polling.ended;
 }

@@ -1,96 +1,170 @@
-// A review under way. Edits are tried on the server, which draws them, and sent with the decision.
+// A decision in the making: on the request that a debate waits with, or to correct its answer.
+// Edits are tried on the server, which draws them, and are sent with the decision.
 
 import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
-import { editorFor, field } from "./editor.js";
-import { byId, instead, make } from "./elements.js";
-import { boxesFor } from "./fields.js";
-import { Refused, call, run } from "./server.js";
+import { editorFor, field, pointOutTyped } from "./editor.js";
+import { byId, instead } from "./elements.js";
+import { addBoxes } from "./fields.js";
+import { givenName, isNamed } from "./reader.js";
+import { call } from "./server.js";
+import { changesIn, showUnsent } from "./unsent.js";
+
+const blank = (subject) => ({ subject, edits: [], guidance: "", answer: "", fields: {} });
 
 export class Review {
-  constructor(thread, view, draw, decided) {
-    Object.assign(this, { thread, view, draw, decided });
-    byId("add-entity").onsubmit = instead(async ({ target }) => {
-      if (await this.add({ op: "add", entity: target.elements.entity.value })) target.reset();
-    });
-    byId("undo").onclick = () => this.tryEdits(this.draft.edits.slice(0, -1));
+  isOpen = false; // only while the reviewer can see all that they would be deciding
+  editing = Promise.resolve(true);
+
+  // `page` has the `view` of the debate, can `draw` it, and hears of a decision `sent` or `overtaken`.
+  constructor(thread, page) {
+    Object.assign(this, { thread, page });
+    byId("add-entity").reset();
+    byId("add-entity").onsubmit = instead(({ target }) => this.add({ op: "add", entity: target.elements.entity.value }, () => target.reset()));
+    byId("undo").onclick = () => this.edit((edits) => edits.slice(0, -1));
     byId("guidance").oninput = ({ target }) => this.keep({ guidance: target.value });
-    byId("reviewer").oninput = ({ target }) => localStorage.setItem("reviewer", target.value.trim());
-    for (const button of document.querySelectorAll("[data-action]")) {
-      button.onclick = () => this.decide({ action: button.dataset.action });
-    }
-    byId("fields").onsubmit = instead(() => this.decide({ action: "approve" }));
-    byId("set-answer").onsubmit = instead(({ target }) => this.decide({ answer: target.elements.answer.value }));
+    byId("own-answer").oninput = ({ target }) => this.keep({ answer: target.value.trim() });
+    byId("decide").onsubmit = instead(() => this.decide());
+    for (const control of document.querySelectorAll("[data-action]")) control.onclick = () => this.decide({ action: control.dataset.action });
   }
 
-  // The debate as it should be drawn: with any edits that were made before a reload.
-  async restore(drawn) {
+  // Takes a new version of the debate, and gives it back as it should be drawn: with the draft's edits.
+  async take(drawn) {
+    this.drawn = drawn;
+    const subject = drawn.request ?? drawn.stage;
     const kept = await loadDraft(this.thread);
-    this.draft = kept?.asked === drawn.asked ? kept : { asked: drawn.asked, edits: [], guidance: "" };
-    if (kept && kept !== this.draft) await dropDraft(this.thread);
-    if (!drawn.review) return drawn;
-    byId("signed").hidden = !drawn.reviewer;
-    byId("reviewer").value = drawn.reviewer ? localStorage.getItem("reviewer") || drawn.reviewer : "";
-    byId("guidance").value = this.draft.guidance;
-    byId("review-problem").textContent = drawn.review.error ?? "";
-    for (const part of document.querySelectorAll(".needs-graph")) part.hidden = !drawn.graph;
-    const changed = (name, text) => this.keep({ fields: { ...this.draft.fields, [name]: text } });
-    const boxes = boxesFor(drawn.fields ?? [], this.draft.fields ?? {}, changed);
-    byId("fields").replaceChildren(...boxes, make("button", { hidden: true })); // so that Enter sends it
-    byId("set-answer").hidden = Boolean(drawn.fields);
-    const options = Object.entries(drawn.options).map(([letter, text]) => [letter, `${letter}. ${text}`]);
-    byId("set-answer").replaceChildren(
-      field("Or give the answer yourself", "answer", "", options.length ? options : null),
-      make("button", {}, "Set the answer"),
-    );
+    const isCurrent = kept?.subject === subject;
+    this.draft = isCurrent ? kept : blank(subject);
+    if (kept && !isCurrent) {
+      if (!kept.wasSent && changesIn(kept).length) await saveDraft(`unsent ${this.thread}`, kept);
+      await dropDraft(this.thread);
+    }
+    await this.offerUnsent();
+    this.fillControls();
     return this.draft.edits.length ? this.preview(this.draft.edits) : drawn;
   }
 
-  show(drawn) {
+  async offerUnsent() {
+    const name = `unsent ${this.thread}`;
+    const unsent = await loadDraft(name);
+    const discard = () => dropDraft(name).then(() => showUnsent());
+    const use = async () => {
+      if (!(await this.edit((edits) => [...edits, ...unsent.edits]))) return;
+      await this.keep({ guidance: unsent.guidance, answer: unsent.answer, fields: unsent.fields });
+      this.fillControls();
+      await this.edit((edits) => edits);
+      await discard();
+    };
+    showUnsent(unsent, this.drawn.request && (this.drawn.graph || !unsent?.edits.length) && use, discard);
+  }
+
+  fillControls() {
+    const { graph, fields, options } = this.drawn;
+    const choices = Object.entries(options).map(([letter, text]) => [letter, `${letter}. ${text}`]);
+    const box = field(this.drawn.request ? "or answer" : "to", "answer", "", choices.length ? choices : null);
+    Object.assign(box.control, { required: false, value: this.draft.answer, ariaLabel: "Your own answer" });
+    byId("own-answer").replaceChildren(fields ? "" : box);
+    byId("graph-tools").hidden = !graph;
+    byId("guidance").value = this.draft.guidance;
+    byId("review-problem").textContent = "";
+    this.nameButton();
+  }
+
+  // The button says what it will send.
+  nameButton() {
+    const { answer, fields } = this.draft;
+    const approval = answer ? `Answer ${answer}` : Object.keys(fields).length ? "Approve with my changes" : "Approve";
+    byId("approve").textContent = this.drawn.request ? approval : "Correct it";
+  }
+
+  // Puts the controls into a debate that has just been drawn.
+  attach(drawn) {
     byId("undo").disabled = !this.draft.edits.length;
     for (const panel of drawn.graph ? document.querySelectorAll("[data-parts]") : []) {
-      const controls = editorFor(JSON.parse(panel.dataset.parts), drawn.graph, (edit) => this.add(edit));
+      const controls = editorFor(JSON.parse(panel.dataset.parts), drawn.graph, (...edit) => this.add(...edit));
       panel.querySelector(".editor").replaceChildren(...controls);
     }
+    const changed = (name, text) => {
+      const pairs = Object.entries({ ...this.draft.fields, [name]: text });
+      return this.keep({ fields: Object.fromEntries(pairs.filter(([, value]) => value !== undefined)) });
+    };
+    addBoxes(drawn.fields ?? [], this.draft.fields, changed, () => this.decide());
+  }
+
+  setOpen(isOpen) {
+    this.isOpen = isOpen;
+    byId("review").disabled = !isOpen;
   }
 
   preview(edits) {
-    return call(`debates/${this.thread}/view`, { edits });
+    return call(`${this.thread}/view`, { edits, request: this.drawn.request });
   }
 
   keep(change) {
-    return saveDraft(this.thread, Object.assign(this.draft, change));
+    Object.assign(this.draft, change, { wasSent: false });
+    this.nameButton();
+    return saveDraft(this.thread, this.draft);
   }
 
-  add(edit) {
+  add(edit, clear) {
     const renamed = edit.op === "update" && !edit.attribute;
     const parts = edit.relation ? [edit.entity, edit.value, edit.target] : [edit.value];
-    return this.tryEdits([...this.draft.edits, edit], renamed && JSON.stringify(parts));
+    return this.edit((edits) => [...edits, edit], () => {
+      clear();
+      if (renamed) this.page.view.item = JSON.stringify(parts);
+    });
   }
 
-  async tryEdits(edits, chosen) {
-    try {
+  // Edits are tried one after another, so that a quick second one cannot replace the first.
+  edit(change, taken) {
+    const attempt = async () => {
+      const edits = change(this.draft.edits);
       const drawn = await this.preview(edits);
       await this.keep({ edits });
       byId("review-problem").textContent = "";
-      Object.assign(this.view, { step: undefined }, chosen && { item: chosen });
-      this.draw(drawn);
+      taken?.();
+      this.page.view.step = undefined;
+      this.page.draw(drawn);
       return true;
+    };
+    const mine = this.editing.then(attempt).catch((error) => this.explain(error));
+    this.editing = mine;
+    return mine.finally(() => this.editing === mine && (this.editing = Promise.resolve(true)));
+  }
+
+  explain(error) {
+    if (error.kind === "stale") this.page.overtaken(error.message);
+    else byId("review-problem").textContent = error.message;
+    return false;
+  }
+
+  // Why what is on the screen cannot be sent whole, if it cannot.
+  objection({ action, answer }) {
+    if (action && answer) return "You have given an answer, which ends the debate. Send that, or clear it first.";
+    if (!this.drawn.request && !answer && !Object.keys(this.draft.fields).length) return "Nothing is changed yet.";
+    return pointOutTyped();
+  }
+
+  async decide(ending = {}) {
+    if (!this.isOpen || this.isSending) return;
+    this.isSending = true;
+    try {
+      if ((await this.editing) && (await isNamed()) && this.isOpen) await this.send(ending);
     } catch (error) {
-      if (!(error instanceof Refused && error.status === 422)) throw error;
-      byId("review-problem").textContent = error.message;
-      byId("review-problem").scrollIntoView({ block: "nearest" });
-      return false;
+      this.explain(error);
+    } finally {
+      this.isSending = false;
     }
   }
 
-  async decide(ending) {
-    const { edits, guidance, fields } = this.draft;
-    const reviewer = byId("reviewer").value.trim() || null;
-    if (this.sending) return;
-    this.sending = true;
-    await run(this.thread, { command: { resume: { edits, guidance, fields, reviewer, ...ending } } }).finally(() => (this.sending = false));
-    this.view.step = undefined;
-    byId("review").hidden = true;
-    this.decided?.();
+  async send(ending) {
+    const { edits, guidance, fields, answer } = this.draft;
+    const { request, stage } = this.drawn;
+    const decision = { edits, guidance, fields, answer: answer || null, reviewer: givenName(), ...ending };
+    byId("review-problem").textContent = this.objection(decision) ?? "";
+    if (byId("review-problem").textContent) return;
+    await (request ? call(`${this.thread}/decide`, { ...decision, request }) : call(`${this.thread}/correct`, { decision, seen: stage }));
+    // The draft stays until the debate has moved on, in case the server loses the run.
+    if (changesIn(this.draft).length) await saveDraft(this.thread, { ...this.draft, wasSent: true });
+    this.page.sent(this.drawn);
   }
 }

@@ -1,28 +1,40 @@
-// Calls to the server's own API, with the reader's token.
+// Calls to the page's own routes, with the reader's token.
 
 export class Refused extends Error {
-  constructor(status, message) {
+  constructor(status, message, kind) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, kind });
   }
+}
+
+export class Unreachable extends Error {
+  message = "The server cannot be reached.";
 }
 
 export const token = {
   get: () => sessionStorage.getItem("token"),
-  set: (value) => (value ? sessionStorage.setItem("token", value) : sessionStorage.removeItem("token")),
+  set: (value) => sessionStorage.setItem("token", value),
 };
 
-export async function request(path, body) {
-  const headers = token.get() ? { authorization: `Bearer ${token.get()}` } : {};
+async function request(path, body, options) {
+  const headers = { "content-type": "application/json", ...(token.get() && { authorization: `Bearer ${token.get()}` }) };
   const post = body && { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(path, { headers: { ...headers, "content-type": "application/json" }, ...post });
+  const response = await fetch(`debates/${path}`, { headers, ...post, ...options }).catch(() => {
+    throw new Unreachable();
+  });
   if (response.ok) return response;
-  const said = await response.json().catch(() => ({}));
-  throw new Refused(response.status, said.detail ?? `The server answered ${response.status}.`);
+  // Only our own refusals, which have a kind, are worded for the reader.
+  const { detail, kind } = await response.json().catch(() => ({}));
+  throw new Refused(response.status, kind ? detail : `The server could not do that (error ${response.status}).`, kind);
 }
 
-export const call = async (path, body) => (await request(path, body)).json();
+export const call = async (...parts) => (await request(...parts)).json();
 
-// The run belongs to the server, so it goes on if the page is closed.
-export const run = (thread, fields) =>
-  call(`threads/${thread}/runs`, { assistant_id: "bdog", multitask_strategy: "reject", ...fields });
+// An address for an <img> or a download, which cannot send a token themselves.
+export const localCopy = async (path) => URL.createObjectURL(await (await request(path)).blob());
+
+export async function download(path, name) {
+  const href = await localCopy(path);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}

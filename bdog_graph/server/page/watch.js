@@ -1,63 +1,155 @@
 // One debate, redrawn whenever the server has more of it.
 
-import { forgetQuestion } from "./ask.js";
-import { byId } from "./elements.js";
+import { saveTyped } from "./editor.js";
+import { button, byId, make } from "./elements.js";
+import { offerActions, showAbout } from "./managing.js";
 import { poll } from "./polling.js";
+import { showProgress } from "./progress.js";
 import { Review } from "./review.js";
-import { call, request, run } from "./server.js";
+import { call, localCopy } from "./server.js";
 
-// `hooks.shown` hears when it can be judged, and `hooks.decided` when a decision has been sent.
-export async function openDebate(thread, signal, hooks = {}) {
+// In milliseconds. A key or a click that comes sooner was meant for whatever was shown before.
+const TIME_TO_SEE = 350;
+const NO_PICTURE = "A picture could not be loaded, so this cannot be decided yet. Trying again…";
+
+function clear() {
+  byId("debate").replaceChildren();
+  for (const name of ["about", "unsent", "review", "overtaken"]) byId(name).hidden = true;
+  byId("review-problem").textContent = "";
+  showProgress();
+}
+
+// The queue passes `hooks`. `opened` hears when the debate can be decided, and `sent` when it was.
+// With `corrects`, a finished debate opens ready to be corrected.
+export function openDebate(thread, signal, hooks = {}) {
   const holder = byId("debate");
   const view = JSON.parse(sessionStorage.getItem(thread)) ?? {};
-  const pictures = [];
-  const review = new Review(thread, view, draw, hooks.decided);
+  const copies = []; // of the pictures
+  const review = new Review(thread, { view, draw, sent, overtaken });
   let shown;
-  let loading;
-
-  async function fillPicture(image) {
-    pictures[image.dataset.number] ??= request(`debates/${thread}/images/${image.dataset.number}`)
-      .then((response) => response.blob())
-      .then(URL.createObjectURL);
-    image.src = await pictures[image.dataset.number];
-    await image.decode().catch(() => {}); // it may have been drawn over meanwhile
-  }
+  let offered; // the request that the reader is looking at, and has not decided
+  let corrects = hooks.corrects;
+  let isOvertaken = false;
+  let decisions = 0;
 
   // The server renders the debate, with all text escaped, just as it does for the offline page.
   function draw(drawn) {
     if (signal.aborted) return;
     const focused = holder.contains(document.activeElement) && document.activeElement;
+    const restoreTyped = saveTyped();
     holder.innerHTML = drawn.html;
-    loading = Promise.all([...holder.querySelectorAll("img")].map(fillPicture));
-    review.show(drawn);
+    loadPictures();
+    if (drawn.request || (corrects && drawn.status === "done")) review.attach(drawn);
+    restoreTyped();
     showDebate(holder.firstElementChild, view, () => sessionStorage.setItem(thread, JSON.stringify(view)));
     if (!focused) return;
     const again = focused.id ? byId(focused.id) : holder.querySelector("[data-details]:not([hidden]) input");
     (again ?? holder.querySelector("[aria-selected=true]"))?.focus({ preventScroll: true });
   }
 
-  async function look() {
-    const { status, error } = await call(`threads/${thread}`);
-    const busy = status === "busy";
-    const drawn = await call(`debates/${thread}/view`, { unless: shown?.version });
-    if (signal.aborted) return 0;
-    if (drawn.html) {
-      shown = drawn;
-      await forgetQuestion(thread);
-      draw(await review.restore(drawn));
-      await loading;
-      if (signal.aborted) return 0;
-    }
-    const refused = !shown && status === "error" && `This question was not taken. ${error?.message ?? ""}`;
-    byId("standing").textContent = busy ? "The debate is running…" : refused || "";
-    byId("go-on").hidden = busy || !["failed", "unfinished"].includes(shown?.status);
-    byId("review").hidden = busy || !shown?.review;
-    if (shown && !busy) hooks.shown?.(review, shown);
-    return busy || byId("review").hidden ? 500 : 1000;
+  // Whether they are all on the screen. Calling it again retries those that failed.
+  async function loadPictures() {
+    const ends = await Promise.allSettled([...holder.querySelectorAll("img")].map(async (image) => {
+      const { number } = image.dataset;
+      try {
+        const copy = await (copies[number] ??= localCopy(`${thread}/images/${number}`));
+        if (image.src !== copy) image.src = copy;
+        await image.decode();
+      } catch (error) {
+        delete copies[number];
+        throw error;
+      }
+    }));
+    return ends.every(({ status }) => status === "fulfilled");
   }
 
-  holder.replaceChildren();
-  for (const name of ["review", "go-on"]) byId(name).hidden = true;
-  byId("go-on").onclick = () => run(thread, { input: null });
-  await poll(signal, look);
+  function withdraw() {
+    offered = undefined;
+    review.setOpen(false);
+    byId("review").hidden = true;
+  }
+
+  function sent(drawn) {
+    if (signal.aborted) return;
+    decisions += 1;
+    corrects = false;
+    view.step = undefined;
+    withdraw();
+    hooks.sent ? hooks.sent(drawn) : polling.wake();
+  }
+
+  // The screen stays as it is, with the reader's changes, until they ask to see what came next.
+  function overtaken(why) {
+    if (signal.aborted) return;
+    isOvertaken = true;
+    review.setOpen(false);
+    const goOn = () => {
+      isOvertaken = false;
+      byId("overtaken").hidden = true;
+      withdraw();
+      polling.wake();
+    };
+    byId("overtaken").replaceChildren(make("p", {}, `${why} Nothing of yours was sent.`), button("Show it as it is now", goOn));
+    byId("overtaken").hidden = false;
+    hooks.overtaken?.();
+  }
+
+  async function offer() {
+    byId("review").hidden = false;
+    offered = shown.request;
+    const isSeen = await loadPictures();
+    const problem = byId("review-problem");
+    if (signal.aborted) return;
+    if (!isSeen) return (problem.textContent = NO_PICTURE);
+    if (problem.textContent === NO_PICTURE) problem.textContent = "";
+    await new Promise((resolve) => setTimeout(resolve, TIME_TO_SEE));
+    if (signal.aborted || isOvertaken) return;
+    review.setOpen(true);
+    hooks.opened?.(review, shown);
+  }
+
+  async function look() {
+    if (isOvertaken || review.isSending) return 300;
+    const before = decisions;
+    // A reply that crossed with the reader's own decision is about what they have just decided.
+    const isLate = () => signal.aborted || review.isSending || decisions !== before;
+    let seen;
+    try {
+      seen = await call(`${thread}/view`, { unless: shown?.version, request: offered });
+    } catch (error) {
+      if (error.kind !== "stale") throw error;
+      if (!isLate()) overtaken(error.message);
+      return 300;
+    }
+    if (isLate()) return 0;
+    if (seen.html) {
+      withdraw();
+      draw(await review.take(seen));
+      shown = seen;
+      if (signal.aborted) return 0;
+    }
+    byId("about").hidden = !shown;
+    byId("correct").hidden = shown?.status !== "done" || Boolean(corrects);
+    showAbout(seen);
+    showProgress(seen, shown?.status);
+    const isToDecide = shown?.request ? !seen.running : corrects && shown?.status === "done";
+    if (isToDecide && !review.isOpen) await offer();
+    return seen.running || seen.is_queued ? 500 : 1000;
+  }
+
+  clear();
+  withdraw();
+  signal.addEventListener("abort", () => {
+    clear();
+    review.setOpen(false);
+    copies.forEach((copy) => copy.then(URL.revokeObjectURL, () => {}));
+  });
+  const polling = poll(signal, look);
+  offerActions(thread, polling.wake);
+  byId("correct").onclick = () => {
+    corrects = true;
+    draw(shown);
+    polling.wake();
+  };
+  return polling.ended;
 }

@@ -53,27 +53,13 @@ function showDebate(root, view = {}, onChange = () => {}) {
       choose({ item: panel.hidden ? panel.dataset.parts : undefined });
       panel.scrollIntoView({ block: "nearest" });
     } else if (step) choose({ step: Number(step.dataset.step ?? tabs.indexOf(step)) });
-    else if (target.matches(".pictures img")) target.classList.toggle("large");
-  }
-
-  // Cut from the page's own copy of the picture, with some of the surroundings.
-  function drawCloseUps(image) {
-    const { naturalWidth: width, naturalHeight: height } = image;
-    for (const canvas of all(`.close-up[data-image="${image.dataset.number}"]`)) {
-      const box = JSON.parse(canvas.dataset.box).map((side, index) => side * (index % 2 ? height : width));
-      const margin = Math.max(6, 0.3 * Math.min(box[2] - box[0], box[3] - box[1]));
-      const [left, top] = [Math.max(0, box[0] - margin), Math.max(0, box[1] - margin)];
-      const [across, down] = [Math.min(width, box[2] + margin) - left, Math.min(height, box[3] + margin) - top];
-      const scale = Math.max(1, 52 / down);
-      Object.assign(canvas, { width: across * scale, height: down * scale, hidden: false });
-      canvas.getContext("2d").drawImage(image, left, top, across, down, 0, 0, canvas.width, canvas.height);
+    else if (target.matches(".enlarge")) {
+      root.classList.toggle("enlarged");
+      for (const each of all(".enlarge")) each.setAttribute("aria-pressed", root.matches(".enlarged"));
+      showStep(shown);
     }
   }
 
-  root.addEventListener("mouseover", ({ target }) => {
-    const ground = target.closest("[data-ground]")?.dataset.ground;
-    for (const place of all(".places rect")) place.classList.toggle("lit", place.dataset.ground === ground);
-  });
   root.addEventListener("click", (event) => activate(event.target));
   root.addEventListener("keydown", (event) => {
     const moves = { ArrowLeft: shown - 1, ArrowRight: shown + 1, Home: 0, End: tabs.length - 1 };
@@ -81,22 +67,15 @@ function showDebate(root, view = {}, onChange = () => {}) {
     else if (event.target.matches("[role=tab]") && tabs[moves[event.key]]) {
       choose({ step: moves[event.key] });
       tabs[shown].focus();
-    } else if (event.target.matches("[data-item], img") && ["Enter", " "].includes(event.key)) {
+    } else if (event.target.matches("[data-item]") && ["Enter", " "].includes(event.key)) {
       activate(event.target);
     } else return;
     event.preventDefault();
   });
 
-  for (const image of all(".pictures img")) {
-    image.tabIndex = 0;
-    if (image.naturalWidth) drawCloseUps(image);
-    image.addEventListener("load", () => drawCloseUps(image));
-  }
-  for (const svg of all(".canvas svg")) {
-    // A large graph shrinks only as far as its text stays readable, and then scrolls.
-    svg.style.minWidth = `${0.78 * svg.viewBox.baseVal.width}px`;
-    svg.style.maxWidth = `${1.25 * svg.viewBox.baseVal.width}px`;
-  }
+  // A graph is shown whole, however small that makes it. Enlarged, it is readable and scrolls.
+  for (const svg of all(".canvas svg")) svg.style.setProperty("--width", `${svg.viewBox.baseVal.width}px`);
+  showPictures(root);
   if (tabs.length) showStep(tabs[view.step] ? view.step : tabs.length - 1);
   showItem(view.item);
 }

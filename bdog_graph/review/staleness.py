@@ -1,0 +1,28 @@
+"""A decision applies only to the request that its sender saw."""
+
+from __future__ import annotations
+
+from bdog_graph.engine.state import State
+from bdog_graph.errors import BdogError
+from bdog_graph.result import Review
+
+STALE = "stale"
+
+
+def require_current(state: State, request: str | None) -> None:
+    """`request` is the id that a decision names. One that names none is never stale."""
+    if request is None or request == (state.pending_review or {}).get("id"):
+        return
+    review = next((each for each in state.reviews if each.request == request), None)
+    cause = decided_by(review) if review else "The request that you answered no longer stands."
+    raise BdogError(cause, STALE)
+
+
+def decided_by(review: Review) -> str:
+    when = f" at {review.time[:19].replace('T', ' ')} UTC" if review.time else ""
+    return f"This was already decided by {review.reviewer}{when}."
+
+
+def stage_of(created: str, decisions: int) -> str:
+    """Changes when a debate is decided or corrected, and when its thread gets a new question."""
+    return f"{created} {decisions}"

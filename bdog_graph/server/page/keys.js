@@ -1,0 +1,43 @@
+// The queue's keys, and the line that lists them.
+
+import { byId, make } from "./elements.js";
+
+const hint = (keys, what) => make("span", {}, make("kbd", {}, keys), ` ${what}`);
+
+function focusBox() {
+  const box = document.querySelector(".field :is(input, select), #own-answer :is(input, select)");
+  box.focus();
+  box.select?.();
+}
+
+// `moves` has `skip` and `back`, which always work. Returns a function that is given the review and
+// the debate that the other keys are for, or nothing while there is none to decide.
+export function listenForKeys(signal, moves) {
+  let deciding = {};
+
+  function onKey(event) {
+    if (event.key === "Escape") return event.target.blur();
+    const isTyping = event.target.closest("input, select, textarea, dialog");
+    const activates = ["Enter", " "].includes(event.key) && event.target.closest("a, button, summary");
+    if (isTyping || activates || event.defaultPrevented || event.altKey) return;
+    const pressed = `${event.ctrlKey || event.metaKey ? "CTRL+" : ""}${event.key.toUpperCase()}`;
+    const action = { ...deciding, " ": moves.skip, BACKSPACE: moves.back, "CTRL+Z": moves.back }[pressed];
+    if (action) event.preventDefault();
+    return event.repeat ? undefined : action?.(); // a key held down must not decide unseen rows
+  }
+
+  addEventListener("keydown", onKey, { signal });
+  return (review, drawn) => {
+    deciding = {};
+    if (!review) return byId("keys").replaceChildren();
+    const letters = Object.keys(drawn.options);
+    deciding = { ENTER: () => review.decide(), "/": focusBox };
+    letters.forEach((answer, index) => (deciding[answer] = deciding[index + 1] = () => review.decide({ answer })));
+    byId("keys").replaceChildren(
+      drawn.request ? hint("Enter", "approve") : "",
+      letters.length ? hint(`${letters[0]}–${letters.at(-1)}`, drawn.request ? "that answer" : "correct it") : hint("/", drawn.fields ? "correct a field" : "type the answer"),
+      hint("Space", drawn.request ? "skip" : "leave it"),
+      hint("Backspace", "go back"),
+    );
+  };
+}

@@ -1,0 +1,31 @@
+// The line above a debate: where it came from, and what can be done with it.
+
+import { dropDraft } from "./drafts.js";
+import { byId, say } from "./elements.js";
+import { call, download } from "./server.js";
+
+export function showAbout({ files = [], batch, is_own: isOwn, running }) {
+  say("origin", [files.join(", "), batch && `batch ${batch}`].filter(Boolean).join(" · "));
+  byId("delete").hidden = !isOwn || Boolean(running);
+}
+
+// `changed` hears when the debate has been stopped or resumed.
+export function offerActions(thread, changed) {
+  for (const control of document.querySelectorAll("[data-export]")) {
+    const format = control.dataset.export;
+    control.onclick = () => download(`${thread}/export?format=${format}`, `debate-${thread.slice(0, 8)}.${format}`);
+  }
+  for (const [id, route] of [["stop", "stop"], ["go-on", "resume"]]) {
+    byId(id).onclick = async () => {
+      byId(id).disabled = true;
+      await call(`${thread}/${route}`, {}).finally(() => (byId(id).disabled = false));
+      changed();
+    };
+  }
+  byId("delete").onclick = async () => {
+    if (!confirm("Delete this debate and its pictures? This cannot be undone.")) return;
+    await call(`${thread}/delete`, {});
+    await Promise.all([thread, `unsent ${thread}`].map(dropDraft));
+    location.replace("#");
+  };
+}

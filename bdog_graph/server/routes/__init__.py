@@ -1,0 +1,1 @@
+"""The routes that the page calls. `site.py` gives them their addresses."""

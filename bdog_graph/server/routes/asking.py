@@ -1,0 +1,65 @@
+"""Asking from the page. All that can be wrong with a question is found before it is a debate."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+
+from pydantic import BaseModel
+
+from bdog_graph.engine.intake import input_for
+from bdog_graph.engine.state import Json
+from bdog_graph.policy import policy
+from bdog_graph.question.form import form_in
+from bdog_graph.question.images import Picture
+from bdog_graph.question.loading import from_data_url, require_few_enough
+from bdog_graph.question.question import Question
+from bdog_graph.runs.task import origin_of
+from bdog_graph.server.routes.visit import Visit
+from bdog_graph.server.runs import Runs
+from bdog_graph.settings import require_fit_for_forms, with_changes
+
+
+class _File(BaseModel):
+    name: str
+    url: str
+
+
+class _Asked(BaseModel):
+    question: str = ""
+    choices: list[str] = []
+    form: str | None = None
+    context: str = ""
+    review: list[str] = []
+    files: list[_File] = []
+
+
+async def ask(visit: Visit) -> Json:
+    asked = await visit.body(_Asked)
+    form = None if asked.form is None else form_in(asked.form)
+    question = Question.checked(
+        text=asked.question, choices=asked.choices, context=asked.context, form=form
+    )
+    context = {"review": asked.review} if asked.review else {}
+    settings = await asyncio.to_thread(policy().settings_for, with_changes(None, context))
+    if form:
+        require_fit_for_forms(settings)
+    pictures = await asyncio.to_thread(_pictures, asked.files)
+
+    thread, owner = str(uuid.uuid4()), visit.user.name
+    await visit.archive.keep_pictures(thread, owner, pictures)
+    origin = origin_of(file.name for file in asked.files)
+    runs = Runs(visit.request.scope, thread, owner)
+    await runs.open_thread()
+    given = input_for(question, [each.reference for each in pictures], None, origin)
+    await runs.start(input=given, context=context)
+    return {"thread": thread}
+
+
+def _pictures(files: list[_File]) -> list[Picture]:
+    require_few_enough(len(files))
+    pictures: list[Picture] = []
+    for file in files:
+        pictures += from_data_url(file.url, file.name)
+        require_few_enough(len(files), len(pictures))
+    return pictures

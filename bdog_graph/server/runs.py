@@ -1,0 +1,96 @@
+"""The runs on one thread, through the server's own API and without leaving the process.
+
+The page thereby works on any server that has LangGraph's API. It acts as the thread's owner, since
+some servers let nobody else near a thread. So whoever uses this has checked what the caller may do.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import httpx
+from starlette.types import Scope
+
+from bdog_graph.errors import BdogError
+from bdog_graph.review.staleness import STALE
+from bdog_graph.runs.remote import GRAPH_ID
+from bdog_graph.server.archive import archive_of
+from bdog_graph.server.users import User, pass_for
+
+BUSY = "This debate is running right now. Try again when it has stopped."
+
+
+@dataclass(frozen=True)
+class Running:
+    since: datetime
+    run: str | None  # None if the command line runs it
+
+
+class Runs:
+    def __init__(self, scope: Scope, thread: str, owner: str, deciding: str | None = None) -> None:
+        self._app = scope["app"]
+        self._archive = archive_of(scope)
+        self._thread = thread
+        self._user = User(owner, deciding=deciding)
+
+    async def running(self) -> Running | None:
+        """A run that is still waiting for its turn counts too."""
+        claimed = self._archive.claimed_since(self._thread)
+        for run in await self._call("GET", f"/{self._thread}/runs?limit=5") or []:
+            if run["status"] in ("pending", "running"):
+                return Running(datetime.fromisoformat(run["created_at"]), run["run_id"])
+        # The claim may have been the server's own, for a run that has ended since.
+        claimed = claimed and self._archive.claimed_since(self._thread)
+        return Running(claimed, None) if claimed else None
+
+    async def require_idle(self) -> None:
+        if await self.running():
+            raise BdogError(BUSY, "busy")
+
+    async def open_thread(self) -> None:
+        await self._call("POST", "", {"thread_id": self._thread})
+
+    async def start(self, **fields: object) -> None:
+        """The run belongs to the server, so it goes on if the page is closed."""
+        run = {"assistant_id": GRAPH_ID, "multitask_strategy": "reject", "durability": "sync"}
+        if await self._call("POST", f"/{self._thread}/runs", run | fields) is None:
+            raise BdogError("This debate has been deleted.", "missing")
+
+    async def cancel(self, run: str) -> None:
+        await self._call("POST", f"/{self._thread}/runs/{run}/cancel?wait=1")
+
+    async def delete_thread(self) -> None:
+        await self._call("DELETE", f"/{self._thread}")
+
+    async def _call(self, method: str, path: str, body: object = None) -> Any:
+        """None if there is no such thread or run."""
+        transport = httpx.ASGITransport(self._app, raise_app_exceptions=False)
+        with pass_for(self._user) as token:
+            request = httpx.Request(
+                method,
+                f"http://localhost/threads{path}",
+                json=body,
+                headers={"authorization": f"Bearer {token}"},
+            )
+            # The server keeps the caller of a request in its context, so this one gets a new one.
+            sending = transport.handle_async_request(request)
+            response = await asyncio.create_task(sending, context=contextvars.Context())
+        content = await response.aread()
+        if response.status_code == httpx.codes.NOT_FOUND:
+            return None
+        if response.is_success:
+            return response.json() if content else {}
+        if response.status_code != httpx.codes.CONFLICT:
+            raise BdogError(
+                f"The server could not do that (error {response.status_code}).", "server"
+            )
+        said = response.json()
+        raise (
+            BdogError(said["detail"], STALE)
+            if said.get("kind") == STALE
+            else BdogError(BUSY, "busy")
+        )

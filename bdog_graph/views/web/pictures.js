@@ -1,0 +1,76 @@
+// The pictures of a rendered debate: zooming, close-ups, and regions and facts that light each other.
+function showPictures(root) {
+  const all = (selector) => [...root.querySelectorAll(selector)];
+  const ZOOMS = [1, 2, 4, 8];
+  const zoomOf = (frame) => Number(frame.style.getPropertyValue("--zoom") || 1);
+
+  // `across` and `down` are the fractions of the picture at which its frame is then centred.
+  function zoom(frame, times, [across, down]) {
+    frame.style.setProperty("--zoom", times);
+    frame.classList.toggle("zoomed", times > 1);
+    const { offsetWidth: width, offsetHeight: height } = frame.firstElementChild;
+    frame.scrollTo(across * width - frame.clientWidth / 2, down * height - frame.clientHeight / 2);
+  }
+
+  function fractionsAt(frame, x, y) {
+    const { left, top, width, height } = frame.firstElementChild.getBoundingClientRect();
+    return [(x - left) / width, (y - top) / height];
+  }
+
+  function middleOf(frame) {
+    const { left, top, width, height } = frame.getBoundingClientRect();
+    return fractionsAt(frame, left + width / 2, top + height / 2);
+  }
+
+  function zoomToRegion(closeUp) {
+    const [left, top, right, bottom] = JSON.parse(closeUp.dataset.box);
+    const frame = all(".frame")[closeUp.dataset.image];
+    const width = frame.firstElementChild.offsetWidth / zoomOf(frame);
+    const room = Math.min(frame.clientWidth / ((right - left) * width), 1 / (bottom - top));
+    zoom(frame, ZOOMS.findLast((times) => times <= Math.min(room, 4)) ?? 1, [(left + right) / 2, (top + bottom) / 2]);
+    frame.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  function activate({ target, clientX, clientY }) {
+    const frame = target.closest(".picture")?.querySelector(".frame");
+    if (target.matches(".close-up")) zoomToRegion(target);
+    else if (target.dataset.zoom) {
+      const times = ZOOMS[ZOOMS.indexOf(zoomOf(frame)) + Number(target.dataset.zoom)];
+      zoom(frame, times ?? zoomOf(frame), middleOf(frame));
+    } else if (target.closest("figure")) {
+      zoom(frame, zoomOf(frame) > 1 ? 1 : 2, fractionsAt(frame, clientX, clientY));
+    }
+  }
+
+  function light({ target }) {
+    const ground = target.closest("[data-ground]")?.dataset.ground;
+    for (const each of all("[data-ground]")) each.classList.toggle("lit", each.dataset.ground === ground);
+  }
+
+  // Close-ups are cut from the page's own copy of the picture, with some of the surroundings.
+  function measure(image) {
+    const { naturalWidth: width, naturalHeight: height } = image;
+    image.closest(".frame").style.setProperty("--shape", width / height);
+    for (const canvas of all(`.close-up[data-image="${image.dataset.number}"]`)) {
+      const box = JSON.parse(canvas.dataset.box).map((side, index) => side * (index % 2 ? height : width));
+      const margin = Math.max(6, 0.3 * Math.min(box[2] - box[0], box[3] - box[1]));
+      const [left, top] = [Math.max(0, box[0] - margin), Math.max(0, box[1] - margin)];
+      const [across, down] = [Math.min(width, box[2] + margin) - left, Math.min(height, box[3] + margin) - top];
+      const scale = Math.max(1, 52 / down);
+      Object.assign(canvas, { width: across * scale, height: down * scale, hidden: false, tabIndex: 0 });
+      canvas.getContext("2d").drawImage(image, left, top, across, down, 0, 0, canvas.width, canvas.height);
+    }
+  }
+
+  root.addEventListener("click", activate);
+  for (const name of ["mouseover", "focusin"]) root.addEventListener(name, light);
+  root.addEventListener("keydown", (event) => {
+    if (!(event.target.matches(".close-up") && event.key === "Enter")) return;
+    event.preventDefault();
+    zoomToRegion(event.target);
+  });
+  for (const image of all(".pictures img")) {
+    if (image.naturalWidth) measure(image);
+    image.addEventListener("load", () => measure(image));
+  }
+}
