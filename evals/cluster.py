@@ -1,12 +1,13 @@
-"""Two Aegra workers on PostgreSQL and Redis: 200 debates, with one worker killed midway.
+"""Two Aegra workers on PostgreSQL and Redis, and a team that uses them.
 
-Then both are restarted under a debate that waits for review. Everything listens on loopback, and
-is installed from conda-forge and PyPI into the tools folder. It needs `micromamba` on the PATH.
+One user runs a batch of 200 with `--server`, and a worker is killed midway. Both workers are then
+restarted. Another user reviews through the page, and four scripted reviewers finish the queue on
+both workers. Everything listens on loopback, and is installed from conda-forge and PyPI into the
+tools folder. It needs `micromamba` on the PATH, and Chromium.
 """
 
 import argparse
-import asyncio
-import json
+import csv
 import os
 import subprocess
 import tempfile
@@ -16,13 +17,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
-from langgraph_sdk import get_client
+from playwright.sync_api import expect
 
 from evals.measuring import keep
+from tests.browsing import open_page
 from tests.fakes.loopback import free_port
 from tests.fakes.provider import FakeProvider, agreeable
-from tests.server.running import APPROVE, TOKENS, token_of
-from tests.support import ROOT, clean_environment, data_url, wait_for
+from tests.server.pages import press_on_row, sign_in
+from tests.server.reviewers import assert_each_decided_once, review_together
+from tests.server.running import TOKENS, Client, token_of
+from tests.support import BDOG, ROOT, clean_environment, wait_for, write_pictures
 
 DEBATES, CALLS_EACH, PATIENCE = 200, 4, 900
 # PostgreSQL refuses to run as root.
@@ -86,94 +90,131 @@ def start_worker(stack, tools, scratch, environment):
             return httpx.get(f"http://127.0.0.1:{port}/health").is_success
 
     wait_for(is_up, 180)
-    return process, f"http://127.0.0.1:{port}"
+    return process, Client(f"http://127.0.0.1:{port}")
 
 
-def client_for(url, user="first"):
-    return get_client(url=url, api_key=None, headers={"Authorization": f"Bearer {token_of(user)}"})
+class Batch:
+    """The user `first`, at a machine with no key and no debates."""
+
+    def __init__(self, scratch):
+        self.sheet = scratch / "trees.csv"
+        self._command = [*BDOG, "batch", write_pictures(scratch / "photos", DEBATES, 96)]
+        self._command += ["--question", "Which?", "--choice", "ash", "--choice", "beech"]
+        self._command += ["--out", self.sheet, "--review", "verdict", "--set", "tools=none"]
+        self._environment = clean_environment(
+            BDOG_HOME=str(scratch / "home"), BDOG_TOKEN=token_of("first")
+        )
+
+    def start(self, url):
+        command = map(str, [*self._command, "--concurrency", 20, "--server", url])
+        return subprocess.Popen([*command], env=self._environment)
 
 
-async def submit(client, name, **context):
-    image = data_url((ROOT / "examples/house.png").read_bytes())
-    given = {"question": name, "choices": ["x", "y"], "images": [image]}
-    thread = (await client.threads.create())["thread_id"]
-    run = await client.runs.create(thread, "bdog", input=given, context=context, durability="sync")
-    return thread, run["run_id"]
+def rows_in(sheet):
+    return list(csv.DictReader(sheet.read_text("utf-8-sig").splitlines()))
 
 
-async def result_of(client, thread, run):
-    deadline = time.monotonic() + PATIENCE
-    while (await client.runs.get(thread, run))["status"] in ("pending", "running"):
-        assert time.monotonic() < deadline, "a run never ended"
-        await asyncio.sleep(1)
-    return (await client.threads.get_state(thread))["values"].get("result") or {"status": "failed"}
+def results_of(server, rows):
+    client = server.client("first")
+    threads = [row["debate_id"] for row in rows]
+    return {each: client.threads.get_state(each)["values"]["result"] for each in threads}
 
 
-async def survive_a_kill(victim, url, model):
-    client, started, before = client_for(url), time.monotonic(), model.count
-
-    async def kill_midway():
-        async with asyncio.timeout(PATIENCE):
-            while model.count - before < DEBATES * CALLS_EACH / 2:
-                await asyncio.sleep(0.02)
+def survive_a_kill(batch, victim, server, model):
+    started = time.monotonic()
+    with batch.start(server.url) as asking:
+        wait_for(lambda: model.count > DEBATES * CALLS_EACH / 2 or asking.poll(), PATIENCE)
         victim.kill()
-        return time.monotonic() - started
-
-    killing = asyncio.create_task(kill_midway())
-    runs = [await submit(client, f"Question {number}") for number in range(DEBATES)]
-    results = [await result_of(client, *run) for run in runs]
-    done = [result for result in results if result["status"] == "done"]
+        killed = time.monotonic()
+    seconds, rows = time.monotonic() - started, rows_in(batch.sheet)
+    assert Counter(row["status"] for row in rows) == {"waiting": DEBATES}
     return {
-        "statuses": Counter(result["status"] for result in results),
-        "distinct_questions_answered": len({result["question"]["text"] for result in done}),
-        "calls_in_results": sum(result["usage"]["calls"] for result in done),
-        "calls_received": model.count - before,
-        "killed_at_seconds": round(await killing, 1),
-        "seconds": round(time.monotonic() - started, 1),
+        "waiting": len(rows),
+        "calls_in_results": sum(r["usage"]["calls"] for r in results_of(server, rows).values()),
+        "calls_received": model.count,
+        "killed_at_seconds": round(killed - started, 1),
+        "seconds": round(seconds, 1),
     }
 
 
-def indexed_statuses(tools, database):
-    """What the index on PostgreSQL says, read with the workers' own packages."""
-    program = """if True:
-        import asyncio, collections, json, sys
-        from langgraph.store.postgres import AsyncPostgresStore
-        from bdog_graph.runs.index import DebateIndex
+def review_in_the_page(server):
+    """One row is given a wrong answer, which is then corrected. Returns its file."""
+    with open_page() as page:
+        sign_in(page, server.url, "third", "review")
+        expect(page.locator("#left")).to_contain_text(f"{DEBATES} to review")
+        expect(page.locator("#origin")).to_contain_text("batch trees")
+        file = page.locator("#origin").inner_text().split()[0]
+        press_on_row(page, "Proposed answer", "b")
+        expect(page.locator("#left")).to_contain_text("1 decided")
+        page.keyboard.press("Backspace")
+        press_on_row(page, "Set by third", "a")
+        expect(page.locator("#one")).to_contain_text("Proposed answer")
+        page.get_by_role("link", name="What I have decided").click()
+        expect(page.locator("#debates li")).to_contain_text([f"ash{file}"])
+        expect(page.locator("#debates img")).to_have_js_property("naturalWidth", 96)
+    return file
 
-        async def statuses():
-            async with AsyncPostgresStore.from_conn_string(sys.argv[1]) as store:
-                return [entry.status async for entry in DebateIndex(store).find()]
 
-        print(json.dumps(collections.Counter(asyncio.run(statuses()))))
-    """
-    return json.loads(subprocess.check_output([tools / "bin/python", "-c", program, database]))
+def ask_stop_resume_and_delete(server, model):
+    model.plan(opponent=[model.hang])
+    before = model.count
+    with open_page() as page:
+        sign_in(page, server.url, "second")
+        page.get_by_label("Question", exact=True).fill("What is it?")
+        page.get_by_label("Drop or paste").set_input_files(ROOT / "examples/house.png")
+        expect(page.locator("#chosen img")).to_have_count(1)
+        page.get_by_role("button", name="Ask").click()
+        expect(page.get_by_role("tab", name="Proponent 1")).to_be_visible()
+        wait_for(lambda: model.count == before + 3)
+        page.get_by_role("button", name="Stop", exact=True).click()
+        page.get_by_role("button", name="Resume").click()
+        expect(page.locator(".answer")).to_contain_text("a wagon")
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Delete").click()
+        expect(page.locator("#home")).to_be_visible()
+    assert server.get("/debates/list", "second").json()["debates"] == []
+    assert model.count - before == CALLS_EACH + 1
 
 
-async def main(tools, scratch, stack):
+def stored_pictures(tools, database):
+    sql = "SELECT count(*) FROM store WHERE prefix LIKE 'bdog.images.%'"
+    return int(subprocess.check_output([tools / "bin/psql", "-Atc", sql, database]))
+
+
+def main(tools, scratch, stack):
     model = stack.enter_context(
         FakeProvider(lambda s: time.sleep(1) or agreeable(s), remember=False)
     )
     environment = clean_environment(**start_services(stack, tools, scratch), **model.environment())
-    (victim, _), (survivor, url) = (start_worker(stack, tools, scratch, environment) for _ in "12")
-    thread, run = await submit(client_for(url), "Reviewed", review=["verdict"])
-    assert (await result_of(client_for(url), thread, run))["status"] == "waiting"
-    figures = await survive_a_kill(victim, url, model)
+    batch = Batch(scratch)
+    (victim, _), (survivor, server) = (
+        start_worker(stack, tools, scratch, environment) for _ in "12"
+    )
+    figures = survive_a_kill(batch, victim, server, model)
 
     survivor.kill()
-    *_, (_, url) = [start_worker(stack, tools, scratch, environment) for _ in "12"]
-    before = model.count
-    others = await client_for(url, "second").threads.search()
-    reviewed = (await client_for(url).runs.wait(thread, "bdog", command=APPROVE))["result"]
-    figures["after_restarting_both"] = {
-        "status": reviewed["status"],
-        "reviewer": reviewed["reviews"][0]["reviewer"],
-        "calls_repeated": model.count - before,
-        "threads_another_user_sees": len(others),
+    one, other = (start_worker(stack, tools, scratch, environment)[1] for _ in "12")
+    assert one.get("/debates/waiting", "second").json()["waiting"] == []
+    calls, corrected = model.count, review_in_the_page(one)
+    sent = review_together([one.url, other.url])
+    assert batch.start(other.url).wait() == 0
+    rows = {row["file"]: row for row in rows_in(batch.sheet)}
+    (scratch / "downloaded.csv").write_bytes(
+        one.get("/debates/sheet?owner=first&name=trees", "third").content
+    )
+    for row in rows_in(scratch / "downloaded.csv"):
+        assert row.items() >= rows[row["file"]].items()
+    figures["review"] = {
+        "rows_done": sum(row["status"] == "done" for row in rows.values()),
+        "decisions_sent_by_scripts": len(sent),
+        "refused_as_stale": sum(each["status"] == 409 for each in sent),
+        "model_calls": model.count - calls,
     }
-    figures["index"] = indexed_statuses(tools, environment["DATABASE_URL"])
+    assert rows.pop(corrected).items() >= {"answer": "ash", "reviewer": "third"}.items()
+    assert_each_decided_once(sent, results_of(one, rows.values()))
+    ask_stop_resume_and_delete(other, model)
+    assert stored_pictures(tools, environment["DATABASE_URL"]) == DEBATES
     keep("cluster", figures)
-    assert figures["index"] == {"done": DEBATES + 1}
-    assert (figures["distinct_questions_answered"], reviewed["status"]) == (DEBATES, "done")
 
 
 if __name__ == "__main__":
@@ -182,4 +223,4 @@ if __name__ == "__main__":
     tools = parser.parse_args().tools
     install(tools)
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        asyncio.run(main(tools, Path(scratch), stack))
+        main(tools, Path(scratch), stack)

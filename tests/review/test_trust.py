@@ -40,7 +40,7 @@ def test_the_graph_itself_refuses_a_stale_decision(provider):
     from langgraph.checkpoint.memory import InMemorySaver
     from langgraph.types import Command
 
-    graph = build_graph(Settings(review=["blueprint", "verdict"])).compile(InMemorySaver())
+    graph = build_graph(Settings(review=["blueprint", "verdict"]), checkpointer=InMemorySaver())
     config = {"configurable": {"thread_id": "a"}}
     first = graph.invoke({"question": "Which?"}, config)["__interrupt__"][0].value["id"]
     for _ in range(2):

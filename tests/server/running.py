@@ -21,7 +21,26 @@ def token_of(user):
     return next(entry.split(":")[1] for entry in TOKENS.split(",") if entry.startswith(user))
 
 
-class Server:
+class Client:
+    """Calls to a server that is already running."""
+
+    def __init__(self, url):
+        self.url = url
+
+    def client(self, user=None):
+        return get_sync_client(url=self.url, api_key=None, headers=self._headers(user), timeout=90)
+
+    def get(self, path, user=None, **headers):
+        return httpx.get(self.url + path, headers=self._headers(user) | headers)
+
+    def post(self, path, user=None, **body):
+        return httpx.post(self.url + path, json=body, headers=self._headers(user), timeout=90)
+
+    def _headers(self, user):
+        return {"Authorization": f"Bearer {token_of(user)}"} if user else {}
+
+
+class Server(Client):
     def __init__(self, folder, variables, command=(*BDOG, "serve")):
         self.folder = folder
         self.environment = clean_environment(BDOG_HOME=str(folder / "home"), **variables)
@@ -50,18 +69,6 @@ class Server:
     def resident_megabytes(self):
         command = ["ps", "-o", "rss=", "-p", str(self._process.pid)]
         return int(subprocess.check_output(command)) * 1024 / 1e6
-
-    def client(self, user=None):
-        return get_sync_client(url=self.url, api_key=None, headers=self._headers(user), timeout=90)
-
-    def get(self, path, user=None, **headers):
-        return httpx.get(self.url + path, headers=self._headers(user) | headers)
-
-    def post(self, path, user=None, **body):
-        return httpx.post(self.url + path, json=body, headers=self._headers(user), timeout=90)
-
-    def _headers(self, user):
-        return {"Authorization": f"Bearer {token_of(user)}"} if user else {}
 
     def _is_up(self):
         assert self._process.poll() is None, (self.folder / "log").read_text()
