@@ -35,14 +35,33 @@ END;
 _UNUSED = "NOT EXISTS (SELECT 1 FROM picture_uses WHERE (prefix, key) = (store.prefix, store.key))"
 
 
-def _field(name: str) -> str:
-    return f"json_extract(CAST(value AS TEXT), '$.{name}')"
+def _field(name: str, column: str = "value") -> str:
+    return f"json_extract(CAST({column} AS TEXT), '$.{name}')"
+
+
+# A search may have to look at every entry, and parsing each one's JSON would be most of its time.
+_WORDS = f"""
+CREATE TABLE IF NOT EXISTS debate_words (thread TEXT PRIMARY KEY, changed TEXT, words TEXT);
+CREATE INDEX IF NOT EXISTS debate_words_by_time ON debate_words (changed, words, thread);
+CREATE TRIGGER IF NOT EXISTS words_delete AFTER DELETE ON store WHEN old.{_ENTRY} BEGIN
+    DELETE FROM debate_words WHERE thread = old.key;
+END;
+""" + "".join(
+    f"""
+CREATE TRIGGER IF NOT EXISTS words_{event} AFTER {event} ON store WHEN new.{_ENTRY} BEGIN
+    DELETE FROM debate_words WHERE thread = new.key;
+    INSERT INTO debate_words
+    VALUES (new.key, {_field("changed", "new.value")}, {_field("words", "new.value")});
+END;
+"""
+    for event in ("insert", "update")
+)
 
 
 class Store(SqliteStore):
     def prepare(self) -> None:
         self.setup()
-        self.conn.executescript(_PICTURE_USES)
+        self.conn.executescript(_PICTURE_USES + _WORDS)
         for first in ((), *((name,) for name in _FILTERS)):
             columns = ", ".join(map(_field, (*first, "changed")))
             name = "_".join(("debates_by", *first, "time"))
@@ -59,12 +78,14 @@ class Store(SqliteStore):
             return super().search(namespace_prefix, **options)
         wanted, words = options.get("filter") or {}, (options.get("query") or "").split()
         conditions = [_ENTRY, *(f"{_field(name)} = ?" for name in _FILTERS if name in wanted)]
-        conditions += [f"instr({_field('words')}, ?)"] * len(words)
+        conditions += ["instr(words, ?)"] * len(words)
+        tables = "debate_words CROSS JOIN store ON key = thread" if words else "store"
+        time = "changed" if words else _field("changed")
         values = [*(wanted[name] for name in _FILTERS if name in wanted), *words]
         with self._cursor(transaction=False) as cursor:
             rows = cursor.execute(
-                f"SELECT key, value, created_at, updated_at FROM store "
-                f"WHERE {' AND '.join(conditions)} ORDER BY {_field('changed')} DESC "
+                f"SELECT key, value, created_at, updated_at FROM {tables} "
+                f"WHERE {' AND '.join(conditions)} ORDER BY {time} DESC "
                 "LIMIT ? OFFSET ?",
                 [*values, options.get("limit", 10), options.get("offset", 0)],
             ).fetchall()

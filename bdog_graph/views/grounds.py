@@ -21,10 +21,13 @@ def grounds_shown(result: Result) -> list[Ground]:
 
 
 def fields_shown(result: Result) -> Fields:
-    """Those of a finished form, or those that wait for review."""
-    request = result.review or {}
-    names = request.get("fields_to_review") or []
-    return result.fields or {name: FieldAnswer(**request["fields"][name]) for name in names}
+    """Those of a finished form, or those that wait for review, with the doubtful ones first."""
+    request, threshold = result.review or {}, result.settings.threshold
+    waiting = [
+        (n, FieldAnswer(**request["fields"][n])) for n in request.get("fields_to_review", [])
+    ]
+    waiting.sort(key=lambda pair: not pair[1].is_doubtful(threshold))
+    return result.fields or dict(waiting)
 
 
 def look_note(look: Look, names: Sequence[str]) -> str:

@@ -72,7 +72,9 @@ export class Review {
   // The button says what it will send.
   nameButton() {
     const { answer, fields } = this.draft;
-    const approval = answer ? `Answer ${answer}` : Object.keys(fields).length ? "Approve with my changes" : "Approve";
+    const count = this.drawn.fields?.length; // some of them may be below the edge of the screen
+    const what = `${count > 1 ? ` all ${count} fields` : ""}${Object.keys(fields).length ? " with my changes" : ""}`;
+    const approval = answer ? `Answer ${answer}` : `Approve${what}`;
     byId("approve").textContent = this.drawn.request ? approval : "Correct it";
   }
 

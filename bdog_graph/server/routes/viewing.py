@@ -27,6 +27,8 @@ from bdog_graph.views.grounds import fields_shown
 from bdog_graph.views.pages import debate_fragment
 from bdog_graph.views.timeline import Moment, changed
 
+_HOW_TO_EDIT = "This is the graph that the next step reads. Choose any part of it to correct that."
+
 
 class _Wanted(BaseModel):
     unless: str | None = None  # the version that the page already shows
@@ -122,7 +124,7 @@ def _draft(result: Result, edits: list[Edit]) -> Moment:
     tried = apply_edits(
         graph, edits, author="you", round=request["round"], max_entities=size
     ).whole()
-    notes = [] if edits else ["This is the graph that the next step reads."]
+    notes = [] if edits else [_HOW_TO_EDIT]
     notes += [
         f"Only the {each['side']} graph has {each['item']}" for each in request["differences"]
     ]
