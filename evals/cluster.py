@@ -176,9 +176,8 @@ def ask_stop_resume_and_delete(server, model):
     assert model.count - before == CALLS_EACH + 1
 
 
-def stored_pictures(tools, database):
-    sql = "SELECT count(*) FROM store WHERE prefix LIKE 'bdog.images.%'"
-    return int(subprocess.check_output([tools / "bin/psql", "-Atc", sql, database]))
+def query(tools, environment, sql):
+    return subprocess.check_output([tools / "bin/psql", "-Atc", sql, environment["DATABASE_URL"]])
 
 
 def main(tools, scratch, stack):
@@ -193,6 +192,8 @@ def main(tools, scratch, stack):
     figures = survive_a_kill(batch, victim, server, model)
 
     survivor.kill()
+    # Half the debates now stand as those of a version without the index did.
+    query(tools, environment, "DELETE FROM store WHERE prefix = 'bdog.debates' AND key < '8'")
     one, other = (start_worker(stack, tools, scratch, environment)[1] for _ in "12")
     assert one.get("/debates/waiting", "second").json()["waiting"] == []
     calls, corrected = model.count, review_in_the_page(one)
@@ -213,7 +214,8 @@ def main(tools, scratch, stack):
     assert rows.pop(corrected).items() >= {"answer": "ash", "reviewer": "third"}.items()
     assert_each_decided_once(sent, results_of(one, rows.values()))
     ask_stop_resume_and_delete(other, model)
-    assert stored_pictures(tools, environment["DATABASE_URL"]) == DEBATES
+    pictures = "SELECT count(*) FROM store WHERE prefix LIKE 'bdog.images.%'"
+    assert int(query(tools, environment, pictures)) == DEBATES
     keep("cluster", figures)
 
 

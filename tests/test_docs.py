@@ -50,7 +50,8 @@ def test_the_commands_run(page, clone, provider, bdog, monkeypatch):
         line = line.rpartition("&& .venv/bin/")[2] if "/bdog " in line else line  # noqa: PLW2901
         program, *arguments = shlex.split(line, comments=True)
         if "ID" in arguments:
-            waiting = ask("Attract or repel?", "examples/magnets.png", review=["verdict"])
+            review = [] if "correct" in arguments else ["verdict"]
+            waiting = ask("Attract or repel?", "examples/magnets.png", review=review)
             arguments[arguments.index("ID")] = waiting.id
         if program == "bdog":
             ran = bdog(*arguments)

@@ -21,7 +21,7 @@ async def stored_sheet(path: Path, debates: AsyncIterable[tuple[str, Result]]) -
     latest, lines = None, dict[object, Line]()
     async for file, result in debates:
         latest, asked = latest or result, result.question
-        key = (file or result.id, asked.text, asked.context)
+        key = (file or result.id, asked.text, asked.context, *asked.choices)
         if asked.form == latest.question.form and key not in lines:
             lines[key] = Line(file, carried={} if asked.form else {"question": asked.text})
             lines[key].take(result)

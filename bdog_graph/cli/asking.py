@@ -112,6 +112,8 @@ def resume(
             "fields": {name.strip(): text for name, _, text in (f.partition("=") for f in field)}
         }
     sent = parse_file(decision, parse_json) if decision else sent
+    if request and sent is None:
+        raise BdogError("--request goes with --approve, --answer, --field or --decision.")
     if request and isinstance(sent, dict):
         sent["request"] = request
     result = _resume(debate_id, sent)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import uuid
 
+from bdog_graph.engine.state import Json
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.folder import Folder
 from bdog_graph.models.meter import Meter
 from bdog_graph.result import Result, total_usage
 from bdog_graph.runs.remote import RemoteDebates
 from bdog_graph.runs.task import Task, thread_of
+from bdog_graph.settings import Settings
 
 
 class Remote:
@@ -25,7 +27,8 @@ class Remote:
 
     async def answer(self, task: Task) -> Result:
         self._meter.check()
-        result = await self._debates.run(str(uuid.uuid5(self._run, task.id)), task)
+        thread = str(uuid.uuid5(self._run, task.id))
+        result = await self._debates.run(thread, task, _context(task.settings))
         self._require_same_server(result, task)
         # The calls of an earlier, failed run were counted when the evaluation began.
         earlier = self._folder.remote_result(thread_of(task.id))
@@ -42,3 +45,9 @@ class Remote:
             raise BdogError("The server's model or prompts have changed. Use a new --out folder.")
         if now.keys() - known.keys():
             self._folder.write(self._served.name, json.dumps(known | now))
+
+
+def _context(settings: Settings) -> Json:
+    """Unless the user named tools, the server uses those that it has."""
+    unset = {"tools"} - settings.model_fields_set
+    return settings.model_dump(exclude_none=True, exclude=unset)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import getpass
 import os
+import re
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -18,6 +19,8 @@ from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH, MAX_TEXT_LENGTH
 
 CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # the action that a request proposes
+_WRAPPER = re.compile("decisions|edited_action|args|[0-9a-f]{32}")
+_DEEPEST = 5
 
 
 def _graph_from_form(value: object) -> object:
@@ -80,15 +83,21 @@ def read_decision(sent: object, asked: str = ACCEPT) -> Decision:
         raise BdogError(f"The decision is not valid: {describe_invalid(error)}.") from None
 
 
-def request_named(sent: object) -> str | None:
-    """The request that a decision in any shape answers, even if it is otherwise not valid."""
-    if not isinstance(sent, dict):
+def request_named(sent: object, depth: int = 0) -> str | None:
+    """The request that a decision answers, even if it is otherwise not valid.
+
+    The id may lie in an inbox's wrappers, or under the id of an interrupt, as LangGraph allows.
+    """
+    if isinstance(sent, list):
+        inner = sent[:1]
+    elif isinstance(sent, dict):
+        if isinstance(named := sent.get("request"), str) and named:
+            return named
+        inner = [value for key, value in sent.items() if _WRAPPER.fullmatch(str(key))]
+    else:
         return None
-    inner = sent.get("decisions")
-    named = (request_named(inner[0]) if isinstance(inner, list) and inner else None) or sent.get(
-        "request"
-    )
-    return named if isinstance(named, str) else None
+    found = (request_named(each, depth + 1) for each in inner if depth < _DEEPEST)
+    return next(filter(None, found), None)
 
 
 def _envelope(sent: dict[str, Any]) -> dict[str, Any]:

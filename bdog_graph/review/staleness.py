@@ -13,9 +13,13 @@ def require_current(state: State, request: str | None) -> None:
     """`request` is the id that a decision names. One that names none is never stale."""
     if request is None or request == (state.pending_review or {}).get("id"):
         return
-    review = next((each for each in state.reviews if each.request == request), None)
+    review = review_of(state, request)
     cause = decided_by(review) if review else "The request that you answered no longer stands."
     raise BdogError(cause, STALE)
+
+
+def review_of(state: State, request: str) -> Review | None:
+    return next((each for each in state.reviews if each.request == request), None)
 
 
 def decided_by(review: Review) -> str:

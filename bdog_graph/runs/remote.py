@@ -65,9 +65,12 @@ class RemoteDebates:
         return _result_in(await self._state(thread))
 
     async def start(self, task: Task) -> Result:
-        return await self.run(task.id, task)
+        """What the user did not set is left to the server's operator."""
+        return await self.run(task.id, task, task.settings.model_dump(exclude_unset=True))
 
-    async def run(self, thread: str, task: Task | None = None) -> Result:
+    async def run(
+        self, thread: str, task: Task | None = None, context: Json | None = None
+    ) -> Result:
         """Go on with what the thread holds. If that is nothing, ask the task's question."""
         self._meter.check()
         client = self._client
@@ -90,7 +93,7 @@ class RemoteDebates:
                     GRAPH_ID,
                     input=given,
                     checkpoint=None if given else LATEST,
-                    context=task and _context(task.settings),
+                    context=context,
                     raise_error=False,
                     on_disconnect="continue",
                     durability="sync",
@@ -158,12 +161,6 @@ def _as_data_url(source: ImageSource) -> str:
     return str(source)
 
 
-def _context(settings: Settings) -> Json:
-    """Unless the user named tools, the server uses those that it has."""
-    unset = {"tools"} - settings.model_fields_set
-    return settings.model_dump(exclude_none=True, exclude=unset)
-
-
 @contextmanager
 def _unless_missing() -> Iterator[None]:
     try:
@@ -179,6 +176,9 @@ def _server_errors() -> Iterator[None]:
         yield
     except httpx.HTTPError as error:
         cause = f"The server did not answer: {error or type(error).__name__}"
-        if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == 401:
+        status = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
+        if status == httpx.codes.CONFLICT:
+            raise BdogError("This is running on the server right now.", "busy") from None
+        if status == httpx.codes.UNAUTHORIZED:
             cause = "The server did not accept the token in BDOG_TOKEN. Set it to a valid token."
         raise BdogError(cause, "server") from None

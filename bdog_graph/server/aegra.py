@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from datetime import datetime
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from aegra_api.core.database import db_manager
@@ -15,15 +15,22 @@ from psycopg import AsyncConnection
 from bdog_graph.engine.flow import FINISH
 from bdog_graph.engine.ledger import ledger_namespace
 from bdog_graph.engine.pictures import derived_namespace, picture_namespace, save_pictures
-from bdog_graph.engine.state import State, as_stored
+from bdog_graph.engine.state import State
+from bdog_graph.errors import BdogError
 from bdog_graph.question.images import Picture
-from bdog_graph.result import now
 from bdog_graph.review.correction import corrected
 from bdog_graph.review.decision import Decision
 from bdog_graph.runs.index import DEBATES, DebateIndex, Entry
 from bdog_graph.runs.snapshots import Snapshots
 from bdog_graph.server.graph import graph
 from bdog_graph.server.site import MIDDLEWARE, ROUTES
+
+_LONGEST_QUEUE = timedelta(days=1)  # a question that has not begun by then was refused
+
+
+def _uses(owner: str, image_hash: str) -> tuple[str, ...]:
+    """The threads that a picture was sent for."""
+    return (*derived_namespace(owner, image_hash), "uses")
 
 
 class PostgresArchive:
@@ -53,25 +60,51 @@ class PostgresArchive:
         return None  # only Aegra's own runs touch these debates
 
     async def keep_pictures(self, thread: str, owner: str, pictures: list[Picture]) -> None:
+        """The use is noted first: a question that waits for its turn is not in the index yet."""
+        for picture in pictures if thread else []:
+            await self.store.aput(_uses(owner, picture.hash), thread, {}, index=False)
         await save_pictures(self.store, owner, pictures)
 
     async def correct(self, thread: str, decision: Decision, seen: str) -> None:
-        values = (await self.snapshots.of(thread)).values
-        update = corrected(State(values), decision, seen)
-        await self.snapshots.write(thread, update, FINISH)
-        state = State(values | as_stored(update))
-        entry = Entry(thread=thread, owner=state.owner, changed=now())
-        await self._index.put([entry.of_debate(state, "done")])
+        state = State((await self.snapshots.of(thread)).values)
+        await self.snapshots.write(thread, corrected(state, decision, seen), FINISH)
+        await self._reindex("thread_id = %s", thread)
+
+    async def index_older_threads(self) -> None:
+        """Those from before there was an index."""
+        await self._reindex(
+            "status <> 'busy' AND NOT EXISTS "
+            "(SELECT 1 FROM store WHERE prefix = %s AND key = thread_id)",
+            ".".join(DEBATES),
+        )
+
+    async def _reindex(self, condition: str, value: str) -> None:
+        """The owner is taken from Aegra's own table, since a user can write any state."""
+        async with db_manager.lg_pool.connection() as connection:
+            sql = f"SELECT thread_id, user_id FROM thread WHERE {condition} ORDER BY updated_at"
+            rows = await (await connection.execute(sql, (value,))).fetchall()
+        for row in rows:
+            snapshot = await self.snapshots.of(row["thread_id"])
+            with suppress(BdogError):  # it holds no debate that can be read
+                status = (await self.snapshots.result(snapshot)).status
+                entry = Entry(
+                    thread=row["thread_id"], owner=row["user_id"], changed=str(snapshot.created_at)
+                )
+                await self._index.put([entry.of_debate(State(snapshot.values), status)])
 
     async def forget(self, entry: Entry) -> None:
         await self.store.adelete(DEBATES, entry.thread)
         await self._empty(ledger_namespace(entry.thread))
         unused = set(entry.images)
+        for image_hash in unused:
+            await self.store.adelete(_uses(entry.owner, image_hash), entry.thread)
         async for other in self._index.find(owner=entry.owner):
             unused -= set(other.images)
         for image_hash in unused:
-            await self.store.adelete(picture_namespace(entry.owner), image_hash)
-            await self._empty(derived_namespace(entry.owner, image_hash))
+            uses = await self.store.asearch(_uses(entry.owner, image_hash))
+            if all(datetime.now(UTC) - use.updated_at > _LONGEST_QUEUE for use in uses):
+                await self.store.adelete(picture_namespace(entry.owner), image_hash)
+                await self._empty(derived_namespace(entry.owner, image_hash))
 
     async def _empty(self, namespace: tuple[str, ...]) -> None:
         while items := await self.store.asearch(namespace):
@@ -83,6 +116,8 @@ class PostgresArchive:
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     """Aegra has connected to its database by the time that it enters this."""
     app.state.archive = PostgresArchive()
+    async with app.state.archive.turn("indexing"):
+        await app.state.archive.index_older_threads()
     yield
 
 

@@ -18,7 +18,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.review.staleness import STALE, require_current
 from bdog_graph.server.archive import archive_of
 from bdog_graph.server.runs import Runs
-from bdog_graph.server.users import User, may_see
+from bdog_graph.server.users import User, may_decide
 
 _PATIENCE = 15  # seconds, for a decision that came first to reach the record
 
@@ -30,7 +30,7 @@ async def admitted(scope: Scope, caller: User, thread: str, request: str) -> Asy
     async with archive.turn(thread):
         entry = await archive.entry(thread)
         # To anyone else, the server answers that there is no such thread.
-        if entry and entry.status and (may_see(caller, entry) or caller.reviews):
+        if entry and entry.status and may_decide(caller, entry):
             runs, deadline = Runs(scope, thread, entry.owner), time.monotonic() + _PATIENCE
             while True:
                 running = await runs.running()

@@ -20,10 +20,12 @@ from bdog_graph.review.decision import request_named
 from bdog_graph.server.archive import archive_of
 from bdog_graph.server.decisions import admitted
 from bdog_graph.server.refusals import refusal
+from bdog_graph.server.runs import Runs
 from bdog_graph.server.uploads import take_pictures
 from bdog_graph.server.users import User, identify
 
 _STARTS_RUNS = re.compile(r"(?:/threads/(?P<thread>[^/]+))?/runs(?:/(?:wait|stream|batch))?/?")
+_WRITES_STATE = re.compile(r"/threads/(?P<thread>[^/]+)/state/?")
 _NO_THREAD = ""  # pictures that are kept for this are removed by `bdog prune`
 _CHANGING = ("POST", "PUT", "PATCH", "DELETE")
 _LIMIT_VARIABLE = "BDOG_MAX_REQUEST_MB"
@@ -101,6 +103,12 @@ class Door:
             await archive_of(scope).keep_pictures(thread, caller.name, pictures)
             if thread and answered:
                 await turn.enter_async_context(admitted(scope, caller, thread, answered))
+        elif (writes := _WRITES_STATE.fullmatch(scope["path"])) and (
+            written := thread_named(writes["thread"])
+        ):
+            # Aegra would let this overwrite a decision that has been accepted and not yet run.
+            await turn.enter_async_context(archive_of(scope).turn(written))
+            await Runs(scope, written, caller.name).require_idle()
         return body
 
     async def _delete(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -88,6 +88,11 @@ def owns(user: User, entry: Entry) -> bool:
     return user.name in (LOCAL_OWNER, entry.owner)
 
 
+def may_decide(user: User, entry: Entry) -> bool:
+    """Whether they may answer a request whose id they know, and hear who answered it first."""
+    return user.reviews or owns(user, entry)
+
+
 def may_see(user: User, entry: Entry) -> bool:
     """A reviewer sees a debate while it waits, and afterwards if they took part in it."""
     is_theirs_to_review = entry.status == "waiting" or user.name in entry.reviewers

@@ -10,7 +10,7 @@ from tests.forms.filling import FORM, filling
 from tests.forms.test_filling import RECEIPT
 from tests.server.pages import expect, ready_to_decide, sign_in
 from tests.server.reviewers import assert_each_decided_once, review_together
-from tests.server.running import QUESTION, start, token_of
+from tests.server.running import APPROVE, QUESTION, start, token_of
 from tests.support import bdog_process, clean_environment, data_url, needs, write_pictures
 
 pytestmark = needs("langgraph_api", "playwright")
@@ -145,3 +145,69 @@ def test_nothing_is_decided_until_its_picture_has_loaded(guarded, model, picture
         page.unroute("**/images/0")
         page.get_by_role("button", name="Approve").click()
         expect(page.locator(".answer")).to_contain_text("Answer")
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda request: {"0" * 32: {"request": request}},
+        lambda request: {
+            "decisions": [{"type": "edit", "edited_action": {"args": {"request": request}}}]
+        },
+    ],
+)
+def test_a_late_decision_is_refused_wherever_its_id_lies(guarded, model, shape):
+    thread, output = start(guarded.client("first"), review=["verdict"], method="direct")
+    guarded.client("first").runs.wait(thread, "bdog", command=APPROVE)
+    command = {"resume": shape(output["result"]["review"]["id"])}
+    late = guarded.post(f"/threads/{thread}/runs", "first", assistant_id="bdog", command=command)
+    assert late.status_code == 409
+
+
+def test_a_decision_counts_only_if_the_record_has_it_under_its_sender(guarded, model):
+    thread, output = start(guarded.client("first"), review=["verdict"], method="direct")
+    sent = {"tab": "a", "leaves": True, "unsaved": {thread: output["result"]["review"]["id"]}}
+
+    def problem(user):
+        return guarded.post("/debates/next", user, **sent).json()["fates"][thread]["problem"]
+
+    assert "never reached" in problem("third")
+    guarded.client("fourth").runs.wait(thread, "bdog", command=APPROVE)
+    assert (problem("fourth"), "decided by fourth" in problem("third")) == (None, True)
+    assert "fourth" not in problem("second")
+
+
+def test_a_reviewer_gets_no_answers_to_other_questions_under_a_batchs_name(guarded, model):
+    client = guarded.client("second")
+    start(client, {"question": "Private?", "batch": "out"}, method="direct")
+    start(client, {"question": "Shared?", "batch": "out"}, method="direct", review=["verdict"])
+    ours, theirs = (
+        guarded.get("/debates/sheet?owner=second&name=out", u) for u in ("second", "third")
+    )
+    assert ("Private?" in ours.text, "Private?" in theirs.text) == (True, False)
+    assert ("Shared?" in theirs.text, theirs.headers["x-left-out"]) == (True, "1")
+
+
+def test_a_reviewer_who_loses_sight_of_a_debate_still_sees_their_changes(guarded, model):
+    thread, _ = start(guarded.client("first"), review=["verdict"])
+    with open_page() as page:
+        sign_in(page, guarded.url, "fourth", thread)
+        page.get_by_label("Guidance").fill("Look again.")
+        guarded.client("third").runs.wait(thread, "bdog", command=APPROVE)
+        page.get_by_role("button", name="Show it as it is now").click()
+        expect(page.locator("#unsent")).to_contain_text("Look again.")
+        expect(page.locator("#problem")).to_contain_text("no longer waits")
+
+
+def test_a_decision_whose_reply_was_lost_is_not_offered_again(guarded, model):
+    thread, _ = start(guarded.client("first"), review=["blueprint", "verdict"])
+    with open_page() as page:
+        page.route("**/decide", lambda route: (route.fetch(), route.abort()))
+        sign_in(page, guarded.url, "third", thread)
+        page.get_by_label("Guidance").fill("Look again.")
+        page.get_by_role("button", name="Approve with my changes").click()
+        expect(page.locator("#overtaken")).to_contain_text("decided by third")
+        assert "Nothing of yours" not in page.locator("#overtaken").inner_text()
+        page.get_by_role("button", name="Show it as it is now").click()
+        expect(page.locator(".asked")).to_contain_text("Proposed answer")
+        expect(page.locator("#unsent")).to_be_hidden()

@@ -13,7 +13,11 @@ const drafts = async () => (await database).transaction("drafts", "readwrite").o
 
 // Several people may use one browser, so every draft is kept under its writer's name.
 let writer;
-export const keepDraftsFor = (name) => (writer = name);
+
+export async function keepDraftsFor(name) {
+  writer = name;
+  await settled((await drafts()).delete(IDBKeyRange.upperBound([], true))); // those with no writer
+}
 
 export const loadDraft = async (name) => settled((await drafts()).get([writer, name]));
 export const saveDraft = async (name, value) => settled((await drafts()).put(value, [writer, name]));

@@ -3,7 +3,7 @@
 import { byId, fill, make, say } from "./elements.js";
 import { listenForKeys } from "./keys.js";
 import { poll } from "./polling.js";
-import { isNamed } from "./reader.js";
+import { givenName, isNamed } from "./reader.js";
 import { call, download } from "./server.js";
 import { openDebate } from "./watch.js";
 
@@ -21,10 +21,16 @@ function showBatches({ batches, in_all: inAll }, chosen) {
   ]);
 }
 
-function ending({ left, skipped, unsaved }, batch) {
+async function downloadSheet(batch, format) {
+  const headers = await download(`sheet?${new URLSearchParams({ ...batch, format })}`, `${batch.name}.${format}`);
+  const count = Number(headers.get("x-left-out"));
+  if (count) say("problem", `The sheet leaves out ${count} of the debates under this name: repeats of a row, or other questions.`);
+}
+
+function ending({ left, skipped, fates }, batch) {
   if (left) return `The ${left === 1 ? "last one is" : `last ${left} are`} with other reviewers.`;
   if (skipped) return `Only the ${skipped === 1 ? "one" : skipped} that you skipped still ${skipped === 1 ? "waits" : "wait"}.`;
-  if (unsaved.length) return "Saving…";
+  if (Object.values(fates).includes(null)) return "Saving…";
   return batch ? "Nothing more waits in this batch. Its sheet has the decisions." : "Nothing more waits. Run a batch again to write the decisions to its sheet.";
 }
 
@@ -34,7 +40,7 @@ export async function openQueue(wanted, signal) {
   const batch = wanted.has("name") ? { owner: wanted.get("owner"), name: wanted.get("name") } : null;
   const tab = String(Math.random());
   const skipped = new Set();
-  const unsaved = new Map(); // decisions that the record does not show yet, each with its debate's stage
+  const unsaved = new Map(); // decisions that the record does not show yet, each with its request and its file
   const passed = []; // the rows to go back to
   const keysFor = listenForKeys(signal, { skip, back });
   let decided = 0;
@@ -58,13 +64,15 @@ export async function openQueue(wanted, signal) {
     openDebate(thread, AbortSignal.any([signal, row.leaving.signal]), {
       corrects: isReturn,
       opened(review, drawn) {
-        if (drawn.status === "waiting" && !drawn.is_final) lookCloser(true); // there is only a graph to judge
+        // What would be decided or sent must be in sight.
+        if ((drawn.request && !drawn.is_final) || review.draft.edits.length || review.draft.guidance) lookCloser(true);
+        mine.review = review;
         keysFor(review, drawn);
       },
       overtaken: () => keysFor(),
       sent(drawn) {
         skipped.delete(thread);
-        if (drawn.request) unsaved.set(thread, drawn.stage);
+        if (drawn.request) unsaved.set(thread, { request: drawn.request, name: drawn.files.join(", ") || "a debate" });
         goOn();
       },
     }).catch((error) => {
@@ -80,13 +88,13 @@ export async function openQueue(wanted, signal) {
   }
 
   function skip() {
-    if (!row) return;
+    if (!row || row.review?.isSending) return; // a refusal must be seen on the row that it is about
     if (!row.isReturn) skipped.add(row.thread);
     goOn();
   }
 
   function back() {
-    if (passed.length) open(passed.pop(), true);
+    if (passed.length && !row?.review?.isSending) open(passed.pop(), true);
   }
 
   function lookCloser(isClose) {
@@ -100,14 +108,19 @@ export async function openQueue(wanted, signal) {
     say("skip", row?.isReturn ? "Leave it" : "Skip");
   }
 
+  function account(thread, { problem }) {
+    const link = make("a", { href: `#${thread}` }, unsaved.get(thread).name);
+    if (problem) byId("problem").append("Your decision on ", link, ` was not taken. ${problem} `);
+    else decided += 1;
+    unsaved.delete(thread);
+  }
+
   async function look() {
-    const asked = { tab, batch, skipped: [...skipped], unsaved: Object.fromEntries(unsaved), keep: row?.thread };
+    const requests = Object.fromEntries([...unsaved].map(([thread, { request }]) => [thread, request]));
+    const asked = { tab, batch, reviewer: givenName(), skipped: [...skipped], unsaved: requests, keep: row?.thread };
     const next = await call("next", asked);
     if (signal.aborted) return 0;
-    for (const thread of Object.keys(asked.unsaved).filter((each) => !next.unsaved.includes(each))) {
-      unsaved.delete(thread);
-      decided += next.lost === thread ? 0 : 1;
-    }
+    for (const [thread, fate] of Object.entries(next.fates)) if (fate) account(thread, fate);
     if (!row && !asked.keep && next.thread) open(next.thread);
     if (!row && !asked.keep) say("queue-end", ending(next, batch));
     const counts = [`${next.left} to review`, `${decided} decided`, next.skipped && `${next.skipped} skipped`, unsaved.size && `${unsaved.size} being saved`];
@@ -126,10 +139,8 @@ export async function openQueue(wanted, signal) {
     keysFor();
     leave();
   });
-  Object.assign(byId("sheet"), {
-    hidden: !batch,
-    onclick: ({ target: { dataset: { format } } }) => format && download(`sheet?${new URLSearchParams({ ...batch, format })}`, `${batch.name}.${format}`),
-  });
+  byId("sheet").hidden = !batch;
+  byId("sheet").onclick = ({ target }) => target.dataset.format && downloadSheet(batch, target.dataset.format);
   byId("batch").onchange = ({ target }) => (location.hash = target.value);
   byId("skip").onclick = skip;
   byId("back").onclick = back;

@@ -9,7 +9,7 @@ export const reader = {};
 export async function identify() {
   if (reader.name) return;
   Object.assign(reader, await call("me"));
-  keepDraftsFor(reader.name);
+  await keepDraftsFor(reader.name);
   describe();
 }
 
@@ -21,6 +21,8 @@ function describe() {
 }
 
 export const givenName = () => (reader.login && localStorage.getItem("reviewer")) || null;
+
+export const reviewerName = () => givenName() ?? reader.name;
 
 // Whether decisions can be put under a name. It is asked for the first time that it is needed.
 export const isNamed = async () => !reader.login || Boolean(givenName()) || askName();

@@ -5,8 +5,8 @@ import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
 import { editorFor, field, pointOutTyped } from "./editor.js";
 import { byId, instead } from "./elements.js";
 import { addBoxes } from "./fields.js";
-import { givenName, isNamed } from "./reader.js";
-import { call } from "./server.js";
+import { givenName, isNamed, reviewerName } from "./reader.js";
+import { Refused, call } from "./server.js";
 import { changesIn, showUnsent } from "./unsent.js";
 
 const blank = (subject) => ({ subject, edits: [], guidance: "", answer: "", fields: {} });
@@ -35,12 +35,24 @@ export class Review {
     const isCurrent = kept?.subject === subject;
     this.draft = isCurrent ? kept : blank(subject);
     if (kept && !isCurrent) {
-      if (!kept.wasSent && changesIn(kept).length) await saveDraft(`unsent ${this.thread}`, kept);
-      await dropDraft(this.thread);
+      const wasTaken = kept.wasSent && (drawn.deciders[kept.subject] ?? reviewerName()) === reviewerName();
+      await (wasTaken ? dropDraft(this.thread) : this.setAside(kept));
     }
     await this.offerUnsent();
     this.fillControls();
     return this.draft.edits.length ? this.preview(this.draft.edits) : drawn;
+  }
+
+  async setAside(draft) {
+    if (changesIn(draft).length) await saveDraft(`unsent ${this.thread}`, draft);
+    await dropDraft(this.thread);
+  }
+
+  // For a debate that the reader may no longer see.
+  async abandon() {
+    if (!this.draft.wasSent) await this.setAside(this.draft);
+    this.drawn = {};
+    await this.offerUnsent();
   }
 
   async offerUnsent() {
@@ -71,9 +83,9 @@ export class Review {
 
   // The button says what it will send.
   nameButton() {
-    const { answer, fields } = this.draft;
+    const { answer } = this.draft;
     const count = this.drawn.fields?.length; // some of them may be below the edge of the screen
-    const what = `${count > 1 ? ` all ${count} fields` : ""}${Object.keys(fields).length ? " with my changes" : ""}`;
+    const what = `${count > 1 ? ` all ${count} fields` : ""}${changesIn(this.draft).length ? " with my changes" : ""}`;
     const approval = answer ? `Answer ${answer}` : `Approve${what}`;
     byId("approve").textContent = this.drawn.request ? approval : "Correct it";
   }
@@ -164,9 +176,16 @@ export class Review {
     const decision = { edits, guidance, fields, answer: answer || null, reviewer: givenName(), ...ending };
     byId("review-problem").textContent = this.objection(decision) ?? "";
     if (byId("review-problem").textContent) return;
-    await (request ? call(`${this.thread}/decide`, { ...decision, request }) : call(`${this.thread}/correct`, { decision, seen: stage }));
-    // The draft stays until the debate has moved on, in case the server loses the run.
-    if (changesIn(this.draft).length) await saveDraft(this.thread, { ...this.draft, wasSent: true });
+    // The draft stays until the record shows the decision, since the reply or the run may be lost.
+    const mark = (wasSent) => changesIn(Object.assign(this.draft, { wasSent })).length && saveDraft(this.thread, this.draft);
+    const { wasSent } = this.draft;
+    await mark(true);
+    try {
+      await (request ? call(`${this.thread}/decide`, { ...decision, request }) : call(`${this.thread}/correct`, { decision, seen: stage }));
+    } catch (error) {
+      if (error instanceof Refused) await mark(wasSent);
+      throw error;
+    }
     this.page.sent(this.drawn);
   }
 }

@@ -30,11 +30,14 @@ async function request(path, body, options) {
 
 export const call = async (...parts) => (await request(...parts)).json();
 
-// An address for an <img> or a download, which cannot send a token themselves.
+// An address for an <img>, which cannot send a token itself.
 export const localCopy = async (path) => URL.createObjectURL(await (await request(path)).blob());
 
+// Returns the response's headers.
 export async function download(path, name) {
-  const href = await localCopy(path);
+  const response = await request(path);
+  const href = URL.createObjectURL(await response.blob());
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
+  return response.headers;
 }

@@ -89,7 +89,7 @@ export function openDebate(thread, signal, hooks = {}) {
       withdraw();
       polling.wake();
     };
-    byId("overtaken").replaceChildren(make("p", {}, `${why} Nothing of yours was sent.`), button("Show it as it is now", goOn));
+    byId("overtaken").replaceChildren(make("p", {}, review.draft.wasSent ? why : `${why} Nothing of yours was sent.`), button("Show it as it is now", goOn));
     byId("overtaken").hidden = false;
     hooks.overtaken?.();
   }
@@ -117,6 +117,11 @@ export function openDebate(thread, signal, hooks = {}) {
     try {
       seen = await call(`${thread}/view`, { unless: shown?.version, request: offered });
     } catch (error) {
+      if (error.kind === "missing" && shown && !signal.aborted) {
+        clear();
+        await review.abandon();
+        error.message = "This debate has been deleted, or no longer waits for review and so is not yours to see.";
+      }
       if (error.kind !== "stale") throw error;
       if (!isLate()) overtaken(error.message);
       return 300;

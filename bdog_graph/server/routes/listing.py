@@ -43,7 +43,7 @@ async def listed(visit: Visit) -> Json:
     wanted, user = visit.query(_Wanted), visit.user
     is_local = user.name == LOCAL_OWNER
     is_for_review = user.reviews and wanted.show in ("waiting", "decided")
-    reviewer = (wanted.reviewer or default_reviewer()) if is_local else user.name
+    reviewer = visit.reviewer(wanted.reviewer)
     entries = []
     async for entry in visit.archive.find(
         owner=None if is_local or is_for_review else user.name,

@@ -15,13 +15,13 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from bdog_graph.batch.stored_sheet import stored_sheet
-from bdog_graph.engine.state import Json
+from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.result import Result
-from bdog_graph.review.staleness import stage_of
+from bdog_graph.review.staleness import decided_by, review_of, stage_of
 from bdog_graph.runs.index import Entry
 from bdog_graph.server.routes.visit import Visit
-from bdog_graph.server.users import may_see
+from bdog_graph.server.users import may_decide, may_see
 
 _HOLDS = ("bdog", "queue"), "holds"
 _HELD_FOR = 90  # seconds. A tab in the background may ask only once a minute
@@ -36,7 +36,8 @@ class _Wanted(BaseModel):
     tab: str = Field(max_length=64)  # one person may have several open
     batch: _Batch | None = None
     skipped: set[str] = set()
-    unsaved: dict[str, str] = {}  # the stage of each debate that this tab has sent a decision on
+    reviewer: str | None = None
+    unsaved: dict[str, str] = Field(default={}, max_length=1000)  # requests answered, by thread
     keep: str | None = None  # the row on the screen, if no other is wanted yet
     leaves: bool = False
 
@@ -64,27 +65,35 @@ async def next_row(visit: Visit) -> Json:
     wanted, everything = await visit.body(_Wanted), await _waiting(visit)
     chosen = wanted.batch and (wanted.batch.owner, wanted.batch.name)
     entries = [each for each in everything if chosen in (None, (each.owner, each.batch))]
-    unsaved = [
-        each.thread for each in everything if wanted.unsaved.get(each.thread) == _stage(each)
-    ]
+    fates = {thread: await _fate(visit, wanted, thread) for thread in wanted.unsaved}
+    unsaved = {thread for thread, fate in fates.items() if fate is None}
     thread = await _hold(visit, wanted, [e for e in entries if e.thread not in wanted.skipped])
-    # It still waits and has no run, so the decision that was sent on it never reached the record.
-    lost = thread if thread in unsaved and not wanted.keep else None
-    unsaved = [each for each in unsaved if each != lost]
     skipped = sum(each.thread in wanted.skipped for each in entries)
     batches = Counter((each.owner, each.batch) for each in everything if each.batch)
     return {
         "thread": thread,
-        "left": sum(each.thread not in (*wanted.skipped, *unsaved) for each in entries),
+        "left": len({each.thread for each in entries} - wanted.skipped - unsaved),
         "skipped": skipped,
-        "unsaved": unsaved,
-        "lost": lost,
+        "fates": fates,
         "in_all": len(everything),
         "batches": [
             {"owner": owner, "name": name, "waiting": count}
             for (owner, name), count in sorted(batches.items())
         ],
     }
+
+
+async def _fate(visit: Visit, wanted: _Wanted, thread: str) -> Json | None:
+    """What the record says of a decision that was sent. None while it is still on its way."""
+    entry, request = await visit.archive.entry(thread), wanted.unsaved[thread]
+    if not (entry and entry.status and may_decide(visit.user, entry)):
+        return {"problem": "The debate has been deleted."}
+    running = await visit.runs(entry).running()
+    review = review_of(State((await visit.archive.snapshots.of(thread)).values), request)
+    if review is None:
+        return None if running else {"problem": "It never reached the record."}
+    is_theirs = review.reviewer == visit.reviewer(wanted.reviewer)
+    return {"problem": None if is_theirs else decided_by(review)}
 
 
 async def _hold(visit: Visit, wanted: _Wanted, entries: list[Entry]) -> str | None:
@@ -118,18 +127,21 @@ async def _is_undecided(visit: Visit, entry: Entry) -> bool:
 
 
 async def sheet(visit: Visit) -> Response:
-    """Whoever may see one row of a batch may have all its answers."""
+    """A reviewer who may see one row also gets the batch's other answers to that question."""
     wanted = visit.query(_Sheet)
     entries = [each async for each in visit.archive.find(owner=wanted.owner, batch=wanted.name)]
-    if not any(may_see(visit.user, each) for each in entries):
+    questions = {each.question for each in entries if may_see(visit.user, each)}
+    if not questions:
         raise BdogError("There is no such batch, or it is not yours to see.", "missing")
 
     async def debates() -> AsyncIterator[tuple[str, Result]]:
         for entry in sorted(entries, key=lambda each: each.created, reverse=True):
-            with suppress(BdogError):  # deleted since it was listed
-                yield "; ".join(entry.files), await visit.result(entry)
+            if entry.question in questions:
+                with suppress(BdogError):  # deleted since it was listed
+                    yield "; ".join(entry.files), await visit.result(entry)
 
     with tempfile.TemporaryDirectory() as folder:
         made = await stored_sheet(Path(folder, f"sheet.{wanted.format}"), debates())
         await asyncio.to_thread(made.write)
-        return Response(made.path.read_bytes(), media_type="application/octet-stream")
+        left_out = {"x-left-out": str(len(entries) - len(made.lines))}
+        return Response(made.path.read_bytes(), 200, left_out, "application/octet-stream")

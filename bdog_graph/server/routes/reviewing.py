@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from pydantic import BaseModel
 
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.state import Json
 from bdog_graph.errors import BdogError
 from bdog_graph.policy import policy
-from bdog_graph.review.decision import Decision, default_reviewer
+from bdog_graph.review.decision import Decision
 from bdog_graph.review.effects import applied
 from bdog_graph.server.decisions import standing_state
 from bdog_graph.server.routes.visit import Visit, no_such_debate
-from bdog_graph.server.users import owns
+from bdog_graph.server.users import may_decide
 
 
 class _Correction(BaseModel):
@@ -23,13 +22,15 @@ class _Correction(BaseModel):
 async def decide(visit: Visit) -> Json:
     decision, user = _signed(visit, await visit.body(Decision)), visit.user
     entry = await visit.archive.entry(visit.thread)
-    if not (entry and (user.reviews or owns(user, entry))):
+    if not (entry and may_decide(user, entry)):
         raise no_such_debate()
     if decision.request is None:
         raise BdogError("A decision names the request that it answers.")
     state = await standing_state(visit.request.scope, entry.thread, decision.request)
     applied(state, decision, str(decision.reviewer), int(policy().caps["rounds"]))  # as a trial
-    await visit.runs(entry).start(command={"resume": decision.model_dump(exclude_none=True)})
+    await visit.runs(entry, decision.reviewer).start(
+        command={"resume": decision.model_dump(exclude_none=True)}
+    )
     return {}
 
 
@@ -42,6 +43,4 @@ async def correct(visit: Visit) -> Json:
 
 
 def _signed(visit: Visit, decision: Decision) -> Decision:
-    name = visit.user.name
-    reviewer = (decision.reviewer or default_reviewer()) if name == LOCAL_OWNER else name
-    return decision.model_copy(update={"reviewer": reviewer})
+    return decision.model_copy(update={"reviewer": visit.reviewer(decision.reviewer)})

@@ -22,7 +22,7 @@ from bdog_graph.review.staleness import stage_of
 from bdog_graph.server.decisions import standing_state
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.runs import Running, Runs
-from bdog_graph.server.users import owns
+from bdog_graph.server.users import may_decide, owns
 from bdog_graph.views.grounds import fields_shown
 from bdog_graph.views.pages import debate_fragment
 from bdog_graph.views.timeline import Moment, changed
@@ -47,12 +47,7 @@ async def image(visit: Visit) -> Response:
 
 async def view(visit: Visit) -> Json:
     wanted, entry = await visit.body(_Wanted), await visit.archive.entry(visit.thread)
-    if (
-        wanted.request
-        and entry
-        and entry.status
-        and (visit.user.reviews or owns(visit.user, entry))
-    ):
+    if wanted.request and entry and entry.status and may_decide(visit.user, entry):
         await standing_state(visit.request.scope, entry.thread, wanted.request)
     if not (entry and (entry.status or entry.problem)):
         return await _not_begun(visit)
@@ -108,6 +103,7 @@ def _drawn(result: Result, wanted: _Wanted) -> Json:
         "options": result.question.options,
         "fields": result.question.form and _fields_to_decide(result),
         "request": result.review and result.review["id"],
+        "deciders": {each.request: each.reviewer for each in result.reviews if each.request},
         "is_final": bool(result.review and result.review["final"]),
         "graph": draft.graph.model_dump() if draft and draft.graph else None,
     }

@@ -10,10 +10,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.state import Json
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.result import Result
+from bdog_graph.review.decision import default_reviewer
 from bdog_graph.runs.index import Entry
 from bdog_graph.server.archive import archive_of
 from bdog_graph.server.refusals import refusal
@@ -59,8 +61,12 @@ class Visit:
     async def result(self, entry: Entry) -> Result:
         return await self.archive.snapshots.result(await self.archive.snapshots.of(entry.thread))
 
-    def runs(self, entry: Entry) -> Runs:
-        deciding = None if self.user.name == LOCAL_OWNER else self.user.name
+    def reviewer(self, given: str | None) -> str:
+        """The name that their decisions go under. A token's owner cannot give another."""
+        name = self.user.name
+        return one_line(given or default_reviewer()) if name == LOCAL_OWNER else name
+
+    def runs(self, entry: Entry, deciding: str | None = None) -> Runs:
         return Runs(self.request.scope, entry.thread, entry.owner, deciding)
 
 
