@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 
 from bdog_graph.engine.assembly import MOST_STEPS
-from bdog_graph.engine.chat import reply_text
+from bdog_graph.engine.chat_replies import reply_text
 from bdog_graph.engine.state import Json
 from bdog_graph.errors import BdogError
 from bdog_graph.models.messages import images_in

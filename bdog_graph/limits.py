@@ -23,3 +23,4 @@ MAX_REQUEST_BYTES = 70_000_000  # of one request to `bdog serve`: the largest im
 MAX_TOOLS = 8
 MAX_FINDINGS = 2000  # of one tool on one picture
 MAX_CLOSE_UPS = 4  # that a debater may ask for in one turn
+MAX_SENT_BYTES = 18_000_000  # of the encoded pictures in one call to a provider

@@ -30,6 +30,8 @@ class Policy:
     defaults: Settings
     models: list[str]
     caps: dict[str, float]
+    most_tokens: int | None  # of one debate
+    most_runs: int | None  # of one user, at once
 
     def settings_for(self, requested: Settings | None) -> Settings:
         """A form sends every field, so an empty one means the operator's value."""
@@ -89,4 +91,12 @@ def policy() -> Policy:
         dict.fromkeys([*models_named(defaults), *map(specs.anchored, filter(None, further))])
     )
     gateway_for(None).require_usable(models)
-    return Policy(defaults, models, caps)
+    most = map(_whole_number, ("BDOG_MAX_DEBATE_TOKENS", "BDOG_MAX_USER_RUNS"))
+    return Policy(defaults, models, caps, *most)
+
+
+def _whole_number(variable: str) -> int | None:
+    given = os.environ.get(variable)
+    if given and not (given.isdecimal() and int(given)):
+        raise BdogError(f"{variable} must be a whole number above 0.")
+    return int(given) if given else None

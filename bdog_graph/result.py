@@ -57,6 +57,10 @@ class Usage(BaseModel):
     seconds: float | None = 0.0
 
 
+def tokens_of(calls: Sequence[Call]) -> int:
+    return sum(call.input_tokens + call.output_tokens for call in calls)
+
+
 def total_usage(calls: Sequence[Call]) -> Usage:
     """The cost, in US dollars, and the time are known only if they are known for every call."""
     times = [call.seconds for call in calls if call.seconds is not None]

@@ -104,6 +104,12 @@ class Settings(BaseModel):
     """Makes sampling repeatable, as far as the provider allows."""
     temperature: float | None = Field(default=None, ge=0, le=2)
     """Unset, a provider uses its default and the embedded model its likeliest token."""
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    """Sample only from the likeliest tokens that make up this share. Unset, the provider's own."""
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
+        None
+    )
+    """How long a model may think before it replies. Unset, the provider's own."""
     max_tokens: int = Field(default=4096, ge=1, le=100_000)
     """Room for one reply, thinking included. A reply cut short gets up to four times this."""
     timeout: float = Field(default=120, gt=0, le=3600)

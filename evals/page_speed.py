@@ -56,6 +56,7 @@ def run(scratch, model):
     doubtful = write_pictures(scratch / "doubtful", WAITING, 96)
     for server in (few, many):
         ask(server, doubtful, "Doubtful?", "--review", "verdict")
+        measure([*BDOG, "list", "--limit", 1], server.environment)  # which indexes the copies
     figures = {}
     with few, many, open_page() as page:
         for server in (few, many):

@@ -16,7 +16,15 @@ from PIL import Image, ImageDraw, ImageFont
 ROOT = Path(__file__).parent.parent
 BDOG = [sys.executable, "-m", "bdog_graph.cli"]
 SMALLEST_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
-USERS_VARIABLES = ("BDOG_", "OPENAI_", "GOOGLE_", "GEMINI_", "LANGSMITH_", "LANGCHAIN_")
+USERS_VARIABLES = (
+    "BDOG_",
+    "OPENAI_",
+    "GOOGLE_",
+    "GEMINI_",
+    "ANTHROPIC_",
+    "LANGSMITH_",
+    "LANGCHAIN_",
+)
 
 
 def needs(*modules):

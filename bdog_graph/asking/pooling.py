@@ -58,8 +58,11 @@ def _logs(reading: Reading) -> Odds:
 
 
 def _by_agreement(readings: Sequence[Reading], question: Question) -> Odds:
-    spellings: dict[object, str] = {}
-    answers = [spellings.setdefault(_sense(e.answer, question), e.answer) for e in readings]
+    senses = [_sense(each.answer, question) for each in readings]
+    shortest: dict[object, str] = {}
+    for sense, each in zip(senses, readings, strict=True):
+        shortest[sense] = min(shortest.get(sense, each.answer), each.answer, key=len)
+    answers = [shortest[sense] for sense in senses]
     votes = Counter(
         next((other for other in answers if _adds_a_detail(answer, other)), answer)
         for answer in answers

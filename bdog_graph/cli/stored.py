@@ -57,22 +57,33 @@ def show(
     ] = None,
     svg: Annotated[Path | None, Option(metavar="FILE", help="Draw its last graph.")] = None,
     graphml: Annotated[Path | None, Option(metavar="FILE", help="Export its last graph.")] = None,
+    earlier: Annotated[
+        int | None, Option(metavar="N", min=1, help="The Nth question that its thread had before.")
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show a debate, turn by turn."""
     from bdog_graph.views.terminal import history_view, result_view
 
-    result = with_debates(lambda debates: debates.get(debate_id))
+    result = with_debates(lambda debates: debates.get(debate_id, earlier))
     if html or svg or graphml:
-        _export(result, debate_id, html, svg, graphml)
+        _export(result, debate_id, earlier, html, svg, graphml)
     elif not as_json:
         out.print(history_view(result), result_view(result))
+        questions = with_debates(lambda debates: debates.earlier_questions(debate_id))
+        for number, question in enumerate(questions, 1):
+            report(f"--earlier {number} shows: {question}", "dim")
     if as_json:
         print_json(result.model_dump(mode="json"))
 
 
 def _export(
-    result: Result, debate_id: str, html: Path | None, svg: Path | None, graphml: Path | None
+    result: Result,
+    debate_id: str,
+    earlier: int | None,
+    html: Path | None,
+    svg: Path | None,
+    graphml: Path | None,
 ) -> None:
     from bdog_graph.views.graphml import graph_ml
     from bdog_graph.views.pages import debate_page, graph_svg
@@ -85,7 +96,9 @@ def _export(
     elif svg or graphml:
         raise BdogError(f"This debate ({result.method}, {result.status}) has no graph to export.")
     if html:
-        files[html] = debate_page(result, with_debates(lambda d: d.pictures(debate_id))).encode()
+        files[html] = debate_page(
+            result, with_debates(lambda d: d.pictures(debate_id, earlier))
+        ).encode()
     for path, content in files.items():
         with writing(path):
             path.write_bytes(content)

@@ -13,6 +13,7 @@ from bdog_graph.models.schema import TEXT, Schema, one_of, record
 from bdog_graph.question.answers import read_answer
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.question import Question
+from bdog_graph.question.wrappers import without_latex
 
 
 def answer_schema(question: Question, **before: Schema) -> Schema:
@@ -34,7 +35,9 @@ def read_verdict(reply: Reply, question: Question) -> Verdict:
     said = json.dumps(said) if isinstance(said, bool | int | float) else said
     if not isinstance(said, str):
         raise UnreadableError("its answer was not text")
-    answer = read_answer(said, question.choices) if question.choices else one_line(said)
+    answer = (
+        read_answer(said, question.choices) if question.choices else one_line(without_latex(said))
+    )
     if not answer:
         wanted = f"one of {', '.join(question.letters)}" if question.choices else "given"
         raise UnreadableError(f"its answer was not {wanted}")

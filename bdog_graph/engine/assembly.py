@@ -15,6 +15,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Send, TracePolicy
 
 from bdog_graph.background import run_blocking
+from bdog_graph.engine.chat_replies import progress_after
 from bdog_graph.engine.ending import finish
 from bdog_graph.engine.flow import FINISH, Flow
 from bdog_graph.engine.host import Host
@@ -61,7 +62,11 @@ def assemble(
 
 
 async def _run_intake(host: Host, flow_of: FlowOf, own_keys: list[str], given: Json) -> Json:
-    opening = as_stored(await intake(given, host, flow_of)) | dict.fromkeys(own_keys)
+    try:
+        opening = as_stored(await intake(given, host, flow_of)) | dict.fromkeys(own_keys)
+    except BdogError as error:
+        host.note_refusal(error)
+        raise
     await host.note_status(State(opening), "unfinished")
     return opening
 
@@ -74,13 +79,15 @@ async def _run_node(host: Host, node_of: Callable[[State], Node], values: Json) 
         update = await node_of(state)(step)
     except BdogError as error:
         await step.ledger.write(step.ledger.calls)
-        await host.note_status(state, "failed")
+        await host.note_status(state, "failed", error)
         spent = [call.model_dump() for call in step.ledger.calls]
         raise BdogError(error.message, error.kind, spent) from None
     if step.ledger.calls:
         update["calls"] = step.ledger.calls
     if step.ignoring_schemas:
         update["ignoring_schemas"] = sorted(step.ignoring_schemas)
+    if state.by_chat and "messages" not in update and (progress := progress_after(state, update)):
+        update["messages"] = [progress]
     stored = as_stored(update)
     if "result" in update:
         status = update["result"].status if update["result"] else "unfinished"

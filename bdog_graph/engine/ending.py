@@ -8,9 +8,10 @@ import langsmith
 from langchain_core.messages import AIMessage
 
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.engine.chat import reply_text
+from bdog_graph.engine.chat_replies import reply_text, without_progress
 from bdog_graph.engine.state import State, Update
 from bdog_graph.engine.step import Step
+from bdog_graph.engine.tracing import current_trace
 from bdog_graph.errors import BdogError, spent_calls
 from bdog_graph.result import Call, Failure, Result, Status, total_usage
 
@@ -54,9 +55,14 @@ async def finish(step: Step) -> Update:
     if (run := langsmith.get_current_run_tree()) is not None:
         run.add_metadata({"stop_reason": result.stop_reason, "answer": result.answer})
     step.emit("result", result=result)
-    if step.state.by_chat:
-        return {"result": result, "messages": [AIMessage(reply_text(result))]}
-    return {"result": result}
+    return ended(step.state, result) | {"trace": step.state.trace or current_trace()}
+
+
+def ended(state: State, result: Result) -> Update:
+    if not state.by_chat:
+        return {"result": result}
+    reply = AIMessage(reply_text(result, state.unread))
+    return {"result": result, "messages": [*without_progress(state.header), reply]}
 
 
 def _first_blueprint(state: State) -> Blueprint | None:

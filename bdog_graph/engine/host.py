@@ -9,6 +9,7 @@ from langgraph.store.base import BaseStore
 
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.state import State
+from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_ROUNDS
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.images import ImageSource, Picture
@@ -60,5 +61,13 @@ class Host:
     def admit(self, state: State) -> None:
         """Raise if no node may run on this state."""
 
-    async def note_status(self, state: State, status: Status) -> None:
+    def admit_call(self, tokens_spent: int) -> None:
+        """Raise if a debate that has spent this much may call no model."""
+
+    def note_refusal(self, error: BdogError) -> None:
+        """Hear that a question was not taken in."""
+
+    async def note_status(
+        self, state: State, status: Status, error: BdogError | None = None
+    ) -> None:
         """Hear that a debate has begun, waits, goes on, has failed or is done."""

@@ -13,25 +13,25 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 
-from langchain_core.messages import RemoveMessage
+from langchain_core.messages import BaseMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import get_runtime
-from langgraph.store.base import BaseStore
 
 from bdog_graph.blueprint.edits import Rejected, fit
 from bdog_graph.blueprint.graph import Blueprint, without_checks
 from bdog_graph.blueprint.keys import one_line
-from bdog_graph.engine.chat import question_in
+from bdog_graph.engine.chat import background_in, last_asked, question_in
+from bdog_graph.engine.chat_replies import is_progress, progress_message, removal
 from bdog_graph.engine.flow import Flow
-from bdog_graph.engine.host import Host, Terms
-from bdog_graph.engine.pictures import load_own_text, load_pictures, save_pictures
-from bdog_graph.engine.state import Header, Json, Origin, Update
+from bdog_graph.engine.host import Host
+from bdog_graph.engine.intake_pictures import all_have_own_text, taken_in, with_earlier_pictures
+from bdog_graph.engine.pictures import save_pictures
+from bdog_graph.engine.state import Earlier, Header, Json, Origin, State, Update
 from bdog_graph.errors import BdogError, missing_extra
-from bdog_graph.limits import MAX_PAGES, MAX_TEXT_LENGTH
-from bdog_graph.models.messages import images_in, without_images
+from bdog_graph.limits import MAX_NAME_LENGTH, MAX_PAGES, MAX_TEXT_LENGTH
+from bdog_graph.models.messages import has_attachments, images_in, without_images
 from bdog_graph.question.form import form_in
-from bdog_graph.question.images import ImageSource, Picture, referred_to
-from bdog_graph.question.loading import require_few_enough
+from bdog_graph.question.images import ImageSource
 from bdog_graph.question.question import Question
 from bdog_graph.result import FORMAT, now
 from bdog_graph.settings import Settings, require_fit_for_forms, with_changes
@@ -48,17 +48,24 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
     settings, messages = terms.settings, given.get("messages") or []
     by_chat = not given.get("question") and bool(messages) and messages[-1].type != "ai"
     question, sources = _question_in(given, by_chat=by_chat)
+    before = State(given) if given.get("header") else None
     if question.form:
         require_fit_for_forms(settings)
     blueprint, rejected = _first_graph(given.get("start_from"), settings, flow_of(settings.method))
     prompts = await asyncio.to_thread(load_prompts, settings.prompts)
-    listed, new_pictures = await _pictures(sources, host, terms, runtime.store)
+    listed, new_pictures = await taken_in(sources, host, terms, runtime.store)
+    unread: list[str] = []
+    if by_chat:
+        listed, new_pictures, note, unread = await with_earlier_pictures(
+            listed, new_pictures, messages, before, host, terms
+        )
+        question = question.model_copy(update={"context": f"{question.context}\n{note}".strip()})
     question = question.with_pictures(listed)
     if runtime.store is not None:
         await save_pictures(runtime.store, terms.owner, new_pictures)
 
     if question.images and READ not in settings.tools and _has_usual_tools(settings):
-        if await _all_have_own_text(question.images, new_pictures, terms.owner, runtime.store):
+        if await all_have_own_text(question.images, new_pictures, terms.owner, runtime.store):
             settings = with_changes(settings, {"tools": [*settings.tools, READ]})
         else:
             _say_how_to_install()
@@ -77,14 +84,25 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
     )
     # An image left in a message would be stored again at every step. A parent graph has its own
     # copy of the messages, and is handed back only those that are still here at the end.
-    lighter = [without_images(message) for message in messages if images_in(message)]
+    changed: list[BaseMessage | Json] = [RemoveMessage(REMOVE_ALL_MESSAGES)]
+    if not is_subgraph:
+        changed = [without_images(message) for message in messages if has_attachments(message)]
+        changed += [removal(message.id) for message in messages if is_progress(message)]
+        changed += [progress_message(header, "Looking at this.")] if by_chat else []
+    earlier = before.earlier if before else []
+    if before and place:
+        title = one_line(before.question.title)[:MAX_NAME_LENGTH]
+        earlier = [*earlier, Earlier(question=title, checkpoint=place.checkpoint_id)]
     return {
         "header": header,
         "origin": _origin_in(given),
         "by_chat": by_chat,
+        "unread": unread,
+        "earlier": earlier,
+        "trace": None,
         "owner": terms.owner,
         "inline_images": {each.hash: each for each in new_pictures if runtime.store is None},
-        "messages": [RemoveMessage(REMOVE_ALL_MESSAGES)] if is_subgraph else lighter,
+        "messages": changed,
         "looks": None,
         "wanted_looks": None,
         "blueprint": blueprint,
@@ -134,20 +152,22 @@ def input_for(
 
 
 def _question_in(given: Json, *, by_chat: bool) -> tuple[Question, list[ImageSource]]:
-    text, choices, images = (
-        question_in(given["messages"]) if by_chat else (given.get("question") or "", [], [])
-    )
-    form = None if given.get("form") in (None, "") else form_in(given["form"])
+    text, choices, images = given.get("question") or "", list[str](), list[str]()
     context = given.get("context")
+    if by_chat:
+        asked = last_asked(given["messages"])
+        (text, choices), images = question_in(asked), images_in(asked)
+        context = "\n".join(filter(None, (context, background_in(given["messages"]))))
+    form = None if given.get("form") in (None, "") else form_in(given["form"])
     if form and by_chat:  # the form holds the questions, so the message's words are background
         context = "\n".join(filter(None, (context, text, *choices)))
         text, choices = "", []
     choices = given.get("choices") or choices
     question = Question.checked(text=text, choices=choices, context=context, form=form)
-    sources = given.get("images") or ([given["image"]] if given.get("image") else images)
+    sources = given.get("images") or ([given["image"]] if given.get("image") else [])
     if not isinstance(sources, list):
         raise BdogError("images is a list of data URLs.")
-    return question, list(sources)
+    return question, [*sources, *images]
 
 
 def _origin_in(given: Json) -> Origin:
@@ -173,29 +193,3 @@ def _first_graph(
         return None, [Rejected(item="the ready-made graph", cause=cause)]
     fitted = fit(without_checks(given), settings.max_entities)
     return fitted.graph, fitted.rejected
-
-
-async def _pictures(
-    sources: list[ImageSource], host: Host, terms: Terms, store: BaseStore | None
-) -> tuple[list[tuple[str, int | None]], list[Picture]]:
-    """Every picture's hash and page, and those pictures that are not in the store yet."""
-    stored = [referred_to(each) if terms.may_name_stored_pictures else None for each in sources]
-    require_few_enough(sum(not each or (each[1] or 1) == 1 for each in stored), len(sources))
-    listed, new_pictures = [], []
-    for number, (source, known) in enumerate(zip(sources, stored, strict=True), 1):
-        if known:
-            await load_pictures(store, terms.owner, known[:1])  # raises if it is not there
-            listed.append(known)
-        else:
-            pictures = await asyncio.to_thread(host.read_file, source, f"image {number}")
-            new_pictures += pictures
-            listed += [(each.hash, each.page) for each in pictures]
-        require_few_enough(0, len(listed))
-    return listed, new_pictures
-
-
-async def _all_have_own_text(
-    hashes: list[str], new_pictures: list[Picture], owner: str, store: BaseStore | None
-) -> bool:
-    known = {each.hash for each in new_pictures if each.own_text}
-    return all([each in known or await load_own_text(store, owner, each) for each in hashes])

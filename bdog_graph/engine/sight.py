@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -15,10 +15,12 @@ from bdog_graph.blueprint.regions import WHOLE, Region
 from bdog_graph.engine.pictures import derived, load_own_text, load_pictures
 from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
-from bdog_graph.limits import MAX_IMAGE_EDGE
+from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
 from bdog_graph.models.profiles import TILE, Profile
-from bdog_graph.question.images import Line, Picture, opened, resized, shrunk
+from bdog_graph.question.images import Line, Picture, as_jpeg, opened, resized, shrunk
 from bdog_graph.tools.zoom import close_up
+
+_QUALITIES = (80, 55)  # of JPEG. Below the last, print begins to suffer
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,21 @@ async def fitted(picture: Picture, profile: Profile, edge: int) -> Picture:
     if edge == MAX_IMAGE_EDGE and not profile.most_pixels:
         return picture
     return await asyncio.to_thread(resized, picture, edge, profile.most_pixels)
+
+
+def light_enough(shown: Sequence[Shown]) -> list[Shown]:
+    """Compressed harder, if a request could not hold them. Their sizes, and so boxes, stay."""
+    for quality in _QUALITIES:
+        if sum(len(each.picture.base64) for each in shown) <= MAX_SENT_BYTES:
+            break
+        share = MAX_SENT_BYTES / len(shown)
+        shown = [
+            replace(each, picture=as_jpeg(each.picture, quality))
+            if len(each.picture.base64) > share
+            else each
+            for each in shown
+        ]
+    return list(shown)
 
 
 def labelled(pictures: Sequence[Picture], places: Sequence[str] = ()) -> list[Shown]:

@@ -57,6 +57,11 @@ class Origin(BaseModel):
     batch: str | None = None
 
 
+class Earlier(BaseModel):
+    question: str
+    checkpoint: str  # that still holds its whole state
+
+
 class Stored:
     """Reads stored JSON as the types that a subclass declares, each key on first use."""
 
@@ -86,6 +91,9 @@ class State(Stored):
     header: Header
     origin: Origin
     by_chat: bool  # the question came as a message, so the answer goes back as one
+    unread: list[str]  # why attachments of earlier messages were left out
+    earlier: list[Earlier]  # the debates that this thread held before this one
+    trace: str | None  # the LangSmith trace in which the answer was given
     owner: str  # whose images these are
     inline_images: dict[str, Picture]  # by hash; used only when there is no store
 
@@ -131,6 +139,13 @@ class State(Stored):
         return int(self.values.get("seat", 0))
 
     @property
+    def tokens_spent(self) -> int:
+        """A seat is given the sum, and not the calls."""
+        calls = self.values.get("calls") or []
+        spent = sum(call["input_tokens"] + call["output_tokens"] for call in calls)
+        return int(self.values.get("tokens_spent", spent))
+
+    @property
     def rounds_finished(self) -> int:
         return len(self.values["rounds"])
 
@@ -168,7 +183,8 @@ class State(Stored):
             last = sent["rounds"][-1]
             rounds[-1] = {key: last[key] for key in ("negative", "rulings", "reasoning", "answer")}
             rounds[-1]["turns"] = _without_graphs(last["turns"])
-        return sent | {"rounds": rounds, "turns": _without_graphs(sent["turns"]), "seat": seat}
+        own = {"seat": seat, "tokens_spent": self.tokens_spent}
+        return sent | {"rounds": rounds, "turns": _without_graphs(sent["turns"])} | own
 
 
 def _without_graphs(turns: list[Json]) -> list[Json]:
@@ -181,6 +197,9 @@ class Update(TypedDict, total=False):
     header: Header
     origin: Origin
     by_chat: bool
+    unread: list[str]
+    earlier: list[Earlier]
+    trace: str | None
     owner: str
     inline_images: dict[str, Picture]
     looks: list[Look] | None
@@ -204,7 +223,7 @@ class Update(TypedDict, total=False):
     calls: list[Call] | None
     ignoring_schemas: list[str] | None
     result: Result | None
-    messages: Sequence[BaseMessage]
+    messages: Sequence[BaseMessage | Json]
 
 
 def as_stored(update: Update) -> Json:

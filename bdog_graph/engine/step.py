@@ -18,7 +18,7 @@ from bdog_graph.engine.form_replies import wire_names
 from bdog_graph.engine.host import Host
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
-from bdog_graph.engine.sight import Shown, Sight, blocks_of, fitted, labelled
+from bdog_graph.engine.sight import Shown, Sight, blocks_of, fitted, labelled, light_enough
 from bdog_graph.engine.state import State, Update
 from bdog_graph.engine.transcript import transcript
 from bdog_graph.models.cache import ReplyCache
@@ -28,6 +28,7 @@ from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import Request
 from bdog_graph.models.schema import Schema
 from bdog_graph.question.question import ONLY_FIELD, Question
+from bdog_graph.result import tokens_of
 from bdog_graph.settings import model_for
 from bdog_graph.templates import Prompts, load_prompts
 
@@ -124,6 +125,8 @@ class Step:
             shown.append(
                 Shown(await fitted(await self.sight.close_up(region), profile, edge), label)
             )
+        if len(shown) > 1 and not profile.runs_here:
+            shown = await asyncio.to_thread(light_enough, shown)
         hidden = self.settings.hide_options
         values = {
             "question": self.question,
@@ -181,6 +184,7 @@ class Step:
 
     async def send(self, request: Request, read: Callable[[Reply], T]) -> T:
         await self.ledger.open()
+        self.host.admit_call(self.state.tokens_spent + tokens_of(self.ledger.calls))
         prompts, ledger = await self.prompts(), self.ledger
         caller = Caller(self.settings, prompts, ledger.record, ledger.note_retry, self._cache)
         return await self.host.gateway.ask(request, read, caller)

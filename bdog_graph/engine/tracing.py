@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+import langsmith
 from pydantic import BaseModel
 
 _SHORTEST = 200  # characters
@@ -21,3 +22,8 @@ def scrubbed(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [scrubbed(part) for part in value]
     return scrubbed(value.model_dump()) if isinstance(value, BaseModel) else value
+
+
+def current_trace() -> str | None:
+    run = langsmith.get_current_run_tree()
+    return str(run.trace_id) if run and langsmith.utils.tracing_is_enabled() else None

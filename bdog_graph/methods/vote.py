@@ -11,8 +11,8 @@ from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.methods.cot import THINK_THEN_ANSWER
 from bdog_graph.methods.prose import close_round, do_nothing, say
-from bdog_graph.question.answers import plain_words
 from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.values import meaning_of
 
 
 async def sample(step: Step) -> Update:
@@ -29,10 +29,14 @@ async def tally(step: Step) -> Update:
         return close_round(
             step, Verdict.of_form(fields), agreed=len({s.answer for s in samples}) == 1
         )
-    votes = [plain_words(turn.answer or "") for turn in samples]
+    votes = [
+        meaning_of(turn.answer or "") if not step.question.choices else turn.answer
+        for turn in samples
+    ]
     ((winner, count),) = Counter(votes).most_common(1)
-    first = samples[votes.index(winner)]
-    answer, share = required(first.answer), count / len(votes)
+    winners = [turn for turn, vote in zip(samples, votes, strict=True) if vote == winner]
+    first = winners[0]
+    answer, share = min((required(turn.answer) for turn in winners), key=len), count / len(votes)
     verdict = Verdict.of(
         step.question, answer, shares={answer: share}, source="agreement", reasoning=first.text
     )

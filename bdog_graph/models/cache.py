@@ -35,7 +35,8 @@ class ReplyCache:
             "model": [request.spec, endpoint and endpoint.url],
             "messages": [[each.type, each.content] for each in request.messages],
             "reply": [request.schema, request.recite, settings.max_tokens],
-            "sampling": [request.sample, settings.temperature, settings.seed],
+            "sampling": [request.sample, settings.temperature, settings.top_p, settings.seed],
+            "thinking": settings.reasoning_effort,
             "image_edge": request.image_edge or settings.image_edge,
         }
         digest = hashlib.sha256(json.dumps(asked, default=str).encode()).hexdigest()

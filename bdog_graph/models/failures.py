@@ -20,7 +20,7 @@ FATAL = ("setup", "auth", "model", "quota", "vision")
 
 _QUOTA = re.compile(
     r"insufficient_quota|billing_hard_limit|credit.balance|(spend|usage)_limit_exceeded|"
-    r"credits are depleted|PerDay|limit: 0\b",
+    r"credits are depleted|PerDay|per-day|specified (workspace )?API usage limits|limit: 0\b",
     re.I,
 )
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)", re.I)
@@ -33,15 +33,26 @@ _NO_VISION = re.compile(
 )
 _BAD_IMAGE = re.compile(r"invalid_image|image_parse_error|an unsupported image", re.I)
 # These come as a 429 or a 500, and yet no wait would help.
-_NEVER_FITS = re.compile(r"Request too large|only supports one image", re.I)
+_NEVER_FITS = re.compile(r"Request.too.large|only supports one image", re.I)
 _TOO_LONG = re.compile(
     r"context (length|size|window)|maximum model length|model takes at most", re.I
 )
 _NO_ROOM = re.compile(r"max_tokens or model output limit was reached", re.I)
 _BLOCKED = re.compile(r"content_policy|content.?filter|invalid_prompt|safety system", re.I)
 _SCHEMA_WORDS = (
-    r"response_?format|json_?schema|response_?schema|structured output|JSON mode|grammar"
+    r"response_?format|json_?schema|response_?schema|structured output|JSON mode|grammar|"
+    r"output_config.format|output.format|schema is too complex"
 )
+_OPTION_WORDS = {
+    "schema": _SCHEMA_WORDS,
+    "temperature": r"\btemperature\b",
+    "top_p": r"\btop_?p\b",
+    "reasoning_effort": r"effort|thinking.?level|not support thinking",
+    "seed": r"\bseed\b",
+    "logprobs": r"log.?prob",
+    "max_tokens": r"\bmax_completion_tokens\b",  # as OpenAI's client spells it
+    "extra_body": r"\bmax_tokens\b",
+}
 
 
 def classify(error: Exception, spec: str) -> BdogError:
@@ -86,12 +97,13 @@ def wants_less_room(error: Exception) -> bool:
 
 def rejected_option(error: Exception, sent: Iterable[str]) -> str | None:
     """Which of our optional parameters the server, or its client, says it does not take."""
-    if _status(error) in (401, 404, 429) or not (_status(error) or isinstance(error, TypeError)):
+    status, said = _status(error), _said(error)
+    if status in (401, 404, 429) or not (status or isinstance(error, TypeError | ValueError)):
         return None
-    patterns = {"schema": _SCHEMA_WORDS, "temperature": r"\btemperature\b", "seed": r"\bseed\b"}
-    patterns |= {"logprobs": r"log.?prob", "extra_body": r"\bmax_tokens\b"}
-    said = _said(error)
-    return next((n for n in sent if n in patterns and re.search(patterns[n], said, re.I)), None)
+    # A refusal names the option at fault first, and may go on to suggest another.
+    found = {n: re.search(_OPTION_WORDS[n], said, re.I) for n in sent if n in _OPTION_WORDS}
+    places = {name: match.start() for name, match in found.items() if match}
+    return min(places, key=places.__getitem__, default=None)
 
 
 def requested_wait(error: Exception) -> float | None:
@@ -115,7 +127,7 @@ def _said(error: Exception) -> str:
     """The message, and what only the response's body holds: its code, or a proxy's own field."""
     text, body = str(error), getattr(error, "body", None)
     parts = [body.get(name) for name in ("code", "detail")] if isinstance(body, dict) else []
-    unsaid = [part for part in parts if isinstance(part, str) and part not in text]
+    unsaid = [str(part) for part in parts if isinstance(part, str | list) and str(part) not in text]
     return _without_keys(" ".join(" ".join([text, *unsaid]).split()))
 
 

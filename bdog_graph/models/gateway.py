@@ -17,13 +17,20 @@ from langchain_core.language_models import LanguageModelLike
 from langchain_core.messages import BaseMessage, HumanMessage
 
 from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_SENT_BYTES
 from bdog_graph.models import failures, providers, specs
 from bdog_graph.models.attempt import attempt
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.meter import Meter
 from bdog_graph.models.profiles import Profile, name_of_chat, profile_of_chat
 from bdog_graph.models.replies import Reply, UnreadableError
-from bdog_graph.models.request import ROOM_OPTIONS, Request, reply_options, schema_options
+from bdog_graph.models.request import (
+    ROOM_OPTIONS,
+    Request,
+    ignored_settings,
+    reply_options,
+    schema_options,
+)
 from bdog_graph.result import Call
 from bdog_graph.settings import Settings
 from bdog_graph.templates import Prompts
@@ -53,7 +60,8 @@ class Gateway:
         self._meter = meter or Meter()
         self.own_spec = None if chat is None else _spec_of(chat)
         self._chats: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Future[Any]] = {}
-        self._refused: defaultdict[str, set[str]] = defaultdict(set)
+        self._refused: defaultdict[tuple[str, str | None], set[str]] = defaultdict(set)
+        self._told: set[tuple[str, str]] = set()
 
     def require_usable(self, named: Iterable[str]) -> None:
         """The quick part of `prepare`: keys and packages."""
@@ -133,7 +141,12 @@ class Gateway:
     ) -> Reply:
         """One attempt. An option that the server refuses is dropped, here and in later calls."""
         chat, settings = await self._chat(request.spec), caller.settings
-        profile, refused = profile_of_chat(chat), self._refused[request.spec]
+        # A model may refuse an option only while it thinks.
+        refused = self._refused[request.spec, settings.reasoning_effort]
+        profile = profile_of_chat(chat)
+        for name in ignored_settings(profile, settings):
+            self._tell_once(request.spec, name)
+        _require_small_enough(request, profile)
         wanted = reply_options(profile, request, settings, room)
         while True:
             options = {name: value for name, value in wanted.items() if name not in refused}
@@ -165,11 +178,19 @@ class Gateway:
                 )
                 if option is None:
                     raise
-                if option not in (*refused, "extra_body"):  # several calls may find out at once
-                    _log.warning("%s takes no %s; going on without.", request.spec, option)
                 refused.add(option)
+                # While a server takes the room under one of its two names, nothing is lost.
+                if option not in ROOM_OPTIONS or not (wanted.keys() & ROOM_OPTIONS) - refused:
+                    self._tell_once(
+                        request.spec, "max_tokens" if option in ROOM_OPTIONS else option
+                    )
             else:
                 return Reply(message)
+
+    def _tell_once(self, spec: str, option: str) -> None:
+        if (spec, option) not in self._told:
+            self._told.add((spec, option))
+            _log.warning("%s takes no %s; going on without.", spec, option)
 
     def _is_own(self, spec: str) -> bool:
         return self._own is not None and spec.startswith(f"{specs.OBJECT}:")
@@ -202,6 +223,19 @@ async def _wait_or_raise(error: Exception, spec: str, tries: int, caller: Caller
     _log.info("%s Trying again in %.1f s.", failure, wait)
     await caller.retrying(failure.message, tries + 1, attempts)
     await asyncio.sleep(wait)
+
+
+def _require_small_enough(request: Request, profile: Profile) -> None:
+    contents = (each.content for each in request.messages if isinstance(each.content, list))
+    size = sum(
+        len(b.get("base64", "")) for blocks in contents for b in blocks if isinstance(b, dict)
+    )
+    if size > MAX_SENT_BYTES and not profile.runs_here:
+        raise BdogError(
+            f"The pictures for {request.spec} come to {size / 10**6:.0f} MB, and a call takes "
+            f"{MAX_SENT_BYTES // 10**6}. Send fewer, or lower image_edge.",
+            "request",
+        )
 
 
 def _with_note(messages: list[BaseMessage], note: str) -> list[BaseMessage]:

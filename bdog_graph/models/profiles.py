@@ -10,13 +10,16 @@ from typing import Any, Literal
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models.boxes import Boxes
 
-Dialect = Literal["openai", "gemini", "embedded", "other"]
+Dialect = Literal["openai", "gemini", "anthropic", "embedded", "other"]
 EMBEDDED_TYPE = "bdog-embedded"
 COMPATIBLE_SERVER = "bdog_compatible_server"  # a key of a chat model's metadata
 # These embedded models cut a picture into tiles, each as slow as a whole picture of that size.
 TILING_MODELS = ("idefics3", "smolvlm")
 TILE = 512  # pixels a side
 _VERY_SMALL = 10**9  # parameters
+SAMPLING = ("temperature", "top_p", "seed", "reasoning_effort")
+# Google's client drops the temperature and top_p for these, where others would refuse them.
+_FIXED_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class Profile:
     """The option that bounds a reply's length."""
     needs_older_room_option: bool = False
     """OpenAI's client sends `max_completion_tokens`, which Ollama and others ignore."""
-    takes_seed: bool = False
+    takes: tuple[str, ...] = ("temperature",)
+    """Those of the settings in SAMPLING that have an effect on it."""
     gives_logprobs_on_request: bool = False
     scores_given_replies: bool = False
     """It can say how likely it was to give a reply that we write for it."""
@@ -56,7 +60,7 @@ class Profile:
 OPENAI = Profile(
     dialect="openai",
     room_option="max_tokens",
-    takes_seed=True,
+    takes=SAMPLING,
     gives_logprobs_on_request=True,
     key_variables=("OPENAI_API_KEY",),
     default_model="gpt-5.4-mini",
@@ -64,15 +68,21 @@ OPENAI = Profile(
 GEMINI = Profile(
     dialect="gemini",
     room_option="max_output_tokens",
-    takes_seed=True,
+    takes=SAMPLING,
     key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
     default_model="gemini-3.8-flash",
     price_list="google",
 )
+ANTHROPIC = Profile(
+    dialect="anthropic",
+    room_option="max_tokens",
+    takes=("temperature", "top_p", "reasoning_effort"),
+    key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+)
 LOCAL = Profile(
     dialect="embedded",
     room_option="max_tokens",
-    takes_seed=True,
+    takes=("temperature", "seed"),
     scores_given_replies=True,
     samples_by_default=False,
     runs_here=True,
@@ -86,11 +96,12 @@ _FAMILIES: dict[str, dict[str, Any]] = {
     "qwen": {"boxes": Boxes("bbox_2d")},
     r"gpt|^o\d": {"boxes": Boxes(scale=999)},
 }
-BY_PROVIDER = {"openai": OPENAI, "google_genai": GEMINI, "local": LOCAL}
+BY_PROVIDER = {"openai": OPENAI, "google_genai": GEMINI, "anthropic": ANTHROPIC, "local": LOCAL}
 _BY_CHAT_TYPE = {
     "openai-chat": OPENAI,
     "azure-openai-chat": OPENAI,
     "chat-google-generative-ai": GEMINI,
+    "anthropic-chat": ANTHROPIC,
     EMBEDDED_TYPE: LOCAL,
 }
 
@@ -107,6 +118,8 @@ def profile_of_chat(chat: object) -> Profile:
     name = (name_of_chat(inner) or "").lower()
     family = next((facts for pattern, facts in _FAMILIES.items() if re.search(pattern, name)), {})
     profile = replace(profile, **family)
+    if profile.dialect == "gemini" and _FIXED_SAMPLING.search(name):
+        return replace(profile, takes=("seed", "reasoning_effort"))
     if profile.runs_here:
         profile = replace(profile, is_very_small=inner.parameters < _VERY_SMALL)
         return replace(profile, cuts_tiles=True, image_edge=TILE) if inner.cuts_tiles else profile

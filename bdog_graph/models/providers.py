@@ -32,8 +32,9 @@ def build(spec: str) -> BaseChatModel:
 
 def _openai(name: str, endpoint: specs.Endpoint) -> BaseChatModel:
     from langchain_openai import ChatOpenAI
-    from openai import DefaultAsyncHttpxClient
     from pydantic import SecretStr
+
+    from bdog_graph.models.compatible import MendingClient
 
     return ChatOpenAI(
         model=name,
@@ -45,7 +46,7 @@ def _openai(name: str, endpoint: specs.Endpoint) -> BaseChatModel:
         openai_proxy=None,  # which cannot go with a client of our own; HTTPS_PROXY can
         use_responses_api=False if endpoint.url else None,
         # The shared default client would outlive the event loop that its connections are on.
-        http_async_client=DefaultAsyncHttpxClient(),
+        http_async_client=MendingClient(),
     )
 
 
@@ -60,5 +61,10 @@ def _other(provider: str, name: str) -> BaseChatModel:
             cause = (
                 f"LangChain has no provider '{provider}'. For an OpenAI-compatible server "
                 f"of that name, set BDOG_ENDPOINT_{provider.upper()}_URL."
+            )
+        elif provider == "ollama" and isinstance(error, ImportError):
+            cause = (
+                "set BDOG_ENDPOINT_OLLAMA_URL=http://localhost:11434/v1. Ollama speaks OpenAI's "
+                "API at that address, so no further package is needed."
             )
         raise BdogError(f"Cannot use {provider}:{name}: {cause}", "setup") from None

@@ -15,10 +15,11 @@ from langchain_core.messages import AIMessage
 from bdog_graph.limits import MAX_FILE_LENGTH
 from bdog_graph.models import specs
 from bdog_graph.models.profiles import profile_of_spec
-from bdog_graph.question.answers import without_thinking
+from bdog_graph.question.wrappers import without_thinking
 from bdog_graph.result import Call
 
 _FRAMING_TOKENS = 16
+_CACHE_WRITES = ("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 
 
 class UnreadableError(Exception):
@@ -58,6 +59,8 @@ class Reply:
         text = self.text
         body = text[text.find("{") : text.rfind("}") + 1]
         if not body or len(body) > MAX_FILE_LENGTH:
+            if self.message.text.strip() and not text:
+                raise UnreadableError("it held only thinking, and no reply after that")
             raise UnreadableError("it held no JSON object" if text else "it was empty")
         try:
             data = _parse(body, whole=text)
@@ -135,10 +138,12 @@ class Reply:
         profile = profile_of_spec(provider)
         if usage is None or profile.runs_here:
             return None
+        cached: dict[str, Any] = dict(usage.get("input_token_details", {}))
         tokens = genai_prices.Usage(
             input_tokens=usage["input_tokens"],
             output_tokens=usage["output_tokens"],
-            cache_read_tokens=usage.get("input_token_details", {}).get("cache_read", 0),
+            cache_read_tokens=cached.get("cache_read") or 0,
+            cache_write_tokens=sum(cached.get(name) or 0 for name in _CACHE_WRITES),
         )
         try:
             price = genai_prices.calc_price(

@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from bdog_graph.models.grammar import bounded_schema
-from bdog_graph.models.profiles import Profile
+from bdog_graph.models.profiles import SAMPLING, Profile
 from bdog_graph.models.schema import Schema, only_letters
 from bdog_graph.settings import Settings
 
@@ -34,13 +34,15 @@ def reply_options(
     profile: Profile, request: Request, settings: Settings, room: int
 ) -> dict[str, Any]:
     """Every option but the schema."""
-    options: dict[str, Any] = {"temperature": _temperature(profile, request, settings)}
+    sampling = settings.model_dump(include=set(SAMPLING))
+    sampling["temperature"] = _temperature(profile, request, settings)
+    if settings.seed is not None:
+        sampling["seed"] += request.sample or 0
+    options: dict[str, Any] = {name: sampling[name] for name in profile.takes}
     if profile.room_option:
         options[profile.room_option] = room
     if profile.needs_older_room_option:
         options["extra_body"] = {"max_tokens": room}
-    if profile.takes_seed and settings.seed is not None:
-        options["seed"] = settings.seed + (request.sample or 0)
     if profile.cuts_tiles:
         options["image_edge"] = request.image_edge or settings.image_edge
     if request.recite:
@@ -51,6 +53,10 @@ def reply_options(
     return {name: value for name, value in options.items() if value is not None}
 
 
+def ignored_settings(profile: Profile, settings: Settings) -> list[str]:
+    return [n for n in SAMPLING if getattr(settings, n) is not None and n not in profile.takes]
+
+
 def schema_options(profile: Profile, request: Request) -> dict[str, Any]:
     """Empty for a provider that we do not know how to hold to a schema."""
     schema = request.schema
@@ -58,7 +64,7 @@ def schema_options(profile: Profile, request: Request) -> dict[str, Any]:
         return {}
     if profile.dialect == "gemini":
         return {"response_mime_type": "application/json", "response_json_schema": schema}
-    if profile.dialect == "openai":
+    if profile.dialect in ("openai", "anthropic"):  # LangChain puts this in Anthropic's words
         named = {"name": "reply", "strict": True, "schema": schema}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
     has_images = any(block["type"] == "image" for block in request.messages[-1].content_blocks)

@@ -27,7 +27,7 @@ def default_model() -> str:
     if chosen := os.environ.get("BDOG_MODEL"):
         return chosen
     for provider, profile in BY_PROVIDER.items():
-        if _first_set(*profile.key_variables):
+        if profile.default_model and _first_set(*profile.key_variables):
             return f"{provider}:{profile.default_model}"
     return EMBEDDED
 

@@ -7,7 +7,9 @@ import string
 import unicodedata
 from collections.abc import Sequence
 
-_THINKING = re.compile(r"<(think|thinking)>.*?(</\1>|$)", re.DOTALL)
+from bdog_graph.question.wrappers import without_latex, without_thinking
+
+_BOXED = re.compile(r"\\boxed\s*\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
 _MARKUP = re.compile(r"```\w*|\*\*|__|`|\\text\w*")
 _MARKER = re.compile(
     r"\\boxed\s*\{|<answer>|答案\s*[是为:]?:?|"
@@ -34,7 +36,8 @@ _ARTICLE = re.compile(r"^(?:a|an|the) ")
 
 def read_answer(reply: str, choices: Sequence[str] = ()) -> str | None:
     """The letter of the choice that `reply` gives, or its answer in words if there are none."""
-    text = _MARKUP.sub("", without_thinking(reply)).strip()
+    text = _BOXED.sub(lambda boxed: f"<answer>{boxed[0]}\n", without_thinking(reply))
+    text = _MARKUP.sub("", without_latex(text)).strip()
     if not choices:
         stated = _statements(text)
         answer = stated[0].strip().split("\n")[0] if stated else text
@@ -57,10 +60,6 @@ def named_choice(given: str, choices: Sequence[str]) -> str | None:
     labelled = [f"{letter}. {choice}" for letter, choice in zip(letters, choices, strict=True)]
     found = choices_reading(given, choices) or choices_reading(given, labelled)
     return letters[found[0]] if len(found) == 1 else None
-
-
-def without_thinking(reply: str) -> str:
-    return _THINKING.sub("", reply).strip()
 
 
 def plain_words(text: str) -> str:

@@ -99,6 +99,10 @@ def shrunk(
     return _saved(image, "JPEG", quality=92)
 
 
+def as_jpeg(picture: Picture, quality: int) -> Picture:
+    return _saved(opened(Picture(picture.mime_type, picture.base64)), "JPEG", quality=quality)
+
+
 def _scale_for(size: tuple[int, int], edge: int, most_pixels: int | None) -> float:
     by_area = math.sqrt(most_pixels / (size[0] * size[1])) if most_pixels else 1
     return min(1, edge / max(size), by_area)

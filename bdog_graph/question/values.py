@@ -111,6 +111,8 @@ def meaning_of(answer: str) -> object:
     for amount in (amount_in(answer), amount_in(" ".join(words))):
         if amount is not None:
             return amount
+    if fraction := re.fullmatch(r"(-?\d{1,3}) ?/ ?([1-9]\d{0,2})", answer.strip()):
+        return Decimal(fraction[1]) / Decimal(fraction[2])
     if days := days_in(answer):
         return days[0]
     # Spaces between words are dropped, since a reader of print loses them.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bdog_graph.engine.ending import result_of
+from bdog_graph.engine.ending import ended, result_of
 from bdog_graph.engine.state import State, Update, as_stored, required
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
@@ -48,4 +48,4 @@ def corrected(state: State, decision: Decision, seen: str | None = None) -> Upda
         if review.answer
         else verdict.with_fields(required(verdict.fields) | decided),
     }
-    return update | {"result": result_of(State({**state.values, **as_stored(update)}), "done")}
+    return update | ended(state, result_of(State({**state.values, **as_stored(update)}), "done"))

@@ -16,6 +16,7 @@ from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import Name
 from bdog_graph.errors import BdogError, describe_invalid
+from bdog_graph.files import parse_json
 from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH, MAX_TEXT_LENGTH
 
 CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # the action that a request proposes
@@ -27,11 +28,16 @@ def _graph_from_form(value: object) -> object:
     return Blueprint.from_text(value) if isinstance(value, str) else value
 
 
+def _fields_from_form(value: object) -> object:
+    return parse_json(value) if isinstance(value, str) else value
+
+
 def _as_text(value: object) -> object:
     return str(value) if isinstance(value, bool | int | float | Decimal | date) else value
 
 
 _Said = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
+_Value = Annotated[_Said | None, BeforeValidator(_as_text)]
 
 
 class Decision(BaseModel):
@@ -49,7 +55,7 @@ class Decision(BaseModel):
     """Shown to the debaters and the moderator from now on."""
     answer: str | None = Field(default=None, max_length=MAX_QUESTION_LENGTH)
     """The final answer: a letter, an option's text, or free text."""
-    fields: dict[str, Annotated[_Said | None, BeforeValidator(_as_text)]] = {}
+    fields: Annotated[dict[str, _Value], BeforeValidator(_fields_from_form)] = {}
     """For a form: a field's right value, or null if it is not shown. The others are confirmed."""
     request: Name | None = None
     """The `id` of the request that this answers. If that no longer stands, this is refused."""
@@ -68,6 +74,8 @@ def read_decision(sent: object, asked: str = ACCEPT) -> Decision:
     """`asked` is the name of the action under review, which gives "reject" its meaning."""
     if isinstance(sent, Decision):
         return sent
+    if isinstance(sent, list):
+        sent = {"decisions": [_from_agent_inbox(each) for each in sent]}
     if isinstance(sent, dict) and "decisions" in sent:
         decisions = sent["decisions"]
         if not (isinstance(decisions, list) and len(decisions) == 1):
@@ -98,6 +106,18 @@ def request_named(sent: object, depth: int = 0) -> str | None:
         return None
     found = (request_named(each, depth + 1) for each in inner if depth < _DEEPEST)
     return next(filter(None, found), None)
+
+
+def _from_agent_inbox(sent: object) -> object:
+    """That app has words of its own for the same decisions."""
+    match sent:
+        case {"type": "accept"}:
+            return {"type": "approve", "request": request_named(sent)}
+        case {"type": "edit", "args": action}:
+            return {"type": "edit", "edited_action": action}
+        case {"type": "response", "args": message}:
+            return {"type": "respond", "message": message}
+    return sent
 
 
 def _envelope(sent: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from bdog_graph.blueprint.graph import Blueprint, lines
 from bdog_graph.blueprint.grounds import Ground, described
 from bdog_graph.blueprint.merge import disputed
-from bdog_graph.engine.chat import escaped
+from bdog_graph.engine.chat_replies import escaped
 from bdog_graph.engine.state import Json, State
 from bdog_graph.result import Round
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
@@ -74,11 +74,14 @@ def review_request(state: State, error: str | None = None) -> Json:
         "differences": _differences(last),
     }
     name = ACCEPT if details["final"] else CONTINUE
-    form = {"graph": graph, "guidance": "", "action": "approve"} if graph else {}
+    form: Json = {"graph": graph, "guidance": "", "action": "approve"} if graph else {}
     texts = {name: str(fields[name]) for name in to_review}
+    form |= {"fields": texts} if state.question.form else {"answer": None}
     action = {
         "name": name,
-        "args": form | ({"fields": texts} if state.question.form else {"answer": None}),
+        "args": form,
+        # Agent Inbox reads this name, and sends it all back, the request's id included.
+        "arguments": {key: value or "" for key, value in form.items()} | {"request": details["id"]},
         "description": _describe(state, details),
     }
     responding = [] if state.question.form else ["respond"]

@@ -11,7 +11,6 @@ from typing import Any
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
-from bdog_graph.engine.flow import FINISH
 from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import load_pictures
@@ -23,7 +22,6 @@ from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
 from bdog_graph.question.images import Picture
 from bdog_graph.result import Result
-from bdog_graph.review.correction import corrected
 from bdog_graph.review.decision import Decision, request_named
 from bdog_graph.review.staleness import require_current
 from bdog_graph.review.wiring import reviewed_as, withdrawal
@@ -128,8 +126,7 @@ class Debates:
     async def correct(self, debate_id: str, decision: Decision, seen: str | None = None) -> Result:
         thread = await self._find(debate_id)
         async with self._claimed(thread):
-            state = State((await self.snapshots.of(thread)).values)
-            await self.snapshots.write(thread, corrected(state, decision, seen), FINISH)
+            await self.snapshots.correct(thread, decision, seen)
         return await self._result(thread)
 
     async def relabel(self, debate_id: str, origin: Origin) -> None:
@@ -150,17 +147,22 @@ class Debates:
         saved = await self.saver.aget_tuple(config_of(thread_of(debate_id)))
         return saved is not None and "header" in saved.checkpoint["channel_values"]
 
-    async def get(self, debate_id: str) -> Result:
-        return await self._result(await self._find(debate_id))
+    async def get(self, debate_id: str, earlier: int | None = None) -> Result:
+        thread = await self._find(debate_id)
+        return await (self.snapshots.earlier(thread, earlier) if earlier else self._result(thread))
+
+    async def earlier_questions(self, debate_id: str) -> list[str]:
+        state = State((await self.snapshots.of(await self._find(debate_id))).values)
+        return [each.question for each in state.earlier]
 
     async def delete(self, debate_id: str) -> None:
         thread = await self._find(debate_id)
         async with self._claimed(thread):
             await self.saver.adelete_thread(thread)
 
-    async def pictures(self, debate_id: str) -> list[Picture]:
+    async def pictures(self, debate_id: str, earlier: int | None = None) -> list[Picture]:
         thread = await self._find(debate_id)
-        hashes = (await self._result(thread)).question.images
+        hashes = (await self.get(thread, earlier)).question.images
         return await load_pictures(self.saver.store, await self.saver.owner_of(thread), hashes)
 
     @asynccontextmanager

@@ -52,12 +52,12 @@ class RemoteDebates:
 
     async def user(self) -> str:
         """Whose token this is. A server without our page cannot say."""
-        with _server_errors(), _unless_missing():
+        with _server_errors(), _unless(httpx.codes.NOT_FOUND):
             return str((await self._client.http.get("/debates/me"))["name"])
         return LOCAL_OWNER
 
     async def has(self, thread: str) -> bool:
-        with _server_errors(), _unless_missing():
+        with _server_errors(), _unless(httpx.codes.NOT_FOUND):
             return "header" in _values(await self._client.threads.get_state(thread))
         return False
 
@@ -88,7 +88,19 @@ class RemoteDebates:
                 given = None
                 if task and "header" not in values:
                     given = task.as_input(await asyncio.to_thread(_images_of, task))
-                output = await client.runs.wait(
+                values = await self._wait_for_run(thread, given, context)
+        if values.get("result"):
+            result = Result.model_validate(values["result"])
+        else:
+            result = _result_in(await self._state(thread), f"The run ended early: {values}")
+        self._meter.add(total_usage(result.calls[counted:]))
+        return result
+
+    async def _wait_for_run(self, thread: str, given: Json | None, context: Json | None) -> Json:
+        """An operator may cap a user's runs at once. Then this waits for a place."""
+        while True:
+            with _unless(httpx.codes.TOO_MANY_REQUESTS):
+                output = await self._client.runs.wait(
                     thread,
                     GRAPH_ID,
                     input=given,
@@ -98,13 +110,8 @@ class RemoteDebates:
                     on_disconnect="continue",
                     durability="sync",
                 )
-                values = cast("Json", output)
-        if values.get("result"):
-            result = Result.model_validate(values["result"])
-        else:
-            result = _result_in(await self._state(thread), f"The run ended early: {values}")
-        self._meter.add(total_usage(result.calls[counted:]))
-        return result
+                return cast("Json", output)
+            await asyncio.sleep(1)
 
     async def review_as(self, thread: str, settings: Settings) -> None:
         if changes := reviewed_as(State(_values(await self._state(thread))), settings):
@@ -162,11 +169,11 @@ def _as_data_url(source: ImageSource) -> str:
 
 
 @contextmanager
-def _unless_missing() -> Iterator[None]:
+def _unless(status: int) -> Iterator[None]:
     try:
         yield
     except httpx.HTTPStatusError as error:
-        if error.response.status_code != httpx.codes.NOT_FOUND:
+        if error.response.status_code != status:
             raise
 
 

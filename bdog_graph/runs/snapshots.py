@@ -14,12 +14,16 @@ from langgraph.types import PregelTask, StateSnapshot
 
 from bdog_graph.engine.assembly import MOST_STEPS
 from bdog_graph.engine.ending import calls_in, result_of
+from bdog_graph.engine.flow import FINISH
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.schemas import state_schema
 from bdog_graph.engine.state import State, Update, as_stored
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.methods.registry import METHODS
 from bdog_graph.result import Call, Result
+from bdog_graph.review.correction import corrected
+from bdog_graph.review.decision import Decision
+from bdog_graph.review.feedback import send_feedback
 
 _STATE_KEYS = state_schema([method.flow for method in METHODS.values()]).__annotations__.keys()
 
@@ -54,6 +58,23 @@ class Snapshots:
     async def write(self, thread: str, update: Update, as_node: str) -> None:
         with langsmith.tracing_context(enabled=False):
             await self._graph().aupdate_state(config_of(thread), as_stored(update), as_node)
+
+    async def correct(self, thread: str, decision: Decision, seen: str | None) -> None:
+        state = State((await self.of(thread)).values)
+        update = corrected(state, decision, seen)
+        await self.write(thread, update, FINISH)
+        await send_feedback(state, update["reviews"][-1])
+
+    async def earlier(self, thread: str, number: int) -> Result:
+        """A debate that the thread held before its present one, counted from 1."""
+        listed = State((await self.of(thread)).values).earlier
+        if not 1 <= number <= len(listed):
+            raise BdogError(f"This thread has no earlier question {number}.", "missing")
+        config = config_of(thread)
+        config["configurable"]["checkpoint_id"] = listed[number - 1].checkpoint
+        state = State((await self._graph().aget_state(config)).values)
+        is_done = state.result and state.result.status == "done"
+        return state.result if state.result and is_done else result_of(state, "unfinished")
 
     async def result(self, snapshot: StateSnapshot, error: BdogError | None = None) -> Result:
         """`error` has just ended a run. Otherwise any failure is read from the checkpoint."""

@@ -12,13 +12,11 @@ from fastapi import FastAPI
 from langgraph.store.base import BaseStore
 from psycopg import AsyncConnection
 
-from bdog_graph.engine.flow import FINISH
 from bdog_graph.engine.ledger import ledger_namespace
 from bdog_graph.engine.pictures import derived_namespace, picture_namespace, save_pictures
 from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import Picture
-from bdog_graph.review.correction import corrected
 from bdog_graph.review.decision import Decision
 from bdog_graph.runs.index import DEBATES, DebateIndex, Entry
 from bdog_graph.runs.snapshots import Snapshots
@@ -66,8 +64,7 @@ class PostgresArchive:
         await save_pictures(self.store, owner, pictures)
 
     async def correct(self, thread: str, decision: Decision, seen: str) -> None:
-        state = State((await self.snapshots.of(thread)).values)
-        await self.snapshots.write(thread, corrected(state, decision, seen), FINISH)
+        await self.snapshots.correct(thread, decision, seen)
         await self._reindex("thread_id = %s", thread)
 
     async def index_older_threads(self) -> None:

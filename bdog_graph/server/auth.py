@@ -7,6 +7,7 @@ from typing import Any
 from langgraph_sdk import Auth, get_client
 
 from bdog_graph.engine.owners import DECIDING, LOCAL_OWNER
+from bdog_graph.engine.state import State, required
 from bdog_graph.errors import BdogError
 from bdog_graph.server.users import REVIEWER, identify, listed_users, may_review
 from bdog_graph.settings import Settings
@@ -68,7 +69,9 @@ async def on_threads(ctx: Context, value: Any) -> Filter:
 
 def _check_run(run: dict[str, Any]) -> None:
     if run.get("webhook") or (run.get("command") or {}).get("goto"):
-        raise Auth.exceptions.HTTPException(403, "This server takes no webhook and no goto.")
+        raise Auth.exceptions.HTTPException(
+            403, "This server takes no webhook and no goto. To end a debate that waits, decide it."
+        )
     # The server would drop a name that is not a setting, and the caller would never know.
     if (run.get("config") or {}).get("configurable", {}).get("__context_provided__"):
         for name in (run.get("context") or {}).keys() - Settings.model_fields.keys():
@@ -87,22 +90,34 @@ async def _is_for_review(ctx: Context, value: Any, run: dict[str, Any]) -> bool:
     command = {name for name, part in (run.get("command") or {}).items() if part is not None}
     config = run.get("config") or {}
     more = [run.get(name) for name in ("input", "interrupt_before", "interrupt_after")]
-    more += [config.get("configurable", {}).get("checkpoint_id")]
     more += ["owner" in (each.get("metadata") or {}) for each in (value, config)]
-    only_decides = command == {"resume"} and not any(more)
-    return only_decides and bool(
-        (await _state_of(value.get("thread_id")) or {}).get("pending_review")
-    )
+    if command != {"resume"} or any(more):
+        return False
+    state = await _read_state(value.get("thread_id"))
+    if not (state and state["values"].get("pending_review")):
+        return False
+    # Agent Chat UI names the checkpoint that it shows. Any but the latest would fork the debate.
+    place = config.get("configurable", {})
+    if place.get("checkpoint_id") not in (None, state["checkpoint"]["checkpoint_id"]):
+        return False
+    if place.pop("checkpoint_id", None) and isinstance(decision := run["command"]["resume"], dict):
+        decision.setdefault("request", required(State(state["values"]).pending_review)["id"])
+    return True
 
 
 async def _state_of(thread: object) -> dict[str, Any] | None:
+    state = await _read_state(thread)
+    return state and state["values"]
+
+
+async def _read_state(thread: object) -> dict[str, Any] | None:
     """Read inside the server, with no user's filter. None if the thread cannot be read."""
     if thread is None:
         return None
     try:
         # In the caller's context, this read would come back through these hooks without end.
         read = get_client(api_key=None).threads.get_state(str(thread))
-        values = (await asyncio.create_task(read, context=contextvars.Context()))["values"]
+        state: dict[str, Any] = dict(await asyncio.create_task(read, context=contextvars.Context()))
     except Exception:  # also on an engine without in-process calls, where nobody reviews for others
         return None
-    return values if isinstance(values, dict) else {}
+    return state if isinstance(state["values"], dict) else state | {"values": {}}

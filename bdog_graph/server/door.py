@@ -13,8 +13,10 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_REQUEST_BYTES
+from bdog_graph.policy import policy
 from bdog_graph.question.images import Picture
 from bdog_graph.review.decision import request_named
 from bdog_graph.server.archive import archive_of
@@ -99,7 +101,12 @@ class Door:
         body, scope = await self._body(request), request.scope
         if starts_runs := _STARTS_RUNS.fullmatch(scope["path"]):
             thread = thread_named(starts_runs["thread"]) or _NO_THREAD
-            body, pictures, answered = await asyncio.to_thread(_opened, body)
+            body, pictures, answered, asking = await asyncio.to_thread(_opened, body)
+            if (most := policy().most_runs) and asking and caller.name != LOCAL_OWNER:
+                await turn.enter_async_context(archive_of(scope).turn(f"runs of {caller.name}"))
+                if asking + await Runs(scope, thread, caller.name).owners_running(most) > most:
+                    cause = f"One user may have {most} running at once. Wait for one to end."
+                    raise BdogError(f"Too many debates. {cause}", "too many")
             await archive_of(scope).keep_pictures(thread, caller.name, pictures)
             if thread and answered:
                 await turn.enter_async_context(admitted(scope, caller, thread, answered))
@@ -139,17 +146,19 @@ class Door:
         return b"".join(chunks)
 
 
-def _opened(body: bytes) -> tuple[bytes, list[Picture], str | None]:
-    """The body without its pictures, those pictures, and the request that it answers."""
+def _opened(body: bytes) -> tuple[bytes, list[Picture], str | None, int]:
+    """The body without its pictures, those pictures, the request that it answers, and how many
+    of its runs are not decisions."""
     try:
         sent = orjson.loads(body)
     except ValueError:
-        return body, [], None  # the server says what is wrong with it
+        return body, [], None, 0  # the server says what is wrong with it
     runs = sent if isinstance(sent, list) else [sent]
     inputs = [run.get("input") for run in runs if isinstance(run, dict)]
     pictures = [
         each for given in inputs if isinstance(given, dict) for each in take_pictures(given)
     ]
     command = sent.get("command") if isinstance(sent, dict) else None
-    answered = request_named(command.get("resume")) if isinstance(command, dict) else None
-    return orjson.dumps(sent), pictures, answered
+    decision = command.get("resume") if isinstance(command, dict) else None
+    asking = len(runs) if decision is None or any(inputs) else 0
+    return orjson.dumps(sent), pictures, request_named(decision), asking

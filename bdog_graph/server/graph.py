@@ -7,6 +7,7 @@ from bdog_graph.engine.tracing import scrubbed
 from bdog_graph.methods.registry import METHODS, graph_for
 from bdog_graph.policy import policy
 from bdog_graph.server.host import ServerHost
+from bdog_graph.server.log import quieten_expected_failures
 from bdog_graph.settings import Settings
 
 _POLICY = policy()
@@ -26,4 +27,5 @@ if langsmith.utils.tracing_is_enabled() and not _POLICY.defaults.trace_images:
     # The root run records the request itself, which no node's policy reaches.
     langsmith.configure(client=langsmith.Client(hide_inputs=scrubbed, hide_outputs=scrubbed))
 
+quieten_expected_failures()
 graph = graph_for(METHODS.values(), ServerHost(_POLICY), Context).compile(name="bdog")

@@ -19,6 +19,7 @@ from bdog_graph.question.images import ImageSource, Picture
 from bdog_graph.result import Status
 from bdog_graph.runs.index import DebateIndex, Entry
 from bdog_graph.runs.store import Store
+from bdog_graph.server.log import log_run
 from bdog_graph.server.uploads import REFUSED
 from bdog_graph.server.users import REVIEWER
 
@@ -52,12 +53,23 @@ class ServerHost(Host):
         if state.values.get("inline_images"):
             raise BdogError("Send images with the question.", "forbidden")
 
-    async def note_status(self, state: State, status: Status) -> None:
+    def admit_call(self, tokens_spent: int) -> None:
+        if (most := self._rules.most_tokens) and tokens_spent >= most:
+            raise BdogError(f"A debate on this server may spend {most:,} tokens.", "forbidden")
+
+    def note_refusal(self, error: BdogError) -> None:
+        log_run("refused", error.message)
+
+    async def note_status(
+        self, state: State, status: Status, error: BdogError | None = None
+    ) -> None:
         """On a server with storage of its own, the nodes keep the index.
 
         A node that was killed is run again, and then puts the entry right. In `bdog serve`, the
         index follows the checkpoints instead.
         """
+        if status != "unfinished":
+            log_run(status, error.message if error else f"{state.tokens_spent:,} tokens")
         runtime = get_runtime()
         thread = runtime.execution_info and runtime.execution_info.thread_id
         if thread and runtime.store and not isinstance(runtime.store, Store):

@@ -12,6 +12,7 @@ _STATUSES = {
     "busy": 409,
     STALE: 409,
     "too large": 413,
+    "too many": 429,
     "server": 502,
     "storage": 507,
 }

@@ -16,12 +16,12 @@ import httpx
 from starlette.types import Scope
 
 from bdog_graph.errors import BdogError
-from bdog_graph.review.staleness import STALE
 from bdog_graph.runs.remote import GRAPH_ID
 from bdog_graph.server.archive import archive_of
 from bdog_graph.server.users import User, pass_for
 
 BUSY = "This debate is running right now. Try again when it has stopped."
+_LONGEST_PAGE = 1000
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ class Runs:
     async def require_idle(self) -> None:
         if await self.running():
             raise BdogError(BUSY, "busy")
+
+    async def owners_running(self, most: int) -> int:
+        """How many of the owner's threads have a run, counted no further than `most`."""
+        wanted = {"status": "busy", "limit": min(most, _LONGEST_PAGE), "select": ["thread_id"]}
+        return len(await self._call("POST", "/search", wanted))
 
     async def open_thread(self) -> None:
         await self._call("POST", "", {"thread_id": self._thread})
@@ -84,13 +89,10 @@ class Runs:
             return None
         if response.is_success:
             return response.json() if content else {}
+        if b'"kind"' in content and (said := response.json()).get("kind"):  # from our own door
+            raise BdogError(said["detail"], said["kind"])
         if response.status_code != httpx.codes.CONFLICT:
             raise BdogError(
                 f"The server could not do that (error {response.status_code}).", "server"
             )
-        said = response.json()
-        raise (
-            BdogError(said["detail"], STALE)
-            if said.get("kind") == STALE
-            else BdogError(BUSY, "busy")
-        )
+        raise BdogError(BUSY, "busy")

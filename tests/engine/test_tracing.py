@@ -71,3 +71,17 @@ def test_a_trace_shows_the_tools_and_none_of_their_pictures(
     assert ("valve" in json.dumps(own["outputs"]), zoom["inputs"]["region"]["box"][0]) == (True, 0)
     assert len(provider.seen[3].images) == 2
     assert len(smith.received) < 300_000
+
+
+def test_a_persons_word_becomes_feedback_on_the_trace_that_gave_the_answer(smith, ask, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_TRACING", "true")
+    waiting = ask("--review", "verdict", "--method", "direct")
+    (root,) = [run for run in smith.runs() if "parent_run_id" not in run]
+    bdog_process("resume", waiting["id"], "--approve")
+    bdog_process("correct", waiting["id"], "--answer", "a sled")
+    verdicts = [each for each in smith.feedback if each.get("key") == "correct"]
+    assert [(each["run_id"], each["score"]) for each in verdicts] == [
+        (root["id"], 1),
+        (root["id"], 0),
+    ]
+    assert b"a sled" in smith.received

@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bdog_graph import Blueprint, ask
 from bdog_graph.blueprint.graph import lines
-from bdog_graph.engine.chat import reply_text
+from bdog_graph.engine.chat_replies import reply_text
 from tests.browsing import open_page
 from tests.fakes.provider import NO_EDITS, agreeable
 from tests.support import needs, printed_page

@@ -16,6 +16,7 @@ class FakeLangSmith(Loopback):
         self.paths = []
         self.received = b""
         self.experiments = []
+        self.feedback = []
         self._runs = {}
 
     def environment(self):
@@ -33,6 +34,9 @@ class FakeLangSmith(Loopback):
         if path == "/runs/multipart":
             self._take_runs(headers["content-type"], body)
             return Http(202, {})
+        if path == "/feedback":
+            self.feedback.append(json.loads(body))
+            return Http(200, {})
         if path == "/datasets/upload-experiment":
             return self._take_experiment(json.loads(body))
         return Http(200 if path == "/info" else 404, {})
@@ -40,8 +44,11 @@ class FakeLangSmith(Loopback):
     def _take_runs(self, content_type, body):
         raw = f"content-type: {content_type}\r\n\r\n".encode() + body
         for part in email.parser.BytesParser(policy=email.policy.HTTP).parsebytes(raw).iter_parts():
-            _, run_id, *field = part.get_param("name", header="content-disposition").split(".")
+            kind, run_id, *field = part.get_param("name", header="content-disposition").split(".")
             value = json.loads(part.get_payload(decode=True))
+            if kind == "feedback":
+                self.feedback.append(value)
+                continue
             fields = {field[0]: value} if field else value
             self._runs.setdefault(run_id, {}).update({k: v for k, v in fields.items() if v})
 

@@ -1,4 +1,4 @@
-"""A model behind OpenAI's two APIs and Gemini's, which says what a test tells it to."""
+"""A model behind the APIs of OpenAI, Gemini and Anthropic, which says what a test tells it to."""
 
 import base64
 import json
@@ -35,6 +35,7 @@ class Ended:
     how: str
     text: str = ""
     odds: dict | None = None
+    usage: dict | None = None  # more of it, in Anthropic's words
 
 
 def picks(**odds):
@@ -69,7 +70,7 @@ class Seen:
     @property
     def room(self):
         config = self.body.get("generationConfig", self.body)
-        names = ("max_completion_tokens", "max_output_tokens", "maxOutputTokens")
+        names = ("max_completion_tokens", "max_output_tokens", "maxOutputTokens", "max_tokens")
         return next(config[name] for name in names if name in config)
 
 
@@ -114,6 +115,8 @@ class FakeProvider(Loopback):
             "OPENAI_API_KEY": KEY,
             "GOOGLE_GEMINI_BASE_URL": self.url,
             "GOOGLE_API_KEY": KEY,
+            "ANTHROPIC_API_URL": self.url,
+            "ANTHROPIC_API_KEY": KEY,
         }
 
     def hang(self, seen):
@@ -154,6 +157,19 @@ def _read(path, headers, body):
         ]
         schema = body["generationConfig"].get("responseJsonSchema")
         api, model, key = "gemini", gemini[1], headers["x-goog-api-key"]
+    elif path.startswith("/v1/messages"):
+        contents = [message["content"] for message in body["messages"]]
+        parts = [
+            p for each in contents for p in ([{"text": each}] if isinstance(each, str) else each)
+        ]
+        sources = [part["source"] for part in parts if "source" in part]
+        images = [(each["media_type"], base64.b64decode(each["data"])) for each in sources]
+        schema = body.get("output_config", {}).get("format", {}).get("schema")
+        api, model, key = (
+            "anthropic",
+            body["model"],
+            headers["authorization"].removeprefix("Bearer "),
+        )
     else:
         api = {"/v1/chat/completions": "chat", "/v1/responses": "responses"}[path]
         contents = [message["content"] for message in body.get("messages") or body["input"]]
@@ -173,7 +189,7 @@ def _read(path, headers, body):
 
 
 def _refusal(seen):
-    provider = "gemini" if seen.api == "gemini" else "openai"
+    provider = seen.api if seen.api in ("gemini", "anthropic") else "openai"
     if not seen.key.startswith("fake-key"):
         if provider == "gemini":
             return error(400, "API key not valid. Please pass a valid API key.")
@@ -248,4 +264,17 @@ def _gemini(seen, reply):
     return {"candidates": candidates, "usageMetadata": usage, "modelVersion": seen.model}
 
 
-_WRITERS = {"chat": _chat, "responses": _responses, "gemini": _gemini}
+def _anthropic(seen, reply):
+    refusals = dict.fromkeys(("refusal", "filtered", "blocked"), "refusal")
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": seen.model,
+        "content": [] if reply.how == "empty" else [{"type": "text", "text": reply.text}],
+        "stop_reason": (refusals | {"length": "max_tokens"}).get(reply.how, "end_turn"),
+        "usage": {"input_tokens": 100, "output_tokens": 20} | (reply.usage or {}),
+    }
+
+
+_WRITERS = {"anthropic": _anthropic, "chat": _chat, "responses": _responses, "gemini": _gemini}

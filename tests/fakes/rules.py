@@ -1,14 +1,24 @@
-"""What OpenAI and Gemini refuse, going by their documentation. Each check returns a complaint."""
+"""What the providers refuse, going by their documentation. Each check returns a complaint."""
 
 _SHARED = {"type", "properties", "required", "additionalProperties", "items", "enum", "anyOf"}
 _SHARED |= {"minItems", "maxItems", "minimum", "maximum", "description", "title", "$defs", "$ref"}
 _KEYWORDS = {"openai": _SHARED | {"pattern", "format"}, "gemini": _SHARED | {"propertyOrdering"}}
-_COMMON = {"model", "temperature", "stream", "top_logprobs"}
+_KEYWORDS["anthropic"] = _SHARED - {"minimum", "maximum", "maxItems"}
+_COMMON = {"model", "temperature", "top_p", "stream", "top_logprobs"}
 PARAMETERS = {
     "chat": _COMMON
-    | {"messages", "max_completion_tokens", "response_format", "seed", "logprobs"}
+    | {
+        "messages",
+        "max_completion_tokens",
+        "response_format",
+        "seed",
+        "logprobs",
+        "reasoning_effort",
+    }
     | {"max_tokens"},  # the older name, which only compatible servers are sent
     "responses": _COMMON | {"input", "max_output_tokens", "text", "include", "store"},
+    "anthropic": {"model", "messages", "max_tokens", "temperature", "top_p", "stream"}
+    | {"output_config", "thinking"},
     "gemini": {"contents", "generationConfig", "safetySettings", "systemInstruction"},
 }
 _MAGIC = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8\xff"}
@@ -27,6 +37,11 @@ def schema_complaint(schema, provider, root=True):
                 return "'additionalProperties' is required to be false"
             if set(schema.get("required", [])) != set(schema.get("properties", {})):
                 return "'required' must name every property"
+    if provider == "anthropic":
+        if schema.get("type") == "object" and schema.get("additionalProperties") is not False:
+            return "'additionalProperties' must be false"
+        if schema.get("minItems", 0) > 1:
+            return "'minItems' may only be 0 or 1"
     if schema.get("enum") == []:
         return "an enum may not be empty"
     inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", [])]

@@ -4,7 +4,7 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from bdog_graph import BdogError, Decision, as_tool, ask, resume
-from bdog_graph.engine.chat import reply_text
+from bdog_graph.engine.chat_replies import reply_text
 from bdog_graph.methods.registry import METHODS
 from tests.documents import pdf_of, text
 from tests.fakes.provider import NO_EDITS, agreeable, sets

@@ -12,13 +12,14 @@ from tests.fakes.loopback import Http
 from tests.fakes.provider import GRAPH, KEY, Ended, FakeProvider, agreeable, error, sets
 
 OPENAI, GEMINI = "openai:gpt-5.4-mini", "google_genai:gemini-3.8-flash"
+CLAUDE = "anthropic:claude-sonnet-4-6"
 
 
-@pytest.fixture(params=["chat", "responses", "gemini"])
+@pytest.fixture(params=["chat", "responses", "gemini", "anthropic"])
 def model(request, provider):
     if request.param == "responses":
         return ChatOpenAI(model="gpt-5.4-mini", use_responses_api=True, max_retries=0)
-    return GEMINI if request.param == "gemini" else OPENAI
+    return {"chat": OPENAI, "gemini": GEMINI, "anthropic": CLAUDE}[request.param]
 
 
 def test_a_debate_sends_the_image_and_a_schema_and_is_priced(debate, provider, model, picture):
@@ -77,6 +78,7 @@ def test_a_requested_wait_is_honoured(debate, provider, model, slow_down):
         (error(404, "no such model"), "model", "model's name"),
         (error(429, "You exceeded your current quota.", "insufficient_quota"), "quota", "credit"),
         (error(429, "Your prepayment credits are depleted."), "quota", "credit"),
+        (error(400, "You have reached your specified API usage limits."), "quota", "credit"),
         (error(429, "Request too large for it on tokens per min."), "request", "too large"),
         (error(400, "At most 0 image(s) may be provided in one prompt."), "vision", "vision model"),
         (error(400, "image_url is only supported by certain models."), "vision", "vision model"),

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -43,6 +46,15 @@ BIRDS = ["a heron", "an owl", "a wren", "a swift"]
         ("A is wrong.", None),
         ("Perhaps a heron, perhaps a swift.", None),
         ("<think>It must be A", None),
+        ('I had {"answer": "A"}, but its tail is forked.\n</think>\nD', "D"),
+        ("The answer is A, I suppose.</think>", None),
+        ("B <think>or was it C?</think>", "B"),
+        ("◁think▷The answer is A.◁/think▷C", "C"),
+        ("[THINK]The answer is A.[/THINK]C", "C"),
+        ("<|channel|>analysis<|message|>Answer: A<|end|><|channel|>final<|message|>C", "C"),
+        ("<|begin_of_box|>D<|end_of_box|>", "D"),
+        ("It hoots.\nAnswer: \\( B \\)", "B"),
+        ("It hoots.\nAnswer: \\[ \\mathbf{B} \\]", "B"),
     ],
 )
 def test_reads_the_letter_or_nothing(reply, letter):
@@ -66,8 +78,18 @@ def test_options_that_look_like_each_other_or_like_letters(reply, choices, lette
     assert read_answer(reply, choices) == letter
 
 
+@pytest.mark.parametrize(
+    "line", Path(__file__).with_name("replies.jsonl").read_bytes().splitlines()
+)
+def test_replies_that_similar_tools_have_misread(line):
+    case = json.loads(line)
+    assert read_answer(case["reply"], case["choices"]) == case["answer"]
+
+
 def test_free_text_is_what_follows_the_last_marker():
     assert read_answer("I count them.\nAnswer: 12.\nThanks") == "12"
+    assert read_answer("So it is $\\boxed{\\frac{3}{4}}$, as shown.") == "3/4"
+    assert read_answer("<|begin_of_box|>7<|end_of_box|>") == "7"
 
 
 @given(st.text(), st.lists(st.text(min_size=1), min_size=2, max_size=4))

@@ -19,14 +19,15 @@ pytestmark = needs("langgraph_api")
 
 @pytest.fixture(scope="module")
 def client(shared_provider, tmp_path_factory):
-    """`langgraph dev` on the project's langgraph.json."""
+    """`langgraph dev` on the project's langgraph.json, with its key in .env."""
     folder = tmp_path_factory.mktemp("dev")
     (folder / "bdog_graph").symlink_to(ROOT / "bdog_graph")
     (folder / "langgraph.json").write_bytes((ROOT / "langgraph.json").read_bytes())
     command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload"]
-    with Server(
-        folder, shared_provider.environment() | {"LANGGRAPH_CLI_NO_ANALYTICS": "1"}, command
-    ) as server:
+    variables = shared_provider.environment()
+    (folder / ".env").write_text(f"OPENAI_API_KEY={variables.pop('OPENAI_API_KEY')}\n")
+    variables |= {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}
+    with Server(folder, variables, command) as server:
         yield server.client()
 
 

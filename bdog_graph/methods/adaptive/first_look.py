@@ -28,6 +28,8 @@ def readings_due(state: State) -> list[int]:
         return []
     if not taken:
         return list(range(min(orders, 2) if question.choices else _FEWEST_VOTES))
+    if not question.choices and len(taken) == _FEWEST_VOTES:
+        return [len(taken)] if list(pooled(taken, question).values()) == [0.5, 0.5] else []
     if source_of(taken) == "agreement":
         # Each order equally often, so that a liking for one letter cannot pass for agreement.
         return list(range(len(taken), orders * math.ceil(_FEWEST_VOTES / orders)))

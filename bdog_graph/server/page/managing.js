@@ -1,12 +1,15 @@
 // The line above a debate: where it came from, and what can be done with it.
 
 import { dropDraft } from "./drafts.js";
-import { byId, say } from "./elements.js";
+import { button, byId, fill, say } from "./elements.js";
 import { call, download } from "./server.js";
 
-export function showAbout({ files = [], batch, is_own: isOwn, running }) {
+export function showAbout(thread, { files = [], earlier = [], batch, is_own: isOwn, running }) {
   say("origin", [files.join(", "), batch && `batch ${batch}`].filter(Boolean).join(" · "));
   byId("delete").hidden = !isOwn || Boolean(running);
+  const save = (question, index) =>
+    button(question, () => download(`${thread}/export?earlier=${index + 1}`, `debate-${thread.slice(0, 8)}-${index + 1}.html`), { className: "link" });
+  fill(byId("earlier"), [thread, earlier], () => (earlier.length ? ["Save an earlier debate of this conversation:", ...earlier.map(save)] : []));
 }
 
 // `changed` hears when the debate has been stopped or resumed.

@@ -135,7 +135,7 @@ export function openDebate(thread, signal, hooks = {}) {
     }
     byId("about").hidden = !shown;
     byId("correct").hidden = shown?.status !== "done" || Boolean(corrects);
-    showAbout(seen);
+    showAbout(thread, seen);
     showProgress(seen, shown?.status);
     const isToDecide = shown?.request ? !seen.running : corrects && shown?.status === "done";
     if (isToDecide && !review.isOpen) await offer();

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+from typing import Literal
 
+from pydantic import BaseModel
 from starlette.responses import HTMLResponse, Response
 
 from bdog_graph.engine.pictures import load_pictures
@@ -12,6 +14,11 @@ from bdog_graph.errors import BdogError
 from bdog_graph.runs.remote import LATEST
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.views.pages import debate_page
+
+
+class _Export(BaseModel):
+    format: Literal["html", "json"] = "html"
+    earlier: int | None = None
 
 
 async def stop(visit: Visit) -> Json:
@@ -42,9 +49,12 @@ async def delete(visit: Visit) -> Json:
 
 
 async def export(visit: Visit) -> Response:
-    entry = await visit.entry()
-    result = await visit.result(entry)
-    if visit.request.query_params.get("format") == "json":
+    entry, wanted = await visit.entry(), visit.query(_Export)
+    if wanted.earlier:
+        result = await visit.archive.snapshots.earlier(entry.thread, wanted.earlier)
+    else:
+        result = await visit.result(entry)
+    if wanted.format == "json":
         return Response(result.model_dump_json(indent=2), media_type="application/json")
     pictures = await load_pictures(visit.archive.store, entry.owner, result.question.images)
     return HTMLResponse(await asyncio.to_thread(debate_page, result, pictures))

@@ -14,7 +14,7 @@ from bdog_graph.blueprint.edits import Edit, apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.ledger import last_retry
 from bdog_graph.engine.pictures import load_pictures
-from bdog_graph.engine.state import Json
+from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_EDITS
 from bdog_graph.result import Result
@@ -60,6 +60,7 @@ async def view(visit: Visit) -> Json:
     if running and result.status == "failed":  # that failure is what is being tried again
         result = result.model_copy(update={"status": "unfinished", "error": None})
     said = entry.model_dump(include={"files", "batch", "owner"}) | {
+        "earlier": [each.question for each in State(snapshot.values).earlier],
         "is_own": owns(visit.user, entry),
         "running": await _progress(visit, running, str(snapshot.created_at))
         if running and result.status != "done"

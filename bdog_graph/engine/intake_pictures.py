@@ -1,0 +1,91 @@
+"""The pictures of a question that is being taken in."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from langchain_core.messages import AnyMessage
+from langgraph.runtime import get_runtime
+from langgraph.store.base import BaseStore
+
+from bdog_graph.engine.chat import last_asked
+from bdog_graph.engine.host import Host, Terms
+from bdog_graph.engine.pictures import load_own_text, load_pictures
+from bdog_graph.engine.state import State
+from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_PAGES
+from bdog_graph.models.messages import images_in
+from bdog_graph.question.images import ImageSource, Picture, referred_to
+from bdog_graph.question.loading import require_few_enough
+
+Listed = list[tuple[str, int | None]]  # each picture's hash and, in a document, its page
+
+
+async def taken_in(
+    sources: list[ImageSource], host: Host, terms: Terms, store: BaseStore | None
+) -> tuple[Listed, list[Picture]]:
+    """Every picture's hash and page, and those pictures that are not in the store yet."""
+    stored = [referred_to(each) if terms.may_name_stored_pictures else None for each in sources]
+    require_few_enough(sum(not each or (each[1] or 1) == 1 for each in stored), len(sources))
+    listed, new_pictures = [], []
+    for number, (source, known) in enumerate(zip(sources, stored, strict=True), 1):
+        if known:
+            await load_pictures(store, terms.owner, known[:1])  # raises if it is not there
+            listed.append(known)
+        else:
+            pictures = await asyncio.to_thread(host.read_file, source, f"image {number}")
+            new_pictures += pictures
+            listed += [(each.hash, each.page) for each in pictures]
+        require_few_enough(0, len(listed))
+    return listed, new_pictures
+
+
+async def all_have_own_text(
+    hashes: list[str], new_pictures: list[Picture], owner: str, store: BaseStore | None
+) -> bool:
+    known = {each.hash for each in new_pictures if each.own_text}
+    return all([each in known or await load_own_text(store, owner, each) for each in hashes])
+
+
+class Conversation(NamedTuple):
+    listed: Listed
+    new_pictures: list[Picture]
+    note: str  # tells the model which pictures came with the question
+    unread: list[str]  # why some earlier attachments are left out
+
+
+async def with_earlier_pictures(
+    own: Listed,
+    new_pictures: list[Picture],
+    messages: Sequence[AnyMessage],
+    before: State | None,
+    host: Host,
+    terms: Terms,
+) -> Conversation:
+    """A chat's question is about all the conversation's pictures.
+
+    A thread keeps them with its last debate. A caller without a thread sends the messages again.
+    """
+    earlier: Listed = []
+    store, asked = get_runtime().store, last_asked(messages)
+    if before and before.by_chat:
+        hashes = before.question.images
+        earlier = list(zip(hashes, before.question.pages or [None] * len(hashes), strict=True))
+        new_pictures = [*before.inline_images.values(), *new_pictures]
+    unread: list[str] = []
+    for message in (each for each in messages if each.type == "human" and each is not asked):
+        try:
+            listed, pictures = await taken_in(list(images_in(message)), host, terms, store)
+        except BdogError as error:
+            # A refused message stays on its thread, and must not fail every later question.
+            unread.append(error.message)
+            continue
+        earlier, new_pictures = [*earlier, *listed], [*new_pictures, *pictures]
+    earlier = [each for each in dict.fromkeys(earlier) if each not in own]
+    if len(earlier) + len(own) > MAX_PAGES:
+        raise BdogError(f"A conversation holds at most {MAX_PAGES} pictures. Begin a new one.")
+    numbers = ", ".join(f"<image {len(earlier) + number}>" for number in range(1, len(own) + 1))
+    note = f"Sent with this question: {numbers}. The other images came earlier."
+    return Conversation([*earlier, *own], new_pictures, note if earlier and own else "", unread)

@@ -1,0 +1,33 @@
+"""A server's log: one plain line when a run ends, and no traceback for a failure that we expect."""
+
+from __future__ import annotations
+
+import logging
+import sys
+
+from langgraph.runtime import get_runtime
+
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.engine.owners import LOCAL_OWNER, deciding_user
+from bdog_graph.errors import BdogError
+from bdog_graph.result import now
+
+_WORKERS = ("langgraph_api.worker", "aegra_api.services.run_executor")
+
+
+def log_run(ending: str, detail: str) -> None:
+    """No question and no answer is logged. The server's logger would add its many fields."""
+    place = get_runtime().execution_info
+    thread, user = place and place.thread_id, deciding_user() or LOCAL_OWNER
+    print(one_line(f"{now()} {thread} {user} {ending}: {detail}"), file=sys.stderr, flush=True)
+
+
+def quieten_expected_failures() -> None:
+    for name in _WORKERS:
+        logging.getLogger(name).addFilter(_is_unexpected)
+
+
+def _is_unexpected(record: logging.LogRecord) -> bool:
+    """The servers log through structlog, which may already have made the exception text."""
+    said = str(record.msg) + repr(record.exc_info and record.exc_info[1])
+    return record.levelno < logging.ERROR or BdogError.__name__ not in said

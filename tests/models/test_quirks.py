@@ -1,0 +1,131 @@
+"""What particular models and servers do that others do not."""
+
+import json
+
+import pytest
+
+from bdog_graph import BdogError, ask
+from bdog_graph.engine import sight
+from bdog_graph.models import gateway
+from tests.fakes.loopback import Http
+from tests.fakes.provider import GRAPH, Ended, agreeable, error
+from tests.models.test_gateway import CLAUDE, GEMINI, OPENAI
+from tests.support import noise_png
+
+
+def completion(**message):
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant"} | message}
+    return Http(200, {"id": "1", "object": "chat.completion", "model": "m", "choices": [choice]})
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ('Perhaps {"answer": "9"}. No, count again.</think>{"answer": "7"}', "7"),
+        ('{"answer": "<|begin_of_box|>7<|end_of_box|>"}<|im_end|>', "7"),
+        (json.dumps({"answer": "\\( \\frac{1}{2} \\)"}), "1/2"),
+        ('{"answer": "$7"}', "$7"),
+        ('{"answer": "the sign says </think> stop"}', "the sign says </think> stop"),
+        (completion(content=None, reasoning_content='{"answer": "7"}'), "7"),
+    ],
+)
+def test_the_answer_is_read_out_of_its_wrappers(provider, reply, answer):
+    provider.plan(answerer=[reply])
+    assert (ask("How many?", method="direct").answer, provider.count) == (answer, 1)
+
+
+def test_a_draft_in_the_reasoning_field_is_no_answer(provider):
+    provider.default = completion(content=None, reasoning='It may be {"answer": "9"}, or')
+    assert "only thinking" in ask("How many?", method="direct", attempts=2).error.message
+
+
+def test_an_error_inside_a_200_is_taken_for_what_it_is(debate, provider):
+    def inside(code, message):
+        return Http(200, {"error": {"code": code, "message": message}})
+
+    provider.plan(blueprint=[inside(429, "Over the free models' per-day limit.")])
+    assert (debate().error.kind, provider.count) == ("quota", 1)
+    provider.plan(blueprint=[inside(503, "Busy upstream.")])
+    assert debate().status == "done"
+
+
+def test_a_server_that_refuses_the_newer_name_for_room_gets_the_older(debate, provider):
+    refusal = Http(400, {"detail": [{"type": "extra_forbidden", "loc": ["max_completion_tokens"]}]})
+    provider.default = lambda seen: refusal if "max_completion_tokens" in seen.body else agreeable
+    assert (debate(max_tokens=70).answer, provider.count) == ("B", 5)
+    assert {seen.body["max_tokens"] for seen in provider.seen} == {70}
+
+
+def test_effort_and_top_p_reach_each_provider_in_its_own_words(debate, provider):
+    for model in (OPENAI, CLAUDE, "google_genai:gemini-3.5-flash"):
+        assert debate(model=model, method="direct", reasoning_effort="low", top_p=0.5).answer == "B"
+    openai, claude, gemini = (seen.body for seen in provider.seen)
+    assert (openai["reasoning_effort"], openai["top_p"]) == ("low", 0.5)
+    assert (claude["output_config"]["effort"], claude["top_p"]) == ("low", 0.5)
+    config = gemini["generationConfig"]
+    assert (config["topP"], "low" in json.dumps(config["thinkingConfig"]).lower()) == (0.5, True)
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "value"),
+    [
+        (GEMINI, "temperature", 0.2),
+        ("anthropic:claude-sonnet-5-5", "temperature", 0.2),
+        (CLAUDE, "seed", 1),
+    ],
+)
+def test_a_setting_that_a_model_ignores_is_named_once(debate, caplog, model, name, value):
+    assert debate(model=model, **{name: value}).status == "done"
+    assert caplog.text.count(f"takes no {name}") == 1
+
+
+def test_an_option_that_is_refused_while_thinking_is_still_sent_otherwise(debate, provider):
+    provider.plan(answerer=[error(400, "'temperature' is not supported with reasoning_effort.")])
+    debate(method="direct", temperature=0.2, reasoning_effort="high")
+    debate(method="direct", temperature=0.2)
+    sent = [(s.body.get("temperature"), s.body.get("reasoning_effort")) for s in provider.seen]
+    assert sent == [(0.2, "high"), (None, "high"), (0.2, None)]
+
+
+def test_writing_to_a_cache_costs_a_quarter_more(debate, provider):
+    usages = [{"input_tokens": 1000}, {"input_tokens": 0, "cache_creation_input_tokens": 1000}]
+    costs = []
+    for usage in usages:
+        provider.plan(
+            blueprint=[Ended("stop", json.dumps(GRAPH), usage=usage | {"output_tokens": 0})]
+        )
+        costs.append(debate(model=CLAUDE, method="graph-only").calls[0].cost)
+    assert costs[1] == pytest.approx(1.25 * costs[0])
+
+
+def test_pictures_are_compressed_to_fit_one_request_or_else_refused(provider, monkeypatch):
+    pictures = [noise_png(200, seed) for seed in range(3)]
+
+    def asked_with(most):
+        for module in (sight, gateway):
+            monkeypatch.setattr(module, "MAX_SENT_BYTES", most)
+        return ask("Which?", pictures, method="direct")
+
+    assert asked_with(200_000).status == "done"
+    assert sum(len(data) for _, data in provider.seen[0].images) < 150_000
+    assert ("lower image_edge" in asked_with(20_000).error.message, provider.count) == (True, 1)
+
+
+def test_ollama_without_its_package_points_to_its_other_api(debate):
+    with pytest.raises(BdogError, match="BDOG_ENDPOINT_OLLAMA_URL"):
+        debate(model="ollama:any")
+
+
+@pytest.mark.parametrize("method", ["vote", "adaptive"])
+@pytest.mark.parametrize(
+    ("samples", "answer"),
+    [
+        (["0.25", "0.5", "1/2", "0.25", "0.50"], "0.5"),
+        (["a wagon", "the wagon", "wagon", "sled", "sled"], "wagon"),
+    ],
+)
+def test_samples_that_mean_the_same_count_as_one(provider, method, samples, answer):
+    provider.plan(answerer=[{"reasoning": "so", "answer": each} for each in samples])
+    result = ask("What?", method=method, **({"debate": False} if method == "adaptive" else {}))
+    # To `adaptive`, any dissent is doubt.
+    assert (result.answer, result.confidence) == (answer, {"vote": 0.6, "adaptive": 0.5}[method])
