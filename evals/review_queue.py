@@ -57,6 +57,7 @@ def run(folder):
 
     command = [*BDOG, "batch", pictures, "--question", "Damaged?", "--out", folder / "out.csv"]
     command += ["--choice", "yes", "--choice", "no", "--method", "adaptive", "--review", "unsure"]
+    command += ["--set", "tools=none"]
     with FakeProvider(reply, remember=False) as model:
         server = Server(folder, model.environment() | {"BDOG_TOKENS": TOKENS})
         with server:

@@ -10,7 +10,7 @@ from statistics import fmean
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.question.answers import plain_words
 from bdog_graph.question.question import Question
-from bdog_graph.question.values import gist_of, meaning_of, value_within
+from bdog_graph.question.values import gist_of, meaning_of, plainest, value_within
 from bdog_graph.result import ConfidenceSource, Reading
 
 Odds = dict[str, float]
@@ -59,10 +59,8 @@ def _logs(reading: Reading) -> Odds:
 
 def _by_agreement(readings: Sequence[Reading], question: Question) -> Odds:
     senses = [_sense(each.answer, question) for each in readings]
-    shortest: dict[object, str] = {}
-    for sense, each in zip(senses, readings, strict=True):
-        shortest[sense] = min(shortest.get(sense, each.answer), each.answer, key=len)
-    answers = [shortest[sense] for sense in senses]
+    said = list(zip(senses, readings, strict=True))
+    answers = [plainest(each.answer for its, each in said if its == sense) for sense in senses]
     votes = Counter(
         next((other for other in answers if _adds_a_detail(answer, other)), answer)
         for answer in answers

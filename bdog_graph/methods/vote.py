@@ -12,7 +12,7 @@ from bdog_graph.engine.verdict import Verdict
 from bdog_graph.methods.cot import THINK_THEN_ANSWER
 from bdog_graph.methods.prose import close_round, do_nothing, say
 from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.values import meaning_of
+from bdog_graph.question.values import meaning_of, plainest
 
 
 async def sample(step: Step) -> Update:
@@ -36,7 +36,7 @@ async def tally(step: Step) -> Update:
     ((winner, count),) = Counter(votes).most_common(1)
     winners = [turn for turn, vote in zip(samples, votes, strict=True) if vote == winner]
     first = winners[0]
-    answer, share = min((required(turn.answer) for turn in winners), key=len), count / len(votes)
+    answer, share = plainest(required(turn.answer) for turn in winners), count / len(votes)
     verdict = Verdict.of(
         step.question, answer, shares={answer: share}, source="agreement", reasoning=first.text
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -117,6 +118,11 @@ def meaning_of(answer: str) -> object:
         return days[0]
     # Spaces between words are dropped, since a reader of print loses them.
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words)) or answer
+
+
+def plainest(answers: Iterable[str]) -> str:
+    """Of several that mean the same, the one to report."""
+    return min(answers, key=lambda answer: ("/" in answer, len(answer)))
 
 
 def gist_of(text: str) -> frozenset[str]:
