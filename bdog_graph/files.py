@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,8 +38,12 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` only when it is whole."""
+    path = path.resolve()  # so that a link stays a link
     draft = path.with_name(f".{path.name}.part")
     try:
+        if path.exists():  # before anything is in the draft, in case the file is private
+            draft.touch()
+            shutil.copymode(path, draft)
         yield draft
         draft.replace(path)
     finally:

@@ -11,6 +11,7 @@ from bdog_graph.question.form import Form
 from bdog_graph.settings import Settings, models_named
 from bdog_graph.tables.cells import answer_in, text_of
 from bdog_graph.tables.reading import column_name
+from bdog_graph.tables.workbooks import unformatted
 from bdog_graph.tables.writing import Cell
 
 
@@ -118,4 +119,4 @@ class FormColumns(Columns):
 
 def as_read(cell: object) -> str:
     """Without the mark that keeps a spreadsheet from taking it for a formula."""
-    return text_of(cell).lstrip("'")
+    return text_of(unformatted(cell)).lstrip("'")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from bdog_graph.question.loading import has_pictures
 from bdog_graph.question.question import Question
 from bdog_graph.tables.cells import context_in, image_cells, image_source, names_images, question_in
 from bdog_graph.tables.reading import Header, Record, read_table
+from bdog_graph.tables.workbooks import unformatted
 
 _IMAGES = Header("'image'", lambda names: any(map(names_images, names)))
 
@@ -30,7 +32,7 @@ class Item:
 
 
 class Items:
-    """Read afresh each time, so that no more than one row's pictures are in memory."""
+    """A table is read afresh each time, so that no more than one row's pictures are in memory."""
 
     def __init__(
         self,
@@ -44,6 +46,7 @@ class Items:
         self.source = source
         self.skipped: list[str] = []  # what is in the folder, and is neither a picture nor hidden
         self.hidden = 0
+        self._listed: list[Item] = []
         self.has_rows_without_options = False
         self.form = None if form is None else load_form(form)
         if len(questions) > 1 and form is None:
@@ -59,12 +62,19 @@ class Items:
 
     def __iter__(self) -> Iterator[Item]:
         if self._question and self.source.is_dir():
-            for path in self._pictures():
-                yield Item(path.relative_to(self.source).as_posix(), self._question, [path])
+            self._listed = [Item(name, self._question, [path]) for name, path in self._pictures()]
+            yield from self._listed
         else:
             yield from map(self._of_row, read_table(self.source, _IMAGES))
 
-    def _pictures(self) -> Iterator[Path]:
+    def again(self) -> Iterator[Item]:
+        """As many as can still be read. A folder is not listed a second time."""
+        with suppress(BdogError):
+            yield from self._listed or self
+
+    def _pictures(self) -> Iterator[tuple[str, Path]]:
+        """Each with its name from the folder."""
+
         def refuse(error: OSError) -> None:
             with reading(Path(error.filename)):
                 raise error
@@ -72,18 +82,17 @@ class Items:
         self.skipped, self.hidden = [], 0
         for folder, folders, files in os.walk(self.source, onerror=refuse):
             folders[:] = sorted((name for name in folders if not _is_hidden(name)), key=naturally)
-            within = Path(folder).relative_to(self.source)
-            self.skipped += [
-                (within / n).as_posix() for n in folders if Path(folder, n).is_symlink()
-            ]
-            for path in (Path(folder, name) for name in sorted(files, key=naturally)):
-                special = path.exists() and not path.is_file()
-                if _is_hidden(path.name):
+            here = Path(folder)
+            within = "".join(f"{part}/" for part in here.relative_to(self.source).parts)
+            self.skipped += [within + name for name in folders if (here / name).is_symlink()]
+            for name in sorted(files, key=naturally):
+                path = here / name
+                if _is_hidden(name):
                     self.hidden += 1
-                elif special or not has_pictures(path):
-                    self.skipped.append((within / path.name).as_posix())
+                elif (not os.path.isfile(path) and os.path.exists(path)) or not has_pictures(path):
+                    self.skipped.append(within + name)
                 else:
-                    yield path
+                    yield within + name, path
 
     def _of_row(self, record: Record) -> Item:
         cells = record.cells
@@ -112,7 +121,7 @@ class Items:
             question = BdogError(f"{record.place}: {error}")
         pictures_inside = len(paths) < len(images)
         carried = {
-            record.titles[name]: value
+            record.titles[name]: unformatted(value)
             for name, value in cells.items()
             if not (pictures_inside and names_images(name))
         }

@@ -103,6 +103,8 @@ class _Batch:
     async def survey(self) -> None:
         """Write what is known already. That also tries the file before any call is paid for."""
         ids = _Ids(self._settings, self._owner)
+        # Most rows of a new batch have no debate, and asking about each in turn would be slow.
+        stored = await self._debates.threads() if isinstance(self._debates, Debates) else None
         for item in self._items:
             path = next((each for each in item.images if isinstance(each, Path)), None)
             line = Line(item.file, path, carried=item.carried)
@@ -111,7 +113,8 @@ class _Batch:
                 line.fail(item.question)
             else:
                 debate_id = ids.of(item, item.question)
-                if not await self._needs_no_run(debate_id, line):
+                is_new = stored is not None and debate_id not in stored
+                if is_new or not await self._needs_no_run(debate_id, line):
                     self._to_do[debate_id] = line
                     continue
             self.tally.statuses[line.status] += 1
@@ -153,15 +156,19 @@ class _Batch:
         return bool(self._settings.review) and then != now and not result.reviews
 
     def jobs(self) -> Iterator[tuple[str, Item, Question]]:
-        """Named afresh, so that a file or row that has changed since is left for next time."""
-        ids, files = _Ids(self._settings, self._owner), {line.file for line in self._to_do.values()}
-        for item in self._items:
+        """Named afresh, so that a file or row that has changed since the survey is noticed."""
+        ids, files = _Ids(self._settings, self._owner), {e.file for e in self._to_do.values()}
+        unseen = dict(self._to_do)
+        for item in self._items.again():
             if self.tally.stopped_by:
                 return
             if item.file in files and isinstance(item.question, Question):
                 debate_id = ids.of(item, item.question)
-                if debate_id in self._to_do:
+                if unseen.pop(debate_id, None):
                     yield debate_id, item, item.question
+        for line in unseen.values():
+            line.fail(BdogError("It changed or vanished while the batch ran."))
+            self.tally.statuses[line.status] += 1
 
     async def answer(self, job: tuple[str, Item, Question]) -> None:
         line = self._to_do[job[0]]

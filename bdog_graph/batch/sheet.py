@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,7 +15,8 @@ from bdog_graph.batch.columns import Columns, as_read
 from bdog_graph.batch.line import Line
 from bdog_graph.errors import BdogError
 from bdog_graph.files import writing
-from bdog_graph.tables.reading import Header, column_name, read_table, worksheets_in
+from bdog_graph.tables.reading import Header, column_name, read_table
+from bdog_graph.tables.workbooks import worksheets_in
 from bdog_graph.tables.writing import Cell, require_writable, values_of, write_table
 
 OUR_HEADER = Header("'debate_id'", lambda names: "debate_id" in names)
@@ -30,6 +32,7 @@ class Sheet:
         self.copy: Path | None = None
         self._columns = columns
         self._titles = ["file", *columns.titles]
+        self._known_stamp = self._stamp()
         self._earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
 
     def no_longer_asked(self) -> dict[str, str | None]:
@@ -42,16 +45,35 @@ class Sheet:
     def begin(self) -> None:
         """The first write. What it would take out of the earlier table is kept in a copy."""
         if self._would_lose_something():
-            stem = f"{self.path.stem}.{datetime.now():%Y%m%d-%H%M%S}"
-            self.copy = self.path.with_stem(stem)
-            with writing(self.copy):
-                shutil.copy2(self.path, self.copy)
+            self._keep_a_copy()
         self._earlier = []
         self.write()
 
     def write(self) -> None:
+        if self._stamp() not in (self._known_stamp, None):  # somebody has saved it meanwhile
+            self._keep_a_copy()
         header = [*self._titles, *self._carried_columns()]
         write_table(self.path, header, self._rows(), self._columns.about(self.lines))
+        self._known_stamp = self._stamp()
+
+    def list_skipped(self, names: list[str]) -> Path:
+        path = self.path.with_suffix(".skipped.txt")
+        with writing(path):
+            path.write_bytes(b"".join(os.fsencode(name) + b"\n" for name in names))
+        return path
+
+    def _stamp(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            return self.path.stat().st_mtime_ns, self.path.stat().st_size
+        return None
+
+    def _keep_a_copy(self) -> None:
+        stem = f"{self.path.stem}.{datetime.now():%Y%m%d-%H%M%S}"
+        names = (self.path.with_stem(stem + f"-{n}" * (n > 1)) for n in count(1))
+        self.copy = next(each for each in names if not each.exists())
+        with writing(self.copy):
+            shutil.copy2(self.path, self.copy)
+        self._known_stamp = self._stamp()
 
     def records(self) -> list[dict[str, object]]:
         header = [*self._titles, *self._carried_columns()]

@@ -163,6 +163,8 @@ class _Reader:
             own_id,
             next((value for value in record.values() if isinstance(value, str)), None),
         )
+        if len(_spelled(candidates[0])) > MAX_NAME_LENGTH:
+            raise BdogError(f"An entity's name has at most {MAX_NAME_LENGTH} characters.")
         given = next(filter(None, map(_name, candidates)), None)
         if given is None:
             return None

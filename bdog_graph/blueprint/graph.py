@@ -106,4 +106,4 @@ def _is_mistake(finding: Mapping[str, Any]) -> bool:
     unnamed = finding["loc"][-1:] == ("name",) and (
         finding["type"] == "missing" or not finding["input"]
     )
-    return bool(finding["type"] == "value_error" or unnamed)
+    return bool(finding["type"] in ("value_error", "string_too_long") or unnamed)

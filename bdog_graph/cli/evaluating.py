@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
 from bdog_graph.cli import options
-from bdog_graph.cli.output import FAILED, err, out, print_json, report, run
+from bdog_graph.cli.output import FAILED, err, out, print_json, report, run, warn
+
+if TYPE_CHECKING:
+    from bdog_graph.evaluation.datasets.dataset import Dataset
 
 
 def evaluate(
@@ -28,6 +32,8 @@ def evaluate(
         int | None, Option(metavar="N", min=1, help="Only the first N questions.")
     ] = None,
     metric: options.Metric = None,
+    columns: options.Columns = None,
+    left_out: options.LeftOut = None,
     concurrency: options.Concurrency = None,
     blueprints: Annotated[
         Path | None, Option(metavar="FILE", help="Ready-made graphs, by id.")
@@ -60,6 +66,7 @@ def evaluate(
     """Measure methods against each other on a data set. Run it again to go on."""
     from bdog_graph.evaluation import evaluate as evaluation
     from bdog_graph.evaluation.calibration import USUAL_TARGETS
+    from bdog_graph.evaluation.datasets.layout import Layout
     from bdog_graph.evaluation.experiment import record_experiments, require_key
     from bdog_graph.evaluation.folder import Folder
     from bdog_graph.evaluation.plan import make_plan
@@ -84,16 +91,19 @@ def evaluate(
         limit=limit,
         blueprints=blueprints,
         metric=metric,
+        layout=Layout.from_flags(columns or [], left_out or []),
         earlier=(earlier := Folder(folder).earlier()),
     )
     if earlier and earlier.format == 1:
-        report(
-            "This run began with an earlier version's prompts, and goes on with today's.", "yellow"
-        )
+        warn("This run began with an earlier version's prompts, and goes on with today's.")
     models = dict.fromkeys(spec for each in plan.methods.values() for spec in models_named(each))
     report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")
     if not plan.has_images:
-        report("No row has a picture in a column 'image', so the model sees only text.", "yellow")
+        warn(
+            "No row has a picture in a column 'image', so the model sees only text. "
+            "--column image=NAME names another."
+        )
+    _say_how_it_is_scored(plan.dataset, plan.manifest.metric)
 
     at_once = options.at_once(concurrency, models)
     with ProgressBar(err) as progress:
@@ -108,6 +118,11 @@ def evaluate(
     if error := finished.stopped_by:
         report(f"Stopped: {error} What is done is saved.")
         raise Exit(0 if error.kind == "budget" else FAILED)
+    outcomes = [each for some in Folder(folder).by_method().values() for each in some]
+    if outcomes and all(each.error for each in outcomes):
+        causes = Counter(each.error.message for each in outcomes if each.error)
+        report(f"Error: Every question failed. {causes.most_common(1)[0][0]}")
+        raise Exit(FAILED)
     if experiment:
         record_experiments(Folder(folder), plan.dataset)
 
@@ -115,28 +130,48 @@ def evaluate(
 def score(
     file: Annotated[Path, Argument(metavar="FILE")],
     metric: options.Metric = None,
+    columns: options.Columns = None,
+    left_out: options.LeftOut = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score a VLMEvalKit predictions file."""
+    """Score a file of questions, answers and predictions, such as VLMEvalKit's."""
+    from bdog_graph.evaluation.datasets.dataset import Dataset
+    from bdog_graph.evaluation.datasets.layout import Layout
+    from bdog_graph.evaluation.datasets.sources import find_source
     from bdog_graph.evaluation.predictions import score_predictions
     from bdog_graph.views.scores import predictions_view
 
-    scored = score_predictions(file, metric or "exact")
+    layout = Layout.from_flags(columns or [], left_out or [])
+    dataset = Dataset(str(file), find_source(str(file)), layout=layout)
+    scored = score_predictions(dataset, metric)
+    _say_how_it_is_scored(dataset, metric or dataset.usual_metric)
     if as_json:
         print_json(scored)
     else:
         out.print(predictions_view(scored))
 
 
+def _say_how_it_is_scored(dataset: Dataset, metric: str) -> None:
+    is_known = dataset.known_as and metric == dataset.usual_metric
+    why = f", as {dataset.known_as[0]} has it" if dataset.known_as and is_known else ""
+    report(f"Metric for free text: {metric}{why}.", "dim")
+    if dataset.left_out:
+        warn(f"Rows left out, and not scored: {len(dataset.left_out)}.")
+
+
 def compare(
     folders: Annotated[list[Path], Argument(metavar="DIR...")],
     form: Annotated[Literal["table", "csv", "latex"], Option("--format")] = "table",
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="CATEGORY", help="A column for each of its values. Repeatable."),
+    ] = None,
 ) -> None:
     """Set evaluations side by side, with paired tests."""
     from bdog_graph.evaluation import compare as comparison
     from bdog_graph.views import scores
 
-    rows = scores.comparison_rows(comparison.compare(folders))
+    rows = scores.comparison_rows(comparison.compare(folders), by or [])
     if form == "table":
         out.print(scores.comparison_view(rows))
     else:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from bdog_graph.cli.output import report
+from bdog_graph.cli.output import warn
 from bdog_graph.errors import BdogError
 
 if TYPE_CHECKING:
@@ -62,7 +62,14 @@ Seed = Annotated[int | None, Option(metavar="N", help="Make sampling repeatable.
 Cache = Annotated[bool, Option("--cache", help="Reuse accepted replies to identical requests.")]
 Metric = Annotated[
     Literal["exact", "relaxed", "anls", "vqa", "printed"] | None,
-    Option(help="How free-text answers are scored.  [default: exact]"),
+    Option(help="How free-text answers are scored.  [default: the data set's, or exact]"),
+]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="OURS=THEIRS", help="Such as question=query. Repeatable."),
+]
+LeftOut = Annotated[
+    list[str] | None, Option("--leave-out", metavar="ID", help="Skip this row. Repeatable.")
 ]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting. Repeatable.")
@@ -82,7 +89,7 @@ def settings_from(
         values[key.strip().replace("-", "_")] = value
     settings = with_changes(None, values | {k: v for k, v in flags.items() if v is not None})
     if flags.get("threshold") is not None and "unsure" not in settings.review and not marks_doubt:
-        report("--threshold has no effect without --review unsure.", "yellow")
+        warn("--threshold has no effect without --review unsure.")
     return settings
 
 

@@ -22,7 +22,10 @@ err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
 class _ToTerminal(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        report(record.getMessage(), "dim")
+        if record.levelno >= logging.WARNING:
+            warn(record.getMessage())
+        else:
+            report(record.getMessage(), "dim")
 
 
 def prepare_output() -> None:
@@ -37,6 +40,10 @@ def report(message: str, style: str = "") -> None:
     from bdog_graph.views.terminal import plain
 
     err.print(plain(message, style), soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    report(f"Warning: {message}", "yellow")
 
 
 def print_json(value: object) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 from typer import Option
 
 from bdog_graph.cli import options
-from bdog_graph.cli.output import out, print_json, report, run
+from bdog_graph.cli.output import out, print_json, report, run, warn
 from bdog_graph.errors import BdogError
 from bdog_graph.files import writing
 
@@ -137,7 +137,7 @@ def stored_entries(limit: int | None = None, **wanted: str | None) -> list[Entry
         entries = []
         async for entry in debates.catalogue.find(**wanted):
             if entry.problem:
-                report(f"Left out: {entry.problem}", "dim")
+                warn(f"Left out: {entry.problem}")
             elif entry.status:
                 entries.append(entry)
             if len(entries) == limit:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.calibration import USUAL_TARGETS
+from bdog_graph.evaluation.datasets.layout import Layout
 from bdog_graph.evaluation.metrics import Metric
 from bdog_graph.evaluation.outcome import Outcome
 from bdog_graph.evaluation.scores import Score, score_methods
@@ -32,6 +33,7 @@ class Manifest(BaseModel):
     questions: int
     whole: bool
     metric: Metric = "exact"
+    layout: Layout = Layout()
     methods: dict[str, dict[str, Any]]  # by label: its settings, and hashes of the files it reads
     rows: dict[str, tuple[str, str]]  # by id, in order: hashes of its text and of its images
 
@@ -122,7 +124,11 @@ class Folder:
         manifest, by_method = self.manifest(), self.by_method()
         ended = all(len(outcomes) == manifest.questions for outcomes in by_method.values())
         scores = score_methods(by_method, whole=manifest.whole and ended, targets=targets)
-        return {m: s | {"pending": manifest.questions - s["questions"]} for m, s in scores.items()}
+        left_out = {"left_out": len(set(manifest.layout.left_out))}
+        return {
+            m: s | left_out | {"pending": manifest.questions - s["questions"]}
+            for m, s in scores.items()
+        }
 
     def _change(self, old: Manifest, new: Manifest) -> str | None:
         if old.metric != new.metric:

@@ -25,7 +25,9 @@ def credit_for(answer: str, golds: Sequence[str], metric: Metric) -> float:
 
 
 def _exact(answer: str, gold: str) -> bool:
-    numbers = _number(answer), _number(gold)
+    if _words(gold) in (["yes"], ["no"]):  # what follows the first comma or stop only explains it
+        answer = re.split(r"[,.;:!]", answer)[0]
+    numbers = _number(value_within(answer)), _number(gold)
     if numbers[0] is not None and numbers[1] is not None:
         return math.isclose(numbers[0], numbers[1], rel_tol=1e-9)
     return _words(answer) == _words(gold)

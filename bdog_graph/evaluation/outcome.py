@@ -11,6 +11,7 @@ from bdog_graph.blueprint.edits import diff
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.evaluation.datasets.rows import Row
 from bdog_graph.evaluation.metrics import Metric, credit_for
+from bdog_graph.question.values import amount_in, value_within
 from bdog_graph.result import Failure, Result, Status, StopReason, Usage
 
 
@@ -91,7 +92,9 @@ def judge(
 
 def credit_of(row: Row, answer: str | None, metric: Metric) -> float:
     if answer is None or row.question.choices:
-        return float(answer == row.gold[0])
+        return float(answer in row.gold)
+    if row.decimals is not None and (amount := amount_in(value_within(answer))) is not None:
+        answer = f"{float(amount):.{row.decimals}f}"
     return credit_for(answer, row.gold, metric)
 
 

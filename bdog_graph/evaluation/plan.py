@@ -14,6 +14,7 @@ from bdog_graph.engine.intake import VERSION
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.blueprints import ReadyMade
 from bdog_graph.evaluation.datasets.dataset import Dataset
+from bdog_graph.evaluation.datasets.layout import Layout
 from bdog_graph.evaluation.datasets.rows import Row
 from bdog_graph.evaluation.datasets.sources import find_source
 from bdog_graph.evaluation.folder import Manifest
@@ -47,6 +48,7 @@ def make_plan(
     limit: int | None = None,
     blueprints: Path | None = None,
     metric: Metric | None = None,
+    layout: Layout | None = None,
     earlier: Manifest | None = None,
 ) -> Plan:
     """`earlier` is the run to go on with. Its tools and its metric hold unless others are named."""
@@ -60,7 +62,7 @@ def make_plan(
         raise BdogError("An evaluation does not wait for review. Leave that setting out.")
     if any(settings.cache != common.cache for settings in methods.values()):
         raise BdogError("The cache is on or off for a whole evaluation. Use --cache.")
-    dataset = Dataset(name, find_source(name, split), limit)
+    dataset = Dataset(name, find_source(name, split), limit, layout)
     graphs = ReadyMade(blueprints) if blueprints else None
     rows, joined, has_images = {}, False, False
     for row in dataset.checked_rows():
@@ -81,7 +83,8 @@ def make_plan(
         split=split,
         questions=len(rows),
         whole=dataset.is_whole,
-        metric=metric or (earlier.metric if earlier else "exact"),
+        metric=metric or (earlier.metric if earlier else dataset.usual_metric),
+        layout=dataset.layout,
         methods={
             label: {
                 "common": shared,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,19 +17,21 @@ from bdog_graph.evaluation.plan import text_digest
 from bdog_graph.evaluation.scores import Score, score
 from bdog_graph.question.answers import read_answer
 from bdog_graph.tables.cells import text_of
-from bdog_graph.tables.reading import read_table
 from bdog_graph.tables.writing import write_table
 
 
-def score_predictions(path: Path, metric: Metric = "exact") -> Score:
-    outcomes = []
-    rows = Dataset(str(path), find_source(str(path))).checked_rows()
-    for row, record in zip(rows, read_table(path), strict=True):
+def score_predictions(dataset: Dataset, metric: Metric | None) -> Score:
+    deque(dataset.checked_rows(), maxlen=0)  # every bad row is named before any is scored
+    metric, outcomes = metric or dataset.usual_metric, []
+    for row, (_, record) in zip(dataset.rows(), dataset.records(), strict=True):
         if "prediction" not in record.cells:
-            raise BdogError(f"{record.place} has no column 'prediction'.")
+            advice = dataset.layout.header.advice(record.cells).replace(
+                "question=query", "prediction=response"
+            )
+            raise BdogError(f"{record.place} has no column 'prediction'. {advice}")
         answer = read_answer(text_of(record.cells["prediction"]), row.question.choices)
         outcomes.append(outcome_of(row, "predictions", "done", metric, answer=answer))
-    return score(outcomes, whole=True)
+    return score(outcomes, whole=True) | {"left_out": len(dataset.left_out)}
 
 
 def export_predictions(run: Path, label: str | None, out: Path) -> int:
@@ -47,7 +50,10 @@ def _table(folder: Folder, label: str | None) -> Iterator[list[str | int]]:
         raise BdogError(f"Choose a --method from: {', '.join(by_method)}.")
     answers = {outcome.id: outcome.answer or "" for outcome in by_method[label]}
     dataset = Dataset(
-        manifest.dataset, find_source(manifest.dataset, manifest.split), manifest.questions
+        manifest.dataset,
+        find_source(manifest.dataset, manifest.split),
+        manifest.questions,
+        manifest.layout,
     )
     letters = max((row.question.letters for row in dataset.rows()), key=len)
     columns = [c for c in CATEGORIES if any(c in each.categories for each in by_method[label])]
@@ -63,7 +69,7 @@ def _table(folder: Folder, label: str | None) -> Iterator[list[str | int]]:
                 question.text,
                 question.context,
                 *(question.options.get(letter, "") for letter in letters),
-                row.gold[0] if len(row.gold) == 1 else str(row.gold),
+                row.gold[0] if len(row.gold) == 1 or question.choices else str(row.gold),
                 *(row.categories.get(column, "") for column in columns),
                 answers[row.id],
             ]

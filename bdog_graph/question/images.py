@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import io
+import logging
 import math
 import os
 import re
@@ -12,6 +13,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import pillow_heif
 from PIL import Image, ImageCms, ImageOps
@@ -28,6 +30,9 @@ HASH_PATTERN = HASH_PREFIX + "[0-9a-f]{64}"
 # Pillow knows more, but some of its readers run other programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF")
 _PHOTO_FORMATS = ("JPEG", "MPO", "HEIF", "AVIF")
+_USUAL_WHITES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
+_PALE = 235
+_NARROWEST_LEGIBLE = 400  # pixels across
 _LARGEST_PNG = 4_000_000  # bytes, so that a question's images fit one request
 
 
@@ -114,6 +119,13 @@ def picture_of(image: Image.Image, name: str, file: bytes | None = None) -> Pict
         raise too_many_pixels(name)
     if not _is_large(image):
         return _encode(image, file)
+    narrow = min(image.size) * MAX_IMAGE_EDGE // max(image.size)
+    if narrow < min(_NARROWEST_LEGIBLE, min(image.size) / 2):
+        logging.getLogger("bdog_graph").warning(
+            "%s is so long that a model sees it only %s pixels across, and cannot read its print. "
+            "The tools still get all of it. For the model's sake, cut it into parts.",
+            *(name, narrow),
+        )
     if file is None:
         whole = _saved(_as_shown(image), "PNG", compress_level=1)
         return replace(_encode(image), original=whole.base64)
@@ -155,13 +167,12 @@ def _saved(image: Image.Image, image_format: str, **options: int) -> Picture:
 
 
 def _as_shown(image: Image.Image) -> Image.Image:
-    """Upright, 8-bit sRGB, and on white where it is transparent."""
+    """Upright, 8-bit sRGB, and with nothing transparent."""
     image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):
-        image = image.convert("I").point(lambda level: level / 257).convert("L")
+    if image.mode.startswith(("I", "F")):
+        image = _in_eight_bits(image)
     if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+        return _on_a_background(image if image.mode == "RGBA" else image.convert("RGBA"))
     if (profile := image.info.get("icc_profile")) and image.mode in ("RGB", "CMYK"):
         try:
             srgb = ImageCms.createProfile("sRGB")
@@ -171,4 +182,28 @@ def _as_shown(image: Image.Image) -> Image.Image:
             )
         except ImageCms.PyCMSError:
             pass  # viewers also ignore a profile that they cannot read
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _in_eight_bits(image: Image.Image) -> Image.Image:
+    """Such a file does not say how much of its range the camera or the program used."""
+    levels = image.convert("F")
+    lowest, highest = cast("tuple[float, float]", levels.getextrema())
+    white = next((each for each in _USUAL_WHITES if highest <= each), highest)
+    black = min(lowest, 0)
+    if lowest < 0 or white == highest > _USUAL_WHITES[-1]:
+        black, white = (lowest, highest) if lowest < highest else (black, white)
+    scale = 255 / (white - black) if math.isfinite(white - black) else 1
+    return levels.point(lambda level: level * scale + (0.5 - black * scale)).convert("L")
+
+
+def _on_a_background(image: Image.Image) -> Image.Image:
+    """White, unless all that is drawn is so pale that it would vanish on white."""
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image)
+    is_pale = all(low >= _PALE for low, _ in cast("list[tuple[int, int]]", flat.getextrema()))
+    least_alpha, most_alpha = cast("list[tuple[int, int]]", image.getextrema())[3]
+    if is_pale and least_alpha < most_alpha:
+        flat.paste("#333", (0, 0, *flat.size))
+        flat.paste(image, mask=image)
+    return flat

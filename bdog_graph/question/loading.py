@@ -9,6 +9,7 @@ import io
 import os
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,13 +20,17 @@ from bdog_graph.limits import MAX_IMAGE_BYTES, MAX_IMAGES, MAX_PAGES
 from bdog_graph.question.documents import is_pdf, pdf_pages, tiff_pages
 from bdog_graph.question.images import FORMATS, ImageSource, Picture, picture_of, too_many_pixels
 
+# A phone's photo takes over 100 MB while it is open, and each thread keeps the memory that it used.
+_DECODER = ThreadPoolExecutor(2, "bdog-decoder")
+
 
 async def load_all(sources: Sequence[ImageSource]) -> list[Picture]:
     """A question's pictures, decoded off the event loop."""
     require_few_enough(len(sources))
     pictures: list[Picture] = []
     for number, source in enumerate(sources, 1):
-        pictures += await asyncio.to_thread(load_file, source, f"image {number}")
+        loading = asyncio.get_running_loop().run_in_executor
+        pictures += await loading(_DECODER, load_file, source, f"image {number}")
         require_few_enough(number, len(pictures))
     return pictures
 
@@ -88,6 +93,8 @@ def _from_bytes(data: bytes, name: str) -> list[Picture]:
         raise
     except Image.DecompressionBombError:
         raise too_many_pixels(name) from None
+    except MemoryError:
+        raise BdogError(f"Cannot use {name}: there is not enough memory to open it.") from None
     except UnidentifiedImageError:
         formats = ", ".join(FORMATS)
         raise BdogError(f"Cannot use {name}: it is not an image ({formats}) or a PDF.") from None

@@ -142,6 +142,9 @@ class Debates:
         if await self.has(debate_id):
             raise BdogError(f"There is already a debate '{debate_id}'. Resume or delete it.")
 
+    async def threads(self) -> set[str]:
+        return set(await self.saver.threads_starting(""))
+
     async def has(self, debate_id: str) -> bool:
         """A thread that was killed before its question was taken in holds no debate."""
         saved = await self.saver.aget_tuple(config_of(thread_of(debate_id)))

@@ -17,6 +17,7 @@ from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.question import Question
+from bdog_graph.tables.workbooks import unformatted
 
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?([a-z])|(?:option|choice)_?(\d\d?)")
 _IMAGE_COLUMN = re.compile(r"images?(_?\d+)?")
@@ -55,12 +56,22 @@ def context_in(cells: dict[str, Any]) -> str:
 
 
 def names_images(column: str) -> bool:
-    return column in _IMAGE_PATHS or bool(_IMAGE_COLUMN.fullmatch(column))
+    return _unnumbered(column) in _IMAGE_PATHS or bool(_IMAGE_COLUMN.fullmatch(column))
+
+
+def _unnumbered(column: str) -> str:
+    return re.sub(r"_?\d+$", "", column)
 
 
 def image_cells(cells: dict[str, Any]) -> list[str | bytes]:
     named = [value for name, value in cells.items() if _IMAGE_COLUMN.fullmatch(name) and value]
-    named = named or [cells[name] for name in _IMAGE_PATHS if cells.get(name)][:1]
+    if cells.get("decoded_image"):  # Hugging Face's copy of the file that `image` only names
+        named = [cells["decoded_image"]]
+    # Columns of different names, such as `photo` and `file`, are two ways to name one picture.
+    for stem in _IMAGE_PATHS if not named else ():
+        named = named or [
+            cell for name, cell in cells.items() if cell and _unnumbered(name) == stem
+        ]
     images: list[str | bytes] = []
     for each in (
         each for cell in named for each in as_list(cell) or ([] if cell == "[]" else [cell])
@@ -91,6 +102,7 @@ def text_of(cell: object) -> str:
 
 def answer_in(cell: object, field: Field) -> FieldAnswer:
     """What a filled cell says for a field. A spreadsheet gives a date its midnight."""
+    cell = unformatted(cell) if field.type in ("date", "number") else cell
     text = text_of(cell).removesuffix(" 00:00:00") if field.type == "date" else text_of(cell)
     return FieldAnswer.of(field, text)
 
@@ -129,6 +141,12 @@ def _choices(cells: dict[str, Any]) -> list[str]:
             if number not in columns:
                 break  # a later column such as "x" is no option
             listed.append(columns[number])
+        beyond = len(listed) + (0 not in columns)
+        if listed and filled(columns.get(beyond + 1)):
+            missing = string.ascii_uppercase[min(beyond, 26) - 1]
+            raise BdogError(f"it has no column for option {missing}, but one for the next.")
     while listed and not filled(listed[-1]):
         listed = listed[:-1]
+    if any(isinstance(choice, list) for choice in listed):
+        raise BdogError("its options are a list inside a list.")
     return [text_of(choice) for choice in listed]

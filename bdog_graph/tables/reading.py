@@ -1,22 +1,23 @@
-"""Streaming the rows of a JSONL, CSV, TSV, xlsx or parquet file, with cells as they were typed."""
+"""The rows of a JSON, JSONL, CSV, TSV, xlsx or parquet file, with cells as typed."""
 
 from __future__ import annotations
 
 import csv
 import json
+import logging
 import re
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.util import find_spec
 from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
 from bdog_graph.errors import BdogError, missing_extra
-from bdog_graph.files import ENCODING, reading
+from bdog_graph.files import ENCODING, read_text, reading
 from bdog_graph.limits import MAX_ROW_LENGTH
+from bdog_graph.tables.workbooks import open_workbook, rows_as_shown
 
 _TITLE_ROWS = 30
 _DELIMITERS = "\t,;|"
@@ -36,6 +37,11 @@ class Header:
 
     described: str
     fits: Callable[[list[str]], bool]
+    remedy: str = ""
+
+    def advice(self, names: Iterable[str]) -> str:
+        found = ", ".join(name[:40] for name in islice(filter(None, names), 30))
+        return f"It has: {found}. {self.remedy}" if found and self.remedy else ""
 
     def is_in(self, row: Sequence[object]) -> bool:
         return self.fits([name for name in map(column_name, row) if name])
@@ -46,15 +52,16 @@ class Header:
         return min(fitting, key=lambda n: sum(map(bool, rows[n])) == 1, default=None)
 
 
-QUESTIONS = Header("'question'", lambda names: "question" in names and len(names) > 1)
+_ANY = Header("a name", bool)
 
 
 def column_name(header: object) -> str:
     return re.sub(r"[\s_-]+", "_", str("" if header is None else header).strip().lower())
 
 
-def read_table(path: Path, header: Header = QUESTIONS) -> Iterator[Record]:
+def read_table(path: Path, header: Header = _ANY) -> Iterator[Record]:
     readers = {".jsonl": _jsonl, ".ndjson": _jsonl, ".xlsx": _xlsx, ".parquet": _parquet}
+    readers[".json"] = _json
     readers |= dict.fromkeys((".csv", ".tsv", ".txt"), _delimited)
     with reading(path):
         path.stat()
@@ -93,7 +100,8 @@ def _delimited(path: Path, header: Header) -> Iterator[Record]:
     found = header.among(
         [next(csv.reader([top[n]], delimiter=each, skipinitialspace=True)) for n, each in splits]
     )
-    skipped, delimiter = (0, ",") if found is None else splits[found]
+    likeliest = max(_DELIMITERS, key="".join(top[:1]).count)  # to name the columns in an error
+    skipped, delimiter = (0, likeliest) if found is None else splits[found]
     rows = csv.reader(
         islice(_lines(path), skipped, None),
         delimiter=delimiter,
@@ -109,35 +117,45 @@ def _delimited(path: Path, header: Header) -> Iterator[Record]:
 
 
 def _xlsx(path: Path, header: Header) -> Iterator[Record]:
-    if not find_spec("openpyxl"):
-        raise missing_extra("eval", "Reading .xlsx")
-    import openpyxl
-
-    try:
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError):
-        raise BdogError(f"Cannot read {path}: it is not an Excel workbook.") from None
-    try:
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()
-        with_header = (
+    with open_workbook(path) as book:
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        fitting = [
             sheet
-            for sheet in book.worksheets
+            for sheet in visible
             if any(map(header.is_in, sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True)))
+        ]
+        chosen = [*fitting, *visible, *book.worksheets][0]
+        if left_out := ", ".join(f"'{sheet.title}'" for sheet in fitting[1:]):
+            _warn_once(f"Of {path}, only the sheet '{chosen.title}' is read, and not {left_out}.")
+        yield from _under_header(path, header, rows_as_shown(chosen), 1)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """A table is read several times in one command."""
+    logging.getLogger("bdog_graph").warning(message)
+
+
+def _json(path: Path, header: Header) -> Iterator[Record]:
+    """A list of rows, alone or under a name such as "data"; or rows by their ids."""
+    try:
+        whole = json.loads(read_text(path, MAX_ROW_LENGTH))
+    except BdogError:
+        raise
+    except (ValueError, RecursionError) as error:
+        advice = "With one object on each line, its name must end in .jsonl"
+        raise BdogError(f"{path} is not JSON ({error}). {advice}.") from None
+    if isinstance(whole, dict):
+        lists = [each for each in whole.values() if each and isinstance(each, list)]
+        by_id = (
+            row | {"id": row.get("id", key)} if isinstance(row, dict) else row
+            for key, row in whole.items()
         )
-        yield from _under_header(path, header, next(with_header, book.worksheets[0]).values, 1)
-    finally:
-        book.close()
-
-
-def worksheets_in(path: Path) -> int:
-    """Of a table that `read_table` has read."""
-    if path.suffix.lower() != ".xlsx":
-        return 1
-    import openpyxl
-
-    with closing(openpyxl.load_workbook(path, read_only=True)) as book:
-        return len(book.sheetnames)
+        whole = lists[0] if len(lists) == 1 else list(by_id)
+    for number, row in enumerate(whole if isinstance(whole, list) else [whole], 1):
+        if not isinstance(row, dict):
+            raise BdogError(f"{path}, item {number} is not a JSON object.")
+        yield _keyed(f"{path}, item {number}", row)
 
 
 def _parquet(path: Path, header: Header) -> Iterator[Record]:
@@ -169,7 +187,9 @@ def _under_header(
     opening = list(islice(rows, _TITLE_ROWS))
     found = header.among(opening)
     if found is None:
-        raise BdogError(f"{path} has no header row with {header.described} among its columns.")
+        widest = max(opening, key=lambda row: sum(map(bool, row)), default=[])
+        lack = f"{path} has no header row with {header.described} among its columns."
+        raise BdogError(f"{lack} {header.advice(map(column_name, widest))}".strip())
     top = opening[found]
     names = [column_name(cell) for cell in top]
     titles = {

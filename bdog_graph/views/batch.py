@@ -26,7 +26,9 @@ def batch_view(
     if sheet.copy:
         said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
     if skipped := len(items.skipped) + items.hidden:
-        names = [*items.skipped[:_SHOWN_NAMES], *["..."] * (len(items.skipped) > _SHOWN_NAMES)]
+        names = items.skipped[:_SHOWN_NAMES]
+        if len(items.skipped) > _SHOWN_NAMES:
+            names.append(f"and the others in {sheet.list_skipped(items.skipped)}")
         names += [f"{items.hidden:,} hidden"] if items.hidden else []
         kinds = "hidden, a linked folder, or neither an image nor a PDF"
         said.append(f"Skipped {counted(skipped, 'file')} ({kinds}): {', '.join(names)}.")

@@ -10,6 +10,7 @@ from rich import box
 from rich.console import Group
 from rich.table import Table
 
+from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.blueprints import OWN
 from bdog_graph.evaluation.scores import Score
 from bdog_graph.tables.writing import write_csv
@@ -90,12 +91,24 @@ def predictions_view(score: Score) -> Group:
     return _report({"": [_headline(score, None)], **_categories(scores, _FEW)}, {"": score})
 
 
-def comparison_rows(compared: Sequence[Score]) -> Rows:
+def comparison_rows(compared: Sequence[Score], by: Sequence[str] = ()) -> Rows:
+    """Each value of the categories `by` gets a column."""
+    known = dict.fromkeys(name for score in compared for name in score["categories"])
+    if unknown := set(by) - known.keys():
+        raise BdogError(
+            f"No run has the category '{min(unknown)}'. They have: {', '.join(known) or 'none'}."
+        )
+    values = dict.fromkeys((n, v) for n in by for s in compared for v in s["categories"].get(n, {}))
+
+    def accuracy(score: Score, name: str, value: str) -> str:
+        return _percent(score["categories"].get(name, {}).get(value, {}).get("accuracy"))
+
     return [
         {
             "Run": score["run"],
             "Method": score["method"],
             "Settings": score["settings"],
+            **{f"{name}: {value}": accuracy(score, name, value) for name, value in values},
             **_headline(score, score["against"]),
             "Against": score["against"]["reference"] if score["against"] else "",
             "Pairs": str(score["against"]["questions"]) if score["against"] else "0",
@@ -106,12 +119,14 @@ def comparison_rows(compared: Sequence[Score]) -> Rows:
 
 
 def comparison_view(rows: Rows) -> Group:
-    """In three tables, since one would not fit a terminal."""
+    """In several tables, since one would not fit a terminal."""
     parts = {
         "": ("N", "Accuracy % (95% interval)", "CircularEval %", "Unanswered"),
         "Paired tests": ("Against", "Fixed", "Broken", "p", "Pairs"),
         "Per question": ("Settings", "Calls", "Tokens", "USD", "Seconds"),
     }
+    if categories := tuple(name for name in rows[0] if ": " in name):
+        parts["Accuracy % by category"] = categories
     tables = {
         title: [{name: row[name] for name in ("Run", "Method", *names)} for row in rows]
         for title, names in parts.items()

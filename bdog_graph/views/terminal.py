@@ -201,7 +201,7 @@ def result_view(result: Result) -> Group:
     else:
         hint = f"{result.status.capitalize()}. Go on with: {resume_command(result.id)}"
         parts.append(plain(hint, "bold"))
-    parts += [plain(failure, "yellow") for failure in failures_of(result.looks)]
+    parts += [plain(f"Warning: {failure}", "yellow") for failure in failures_of(result.looks)]
     return Group(*parts, plain(usage_line(result), "dim"))
 
 

@@ -246,3 +246,46 @@ def test_what_had_no_effect_is_pointed_out(bdog, provider, photos, out):
     mended = bdog("batch", table, "--out", out, "--threshold", 0.9, "--review", "unsure")
     assert "free text" not in mended.out
     assert "no effect" not in mended.err
+
+
+def meanwhile(provider, change):
+    provider.plan(answerer=[lambda seen: (change(), agreeable)[1]])
+    return ("--method", "direct", "--concurrency", 1)
+
+
+def test_files_that_change_midway_fail_alone(bdog, provider, photos, out):
+    inner = write_pictures(photos / "more", 1)
+
+    def change():
+        (photos / "1.png").write_bytes((photos / "0.png").read_bytes())
+        (inner / "0.png").unlink()
+        inner.rmdir()
+
+    assert bdog("batch", photos, *ASKED, "--out", out, *meanwhile(provider, change)).code == 1
+    assert column(out, "status") == ["done", "failed", "done", "failed"]
+    assert "changed or vanished" in column(out, "error")[3]
+
+
+def test_a_sheet_that_is_saved_during_the_run_is_kept_as_a_copy(bdog, provider, photos, out):
+    flags = meanwhile(provider, lambda: out.write_text("file,debate_id,my notes"))
+    bdog("batch", photos, *ASKED, "--out", out, *flags)
+    (copy,) = out.parent.glob("answers.*-*.csv")
+    assert (copy.read_text(), len(rows_of(out))) == ("file,debate_id,my notes", 3)
+
+
+def test_a_private_sheet_behind_a_link_stays_so(bdog, provider, photos, out):
+    real = out.with_name("real.csv")
+    real.touch(0o600)
+    out.symlink_to(real)
+    bdog("batch", photos, *ASKED, "--out", out, "--method", "direct")
+    assert (out.is_symlink(), real.stat().st_mode & 0o777, len(rows_of(real))) == (True, 0o600, 3)
+
+
+def test_every_skipped_file_can_be_found(bdog, provider, photos, out):
+    for number in range(25):
+        (photos / f"{number}.doc").write_text("words")
+    assert (
+        "answers.skipped.txt"
+        in bdog("batch", photos, *ASKED, "--out", out, "--method", "direct").out
+    )
+    assert len(out.with_suffix(".skipped.txt").read_text().split()) == 25

@@ -128,3 +128,10 @@ def test_help_imports_nothing_heavy():
         "langchain_core",
         "langgraph",
     }
+
+
+@pytest.mark.parametrize("listed_as", ["entities", "objects"])
+def test_a_blueprint_with_an_overlong_name_is_refused(bdog, provider, tmp_path, listed_as):
+    (tmp_path / "graph.json").write_text(json.dumps({listed_as: [{"name": "x" * 201}]}))
+    ran = bdog("ask", "Why?", "--blueprint", tmp_path / "graph.json")
+    assert (ran.code, "200 characters" in ran.err) == (2, True)

@@ -145,6 +145,7 @@ ROW = {"id": "1", "question": "Q?", "choices": ["x", "y"], "answer": "A"}
         ({}, "id '1' is also at line 1"),
         ({"id": 2, "answer": "C"}, "'C' is not a letter from A to B"),
         ({"id": 2, "answer": None}, "no gold answer"),
+        ({"id": 2, "choices": None, "A": "x", "B": "y", "D": "z"}, "no column for option C"),
         ({"id": 2, "choices": ["1", "2"], "answer": 1}, "could mean option A or B"),
         ({"id": 2, "choices": ["x", "", "z"]}, "Choice B is empty"),
         ({"id": 2, "choices": "x, y"}, "as a list"),
@@ -156,11 +157,15 @@ def test_a_bad_row_is_named(tmp_path, second, cause):
         load(write_jsonl(tmp_path, ROW, ROW | second))
 
 
-def test_a_letter_that_is_also_an_option_is_ambiguous_only_among_text_answers(tmp_path):
+def test_a_letter_that_is_also_an_option_is_read_as_the_other_answers_are(tmp_path):
     both = ROW | {"id": "2", "choices": ["B", "A"]}
     assert load(write_jsonl(tmp_path, ROW, both))[1][1].gold == ["A"]
-    with pytest.raises(BdogError, match=r"line 2: .*both a letter"):
-        load(write_jsonl(tmp_path, ROW | {"answer": "y"}, both))
+    by_text = ROW | {"id": "3", "answer": "y"}
+    assert load(write_jsonl(tmp_path, by_text, both))[1][1].gold == ["B"]
+    with pytest.raises(BdogError, match=r"line 3: .*could mean"):
+        load(write_jsonl(tmp_path, ROW, by_text, both))
+    numbers = ROW | {"choices": ["1", "2", "3", "6"], "answer": "3"}
+    assert load(write_jsonl(tmp_path, by_text, numbers))[1][1].gold == ["C"]
 
 
 @pytest.mark.parametrize(

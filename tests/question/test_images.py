@@ -98,3 +98,31 @@ def test_an_address_is_never_fetched(provider):
     with pytest.raises(BdogError, match="never fetched"):
         load_file(f"{provider.url}/cat.png")[0]
     assert provider.count == 0
+
+
+@pytest.mark.parametrize(
+    ("mode", "dark", "light", "image_format"),
+    [
+        ("I;16", 100, 4000, "PNG"),
+        ("F", 0.02, 0.9, "TIFF"),
+        ("F", -300, 900.5, "TIFF"),
+        ("I", 10**6, 10**9, "TIFF"),
+    ],
+)
+def test_deep_levels_are_neither_all_black_nor_all_white(mode, dark, light, image_format):
+    image = Image.new(mode, (8, 8), dark)
+    image.putpixel((0, 0), light)
+    darkest, lightest = as_sent(saved(image, image_format)).convert("L").getextrema()
+    assert (darkest < 30, lightest > 220) == (True, True)
+
+
+def test_white_on_transparent_can_be_seen():
+    image = Image.new("RGBA", (8, 8), (0, 0, 0, 0))
+    image.putpixel((0, 0), (255, 255, 255, 255))
+    assert as_sent(saved(image, "PNG")).convert("L").getextrema() == (51, 255)
+
+
+@pytest.mark.parametrize(("size", "warns"), [((800, 12000), True), ((3000, 4000), False)])
+def test_a_picture_that_is_shrunk_past_reading_gets_a_warning(size, warns, caplog):
+    as_sent(saved(Image.new("L", size), "PNG"))
+    assert ("cannot read its print" in caplog.text) == warns

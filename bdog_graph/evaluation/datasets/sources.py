@@ -12,7 +12,7 @@ from pathlib import Path
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.files import parse_file, parse_json
 from bdog_graph.limits import MAX_ROW_LENGTH
-from bdog_graph.tables.reading import Record, read_table
+from bdog_graph.tables.reading import Header, Record, read_table
 
 # By name: the repository, and the files of each split, the default first.
 _HUB = {
@@ -23,7 +23,7 @@ _HUB = {
 
 @dataclass(frozen=True)
 class Source:
-    records: Callable[[], Iterator[Record]]
+    records: Callable[[Header], Iterator[Record]]
     folder: Path  # that image paths are relative to
     images_only: bool = False
 
@@ -33,7 +33,7 @@ def find_source(name: str, split: str | None = None) -> Source:
     problems = path if path.name == "problems.json" else path / "problems.json"
     if problems.is_file():
         return Source(
-            lambda: _scienceqa(problems, split or "test"), problems.parent, images_only=True
+            lambda _: _scienceqa(problems, split or "test"), problems.parent, images_only=True
         )
     if path.is_dir() and (files := sorted(path.rglob(f"{split or ''}*.parquet"))):
         if len({file.name.split("-")[0] for file in files}) > 1:
@@ -49,7 +49,10 @@ def find_source(name: str, split: str | None = None) -> Source:
 
 
 def _of_files(files: list[Path], folder: Path, *, images_only: bool = False) -> Source:
-    return Source(lambda: chain.from_iterable(map(read_table, files)), folder, images_only)
+    def records(header: Header) -> Iterator[Record]:
+        return chain.from_iterable(read_table(file, header) for file in files)
+
+    return Source(records, folder, images_only)
 
 
 def _from_hub(name: str, split: str | None) -> Source:

@@ -1,0 +1,59 @@
+"""How a data set differs from our own layout: its column names, and the metric it is known by."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from bdog_graph.errors import BdogError
+from bdog_graph.evaluation.metrics import Metric
+from bdog_graph.tables.reading import Header, Record, column_name
+
+RENAMING = "Say which is which with --column, as in --column question=query."
+# By columns that only that benchmark's files have.
+_KNOWN: list[tuple[set[str], str, Metric]] = [
+    ({"imgname", "query", "label"}, "ChartQA", "relaxed"),
+    ({"human_or_machine"}, "ChartQA", "relaxed"),
+    ({"questionid", "answers"}, "DocVQA", "anls"),
+    ({"multiple_choice_answer", "answers"}, "VQA", "vqa"),
+    ({"image_classes", "answers"}, "TextVQA", "vqa"),
+]
+
+
+class Layout(BaseModel):
+    columns: dict[str, str] = {}  # their name for each of ours
+    left_out: list[str] = []  # ids
+
+    @classmethod
+    def from_flags(cls, columns: Sequence[str], left_out: Sequence[str]) -> Layout:
+        pairs = [[column_name(part) for part in each.split("=", 1)] for each in columns]
+        if not all(len(pair) == 2 and all(pair) for pair in pairs):
+            raise BdogError("--column takes OURS=THEIRS, as in --column question=query.")
+        return cls(columns=dict(pairs), left_out=[each.strip() for each in left_out])
+
+    @property
+    def header(self) -> Header:
+        name = self.columns.get("question", "question")
+        return Header(f"'{name}'", lambda names: name in names and len(names) > 1, RENAMING)
+
+    def renamed(self, record: Record) -> Record:
+        """Their columns stay too, so that the benchmark can still be told by them."""
+        cells = record.cells
+        own = {ours: cells[theirs] for ours, theirs in self.columns.items() if theirs in cells}
+        return replace(
+            record, cells={k: v for k, v in cells.items() if k not in self.columns} | own
+        )
+
+    def require_columns(self, first: Record) -> None:
+        for name in (*self.columns.values(), self.columns.get("question", "question")):
+            if name not in first.cells:
+                raise BdogError(
+                    f"{first.place} has no column '{name}'. {self.header.advice(first.cells)}"
+                )
+
+
+def known_by(columns: Collection[str]) -> tuple[str, Metric] | None:
+    """The benchmark that these columns are from, and the metric that it is scored by."""
+    return next(((name, metric) for marks, name, metric in _KNOWN if marks <= set(columns)), None)

@@ -1,0 +1,116 @@
+"""An Excel sheet's cells as Excel shows them: formatted, and repeated across a merged range."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime, time
+from decimal import ROUND_HALF_UP, Decimal
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Self
+from xml.etree.ElementTree import ParseError, iterparse
+
+from bdog_graph.errors import BdogError, missing_extra
+
+_NUMBER_FORMAT = re.compile(r"([^0#?]*)([#,0]*0)(?:\.(0+))?([^0#?]*)")
+_DATE_PARTS = re.compile(r"y{2,4}|m{1,4}|d{1,4}", re.IGNORECASE)
+_STRFTIME = {"yy": "%y", "yyyy": "%Y", "mm": "%m", "mmm": "%b", "mmmm": "%B"}
+_STRFTIME |= {"dd": "%d", "ddd": "%a", "dddd": "%A"}
+_READERS_OWN_DATE = "mm-dd-yy"  # Excel shows this one in the order of whoever opens the file
+
+
+class Formatted(str):
+    """The text that a cell shows, with the number or the day that lies under it."""
+
+    value: object
+
+    def __new__(cls, shown: str, value: object) -> Self:
+        cell = super().__new__(cls, shown)
+        cell.value = value
+        return cell
+
+
+def unformatted(cell: object) -> object:
+    return cell.value if isinstance(cell, Formatted) else cell
+
+
+@contextmanager
+def open_workbook(path: Path) -> Iterator[Any]:
+    if not find_spec("openpyxl"):
+        raise missing_extra("eval", "Reading .xlsx")
+    import openpyxl
+
+    try:
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()
+            yield book
+    except (zipfile.BadZipFile, KeyError, ParseError):
+        raise BdogError(f"Cannot read {path}: it is not an Excel workbook.") from None
+
+
+def worksheets_in(path: Path) -> int:
+    if path.suffix.lower() != ".xlsx":
+        return 1
+    with open_workbook(path) as book:
+        return len(book.sheetnames)
+
+
+def rows_as_shown(sheet: Any) -> Iterator[list[object]]:
+    ends = _merged_downwards(sheet)
+    held: dict[int, tuple[object, int]] = {}  # by column: a merged value, and its last row
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        row = [_shown(cell.value, cell.number_format) for cell in cells]
+        held = {column: pair for column, pair in held.items() if pair[1] >= number}
+        for column, (value, _) in held.items():
+            row += [None] * (column + 1 - len(row))
+            row[column] = value
+        held |= {c: (value, ends[number, c]) for c, value in enumerate(row) if (number, c) in ends}
+        yield row
+
+
+def _merged_downwards(sheet: Any) -> dict[tuple[int, int], int]:
+    """Each merged range's last row, by its first row and column.
+
+    openpyxl lists them only if it holds the whole workbook in memory.
+    """
+    from openpyxl.utils import range_boundaries
+
+    ends = {}
+    with sheet._get_source() as source:
+        for _, element in iterparse(source):
+            if element.tag.endswith("}mergeCell"):
+                left, top, _, bottom = (n or 1 for n in range_boundaries(element.attrib["ref"]))
+                ends[top, left - 1] = bottom
+            element.clear()
+    return ends
+
+
+def _shown(value: object, pattern: str | None) -> object:
+    """A format that is not understood leaves the value as it is."""
+    first = (pattern or "").partition(";")[0]
+    first = re.sub(r"\[\$([^\]-]*)[^\]]*\]", r"\1", first)  # a currency, with its locale
+    first = re.sub(r'\[[^\]]*\]|[_*].|["\\]', "", first)  # colours, padding and quoting
+    if isinstance(value, datetime) and value.time() == time() and not re.search("[hs]", first):
+        written = _DATE_PARTS.sub(lambda part: _date_part(value, part[0].lower()), first)
+        return Formatted(written if first != _READERS_OWN_DATE else str(value.date()), value)
+    parts = _NUMBER_FORMAT.fullmatch(first)
+    if isinstance(value, bool) or not (parts and isinstance(value, int | float)):
+        return value
+    before, whole, decimals, after = parts.groups("")
+    amount = abs(Decimal(repr(value))) * (100 if "%" in first else 1)
+    if amount.adjusted() + len(decimals) > 20:
+        return value
+    amount = amount.quantize(Decimal(10) ** -len(decimals), ROUND_HALF_UP)
+    digits = f"{amount:,f}" if "," in whole else f"{amount:f}"
+    digits = digits.zfill(whole.count("0") + len(decimals) + bool(decimals))
+    return Formatted(f"{'-' * (value < 0)}{before}{digits}{after}".strip(), value)
+
+
+def _date_part(day: datetime, part: str) -> str:
+    return {"m": str(day.month), "d": str(day.day)}.get(part) or day.strftime(
+        _STRFTIME.get(part, "%Y")
+    )
