@@ -1,12 +1,14 @@
 """The debate as a tool for somebody else's LangChain agent."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated, Any
 
 from langchain_core.language_models import LanguageModelLike
 from langchain_core.messages import AnyMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.prebuilt import InjectedState
 from pydantic import BaseModel, Field
@@ -21,6 +23,8 @@ from bdog_graph.question.form import FormSource, load_form
 from bdog_graph.result import Result
 from bdog_graph.settings import Settings
 from bdog_graph.subgraph import build_graph
+
+_SCRATCHPAD = "__pregel_scratchpad"
 
 
 class _Conversation(BaseModel):
@@ -55,15 +59,15 @@ def as_tool(
     fields = None if form is None else load_form(form)
     fixed = {"form": to_jsonable_python(fields, exclude_none=True)} if fields else {}
     purpose = f"fill in a form ({', '.join(fields)})" if fields else "debate a question"
-    config: RunnableConfig = {"recursion_limit": MOST_STEPS}
 
     def debate(**arguments: Any) -> tuple[str, Json]:
         with _as_tool_error():
-            return _tool_reply(graph.invoke(_tool_input(**arguments | fixed), config))
+            return _tool_reply(graph.invoke(_tool_input(**arguments | fixed), _config(**arguments)))
 
     async def adebate(**arguments: Any) -> tuple[str, Json]:
         with _as_tool_error():
-            return _tool_reply(await graph.ainvoke(_tool_input(**arguments | fixed), config))
+            given = _tool_input(**arguments | fixed)
+            return _tool_reply(await graph.ainvoke(given, _config(**arguments)))
 
     return StructuredTool(
         name="debate_image",
@@ -84,6 +88,22 @@ def _as_tool_error() -> Iterator[None]:
         yield
     except BdogError as error:
         raise ToolException(error.message) from None
+
+
+def _config(messages: list[AnyMessage], **asked: object) -> RunnableConfig:
+    """LangGraph numbers the graphs that one node runs in the order in which they start.
+
+    Calls that run in threads may start in another order when they are resumed, and would then get
+    each other's debates. So each of several different calls takes its number from what it asks.
+    """
+    config: RunnableConfig = {"recursion_limit": MOST_STEPS}
+    calls = [repr((c["name"], c["args"])) for c in getattr(messages[-1], "tool_calls", [])]
+    place = ensure_config().get("configurable", {})
+    if 1 < len(calls) == len(set(calls)) and place.get(_SCRATCHPAD):
+        number = zlib.crc32(repr(sorted(asked.items())).encode()) + 1
+        numbered = replace(place[_SCRATCHPAD], subgraph_counter=lambda: number)
+        config["configurable"] = place | {_SCRATCHPAD: numbered}
+    return config
 
 
 def _tool_input(

@@ -29,7 +29,7 @@ METHODS = [
     "direct,tools=read,image_edge=1024",
     "bdog",
 ]
-FULL_RESOLUTION, AT_FULL_RESOLUTION = "direct,image_edge=2048", 30  # charts only
+FULL_RESOLUTION = "direct,image_edge=2048"  # charts only
 TIMED = 12  # questions. Each method answers them again alone, sharing nothing with the others
 KEPT = ("questions", "accuracy", "interval", "unanswered", "against_first_answer")
 
@@ -49,7 +49,7 @@ def processor_seconds(questions, out, method, *flags):
     return float(record.read_text())
 
 
-def run(name, questions, runs, limit):
+def run(name, questions, runs, limit, at_full_resolution):
     """Returns each method's processor seconds a question, with start-up taken off."""
     metric = ("--metric", METRICS[name])
     evaluate(questions, runs / "all", METHODS, *metric, *(("--limit", limit) if limit else ()))
@@ -57,8 +57,8 @@ def run(name, questions, runs, limit):
     nothing.write_text(json.dumps({"question": "Yes?", "choices": ["yes", "no"], "answer": "A"}))
     start_up = processor_seconds(nothing, runs / "start-up", "direct")
     counts = dict.fromkeys(METHODS, TIMED)
-    if name == "charts":
-        counts[FULL_RESOLUTION] = AT_FULL_RESOLUTION
+    if name == "charts" and at_full_resolution:
+        counts[FULL_RESOLUTION] = at_full_resolution
     seconds = {}
     for method, count in counts.items():
         whole = processor_seconds(questions, runs / method, method, *metric, "--limit", count)
@@ -129,12 +129,14 @@ if __name__ == "__main__":
     for name in METRICS:
         parser.add_argument(name, type=Path)
     parser.add_argument("--charts-limit", type=int, help="only the first so many charts")
+    parser.add_argument("--at-full-resolution", type=int, default=30, help="so many charts")
     given = vars(parser.parse_args())
     runs = {name: given["runs"] / name for name in METRICS}
+    few = given["at_full_resolution"]
     limits = {"receipts": None, "charts": given["charts_limit"]}
     with ThreadPoolExecutor() as pool:
         seconds = list(
-            pool.map(lambda name: run(name, given[name], runs[name], limits[name]), METRICS)
+            pool.map(lambda name: run(name, given[name], runs[name], limits[name], few), METRICS)
         )
     by_set = {
         name: {
@@ -143,14 +145,15 @@ if __name__ == "__main__":
         for name in METRICS
     }
     both = {method: [e for each in by_set.values() for e in each[method]] for method in METHODS}
-    by_set["charts"] |= Folder(runs["charts"] / FULL_RESOLUTION).by_method()
-    first = {method: each[:AT_FULL_RESOLUTION] for method, each in by_set["charts"].items()}
+    if few:
+        by_set["charts"] |= Folder(runs["charts"] / FULL_RESOLUTION).by_method()
+    first = {method: each[:few] for method, each in by_set["charts"].items()}
     keep(
         "evidence",
         {
             **{name: figures_of(by_set[name]) for name in METRICS},
             "both": figures_of(both),
-            "first_charts": figures_of(first),
+            "first_charts": figures_of(first) if few else None,
             "processor_seconds_per_question": dict(zip(METRICS, seconds, strict=True)),
             "confirmed_grounds_on_receipts": asyncio.run(
                 confirmed_grounds(given["receipts"], runs["receipts"] / "all")

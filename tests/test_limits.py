@@ -15,7 +15,13 @@ from tests.documents import pdf_of
 from tests.support import ROOT
 
 # By the tests of images, uploads and tools.
-CHECKED_ELSEWHERE = {"MAX_IMAGE_EDGE", "MAX_REQUEST_BYTES", "MAX_FINDINGS", "MAX_CLOSE_UPS"}
+CHECKED_ELSEWHERE = {
+    "MAX_SENT_BYTES",
+    "MAX_IMAGE_EDGE",
+    "MAX_REQUEST_BYTES",
+    "MAX_FINDINGS",
+    "MAX_CLOSE_UPS",
+}
 MEMORY, PROCESSOR_SECONDS = 800_000_000, 40
 
 

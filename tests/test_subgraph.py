@@ -5,6 +5,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphInterrupt
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.store.memory import InMemoryStore
@@ -138,3 +139,23 @@ def test_a_hash_names_no_picture_in_a_store_that_users_share(provider, picture):
     stored = graph.invoke({"question": "Why?", "image": picture})["result"]["question"]["images"]
     with pytest.raises(BdogError, match="data URL"):
         graph.invoke({"question": "Why?", "images": stored})
+
+
+def test_tool_calls_that_resume_in_another_order_keep_their_own_debates(provider, asked):
+    tool, order, answered = as_tool(Settings(review=["blueprint"])), ["one", "two"], {}
+
+    def tools(state):
+        order.reverse()
+        waits = []
+        for each in order:
+            try:
+                answered[each] = tool.func(messages=state["messages"], question=each)[1]
+            except GraphInterrupt as wait:
+                waits += wait.args[0]
+        if waits:
+            raise GraphInterrupt(waits)
+
+    agent = around(tools)
+    waiting = agent.invoke({"messages": [asked, calling("one", "two")]}, THREAD)["__interrupt__"]
+    agent.invoke(Command(resume={each.id: APPROVE for each in waiting}), THREAD)
+    assert [answered[each]["question"]["text"] for each in ("one", "two")] == ["one", "two"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
+from collections import deque
 
 from langgraph.runtime import get_runtime
 
@@ -13,11 +14,17 @@ from bdog_graph.errors import BdogError
 from bdog_graph.result import now
 
 _WORKERS = ("langgraph_api.worker", "aegra_api.services.run_executor")
+_FAILED_STEPS: deque[object] = deque(maxlen=1000)
 
 
 def log_run(ending: str, detail: str) -> None:
     """No question and no answer is logged. The server's logger would add its many fields."""
     place = get_runtime().execution_info
+    step = place and (place.run_id, place.checkpoint_id)
+    if ending == "failed" and step in _FAILED_STEPS:
+        return  # several debaters of one step may fail together
+    if ending == "failed":
+        _FAILED_STEPS.append(step)
     thread, user = place and place.thread_id, deciding_user() or LOCAL_OWNER
     print(one_line(f"{now()} {thread} {user} {ending}: {detail}"), file=sys.stderr, flush=True)
 

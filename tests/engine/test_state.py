@@ -49,4 +49,4 @@ def test_a_second_question_on_a_thread_inherits_nothing(provider):
     )
     graph.invoke({"question": "Second?"}, config, interrupt_after=["intake"])
     filled = {key for key, value in graph.get_state(config).values.items() if value}
-    assert filled == {"header", "origin", "owner"}
+    assert filled == {"header", "origin", "owner", "earlier"}
