@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from bdog_graph import BdogError, ask
+from bdog_graph import BdogError, ask, resume
 from bdog_graph.engine import sight
 from bdog_graph.models import gateway
 from tests.fakes.loopback import Http
-from tests.fakes.provider import GRAPH, Ended, agreeable, error
+from tests.fakes.provider import GRAPH, Ended, agreeable, error, sets
 from tests.models.test_gateway import CLAUDE, GEMINI, OPENAI
 from tests.support import noise_png
 
@@ -129,3 +129,17 @@ def test_samples_that_mean_the_same_count_as_one(provider, method, samples, answ
     result = ask("What?", method=method, **({"debate": False} if method == "adaptive" else {}))
     # To `adaptive`, any dissent is doubt.
     assert (result.answer, result.confidence) == (answer, {"vote": 0.6, "adaptive": 0.5}[method])
+
+
+def test_a_reply_that_could_not_be_read_is_not_replayed_on_resume(debate, provider):
+    provider.plan(opponent=["No JSON here."])
+    failed = debate(attempts=1, cache=True)
+    assert (failed.error.kind, resume(failed.id).answer) == ("unreadable", "B")
+    assert provider.roles().count("opponent") == 2
+
+
+def test_the_first_proponent_is_told_of_no_opposing_argument(debate, provider):
+    provider.plan(opponent=[sets("girl", "age", "9", "she is small")])
+    debate(rounds=2)
+    first, second = provider.prompts("proponent")
+    assert ("opponent" in first.lower(), "she is small" in second) == (False, True)
