@@ -91,11 +91,11 @@ def policy() -> Policy:
         dict.fromkeys([*models_named(defaults), *map(specs.anchored, filter(None, further))])
     )
     gateway_for(None).require_usable(models)
-    most = map(_whole_number, ("BDOG_MAX_DEBATE_TOKENS", "BDOG_MAX_USER_RUNS"))
+    most = map(whole_number_in, ("BDOG_MAX_DEBATE_TOKENS", "BDOG_MAX_USER_RUNS"))
     return Policy(defaults, models, caps, *most)
 
 
-def _whole_number(variable: str) -> int | None:
+def whole_number_in(variable: str) -> int | None:
     given = os.environ.get(variable)
     if given and not (given.isdecimal() and int(given)):
         raise BdogError(f"{variable} must be a whole number above 0.")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from typing import Any
 
 from openai import DefaultAsyncHttpxClient
+
+from bdog_graph.question.wrappers import is_json_object
 
 _BAD_GATEWAY = 502
 
@@ -42,8 +43,5 @@ def _reply_recovered(body: dict[str, Any]) -> bool:
     thinking = message.get("reasoning_content") or message.get("reasoning")
     if (message.get("content") or "").strip() or not isinstance(thinking, str):
         return False
-    message["content"] = f"<think>{thinking}"
-    with suppress(ValueError, RecursionError):
-        if isinstance(json.loads(thinking), dict):
-            message["content"] = thinking
+    message["content"] = thinking if is_json_object(thinking) else f"<think>{thinking}"
     return True

@@ -23,7 +23,7 @@ def images_in(message: BaseMessage) -> list[str]:
             urls.append(
                 f"data:image;base64,{block['base64']}" if is_inline else str(block.get("url", ""))
             )
-        elif block["type"] != "text" and message.type == "human":
+        elif _is_attached(block, message):
             kind = block.get("value", block).get("type")
             raise BdogError(f"Only pictures and PDFs can be attached, and not {str(kind)[:40]}.")
     return urls

@@ -124,7 +124,8 @@ def picture_of(image: Image.Image, name: str, file: bytes | None = None) -> Pict
         logging.getLogger("bdog_graph").warning(
             "%s is so long that a model sees it only %s pixels across, and cannot read its print. "
             "The tools still get all of it. For the model's sake, cut it into parts.",
-            *(name, narrow),
+            name,
+            narrow,
         )
     if file is None:
         whole = _saved(_as_shown(image), "PNG", compress_level=1)

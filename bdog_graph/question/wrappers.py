@@ -25,7 +25,7 @@ _DEEPEST = 5
 
 def without_thinking(reply: str) -> str:
     """Some chat templates open the thinking themselves, so that the reply has only its end."""
-    if _is_json(reply):  # where a marker can only be text that was read off the picture
+    if is_json_object(reply):  # where a marker can only be text that was read off the picture
         return _CONTROL_TOKEN.sub("", reply).strip()
     *earlier, said = _THINKING_ENDS.split(reply)
     # What comes before a closed block of thinking is the reply, if nothing comes after it.
@@ -50,7 +50,7 @@ def _as_quotient(fraction: re.Match[str]) -> str:
     return "/".join(each if re.fullmatch(r"[\w.]+", each) else f"({each})" for each in parts)
 
 
-def _is_json(reply: str) -> bool:
+def is_json_object(reply: str) -> bool:
     with suppress(ValueError, RecursionError):
         return isinstance(json.loads(reply), dict)
     return False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import re
 import uuid
 from contextlib import AsyncExitStack
@@ -16,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_REQUEST_BYTES
-from bdog_graph.policy import policy
+from bdog_graph.policy import policy, whole_number_in
 from bdog_graph.question.images import Picture
 from bdog_graph.review.decision import request_named
 from bdog_graph.server.archive import archive_of
@@ -34,10 +33,8 @@ _LIMIT_VARIABLE = "BDOG_MAX_REQUEST_MB"
 
 
 def most_request_bytes() -> int:
-    megabytes = os.environ.get(_LIMIT_VARIABLE) or str(MAX_REQUEST_BYTES // 10**6)
-    if not megabytes.isdecimal() or not int(megabytes):
-        raise BdogError(f"{_LIMIT_VARIABLE} must be a whole number above 0.")
-    return int(megabytes) * 10**6
+    megabytes = whole_number_in(_LIMIT_VARIABLE)
+    return megabytes * 10**6 if megabytes else MAX_REQUEST_BYTES
 
 
 def caller_of(scope: Scope) -> User | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -31,9 +31,6 @@ from bdog_graph.result import (
 from bdog_graph.tools.findings import Look, failures_of
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
 from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown, grounds_shown, look_note
-
-if TYPE_CHECKING:
-    pass
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}

@@ -133,8 +133,10 @@ class Dataset:
 
 def _naming(bad: dict[str, BdogError], *, has_others: bool) -> BdogError:
     first, *others = bad.values()
-    more = f" {len(others)} more {'row is' if len(others) == 1 else 'rows are'} bad too." * bool(
-        others
-    )
-    flags = " ".join(f"--leave-out {shlex.quote(row_id)}" for row_id in bad)
-    return BdogError(f"{first}{more}{f' To score the rest, add: {flags}' * has_others}")
+    said = [first.message]
+    if others:
+        said.append(f"{len(others)} more {'row is' if len(others) == 1 else 'rows are'} bad too.")
+    if has_others:
+        flags = " ".join(f"--leave-out {shlex.quote(row_id)}" for row_id in bad)
+        said.append(f"To score the rest, add: {flags}")
+    return BdogError(" ".join(said))

@@ -39,7 +39,6 @@ class Layout(BaseModel):
         return Header(f"'{name}'", lambda names: name in names and len(names) > 1, RENAMING)
 
     def renamed(self, record: Record) -> Record:
-        """Their columns stay too, so that the benchmark can still be told by them."""
         cells = record.cells
         own = {ours: cells[theirs] for ours, theirs in self.columns.items() if theirs in cells}
         return replace(

@@ -22,7 +22,7 @@ from bdog_graph.review.staleness import stage_of
 from bdog_graph.server.decisions import standing_state
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.runs import Running, Runs
-from bdog_graph.server.users import may_decide, owns
+from bdog_graph.server.users import may_decide, may_see, owns
 from bdog_graph.views.grounds import fields_shown
 from bdog_graph.views.pages import debate_fragment
 from bdog_graph.views.timeline import Moment, changed
@@ -51,7 +51,8 @@ async def view(visit: Visit) -> Json:
         await standing_state(visit.request.scope, entry.thread, wanted.request)
     if not (entry and (entry.status or entry.problem)):
         return await _not_begun(visit)
-    entry = await visit.entry()
+    if not may_see(visit.user, entry):
+        raise no_such_debate()
     running = await visit.runs(entry).running()
     snapshot = await visit.archive.snapshots.of(entry.thread)
     if "header" not in snapshot.values:  # where nodes keep the index, it is ahead by a moment
@@ -59,7 +60,7 @@ async def view(visit: Visit) -> Json:
     result = await visit.archive.snapshots.result(snapshot)
     if running and result.status == "failed":  # that failure is what is being tried again
         result = result.model_copy(update={"status": "unfinished", "error": None})
-    said = entry.model_dump(include={"files", "batch", "owner"}) | {
+    said = entry.model_dump(include={"files", "batch"}) | {
         "earlier": [each.question for each in State(snapshot.values).earlier],
         "is_own": owns(visit.user, entry),
         "running": await _progress(visit, running, str(snapshot.created_at))
