@@ -18,8 +18,7 @@ from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_EDITS
 from bdog_graph.result import Result
-from bdog_graph.review.staleness import stage_of
-from bdog_graph.server.decisions import standing_state
+from bdog_graph.review.staleness import require_current, stage_of
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.runs import Running, Runs
 from bdog_graph.server.users import may_decide, may_see, owns
@@ -47,14 +46,17 @@ async def image(visit: Visit) -> Response:
 
 async def view(visit: Visit) -> Json:
     wanted, entry = await visit.body(_Wanted), await visit.archive.entry(visit.thread)
-    if wanted.request and entry and entry.status and may_decide(visit.user, entry):
-        await standing_state(visit.request.scope, entry.thread, wanted.request)
     if not (entry and (entry.status or entry.problem)):
         return await _not_begun(visit)
-    if not may_see(visit.user, entry):
+    if not may_decide(visit.user, entry):
         raise no_such_debate()
     running = await visit.runs(entry).running()
     snapshot = await visit.archive.snapshots.of(entry.thread)
+    # The request is checked against the very state that is drawn. Otherwise a decision that came
+    # between the two would replace the reader's screen without a word.
+    require_current(State(snapshot.values), wanted.request)
+    if not may_see(visit.user, entry):
+        raise no_such_debate()
     if "header" not in snapshot.values:  # where nodes keep the index, it is ahead by a moment
         return await _not_begun(visit)
     result = await visit.archive.snapshots.result(snapshot)
