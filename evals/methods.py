@@ -44,15 +44,19 @@ def methods_given(tiers, count):
 
 
 def run(tiers, dataset, out):
-    alone = [(TIMED, [method]) for method in methods_given(tiers, TIMED)]
-    for limit, methods in [
-        *alone,
-        *((size, methods_given(tiers, size)) for size in reversed(tiers)),
-    ]:
-        command = [*BDOG, "eval", dataset, "--out", out, "--seed", 0, "--concurrency", 16]
+    def evaluate(methods, limit, *flags):
+        command = [*BDOG, "eval", dataset, "--out", out, "--seed", 0, "--concurrency", 16, *flags]
         command += [part for method in methods for part in ("--method", method)]
         command += ["--limit", limit] if limit else []
-        measure(command, clean_environment(OMP_NUM_THREADS="1"))
+        measure(command, clean_environment(OMP_NUM_THREADS="1", BDOG_HOME=str(out.parent / "home")))
+
+    for method in methods_given(tiers, TIMED):
+        evaluate([method], TIMED)
+    for size in reversed(tiers):
+        methods = methods_given(tiers, size)
+        # The ablation makes only calls that `adaptive` makes, so it finds them in the cache.
+        evaluate([each for each in methods if each != ABLATION], size, "--cache")
+        evaluate(methods, size, "--cache")
     return Folder(out)
 
 
