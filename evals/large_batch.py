@@ -12,18 +12,18 @@ from tests.support import BDOG, clean_environment, noise_png
 FILES, PHOTOS, PHOTO_SIZE = 100_000, 20, (4032, 3024)
 
 
-def batch(folder, model, *flags):
+def batch(folder, model, *flags, until=None):
     command = [*BDOG, "batch", folder, "--question", "Why?", "--out", f"{folder}.csv", *flags]
-    return measure(command, clean_environment(BDOG_HOME=f"{folder}-home", **model.environment()))
+    environment = clean_environment(BDOG_HOME=f"{folder}-home", **model.environment())
+    return measure(command, environment, until)
 
 
 def with_many_files(folder, model):
-    """A budget ends it after one call, so the time also covers writing the sheet a second time."""
     folder.mkdir()
     picture = noise_png(8)
     for number in range(FILES):
         (folder / f"{number}.png").write_bytes(picture)
-    ran = batch(folder, model, "--method", "direct", "--budget-tokens", 1, "--concurrency", 1)
+    ran = batch(folder, model, "--method", "direct", until=lambda: model.count)
     return {"processor_seconds": round(ran.cpu_seconds, 1), "peak_gb": ran.peak_gb}
 
 

@@ -3,11 +3,14 @@
 import json
 import os
 import platform
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+
+from tests.support import wait_for
 
 RESULTS = Path(__file__).with_name("results")
 
@@ -20,13 +23,17 @@ class Measured:
     output: str
 
 
-def measure(command, environment):
+def measure(command, environment, until=None):
+    """With `until`, the command is killed as soon as that function returns true."""
     started = time.monotonic()
     arguments = list(map(str, command))
     with subprocess.Popen(arguments, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        if until:
+            wait_for(until, 600)
+            os.kill(process.pid, signal.SIGKILL)
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and not until:
         raise SystemExit(f"{' '.join(arguments)} failed")
     peak = usage.ru_maxrss * (1 if platform.system() == "Darwin" else 1024) / 1e9
     cpu = usage.ru_utime + usage.ru_stime

@@ -23,7 +23,7 @@ from bdog_graph.tables.workbooks import unformatted
 _IMAGES = Header("'image'", lambda names: any(map(names_images, names)))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Item:
     file: str
     question: Question | BdogError  # or why its row cannot be asked

@@ -23,7 +23,7 @@ from bdog_graph.tools.registry import READ, edition_of, find, finders, short_nam
 _FINDINGS = TypeAdapter(list[Finding])
 _LONGEST_ERROR = 300
 _SMALL_PART = 0.25  # of a picture's area
-_OPEN_AT_ONCE = 4
+_OPEN_AT_ONCE = 2
 _places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
 

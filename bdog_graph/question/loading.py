@@ -21,7 +21,7 @@ from bdog_graph.question.documents import is_pdf, pdf_pages, tiff_pages
 from bdog_graph.question.images import FORMATS, ImageSource, Picture, picture_of, too_many_pixels
 
 # A phone's photo takes over 100 MB while it is open, and each thread keeps the memory that it used.
-_DECODER = ThreadPoolExecutor(2, "bdog-decoder")
+_DECODER = ThreadPoolExecutor(1, "bdog-decoder")
 
 
 async def load_all(sources: Sequence[ImageSource]) -> list[Picture]:
@@ -117,11 +117,15 @@ def has_pictures(path: Path) -> bool:
 def fingerprint(source: ImageSource) -> bytes:
     """Changes when the content does, and decodes nothing."""
     if isinstance(source, Path):
+        # `hashlib.file_digest` clears a large buffer for each file, which is slow with many.
+        digest = hashlib.sha256()
         try:
-            with source.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()
+            with open(source, "rb", buffering=0) as file:
+                while part := file.read(2**16):
+                    digest.update(part)
         except OSError:
             return b""  # it will fail as a picture, with its cause
+        return digest.digest()
     return source if isinstance(source, bytes) else str(source).encode(errors="replace")
 
 

@@ -56,9 +56,13 @@ def values_of(row: Sequence[object]) -> list[object]:
 
 def write_csv(file: IO[str], header: Sequence[str], rows: Rows, ending: str = "\r\n") -> None:
     writer = csv.writer(file, lineterminator=ending)
-    for row in (header, *rows):
-        cells = map(_flat, row)
-        writer.writerow(f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in cells)
+    for row in chain([header], rows):
+        writer.writerow([None if value is None else _csv_cell(value) for value in row])
+
+
+def _csv_cell(value: object) -> object:
+    cell = _flat(value)
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def _csv(path: Path, header: Sequence[str], rows: Rows) -> None:
@@ -119,8 +123,10 @@ def _sheet_cell(sheet: Any, given: Cell) -> object:
 
 def _flat(value: object) -> object:
     """What one cell can hold. A spreadsheet keeps 15 digits of a number, and no time zone."""
+    if value is None or isinstance(value, str):
+        return value
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if (isinstance(value, int) and abs(value) >= 10**15) or getattr(value, "tzinfo", None):
         return str(value)
-    return value if isinstance(value, str | int | float | date | time | None) else str(value)
+    return value if isinstance(value, int | float | date | time) else str(value)

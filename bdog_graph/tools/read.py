@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -23,7 +23,8 @@ _OVERLAP = 200  # so that every line's height lies whole in some part
 _LEGIBLE = 16  # pixels: the height of a line's box
 _MOST_PIXELS = 30_000_000  # that are read of one picture, to bound the time
 _SHORTEST_SIDE = 512  # RapidOCR enlarges a picture to this, so a thin strip is padded first
-_one_at_a_time = threading.Lock()
+# Reading a large page takes 700 MB, and a thread keeps the memory that it has used.
+_READER = ThreadPoolExecutor(1, "bdog-reader")
 _Box = tuple[float, float, float, float]  # in pixels
 
 
@@ -111,8 +112,7 @@ def _read_part(picture: Image.Image, box: tuple[int, int, int, int]) -> list[tup
     least = min(max(part.size) // 3, _SHORTEST_SIDE)
     page = Image.new("RGB", (max(part.width, least), max(part.height, least)), "white")
     page.paste(part)
-    with _one_at_a_time:
-        found = _engine()(page, use_det=True)
+    found = _recognised(page, is_one_line=False)
     lines = []
     for text, corners in zip(found.txts or (), found.boxes if found.txts else (), strict=True):
         left, top = corners.min(axis=0) + box[:2]
@@ -139,8 +139,11 @@ def _mended(picture: Image.Image, lines: list[tuple[str, _Box]]) -> list[tuple[s
 
 
 def _read_line(line: Image.Image) -> str:
-    with _one_at_a_time:
-        return one_line(" ".join(_engine()(line, use_det=False).txts or ()))
+    return one_line(" ".join(_recognised(line, is_one_line=True).txts or ()))
+
+
+def _recognised(picture: Image.Image, *, is_one_line: bool) -> Any:
+    return _READER.submit(lambda: _engine()(picture, use_det=not is_one_line)).result()
 
 
 @cache

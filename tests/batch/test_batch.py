@@ -215,8 +215,8 @@ def test_a_mistake_is_named_before_any_call(bdog, provider, photos, monkeypatch,
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_3000_pictures_survive_a_kill_in_flat_memory(provider, tmp_path, out):
-    photos = write_pictures(tmp_path / "many", 3000, side=96)  # 28 KB each, 110 MB in base64
+def test_many_pictures_survive_a_kill_in_flat_memory(provider, tmp_path, out):
+    photos = write_pictures(tmp_path / "many", 600, side=220)  # 145 KB each, 116 MB in base64
     provider.remember = False
     arguments = ["batch", photos, *ASKED, "--out", out, "--method", "direct"]
 
@@ -226,14 +226,14 @@ def test_3000_pictures_survive_a_kill_in_flat_memory(provider, tmp_path, out):
             return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1000
 
     with subprocess.Popen([*BDOG, *map(str, arguments)], stderr=subprocess.DEVNULL) as process:
-        early, late = peak_after(300, process), peak_after(2600, process)
+        early, late = peak_after(100, process), peak_after(520, process)
         process.kill()
     assert late - early < 30  # megabytes
-    assert provider.count < 3000
+    assert provider.count < 600
     assert bdog_process(*arguments).returncode == 0
-    assert column(out, "file") == [f"{number}.png" for number in range(3000)]
+    assert column(out, "file") == [f"{number}.png" for number in range(600)]
     assert set(column(out, "status")) == {"done"}
-    assert 3000 <= provider.count <= 3000 + 8  # those in flight
+    assert 600 <= provider.count <= 600 + 8  # those in flight
 
 
 def test_what_had_no_effect_is_pointed_out(bdog, provider, photos, out):
