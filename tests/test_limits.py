@@ -12,7 +12,7 @@ from PIL import Image
 
 from bdog_graph import BdogError, Blueprint, ask, limits
 from tests.documents import pdf_of
-from tests.support import ROOT
+from tests.support import ROOT, bdog_process
 
 # By the tests of images, uploads and tools.
 CHECKED_ELSEWHERE = {
@@ -90,6 +90,17 @@ def test_each_limit_is_refused_quickly_and_by_its_number(provider, tmp_path):
         assert len(message) < 300
         assert any(number in message for number in spellings(limit)), message
     assert provider.count == 0
+
+
+def test_the_largest_transparent_picture_is_answered_or_refused_in_1_gb(provider, tmp_path):
+    resource = pytest.importorskip("resource")
+    Image.new("1", (10_950, 10_950)).save(tmp_path / "clear.png", transparency=0)
+    ran = bdog_process(
+        *("ask", "Q", "--image", tmp_path / "clear.png", "--method", "direct"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9)),
+    )
+    assert "Traceback" not in ran.stderr
+    assert (ran.returncode, "not enough memory" in ran.stderr) in ((0, False), (2, True))
 
 
 def test_the_manual_states_each_limit():

@@ -98,7 +98,7 @@ def _from_bytes(data: bytes, name: str) -> list[Picture]:
     except UnidentifiedImageError:
         formats = ", ".join(FORMATS)
         raise BdogError(f"Cannot use {name}: it is not an image ({formats}) or a PDF.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+    except Exception as error:  # Pillow's readers raise many kinds of error for a damaged file
         raise BdogError(f"Cannot use {name}: it is damaged or cut short ({error}).") from None
 
 

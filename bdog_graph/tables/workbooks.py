@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, time
@@ -11,7 +10,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
-from xml.etree.ElementTree import ParseError, iterparse
+from xml.etree.ElementTree import iterparse
 
 from bdog_graph.errors import BdogError, missing_extra
 
@@ -48,8 +47,10 @@ def open_workbook(path: Path) -> Iterator[Any]:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()
             yield book
-    except (zipfile.BadZipFile, KeyError, ParseError):
-        raise BdogError(f"Cannot read {path}: it is not an Excel workbook.") from None
+    except (BdogError, PermissionError, IsADirectoryError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl has no error of its own for a damaged file
+        raise BdogError(f"Cannot read {path}: it is damaged, or not an Excel workbook.") from error
 
 
 def worksheets_in(path: Path) -> int:
