@@ -141,7 +141,9 @@ class Folder:
             for part in ("common", "own"):
                 for name, value in before.get(part, {}).items():
                     if name not in NO_BEARING_ON_ANSWERS and now[part].get(name, value) != value:
-                        return f"{name} was {value!r} and is now {now[part][name]!r}"
+                        pair = (value, now[part][name])
+                        then, since = ("unset" if each is None else repr(each) for each in pair)
+                        return f"{name} was {then} and is now {since}"
             if before.get("files", now["files"]) != now["files"]:
                 return f"the prompts or other files of {label} have changed"
         mendable = {o.id for o in self.outcomes() if o.error and o.error.kind == "image"}

@@ -15,7 +15,7 @@ from bdog_graph.runs.task import thread_of
 from bdog_graph.templates import load_prompts
 from tests.formats.write import BATCH, EVALUATION
 
-RELEASED_FORMATS = [1]
+RELEASED_FORMATS = [1, 2]
 
 
 @pytest.fixture(params=RELEASED_FORMATS)
@@ -76,15 +76,18 @@ def test_an_evaluation_is_scored_as_it_was_and_goes_on(stored, provider, bdog):
     assert holds(json.loads(json.dumps(folder.Folder(Path("evaluation")).scores())), then)
     assert bdog("compare", "evaluation").code == 0
 
-    assert "tools was [] and is now" in bdog(*EVALUATION, "--set", "tools=zoom").err
+    is_from_before_tools = folder.Folder(Path("evaluation")).manifest().format == 1
+    tools = [] if is_from_before_tools else ["zoom", "read"]
+    assert "and is now ['zoom']" in bdog(*EVALUATION, "--set", "tools=zoom").err
     ran = bdog(*EVALUATION)
     now = json.loads(ran.out)["methods"]
-    assert "earlier version's prompts" in ran.err
-    assert folder.Folder(Path("evaluation")).manifest().methods["bdog"]["own"]["tools"] == []
+    assert ("earlier version's prompts" in ran.err) == is_from_before_tools
+    assert folder.Folder(Path("evaluation")).manifest().methods["bdog"]["own"]["tools"] == tools
     assert (then["bdog"]["accuracy"], now["bdog"]["accuracy"]) == (0.5, 1)
     assert provider.roles() == ["moderator"]
 
 
+@pytest.mark.parametrize("stored", [1], indirect=True)
 def test_a_users_prompts_go_by_the_hash_that_format_1_gave_them(stored, tmp_path):
     assert {result["prompts_hash"] for result in stored.values()} == {load_prompts().own_hash}
     (tmp_path / "mine").mkdir()
@@ -92,6 +95,7 @@ def test_a_users_prompts_go_by_the_hash_that_format_1_gave_them(stored, tmp_path
     assert load_prompts(str(tmp_path / "mine")).own_hash == "5e416086055929a2"
 
 
+@pytest.mark.parametrize("stored", [1], indirect=True)  # which LangGraph's own saver can alter
 def test_a_newer_format_is_refused_and_left_alone(stored, bdog):
     edit_json(Path("evaluation/run.json"), lambda manifest: manifest.update(format=99))
     with closing(sqlite3.connect("home/debates.sqlite", check_same_thread=False)) as database:

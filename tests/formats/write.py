@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bdog_graph.result import FORMAT
 from tests.fakes.provider import Ended, FakeProvider, agreeable, picks, sets
+from tests.formats.write_with_tools import write_with_tools
 from tests.support import bdog_process, clean_environment, write_pictures
 
 CHOICES = ["--choice", "push", "--choice", "pull"]
@@ -52,8 +53,9 @@ def write(folder, model):
 
 
 if __name__ == "__main__":
-    archive = Path(__file__).with_name(str(FORMAT))
+    archive = Path(__file__).resolve().with_name(str(FORMAT))
     assert not archive.with_suffix(".zip").exists(), "a format's fixture is never rewritten"
     with tempfile.TemporaryDirectory() as scratch, FakeProvider() as fake:
         write(Path(scratch), fake)
+        write_with_tools(Path(scratch, "with-tools"), fake)
         shutil.make_archive(str(archive), "zip", scratch)

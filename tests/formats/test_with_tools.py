@@ -1,0 +1,48 @@
+"""What format 2 added still opens whole, and goes on from each of its new nodes."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from bdog_graph import Decision, resume
+from tests.formats.test_every_node import SINCE_FORMAT_2, without
+from tests.formats.test_formats import holds
+from tests.formats.write_with_tools import fill_the_sheet, thorough
+from tests.support import needs
+
+pytestmark = needs("rapidocr")
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch, provider):
+    shutil.unpack_archive(Path(__file__).with_name("2.zip"), tmp_path)
+    monkeypatch.chdir(tmp_path / "with-tools")
+    monkeypatch.setenv("BDOG_HOME", "home")
+    provider.default = thorough
+    return json.loads(Path("stored.json").read_text())
+
+
+def test_forms_open_whole_and_one_that_waits_is_decided_by_field(stored, bdog, provider):
+    assert holds(json.loads(bdog("list", "--json").out), stored["listed"])
+    assert bdog("show", "corrected", "--html", "page.html").code == 0
+    decided = resume("waiting", Decision(fields={"total": "7,50"}))
+    assert (decided.fields["total"].value, provider.count) == (7.5, 0)
+
+
+def test_a_form_goes_on_from_each_node_as_it_did_in_its_own_version(stored, provider):
+    debates = stored["stopped"]
+    assert {name for debate in debates.values() for name in debate["due"]} >= SINCE_FORMAT_2
+    for name, debate in debates.items():
+        calls_before, ended = provider.count, resume(name).model_dump(mode="json")
+        assert holds(ended, without({"seconds"}, debate["finished"])), name
+        due = len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
+        assert provider.count - calls_before == due, name
+
+
+def test_a_sheet_and_its_audit_are_found_again(stored, bdog, provider):
+    table = Path("receipts.csv").read_bytes()
+    assert sorted(row["total"] for row in fill_the_sheet()) == [7, 9]
+    assert (Path("receipts.csv").read_bytes(), provider.count) == (table, 0)
+    assert holds(json.loads(bdog("audit", "receipts.csv", "--json").out), stored["audit"])
