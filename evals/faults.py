@@ -1,6 +1,7 @@
-"""500 debates through `bdog batch`, with a fifth of the calls failing and 20 kills with -9.
+"""Two runs of `bdog batch`, with a fifth of the calls failing and 20 kills with -9 in each.
 
-The faults and the kills follow from the seed; how calls interleave does not.
+One asks 500 questions. The other fills 150 forms, with every tool at work. The faults and the
+kills follow from the seed; how calls interleave does not.
 """
 
 import argparse
@@ -17,8 +18,9 @@ from pathlib import Path
 
 from evals.measuring import keep
 from tests.fakes.loopback import Http
-from tests.fakes.provider import Ended, FakeProvider, agreeable, error, sets
-from tests.support import BDOG, bdog_process, clean_environment, write_pictures
+from tests.fakes.provider import NO_EDITS, Ended, FakeProvider, agreeable, error, sets
+from tests.forms.filling import filling
+from tests.support import BDOG, bdog_process, clean_environment, noise_png, printed_page
 
 AT_ONCE = 16
 FAULT_RATE = 0.2
@@ -51,11 +53,61 @@ class Received:
     fault: str | None
 
 
-class Unreliable(FakeProvider):
-    """Every third debate takes two rounds. The right answer follows from the question's number."""
+class Questions:
+    """Every third debate takes two rounds. The right answer follows from the row's number."""
 
-    def __init__(self, seed):
+    rows = 500
+
+    def flags(self, folder):
+        return ["--choice", "even", "--choice", "odd", "--question", "Which is it?"]
+
+    def draw(self, path, number):
+        path.write_bytes(noise_png(16, number))
+
+    def reply(self, seen, number):
+        if seen.role == "opponent" and number % 3 == 0:
+            return sets("wagon", "colour", "blue")
+        reply = agreeable(seen)
+        return reply | {"answer": "AB"[number % 2]} if "answer" in reply else reply
+
+    def is_right(self, line, number):
+        return line["answer"] == ("even", "odd")[number % 2]
+
+
+class Forms:
+    """Each total is read off its picture, and each ink gets a blind look. Every third opponent
+    asks for a close-up in the middle of its turn."""
+
+    rows = 150
+
+    def flags(self, folder):
+        form = {"total": {"question": "What is the total?", "type": "number"}, "by": "Who signed?"}
+        (folder / "form.json").write_text(json.dumps(form))
+        return ["--form", folder / "form.json"]
+
+    def draw(self, path, number):
+        printed_page(path, {(20, 30): f"Total {number + 100}.50"}, (240, 100))
+
+    def reply(self, seen, number):
+        page, corner = f"Number {number}", [0, 0, 700, 800]
+        if seen.role == "blueprint":
+            ink = {"object": page, "attribute": "ink", "value": "black", "source": "seen"}
+            return NO_EDITS | {"objects": [page], "attributes": [ink | {"box": corner}]}
+        if seen.role == "checker":
+            return {"answer_1": "black"}
+        reply = filling({"total": f"{number + 100}.50", "by": "not_shown"})(seen)
+        looks = seen.role == "opponent" and number % 3 == 0 and len(seen.images) == 1
+        return reply | {"look": [{"box": corner}]} if looks else reply
+
+    def is_right(self, line, number):
+        """The confidence is that of a value which the reader has confirmed."""
+        return (line["total"], line["total_confidence"], line["by"]) == (number + 100.5, 0.95, None)
+
+
+class Unreliable(FakeProvider):
+    def __init__(self, job, seed):
         super().__init__(self._reply, remember=False)
+        self._job = job
         self.process = 0
         self.received = defaultdict(list)  # by question
         self._seed = seed
@@ -63,7 +115,7 @@ class Unreliable(FakeProvider):
 
     def _reply(self, seen):
         number = int(re.search(r"Number (\d+)", seen.text)[1])
-        prompt = next(p["text"] for p in seen.body["messages"][0]["content"] if "text" in p)
+        prompt = "".join(part.get("text", "") for part in seen.body["messages"][0]["content"])
         prompt = RETRY_NOTE.split(prompt)[0]
         with self._recording:
             dice = random.Random(f"{self._seed} {number} {len(self.received[number])}")
@@ -73,10 +125,7 @@ class Unreliable(FakeProvider):
         time.sleep(dice.uniform(0, 0.2))
         if fault:
             return self.hang if FAULTS[fault][1] is HANG else FAULTS[fault][1]
-        if seen.role == "opponent" and number % 3 == 0:
-            return sets("wagon", "colour", "blue")
-        reply = agreeable(seen)
-        return reply | {"answer": "AB"[number % 2]} if "answer" in reply else reply
+        return self._job.reply(seen, number)
 
 
 def run_until_it_ends(command, environment, model, kill_at):
@@ -112,15 +161,15 @@ def repeats(received, killed):
     return {cause: counts[cause] for cause in ("in flight at a kill", "otherwise")}
 
 
-def run(folder, debates, kills, seed):
-    write_pictures(folder / "pictures", debates)
-    rows = ({"image": f"pictures/{n}.png", "question": f"Number {n}?"} for n in range(debates))
+def run(folder, job, kills, seed):
+    for number in range(job.rows):
+        job.draw(folder / f"{number}.png", number)
+    rows = ({"image": f"{n}.png", "context": f"Number {n}."} for n in range(job.rows))
     (folder / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     command = [*BDOG, "batch", folder / "rows.jsonl", "--out", folder / "answers.jsonl"]
-    command += ["--choice", "even", "--choice", "odd", "--set", "timeout=5"]
-    command += ["--concurrency", str(AT_ONCE)]
-    kill_at = sorted(random.Random(seed).sample(range(1, 5 * debates), kills))
-    with Unreliable(seed) as model:
+    command += [*job.flags(folder), "--set", "timeout=5", "--concurrency", str(AT_ONCE)]
+    kill_at = sorted(random.Random(seed).sample(range(1, 5 * job.rows), kills))
+    with Unreliable(job, seed) as model:
         environment = clean_environment(BDOG_HOME=str(folder / "home"), **model.environment())
         killed = run_until_it_ends(command, environment, model, kill_at)
     lines = list(map(json.loads, (folder / "answers.jsonl").read_text().splitlines()))
@@ -138,7 +187,9 @@ def run(folder, debates, kills, seed):
         "rows_without_a_debate": sum(line["debate_id"] not in stored for line in lines),
         "statuses": Counter(line["status"] for line in lines),
         "causes": Counter(result["error"]["kind"] for result in results if result["error"]),
-        "wrong_answers": sum(line["answer"] != ("even", "odd")[n % 2] for n, line in answered),
+        "wrong_answers": sum(not job.is_right(line, n) for n, line in answered),
+        "looks": Counter(look["tool"] for result in results for look in result["looks"]),
+        "looks_that_failed": sum(bool(look["error"]) for r in results for look in r["looks"]),
         "kills": len(killed),
         "runs_stopped_by_a_lasting_fault": model.process - len(killed) - 1,
         "calls_received": len(calls),
@@ -153,5 +204,8 @@ def run(folder, debates, kills, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    with tempfile.TemporaryDirectory() as scratch:
-        keep("faults", run(Path(scratch), 500, 20, parser.parse_args().seed))
+    seed, figures = parser.parse_args().seed, {}
+    for name, job in {"forms": Forms(), "questions": Questions()}.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            figures[name] = run(Path(scratch), job, 20, seed)
+    keep("faults", figures)
