@@ -11,6 +11,8 @@ from bdog_graph import cli
 from tests.fakes.provider import FakeProvider
 from tests.support import USERS_VARIABLES
 
+# Each test process gets one core. Torch's threads would stall each other on a busy machine.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 

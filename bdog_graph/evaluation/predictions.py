@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.datasets.dataset import Dataset
+from bdog_graph.evaluation.datasets.layout import advice_for
 from bdog_graph.evaluation.datasets.rows import CATEGORIES
 from bdog_graph.evaluation.datasets.sources import find_source
 from bdog_graph.evaluation.folder import Folder
@@ -25,9 +26,7 @@ def score_predictions(dataset: Dataset, metric: Metric | None) -> Score:
     metric, outcomes = metric or dataset.usual_metric, []
     for row, (_, record) in zip(dataset.rows(), dataset.records(), strict=True):
         if "prediction" not in record.cells:
-            advice = dataset.layout.header.advice(record.cells).replace(
-                "question=query", "prediction=response"
-            )
+            advice = advice_for(record, "prediction=response")
             raise BdogError(f"{record.place} has no column 'prediction'. {advice}")
         answer = read_answer(text_of(record.cells["prediction"]), row.question.choices)
         outcomes.append(outcome_of(row, "predictions", "done", metric, answer=answer))

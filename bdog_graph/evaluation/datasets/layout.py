@@ -11,7 +11,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.metrics import Metric
 from bdog_graph.tables.reading import Header, Record, column_name
 
-RENAMING = "Say which is which with --column, as in --column question=query."
+_RENAMING = "Say which is which with --column, as in --column {}."
 # By columns that only that benchmark's files have.
 _KNOWN: list[tuple[set[str], str, Metric]] = [
     ({"imgname", "query", "label"}, "ChartQA", "relaxed"),
@@ -36,7 +36,8 @@ class Layout(BaseModel):
     @property
     def header(self) -> Header:
         name = self.columns.get("question", "question")
-        return Header(f"'{name}'", lambda names: name in names and len(names) > 1, RENAMING)
+        remedy = _RENAMING.format("question=query")
+        return Header(f"'{name}'", lambda names: name in names and len(names) > 1, remedy)
 
     def renamed(self, record: Record) -> Record:
         cells = record.cells
@@ -51,6 +52,11 @@ class Layout(BaseModel):
                 raise BdogError(
                     f"{first.place} has no column '{name}'. {self.header.advice(first.cells)}"
                 )
+
+
+def advice_for(record: Record, example: str) -> str:
+    """For a row that lacks a column: those that it has, and how to rename one."""
+    return replace(Layout().header, remedy=_RENAMING.format(example)).advice(record.cells)
 
 
 def known_by(columns: Collection[str]) -> tuple[str, Metric] | None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bdog_graph.errors import BdogError
-from bdog_graph.evaluation.datasets.layout import RENAMING
+from bdog_graph.evaluation.datasets.layout import advice_for
 from bdog_graph.question.answers import choices_reading
 from bdog_graph.question.question import Question
 from bdog_graph.tables.cells import as_list, filled, image_cells, question_in, text_of
@@ -38,9 +38,7 @@ class Row:
     gold: list[str]  # a letter, or the accepted texts
     categories: dict[str, str]
     rotation_of: str | None
-    decimals: int | None = (
-        None  # that a number is rounded to before it is compared, as in MathVista
-    )
+    decimals: int | None = None  # to round a number to before comparing it, as MathVista does
 
 
 def id_of(record: Record, position: int) -> str:
@@ -110,7 +108,7 @@ def _gold(record: Record, question: Question, forms_in_file: Callable[[], set[st
     cell = _gold_cell(record)
     given = filled(cell)
     if not given:
-        advice = "" if cell is not None else f" It has: {', '.join(record.cells)[:300]}. {RENAMING}"
+        advice = "" if cell is not None else f" {advice_for(record, 'answer=label')}"
         raise BdogError(f"it has no gold answer in a column 'answer'.{advice}")
     if not question.choices:
         listed = as_list(cell)
