@@ -3,7 +3,7 @@
 import random
 from itertools import product
 
-from bdog_graph.audit.estimates import Entry, estimate
+from bdog_graph.audit.estimates import AuditedAnswer, estimate
 from evals.measuring import keep
 
 ROWS, SAMPLES, ACCURACIES, REVIEWED = (100, 1000), (10, 50), (0.6, 0.9, 0.99), (0, 0.3, 0.8)
@@ -14,9 +14,11 @@ def trial(chance, rows, sampled, accuracy, reviewed):
     """The reviewed answers are the doubtful ones, and only half of them are right."""
     doubtful = [chance.random() < 0.5 for _ in range(rows) if chance.random() < reviewed]
     others = [chance.random() < accuracy for _ in range(rows - len(doubtful))]
-    entries = [Entry(0.5, was_right, True) for was_right in doubtful]
-    entries += [Entry(0.9, was_right, True, is_sampled=True) for was_right in others[:sampled]]
-    found = estimate(entries + [Entry(0.9)] * len(others[sampled:]))
+    entries = [AuditedAnswer(0.5, was_right, True) for was_right in doubtful]
+    entries += [
+        AuditedAnswer(0.9, was_right, True, is_sampled=True) for was_right in others[:sampled]
+    ]
+    found = estimate(entries + [AuditedAnswer(0.9)] * len(others[sampled:]))
     machine = reviewed * 0.5 + (1 - reviewed) * accuracy  # on further files like these
     sheet = (len(doubtful) + len(others[:sampled]) + sum(others[sampled:])) / rows
     pairs = ((found.interval, machine), (found.sheet.interval, sheet))

@@ -12,7 +12,7 @@ from PIL import Image
 
 from bdog_graph import BdogError
 from bdog_graph.audit.labels import read_labels
-from bdog_graph.audit.rows import Row
+from bdog_graph.audit.rows import AuditedRow
 from bdog_graph.evaluation.datasets.dataset import Dataset
 from bdog_graph.evaluation.datasets.sources import find_source
 from bdog_graph.question.form import form_in, load_form
@@ -51,7 +51,7 @@ def tiff():
 
 
 QUESTION = {"id": 1, "question": "Which?", "choices": ["x", "y"], "answer": "A", "image": "a.png"}
-ROW = Row("a.png", "a", form_in(FORM), {}, {}, set(), False, False, False)
+ROW = AuditedRow("a.png", "a", form_in(FORM), {}, {}, set(), False, False, False)
 LABELS = b"file,seller,date,total,signed,paid_by\na.png,Ace,05/03/2018,7.50,yes,cash\n"
 SAMPLES = {
     "form.yaml": (FORM.encode(), load_form),

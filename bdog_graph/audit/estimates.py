@@ -13,7 +13,7 @@ THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
 @dataclass(frozen=True)
-class Entry:
+class AuditedAnswer:
     """One field of one row.
 
     An entry is in the random sample, or was checked for a reason such as doubt, or is unknown.
@@ -48,7 +48,7 @@ class FieldAudit(Share):
     thresholds: list[Threshold] = []
 
 
-def estimate(entries: Sequence[Entry]) -> FieldAudit:
+def estimate(entries: Sequence[AuditedAnswer]) -> FieldAudit:
     entries = _sampled_only_where_needed(entries)
     sample = [each for each in entries if each.is_sampled]
     known = [each for each in entries if each.is_right is not None and not each.is_sampled]
@@ -73,7 +73,7 @@ def estimate(entries: Sequence[Entry]) -> FieldAudit:
     return audit
 
 
-def _sampled_only_where_needed(entries: Sequence[Entry]) -> Sequence[Entry]:
+def _sampled_only_where_needed(entries: Sequence[AuditedAnswer]) -> Sequence[AuditedAnswer]:
     """If the doubtful answers were reviewed after the draw, the doubtful ones in the sample say
     nothing about those that are left. So those below every unknown one count for themselves."""
     unknown = [each.confidence or 0 for each in entries if each.is_right is None]
@@ -82,7 +82,7 @@ def _sampled_only_where_needed(entries: Sequence[Entry]) -> Sequence[Entry]:
     return [replace(e, is_sampled=False) if (e.confidence or 0) < least else e for e in entries]
 
 
-def _at(threshold: float, entries: Sequence[Entry], weight: float) -> Threshold:
+def _at(threshold: float, entries: Sequence[AuditedAnswer], weight: float) -> Threshold:
     """Each sampled entry stands for `weight` entries."""
     rest = [each for each in entries if (each.confidence or 0) >= threshold]
     judged = [(weight if e.is_sampled else 1, e.was_right) for e in rest if e.was_right is not None]

@@ -7,18 +7,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from bdog_graph.audit.rows import Row
+from bdog_graph.audit.rows import AuditedRow
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answers import named_choice
 from bdog_graph.question.field_answer import Fields
 from bdog_graph.tables.cells import answer_in, filled, image_cells, names_images
-from bdog_graph.tables.reading import Header, column_name, read_table
+from bdog_graph.tables.reading import HeaderRule, column_name, read_table
 
-_FILES = Header("'file' or 'image'", lambda names: any(map(names_images, names)))
+_FILES = HeaderRule("'file' or 'image'", lambda names: any(map(names_images, names)))
 
 
 def read_labels(
-    path: Path, rows: Sequence[Row], unanswered: Sequence[str]
+    path: Path, rows: Sequence[AuditedRow], unanswered: Sequence[str]
 ) -> tuple[dict[str, Fields], int]:
     """The labels by debate, and how many of the table's rows name no answered file.
 

@@ -13,7 +13,7 @@ from bdog_graph.result import Result
 
 
 @dataclass(frozen=True)
-class Row:
+class AuditedRow:
     file: str
     debate_id: str
     form: dict[str, Field]
@@ -34,7 +34,7 @@ class Row:
         return bool(self.form.keys() - self.reviewed)
 
 
-def row_of(file: str, result: Result) -> Row | None:
+def row_of(file: str, result: Result) -> AuditedRow | None:
     """None unless the machine has given its last word."""
     request, form = result.review or {}, result.question.fields
     if result.status != "done" and not request.get("final"):
@@ -65,7 +65,7 @@ def row_of(file: str, result: Result) -> Row | None:
     is_decided = len(before) < len(result.reviews)
     machine = {} if is_overwritten else now | machine
     awaits_audit = request.get("point") == "audit"
-    return Row(
+    return AuditedRow(
         *(file, result.id, form, machine, now, reviewed),
         is_drawn=is_decided or awaits_audit,
         is_decided=is_decided,

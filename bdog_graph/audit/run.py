@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from bdog_graph.audit.estimates import Entry, FieldAudit, estimate
+from bdog_graph.audit.estimates import AuditedAnswer, FieldAudit, estimate
 from bdog_graph.audit.labels import read_labels
-from bdog_graph.audit.rows import Row, row_of
+from bdog_graph.audit.rows import AuditedRow, row_of
 from bdog_graph.batch.columns import as_read
 from bdog_graph.batch.sheet import OUR_HEADER
 from bdog_graph.errors import BdogError
@@ -59,9 +59,9 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
 
 async def _rows(
     sheet: Path, debates: Debates, *, with_waiting: bool
-) -> tuple[list[Row], list[str]]:
+) -> tuple[list[AuditedRow], list[str]]:
     """Those that the figures are about, and the files of the others."""
-    rows: dict[str, Row] = {}
+    rows: dict[str, AuditedRow] = {}
     left_out = []
     for record in read_table(sheet, OUR_HEADER):
         file, debate_id = (as_read(record.cells.get(name)) for name in ("file", "debate_id"))
@@ -82,16 +82,16 @@ async def _rows(
     return list(rows.values()), left_out
 
 
-def _by_person(row: Row, name: str, is_fair: bool) -> Entry:
+def _by_person(row: AuditedRow, name: str, is_fair: bool) -> AuditedAnswer:
     machine = row.machine.get(name)
     confidence = machine.confidence if machine else None
     if name not in row.reviewed and not is_fair:
-        return Entry(confidence)
+        return AuditedAnswer(confidence)
     was_right = machine is not None and _agree(machine, row.now[name])
-    return Entry(confidence, was_right, is_right=True, is_sampled=name not in row.reviewed)
+    return AuditedAnswer(confidence, was_right, is_right=True, is_sampled=name not in row.reviewed)
 
 
-def _by_label(row: Row, name: str, labels: Fields) -> Entry:
+def _by_label(row: AuditedRow, name: str, labels: Fields) -> AuditedAnswer:
     """The labelled rows are taken for a random sample. A person's decision is trusted if it has
     no label, and is judged like any other answer if it has one."""
     if name not in labels:
@@ -100,7 +100,7 @@ def _by_label(row: Row, name: str, labels: Fields) -> Entry:
     was_right = machine is not None and _agree(machine, labels[name])
     is_right = _agree(row.now[name], labels[name])
     confidence = machine.confidence if machine else None
-    return Entry(confidence, was_right, is_right, name not in row.reviewed)
+    return AuditedAnswer(confidence, was_right, is_right, name not in row.reviewed)
 
 
 def _agree(first: FieldAnswer, second: FieldAnswer) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,6 +48,8 @@ async def aask_batch(
     at_once = concurrency or questions_at_once(models_named(chosen))
     meter = Meter(rate, budget_tokens, budget_usd)
     tally = await run_batch(items, sheet, chosen, meter, at_once, lambda _: None)
+    if sheet.skipped:
+        logging.getLogger("bdog_graph").warning("The batch skipped: %s.", ", ".join(sheet.skipped))
     if tally.stopped_by and tally.stopped_by.kind != "budget":
         raise tally.stopped_by
     return sheet.records()

@@ -123,6 +123,7 @@ class _Batch:
         self.tally.total = len(self._sheet.lines)
         replaced = self._sheet.no_longer_asked()
         self._sheet.begin()
+        self._sheet.note_skipped(self._items.skipped)
         for debate_id, status in replaced.items():
             with suppress(BdogError):  # deleted, or being decided
                 await self._stop_waiting(debate_id, status)

@@ -15,11 +15,12 @@ from bdog_graph.batch.columns import Columns, as_read
 from bdog_graph.batch.line import Line
 from bdog_graph.errors import BdogError
 from bdog_graph.files import writing
-from bdog_graph.tables.reading import Header, column_name, read_table
+from bdog_graph.tables.reading import HeaderRule, column_name, read_table
 from bdog_graph.tables.workbooks import worksheets_in
 from bdog_graph.tables.writing import Cell, require_writable, values_of, write_table
 
-OUR_HEADER = Header("'debate_id'", lambda names: "debate_id" in names)
+OUR_HEADER = HeaderRule("'debate_id'", lambda names: "debate_id" in names)
+_NAMES_IN_A_MESSAGE = 20
 
 
 class Sheet:
@@ -30,6 +31,7 @@ class Sheet:
         self.path = path
         self.lines: list[Line] = []
         self.copy: Path | None = None
+        self.skipped: list[str] = []  # for a message about the files that were not asked
         self._columns = columns
         self._titles = ["file", *columns.titles]
         self._known_stamp = self._stamp()
@@ -56,11 +58,14 @@ class Sheet:
         write_table(self.path, header, self._rows(), self._columns.about(self.lines))
         self._known_stamp = self._stamp()
 
-    def list_skipped(self, names: list[str]) -> Path:
-        path = self.path.with_suffix(".skipped.txt")
-        with writing(path):
-            path.write_bytes(b"".join(os.fsencode(name) + b"\n" for name in names))
-        return path
+    def note_skipped(self, names: list[str]) -> None:
+        """If they are too many for a message, they are all listed in a file beside the sheet."""
+        self.skipped = names[:_NAMES_IN_A_MESSAGE]
+        if len(names) > _NAMES_IN_A_MESSAGE:
+            path = self.path.with_suffix(".skipped.txt")
+            with writing(path):
+                path.write_bytes(b"".join(os.fsencode(name) + b"\n" for name in names))
+            self.skipped.append(f"and the others in {path}")
 
     def _stamp(self) -> tuple[int, int] | None:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""`bdog ask` and `bdog resume`."""
+"""`bdog ask`, `bdog resume` and `bdog correct`."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from langgraph.store.base import BaseStore
 
 from bdog_graph.engine.owners import label_of
 from bdog_graph.errors import BdogError
-from bdog_graph.question.images import HASH_PREFIX, Line, Picture
+from bdog_graph.question.images import HASH_PREFIX, Picture, PrintedLine
 
 IMAGES = ("bdog", "images")
 DERIVED = ("bdog", "derived")
@@ -47,7 +47,7 @@ async def save_pictures(store: BaseStore, owner: str, pictures: Iterable[Picture
             await asyncio.to_thread(store.put, *place, {"lines": picture.own_text}, index=False)
 
 
-async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) -> list[Line]:
+async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) -> list[PrintedLine]:
     item = await _get(store, derived_namespace(owner, image_hash), _OWN_TEXT)
     return item["lines"] if item else []
 

@@ -17,7 +17,7 @@ from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
 from bdog_graph.models.profiles import TILE, Profile
-from bdog_graph.question.images import Line, Picture, as_jpeg, opened, resized, shrunk
+from bdog_graph.question.images import Picture, PrintedLine, as_jpeg, opened, resized, shrunk
 from bdog_graph.tools.zoom import close_up
 
 _QUALITIES = (80, 55)  # of JPEG. Below the last, print begins to suffer
@@ -46,7 +46,7 @@ class Sight:
         (picture,) = await self._load([self._hash(number)], with_originals=True)
         return await asyncio.to_thread(opened, picture)
 
-    async def own_text(self, number: int) -> Sequence[Line]:
+    async def own_text(self, number: int) -> Sequence[PrintedLine]:
         if inline := self._state.inline_images:
             return inline[self._hash(number)].own_text
         return await load_own_text(self._store, self._state.owner, self._hash(number))

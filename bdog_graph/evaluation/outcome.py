@@ -18,9 +18,7 @@ from bdog_graph.result import Failure, Result, Status, StopReason, Usage
 class RoundOutcome(BaseModel):
     correct: bool
     within: dict[str, int] = {}  # edits from the affirmative graph to the negative, by op
-    between: dict[
-        str, int
-    ] = {}  # from the last round's conclusion, or the blueprint, to this one's
+    between: dict[str, int] = {}  # from the last conclusion, or the blueprint, to this one
 
 
 class Outcome(BaseModel):

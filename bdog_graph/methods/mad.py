@@ -14,7 +14,8 @@ from bdog_graph.engine.flow import Flow
 from bdog_graph.engine.state import State, Update
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.methods.prose import close_round, do_nothing, say
-from bdog_graph.question.answers import plain_words
+from bdog_graph.question.values import meaning_of
+from bdog_graph.result import author_of
 
 
 def mad_flow() -> Flow:
@@ -39,7 +40,7 @@ def after_moderator(state: State) -> Literal["finish", "open_round"]:
 
 
 async def _argue(role: str, step: Step) -> Update:
-    author = f"{role} {step.seat + 1}"
+    author = author_of(role, step.seat)
     persona, sample = persona_of(step.seat)
     if step.settings.hide_options:
         step = step.reframed(step.question.model_copy(update={"choices": []}))
@@ -53,7 +54,7 @@ async def prose_moderator(step: Step) -> Update:
     arguments = step.state.turns
     prompt = Prompt("mad_moderator", {"arguments": arguments})
     verdict = await ask_for_verdict(step, f"moderator, round {step.round}", "moderator", prompt)
-    agreed = len({plain_words(turn.answer or "") for turn in arguments}) == 1
+    agreed = len({meaning_of(turn.answer or "") for turn in arguments}) == 1
     update = close_round(step, verdict, agreed=agreed)
     step.emit("round", round=step.round, summary=update["rounds"][-1])
     return {**update, "stop_reason": stop_reason(step, agreed=agreed)}

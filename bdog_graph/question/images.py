@@ -24,7 +24,7 @@ from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_IMAGE_PIXELS
 pillow_heif.register_heif_opener()
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image
-Line = tuple[str, list[float]]  # some text and its box, in fractions of the picture
+PrintedLine = tuple[str, list[float]]  # some text and its box, in fractions of the picture
 HASH_PREFIX = "sha256:"
 HASH_PATTERN = HASH_PREFIX + "[0-9a-f]{64}"
 # Pillow knows more, but some of its readers run other programs.
@@ -43,7 +43,7 @@ class Picture:
     # The file itself, in base64, if it had to be shrunk. Only the tools ever open it.
     original: str | None = None
     page: int | None = None  # its number, from 1, if it is a page of a document
-    own_text: Sequence[Line] = ()  # what a PDF says is printed on it
+    own_text: Sequence[PrintedLine] = ()  # what a PDF says is printed on it
 
     @cached_property
     def hash(self) -> str:

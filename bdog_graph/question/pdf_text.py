@@ -10,14 +10,14 @@ from PIL import Image
 
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.limits import MAX_FINDINGS, MAX_TEXT_LENGTH
-from bdog_graph.question.images import Line
+from bdog_graph.question.images import PrintedLine
 
 _FAINTEST = 24  # of 255: the least contrast at which print can be seen
 _MOST_CHARACTERS = 50_000  # on a page. Checking more would take seconds
 _Box = tuple[int, int, int, int]  # in pixels
 
 
-def own_text(page: Any, places: Any, image: Image.Image) -> list[Line]:
+def own_text(page: Any, places: Any, image: Image.Image) -> list[PrintedLine]:
     """`image` is the page as it was drawn, and `places` turns the page's points into its pixels."""
     return [
         (

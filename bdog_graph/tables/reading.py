@@ -32,7 +32,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Header:
+class HeaderRule:
     """How to tell the header from any titles and notes above it."""
 
     described: str
@@ -52,14 +52,14 @@ class Header:
         return min(fitting, key=lambda n: sum(map(bool, rows[n])) == 1, default=None)
 
 
-_ANY = Header("a name", bool)
+_ANY = HeaderRule("a name", bool)
 
 
 def column_name(header: object) -> str:
     return re.sub(r"[\s_-]+", "_", str("" if header is None else header).strip().lower())
 
 
-def read_table(path: Path, header: Header = _ANY) -> Iterator[Record]:
+def read_table(path: Path, header: HeaderRule = _ANY) -> Iterator[Record]:
     readers = {".jsonl": _jsonl, ".ndjson": _jsonl, ".xlsx": _xlsx, ".parquet": _parquet}
     readers[".json"] = _json
     readers |= dict.fromkeys((".csv", ".tsv", ".txt"), _delimited)
@@ -78,7 +78,7 @@ def _lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def _jsonl(path: Path, header: Header) -> Iterator[Record]:
+def _jsonl(path: Path, header: HeaderRule) -> Iterator[Record]:
     for number, line in enumerate(_lines(path), 1):
         if not line.strip():
             continue
@@ -93,7 +93,7 @@ def _jsonl(path: Path, header: Header) -> Iterator[Record]:
         yield _keyed(place, row)
 
 
-def _delimited(path: Path, header: Header) -> Iterator[Record]:
+def _delimited(path: Path, header: HeaderRule) -> Iterator[Record]:
     csv.field_size_limit(MAX_ROW_LENGTH)
     top = [line[:10_000] for line in islice(_lines(path), _TITLE_ROWS)]
     splits = list(product(range(len(top)), _DELIMITERS))
@@ -116,7 +116,7 @@ def _delimited(path: Path, header: Header) -> Iterator[Record]:
         ) from None
 
 
-def _xlsx(path: Path, header: Header) -> Iterator[Record]:
+def _xlsx(path: Path, header: HeaderRule) -> Iterator[Record]:
     with open_workbook(path) as book:
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         fitting = [
@@ -136,7 +136,7 @@ def _warn_once(message: str) -> None:
     logging.getLogger("bdog_graph").warning(message)
 
 
-def _json(path: Path, header: Header) -> Iterator[Record]:
+def _json(path: Path, header: HeaderRule) -> Iterator[Record]:
     """A list of rows, alone or under a name such as "data"; or rows by their ids."""
     try:
         whole = json.loads(read_text(path, MAX_ROW_LENGTH))
@@ -158,7 +158,7 @@ def _json(path: Path, header: Header) -> Iterator[Record]:
         yield _keyed(f"{path}, item {number}", row)
 
 
-def _parquet(path: Path, header: Header) -> Iterator[Record]:
+def _parquet(path: Path, header: HeaderRule) -> Iterator[Record]:
     if not find_spec("pyarrow"):
         raise missing_extra("eval", "Reading .parquet")
     import pyarrow
@@ -181,7 +181,7 @@ def _keyed(place: str, row: dict[str, Any], *, typed: bool = False) -> Record:
 
 
 def _under_header(
-    path: Path, header: Header, rows: Iterable[Sequence[Any]], first: int
+    path: Path, header: HeaderRule, rows: Iterable[Sequence[Any]], first: int
 ) -> Iterator[Record]:
     rows = iter(rows)
     opening = list(islice(rows, _TITLE_ROWS))

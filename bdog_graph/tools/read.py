@@ -15,7 +15,7 @@ from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import missing_extra
 from bdog_graph.limits import MAX_TEXT_LENGTH
-from bdog_graph.question.images import Line
+from bdog_graph.question.images import PrintedLine
 from bdog_graph.tools.findings import Finding
 
 _PART = 2000  # pixels a side. RapidOCR would shrink anything larger, and lose its small print
@@ -32,7 +32,7 @@ def has_ocr() -> bool:
     return bool(find_spec("rapidocr") and find_spec("onnxruntime"))
 
 
-def read_page(picture: Image.Image, own_text: Sequence[Line]) -> list[Finding]:
+def read_page(picture: Image.Image, own_text: Sequence[PrintedLine]) -> list[Finding]:
     """A PDF's own text is exact, but leaves out scans, logos and what was typed into its form.
 
     So it is painted out of `picture`, and whatever print remains is read.

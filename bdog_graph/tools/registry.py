@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from bdog_graph.errors import BdogError, describe_invalid, missing_extra
 from bdog_graph.limits import MAX_FINDINGS
-from bdog_graph.question.images import Line
+from bdog_graph.question.images import PrintedLine
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.read import has_ocr, read_page
 from bdog_graph.user_code import file_and_function, load_function
@@ -51,7 +51,7 @@ def edition_of(tool: str) -> str:
     return f"{short_name(tool)} {digest}" + (f" {version('rapidocr')}" if uses_ocr else "")
 
 
-def find(tool: str, picture: Image.Image, own_text: Sequence[Line] = ()) -> list[Finding]:
+def find(tool: str, picture: Image.Image, own_text: Sequence[PrintedLine] = ()) -> list[Finding]:
     """Its findings are all on picture 0."""
     own = file_and_function(tool)
     found = load_function(*own)(picture) if own else read_page(picture, own_text)

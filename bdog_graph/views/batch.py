@@ -12,7 +12,7 @@ from bdog_graph.runs.tally import Tally
 from bdog_graph.settings import Settings
 from bdog_graph.views.terminal import counted, plain
 
-_SHOWN_FAILURES, _SHOWN_NAMES = 5, 20
+_SHOWN_FAILURES = 5
 
 
 def batch_view(
@@ -26,10 +26,7 @@ def batch_view(
     if sheet.copy:
         said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
     if skipped := len(items.skipped) + items.hidden:
-        names = items.skipped[:_SHOWN_NAMES]
-        if len(items.skipped) > _SHOWN_NAMES:
-            names.append(f"and the others in {sheet.list_skipped(items.skipped)}")
-        names += [f"{items.hidden:,} hidden"] if items.hidden else []
+        names = sheet.skipped + ([f"{items.hidden:,} hidden"] if items.hidden else [])
         kinds = "hidden, a linked folder, or neither an image nor a PDF"
         said.append(f"Skipped {counted(skipped, 'file')} ({kinds}): {', '.join(names)}.")
     answers = [each for line in sheet.lines for each in line.fields.values()]

@@ -42,7 +42,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Route:
+class Arrow:
     path: str
     arrow: str
 
@@ -53,7 +53,7 @@ class Layout:
     height: float
     ids: dict[Key, str]
     boxes: dict[Key, Box]
-    routes: dict[Key, Route]
+    routes: dict[Key, Arrow]
 
 
 def wrapped(item: Item) -> list[str]:
@@ -158,7 +158,7 @@ def _forward_ends(relations: Iterable[Key]) -> dict[Key, tuple[Key, Key]]:
     return ends
 
 
-def _route(halves: list[list[str]], point: Callable[[str], complex]) -> Route:
+def _route(halves: list[list[str]], point: Callable[[str], complex]) -> Arrow:
     """Graphviz gives a spline's points, after the arrow's tip if it has one: "e" or "s" first."""
     paths, arrow = [], ""
     for spline in halves:
@@ -167,7 +167,7 @@ def _route(halves: list[list[str]], point: Callable[[str], complex]) -> Route:
         if spline[0][0] in "es":
             tip, base = point(spline[0]), curve[-1] if spline[0][0] == "e" else first
             arrow = _points(tip, base + (tip - base) * 0.42j, base - (tip - base) * 0.42j)
-    return Route(" ".join(paths), arrow)
+    return Arrow(" ".join(paths), arrow)
 
 
 def _points(*points: complex) -> str:

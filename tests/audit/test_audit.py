@@ -4,7 +4,7 @@ import random
 import pytest
 
 from bdog_graph import Decision, ask_batch, resume
-from bdog_graph.audit.estimates import Entry, estimate
+from bdog_graph.audit.estimates import AuditedAnswer, estimate
 from bdog_graph.audit.intervals import number_right, share_right
 from tests.forms.filling import filling
 from tests.support import write_pictures
@@ -121,23 +121,26 @@ def test_a_sample_leaves_the_queue_when_the_form_changes(batch, audit):
 
 
 def test_doubtful_answers_in_a_sample_say_nothing_once_all_doubtful_ones_are_reviewed():
-    sample = [Entry(0.5, False, True, is_sampled=True), Entry(0.9, True, True, is_sampled=True)] * 7
-    found = estimate(sample + [Entry(0.5, False, True), Entry(0.9)] * 13)
+    sample = [
+        AuditedAnswer(0.5, False, True, is_sampled=True),
+        AuditedAnswer(0.9, True, True, is_sampled=True),
+    ] * 7
+    found = estimate(sample + [AuditedAnswer(0.5, False, True), AuditedAnswer(0.9)] * 13)
     assert (found.accuracy, found.sheet.accuracy) == (0.5, 1)
 
 
 def test_a_few_reviewed_answers_leave_further_files_uncertain():
-    found = estimate([Entry(0.5, was_right=True, is_right=True)] * 4)
+    found = estimate([AuditedAnswer(0.5, was_right=True, is_right=True)] * 4)
     assert found.interval == pytest.approx((0.025 ** (1 / 4), 1), abs=2e-4)
     assert found.sheet.interval == (1, 1)
 
 
 def test_another_threshold_weighs_a_sampled_answer_for_those_it_stands_for():
-    reviewed = [Entry(0.5, was_right=False, is_right=True)] * 10
-    sampled = [Entry(0.9, True, True, is_sampled=True)] * 10
+    reviewed = [AuditedAnswer(0.5, was_right=False, is_right=True)] * 10
+    sampled = [AuditedAnswer(0.9, True, True, is_sampled=True)] * 10
     rows = {
         each.threshold: each
-        for each in estimate([*reviewed, *sampled, *[Entry(0.9)] * 80]).thresholds
+        for each in estimate([*reviewed, *sampled, *[AuditedAnswer(0.9)] * 80]).thresholds
     }
     assert [(rows[t].handed_over, rows[t].accuracy_of_the_rest) for t in (0.5, 0.6, 0.95)] == [
         *((0, 0.9), (0.1, 1), (1, None))

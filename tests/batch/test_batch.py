@@ -7,7 +7,7 @@ import sys
 import pytest
 from PIL import Image
 
-from bdog_graph import Decision, resume
+from bdog_graph import Decision, ask_batch, resume
 from tests.fakes.provider import Ended, agreeable, error
 from tests.support import BDOG, bdog_process, needs, wait_for, write_pictures
 
@@ -289,3 +289,9 @@ def test_every_skipped_file_can_be_found(bdog, provider, photos, out):
         in bdog("batch", photos, *ASKED, "--out", out, "--method", "direct").out
     )
     assert len(out.with_suffix(".skipped.txt").read_text().split()) == 25
+
+
+def test_python_is_told_of_skipped_files_too(provider, photos, out, caplog):
+    (photos / "notes.doc").write_text("words")
+    ask_batch(photos, "Which?", out=out, method="direct")
+    assert "skipped: notes.doc" in caplog.text

@@ -71,6 +71,12 @@ def test_a_prose_debate_carries_only_the_summary_into_the_next_round(debate, pro
     assert ("They differ." in last, "She leans on it." in last) == (True, False)
 
 
+def test_a_prose_debate_takes_two_spellings_for_agreement(debate, provider):
+    provider.plan(proponent=[says("1/2", "Half.")], opponent=[says("0.5", "Half.")])
+    result = debate(method="mad", choices=None)
+    assert (len(result.rounds), result.stop_reason) == (1, "agreement")
+
+
 def test_few_shot_examples_come_first_with_their_images(debate, provider, picture, tmp_path):
     row = {
         "question": "Colour?",

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.metrics import Metric
-from bdog_graph.tables.reading import Header, Record, column_name
+from bdog_graph.tables.reading import HeaderRule, Record, column_name
 
 _RENAMING = "Say which is which with --column, as in --column {}."
 # By columns that only that benchmark's files have.
@@ -34,10 +34,10 @@ class Layout(BaseModel):
         return cls(columns=dict(pairs), left_out=[each.strip() for each in left_out])
 
     @property
-    def header(self) -> Header:
+    def header(self) -> HeaderRule:
         name = self.columns.get("question", "question")
         remedy = _RENAMING.format("question=query")
-        return Header(f"'{name}'", lambda names: name in names and len(names) > 1, remedy)
+        return HeaderRule(f"'{name}'", lambda names: name in names and len(names) > 1, remedy)
 
     def renamed(self, record: Record) -> Record:
         cells = record.cells

@@ -12,7 +12,7 @@ from pathlib import Path
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.files import parse_file, parse_json
 from bdog_graph.limits import MAX_ROW_LENGTH
-from bdog_graph.tables.reading import Header, Record, read_table
+from bdog_graph.tables.reading import HeaderRule, Record, read_table
 
 # By name: the repository, and the files of each split, the default first.
 _HUB = {
@@ -23,7 +23,7 @@ _HUB = {
 
 @dataclass(frozen=True)
 class Source:
-    records: Callable[[Header], Iterator[Record]]
+    records: Callable[[HeaderRule], Iterator[Record]]
     folder: Path  # that image paths are relative to
     images_only: bool = False
 
@@ -49,7 +49,7 @@ def find_source(name: str, split: str | None = None) -> Source:
 
 
 def _of_files(files: list[Path], folder: Path, *, images_only: bool = False) -> Source:
-    def records(header: Header) -> Iterator[Record]:
+    def records(header: HeaderRule) -> Iterator[Record]:
         return chain.from_iterable(read_table(file, header) for file in files)
 
     return Source(records, folder, images_only)
