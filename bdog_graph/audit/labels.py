@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,6 +12,7 @@ from pathlib import Path
 from bdog_graph.audit.rows import AuditedRow
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answers import named_choice
+from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import Fields
 from bdog_graph.tables.cells import answer_in, filled, image_cells, names_images
 from bdog_graph.tables.reading import HeaderRule, column_name, read_table
@@ -30,7 +33,7 @@ def read_labels(
     for each in (*(row.file for row in rows), *unanswered):
         by_name[_parts(each)[-1]].append(each)
     labels: dict[str, Fields] = {}
-    strays = 0
+    strays, turned = 0, list[str]()
     for record in read_table(path, _FILES):
         file = "; ".join(map(str, image_cells(record.cells)))
         meant = _file_meant(file, by_name[_parts(file)[-1]], record.place) if file else None
@@ -52,11 +55,27 @@ def read_labels(
                 label = labels[row.debate_id][name] = answer_in(cell, field)
                 if label.doubt:
                     raise BdogError(f"{record.place}: {name} is '{label.text}'. {label.doubt}")
+                if _is_turned(label.text or "", field):
+                    turned.append(f"{record.place}: '{label.text}'")
+    if turned:
+        logging.getLogger("bdog_graph").warning(
+            "%s has its day and month the other way round from the form's day_first. If other "
+            "labels do too, they may be misread: write dates as 2018-03-25.",
+            turned[0],
+        )
     if not labels:
         raise BdogError(f"{path} names none of the sheet's answered files, such as {rows[0].file}.")
     if not any(labels.values()):
         raise BdogError(f"{path} has no label. Name its columns: {', '.join(rows[0].form)}.")
     return labels, strays
+
+
+def _is_turned(text: str, field: Field) -> bool:
+    """As when a spreadsheet has saved its dates in the order of another country."""
+    parts = re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", text)
+    if parts is None or field.day_first is None:
+        return False
+    return int(parts[2 if field.day_first else 1]) > 12
 
 
 def _file_meant(file: str, namesakes: Sequence[str], place: str) -> str | None:

@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import takewhile
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
 
 from bdog_graph.limits import MAX_CHOICES, MAX_TEXT_LENGTH
 from bdog_graph.question.answers import choices_reading, plain_words
@@ -60,6 +60,11 @@ class Field(BaseModel):
     def _typed_by_its_choices(cls, given: object) -> object:
         has_choices = isinstance(given, dict) and given.get("choices")
         return {"type": "choices"} | given if isinstance(given, dict) and has_choices else given
+
+    @field_validator("type", mode="before")
+    @classmethod
+    def _in_any_case(cls, given: object) -> object:
+        return given.lower() if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -39,6 +39,10 @@ def test_yaml_json_a_dict_and_a_model_give_one_form(tmp_path):
     assert list(load_form(Receipt).values()) == list(form.values())
 
 
+def test_a_type_may_have_a_capital():
+    assert form_in("a: {question: How many?, type: Number}")["a"].type == "number"
+
+
 def test_every_scalar_stays_as_typed():
     class Code(pydantic.BaseModel):
         no: Literal["yes", "no", "007"] = pydantic.Field(description="12:30 😀")
