@@ -51,7 +51,7 @@ def tiff():
 
 
 QUESTION = {"id": 1, "question": "Which?", "choices": ["x", "y"], "answer": "A", "image": "a.png"}
-ROW = AuditedRow("a.png", "a", form_in(FORM), {}, {}, set(), False, False, False)
+ROW = AuditedRow("a.png", "a", form_in(FORM), {}, {}, set(), False, False, False, 0.8)
 LABELS = b"file,seller,date,total,signed,paid_by\na.png,Ace,05/03/2018,7.50,yes,cash\n"
 SAMPLES = {
     "form.yaml": (FORM.encode(), load_form),

@@ -48,8 +48,9 @@ class FieldAudit(Share):
     thresholds: list[Threshold] = []
 
 
-def estimate(entries: Sequence[AuditedAnswer]) -> FieldAudit:
-    entries = _sampled_only_where_needed(entries)
+def estimate(entries: Sequence[AuditedAnswer], threshold: float = 1) -> FieldAudit:
+    """`threshold` is the confidence below which the batch took an answer for doubtful."""
+    entries = _sampled_only_where_needed(entries, threshold)
     sample = [each for each in entries if each.is_sampled]
     known = [each for each in entries if each.is_right is not None and not each.is_sampled]
     pool, unknown = len(entries) - len(known), len(entries) - len(known) - len(sample)
@@ -73,12 +74,14 @@ def estimate(entries: Sequence[AuditedAnswer]) -> FieldAudit:
     return audit
 
 
-def _sampled_only_where_needed(entries: Sequence[AuditedAnswer]) -> Sequence[AuditedAnswer]:
+def _sampled_only_where_needed(
+    entries: Sequence[AuditedAnswer], threshold: float
+) -> Sequence[AuditedAnswer]:
     """If the doubtful answers were reviewed after the draw, the doubtful ones in the sample say
-    nothing about those that are left. So those below every unknown one count for themselves."""
+    nothing about those that are left. Those below every unknown one count for themselves."""
     unknown = [each.confidence or 0 for each in entries if each.is_right is None]
     was_reviewed = any(each.is_right is not None and not each.is_sampled for each in entries)
-    least = min(unknown) if unknown and was_reviewed else 0
+    least = min(*unknown, threshold) if unknown and was_reviewed else 0
     return [replace(e, is_sampled=False) if (e.confidence or 0) < least else e for e in entries]
 
 

@@ -23,6 +23,7 @@ class AuditedRow:
     is_drawn: bool
     is_decided: bool
     awaits_review: bool  # for some other reason than the audit
+    threshold: float
 
     @property
     def turn(self) -> bytes:
@@ -70,4 +71,5 @@ def row_of(file: str, result: Result) -> AuditedRow | None:
         is_drawn=is_decided or awaits_audit,
         is_decided=is_decided,
         awaits_review=bool(request) and not awaits_audit,
+        threshold=result.settings.threshold,
     )

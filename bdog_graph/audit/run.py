@@ -38,10 +38,12 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
         for row in new:
             await debates.set_audited(row.debate_id, is_audited=True)
     names, counts = list(rows[0].form), {"rows": len(rows), "left_out": len(left_out)}
+    threshold = max(row.threshold for row in rows)
     if gold:
         labels, strays = read_labels(gold, rows, left_out)
         entries = {n: [_by_label(r, n, labels.get(r.debate_id, {})) for r in rows] for n in names}
-        return Audit(fields={n: estimate(entries[n]) for n in names}, unused=strays, **counts)
+        fields = {name: estimate(entries[name], threshold) for name in names}
+        return Audit(fields=fields, unused=strays, **counts)
     drawn, decided = len(new) + sum(r.is_drawn for r in rows), sum(r.is_decided for r in rows)
     # The queue shows the least confident first, so a half-decided sample is no fair one. Nor are
     # the rows that come after one that was added to the sheet later, in the order of the draw.
@@ -49,7 +51,7 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
     fair = {row.debate_id for row in in_turn}
     entries = {n: [_by_person(row, n, row.debate_id in fair) for row in rows] for n in names}
     return Audit(
-        fields={name: estimate(entries[name]) for name in names},
+        fields={name: estimate(entries[name], threshold) for name in names},
         drawn=drawn,
         waiting=drawn - decided,
         unused=decided - len(fair),

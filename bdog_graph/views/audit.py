@@ -29,6 +29,9 @@ def audit_view(audit: Audit) -> Group:
         notes.append(f"{counted(audit.unused, 'labelled row')} named no answered file.")
     elif audit.drawn:
         notes.append("Run the batch again to write any corrections to its sheet.")
+    unknown = [name for name, field in audit.fields.items() if field.accuracy is None]
+    if unknown and audit.drawn and not (audit.waiting or audit.unused):
+        notes.append(f"The sample says nothing yet of: {', '.join(unknown)}. Draw a larger one.")
     if audit.left_out:
         why = "failed, unfinished, deleted, or waiting for review"
         notes.append(f"The figures leave out {counted(audit.left_out, 'row')}: {why}.")

@@ -138,6 +138,12 @@ def test_doubtful_answers_in_a_sample_say_nothing_once_all_doubtful_ones_are_rev
     assert (found.accuracy, found.sheet.accuracy) == (0.5, 1)
 
 
+def test_a_sure_answer_in_a_sample_stands_for_surer_ones_too():
+    reviewed, sampled = AuditedAnswer(0.5, False, True), AuditedAnswer(0.9, True, True, True)
+    found = estimate([reviewed, sampled, sampled, AuditedAnswer(0.95)], threshold=0.8)
+    assert (found.sampled, found.accuracy) == (2, 0.75)
+
+
 def test_a_few_reviewed_answers_leave_further_files_uncertain():
     found = estimate([AuditedAnswer(0.5, was_right=True, is_right=True)] * 4)
     assert found.interval == pytest.approx((0.025 ** (1 / 4), 1), abs=2e-4)
