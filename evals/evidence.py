@@ -29,7 +29,6 @@ METHODS = [
     "direct,tools=read,image_edge=1024",
     "bdog",
 ]
-FULL_RESOLUTION = "direct,image_edge=2048"  # charts only
 TIMED = 12  # questions. Each method answers them again alone, sharing nothing with the others
 KEPT = ("questions", "accuracy", "interval", "unanswered", "against_first_answer")
 
@@ -49,19 +48,21 @@ def processor_seconds(questions, out, method, *flags):
     return float(record.read_text())
 
 
-def run(name, questions, runs, limit, at_full_resolution):
-    """Returns each method's processor seconds a question, with start-up taken off."""
+def run(name, questions, runs, limit):
+    """Returns each method's processor seconds a question."""
     metric = ("--metric", METRICS[name])
     evaluate(questions, runs / "all", METHODS, *metric, *(("--limit", limit) if limit else ()))
+    return seconds_a_question(questions, runs, METHODS, TIMED, *metric)
+
+
+def seconds_a_question(questions, runs, methods, count, *flags):
+    """Of processor time, with each method alone and with start-up taken off."""
+    runs.mkdir(parents=True, exist_ok=True)
     nothing = runs / "nothing.jsonl"
     nothing.write_text(json.dumps({"question": "Yes?", "choices": ["yes", "no"], "answer": "A"}))
-    start_up = processor_seconds(nothing, runs / "start-up", "direct")
-    counts = dict.fromkeys(METHODS, TIMED)
-    if name == "charts" and at_full_resolution:
-        counts[FULL_RESOLUTION] = at_full_resolution
-    seconds = {}
-    for method, count in counts.items():
-        whole = processor_seconds(questions, runs / method, method, *metric, "--limit", count)
+    start_up, seconds = processor_seconds(nothing, runs / "start-up", "direct"), {}
+    for method in methods:
+        whole = processor_seconds(questions, runs / method, method, *flags, "--limit", count)
         seconds[method] = round((whole - start_up) / count, 2)
     return seconds
 
@@ -129,14 +130,12 @@ if __name__ == "__main__":
     for name in METRICS:
         parser.add_argument(name, type=Path)
     parser.add_argument("--charts-limit", type=int, help="only the first so many charts")
-    parser.add_argument("--at-full-resolution", type=int, default=30, help="so many charts")
     given = vars(parser.parse_args())
     runs = {name: given["runs"] / name for name in METRICS}
-    few = given["at_full_resolution"]
     limits = {"receipts": None, "charts": given["charts_limit"]}
     with ThreadPoolExecutor() as pool:
         seconds = list(
-            pool.map(lambda name: run(name, given[name], runs[name], limits[name], few), METRICS)
+            pool.map(lambda name: run(name, given[name], runs[name], limits[name]), METRICS)
         )
     by_set = {
         name: {
@@ -145,15 +144,11 @@ if __name__ == "__main__":
         for name in METRICS
     }
     both = {method: [e for each in by_set.values() for e in each[method]] for method in METHODS}
-    if few:
-        by_set["charts"] |= Folder(runs["charts"] / FULL_RESOLUTION).by_method()
-    first = {method: each[:few] for method, each in by_set["charts"].items()}
     keep(
         "evidence",
         {
             **{name: figures_of(by_set[name]) for name in METRICS},
             "both": figures_of(both),
-            "first_charts": figures_of(first) if few else None,
             "processor_seconds_per_question": dict(zip(METRICS, seconds, strict=True)),
             "confirmed_grounds_on_receipts": asyncio.run(
                 confirmed_grounds(given["receipts"], runs["receipts"] / "all")
