@@ -91,6 +91,7 @@ if __name__ == "__main__":
     parser.add_argument("--each", type=int, default=8, help="questions from each data set")
     parser.add_argument("--each-adaptive", type=int, default=20)
     parser.add_argument("--blocks", type=int, default=2)
+    parser.add_argument("--dtype", help="of the baseline, if the faster one is known")
     options = parser.parse_args()
     few, many = (
         [row for path in options.datasets for row in first_rows(path, count)]
@@ -98,6 +99,7 @@ if __name__ == "__main__":
     )
     with tempfile.TemporaryDirectory() as scratch:
         environment = clean_environment(BDOG_HOME=scratch)
-        dtype = faster_dtype(write(Path(scratch, "first.jsonl"), few[:1]), environment)
+        first = write(Path(scratch, "first.jsonl"), few[:1])
+        dtype = options.dtype or faster_dtype(first, environment)
         figures = compare(few, many, Path(scratch), options.blocks, dtype, environment)
         keep("embedded_speed", figures | {"one_debate": one_debate(environment)})

@@ -11,7 +11,7 @@ import pytest
 import bdog_graph
 from bdog_graph import Blueprint, Result, Settings, ask
 from tests.fakes.provider import KEY
-from tests.parquet import cache_scienceqa
+from tests.parquet import cache_download
 from tests.server.running import Server
 from tests.support import ROOT, needs
 
@@ -41,7 +41,9 @@ def clone(tmp_path, monkeypatch, provider):
 def test_the_commands_run(page, clone, provider, bdog, monkeypatch):
     row = {"question": "Q?", "choices": ["x", "y"], "answer": 1}
     image = {"bytes": (clone / "examples/house.png").read_bytes(), "path": None}
-    cache_scienceqa(clone, "test", [row | {"image": image}], monkeypatch)
+    row |= {"image": image, "subject": "physics", "grade": "grade2", "L2-category": "logic"}
+    cache_download(clone, "derek-thomas/ScienceQA", "data/test", [row], monkeypatch)
+    cache_download(clone, "lmms-lab/MMBench", "en/dev", [row], monkeypatch)
     (clone / "decision.json").write_text('{"guidance": "Look again."}')
     monkeypatch.setenv("BDOG_ENDPOINT_LAB_URL", f"{provider.url}/v1")
     monkeypatch.setenv("BDOG_ENDPOINT_LAB_KEY", KEY)

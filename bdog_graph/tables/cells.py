@@ -103,7 +103,11 @@ def text_of(cell: object) -> str:
 def answer_in(cell: object, field: Field) -> FieldAnswer:
     """What a filled cell says for a field. A spreadsheet gives a date its midnight."""
     cell = unformatted(cell) if field.type in ("date", "number") else cell
-    text = text_of(cell).removesuffix(" 00:00:00") if field.type == "date" else text_of(cell)
+    text = text_of(cell)
+    if field.type == "date":
+        # In a column of dates, eight digits are ISO 8601's short form. In print they seldom are.
+        text = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", text)
+        text = text.removesuffix(" 00:00:00")
     return FieldAnswer.of(field, text)
 
 

@@ -8,7 +8,7 @@ from bdog_graph import BdogError
 from bdog_graph.evaluation.datasets.dataset import Dataset
 from bdog_graph.evaluation.datasets.sources import find_source
 from bdog_graph.question.loading import load_file
-from tests.parquet import cache_scienceqa, write_parquet
+from tests.parquet import cache_download, write_parquet
 from tests.support import needs, noise_png
 
 HEADER = ["id", "question", "hint", "A", "B", "C", "D", "answer"]
@@ -130,7 +130,7 @@ def test_mmmus_numbered_images_and_options_in_one_cell(tmp_path):
 def test_a_hub_name_reads_the_downloaded_split(tmp_path, monkeypatch):
     row = {"question": "Q?", "choices": ["x", "y"], "answer": 0}
     rows = [row | {"image": None}, row | {"image": {"bytes": PNG, "path": None}}]
-    cache_scienceqa(tmp_path, "validation", rows, monkeypatch)
+    cache_download(tmp_path, "derek-thomas/ScienceQA", "data/validation", rows, monkeypatch)
     assert [(row.id, row.gold) for row in load("scienceqa", "dev")[1]] == [("2", ["A"])]
     with pytest.raises(BdogError, match="Cannot download lmms-lab/MMBench"):
         load("mmbench")
