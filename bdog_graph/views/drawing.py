@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bdog_graph.blueprint.draft import Item
 from bdog_graph.blueprint.keys import Key
-from bdog_graph.views.layout import LINE, MARK_WIDTH, PADDING, Arrow, Box, Layout, wrapped
+from bdog_graph.views.layout import LINE, MARK_WIDTH, PADDING, Box, Layout, Route, wrapped
 from bdog_graph.views.timeline import ADDED, DISPUTED, DROPPED, PRUNED, UPDATED, Moment
 
 SIGNS = {ADDED: "+", UPDATED: "~", PRUNED: "\u2212", DISPUTED: "?", DROPPED: "\u00d7"}
@@ -25,7 +25,7 @@ class Label:
 class Shape:
     id: str
     box: Box
-    route: Arrow | None
+    route: Route | None
     mark: str
     labels: list[Label]
     spoken: str

@@ -42,7 +42,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Arrow:
+class Route:
     path: str
     arrow: str
 
@@ -53,7 +53,7 @@ class Layout:
     height: float
     ids: dict[Key, str]
     boxes: dict[Key, Box]
-    routes: dict[Key, Arrow]
+    routes: dict[Key, Route]
 
 
 def wrapped(item: Item) -> list[str]:
@@ -158,7 +158,7 @@ def _forward_ends(relations: Iterable[Key]) -> dict[Key, tuple[Key, Key]]:
     return ends
 
 
-def _route(halves: list[list[str]], point: Callable[[str], complex]) -> Arrow:
+def _route(halves: list[list[str]], point: Callable[[str], complex]) -> Route:
     """Graphviz gives a spline's points, after the arrow's tip if it has one: "e" or "s" first."""
     paths, arrow = [], ""
     for spline in halves:
@@ -167,7 +167,7 @@ def _route(halves: list[list[str]], point: Callable[[str], complex]) -> Arrow:
         if spline[0][0] in "es":
             tip, base = point(spline[0]), curve[-1] if spline[0][0] == "e" else first
             arrow = _points(tip, base + (tip - base) * 0.42j, base - (tip - base) * 0.42j)
-    return Arrow(" ".join(paths), arrow)
+    return Route(" ".join(paths), arrow)
 
 
 def _points(*points: complex) -> str:

@@ -54,7 +54,8 @@ async def view(visit: Visit) -> Json:
     snapshot = await visit.archive.snapshots.of(entry.thread)
     # The request is checked against the very state that is drawn. Otherwise a decision that came
     # between the two would replace the reader's screen without a word.
-    require_current(State(snapshot.values), wanted.request)
+    if wanted.request and entry.status:
+        require_current(State(snapshot.values), wanted.request)
     if not may_see(visit.user, entry):
         raise no_such_debate()
     if "header" not in snapshot.values:  # where nodes keep the index, it is ahead by a moment
