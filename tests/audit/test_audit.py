@@ -96,7 +96,8 @@ def test_labels_do_the_same(batch, audit, tmp_path):
 def test_labels_whose_dates_run_the_other_way_get_a_warning(batch, bdog, provider, tmp_path):
     provider.default = filling({"day": "25/03/2018"})
     batch(form={"day": {"question": "When?", "type": "date", "day_first": True}})
-    for day, is_turned in (("03/25/2018", True), ("25/03/2018", False), ("20180325", False)):
+    days = {"03/25/2018": True, "25/03/2018": False, "2018-03-25": False, "20180325": False}
+    for day, is_turned in days.items():
         (gold := tmp_path / "gold.csv").write_text(f"file,day\n0.png,{day}\n1.png,04/05/2018\n")
         ran = bdog("audit", tmp_path / "sheet.csv", "--gold", gold)
         assert (ran.code, "Warning: " in ran.err and "row 2" in ran.err) == (0, is_turned)

@@ -78,7 +78,8 @@ def test_an_evaluation_is_scored_as_it_was_and_goes_on(stored, provider, bdog):
 
     is_from_before_tools = folder.Folder(Path("evaluation")).manifest().format == 1
     tools = [] if is_from_before_tools else ["zoom", "read"]
-    assert "and is now ['zoom']" in bdog(*EVALUATION, "--set", "tools=zoom").err
+    was = "[]" if is_from_before_tools else "unset"
+    assert f"tools was {was} and is now ['zoom']" in bdog(*EVALUATION, "--set", "tools=zoom").err
     ran = bdog(*EVALUATION)
     now = json.loads(ran.out)["methods"]
     assert ("earlier version's prompts" in ran.err) == is_from_before_tools
