@@ -54,9 +54,9 @@ def run(tiers, dataset, out):
         evaluate([method], TIMED)
     for size in reversed(tiers):
         methods = methods_given(tiers, size)
-        # The ablation makes only calls that `adaptive` makes, so it finds them in the cache.
         evaluate([each for each in methods if each != ABLATION], size, "--cache")
-        evaluate(methods, size, "--cache")
+        if ABLATION in methods:  # it makes only calls that `adaptive` has left in the cache
+            evaluate(methods, size, "--cache")
     return Folder(out)
 
 
