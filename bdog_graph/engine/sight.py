@@ -17,7 +17,8 @@ from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
 from bdog_graph.models.profiles import TILE, Profile
-from bdog_graph.question.images import Picture, PrintedLine, as_jpeg, opened, resized, shrunk
+from bdog_graph.question.decoder import on_the_decoder
+from bdog_graph.question.images import Picture, PrintedLine, as_jpeg, opened, resized
 from bdog_graph.tools.zoom import close_up
 
 _QUALITIES = (80, 55)  # of JPEG. Below the last, print begins to suffer
@@ -44,7 +45,7 @@ class Sight:
 
     async def original(self, number: int) -> Image.Image:
         (picture,) = await self._load([self._hash(number)], with_originals=True)
-        return await asyncio.to_thread(opened, picture)
+        return await on_the_decoder(opened, picture)
 
     async def own_text(self, number: int) -> Sequence[PrintedLine]:
         if inline := self._state.inline_images:
@@ -61,10 +62,9 @@ class Sight:
             return whole
 
         async def cut() -> Json:
-            part = close_up(await self.original(region.image), region)
-            is_photo = whole.mime_type == "image/jpeg"
-            picture = await asyncio.to_thread(shrunk, part, MAX_IMAGE_EDGE, is_photo=is_photo)
-            return {"mime_type": picture.mime_type, "base64": picture.base64}
+            (picture,) = await self._load([self._hash(region.image)], with_originals=True)
+            part = await on_the_decoder(close_up, picture, region)
+            return {"mime_type": part.mime_type, "base64": part.base64}
 
         return Picture(**await self.once(region.image, f"zoom {region.box}", cut))
 
@@ -87,7 +87,8 @@ async def fitted(picture: Picture, profile: Profile, edge: int) -> Picture:
         edge = max(edge, MAX_IMAGE_EDGE)  # scaling it twice would only blur it
     if edge == MAX_IMAGE_EDGE and not profile.most_pixels:
         return picture
-    return await asyncio.to_thread(resized, picture, edge, profile.most_pixels)
+    aside = on_the_decoder if edge > MAX_IMAGE_EDGE else asyncio.to_thread
+    return await aside(resized, picture, edge, profile.most_pixels)
 
 
 def light_enough(shown: Sequence[Shown]) -> list[Shown]:

@@ -81,8 +81,9 @@ async def _read_closely(step: Step, region: Region) -> Look:
     look = Look(tool=READ, image=region.image, region=region, round=step.round)
 
     async def use() -> None:
-        picture, started = await step.sight.original(region.image), time.monotonic()
-        look.findings = await asyncio.to_thread(read_within, picture, region)
+        async with _places_for_open_pictures():
+            picture, started = await step.sight.original(region.image), time.monotonic()
+            look.findings = await asyncio.to_thread(read_within, picture, region)
         look.seconds = round(time.monotonic() - started, 3)
 
     return await _traced(step, look, use)

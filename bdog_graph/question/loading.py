@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import base64
 import hashlib
 import io
 import os
 import warnings
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,11 +15,9 @@ from PIL import Image, UnidentifiedImageError
 
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_BYTES, MAX_IMAGES, MAX_PAGES
+from bdog_graph.question.decoder import on_the_decoder
 from bdog_graph.question.documents import is_pdf, pdf_pages, tiff_pages
 from bdog_graph.question.images import FORMATS, ImageSource, Picture, picture_of, too_many_pixels
-
-# A phone's photo takes over 100 MB while it is open, and each thread keeps the memory that it used.
-_DECODER = ThreadPoolExecutor(1, "bdog-decoder")
 
 
 async def load_all(sources: Sequence[ImageSource]) -> list[Picture]:
@@ -29,8 +25,7 @@ async def load_all(sources: Sequence[ImageSource]) -> list[Picture]:
     require_few_enough(len(sources))
     pictures: list[Picture] = []
     for number, source in enumerate(sources, 1):
-        loading = asyncio.get_running_loop().run_in_executor
-        pictures += await loading(_DECODER, load_file, source, f"image {number}")
+        pictures += await on_the_decoder(load_file, source, f"image {number}")
         require_few_enough(number, len(pictures))
     return pictures
 

@@ -48,9 +48,13 @@ def read_page(picture: Image.Image, own_text: Sequence[PrintedLine]) -> list[Fin
 
 
 def read_print(picture: Image.Image) -> list[Finding]:
-    """A large picture is read shrunk. If its print is then small, it is read again in parts."""
     if max(picture.size) <= _LEGIBLE or picture.getcolors(1):  # too small, or of one colour
         return []
+    return _READER.submit(_read_legibly, picture).result()
+
+
+def _read_legibly(picture: Image.Image) -> list[Finding]:
+    """A large picture is read shrunk. If its print is then small, it is read again in parts."""
     scale = min(1, _PART / max(picture.size))
     findings = _read_at(picture, scale)
     heights = sorted(each.region.height * picture.height * scale for each in findings)
@@ -112,7 +116,7 @@ def _read_part(picture: Image.Image, box: tuple[int, int, int, int]) -> list[tup
     least = min(max(part.size) // 3, _SHORTEST_SIDE)
     page = Image.new("RGB", (max(part.width, least), max(part.height, least)), "white")
     page.paste(part)
-    found = _recognised(page, is_one_line=False)
+    found = _engine()(page, use_det=True)
     lines = []
     for text, corners in zip(found.txts or (), found.boxes if found.txts else (), strict=True):
         left, top = corners.min(axis=0) + box[:2]
@@ -139,11 +143,7 @@ def _mended(picture: Image.Image, lines: list[tuple[str, _Box]]) -> list[tuple[s
 
 
 def _read_line(line: Image.Image) -> str:
-    return one_line(" ".join(_recognised(line, is_one_line=True).txts or ()))
-
-
-def _recognised(picture: Image.Image, *, is_one_line: bool) -> Any:
-    return _READER.submit(lambda: _engine()(picture, use_det=not is_one_line)).result()
+    return one_line(" ".join(_engine()(line, use_det=False).txts or ()))
 
 
 @cache
