@@ -1,10 +1,13 @@
 """On a server, a decision applies only to what its sender saw, and all of it applies."""
 
+import asyncio
 import csv
 import subprocess
 
 import pytest
 
+from bdog_graph.runs.index import DebateIndex, Entry
+from bdog_graph.runs.storage import open_storage
 from tests.browsing import open_page
 from tests.forms.filling import FORM, filling
 from tests.forms.test_filling import RECEIPT
@@ -211,3 +214,18 @@ def test_a_decision_whose_reply_was_lost_is_not_offered_again(guarded, model):
         page.get_by_role("button", name="Show it as it is now").click()
         expect(page.locator(".asked")).to_contain_text("Proposed answer")
         expect(page.locator("#unsent")).to_be_hidden()
+
+
+def test_a_debate_whose_entry_is_ahead_of_its_checkpoint_is_shown_as_queued(guarded):
+    """So it is for a moment on a server where the nodes keep the index."""
+    thread = guarded.client("first").threads.create()["thread_id"]
+
+    async def index_it():
+        async with open_storage(guarded.folder / "home") as saver:
+            entry = Entry(thread=thread, owner="first", changed="2026-01-01", status="unfinished")
+            await DebateIndex(saver.store).put([entry])
+
+    assert guarded.post(f"/debates/{thread}/view", "first").status_code == 404
+    asyncio.run(index_it())
+    assert guarded.post(f"/debates/{thread}/view", "first").json() == {"is_queued": True}
+    assert guarded.post(f"/debates/{thread}/view", "second").status_code == 404
