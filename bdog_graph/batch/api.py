@@ -48,8 +48,8 @@ async def aask_batch(
     at_once = concurrency or questions_at_once(models_named(chosen))
     meter = Meter(rate, budget_tokens, budget_usd)
     tally = await run_batch(items, sheet, chosen, meter, at_once, lambda _: None)
-    if sheet.skipped:
-        logging.getLogger("bdog_graph").warning("The batch skipped: %s.", ", ".join(sheet.skipped))
+    if sheet.skipped_note:
+        logging.getLogger("bdog_graph").warning("The batch skipped: %s.", sheet.skipped_note)
     if tally.stopped_by and tally.stopped_by.kind != "budget":
         raise tally.stopped_by
     return sheet.records()

@@ -31,7 +31,7 @@ class Sheet:
         self.path = path
         self.lines: list[Line] = []
         self.copy: Path | None = None
-        self.skipped: list[str] = []  # for a message about the files that were not asked
+        self.skipped_note = ""  # names the files that were not asked, for a message
         self._columns = columns
         self._titles = ["file", *columns.titles]
         self._known_stamp = self._stamp()
@@ -60,12 +60,12 @@ class Sheet:
 
     def note_skipped(self, names: list[str]) -> None:
         """If they are too many for a message, they are all listed in a file beside the sheet."""
-        self.skipped = names[:_NAMES_IN_A_MESSAGE]
+        self.skipped_note = ", ".join(names[:_NAMES_IN_A_MESSAGE])
         if len(names) > _NAMES_IN_A_MESSAGE:
             path = self.path.with_suffix(".skipped.txt")
             with writing(path):
                 path.write_bytes(b"".join(os.fsencode(name) + b"\n" for name in names))
-            self.skipped.append(f"and the others in {path}")
+            self.skipped_note += f", and the others in {path}"
 
     def _stamp(self) -> tuple[int, int] | None:
         with suppress(OSError):

@@ -39,10 +39,6 @@ class HeaderRule:
     fits: Callable[[list[str]], bool]
     remedy: str = ""
 
-    def advice(self, names: Iterable[str]) -> str:
-        found = ", ".join(name[:40] for name in islice(filter(None, names), 30))
-        return f"It has: {found}. {self.remedy}" if found and self.remedy else ""
-
     def is_in(self, row: Sequence[object]) -> bool:
         return self.fits([name for name in map(column_name, row) if name])
 
@@ -53,6 +49,12 @@ class HeaderRule:
 
 
 _ANY = HeaderRule("a name", bool)
+
+
+def advice(names: Iterable[str], remedy: str) -> str:
+    """For a table that lacks a column: those that it has, and what to do."""
+    found = ", ".join(name[:40] for name in islice(filter(None, names), 30))
+    return f"It has: {found}. {remedy}" if found and remedy else ""
 
 
 def column_name(header: object) -> str:
@@ -189,7 +191,7 @@ def _under_header(
     if found is None:
         widest = max(opening, key=lambda row: sum(map(bool, row)), default=[])
         lack = f"{path} has no header row with {header.described} among its columns."
-        raise BdogError(f"{lack} {header.advice(map(column_name, widest))}".strip())
+        raise BdogError(f"{lack} {advice(map(column_name, widest), header.remedy)}".strip())
     top = opening[found]
     names = [column_name(cell) for cell in top]
     titles = {

@@ -57,7 +57,7 @@ def values_of(row: Sequence[object]) -> list[object]:
 def write_csv(file: IO[str], header: Sequence[str], rows: Rows, ending: str = "\r\n") -> None:
     writer = csv.writer(file, lineterminator=ending)
     for row in chain([header], rows):
-        writer.writerow([None if value is None else _csv_cell(value) for value in row])
+        writer.writerow(map(_csv_cell, row))
 
 
 def _csv_cell(value: object) -> object:

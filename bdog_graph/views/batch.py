@@ -26,7 +26,9 @@ def batch_view(
     if sheet.copy:
         said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
     if skipped := len(items.skipped) + items.hidden:
-        names = sheet.skipped + ([f"{items.hidden:,} hidden"] if items.hidden else [])
+        names = filter(
+            None, (sheet.skipped_note, f"{items.hidden:,} hidden" if items.hidden else "")
+        )
         kinds = "hidden, a linked folder, or neither an image nor a PDF"
         said.append(f"Skipped {counted(skipped, 'file')} ({kinds}): {', '.join(names)}.")
     answers = [each for line in sheet.lines for each in line.fields.values()]

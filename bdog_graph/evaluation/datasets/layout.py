@@ -9,9 +9,10 @@ from pydantic import BaseModel
 
 from bdog_graph.errors import BdogError
 from bdog_graph.evaluation.metrics import Metric
-from bdog_graph.tables.reading import HeaderRule, Record, column_name
+from bdog_graph.tables.reading import HeaderRule, Record, advice, column_name
 
 _RENAMING = "Say which is which with --column, as in --column {}."
+_USUAL_RENAMING = "question=query"
 # By columns that only that benchmark's files have.
 _KNOWN: list[tuple[set[str], str, Metric]] = [
     ({"imgname", "query", "label"}, "ChartQA", "relaxed"),
@@ -36,7 +37,7 @@ class Layout(BaseModel):
     @property
     def header(self) -> HeaderRule:
         name = self.columns.get("question", "question")
-        remedy = _RENAMING.format("question=query")
+        remedy = _RENAMING.format(_USUAL_RENAMING)
         return HeaderRule(f"'{name}'", lambda names: name in names and len(names) > 1, remedy)
 
     def renamed(self, record: Record) -> Record:
@@ -50,13 +51,12 @@ class Layout(BaseModel):
         for name in (*self.columns.values(), self.columns.get("question", "question")):
             if name not in first.cells:
                 raise BdogError(
-                    f"{first.place} has no column '{name}'. {self.header.advice(first.cells)}"
+                    f"{first.place} has no column '{name}'. {advice_for(first, _USUAL_RENAMING)}"
                 )
 
 
 def advice_for(record: Record, example: str) -> str:
-    """For a row that lacks a column: those that it has, and how to rename one."""
-    return replace(Layout().header, remedy=_RENAMING.format(example)).advice(record.cells)
+    return advice(record.cells, _RENAMING.format(example))
 
 
 def known_by(columns: Collection[str]) -> tuple[str, Metric] | None:
