@@ -48,10 +48,10 @@ def processor_seconds(questions, out, method, *flags):
     return float(record.read_text())
 
 
-def run(name, questions, runs, limit):
+def run(name, questions, runs):
     """Returns each method's processor seconds a question."""
     metric = ("--metric", METRICS[name])
-    evaluate(questions, runs / "all", METHODS, *metric, *(("--limit", limit) if limit else ()))
+    evaluate(questions, runs / "all", METHODS, *metric)
     return seconds_a_question(questions, runs, METHODS, TIMED, *metric)
 
 
@@ -129,20 +129,11 @@ if __name__ == "__main__":
     parser.add_argument("runs", type=Path)
     for name in METRICS:
         parser.add_argument(name, type=Path)
-    parser.add_argument("--charts-limit", type=int, help="only the first so many charts")
     given = vars(parser.parse_args())
     runs = {name: given["runs"] / name for name in METRICS}
-    limits = {"receipts": None, "charts": given["charts_limit"]}
     with ThreadPoolExecutor() as pool:
-        seconds = list(
-            pool.map(lambda name: run(name, given[name], runs[name], limits[name]), METRICS)
-        )
-    by_set = {
-        name: {
-            m: each[: limits[name]] for m, each in Folder(runs[name] / "all").by_method().items()
-        }
-        for name in METRICS
-    }
+        seconds = list(pool.map(lambda name: run(name, given[name], runs[name]), METRICS))
+    by_set = {name: Folder(runs[name] / "all").by_method() for name in METRICS}
     both = {method: [e for each in by_set.values() for e in each[method]] for method in METHODS}
     keep(
         "evidence",
