@@ -57,8 +57,8 @@ class Sight:
         return await derived(self._store, self._state.owner, self._hash(number), name, make)
 
     async def close_up(self, region: Region) -> Picture:
-        (whole,) = await self._load([self._hash(region.image)])
         if tuple(region.box) == WHOLE:
+            (whole,) = await self._load([self._hash(region.image)])
             return whole
 
         async def cut() -> Json:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from itertools import product
 from weakref import WeakValueDictionary
 
 from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
+from PIL import Image
 from pydantic import TypeAdapter
 
 from bdog_graph.blueprint.keys import one_line
@@ -37,11 +39,9 @@ async def use_tool(step: Step) -> Update:
     look = Look(tool=short_name(tool), image=image)
 
     async def run() -> Json:
-        async with _places_for_open_pictures():
-            picture, started = await step.sight.original(image), time.monotonic()
+        async with _picture_for(step, look) as picture:
             own_text = await step.sight.own_text(image)
             findings = await asyncio.to_thread(find, tool, picture, own_text)
-        look.seconds = round(time.monotonic() - started, 3)
         return {"findings": _FINDINGS.dump_python(findings)}
 
     async def use() -> None:
@@ -54,9 +54,17 @@ async def use_tool(step: Step) -> Update:
     return {"looks": [await _traced(step, look, use)]}
 
 
-def _places_for_open_pictures() -> asyncio.Semaphore:
-    """Every page's node starts at once. Each would hold its decoded page while it waited."""
-    return _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_OPEN_AT_ONCE))
+@asynccontextmanager
+async def _picture_for(step: Step, look: Look) -> AsyncIterator[Image.Image]:
+    """Opens the look's picture, and records how long the tool then takes.
+
+    Only a few are open at once. Every page's node starts at the same time, and each would
+    otherwise hold its decoded page while it waited.
+    """
+    async with _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_OPEN_AT_ONCE)):
+        picture, started = await step.sight.original(look.image), time.monotonic()
+        yield picture
+    look.seconds = round(time.monotonic() - started, 3)
 
 
 async def zoom(step: Step) -> Update:
@@ -81,10 +89,8 @@ async def _read_closely(step: Step, region: Region) -> Look:
     look = Look(tool=READ, image=region.image, region=region, round=step.round)
 
     async def use() -> None:
-        async with _places_for_open_pictures():
-            picture, started = await step.sight.original(region.image), time.monotonic()
+        async with _picture_for(step, look) as picture:
             look.findings = await asyncio.to_thread(read_within, picture, region)
-        look.seconds = round(time.monotonic() - started, 3)
 
     return await _traced(step, look, use)
 
