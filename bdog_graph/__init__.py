@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from bdog_graph.batch.api import aask_batch, ask_batch
     from bdog_graph.blueprint.edits import Edit
     from bdog_graph.blueprint.graph import Blueprint
+    from bdog_graph.checking import acheck, check
     from bdog_graph.errors import BdogError
     from bdog_graph.result import Result
     from bdog_graph.review.decision import Decision
@@ -24,11 +25,13 @@ __all__ = [
     "Settings",
     "aask",
     "aask_batch",
+    "acheck",
     "aresume",
     "as_tool",
     "ask",
     "ask_batch",
     "build_graph",
+    "check",
     "resume",
 ]
 
@@ -42,6 +45,7 @@ _MODULES = {
     "Settings": "settings",
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
     **dict.fromkeys(("ask_batch", "aask_batch"), "batch.api"),
+    **dict.fromkeys(("check", "acheck"), "checking"),
     "build_graph": "subgraph",
     "as_tool": "agent_tool",
 }

@@ -14,7 +14,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.methods.choosing import gateway_for, resolved
 from bdog_graph.methods.registry import has_graph
 from bdog_graph.question.form import FormSource, load_form
-from bdog_graph.question.images import ImageSource
+from bdog_graph.question.images import Images, sources_in
 from bdog_graph.question.loading import file_names, load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
@@ -22,8 +22,6 @@ from bdog_graph.review.decision import Decision, default_reviewer
 from bdog_graph.runs.debates import open_debates
 from bdog_graph.runs.task import Task, origin_of
 from bdog_graph.settings import Settings, models_named, require_fit_for_forms, with_changes
-
-Images = ImageSource | Sequence[ImageSource] | None
 
 
 async def aask(
@@ -51,7 +49,7 @@ async def aask(
     asked = Question.checked(text=question or "", choices=choices, context=context, form=fields)
     if not isinstance(blueprint, Blueprint | None):
         raise BdogError("blueprint= takes a Blueprint. Blueprint.from_text reads one from text.")
-    sources = [*_listed(image), *_listed(images)]
+    sources = [*sources_in(image), *sources_in(images)]
     pictures = await load_all(sources)
     gateway = gateway_for(model)
     chosen = resolved(with_changes(settings, changes), gateway, model)
@@ -101,9 +99,3 @@ async def aresume(
 
 ask = blocking(aask)
 resume = blocking(aresume)
-
-
-def _listed(images: Images) -> list[ImageSource]:
-    if isinstance(images, Sequence) and not isinstance(images, str | bytes):
-        return list(images)
-    return [] if images is None else [images]

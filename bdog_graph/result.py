@@ -16,7 +16,7 @@ from bdog_graph.question.question import Question
 from bdog_graph.settings import ReviewPoint, Settings
 from bdog_graph.tools.findings import Look
 
-FORMAT = 2
+FORMAT = 3
 Status = Literal["done", "waiting", "unfinished", "failed"]
 StopReason = Literal["agreement", "same_answer", "round_cap", "confident", "reviewer"]
 ConfidenceSource = Literal["probabilities", "agreement"]

@@ -17,6 +17,7 @@ from bdog_graph.limits import (
     MAX_SAMPLES,
     MAX_TOOLS,
 )
+from bdog_graph.question.locales import locale_named
 from bdog_graph.tools.registry import READ, ZOOM, installed_tools
 from bdog_graph.user_code import file_and_function
 
@@ -51,6 +52,10 @@ def _known_tools(names: list[str]) -> list[str]:
     return sorted(set(names), key=lambda name: (name != ZOOM, name != READ, name))
 
 
+def _known_locale(name: str | None) -> str | None:
+    return str(locale_named(name)) if name else None
+
+
 class Settings(BaseModel):
     """How a question is answered. A debate keeps its settings, so they hold when it is resumed."""
 
@@ -82,6 +87,8 @@ class Settings(BaseModel):
         default_factory=usual_tools, max_length=MAX_TOOLS
     )
     """zoom, read and FILE.py:FUNCTION, or none. Unset, a debate uses all that are installed."""
+    locale: Annotated[str | None, AfterValidator(_known_locale)] = None
+    """How numbers and dates are printed, such as de_DE. Unset, the document's own print decides."""
     stop: Literal["graphs", "answers"] = "graphs"
     """`answers` also stops once all give one answer, and none of its grounds is disputed."""
     image_edge: int | None = Field(default=None, ge=64, le=2 * MAX_IMAGE_EDGE)

@@ -5,20 +5,22 @@ import io
 from PIL import Image
 
 
-def pdf_of(*pages, rotate=0, trailer=""):
-    """Each page is its drawing commands, as `text` gives them."""
+def pdf_of(*pages, rotate=0, trailer="", font_map=""):
+    """Each page is its drawing commands, as `text` gives them, or those compressed to bytes."""
     kids = " ".join(f"{4 + 2 * n} 0 R" for n in range(len(pages)))
+    mapped = f"/ToUnicode {4 + 2 * len(pages)} 0 R" if font_map else ""
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+        f"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica {mapped} >>",
     ]
     for number, commands in enumerate(pages):
         objects += [
             f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Rotate {rotate} "
             f"/Resources << /Font << /F 3 0 R >> >> /Contents {5 + 2 * number} 0 R >>",
-            f"<< /Length {len(commands)} >>\nstream\n{commands}\nendstream",
+            _stream(commands),
         ]
+    objects += [_stream(font_map)] if font_map else []
     body, places = "%PDF-1.4\n", []
     for number, each in enumerate(objects, 1):
         places.append(len(body))
@@ -28,7 +30,15 @@ def pdf_of(*pages, rotate=0, trailer=""):
     return (
         f"{body}xref\n0 {size}\n0000000000 65535 f \n{table}"
         f"trailer\n<< /Size {size} /Root 1 0 R {trailer} >>\nstartxref\n{len(body)}\n%%EOF"
-    ).encode()
+    ).encode("latin-1")
+
+
+def _stream(content):
+    is_packed = isinstance(content, bytes)
+    data, packing = (
+        (content.decode("latin-1"), "/Filter /FlateDecode") if is_packed else (content, "")
+    )
+    return f"<< /Length {len(data)} {packing} >>\nstream\n{data}\nendstream"
 
 
 def text(words, left=60, down=100, grey=0):

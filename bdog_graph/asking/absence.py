@@ -10,6 +10,7 @@ from bdog_graph.asking.readings import read_in_order
 from bdog_graph.asking.topic import subjects_of
 from bdog_graph.engine.state import State
 from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.evidence.checks import was_read
 from bdog_graph.evidence.field_confidence import AGREED_ABSENT, UNCHECKED
 from bdog_graph.evidence.printed_answer import check_answer
 from bdog_graph.question.field import NO, YES, Field
@@ -17,7 +18,6 @@ from bdog_graph.question.field_answer import FieldAnswer, Fields
 from bdog_graph.question.values import gist_of
 from bdog_graph.result import Glance
 from bdog_graph.settings import models_named
-from bdog_graph.tools.registry import READ
 
 _SURELY_ABSENT = 0.8
 _A_CODE = re.compile(r"(\d.*){3}")  # more digits than anybody counts
@@ -31,7 +31,7 @@ async def absent_fields(step: Step, firsts: dict[str, Glance]) -> Fields:
     form, state = step.question.form, step.state
     if form is None or len(models_named(step.settings)) > 1 or not step.question.images:
         return {}
-    lines = [line.text for line in state.found[READ].lines] if READ in state.found else []
+    lines = [line.text for line in state.printed.lines]
     printed = gist_of(" ".join(lines))
     subjects = {
         name: [
@@ -45,7 +45,7 @@ async def absent_fields(step: Step, firsts: dict[str, Glance]) -> Fields:
     asked = list(dict.fromkeys(each for some in subjects.values() for each in some))
     answers = await asyncio.gather(*(_is_absent(step, each) for each in asked))
     missing = {subject for subject, is_absent in zip(asked, answers, strict=True) if is_absent}
-    has_no_digits = _was_read(state) and not re.search(r"\d", "".join(lines))
+    has_no_digits = was_read(state) and not re.search(r"\d", "".join(lines))
     absent = {}
     for name, field in form.items():
         gone = next((each for each in subjects.get(name, []) if each in missing), None)
@@ -53,7 +53,7 @@ async def absent_fields(step: Step, firsts: dict[str, Glance]) -> Fields:
         if gone or is_invented:
             answer = FieldAnswer.of(field, None, AGREED_ABSENT)
             # Only the reader's word is a check. The model is often wrong about what is there.
-            is_checked = is_invented or (_was_read(state) and not lines and not field.options)
+            is_checked = is_invented or (was_read(state) and not lines and not field.options)
             doubt = f"The model saw no {gone}."
             absent[name] = answer if is_checked else answer.at_most(UNCHECKED, doubt)
     return absent
@@ -69,11 +69,6 @@ async def _is_absent(step: Step, subject: str) -> bool:
 
 def _is_printed(state: State, first: Glance) -> bool:
     return check_answer(state, first.reading.answer).check == "confirmed"
-
-
-def _was_read(state: State) -> bool:
-    readings = [look for look in state.looks if look.tool == READ]
-    return bool(readings) and not any(look.error for look in readings)
 
 
 def _needs_digits(field: Field, said: str) -> bool:

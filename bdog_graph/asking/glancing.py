@@ -18,8 +18,7 @@ from bdog_graph.question.images import size_of
 from bdog_graph.question.question import Question
 from bdog_graph.question.values import gist_of
 from bdog_graph.result import Glance, Reading
-from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.registry import READ, ZOOM
+from bdog_graph.tools.registry import ZOOM
 
 _ENLARGED = 2  # times the usual edge, for a close-up
 _WORTH_ENLARGING = 1.5  # times the usual edge, for a picture
@@ -79,7 +78,7 @@ async def where_to_look(step: Step, role: str) -> Region | None:
     if ZOOM not in step.settings.tools or number is None or edge > profile.image_edge:
         return None
     whole = Region(image=number, box=list(WHOLE))
-    lines = [each.region for each in _lines(state) if each.region.image == number]
+    lines = [each.region for each in state.printed.lines if each.region.image == number]
     reads_print = len(lines) >= A_PAGE and not state.question.choices
     if not reads_print and max(size_of(await step.sight.close_up(whole))) < _WORTH_ENLARGING * edge:
         return None
@@ -91,23 +90,19 @@ def _likeliest_page(state: State) -> int | None:
     """Of a document, the page where the first answer is printed, or else that has most of the
     question's words. So small a model gets lost among several pages, and each costs seconds."""
     question = state.question
-    if len(question.pages) < 2 or not all(question.pages) or not _lines(state):
+    if len(question.pages) < 2 or not all(question.pages) or not state.printed.lines:
         return None
     for first in state.glances[:1]:
         for note in check_answer(state, first.reading.answer).findings:
             if note.region:
                 return note.region.image
     asked = gist_of(question.text)
-    return max(_lines(state), key=lambda line: len(asked & gist_of(line.text))).region.image
-
-
-def _lines(state: State) -> list[Finding]:
-    return state.found[READ].lines if READ in state.found else []
+    return max(state.printed.lines, key=lambda line: len(asked & gist_of(line.text))).region.image
 
 
 async def _read_a_phrase(step: Step, name: str, role: str, prompt: Prompt) -> Reading:
     def read(reply: Reply) -> Reading:
-        said = read_verdict(reply, step.question).answer[:MAX_TEXT_LENGTH]
+        said = read_verdict(reply, step).answer[:MAX_TEXT_LENGTH]
         odds = {said: round(math.exp(reply.likelihoods[0]), 6)}
         return Reading(kind="phrase", answer=said, probabilities=odds)
 

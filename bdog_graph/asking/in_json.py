@@ -65,7 +65,9 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
         proposal = read_proposal(reply, pointing)
         wanted = [region for region in proposal.wanted if region not in this_turn][:left]
         if step.question.form:
-            fields = read_fields(step.question, reply.json(*schema["properties"]).get("answer"))
+            fields = read_fields(
+                step.state, step.question, reply.json(*schema["properties"]).get("answer")
+            )
             proposal = replace(proposal, fields=fields, answer=in_one_line(fields) or None)
         if proposal.wanted and not (wanted or proposal.edits or proposal.answer):
             raise UnreadableError("it asked only for a look that it cannot have")
@@ -86,7 +88,7 @@ async def rulings(step: Step, case: Case) -> Rulings:
     numbered = dict(enumerate([*(c.key for c in claims), *(item.key for item in agreed)], 1))
 
     def read(reply: Reply) -> Rulings:
-        verdict = read_verdict(reply, step.question)
+        verdict = read_verdict(reply, step)
         data = reply.json("answer") if fields or '"grounds"' in reply.text else {}
         said = {field: str(data.get(field)).lower() for field in fields}
         if unruled := [field for field in fields if said[field] not in ("true", "false")]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bdog_graph.blueprint.regions import Region
+from bdog_graph.blueprint.regions import WHOLE, Region
 from bdog_graph.engine.state import Json
 from bdog_graph.engine.step import Step
 from bdog_graph.models.boxes import Boxes
@@ -47,6 +47,12 @@ class Pointing:
         if type(number) is not int or not 1 <= number <= len(self.sizes):
             raise ValueError(f"its image is not a number from 1 to {len(self.sizes)}")
         return self.boxes.region(written, number - 1, self.sizes[number - 1])
+
+    def page_in(self, item: Mapping[str, Any]) -> Region | None:
+        """All of the picture that it names, if there are several."""
+        number = item.get("image")
+        is_named = len(self.sizes) > 1 and type(number) is int and 1 <= number <= len(self.sizes)
+        return Region(image=item["image"] - 1, box=list(WHOLE)) if is_named else None
 
     def written(self, region: Region) -> Json:
         which = {"image": region.image + 1} if len(self.sizes) > 1 else {}

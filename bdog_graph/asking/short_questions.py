@@ -27,7 +27,7 @@ from bdog_graph.engine.state import Update
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.evidence.field_confidence import FORM
-from bdog_graph.evidence.printed_answer import check_answer
+from bdog_graph.evidence.printed_answer import check_answer, quoted_part
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.question.answers import named_choice
 from bdog_graph.question.field_answer import FieldAnswer, in_one_line
@@ -50,7 +50,7 @@ async def first_graph(step: Step) -> Proposal:
     async def state_it(part: Step) -> Proposal:
         first = firsts[part.field or ONLY_FIELD]
         said = first.reading.answer
-        value = said if part.question.choices else value_within(said)
+        value = said if part.question.choices else quoted_part(part.state, said)
         proposal = _stating(part, Blueprint(), value, _evidence(first))
         return Proposal(proposal.edits[:1]) if part.field in absent else proposal
 
@@ -79,7 +79,10 @@ async def rulings(step: Step, case: Case) -> Rulings:
     return Rulings(
         [all(each.keeps[n] for each in ruled.values()) for n in range(len(case.claims))],
         Verdict.of_form(
-            {n: FieldAnswer.of(form[n], v.answer_text, v.confidence) for n, v in verdicts.items()}
+            {
+                n: FieldAnswer.of(form[n], v.answer_text, v.confidence, step.state.printed)
+                for n, v in verdicts.items()
+            }
         ),
         {name: each.grounds[name] for name, each in ruled.items()},
     )
@@ -89,7 +92,9 @@ def _together(step: Step, proposals: dict[str, Proposal]) -> Proposal:
     if (form := step.question.form) is None:
         return proposals[ONLY_FIELD]
     fields = {
-        name: FieldAnswer.of(form[name], step.question.alone(name).text_of(each.answer))
+        name: FieldAnswer.of(
+            form[name], step.question.alone(name).text_of(each.answer), document=step.state.printed
+        )
         for name, each in proposals.items()
         if each.answer
     }
@@ -203,7 +208,7 @@ def _stating(step: Step, graph: Blueprint, value: str, evidence: str) -> Proposa
     value, evidence = value[:MAX_TEXT_LENGTH], evidence[:MAX_TEXT_LENGTH]
     edits = [] if key_of(entity) in draft else [Edit(op="add", entity=entity)]
     edits.append(Edit(op="add", entity=entity, attribute=attribute, value=value, reason=evidence))
-    quotes = [edits[-1].key] if check_answer(step.state, value).check != "unchecked" else []
+    quotes = [edits[-1].key] if check_answer(step.state, value).check == "confirmed" else []
     if step.field:  # a form's graph has one fact for each field, and no labels
         return Proposal(edits, quotes=quotes)
     beside = mentions_beside(step.state, value)[:1]

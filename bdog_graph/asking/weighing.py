@@ -5,27 +5,24 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from bdog_graph.asking.pooling import Odds, pooled
 from bdog_graph.engine.state import State
-from bdog_graph.evidence.printed_answer import check_answer
+from bdog_graph.evidence.printed_answer import check_answer, quoted_part
 from bdog_graph.question.question import Question
 from bdog_graph.question.values import (
     amount_in,
-    days_in,
     letters_and_digits,
     meaning_of,
     value_within,
 )
 from bdog_graph.result import Glance
 from bdog_graph.tools.mentions import Mention, has_an_amount, mentions
-from bdog_graph.tools.printed import Print
-from bdog_graph.tools.registry import READ
 
 # These were chosen on the tuning questions.
 _NOT_PRINTED = 0.4  # the weight of a reply that was looked for in the print and not found
-_AS_PRINTED = 0.4  # the weight that such a reply gives to the print that it resembles
+_SEVERAL_NUMBERS = 0.2
 _SURE = 0.7
 _SURE_OF_AN_OPTION = 0.9
 _LONGEST_NAME = 8  # words
@@ -48,8 +45,8 @@ def weighed(state: State, question: Question, glances: Sequence[Glance]) -> Odds
     for each in glances:
         # The root keeps a long reply, whose probability is always low, from counting for nothing.
         weight = math.sqrt(_probability(each)) / len(glances)
-        for answer, share in _answers_meant(state, each.reading.answer):
-            weights[spellings.setdefault(meaning_of(answer), answer)] += weight * share
+        answer, share = _answer_meant(state, each.reading.answer)
+        weights[spellings.setdefault(meaning_of(answer), answer)] += weight * share
     return {a: round(w, 6) for a, w in sorted(weights.items(), key=lambda pair: -pair[1])}
 
 
@@ -64,20 +61,21 @@ def is_beyond_doubt(state: State, question: Question) -> bool:
 
 def mentions_beside(state: State, answer: str) -> list[Mention]:
     """The labels that the question mentions and the answer is in line with, each with that line."""
-    if READ not in state.found or check_answer(state, answer).check != "confirmed":
+    if check_answer(state, answer).check != "confirmed":
         return []
+    places = state.printed.where(quoted_part(state, answer))
     return [
         Mention(each.label, list(spans[0].lines))
-        for each in mentions(state.question.text, state.found[READ])
-        if (spans := Print(each.in_line).where(value_within(answer)))
+        for each in mentions(state.question.text, state.printed)
+        if (spans := [span for span in places if span.lines[0] in each.in_line])
     ]
 
 
 def _strays(state: State, said: str) -> bool:
     """The question mentions a label with a number in line with it, and this is another number."""
-    if READ not in state.found or amount_in(value_within(said)) is None:
+    if amount_in(value_within(said)) is None:
         return False
-    mentioned = mentions(state.question.text, state.found[READ])
+    mentioned = mentions(state.question.text, state.printed)
     is_labelled = any(has_an_amount(each.in_line) for each in mentioned)
     return is_labelled and not mentions_beside(state, said)
 
@@ -87,37 +85,47 @@ def _probability(each: Glance) -> float:
 
 
 def _is_one_quote(state: State, said: str) -> bool:
+    return check_answer(state, said).check == "confirmed" and not _is_several_numbers(said)
+
+
+def _is_several_numbers(said: str) -> bool:
     """Two numbers from neighbouring columns are both printed, but make no answer."""
-    value = value_within(said)
-    is_several = amount_in(value) is None and all(
-        amount_in(each) is not None for each in value.split()
-    )
-    return check_answer(state, said).check == "confirmed" and not is_several
+    parts = value_within(said).split()
+    return amount_in(" ".join(parts)) is None and None not in map(amount_in, parts)
 
 
-def _answers_meant(state: State, said: str) -> Iterator[tuple[str, float]]:
-    """What a reply counts for, given the print."""
-    checked, value = check_answer(state, said), value_within(said)
+def _answer_meant(state: State, said: str) -> tuple[str, float]:
+    """What a reply counts for, and how much. Print that only resembles it counts for nothing."""
+    value = quoted_part(state, said)
     if _is_one_quote(state, said):
-        yield _in_full(state, value), 1
-        return
-    if checked.instead:
-        yield _in_full(state, checked.instead), _AS_PRINTED
-    was_looked_for = bool(checked.findings and state.found)
-    yield (value, _NOT_PRINTED) if was_looked_for else (said, 1)
+        return _in_full(state, value), 1
+    if not (state.found and check_answer(state, said).findings):
+        return said, 1
+    return value, _SEVERAL_NUMBERS if _is_several_numbers(said) else _NOT_PRINTED
 
 
 def _in_full(state: State, text: str) -> str:
-    """A small model often gives only the start or the end of a name that fills a short line."""
+    """A small model often gives only the start or the end of a name that heads a page.
+
+    The reply stays as it is if it is a whole name anywhere, or if the rest of the line may be
+    something else: a sentence, or a neighbouring label that the reader has joined to it.
+    """
     if amount_in(text) is not None:
         return re.sub(r"(?<=\d) (?=\d)", "", text)
-    if days_in(text) or READ not in state.found:
+    if state.printed.value_in(text):
         return text
-    part, names = letters_and_digits(text), [text]
-    for span in state.found[READ].where(text):
+    part, names = letters_and_digits(text), list[str]()
+    alone = {row[0] for row in state.printed.rows if len(row) == 1}
+    for span in state.printed.where(text):
         name = _TRAILING_NUMBER.sub("", span.lines[0].text)
-        whole = letters_and_digits(name)
-        is_a_name = len(name.split()) <= _LONGEST_NAME and ":" not in name
-        if is_a_name and (whole.startswith(part) or whole.endswith(part)):
+        whole, words = letters_and_digits(name), name.split()
+        if whole == part:
+            return text
+        is_a_name = len(words) <= _LONGEST_NAME and not re.search(r":|(^| )[a-z]", name)
+        if (
+            is_a_name
+            and span.lines[0] in alone
+            and (whole.startswith(part) or whole.endswith(part))
+        ):
             names.append(name)
-    return max(names, key=lambda name: len(letters_and_digits(name)))
+    return names[0] if names else text

@@ -36,6 +36,7 @@ _FIELDS = {
     "relations": {"entity": "subject", "relation": "predicate", "target": "object"},
     "notes": {"attribute": "name", "value": "statement"},
 }
+_MOST_NOTES = 12  # on one fact, in a prompt
 _SOURCES = ("seen", "printed", "inferred")
 
 
@@ -90,9 +91,11 @@ def show_evidence(graph: Blueprint) -> list[str]:
     rows = []
     for item in Draft(graph).items():
         notes = [note for note in item.evidence if note.text != POINTED_AT]
-        said = [f"[{note.author}] {note.text}" if note.is_finding else note.text for note in notes]
+        said = list(
+            dict.fromkeys(f"[{n.author}] {n.text}" if n.is_finding else n.text for n in notes)
+        )
         if said:
-            rows.append(json.dumps({as_shown(item.line): said}, ensure_ascii=False))
+            rows.append(json.dumps({as_shown(item.line): said[:_MOST_NOTES]}, ensure_ascii=False))
     return rows
 
 
@@ -114,8 +117,10 @@ def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
                 continue
             source = item.get("source") if isinstance(item, dict) else None
             if pointing and isinstance(item, dict) and source != "inferred":
+                region = pointing.page_in(item) if source == "printed" else None
                 with suppress(ValueError):
-                    edit = edit.model_copy(update={"region": pointing.region_in(item)})
+                    region = pointing.region_in(item) or region
+                edit = edit.model_copy(update={"region": region})
             quotes += [edit.key] if source == "printed" else []
             edits.append(edit)
     if any(edit.key[0] == NOTES and edit.op != "prune" for edit in edits):

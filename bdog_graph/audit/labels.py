@@ -14,14 +14,18 @@ from bdog_graph.errors import BdogError
 from bdog_graph.question.answers import named_choice
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import Fields
+from bdog_graph.result import Result
+from bdog_graph.runs.debates import Debates
 from bdog_graph.tables.cells import answer_in, filled, image_cells, names_images
 from bdog_graph.tables.reading import HeaderRule, column_name, read_table
+from bdog_graph.tools.printed import Print
+from bdog_graph.tools.registry import READ
 
 _FILES = HeaderRule("'file' or 'image'", lambda names: any(map(names_images, names)))
 
 
-def read_labels(
-    path: Path, rows: Sequence[AuditedRow], unanswered: Sequence[str]
+async def read_labels(
+    path: Path, rows: Sequence[AuditedRow], unanswered: Sequence[str], debates: Debates
 ) -> tuple[dict[str, Fields], int]:
     """The labels by debate, and how many of the table's rows name no answered file.
 
@@ -52,7 +56,13 @@ def read_labels(
                     letter := named_choice(filled(cell), field.choices)
                 ):
                     cell = field.choices[ord(letter) - ord("A")]
-                label = labels[row.debate_id][name] = answer_in(cell, field)
+                label = answer_in(cell, field)
+                if field.type in ("number", "date") and (label.doubt or row.locale):
+                    # It may be typed as it is printed, and then the rest of the print can decide.
+                    label = answer_in(cell, field, _print_of(await debates.get(row.debate_id)))
+                if isinstance(cell, str) and _has_lost_digits(cell):
+                    label = label.at_most(0, "A spreadsheet has cut it short. Type all its digits.")
+                labels[row.debate_id][name] = label
                 if label.doubt:
                     raise BdogError(f"{record.place}: {name} is '{label.text}'. {label.doubt}")
                 if _is_turned(label.text or "", field):
@@ -68,6 +78,17 @@ def read_labels(
     if not any(labels.values()):
         raise BdogError(f"{path} has no label. Name its columns: {', '.join(rows[0].form)}.")
     return labels, strays
+
+
+def _print_of(result: Result) -> Print:
+    findings = [each for look in result.looks if look.tool == READ for each in look.findings]
+    return Print(findings, result.settings.locale)
+
+
+def _has_lost_digits(cell: str) -> bool:
+    """Excel saves 123456789012 in a CSV file as 1.23457E+11."""
+    parts = re.fullmatch(r"-?\d[.,](\d+)E\+(\d+)", cell.strip())
+    return parts is not None and 4 <= len(parts[1].rstrip("0")) <= len(parts[1]) < int(parts[2])
 
 
 def _is_turned(text: str, field: Field) -> bool:

@@ -24,6 +24,7 @@ class AuditedRow:
     is_decided: bool
     awaits_review: bool  # for some other reason than the audit
     threshold: float
+    locale: str | None
 
     @property
     def turn(self) -> bytes:
@@ -72,4 +73,5 @@ def row_of(file: str, result: Result) -> AuditedRow | None:
         is_decided=is_decided,
         awaits_review=bool(request) and not awaits_audit,
         threshold=result.settings.threshold,
+        locale=result.settings.locale,
     )

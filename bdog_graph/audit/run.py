@@ -37,10 +37,10 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
         new = [row for row in pool[: sample or 0] if not row.is_drawn]
         for row in new:
             await debates.set_audited(row.debate_id, is_audited=True)
+        labels, strays = await read_labels(gold, rows, left_out, debates) if gold else ({}, 0)
     names, counts = list(rows[0].form), {"rows": len(rows), "left_out": len(left_out)}
     threshold = max(row.threshold for row in rows)
     if gold:
-        labels, strays = read_labels(gold, rows, left_out)
         entries = {n: [_by_label(r, n, labels.get(r.debate_id, {})) for r in rows] for n in names}
         fields = {name: estimate(entries[name], threshold) for name in names}
         return Audit(fields=fields, unused=strays, **counts)

@@ -104,11 +104,11 @@ class Draft:
             self.overruled[item.line] = Overruled(fact=item.line, evidence=list(item.evidence))
 
     def support(self, key: Key, evidence: Iterable[Evidence]) -> None:
-        """Attach evidence, each text once."""
+        """Attach evidence, each text once. A check's finding counts once for each place."""
         item = self[key]
-        by_text = {key_of(note.text): note for note in item.evidence}
-        for note in evidence:
-            by_text.setdefault(key_of(note.text), note)
+        by_text: dict[object, Evidence] = {}
+        for note in (*item.evidence, *evidence):
+            by_text.setdefault((key_of(note.text), note.is_finding and note.region), note)
         self.put(replace(item, evidence=tuple(by_text.values())))
 
     def mark(self, key: Key, check: Check, findings: Iterable[Evidence] = ()) -> None:

@@ -42,6 +42,10 @@ class Region(BaseModel):
         return self.box[3] - self.box[1]
 
     @property
+    def is_whole(self) -> bool:
+        return tuple(self.box) == WHOLE
+
+    @property
     def centre(self) -> tuple[float, float]:
         return (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
 
@@ -50,6 +54,13 @@ class Region(BaseModel):
         return Region.clipped(
             self.image, (left - across, top - down, right + across, bottom + down)
         )
+
+    def turned(self, degrees: int) -> Region:
+        """Where it lies once the picture is turned clockwise by that multiple of 90."""
+        left, top, right, bottom = self.box
+        for _ in range(degrees // 90 % 4):
+            left, top, right, bottom = 1 - bottom, left, 1 - top, right
+        return Region.clipped(self.image, (left, top, right, bottom))
 
     def holds(self, other: Region) -> bool:
         """Whether the centre of `other` lies inside."""
@@ -75,5 +86,5 @@ def around(regions: Sequence[Region]) -> Region:
 def place_of(region: Region, names: Sequence[str] = ()) -> str:
     """In words. `names` are those of the question's pictures, if it has several."""
     x, y = region.centre
-    place = f"{x:.0%} across, {y:.0%} down" if tuple(region.box) != WHOLE else "all"
+    place = "all" if region.is_whole else f"{x:.0%} across, {y:.0%} down"
     return f"{place} of {names[region.image]}" if region.image < len(names) else place

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from bdog_graph.cli import asking, batching, evaluating, serving, stored
+from bdog_graph.cli import asking, batching, checking, evaluating, serving, stored
 from bdog_graph.cli.output import exit_code, prepare_output, report
 from bdog_graph.errors import BdogError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(asking.ask)
+app.command()(checking.check)
 app.command()(asking.resume)
 app.command()(asking.correct)
 app.command("list")(stored.list_debates)

@@ -60,7 +60,7 @@ async def _take_turn(step: Step, role: Role, graph: Blueprint) -> Update:
         max_entities=step.settings.max_entities,
         locked=state.locked,
     )
-    edited = with_checks(state, edited, [*proposal.quotes, *(edit.key for edit in objections)])
+    edited = with_checks(state, edited, proposal.quotes)
     turn = Turn(
         role=role,
         author=author,

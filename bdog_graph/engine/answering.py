@@ -22,7 +22,8 @@ def answer_schema(question: Question, **before: Schema) -> Schema:
     return record(**before, answer=answer)
 
 
-def read_verdict(reply: Reply, question: Question) -> Verdict:
+def read_verdict(reply: Reply, step: Step) -> Verdict:
+    question = step.question
     try:
         data = reply.json("answer")
     except UnreadableError:
@@ -31,7 +32,7 @@ def read_verdict(reply: Reply, question: Question) -> Verdict:
         data = {"answer": reply.text, "reasoning": reply.text}  # a server that ignores schemas
     said, reasoning = data["answer"], str(data.get("reasoning") or "")
     if question.form:
-        return Verdict.of_form(read_all_fields(question, said), reasoning=reasoning)
+        return Verdict.of_form(read_all_fields(step.state, question, said), reasoning=reasoning)
     said = json.dumps(said) if isinstance(said, bool | int | float) else said
     if not isinstance(said, str):
         raise UnreadableError("its answer was not text")
@@ -63,10 +64,13 @@ async def ask_for_verdict(
             lambda part: ask_for_verdict(part, name, role, prompt, reasons=reasons, sample=sample)
         )
         return Verdict.of_form(
-            {n: FieldAnswer.of(form[n], v.answer_text, v.confidence) for n, v in said.items()},
+            {
+                n: FieldAnswer.of(form[n], v.answer_text, v.confidence, step.state.printed)
+                for n, v in said.items()
+            },
             reasoning=" ".join(filter(None, (each.reasoning for each in said.values()))),
         )
     schema = answer_schema(step.question, **({"reasoning": TEXT} if reasons else {}))
     return await step.ask(
-        name, role, prompt, schema, lambda reply: read_verdict(reply, step.question), sample=sample
+        name, role, prompt, schema, lambda reply: read_verdict(reply, step), sample=sample
     )

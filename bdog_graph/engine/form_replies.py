@@ -6,10 +6,11 @@ import json
 import re
 
 from bdog_graph.blueprint.keys import one_line
+from bdog_graph.engine.state import State
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.schema import Schema, record
-from bdog_graph.question.field import Field
+from bdog_graph.question.field import Field, unmistakable
 from bdog_graph.question.field_answer import FieldAnswer, Fields
 from bdog_graph.question.question import Question
 
@@ -35,21 +36,21 @@ def by_field(question: Question, given: object) -> dict[str, object]:
     return {name: given[key] for name, key in keys if isinstance(given, dict) and key in given}
 
 
-def read_fields(question: Question, given: object) -> Fields:
+def read_fields(state: State, question: Question, given: object) -> Fields:
     """Those that the reply answers at all. A debater need not answer every one."""
     fields = {}
     for name, said in by_field(question, given).items():
         field = question.fields[name]
-        text = json.dumps(said) if isinstance(said, bool | int | float) else said
+        text = unmistakable(json.dumps(said)) if isinstance(said, bool | int | float) else said
         if said is None:
             fields[name] = FieldAnswer.of(field, None)
         elif isinstance(text, str) and (text := one_line(text)[:MAX_TEXT_LENGTH]):
-            fields[name] = FieldAnswer.of(field, text)
+            fields[name] = FieldAnswer.of(field, text, document=state.printed)
     return fields
 
 
-def read_all_fields(question: Question, given: object) -> Fields:
-    fields = read_fields(question, given)
+def read_all_fields(state: State, question: Question, given: object) -> Fields:
+    fields = read_fields(state, question, given)
     for name, (key, field) in zip(question.fields, wire_names(question).items(), strict=True):
         if name not in fields:
             raise UnreadableError(f"its answer had nothing for {key}")

@@ -45,8 +45,9 @@ async def taken_in(
 async def all_have_own_text(
     hashes: list[str], new_pictures: list[Picture], owner: str, store: BaseStore | None
 ) -> bool:
-    known = {each.hash for each in new_pictures if each.own_text}
-    return all([each in known or await load_own_text(store, owner, each) for each in hashes])
+    known = {each.hash: each.pdf_text for each in new_pictures}
+    texts = [known.get(each) or await load_own_text(store, owner, each) for each in hashes]
+    return all(text and text["lines"] for text in texts)
 
 
 class Conversation(NamedTuple):

@@ -9,18 +9,20 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from langgraph.store.base import BaseStore
 
 from bdog_graph.engine.owners import label_of
 from bdog_graph.errors import BdogError
-from bdog_graph.question.images import HASH_PREFIX, Picture, PrintedLine
+from bdog_graph.question.images import HASH_PREFIX, Picture
+from bdog_graph.question.own_text import OwnText
 
 IMAGES = ("bdog", "images")
 DERIVED = ("bdog", "derived")
-_ORIGINAL, _OWN_TEXT = "original", "own text"
+# Format 2 kept a PDF's text unverified, as "own text". Such a page is now read from its picture.
+_ORIGINAL, _OWN_TEXT = "original", "visible text"
 _being_made: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
 
 
@@ -42,14 +44,14 @@ async def save_pictures(store: BaseStore, owner: str, pictures: Iterable[Picture
         if picture.original:
             place = derived_namespace(owner, picture.hash), _ORIGINAL
             await asyncio.to_thread(store.put, *place, {"base64": picture.original}, index=False)
-        if picture.own_text:
+        if picture.pdf_text:
             place = derived_namespace(owner, picture.hash), _OWN_TEXT
-            await asyncio.to_thread(store.put, *place, {"lines": picture.own_text}, index=False)
+            await asyncio.to_thread(store.put, *place, dict(picture.pdf_text), index=False)
 
 
-async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) -> list[PrintedLine]:
+async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) -> OwnText | None:
     item = await _get(store, derived_namespace(owner, image_hash), _OWN_TEXT)
-    return item["lines"] if item else []
+    return cast("OwnText | None", item)
 
 
 async def load_pictures(

@@ -9,16 +9,15 @@ from itertools import zip_longest
 from typing import Any
 
 from langgraph.store.base import BaseStore
-from PIL import Image
 
-from bdog_graph.blueprint.regions import WHOLE, Region
+from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.pictures import derived, load_own_text, load_pictures
 from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
 from bdog_graph.models.profiles import TILE, Profile
 from bdog_graph.question.decoder import on_the_decoder
-from bdog_graph.question.images import Picture, PrintedLine, as_jpeg, opened, resized
+from bdog_graph.question.images import Picture, as_jpeg, resized
 from bdog_graph.tools.zoom import close_up
 
 _QUALITIES = (80, 55)  # of JPEG. Below the last, print begins to suffer
@@ -43,21 +42,20 @@ class Sight:
             self._shown[profile, edge] = [await fitted(each, profile, edge) for each in pictures]
         return self._shown[profile, edge]
 
-    async def original(self, number: int) -> Image.Image:
+    async def for_tools(self, number: int) -> Picture:
+        """With its original, and a PDF's own text."""
         (picture,) = await self._load([self._hash(number)], with_originals=True)
-        return await on_the_decoder(opened, picture)
-
-    async def own_text(self, number: int) -> Sequence[PrintedLine]:
-        if inline := self._state.inline_images:
-            return inline[self._hash(number)].own_text
-        return await load_own_text(self._store, self._state.owner, self._hash(number))
+        if self._state.inline_images:
+            return picture
+        own_text = await load_own_text(self._store, self._state.owner, picture.hash)
+        return replace(picture, pdf_text=own_text)
 
     async def once(self, number: int, name: str, make: Callable[[], Awaitable[Json]]) -> Json:
         """What `make` derives from a picture. It is kept for every debate about that picture."""
         return await derived(self._store, self._state.owner, self._hash(number), name, make)
 
     async def close_up(self, region: Region) -> Picture:
-        if tuple(region.box) == WHOLE:
+        if region.is_whole:
             (whole,) = await self._load([self._hash(region.image)])
             return whole
 

@@ -28,6 +28,7 @@ from bdog_graph.result import Call, FirstAnswer, Glance, Result, Review, Round, 
 from bdog_graph.settings import Settings
 from bdog_graph.tools.findings import Finding, Look
 from bdog_graph.tools.printed import Print
+from bdog_graph.tools.registry import READ
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -160,11 +161,16 @@ class State(Stored):
         findings: defaultdict[str, list[Finding]] = defaultdict(list)
         for look in self.looks:
             findings[look.tool] += look.findings
-        return {tool: Print(some) for tool, some in findings.items() if some}
+        return {tool: Print(some, self.settings.locale) for tool, some in findings.items() if some}
+
+    @cached_property
+    def printed(self) -> Print:
+        """What the tool `read` found. It is empty if that did not run."""
+        return self.found.get(READ) or Print((), self.settings.locale)
 
     def for_question(self, question: Question) -> "State":
         other = copy.copy(self)
-        other.found = self.found  # so that it is worked out only once
+        other.found, other.printed = self.found, self.printed  # so they are worked out only once
         other.header = self.header.model_copy(update={"question": question})
         return other
 

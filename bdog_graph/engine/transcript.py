@@ -36,7 +36,7 @@ def transcript(state: State, profile: Profile) -> Json:
                     "is_cut": len(rows) < len(found.rows),
                 }
             )
-    mentioned = mentions(asked, state.found[READ]) if READ in state.found else []
+    mentioned = mentions(asked, state.printed)
     return {
         "findings": parts,
         "mentions": [f"{each.label.text}: {_joined(each.in_line)}" for each in mentioned],

@@ -6,7 +6,7 @@ naming the format that the debate began in. So an upgrade must leave newer value
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -25,9 +25,8 @@ def upgraded(values: Values) -> Values:
             f"Debate {header['id']} is in format {header['format']}, from bdog-graph "
             f"{header['version']}. This version reads up to format {FORMAT}: upgrade it."
         )
-    for version in range(header["format"], FORMAT):
-        values = _UPGRADES[version](values)
-    return values
+    # Format 3 only adds keys, and each has a default.
+    return _from_1(values) if header["format"] == 1 else values
 
 
 def _from_1(values: Values) -> Values:
@@ -43,6 +42,3 @@ def _from_1(values: Values) -> Values:
         asked = f"{header['id']} {header['created']} {len(values['reviews'])} {request['point']}"
         changes["pending_review"] = request | {"id": sha256(asked.encode()).hexdigest()[:12]}
     return {**values, **changes}
-
-
-_UPGRADES: dict[int, Callable[[Values], Values]] = {1: _from_1}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from rapidfuzz import fuzz
 
 from bdog_graph.blueprint.draft import Draft, Item
@@ -9,16 +11,18 @@ from bdog_graph.blueprint.graph import Blueprint, graph_of
 from bdog_graph.blueprint.grounds import ground_of
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.parts import Check
-from bdog_graph.blueprint.regions import Region
+from bdog_graph.blueprint.regions import WHOLE, Region
 from bdog_graph.engine.state import State, Update, required
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.evidence.checks import finding
 from bdog_graph.evidence.looking import cut_close_ups
-from bdog_graph.limits import MAX_CLOSE_UPS
+from bdog_graph.limits import MAX_CLOSE_UPS, MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply
 from bdog_graph.models.schema import TEXT, record
-from bdog_graph.question.values import gist_of, meaning_of
-from bdog_graph.tools.findings import Look
+from bdog_graph.question.conventions import Conventions
+from bdog_graph.question.values import amount_that_is, days_in, gist_of, meaning_of
+from bdog_graph.tools.findings import Finding, Look
+from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import ZOOM
 
 _LONGEST = 3  # words. Longer values can differ in every word and still mean the same
@@ -31,7 +35,7 @@ def facts_due(state: State) -> list[tuple[Item, Region]]:
         return []
     failed, due = {look.region for look in state.looks if look.tool == ZOOM and look.error}, []
     for item in Draft(_latest_graph(state)).items():
-        places = [note.region for note in item.evidence if note.region]
+        places = [n.region for n in item.evidence if n.region and not n.region.is_whole]
         words = gist_of(item.value)
         if (
             places
@@ -63,7 +67,11 @@ async def blind_look(step: Step) -> Update:
         said = (
             f"a close-up, not told this fact, gave '{seen}'" if seen else "a close-up did not tell"
         )
-        draft.mark(item.key, _compared(item.value, seen), [finding(state, ZOOM, said, region)])
+        draft.mark(
+            item.key,
+            _compared(item.value, seen, state.printed.conventions),
+            [finding(state, ZOOM, said, region)],
+        )
         step.emit("check", round=step.round, ground=ground_of(draft, item.key))
     return {"negative": graph_of(draft)} if state.negative else {"affirmative": graph_of(draft)}
 
@@ -93,10 +101,23 @@ async def _ask(step: Step, due: list[tuple[Item, Region]]) -> list[str]:
     return await step.ask(name, "moderator", prompt, record(**dict.fromkeys(fields, TEXT)), read)
 
 
-def _compared(value: str, seen: str) -> Check:
+def _compared(value: str, seen: str, conventions: Conventions) -> Check:
     claimed, found = gist_of(value), gist_of(seen)
     if not found or found == {"unclear"}:
         return "unchecked"
+    if (said := amount_that_is(value)) and (read := amount_that_is(seen)):
+        ours, theirs = set(said.meanings(conventions)), set(read.meanings(conventions))
+        if ours == theirs:
+            return "confirmed"
+        # The look is not told how the value was written, so the same digits may be the same value.
+        is_alike = re.sub(r"\D", "", value).strip("0") == re.sub(r"\D", "", seen).strip("0")
+        return "unchecked" if is_alike or ours & theirs else "contradicted"
+    if re.search(r"\d", value):
+        line = Finding(text=seen[:MAX_TEXT_LENGTH], region=Region(box=list(WHOLE)))
+        if Print([line], conventions.locale).where(value):
+            return "confirmed"
+        if claimed <= found or set(days_in(value)) & set(days_in(seen)):
+            return "unchecked"  # it is only a part of a number or a code
     denies = (claimed ^ found) & {"no", "not", "without"}
     if meaning_of(value) == meaning_of(seen) or (claimed <= found and not denies):
         return "confirmed"

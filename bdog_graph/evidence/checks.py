@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,49 +13,85 @@ from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.state import State
-from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.evidence.contradiction import look_alike, says_otherwise
+from bdog_graph.limits import MAX_PLACES, MAX_TEXT_LENGTH
+from bdog_graph.question.field import Field
 from bdog_graph.question.values import letters_and_digits
-from bdog_graph.tools.mentions import mentions
-from bdog_graph.tools.printed import Print, Span, differs_by_a_slip
+from bdog_graph.tools.labelled import belonging_to, lies_in, places_of_label
 from bdog_graph.tools.registry import READ, ZOOM
+from bdog_graph.tools.spans import Span
 
-_MOST_PLACES = 3
 _SHORTEST_TELLING = 3  # letters and digits
-_SLACK = 0.03  # of the picture, around a model's box
+_SLACK = 0.05  # of the picture: how far a model's box is often off
 
 
 @dataclass(frozen=True)
 class Checked:
     check: Check = "unchecked"
     findings: list[Evidence] = field(default_factory=list)
-    instead: str | None = None  # what is printed, if the text seems a misreading of it
+    alike: Span | None = None  # print that resembles a text that was found nowhere
 
 
-def check_text(state: State, text: str, *, is_quote: bool, at: Region | None = None) -> Checked:
+def check_text(
+    state: State,
+    text: str,
+    *,
+    is_quote: bool,
+    at: Region | None = None,
+    as_field: Field | None = None,
+) -> Checked:
     """Print bears only on a text that is given as a quote: "red" on a sign confirms no colour.
 
-    What a user's own tool has found bears on any text.
+    What a user's own tool has found bears on any text. `at` may be a whole page.
     """
+    box = at if at and not at.is_whole else None
     for tool, found in state.found.items():
-        if (tool != READ or is_quote) and (spans := found.where(text)):
-            if at and _is_found_by_chance(text, spans, at):
+        if (tool != READ or is_quote) and (spans := found.where(text, as_field)):
+            if box and _is_found_by_chance(text, spans, box):
                 return Checked()  # a close-up of the place itself decides
-            best = _best_places(spans, found, state.question.text, at)
-            return Checked("confirmed", [n for span in best for n in _notes(state, tool, span)])
-    readings = [look for look in state.looks if look.tool == READ]
-    if not (is_quote and readings) or any(look.error for look in readings):
+            return Checked("confirmed", _notes(state, tool, _places_meant(spans, at)))
+    if not (is_quote and was_read(state)):
         return Checked()
-    found = state.found.get(READ, Print([]))
-    there = tuple(line for line in found.lines if at and at.touches(line.region))
-    is_unread = at and not any(_lie_together(at, line.region) for line in there)
-    if at and (is_unread or _runs_upwards(text, at)) and ZOOM in state.settings.tools:
-        return Checked()  # the reader misses small print and garbles turned print
-    if alike := found.nearest(text):
-        if at and differs_by_a_slip(text, alike.text):
-            return Checked("unchecked", _notes(state, READ, alike))
-        return Checked("contradicted", _notes(state, READ, alike), alike.text)
-    notes = _notes(state, READ, Span("", there[:_MOST_PLACES]))
-    return Checked("contradicted", [finding(state, READ, "did not find this in the print"), *notes])
+    printed = state.printed
+    if box:
+        near = [e for e in printed.lines if box.widened(_SLACK, _SLACK).touches(e.region)]
+        there = [Span(e.text, (e,), 0, len(e.text)) for e in near if _is_pointed_at(e.region, box)]
+        if says_otherwise(text, as_field, there, near, printed):
+            return Checked("contradicted", _notes(state, READ, there))
+        if ZOOM in state.settings.tools:
+            return Checked()  # the reader misses small print, so a close-up decides
+    alike = look_alike(text, printed)
+    hint = f", but found '{alike.text}' somewhere" if alike else ""
+    return Checked("unchecked", [finding(state, READ, f"did not find this{hint}")], alike)
+
+
+def check_by_label(state: State, text: str, label: str, as_field: Field) -> Checked:
+    """The label says where the text should be. Anywhere else, it does not count."""
+    if not was_read(state):
+        return Checked()
+    printed = state.printed
+    labels, is_a_value = places_of_label(label, printed), bool(printed.value_in(text, as_field))
+    theirs = [belonging_to(each, printed, is_a_value=is_a_value) for each in labels[:MAX_PLACES]]
+    stretches = [each for some in theirs for each in some]
+    spans = printed.where(text, as_field)
+    if beside := [span for span in spans if any(lies_in(span, each) for each in stretches)]:
+        return Checked("confirmed", _notes(state, READ, beside))
+    # A value that is printed elsewhere may belong to the label in a way that was not foreseen.
+    is_plain = all(len(some) == 1 for some in theirs) or not spans
+    near = [] if spans else printed.lines
+    if (
+        labels
+        and is_plain
+        and all(says_otherwise(text, as_field, e, near, printed) for e in theirs)
+    ):
+        return Checked("contradicted", _notes(state, READ, stretches))
+    missed = f"this by '{label}'" if labels else f"the label '{label}'"
+    return Checked("unchecked", [finding(state, READ, f"did not find {missed}")])
+
+
+def was_read(state: State) -> bool:
+    readings = [look for look in state.looks if look.tool == READ]
+    return bool(readings) and not any(look.error for look in readings)
 
 
 def with_checks(state: State, edited: Edited, quotes: Collection[Key]) -> Edited:
@@ -67,17 +104,15 @@ def with_checks(state: State, edited: Edited, quotes: Collection[Key]) -> Edited
             edits.append(edit)
             continue
         if len(edit.key) < 3:
-            text, is_quote = text_of(draft[edit.key]), edit.key in quotes
-            result = check_text(state, text, is_quote=is_quote, at=edit.region)
+            item = draft[edit.key]
+            # A debater who restates a fact without its place still means the place given before.
+            places = [note.region for note in item.evidence if note.region and not note.is_finding]
+            at = edit.region or next(reversed(places), None)
+            result = check_text(state, _text_of(item), is_quote=edit.key in quotes, at=at)
             if result.findings:
                 draft.mark(edit.key, result.check, result.findings)
         edits.append(edit.model_copy(update={"check": draft[edit.key].check}))
     return replace(edited, graph=graph_of(draft), edits=edits)
-
-
-def text_of(item: Item) -> str:
-    """What there is to look for: an attribute's value, or an entity's name."""
-    return item.value or item.parts[0]
 
 
 def finding(state: State, tool: str, text: str, region: Region | None = None) -> Evidence:
@@ -90,35 +125,35 @@ def finding(state: State, tool: str, text: str, region: Region | None = None) ->
     )
 
 
+def _text_of(item: Item) -> str:
+    """What there is to look for: an attribute's value, or an entity's name."""
+    return item.value or item.parts[0]
+
+
 def _is_found_by_chance(text: str, spans: Sequence[Span], at: Region) -> bool:
     """A model's box can be far off, but a letter or a small number is printed in many places."""
-    near = at.widened(_SLACK, _SLACK)
-    is_there = any(near.touches(region) for span in spans for region in span.regions)
-    return not is_there and len(letters_and_digits(text)) < _SHORTEST_TELLING
+    return len(letters_and_digits(text)) < _SHORTEST_TELLING and not _near(spans, at)
 
 
-def _lie_together(one: Region, other: Region) -> bool:
-    return one.holds(other) or other.holds(one)
+def _near(spans: Sequence[Span], at: Region) -> list[Span]:
+    return [span for span in spans if any(map(at.widened(_SLACK, _SLACK).touches, span.regions))]
 
 
-def _runs_upwards(text: str, at: Region) -> bool:
-    return len(text) >= _SHORTEST_TELLING and at.height > 3 * at.width
+def _is_pointed_at(line: Region, box: Region) -> bool:
+    """A box that only grazes a line, or is far larger, does not single it out."""
+    return (line.holds(box) or box.holds(line)) and box.height < 3 * line.height
 
 
-def _notes(state: State, tool: str, span: Span) -> list[Evidence]:
-    return [finding(state, tool, f"found '{line.text}'", line.region) for line in span.lines]
+def _notes(state: State, tool: str, spans: Sequence[Span]) -> list[Evidence]:
+    lines = list(dict.fromkeys(line for span in spans for line in span.lines))[:MAX_PLACES]
+    return [finding(state, tool, f"found '{line.text}'", line.region) for line in lines]
 
 
-def _best_places(
-    spans: Sequence[Span], found: Print, question: str, at: Region | None
-) -> list[Span]:
-    """Where the model pointed, or else in line with what the question mentions, or else any."""
-    pointed = at and at.widened(_SLACK, _SLACK)
-    beside = {line for each in mentions(question, found) for line in (each.label, *each.in_line)}
-    choices = (
-        [span for span in spans if at and any(map(at.holds, span.regions))],
-        [span for span in spans if pointed and any(map(pointed.touches, span.regions))],
-        [span for span in spans if beside.intersection(span.lines)],
-        list(spans),
-    )
-    return next(filter(None, choices))[:_MOST_PLACES]
+def _places_meant(spans: Sequence[Span], at: Region | None) -> list[Span]:
+    """Those in the model's box, or else the nearest, or else those on its page, or else all."""
+    if at is None:
+        return list(spans)
+    inside = [span for span in spans if any(map(at.holds, span.regions))]
+    near = sorted(_near(spans, at), key=lambda e: math.dist(e.regions[0].centre, at.centre))
+    on_the_page = [span for span in spans if span.regions[0].image == at.image]
+    return inside or near or on_the_page or list(spans)

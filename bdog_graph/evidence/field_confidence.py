@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bdog_graph.blueprint.grounds import Ground
-from bdog_graph.engine.state import State, required
-from bdog_graph.evidence.printed_answer import check_answer, printed_grounds
+from bdog_graph.blueprint.parts import Check
+from bdog_graph.engine.state import State
+from bdog_graph.evidence.checks import Checked, finding
+from bdog_graph.evidence.printed_answer import check_answer, ground_from
 from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import IN_DOUBT, FieldAnswer
-from bdog_graph.question.values import meaning_of, value_within
-from bdog_graph.tools.printed import Span
+from bdog_graph.question.field_answer import IN_DOUBT, FieldAnswer, states
+from bdog_graph.question.values import meaning_of
 from bdog_graph.tools.registry import READ
 
 FORM = "form"  # the entity whose attributes are the fields, where code writes the facts
@@ -23,9 +24,14 @@ AGREED_ABSENT = 0.9
 
 
 def rated(
-    state: State, name: str, answer: FieldAnswer, others: Sequence[FieldAnswer | None] = ()
+    state: State,
+    name: str,
+    answer: FieldAnswer,
+    others: Sequence[FieldAnswer | None] = (),
+    checked: Checked | None = None,
 ) -> FieldAnswer:
-    """`others` are the debaters' answers to that field.
+    """`others` are the debaters' answers to that field. `checked` is the answer's own check,
+    if the caller has made one.
 
     A confidence that the answer has already is only ever lowered.
     """
@@ -40,52 +46,60 @@ def rated(
         if others or was_weighed:
             return answer.at_most(AGREED_ABSENT)
         return answer.at_most(UNCHECKED, "Nobody looked a second time.")
-    stating, backing = _split(answer.grounds, answer.text)
-    if not any(each.check != "unchecked" for each in stating):
-        stating = _printed(state, name, answer.text) or stating
-    answer = answer.model_copy(update={"grounds": [*stating, *backing]})
-    if any(each.check == "contradicted" for each in answer.grounds):
-        return answer.at_most(IN_DOUBT, "A check contradicts it.")
+    text = answer.text
+    stating = [_as_this_field(state, e, field, text) for e in answer.grounds if states(e, text)]
+    backing = [each for each in answer.grounds if not states(each, text)]
+    if checked is None and all(each.check == "unchecked" for each in stating):
+        checked = _in_the_print(state, field, text)
+        checked = checked if checked.check == "confirmed" or not stating else None
+    if checked and checked.findings:
+        stating = [ground_from(checked, (FORM, name), text)]
     # Yes or no is seldom printed, so a confirmed fact may back a choice. Any other value must be
     # confirmed itself: neither its label nor the terms of its sum vouch for it.
     facts = [each for each in backing if " = " in each.fact and state.question.choices]
-    if any(each.check == "confirmed" for each in (*stating, *facts)):
-        hidden = _doubt_in_the_print(state, field, answer)
-        return answer.at_most(IN_DOUBT if hidden else CHECKED, hidden)
-    if any(each.regions for each in answer.grounds):
+    check = _check_of([*stating, *facts])
+    answer = answer.model_copy(update={"grounds": [*stating, *backing], "check": check})
+    if any(each.check == "contradicted" for each in answer.grounds):
+        return answer.at_most(IN_DOUBT, "A check contradicts it.")
+    if check == "confirmed":
+        return answer.at_most(CHECKED)
+    if any(not region.is_whole for each in answer.grounds for region in each.regions):
         return answer.at_most(UNCHECKED, "No check has confirmed it.")
-    return answer.at_most(IN_DOUBT, "It has no ground on the picture.")
+    return answer.at_most(IN_DOUBT, _why_it_has_no_place(checked))
 
 
-def _doubt_in_the_print(state: State, field: Field, answer: FieldAnswer) -> str | None:
-    """A check accepts any way of writing a value, so a model that rewrites one can hide a doubt."""
-    text = required(answer.text)
-    spans = state.found[READ].where(value_within(text)) if READ in state.found else []
-
-    def doubt_in(span: Span) -> str | None:
-        other = f"It is printed as '{span.text}'."
-        if field.type == "date":
-            printed = field.typed(span.text)
-            return printed.doubt or (other if printed.value != answer.value else None)
-        if field.type == "number" and f"({span.text})" in span.lines[0].text:
-            is_a_debit = text.startswith(("(", "-"))
-            return None if is_a_debit else "It is printed in brackets, which can mean minus."
-        return other if text.isdigit() and field.type == "text" and span.text != text else None
-
-    doubts = [doubt_in(span) for span in spans]
-    return doubts[0] if doubts and all(doubts) else None
+def _check_of(grounds: Sequence[Ground]) -> Check:
+    checks = {each.check for each in grounds}
+    if "contradicted" in checks:
+        return "contradicted"
+    return "confirmed" if "confirmed" in checks else "unchecked"
 
 
-def _printed(state: State, name: str, text: str) -> list[Ground]:
+def _as_this_field(state: State, ground: Ground, field: Field, text: str) -> Ground:
+    """A fact is checked with no field in mind. The field's type may ask more of the print.
+
+    The code 7 is not 007, and with `day_first` the print 05/03/2018 is not 3 May.
+    """
+    was_read = any(note.is_finding and note.author == READ for note in ground.evidence)
+    if ground.check != "confirmed" or not was_read or field.options:
+        return ground
+    if check_answer(state, text, field).check == "confirmed" or state.printed.where(text, field):
+        return ground
+    note = finding(state, READ, f"found this only in a form that is another {field.type}")
+    return ground.model_copy(update={"check": "unchecked", "evidence": [*ground.evidence, note]})
+
+
+def _in_the_print(state: State, field: Field, text: str) -> Checked:
     """A choice counts only if it is printed and no other is, since a list prints them all."""
-    choices = state.question.choices
+    if not field.options:
+        return check_answer(state, text, field)
     free = state.for_question(state.question.model_copy(update={"choices": []}))
-    found = [each for each in choices if check_answer(free, each).check == "confirmed"]
-    is_telling = not choices or list(map(meaning_of, found)) == [meaning_of(text)]
-    return printed_grounds(free, text, (FORM, name)) if is_telling else []
+    found = [each for each in field.options if check_answer(free, each).check == "confirmed"]
+    is_telling = list(map(meaning_of, found)) == [meaning_of(text)]
+    return check_answer(free, text) if is_telling else Checked()
 
 
-def _split(grounds: Sequence[Ground], text: str) -> tuple[list[Ground], list[Ground]]:
-    """Those whose value is the answer, and the others."""
-    stating = [g for g in grounds if meaning_of(g.fact.partition(" = ")[2]) == meaning_of(text)]
-    return stating, [each for each in grounds if each not in stating]
+def _why_it_has_no_place(checked: Checked | None) -> str:
+    if checked and checked.findings:
+        return f"The reader {checked.findings[0].text}."
+    return "It has no ground on the picture."

@@ -10,7 +10,6 @@ from itertools import product
 from weakref import WeakValueDictionary
 
 from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
-from PIL import Image
 from pydantic import TypeAdapter
 
 from bdog_graph.blueprint.keys import one_line
@@ -18,8 +17,10 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.state import Json, State, Update, required
 from bdog_graph.engine.step import Step
 from bdog_graph.errors import BdogError
+from bdog_graph.question.images import Picture
 from bdog_graph.tools.findings import Finding, Look
-from bdog_graph.tools.read import has_ocr, read_within
+from bdog_graph.tools.ocr import has_ocr
+from bdog_graph.tools.read import read_within
 from bdog_graph.tools.registry import READ, edition_of, find, finders, short_name
 
 _FINDINGS = TypeAdapter(list[Finding])
@@ -40,29 +41,27 @@ async def use_tool(step: Step) -> Update:
 
     async def run() -> Json:
         async with _picture_for(step, look) as picture:
-            own_text = await step.sight.own_text(image)
-            findings = await asyncio.to_thread(find, tool, picture, own_text)
+            findings = await asyncio.to_thread(find, tool, picture)
         return {"findings": _FINDINGS.dump_python(findings)}
 
     async def use() -> None:
         found = await step.sight.once(image, await asyncio.to_thread(edition_of, tool), run)
         look.findings = [
-            Finding(text=each.text, region=each.region.model_copy(update={"image": image}))
-            for each in _FINDINGS.validate_python(found["findings"])
+            each.at(each.region.box, image) for each in _FINDINGS.validate_python(found["findings"])
         ]
 
     return {"looks": [await _traced(step, look, use)]}
 
 
 @asynccontextmanager
-async def _picture_for(step: Step, look: Look) -> AsyncIterator[Image.Image]:
-    """Opens the look's picture, and records how long the tool then takes.
+async def _picture_for(step: Step, look: Look) -> AsyncIterator[Picture]:
+    """Loads the look's picture, and records how long the tool then takes.
 
     Only a few are open at once. Every page's node starts at the same time, and each would
     otherwise hold its decoded page while it waited.
     """
     async with _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_OPEN_AT_ONCE)):
-        picture, started = await step.sight.original(look.image), time.monotonic()
+        picture, started = await step.sight.for_tools(look.image), time.monotonic()
         yield picture
     look.seconds = round(time.monotonic() - started, 3)
 
@@ -77,7 +76,7 @@ async def zoom(step: Step) -> Update:
 
 
 def _may_hold_unread_print(state: State, region: Region) -> bool:
-    lines = state.found[READ].lines if READ in state.found else []
+    lines = state.printed.lines
     was_tried = any(look.tool == READ and look.region == region for look in state.looks)
     is_small = region.width * region.height < _SMALL_PART
     is_unread = not (was_tried or any(region.touches(line.region) for line in lines))

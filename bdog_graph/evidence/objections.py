@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import Edit, edit_of
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
 from bdog_graph.engine.state import State
-from bdog_graph.evidence.checks import check_text, text_of
 from bdog_graph.limits import MAX_TEXT_LENGTH
-from bdog_graph.tools.registry import READ
 
 BY_A_CHECK = "Raised by a check: "  # starts the reason, so that nobody takes it for a model's
 
@@ -20,8 +17,8 @@ BY_A_CHECK = "Raised by a check: "  # starts the reason, so that nobody takes it
 def objections_to(state: State, graph: Blueprint, edits: Collection[Edit]) -> list[Edit]:
     """For each contradicted attribute that the opponent's own edits leave alone.
 
-    A tool can be wrong too. So it objects to a fact once, and a debater who restates the fact
-    after that is left to the moderator.
+    A tool can be wrong too. So it only prunes, and never writes what it read in the fact's place.
+    It objects once, and a debater who restates the fact after that is left to the moderator.
     """
     draft, objections = Draft(graph), []
     left: set[Key] = {*state.locked, *(edit.key for edit in edits)}
@@ -36,12 +33,5 @@ def objections_to(state: State, graph: Blueprint, edits: Collection[Edit]) -> li
         if item.key not in left and item.key[:1] not in {e.key for e in edits if e.op == "prune"}:
             notes = [note for note in item.evidence if note.is_finding]
             reason = BY_A_CHECK + "; ".join(f"{note.author} {note.text}" for note in notes)
-            reason = reason[:MAX_TEXT_LENGTH]
-            was_read = any(note.author == READ for note in notes)
-            instead = check_text(state, text_of(item), is_quote=was_read).instead
-            objections.append(
-                edit_of("update", replace(item, value=instead), reason)
-                if instead
-                else edit_of("prune", item, reason)
-            )
+            objections.append(edit_of("prune", item, reason[:MAX_TEXT_LENGTH]))
     return objections

@@ -11,8 +11,17 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from PIL import Image
+
+from bdog_graph.question.images import Picture, opened
+
 T = TypeVar("T")
 _DECODER = ThreadPoolExecutor(1, "bdog-decoder")
+
+
+def opened_aside(picture: Picture) -> Image.Image:
+    """For code that runs in a thread of its own already."""
+    return _DECODER.submit(opened, picture).result()
 
 
 async def on_the_decoder(work: Callable[..., T], *arguments: object) -> T:

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
+import json
+import os
 import re
-import threading
+import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import replace
 from typing import Any
 
 from PIL import Image
 
 from bdog_graph.errors import BdogError
-from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_PAGES
+from bdog_graph.limits import MAX_PAGE_SECONDS, MAX_PAGES, MAX_PDF_MEMORY, MAX_PDF_SECONDS
 from bdog_graph.question.images import Picture, picture_of
-from bdog_graph.question.pdf_text import own_text
 
-_DOTS_PER_POINT = 170 / 72  # for pages larger than A4 or Letter, whose print is no larger
-_LONGEST_SIDE = 6000  # pixels
+_REUSE_MEMORY = {"PILLOW_BLOCKS_MAX": "6"}  # every page takes pictures of the same sizes
 _SUBFILE_TYPE, _IS_A_THUMBNAIL = 254, 1  # a TIFF's tag, and a bit of it
-_one_at_a_time = threading.Lock()  # PDFium is not safe in threads
 
 
 def is_pdf(data: bytes) -> bool:
@@ -27,27 +25,53 @@ def is_pdf(data: bytes) -> bool:
 
 
 def pdf_pages(data: bytes, name: str) -> list[Picture]:
-    import pypdfium2
-
+    too_heavy = BdogError(
+        f"Cannot use {name}: the PDF is too heavy to draw. A page may take {MAX_PAGE_SECONDS} "
+        f"seconds and {MAX_PDF_MEMORY / 10**9:g} GB of memory, and a file {MAX_PDF_SECONDS} "
+        "seconds. Save its pages as pictures."
+    )
     try:
-        with _one_at_a_time, closing(pypdfium2.PdfDocument(data)) as document:
-            _require_few_enough(len(document), name)
-            document.init_forms()  # or what was typed into a form's boxes would not be drawn
-            return [_drawn(page, name) for page in document]
-    except pypdfium2.PdfiumError as error:
-        is_locked = error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD
-        cause = (
-            "needs a password. Save a copy without one" if is_locked else "is damaged or cut short"
+        drawn = subprocess.run(
+            # With -P, nothing is imported from the folder that the user happens to be in.
+            [sys.executable, "-P", "-m", "bdog_graph.question.pdf_process", json.dumps(name)],
+            input=data,
+            check=False,
+            capture_output=True,
+            timeout=MAX_PDF_SECONDS,
+            env=os.environ
+            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+            | _REUSE_MEMORY,
         )
-        raise BdogError(f"Cannot use {name}: the PDF {cause}.") from None
+    except subprocess.TimeoutExpired:
+        raise too_heavy from None
+    if drawn.returncode:
+        last_words = drawn.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        if drawn.returncode == 1 and "MemoryError" not in last_words:  # an error in Python
+            raise BdogError(f"Cannot use {name}: the PDF could not be drawn ({last_words}).")
+        raise too_heavy
+    pages = [json.loads(line) for line in drawn.stdout.splitlines()]
+    if pages and "refusal" in pages[-1]:
+        raise BdogError(pages[-1]["refusal"])
+    return [Picture(**page) for page in pages]
+
+
+def is_a_document(image: Image.Image) -> bool:
+    """A TIFF of several pages is one, and so is a fax of one page."""
+    return image.format == "TIFF" and (
+        getattr(image, "is_animated", False) or _true_size(image) != image.size
+    )
 
 
 def tiff_pages(image: Any, name: str) -> list[Picture]:
-    _require_few_enough(sum(1 for _ in _frames(image)), name)
-    return [picture_of(_with_square_pixels(frame), name) for frame in _frames(image)]
+    require_few_enough_pages(sum(1 for _ in _frames(image)), name)
+    pages = []
+    for frame in _frames(image):
+        size = _true_size(frame)
+        pages.append(picture_of(frame if size == frame.size else frame.resize(size), name))
+    return pages
 
 
-def _require_few_enough(pages: int, name: str) -> None:
+def require_few_enough_pages(pages: int, name: str) -> None:
     if pages > MAX_PAGES:
         raise BdogError(
             f"Cannot use {name}: it has {pages:,} pages, and a question takes at most {MAX_PAGES}."
@@ -61,19 +85,11 @@ def _frames(image: Any) -> Iterator[Image.Image]:
             yield image
 
 
-def _with_square_pixels(frame: Image.Image) -> Image.Image:
-    """A fax has half as many dots to the inch down the page as across it."""
+def _true_size(frame: Image.Image) -> tuple[int, int]:
+    """A fax has half as many dots to the inch down the page as across it, or twice as many."""
     across, down = map(float, frame.info.get("dpi", (1, 1)))
     if down and 1.5 < across / down < 2.5:
-        return frame.resize((frame.width, round(frame.height * across / down)))
-    return frame
-
-
-def _drawn(page: Any, name: str) -> Picture:
-    with closing(page):
-        points = max(page.get_size())
-        side = min(max(MAX_IMAGE_EDGE, points * _DOTS_PER_POINT), _LONGEST_SIDE)
-        with closing(page.render(scale=(side - 0.5) / points)) as bitmap:
-            image = bitmap.to_pil().convert("RGB")
-            lines = own_text(page, bitmap.get_posconv(page), image)
-    return replace(picture_of(image, name), own_text=lines)
+        return frame.width, round(frame.height * across / down)
+    if across and 1.5 < down / across < 2.5:
+        return round(frame.width * down / across), frame.height
+    return frame.size

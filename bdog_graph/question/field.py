@@ -3,39 +3,25 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from itertools import takewhile
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
 
 from bdog_graph.limits import MAX_CHOICES, MAX_TEXT_LENGTH
+from bdog_graph.question.amount import Amount
 from bdog_graph.question.answers import choices_reading, plain_words
-from bdog_graph.question.values import DIGITS_OF_WORD, amount_in, days_in, value_within
+from bdog_graph.question.conventions import UNKNOWN, Conventions
+from bdog_graph.question.days import PrintedDate, date_that_is
+from bdog_graph.question.values import DIGITS_OF_WORD, amount_that_is
 
 FieldType = Literal["text", "number", "date", "boolean", "choices"]
 Value = bool | int | float | str | date
 YES, NO = "yes", "no"
 _TRUTHS = {YES: True, "true": True, NO: False, "false": False}
-_POWERS = {
-    "hundred": 2,
-    "thousand": 3,
-    "k": 3,
-    "lakh": 5,
-    "million": 6,
-    "mn": 6,
-    "mln": 6,
-    "mio": 6,
-    "crore": 7,
-    "billion": 9,
-    "bn": 9,
-    "bln": 9,
-    "trillion": 12,
-}
-_MAY_SCALE = {*_POWERS, "m", "b", "cent", "pence", "dozen"}  # "5 m" may be metres or millions
-_NUMBER_AND_UNIT = re.compile(r"(.*\d%?)(?: +|(?=[kK]$))([^\W\d_][^\d]*)")
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT_LENGTH)
 ]
@@ -83,14 +69,18 @@ class Field(BaseModel):
         """What there is to choose from, if anything."""
         return [YES, NO] if self.type == "boolean" else self.choices
 
-    def typed(self, text: str) -> Typed:
+    def typed(self, text: str, conventions: Conventions = UNKNOWN) -> Typed:
         match self.type:
             case "text":
                 return Typed(text)
             case "number":
-                return _number(text)
+                if (amount := number_that_is(text, conventions.locale)) is None:
+                    return Typed(None, "It is not one number.")
+                return one_of(amount.meanings(conventions))
             case "date":
-                return self._day(text)
+                if (day := day_that_is(text, conventions.locale)) is None:
+                    return Typed(None, "It is not a whole date, such as 2018-03-05.")
+                return one_of(day.meanings(conventions, self.day_first))
             case "boolean":
                 truth = _TRUTHS.get(plain_words(text))
                 return Typed(truth, "It is neither yes nor no." if truth is None else None)
@@ -99,31 +89,41 @@ class Field(BaseModel):
                     return Typed(self.choices[found[0]])
                 return Typed(None, f"It is not one of: {', '.join(self.choices)}.")
 
-    def _day(self, text: str) -> Typed:
-        days = days_in(value_within(text))
-        if not days:
-            return Typed(None, "It is not a whole date, such as 2018-03-05.")
-        if len(days) > 1 and self.day_first is None:
-            return Typed(days[0], f"It could be {days[0]} or {days[1]}.")
-        return Typed(days[-1] if self.day_first is False else days[0])
-
 
 def says_not_shown(text: str) -> bool:
     return plain_words(text.replace("_", " ")) == "not shown"
 
 
-def _number(text: str) -> Typed:
-    bare = DIGITS_OF_WORD.get(plain_words(text), text.strip())
-    is_a_debit = bare.startswith("(") and bare.endswith(")")  # as accountants write it
-    bare = bare[1:-1] if is_a_debit else bare
-    parts = _NUMBER_AND_UNIT.fullmatch(bare)
-    amount = amount_in(parts[1] if parts else bare)
-    if amount is None:
-        return Typed(None, "It is not one number.")
-    unit = [word.removesuffix("s") for word in plain_words(parts[2] if parts else "").split()]
-    power = _POWERS[unit.pop(0)] if unit and unit[0] in _POWERS else 0
-    is_unclear = _MAY_SCALE.intersection(takewhile(lambda word: word != "per", unit))
-    amount = (-amount if is_a_debit else amount) * Decimal(10) ** power
-    has_decimals = amount != int(amount) or (not power and "." in str(amount).removesuffix(".0"))
-    doubt = "Its unit may change its size." if is_unclear else None
-    return Typed(float(amount) if has_decimals else int(amount), doubt)
+def number_that_is(text: str, locale: str | None) -> Amount | None:
+    return amount_that_is(DIGITS_OF_WORD.get(plain_words(text), text), locale)
+
+
+def day_that_is(text: str, locale: str | None) -> PrintedDate | None:
+    """Where a date is asked for, eight digits are ISO 8601's short form."""
+    dashed = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", text.strip())
+    return date_that_is(dashed, locale)
+
+
+def one_of(meanings: Sequence[Decimal | date], lead: str = "It") -> Typed:
+    """The first of them, in doubt if there are others."""
+    first = meanings[0]
+    doubt = f"{lead} could be {' or '.join(map(in_words, meanings))}." if meanings[1:] else None
+    if isinstance(first, date):
+        return Typed(first, doubt)
+    # Programs get a plain number. It is a float if the print has decimals, even if they are 0.
+    is_whole = first == int(first) and int(first.as_tuple().exponent) >= 0
+    return Typed(int(first) if is_whole else float(first) + 0.0, doubt)
+
+
+def in_words(meaning: Decimal | date) -> str:
+    """So that it has one meaning itself: never with exactly three decimals."""
+    if isinstance(meaning, date):
+        return str(meaning)
+    return unmistakable(
+        f"{meaning.normalize():f}" if meaning.as_tuple().exponent == -3 else f"{meaning:f}"
+    )
+
+
+def unmistakable(number: str) -> str:
+    """A number that a program wrote. With a fourth decimal, its point cannot part thousands."""
+    return re.sub(r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\g<1>0", number)

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from datetime import date
-from typing import Literal, Self
+from typing import Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from bdog_graph.blueprint.grounds import Ground
-from bdog_graph.question.field import NO, YES, Field, FieldType, Value, says_not_shown
+from bdog_graph.blueprint.parts import Check
+from bdog_graph.question.field import NO, YES, Field, FieldType, Typed, Value, says_not_shown
 from bdog_graph.question.values import meaning_of
 
 NOT_SHOWN = "not shown"
 IN_DOUBT = 0.5  # a confidence below the usual `threshold` and `debate_below`
+
+
+class Document(Protocol):
+    """What an answer is about. Its print tells how the answer's numbers and dates are meant."""
+
+    def typed(self, field: Field, text: str) -> Typed: ...
 
 
 class FieldAnswer(BaseModel):
@@ -26,6 +33,7 @@ class FieldAnswer(BaseModel):
     value: Value | None = None
     text: str | None = None
     confidence: float | None = None
+    check: Check = "unchecked"
     doubt: str | None = None
     grounds: list[Ground] = []
     reviewer: str | None = None
@@ -38,14 +46,29 @@ class FieldAnswer(BaseModel):
             return given | {"value": date.fromisoformat(str(given["value"]))}
         return given
 
+    @model_validator(mode="after")
+    def _with_its_check(self) -> Self:
+        """Format 2 kept checks only on the grounds."""
+        if "check" not in self.model_fields_set and self.text:
+            checks = {each.check for each in self.grounds if states(each, self.text)}
+            check = next((e for e in ("contradicted", "confirmed") if e in checks), "unchecked")
+            object.__setattr__(self, "check", check)
+        return self
+
     @classmethod
-    def of(cls, field: Field, text: str | None, confidence: float | None = None) -> Self:
+    def of(
+        cls,
+        field: Field,
+        text: str | None,
+        confidence: float | None = None,
+        document: Document | None = None,
+    ) -> Self:
         """It is not shown if there is no text, or if the text says so and is not a choice."""
         if text is None or (
             says_not_shown(text) and not (field.choices and field.typed(text).value)
         ):
             return cls(status="not_shown", type=field.type, confidence=confidence)
-        typed = field.typed(text)
+        typed = document.typed(field, text) if document else field.typed(text)
         answer = cls(
             status="answered", type=field.type, value=typed.value, text=text, confidence=confidence
         )
@@ -93,6 +116,11 @@ class FieldAnswer(BaseModel):
 
 
 Fields = dict[str, FieldAnswer]
+
+
+def states(ground: Ground, text: str) -> bool:
+    """Whether the ground's value is that answer, and not only something that backs it."""
+    return meaning_of(ground.fact.partition(" = ")[2]) == meaning_of(text)
 
 
 def in_one_line(fields: Mapping[str, FieldAnswer]) -> str:

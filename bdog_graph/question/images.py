@@ -20,11 +20,12 @@ from PIL import Image, ImageCms, ImageOps
 
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_IMAGE_PIXELS
+from bdog_graph.question.own_text import OwnText
 
 pillow_heif.register_heif_opener()
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image
-PrintedLine = tuple[str, list[float]]  # some text and its box, in fractions of the picture
+Images = ImageSource | Sequence[ImageSource] | None
 HASH_PREFIX = "sha256:"
 HASH_PATTERN = HASH_PREFIX + "[0-9a-f]{64}"
 # Pillow knows more, but some of its readers run other programs.
@@ -43,7 +44,7 @@ class Picture:
     # The file itself, in base64, if it had to be shrunk. Only the tools ever open it.
     original: str | None = None
     page: int | None = None  # its number, from 1, if it is a page of a document
-    own_text: Sequence[PrintedLine] = ()  # what a PDF says is printed on it
+    pdf_text: OwnText | None = None
 
     @cached_property
     def hash(self) -> str:
@@ -62,6 +63,12 @@ class Picture:
     def fullest_data_url(self) -> str:
         """For a server of ours, whose tools need the original. Never for a model."""
         return f"data:image;base64,{self.original}" if self.original else self.data_url
+
+
+def sources_in(images: Images) -> list[ImageSource]:
+    if isinstance(images, Sequence) and not isinstance(images, str | bytes):
+        return list(images)
+    return [] if images is None else [images]
 
 
 def referred_to(source: object) -> tuple[str, int | None] | None:
@@ -98,10 +105,16 @@ def shrunk(
     image.thumbnail((longest, longest), Image.Resampling.LANCZOS)
     image.info.clear()  # camera, place and comments are not sent on
     if not is_photo:
-        png = _saved(image, "PNG")
+        # On a whole page, the usual level takes twice as long and saves little.
+        png = _saved(image, "PNG", compress_level=3 if longest == MAX_IMAGE_EDGE else -1)
         if len(png.base64) * 3 // 4 <= _LARGEST_PNG:
             return png
     return _saved(image, "JPEG", quality=92)
+
+
+def as_png(image: Image.Image) -> Picture:
+    """Quickly, for a picture that is only kept and never sent."""
+    return _saved(image, "PNG", compress_level=1)
 
 
 def as_jpeg(picture: Picture, quality: int) -> Picture:
@@ -128,7 +141,7 @@ def picture_of(image: Image.Image, name: str, file: bytes | None = None) -> Pict
             narrow,
         )
     if file is None:
-        whole = _saved(_as_shown(image), "PNG", compress_level=1)
+        whole = as_png(_as_shown(image))
         return replace(_encode(image), original=whole.base64)
     image.draft(None, (MAX_IMAGE_EDGE, MAX_IMAGE_EDGE))
     return replace(_encode(image, file), original=base64.b64encode(file).decode())

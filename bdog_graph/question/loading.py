@@ -16,7 +16,7 @@ from PIL import Image, UnidentifiedImageError
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_BYTES, MAX_IMAGES, MAX_PAGES
 from bdog_graph.question.decoder import on_the_decoder
-from bdog_graph.question.documents import is_pdf, pdf_pages, tiff_pages
+from bdog_graph.question.documents import is_a_document, is_pdf, pdf_pages, tiff_pages
 from bdog_graph.question.images import FORMATS, ImageSource, Picture, picture_of, too_many_pixels
 
 
@@ -80,7 +80,7 @@ def _from_bytes(data: bytes, name: str) -> list[Picture]:
                 pages = pdf_pages(data, name)
             else:
                 image = Image.open(io.BytesIO(data), formats=FORMATS)
-                if image.format != "TIFF" or not getattr(image, "is_animated", False):
+                if not is_a_document(image):
                     return [picture_of(image, name, data)]
                 pages = tiff_pages(image, name)
             return [replace(page, page=number) for number, page in enumerate(pages, 1)]

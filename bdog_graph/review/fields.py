@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError
-from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer, Fields
 
 
@@ -36,7 +35,7 @@ def decided_fields(
     decided = {name: fields[name] for name in form if name in confirmed or name in given}
     try:
         for name, text in given.items():
-            decided[name] = _corrected(name, form[name], fields[name], text)
+            decided[name] = _corrected(state, name, fields[name], text)
         for name, answer in decided.items():
             if answer.text is not None and answer.value is None:
                 raise BdogError(f"{name} is '{answer.text}'. {answer.doubt} Correct it.")
@@ -48,14 +47,14 @@ def decided_fields(
     return {name: each.model_copy(update={"reviewer": reviewer}) for name, each in decided.items()}
 
 
-def _corrected(name: str, field: Field, proposed: FieldAnswer, text: str | None) -> FieldAnswer:
+def _corrected(state: State, name: str, proposed: FieldAnswer, text: str | None) -> FieldAnswer:
     if text is not None:
         text = one_line(text)
         if not text:
             raise BdogError(f"{name} is empty. Give its value, or mark it as not shown.")
         if text in (proposed.text, str(proposed)):
             return proposed
-    answer = FieldAnswer.of(field, text)
+    answer = FieldAnswer.of(state.question.fields[name], text, document=state.printed)
     if answer.doubt:
         raise BdogError(f"{name} cannot be '{text}'. {answer.doubt}")
     return (

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from bdog_graph.errors import BdogError
-from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.field import Field, unmistakable
+from bdog_graph.question.field_answer import Document, FieldAnswer
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.question import Question
 from bdog_graph.tables.workbooks import unformatted
@@ -100,15 +100,13 @@ def text_of(cell: object) -> str:
     return "" if cell is None else str(cell).replace("\r\n", "\n").strip()
 
 
-def answer_in(cell: object, field: Field) -> FieldAnswer:
-    """What a filled cell says for a field. A spreadsheet gives a date its midnight."""
+def answer_in(cell: object, field: Field, document: Document | None = None) -> FieldAnswer:
+    """What a filled cell says for a field."""
     cell = unformatted(cell) if field.type in ("date", "number") else cell
     text = text_of(cell)
-    if field.type == "date":
-        # In a column of dates, eight digits are ISO 8601's short form. In print they seldom are.
-        text = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", text)
-        text = text.removesuffix(" 00:00:00")
-    return FieldAnswer.of(field, text)
+    if field.type == "number" and isinstance(cell, float):
+        text = unmistakable(text)
+    return FieldAnswer.of(field, text, document=document)
 
 
 def filled(cell: object) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from bdog_graph.blueprint.parts import Frozen, Value
+from bdog_graph.blueprint.parts import Frozen, Value, optional
 from bdog_graph.blueprint.regions import Region
 
 
@@ -15,6 +15,17 @@ class Finding(Frozen):
 
     text: Value
     region: Region
+    # From 0 to 1: how sure the reader was of its least clear character. None if it is exact.
+    clarity: float | None = optional(None)
+    turn: int = optional(0)  # how far its print is turned clockwise: 0, 90, 180 or 270 degrees
+
+    @property
+    def level(self) -> Region:
+        """Where it lies once the picture is turned so that its print is upright."""
+        return self.region.turned(-self.turn) if self.turn else self.region
+
+    def at(self, box: Sequence[float], image: int = 0) -> Finding:
+        return self.model_copy(update={"region": Region.clipped(image, box)})
 
 
 class Look(BaseModel):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bdog_graph.tools.findings import Finding
 
@@ -10,30 +10,59 @@ from bdog_graph.tools.findings import Finding
 def rows_of(findings: Sequence[Finding]) -> list[list[Finding]]:
     """In reading order: by picture, then from the top, then from the left."""
     rows: list[list[Finding]] = []
-    for finding in sorted(findings, key=lambda each: (each.region.image, each.region.centre[1])):
+    for finding in sorted(findings, key=lambda each: (_side_of(each), each.level.centre[1])):
         if rows and in_one_row(rows[-1][-1], finding) and not _is_over(finding, rows[-1]):
             rows[-1].append(finding)
         else:
             rows.append([finding])
-    return [sorted(row, key=lambda each: each.region.box[0]) for row in rows]
+    return [sorted(row, key=lambda each: each.level.box[0]) for row in rows]
 
 
 def in_one_row(first: Finding, second: Finding) -> bool:
-    one, other = first.region, second.region
+    one, other = first.level, second.level
     apart = abs(one.centre[1] - other.centre[1])
-    return one.image == other.image and apart < min(one.height, other.height) / 2
+    return _side_of(first) == _side_of(second) and apart < min(one.height, other.height) / 2
 
 
 def in_one_column(first: Finding, second: Finding) -> bool:
-    one, other = first.region, second.region
+    one, other = first.level, second.level
     apart = abs(one.centre[0] - other.centre[0])
     return (
-        one.image == other.image
+        _side_of(first) == _side_of(second)
         and apart < min(one.width, other.width) / 2
         and max(one.width, other.width) < 4 * min(one.width, other.width)
     )
 
 
+def right_of(line: Finding, lines: Iterable[Finding]) -> list[Finding]:
+    """The rest of its row, the nearest first."""
+    rest = (e for e in lines if e.level.centre[0] > line.level.box[2] and in_one_row(line, e))
+    return sorted(rest, key=lambda each: each.level.box[0])
+
+
+def under(line: Finding, lines: Iterable[Finding]) -> list[Finding]:
+    """What lies below any part of it, the nearest first."""
+    left, _, right, bottom = line.level.box
+    below = (
+        each
+        for each in lines
+        if each.level.centre[1] > bottom
+        and each.level.box[0] < right
+        and left < each.level.box[2]
+        and _side_of(each) == _side_of(line)
+    )
+    return sorted(below, key=lambda each: each.level.box[1])
+
+
+def is_close_under(line: Finding, other: Finding) -> bool:
+    return other.level.box[1] - line.level.box[3] < 2 * max(line.level.height, other.level.height)
+
+
+def _side_of(finding: Finding) -> tuple[int, int]:
+    """Only print that runs the same way on one picture shares rows and columns."""
+    return finding.region.image, finding.turn
+
+
 def _is_over(finding: Finding, row: Sequence[Finding]) -> bool:
-    x = finding.region.centre[0]
-    return any(each.region.box[0] < x < each.region.box[2] for each in row)
+    x = finding.level.centre[0]
+    return any(each.level.box[0] < x < each.level.box[2] for each in row)

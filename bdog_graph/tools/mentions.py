@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from bdog_graph.question.values import amount_in, gist_of
 from bdog_graph.tools.findings import Finding
@@ -11,6 +12,7 @@ from bdog_graph.tools.layout import in_one_column, in_one_row
 from bdog_graph.tools.printed import Print
 
 _MOST_MENTIONS = 4
+_MOST_TRIED = 50
 _MOST_IN_LINE = 4
 _LONGEST_LABEL = 6  # words
 _SHORTEST_CUT = 3  # letters
@@ -32,8 +34,8 @@ def mentions(question: str, printed: Print) -> list[Mention]:
         if shared and len(words) <= _LONGEST_LABEL and 2 * len(shared) >= len(words):
             scored.append((len(shared) / len(words), len(shared), line))
     scored.sort(key=lambda each: (-each[0], -each[1]))
-    found = (Mention(line, _in_line(line, printed)) for *_, line in scored)
-    return [each for each in found if each.in_line][:_MOST_MENTIONS]
+    found = (Mention(line, _in_line(line, printed)) for *_, line in scored[:_MOST_TRIED])
+    return list(islice((each for each in found if each.in_line), _MOST_MENTIONS))
 
 
 def _is_among(word: str, asked: frozenset[str]) -> bool:

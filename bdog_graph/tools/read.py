@@ -2,162 +2,183 @@
 
 from __future__ import annotations
 
+import base64
+import io
 import math
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from importlib.util import find_spec
-from typing import Any
+from dataclasses import replace
+from functools import lru_cache
+from statistics import fmean
 
-from PIL import Image, ImageDraw
+from PIL import Image
+from rapidfuzz import fuzz
 
-from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import missing_extra
 from bdog_graph.limits import MAX_TEXT_LENGTH
-from bdog_graph.question.images import PrintedLine
+from bdog_graph.question.decoder import opened_aside
+from bdog_graph.question.images import Picture
+from bdog_graph.question.own_text import OwnLine, OwnText
 from bdog_graph.tools.findings import Finding
+from bdog_graph.tools.marks import Condensed, condensed, uncondensed
+from bdog_graph.tools.ocr import PART, Line, has_ocr, line_in, lines_on
 
-_PART = 2000  # pixels a side. RapidOCR would shrink anything larger, and lose its small print
-_OVERLAP = 200  # so that every line's height lies whole in some part
 _LEGIBLE = 16  # pixels: the height of a line's box
 _MOST_PIXELS = 30_000_000  # that are read of one picture, to bound the time
-_SHORTEST_SIDE = 512  # RapidOCR enlarges a picture to this, so a thin strip is padded first
+_POOREST = 0.5  # a line with a lower score is no print, or none that the reader knows
+_WELL_READ = 0.95
+_TRIED_TURNED = 5  # lines
+_SMALL_PRINT = 0.85  # its clarity at most, since the reader drops its points and signs unawares
 # Reading a large page takes 700 MB, and a thread keeps the memory that it has used.
 _READER = ThreadPoolExecutor(1, "bdog-reader")
-_Box = tuple[float, float, float, float]  # in pixels
 
 
-def has_ocr() -> bool:
-    return bool(find_spec("rapidocr") and find_spec("onnxruntime"))
-
-
-def read_page(picture: Image.Image, own_text: Sequence[PrintedLine]) -> list[Finding]:
-    """A PDF's own text is exact, but leaves out scans, logos and what was typed into its form.
-
-    So it is painted out of `picture`, and whatever print remains is read.
-    """
-    if not (own_text or has_ocr()):
+def read_page(picture: Picture) -> list[Finding]:
+    """A page that has its own text is seldom opened at all."""
+    own_text = picture.pdf_text
+    if has_ocr():
+        if own_text is None:
+            return read_print(opened_aside(picture))
+        return _READER.submit(_read_beside, own_text, picture).result()
+    if not (own_text and own_text["lines"]):
         raise missing_extra("ocr", "The tool read")
-    own = [Finding(text=text, region=Region.clipped(0, box)) for text, box in own_text]
-    for each in own:
-        box = each.region.widened(2 / picture.width, 2 / picture.height).box
-        corners = [side * size for side, size in zip(box, picture.size * 2, strict=True)]
-        ImageDraw.Draw(picture).rectangle(corners, "white")
-    return own + (read_print(picture) if has_ocr() else [])
+    return list(map(_own_finding, own_text["lines"]))
 
 
 def read_print(picture: Image.Image) -> list[Finding]:
     if max(picture.size) <= _LEGIBLE or picture.getcolors(1):  # too small, or of one colour
         return []
-    return _READER.submit(_read_legibly, picture).result()
+    return _READER.submit(_read, picture, is_sparse=max(picture.size) > PART).result()
 
 
-def _read_legibly(picture: Image.Image) -> list[Finding]:
-    """A large picture is read shrunk. If its print is then small, it is read again in parts."""
-    scale = min(1, _PART / max(picture.size))
-    findings = _read_at(picture, scale)
-    heights = sorted(each.region.height * picture.height * scale for each in findings)
-    if scale < 1 and heights and (small := heights[len(heights) // 10]) < _LEGIBLE:
-        most = math.sqrt(_MOST_PIXELS / (picture.width * picture.height))
-        return _read_at(picture, min(1, most, 2 * scale * _LEGIBLE / small))
-    return findings
-
-
-def read_within(picture: Image.Image, region: Region) -> list[Finding]:
-    sizes = picture.size * 2
-    left, top, right, bottom = (side * size for side, size in zip(region.box, sizes, strict=True))
+def read_within(whole: Picture, region: Region) -> list[Finding]:
+    picture = opened_aside(whole)
+    left, top, right, bottom = _in_pixels(region.box, picture)
     part = picture.crop((int(left), int(top), math.ceil(right), math.ceil(bottom)))
     starts, extents = region.box[:2] * 2, (region.width, region.height) * 2
     findings = []
     for each in read_print(part):
         sides = zip(starts, each.region.box, extents, strict=True)
         box = [start + side * extent for start, side, extent in sides]
-        findings.append(Finding(text=each.text, region=Region.clipped(region.image, box)))
+        findings.append(each.at(box, region.image))
     return findings
 
 
-def _read_at(picture: Image.Image, scale: float) -> list[Finding]:
-    if scale < 1:
-        size = (max(1, int(picture.width * scale)), max(1, int(picture.height * scale)))
-        picture = picture.resize(size, reducing_gap=2)
-    lines: list[tuple[str, _Box]] = []
-    for top, bottom in _spans(picture.height):
-        across = [
-            _read_part(picture, (left, top, right, bottom)) for left, right in _spans(picture.width)
-        ]
-        # A line in the overlap belongs to the part that holds its middle farther from the edge.
-        first = top + _OVERLAP / 2 if top else 0
-        last = bottom - _OVERLAP / 2 if bottom < picture.height else bottom
-        band = [line for part in across for line in part if first <= _middle(line[1]) < last]
-        lines += band if len(across) == 1 else _mended(picture, band)
-    sizes = picture.size * 2
-    return [
-        Finding(
-            text=text[:MAX_TEXT_LENGTH],
-            region=Region.clipped(0, [side / size for side, size in zip(box, sizes, strict=True)]),
-        )
-        for text, box in lines
-    ]
+def _read_beside(own_text: OwnText, picture: Picture) -> list[Finding]:
+    """A PDF's own text is exact, but leaves out scans, logos and what was typed into its form."""
+    lying = {each["font"] for each in own_text["samples"] if _lies(each["text"], each["picture"])}
+    own = [_own_finding(each) for each in own_text["lines"] if lying.isdisjoint(each["fonts"])]
+    if not (lying or own_text["rest"]):
+        return own
+    read = _read(
+        opened_aside(picture) if lying else _decoded(str(own_text["rest"])), is_sparse=True
+    )
+    return own + [each for each in read if not any(_repeats(each, known) for known in own)]
 
 
-def _spans(length: int) -> list[tuple[int, int]]:
-    count = max(1, math.ceil((length - _OVERLAP) / (_PART - _OVERLAP)))
-    step = (length - _OVERLAP) / count
-    return [(round(n * step), round((n + 1) * step) + _OVERLAP) for n in range(count)]
+def _decoded(png: str) -> Image.Image:
+    return Image.open(io.BytesIO(base64.b64decode(png)), formats=["PNG"])
 
 
-def _middle(box: _Box) -> float:
-    return (box[1] + box[3]) / 2
+def _own_finding(line: OwnLine) -> Finding:
+    return Finding(text=line["text"], region=Region.clipped(0, line["box"]), turn=line["turn"])
 
 
-def _read_part(picture: Image.Image, box: tuple[int, int, int, int]) -> list[tuple[str, _Box]]:
-    part = picture.crop(box)
-    least = min(max(part.size) // 3, _SHORTEST_SIDE)
-    page = Image.new("RGB", (max(part.width, least), max(part.height, least)), "white")
-    page.paste(part)
-    found = _engine()(page, use_det=True)
-    lines = []
-    for text, corners in zip(found.txts or (), found.boxes if found.txts else (), strict=True):
-        left, top = corners.min(axis=0) + box[:2]
-        right, bottom = corners.max(axis=0) + box[:2]
-        if one_line(text) and left < box[2] - 1 and top < box[3] - 1:
-            lines.append((one_line(text), (left, top, right, bottom)))
+@lru_cache(256)
+def _lies(named: str, picture: str) -> bool:
+    """Whether the word that a font draws is plainly not the one that it names."""
+    word = _decoded(picture)
+    seen = line_in(word, (0, 0, *word.size))
+    if seen.score < 0.8 or not seen.text:
+        return False
+    ours, theirs = (re.sub(r"[\W_]", "", each.casefold()) for each in (seen.text, named))
+    if ours.isdecimal() and len(ours) == len(theirs) and seen.clarity >= _WELL_READ:
+        return ours != theirs
+    return fuzz.ratio(ours, theirs) < 50 and len(ours) > 1
+
+
+def _repeats(read: Finding, own: Finding) -> bool:
+    is_as_large = own.region.height < 3 * read.region.height  # a watermark's box covers much else
+    return is_as_large and own.region.holds(read.region) and read.region.holds(own.region)
+
+
+def _read(picture: Image.Image, *, is_sparse: bool) -> list[Finding]:
+    """Print that lies on its side or upside down is read upright, and marked where it lies."""
+    if (most := math.sqrt(_MOST_PIXELS / (picture.width * picture.height))) < 1:
+        picture = _scaled(picture, most)
+    marked = condensed(picture) if is_sparse else uncondensed(picture)
+    if marked is None:
+        return []
+    lines, turn = _read_legibly(marked.picture), 0
+    if likely := _likely_turn(marked.picture, lines):
+        turned = _read_legibly(marked.picture.rotate(likely, expand=True))
+        if _level_print(turned) > 1.5 * _level_print(lines):
+            lines, turn = turned, likely
+    legible = [each for each in lines if each.text and each.score >= _POOREST]
+    return [_finding(each, turn, marked, picture.size) for each in legible]
+
+
+def _read_legibly(picture: Image.Image) -> list[Line]:
+    """A large picture is read shrunk. If its print is then small, it is read again in parts."""
+    scale = min(1, PART / max(picture.size))
+    lines = _read_at(picture, scale)
+    heights = sorted(each.height * scale for each in lines if each.score >= _POOREST)
+    if scale < 1 and heights and (small := heights[len(heights) // 10]) < _LEGIBLE:
+        return _read_at(picture, min(1, 2 * scale * _LEGIBLE / small))
     return lines
 
 
-def _mended(picture: Image.Image, lines: list[tuple[str, _Box]]) -> list[tuple[str, _Box]]:
-    """A line that crosses from one part into the next is found in pieces. Read it whole."""
-    lines = sorted(lines, key=lambda line: line[1][0])
-    whole: list[tuple[str | None, _Box]] = []
-    for text, box in lines:
-        for place, (_, other) in enumerate(whole):
-            if other[2] - box[0] > (box[3] - box[1]) / 2 and other[1] < _middle(box) < other[3]:
-                corners = (*map(min, other[:2], box[:2]), *map(max, other[2:], box[2:]))
-                whole[place] = (None, (corners[0], corners[1], corners[2], corners[3]))
-                break
-        else:
-            whole.append((text, box))
-    read = ((text or _read_line(picture.crop(box)), box) for text, box in whole)
-    return [(text, box) for text, box in read if text]
+def _read_at(picture: Image.Image, scale: float) -> list[Line]:
+    if scale == 1:
+        return lines_on(picture)
+    lines = []
+    for line in lines_on(_scaled(picture, scale)):
+        left, top, right, bottom = (side / scale for side in line.box)
+        lines.append(replace(line, box=(left, top, right, bottom)))
+    return lines
 
 
-def _read_line(line: Image.Image) -> str:
-    return one_line(" ".join(_engine()(line, use_det=False).txts or ()))
+def _scaled(picture: Image.Image, scale: float) -> Image.Image:
+    size = (max(1, int(picture.width * scale)), max(1, int(picture.height * scale)))
+    return picture.resize(size, reducing_gap=2)
 
 
-@cache
-def _engine() -> Any:
-    from rapidocr import RapidOCR
+def _likely_turn(picture: Image.Image, lines: Sequence[Line]) -> int:
+    """By reading a few of the longest lines both ways up. A page that reads well costs nothing."""
+    level = [each for each in lines if each.width > 1.5 * each.height]
+    upright = [each for each in lines if each.height > 1.5 * each.width]
+    if sum(each.height for each in upright) > 2 * sum(each.width for each in level):
+        tried, turns = sorted(upright, key=lambda each: each.width / each.height), (90, 270)
+    elif level and fmean(each.score for each in level) < _WELL_READ:
+        tried, turns = sorted(level, key=lambda each: each.height / each.width), (0, 180)
+    else:
+        return 0
+    tried = tried[:_TRIED_TURNED]
+    return max(turns, key=lambda turn: sum(line_in(picture, e.box, turn).score for e in tried))
 
-    return RapidOCR(
-        params={
-            "Global.log_level": "critical",
-            # These read receipts and charts as well as the defaults do, in under half the time.
-            "Global.use_cls": False,
-            "Det.limit_side_len": _SHORTEST_SIDE,
-            "Rec.rec_img_shape": [3, 48, 64],
-            "Rec.rec_batch_num": 1,
-            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
-        }
+
+def _level_print(lines: Sequence[Line]) -> int:
+    return sum(len(each.text) for each in lines if each.score > 0.9 and each.width > each.height)
+
+
+def _finding(line: Line, turn: int, marked: Condensed, size: tuple[int, int]) -> Finding:
+    left, top, right, bottom = line.box
+    width, height = marked.picture.size[:: -1 if turn % 180 else 1]
+    for _ in range(turn // 90):
+        left, top, right, bottom = height - bottom, left, height - top, right
+        width, height = height, width
+    box = marked.restored((left, top, right, bottom))
+    # The reader garbles a line that runs up the side of a level page, as an axis's title does.
+    is_shaky = line.height < _LEGIBLE or (line.height > 1.5 * line.width and len(line.text) > 1)
+    return Finding(
+        text=line.text[:MAX_TEXT_LENGTH],
+        region=Region.clipped(0, [side / whole for side, whole in zip(box, size * 2, strict=True)]),
+        clarity=round(min(line.clarity, _SMALL_PRINT if is_shaky else 1), 2),
+        turn=turn,
     )
+
+
+def _in_pixels(box: Sequence[float], picture: Image.Image) -> list[float]:
+    return [side * size for side, size in zip(box, picture.size * 2, strict=True)]

@@ -9,17 +9,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
 from pydantic import ValidationError
 
 from bdog_graph.errors import BdogError, describe_invalid, missing_extra
 from bdog_graph.limits import MAX_FINDINGS
-from bdog_graph.question.images import PrintedLine
+from bdog_graph.question.decoder import opened_aside
+from bdog_graph.question.images import Picture
 from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.read import has_ocr, read_page
+from bdog_graph.tools.ocr import has_ocr
+from bdog_graph.tools.read import read_page
 from bdog_graph.user_code import file_and_function, load_function
 
 ZOOM, READ = "zoom", "read"
+_THE_READER = ("read.py", "ocr.py", "marks.py")
 
 
 def installed_tools() -> list[str]:
@@ -45,16 +47,17 @@ def require_tool(tool: str) -> None:
 
 def edition_of(tool: str) -> str:
     """It changes whenever the tool might find something else in the same picture."""
-    file, _ = file_and_function(tool) or (Path(read_page.__code__.co_filename), "")
-    digest = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+    own = file_and_function(tool)
+    files = [own[0]] if own else [Path(__file__).with_name(name) for name in _THE_READER]
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
     uses_ocr = tool == READ and has_ocr()
     return f"{short_name(tool)} {digest}" + (f" {version('rapidocr')}" if uses_ocr else "")
 
 
-def find(tool: str, picture: Image.Image, own_text: Sequence[PrintedLine] = ()) -> list[Finding]:
+def find(tool: str, picture: Picture) -> list[Finding]:
     """Its findings are all on picture 0."""
     own = file_and_function(tool)
-    found = load_function(*own)(picture) if own else read_page(picture, own_text)
+    found = load_function(*own)(opened_aside(picture)) if own else read_page(picture)
     findings = [_finding(each) for each in islice(found or (), MAX_FINDINGS + 1)]
     if len(findings) > MAX_FINDINGS:
         raise BdogError(f"it found over {MAX_FINDINGS:,} things")

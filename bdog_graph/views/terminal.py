@@ -202,6 +202,13 @@ def result_view(result: Result) -> Group:
     return Group(*parts, plain(usage_line(result), "dim"))
 
 
+def check_view(result: Result) -> Group:
+    fields = result.fields or {}
+    sure = sum(each.doubt is None for each in fields.values())
+    summary = f"Confirmed with no doubt: {sure} of {counted(len(fields), 'field')}."
+    return Group(*_answer_and_grounds("Answer", result, "", None), plain(summary, "bold"))
+
+
 def review_view(result: Result) -> Group:
     request = result.review or {}
     options = [plain(f"{letter}. {text}") for letter, text in result.question.options.items()]

@@ -15,6 +15,8 @@ PRINT = page(
     ["Total", "10.94", "0.66"],
     ["11.60"],
     ["51 258"],
+    ["Spain Italy", "France"],
+    ["4.5 million"],
 )
 
 
@@ -37,7 +39,12 @@ def state_after(*replies, question="What is it?"):
         ([("12.00", 0.9), ("11.60", 0.3)], "11.60"),  # what is printed outweighs what is not
         ([("12.00", 0.9), ("11.60", 0.3), ("12", 0.9)], "12.00"),  # but a sum can still win
         ([("10.94 0.66", 0.6), ("11.60", 0.5)], "11.60"),
-        ([("Harbour", 0.6)], "Harbour Book Company"),
+        ([("Harbour Book", 0.6)], "Harbour Book Company"),
+        ([("Harbour", 0.6)], "Harbour"),  # it is a whole line too
+        ([("Spain", 0.6)], "Spain"),  # the reader has joined it to the next label
+        ([("11.80", 0.2)], "11.80"),  # print that is only like it has no say
+        ([("Harbor Book Company", 0.2)], "Harbor Book Company"),
+        ([("4.5 million", 0.6)], "4.5 million"),
         ([("51 258 million dollars", 0.6)], "51258"),
         ([("Yes", 0.6), ("11.60", 0.5)], "Yes"),
     ],

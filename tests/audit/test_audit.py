@@ -6,6 +6,7 @@ import pytest
 from bdog_graph import Decision, ask_batch, resume
 from bdog_graph.audit.estimates import AuditedAnswer, estimate
 from bdog_graph.audit.intervals import number_right, share_right
+from tests.documents import pdf_of, text
 from tests.forms.filling import filling
 from tests.support import write_pictures
 
@@ -91,6 +92,27 @@ def test_labels_do_the_same(batch, audit, tmp_path):
     for rows, cause in (("0.png,many", "row 2: count is 'many'"), ("x.png,1", "names none")):
         gold.write_text(f"file,count\n{rows}")
         assert cause in " ".join(audit("--gold", gold).split())
+
+
+def test_a_label_that_is_typed_as_printed_is_the_value_meant_or_is_refused(
+    audit, provider, tmp_path
+):
+    (folder := tmp_path / "bills").mkdir()
+    (folder / "german.pdf").write_bytes(pdf_of(text("12.500") + text("84,50", down=200)))
+    (folder / "bare.pdf").write_bytes(pdf_of(text("12.500")))
+    provider.default = filling({"count": "12.5"})
+    form, sheet = {"count": FORM["count"]}, tmp_path / "sheet.csv"
+    ask_batch(folder, out=sheet, form=form, tools="read", **QUICK)
+
+    def audited(row):
+        (gold := tmp_path / "gold.csv").write_text(f"file,count\n{row}")
+        found = audit("--gold", gold)
+        return " ".join(found.split()) if isinstance(found, str) else found["fields"]["count"]
+
+    assert audited("german.pdf,12.500")["accuracy"] == 0
+    assert audited("german.pdf,1.25000E+01")["accuracy"] == 1
+    assert "could be 12.5 or 12500" in audited("bare.pdf,12.500")
+    assert "cut it short" in audited("bare.pdf,1.23457E+11")
 
 
 def test_labels_whose_dates_run_the_other_way_get_a_warning(batch, bdog, provider, tmp_path):

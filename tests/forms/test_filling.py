@@ -61,10 +61,10 @@ def test_graphs_that_differ_on_no_field_cost_no_round(fill, provider):
 @pytest.mark.parametrize(
     ("answers", "name", "doubt"),
     [
-        ({"seller": "Moonlight Garage"}, "seller", "no ground"),
+        ({"seller": "Moonlight Garage"}, "seller", "did not find this."),
         ({"signed": "yes"}, "signed", "no ground"),
         ({"paid_by": "card"}, "paid_by", "no ground"),
-        ({"seller": "Harbour Boots"}, "seller", "contradicts"),
+        ({"seller": "Harbour Boots"}, "seller", "but found 'Harbour Books'"),
         ({"total": "about seven or so"}, "total", "not one number"),
     ],
 )

@@ -8,9 +8,7 @@ from bdog_graph import BdogError, Settings, ask, build_graph
 from bdog_graph.limits import MAX_PAGES
 from bdog_graph.question.images import opened
 from bdog_graph.question.loading import load_file
-from bdog_graph.tools.read import read_page
 from tests.documents import pdf_of, text, tiff_of
-from tests.support import needs, printed_page
 
 BILL = pdf_of(text("Terms"), text("Total") + text("1.234,50", left=400))
 
@@ -22,12 +20,16 @@ def test_every_page_of_a_tiff_is_seen_in_order(provider):
     assert result.question.picture_names == ["page 1 of file 1", "page 2 of file 1", "image 3"]
 
 
-def test_a_fax_is_not_squashed():
-    assert opened(load_file(tiff_of("red", "blue", dpi=(200, 100)))[1]).size == (60, 80)
+@pytest.mark.parametrize(
+    ("pages", "dpi", "size"),
+    [(2, (200, 100), (60, 80)), (1, (204, 98), (60, 83)), (1, (200, 400), (120, 40))],
+)
+def test_a_fax_is_not_squashed(pages, dpi, size):
+    assert opened(load_file(tiff_of(*["red"] * pages, dpi=dpi))[-1]).size == size
 
 
 def test_a_ground_names_its_page_even_without_the_ocr_extra(provider, bdog, tmp_path, monkeypatch):
-    monkeypatch.setattr("bdog_graph.tools.read.find_spec", lambda name: None)
+    monkeypatch.setattr("bdog_graph.tools.ocr.find_spec", lambda name: None)
     fact = {"object": "total", "attribute": "amount", "value": "1234.50", "source": "printed"}
     provider.plan(
         blueprint=[{"objects": ["total"], "attributes": [fact]}], moderator=[{"answer": "1234.50"}]
@@ -42,7 +44,7 @@ def test_a_ground_names_its_page_even_without_the_ocr_extra(provider, bdog, tmp_
 def test_text_that_cannot_be_seen_is_not_read():
     blacked_out = text("secret", down=300) + "0 g 50 480 200 50 re f\n"
     (page,) = load_file(pdf_of(text("Due") + text("Pay me", down=200, grey=1) + blacked_out))
-    assert [words for words, _ in page.own_text] == ["Due"]
+    assert [line["text"] for line in page.pdf_text["lines"]] == ["Due"]
 
 
 @pytest.mark.parametrize(
@@ -56,20 +58,13 @@ def test_text_that_cannot_be_seen_is_not_read():
 )
 def test_text_is_not_read_because_something_beside_it_can_be_seen(hidden):
     (page,) = load_file(pdf_of(text("l - 1.5 _", down=300) + hidden))
-    found = [words for words, _ in page.own_text]
+    found = [line["text"] for line in page.pdf_text["lines"]]
     assert (found[0], "5551" in "".join(found)) == ("l - 1.5 _", False)
 
 
 def test_a_turned_page_has_its_text_where_it_is_shown():
     (page,) = load_file(pdf_of(text("Total"), rotate=90))
-    assert page.own_text[0][1][:2] == pytest.approx([700 / 800, 60 / 600], abs=0.01)
-
-
-@needs("rapidocr")
-def test_print_that_a_pdfs_own_text_leaves_out_is_read_too(tmp_path):
-    page = Image.open(printed_page(tmp_path / "a.png", {(40, 40): "Stamp", (40, 300): "122.80"}))
-    found = read_page(page, [("STAMP", [0.05, 0.09, 0.25, 0.2])])
-    assert [each.text for each in found] == ["STAMP", "122.80"]
+    assert page.pdf_text["lines"][0]["box"][:2] == pytest.approx([700 / 800, 60 / 600], abs=0.01)
 
 
 def test_a_pdf_can_come_in_a_chat_message(provider):

@@ -1,19 +1,25 @@
 import pytest
 
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.evidence.contradiction import look_alike
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.mentions import mentions
 from bdog_graph.tools.printed import Print
 
 
-def page(*rows):
+def page(*rows, locale=None, clarity=None):
     return Print(
         [
-            Finding(text=text, region=Region(box=[x / 8, y / 12, (x + 0.9) / 8, (y + 0.8) / 12]))
+            Finding(
+                text=text,
+                clarity=clarity,
+                region=Region(box=[x / 8, y / 12, (x + 0.9) / 8, (y + 0.8) / 12]),
+            )
             for y, row in enumerate(rows)
             for x, text in enumerate(row)
             if text
-        ][::-1]
+        ][::-1],
+        locale,
     )
 
 
@@ -29,7 +35,7 @@ RECEIPT = page(
 @pytest.mark.parametrize(
     ("text", "printed"),
     [
-        ("7", "7.00"),
+        ("7", "RM7.00"),
         ("51,258", "51 258"),
         ("27 May 2018", "27/05/2018"),
         ("Harbour Book Co (M)", "HARBOUR BOOK CO. (M)"),
@@ -48,14 +54,14 @@ def test_a_part_of_a_word_or_a_number_is_not_printed(text):
 @pytest.mark.parametrize(
     ("text", "meant"),
     [
-        ("700", "7.00"),
+        ("700", "RM7.00"),
         ("27/05/2019", "27/05/2018"),
         ("Harbor Book", "HARBOUR BOOK"),
         ("9.15", None),
     ],
 )
 def test_a_misreading_leads_to_what_is_printed(text, meant):
-    assert getattr(RECEIPT.nearest(text), "text", None) == meant
+    assert getattr(look_alike(text, RECEIPT), "text", None) == meant
 
 
 def test_a_label_leads_along_its_row_or_else_up_its_column():

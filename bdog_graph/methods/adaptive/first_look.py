@@ -59,6 +59,10 @@ async def weigh_readings(step: Step) -> AdaptiveUpdate:
     step.emit("first_answer", first_answer=first)
     if first.confidence >= step.settings.debate_below:
         return {"first_answer": first, "verdict": verdict, "stop_reason": "confident"}
-    if not step.settings.debate or len(odds) < 2:
+    is_alone = len(odds) < 2
+    seems_misread = is_alone and first.confidence_source == "agreement" and first.confidence < 1
+    if step.settings.debate and seems_misread:
+        return {"first_answer": first}  # with no challenger, the sides may argue for any answer
+    if not step.settings.debate or is_alone:
         return {"first_answer": first, "verdict": verdict}
     return {"first_answer": first, "candidates": list(odds)[:2]}

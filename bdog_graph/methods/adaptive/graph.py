@@ -23,9 +23,11 @@ from bdog_graph.debate.moderator import Judgement, judge_round
 from bdog_graph.engine.flow import Flow
 from bdog_graph.engine.state import State, Update
 from bdog_graph.engine.step import Node, Step
+from bdog_graph.methods.adaptive.doubt import CLEARED, is_borne_out
 from bdog_graph.methods.adaptive.first_look import readings_due, take_reading, weigh_readings
 from bdog_graph.methods.adaptive.overturning import settle
 from bdog_graph.methods.adaptive.state import AdaptiveState, candidates_of
+from bdog_graph.question.field_answer import IN_DOUBT
 
 
 def adaptive_flow() -> Flow:
@@ -72,8 +74,14 @@ def _between_candidates(node: Node, argues_for: int | None = None) -> Node:
 async def _moderate_candidates(step: Step) -> Update:
     """This round is not announced yet, since `settle` may still change its answer."""
     candidates = candidates_of(step.state)
-    if not candidates:
+    if step.question.form:
         return await moderator(step)
+    if not candidates:
+        judgement = await judge_round(step)
+        is_confirmed = is_borne_out(judgement.verdict.answer, judgement.verdict.grounds)
+        sureness = {"confidence": CLEARED if is_confirmed else IN_DOUBT}
+        verdict = judgement.verdict.model_copy(update=sureness | {"confidence_source": "agreement"})
+        return end_round(step, Judgement(judgement.rulings, verdict))
     shown = between(step.question, candidates)
     judgement = await judge_round(shown.applied_to(step))
     return end_round(step, Judgement(judgement.rulings, shown.restored(judgement.verdict)))

@@ -25,7 +25,7 @@ async def settle(step: Step) -> Update:
         name, docket = f"moderator swapped, round {state.rounds_finished}", docket_of(state, -1)
         again = swapped.restored((await judge(swapped.applied_to(step), name, docket)).verdict)
     debated = pooled([reading_of(ruled), reading_of(again)], step.question)
-    # A challenger that was taken from the print has no share among the readings.
+    # In format 2, a challenger could come from the print and have no share among the readings.
     before = {standing: 0.0, challenger: 0.0} | pooled(first.readings, step.question)
     lead = debated.get(challenger, 0) - debated.get(standing, 0)
     answer = challenger if lead > step.settings.margin else standing

@@ -1,0 +1,139 @@
+"""Checking answers that came from anywhere, with the debate's own checks and no model."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bdog_graph.background import blocking
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.engine.ending import result_of
+from bdog_graph.engine.intake import VERSION
+from bdog_graph.engine.state import Header, State, as_stored
+from bdog_graph.engine.verdict import Verdict
+from bdog_graph.errors import BdogError
+from bdog_graph.evidence.checks import check_by_label, check_text
+from bdog_graph.evidence.field_confidence import rated
+from bdog_graph.files import parse_file, parse_json
+from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.question.field import unmistakable
+from bdog_graph.question.field_answer import IN_DOUBT, FieldAnswer
+from bdog_graph.question.form import Form, FormSource, load_form
+from bdog_graph.question.images import Images, Picture, sources_in
+from bdog_graph.question.loading import load_all
+from bdog_graph.question.question import Question
+from bdog_graph.result import FORMAT, Result, now
+from bdog_graph.settings import with_changes
+from bdog_graph.tools.findings import Look
+from bdog_graph.tools.registry import READ, find
+
+METHOD = "check"
+Answers = str | os.PathLike[str] | Mapping[str, Any]
+_SHAPE = 'An answer is a text, {"text": ..., "label": ...}, or null if it is not shown'
+
+
+class _Given(NamedTuple):
+    text: str | None
+    label: str | None = None
+
+
+async def acheck(
+    image: Images, *, form: FormSource, answers: Answers, locale: str | None = None
+) -> Result:
+    """Check a form's answers against the print of a picture or a document. Nothing is stored.
+
+    `answers` has each field's by name, or is the path of a JSON file that does. A field's `doubt`
+    is None only if its answer is confirmed and has one meaning.
+    """
+    fields = load_form(form)
+    settings = with_changes(None, {"method": METHOD, "tools": [READ], "locale": locale})
+    if isinstance(answers, str | os.PathLike):
+        path = Path(os.path.expanduser(answers))
+        given = parse_file(path, lambda text: _answers_in(parse_json(text), fields))
+    else:
+        given = _answers_in(answers, fields)
+    pictures = await load_all(sources_in(image))
+    if not pictures:
+        raise BdogError("Give the picture or the document to check the answers against.")
+    question = Question.checked(form=fields).with_pictures([(e.hash, e.page) for e in pictures])
+    header = Header(
+        format=FORMAT,
+        id=str(uuid.uuid4()),
+        method=METHOD,
+        question=question,
+        settings=settings,
+        version=VERSION,
+        prompts_hash="",
+        created=now(),
+    )
+    looks = [await _read(picture, number) for number, picture in enumerate(pictures)]
+    state = State(as_stored({"header": header, "looks": looks, "rounds": []}))
+    checked = await asyncio.to_thread(lambda: {n: _checked(state, n, given.get(n)) for n in fields})
+    state.verdict = Verdict.of_form(checked)
+    return result_of(state, "done")
+
+
+check = blocking(acheck)
+
+
+async def _read(picture: Picture, number: int) -> Look:
+    started = time.monotonic()
+    found = await asyncio.to_thread(find, READ, picture)
+    findings = [each.at(each.region.box, number) for each in found]
+    seconds = round(time.monotonic() - started, 3)
+    return Look(tool=READ, image=number, findings=findings, seconds=seconds)
+
+
+def _checked(state: State, name: str, given: _Given | None) -> FieldAnswer:
+    field = state.question.fields[name]
+    answer = FieldAnswer.of(field, given.text if given else None, document=state.printed)
+    if given is None:
+        return answer.at_most(IN_DOUBT, "No answer was given for it.")
+    if answer.text is None:
+        return answer.at_most(IN_DOUBT, "No check can confirm that it is not shown.")
+    if answer.value is None:
+        return answer
+    if field.options:  # an option beside its label may be one of a list, with no tick
+        return rated(state, name, answer)
+    if given.label:
+        own = check_by_label(state, answer.text, given.label, field)
+    else:
+        own = check_text(state, answer.text, is_quote=True, as_field=field)
+    return rated(state, name, answer, checked=own)
+
+
+def _answers_in(answers: object, form: Form) -> dict[str, _Given]:
+    if not isinstance(answers, Mapping):
+        raise BdogError(f'Give the answers by name, as in {{"{next(iter(form))}": "..."}}.')
+    given = {}
+    for name, answer in answers.items():
+        if name not in form:
+            known = ", ".join(form)
+            raise BdogError(f"The form has no field '{one_line(str(name))[:80]}'. It has: {known}.")
+        parts = answer if isinstance(answer, Mapping) else {"text": answer}
+        if "text" not in parts or parts.keys() - {"text", "label"}:
+            raise BdogError(f"The answer for {name} has other keys than text and label. {_SHAPE}.")
+        given[name] = _Given(_text_of(parts["text"], name), _text_of(parts.get("label"), name))
+    return given
+
+
+def _text_of(given: object, name: str) -> str | None:
+    """Another program may give a number as a number, and an empty text for what is not shown."""
+    if isinstance(given, bool | int | float):
+        given = unmistakable(json.dumps(given))
+    elif isinstance(given, Decimal | date):
+        given = unmistakable(str(given))
+    if not isinstance(given, str | None):
+        kind = "list" if isinstance(given, Sequence) else type(given).__name__
+        raise BdogError(f"The answer for {name} is a {kind}. {_SHAPE}.")
+    if given and len(given) > MAX_TEXT_LENGTH:
+        raise BdogError(f"The answer for {name} has over {MAX_TEXT_LENGTH:,} characters.")
+    return one_line(given or "") or None

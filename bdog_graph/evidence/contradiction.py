@@ -1,0 +1,108 @@
+"""Whether the print at a place clearly says otherwise than a text that was not found there.
+
+A reader misses, garbles and joins more than it gets plainly wrong. So whatever could be one of
+its own slips leaves the fact unchecked.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from rapidfuzz import fuzz
+
+from bdog_graph.question.amount import Amount
+from bdog_graph.question.conventions import in_plain_characters
+from bdog_graph.question.field import Field
+from bdog_graph.question.values import letters_and_digits
+from bdog_graph.tools.findings import Finding
+from bdog_graph.tools.labelled import lies_in
+from bdog_graph.tools.printed import Print
+from bdog_graph.tools.spans import Span
+
+_CLEAR = 0.9
+_ALIKE = 75  # of 100, in RapidFuzz's measure
+_SHORTEST_ALIKE = 4  # characters. Shorter texts resemble too much by chance
+_SCRIPTS_READ = ("LATIN", "CJK", "DIGIT")
+
+
+def says_otherwise(
+    text: str, field: Field | None, there: Sequence[Span], near: Sequence[Finding], printed: Print
+) -> bool:
+    """`there` is the print at the place. `near` is what the text may have been read from."""
+    lines = [each.lines[0] for each in there]
+    if not there or any(each.clarity is not None and each.clarity < _CLEAR for each in lines):
+        return False
+    if any(line.clarity is not None for line in lines) and not _scripts(text) <= {*_SCRIPTS_READ}:
+        return False
+    said = printed.value_in(text, field)
+    if said is None:
+        return _other_words(text, there, near)
+    values = [
+        value
+        for stretch in there
+        for value in printed.values.get(stretch.lines[0], ())
+        if lies_in(value, stretch) and type(value.value) is type(said)
+    ]
+    if len(values) != 1 or values[0].doubt:
+        return False
+    other, digits = values[0].value, _digits(text[said.start : said.end])
+    if isinstance(said, Amount) and isinstance(other, Amount):
+        digits = _digits(said.figure).lstrip("0")
+        # A scale, a unit or a sign that is only a way of writing may be all that differs.
+        is_plain = not (other.raised or other.is_bracketed) and other.scales == said.scales == (0,)
+        if (other.unit == "%") != (said.unit == "%") and digits in _digits(other.figure):
+            return False
+        if not is_plain and digits.rstrip("0") == _digits(other.figure).strip("0"):
+            return False
+        if other.plain_size == said.plain_size and other.signs == said.signs:
+            return False
+        seen = _digits(other.figure).lstrip("0")
+        if lines[0].clarity is not None and seen and seen in _digits(said.figure):
+            return False
+    # A reader drops points and signs, and runs neighbouring labels into one number.
+    return not any(
+        line.clarity is not None and digits in _digits(line.text) for line in (*lines, *near)
+    )
+
+
+def look_alike(text: str, printed: Print) -> Span | None:
+    """The print that a text which is printed nowhere most resembles. It is a hint, and no more."""
+    said = printed.value_in(text)
+    if said is None:
+        spans = [Span(line.text, (line,), 0, len(line.text)) for line in printed.lines]
+    else:
+        values = (each for spans in printed.values.values() for each in spans)
+        spans = [each for each in values if type(each.value) is type(said)]
+    wanted = letters_and_digits(said.figure if said else text)
+    theirs = (each.value.figure if each.value else each.text for each in spans)
+    scores = [fuzz.ratio(wanted, letters_and_digits(each)) for each in theirs]
+    best = max(scores, default=0)
+    is_alike = best == 100 or (best >= _ALIKE and len(wanted) >= _SHORTEST_ALIKE)
+    return spans[scores.index(best)] if is_alike else None
+
+
+def _other_words(text: str, there: Sequence[Span], near: Sequence[Finding]) -> bool:
+    wanted, seen = letters_and_digits(text), letters_and_digits("".join(e.text for e in there))
+    if not (wanted and seen) or wanted in seen or seen in wanted:
+        return False
+    if _scripts(text) - _scripts(seen) or len(wanted) > 2 * len(seen):
+        return False  # it may be a translation, or a description of what is there
+    lines = [each.lines[0] for each in there]
+    if all(line.clarity is None for line in lines) and _digits(text) != _digits(seen):
+        return not any(wanted in letters_and_digits(line.text) for line in near)
+    around = ("".join(each.text for each in near), seen, *(each.text for each in near))
+    return not any(
+        fuzz.partial_ratio(wanted, letters) >= _ALIKE
+        for letters in map(letters_and_digits, around)
+        if 2 * len(letters) >= len(wanted)
+    )
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"[^0-9]", "", in_plain_characters(text))
+
+
+def _scripts(text: str) -> set[str]:
+    return {unicodedata.name(each, "?").split()[0] for each in text if each.isalnum()}

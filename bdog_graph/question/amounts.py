@@ -1,0 +1,214 @@
+"""Finding the numbers in a line of print, each whole with its sign."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+from functools import cache
+
+from bdog_graph.question.amount import GROUPED, TWO_WAYS, Amount
+from bdog_graph.question.conventions import (
+    ARABIC_POINT,
+    in_plain_characters,
+)
+from bdog_graph.question.locales import (
+    currency_signs,
+    scales_named,
+)
+
+_FIGURE = re.compile(
+    rf"(?:[1-9]\d{{0,2}}(?: \d{{3}})+(?:[.,]\d+)?(?!\d|[-/:.,]\d)"
+    rf"|\d+(?:[.,'{ARABIC_POINT}]\d+)*|(?<![\w.,)])\.\d+)"
+    r"(?P<power>(?<=\d)[eE][-+]\d\d?(?!\d))?"
+)
+_WORD = re.compile(r" ?(%|‰|¢|°[CF]?|[^\W\d_⁰¹²³⁴-⁹]+\.?)")
+_RAISED = re.compile(r"[⁰¹²³⁴-⁹⁻]+")
+_LONGEST_FIGURE = 40  # characters
+_AROUND = 24  # characters on each side of a figure that can bear on it
+
+
+def amounts_in(line: str, locale: str | None = None) -> Iterator[Amount]:
+    """Digits that are part of a code, a time or a range are no amount."""
+    text = in_plain_characters(line)
+    for figure in _FIGURE.finditer(text):
+        digits = figure[0].removesuffix(figure["power"] or "")
+        size = _size_of(digits) if len(digits) <= _LONGEST_FIGURE else None
+        if size is None:
+            continue
+        if figure["power"]:
+            digits, size = figure[0], size.scaleb(int(figure["power"][1:]))
+        amount = _with_what_precedes(Amount(*figure.span(), digits, size), text)
+        if amount and (amount := _with_what_follows(amount, text, locale)):
+            yield _with_its_brackets(amount, text)
+
+
+def _size_of(figure: str) -> Decimal | None:
+    if GROUPED.fullmatch(figure) and not TWO_WAYS.fullmatch(figure):
+        return Decimal(re.sub(r"\D", "", figure))
+    parts = re.fullmatch(rf"(.*)([.,{ARABIC_POINT}])(\d+)", figure)
+    if parts is None:
+        return Decimal(figure) if figure.isdigit() else None
+    whole, mark, decimals = parts.groups()
+    if whole and not whole.isdigit() and (mark in whole or not GROUPED.fullmatch(whole)):
+        return None
+    return Decimal(f"{''.join(filter(str.isdigit, whole)) or 0}.{decimals}")
+
+
+def _with_what_precedes(amount: Amount, line: str) -> Amount | None:
+    """Its currency, and a minus on either side of that."""
+    before = line[max(0, amount.start - _AROUND) : amount.start]
+    parts = _lead().search(before)
+    assert parts is not None  # every part of the pattern is optional
+    rest, sign = before[: parts.start()], parts["currency"] or ""
+    has_marks = not amount.figure.isdigit()
+    if len(sign) == 3 and sign.isalpha() and parts["inner"] == "-" and not has_marks:
+        return None  # ALL-123 and TOP-10 are codes, though they begin with a currency's
+    if sign == "R" and before[-1] != " " and not has_marks:
+        return None
+    dash = parts["inner"] or parts["outer"] or ""
+    is_glued = bool(re.search(r"[^\W\d_]$", rest)) and rest[-1].lower() != rest[-1].upper()
+    signs: tuple[int, ...] = (1,)
+    if dash.startswith("-") and parts["inner"] and sign:
+        signs = (-1,) if dash == "-" else (-1, 1)
+    elif dash.startswith("-") and not rest.endswith("-"):  # several dashes only lead the eye
+        if rest[-1:].isdigit() and not sign:
+            return None
+        if is_glued and dash == "-" and not (has_marks or sign):
+            return None
+        if re.search(r"\d[.%]?$", rest):
+            signs = (1,)  # the end of a range
+        elif dash == "-":
+            signs = (-1, 1) if is_glued else (-1,)
+        else:
+            # After a space, the dash may only part the number from its label or begin a list.
+            is_alone = not rest.strip() and len(line[amount.end :].strip()) <= 4
+            signs = (-1,) if is_alone else (1, -1)
+    elif not (sign or dash):
+        if re.search(r"(?:^|\s)-[^\W\d_]{1,3}\.? ?$", rest):  # before a currency that we lack
+            signs = (1, -1)
+        is_a_price = has_marks and re.search(r"[^\W\d_]{2}$", rest)
+        if is_glued and not (is_a_price or re.search(r"(?<![^\W\d_])[xX]$", rest)):
+            return None
+        if re.search(r"\d[/:.,'万億亿만]$|\w_$", rest) or (
+            not has_marks and re.search(r"\w/$", rest)
+        ):
+            return None
+    lead = parts[0] if signs != (1,) or not parts["outer"] else parts[0][len(parts["outer"]) :]
+    return replace(
+        amount,
+        start=amount.start - len(lead),
+        signs=signs,
+        currency_sign=sign,
+        currencies=currency_signs().get(sign, frozenset()),
+    )
+
+
+def _with_what_follows(amount: Amount, line: str, locale: str | None) -> Amount | None:
+    """Its scale, its currency or unit, and a minus after any of those."""
+
+    def take(pattern: str | re.Pattern[str]) -> re.Match[str] | None:
+        nonlocal amount
+        if taken := re.compile(pattern).match(line, amount.end):
+            amount = replace(amount, end=taken.end())
+        return taken
+
+    after, is_whole = line[amount.end : amount.end + _AROUND], amount.figure.isdigit()
+    if re.match(r"[-:]\d|_\w", after):
+        return None
+    if is_whole and re.match(r"/\d|-[^\W\d_]|[A-JLN-WYZ]\b| \d/\d\b", after):
+        return None
+    if re.match(r"[^\W\d_xX⁰¹²³⁴-⁹]+\d", after) and (is_whole or len(amount.figure) < 4):
+        return None
+    take(r"(?:[.,]|/)-+(?!\d)")  # 45.- and 1,500/- only say that there are no cents
+    if raised := take(_RAISED):
+        digits = unicodedata.normalize("NFKC", raised[0]).replace("\u2212", "-")
+        amount = replace(amount, raised=digits)
+    if is_whole and (part := take(r" ?([¼-¾⅐-⅞])")):
+        fraction = Decimal(str(round(unicodedata.numeric(part[1]), 6)))
+        amount = replace(amount, size=amount.size + fraction)
+    has_minus = take(r"-(?![\w-]|\S\d)")
+    while scales := _scales_at(amount, line, locale):
+        word, powers = scales
+        both = tuple(first + second for first in amount.scales for second in powers)
+        amount = replace(amount, end=word, scales=both)
+    if not amount.currencies and (currency := take(_trail())):
+        sign = currency[1]
+        amount = replace(amount, currency_sign=sign, currencies=currency_signs()[sign])
+    # A bank's debit and credit marks. Which of them is minus depends on whose account it is.
+    marks = "CR|DR|Cr|Dr|DB" + ("|S|H" if amount.decimal_mark == "," else "")
+    if not is_whole and (side := take(rf" ?({marks})\b")):
+        return replace(amount, signs=(1, -1) if side[1] in ("H", "CR", "Cr") else (-1, 1))
+    if (unit := _WORD.match(line, amount.end)) and not amount.currencies:
+        is_a_symbol = not unit[1][0].isalpha()
+        amount = replace(amount, unit=unit[1], end=unit.end() if is_a_symbol else amount.end)
+    if has_minus or take(r"-(?![\w-]|\S\d)"):
+        return replace(amount, signs=(-1,))
+    if amount.signs == (1,) and take(r" -$"):
+        return replace(amount, signs=(-1, 1))
+    return amount
+
+
+def _scales_at(amount: Amount, line: str, locale: str | None) -> tuple[int, list[int]] | None:
+    """Where the scale word that follows ends, and the powers that it may mean."""
+    word = _WORD.match(line, amount.end)
+    if word is None or len(amount.scales) > 2 or abs(amount.scales[-1]) > 12:
+        return None
+    name = word[1]
+    if unicodedata.east_asian_width(name[0]) == "W":  # no space parts 万 from 円
+        name = name[0]
+    powers = scales_named(name, locale)
+    is_glued = not word[0].startswith(" ")
+    is_money = amount.currencies or _trail().match(line, word.start(1) + len(name))
+    if len(powers) > 1 and powers[1] > 0 and (is_money or (is_glued and name in "kK")):
+        # A price's tax code stands apart from it, as in "$3.99 B".
+        powers = powers[1:] if is_glued or len(name) > 1 or not amount.currencies else powers
+    return (word.start(1) + len(name), powers) if powers else None
+
+
+def _with_its_brackets(amount: Amount, line: str) -> Amount:
+    """Accountants put what is negative in brackets. Others put a count or a share there."""
+    opening = re.search(rf"(?:({_signs()})\.? ?)?\( ?$", line[: amount.start][-_AROUND:])
+    closing = re.compile(r" ?\)").match(line, amount.end)
+    if not (opening and closing) or amount.signs != (1,):
+        return amount
+    sign = amount.currency_sign or opening[1] or ""
+    start, end = amount.start - len(opening[0]), closing.end()
+    if currency := not sign and _trail().match(line, end):
+        sign, end = currency[1], currency.end()
+    is_alone = not (line[:start].strip() or line[end:].strip())
+    is_money = bool(sign) or not (amount.figure.isdigit() or amount.unit)
+    return replace(
+        amount,
+        start=start,
+        end=end,
+        signs=(-1,) if is_money else (-1, 1) if is_alone else (1, -1),
+        currency_sign=sign,
+        currencies=currency_signs().get(sign, frozenset()),
+        is_bracketed=is_money or is_alone,
+    )
+
+
+@cache
+def _signs() -> str:
+    """A sign of letters must begin a word, so that FARM does not end in ringgit."""
+    signs = sorted(currency_signs(), key=len, reverse=True)
+    words = [each for each in signs if each[0].isalpha() and each[0].lower() != each[0].upper()]
+    others = [each for each in signs if each not in words]
+    of_words, of_others = ("|".join(map(re.escape, some)) for some in (words, others))
+    return rf"(?<![^\W\d_])(?:{of_words})|{of_others}"
+
+
+@cache
+def _lead() -> re.Pattern[str]:
+    return re.compile(
+        rf"(?:(?P<outer>[-+] ?)?(?P<currency>{_signs()})\.? {{0,3}})?(?P<inner>[-+] ?)?$"
+    )
+
+
+@cache
+def _trail() -> re.Pattern[str]:
+    """Not the sign of the next number, as in "2 $4.50". The rand's R only ever comes first."""
+    return re.compile(rf" ?(?!R\b(?!\$))({_signs()})(?![^\W\d_]|\.? ?-?\d)")

@@ -1,0 +1,26 @@
+"""A stretch of the print."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.question.amount import Amount
+from bdog_graph.question.days import PrintedDate
+from bdog_graph.tools.findings import Finding
+
+
+@dataclass(frozen=True)
+class Span:
+    """Some of the print, as it was read, and the lines that it lies in."""
+
+    text: str
+    lines: tuple[Finding, ...]
+    start: int  # in its first line
+    end: int  # in its last
+    value: Amount | PrintedDate | None = None
+    doubt: str | None = None  # if it may not be one value at all
+
+    @property
+    def regions(self) -> list[Region]:
+        return [line.region for line in self.lines]
