@@ -12,7 +12,7 @@ _FAINTEST = 32  # of 255: the least step in brightness that counts as an edge
 _LONGEST_STROKE = 25  # pixels. A longer straight edge is taken for a rule or a frame
 _SMALLEST = 6  # pixels a side. Anything narrower is a speck, a dot or a short rule
 _WIDEST_MARGIN = 100  # pixels of blank that are kept, so that rows and columns stay apart
-_BUSY = 0.08  # the share of edges at which a picture is a photo or a full page
+_BUSY = 0.08  # the share of marks at which a picture is a photo or a full page
 _MOST_KEPT = 0.6  # of the area. Leaving out less would save little
 
 
@@ -45,13 +45,13 @@ def condensed(picture: Image.Image) -> Condensed | None:
 
     grey = numpy.asarray(picture.convert("L"))
     edges = _steps(grey, 3, 3)
-    if cv2.countNonZero(edges) > _BUSY * edges.size:
-        return uncondensed(picture)
     # The edges of a word run together too, but only a rule is even all along its length.
     across = _steps(grey, 1, 3)
     level = _long(cv2.subtract(edges, across), 1, _LONGEST_STROKE)
     upright = _long(cv2.subtract(edges, _steps(grey, 3, 1)), _LONGEST_STROKE, 1)
     marks = cv2.subtract(edges, cv2.dilate(level | upright, numpy.ones((9, 9), numpy.uint8)))
+    if cv2.countNonZero(marks) > _BUSY * marks.size:
+        return uncondensed(picture)
     rows = numpy.zeros(picture.height, bool)
     for outline in cv2.findContours(marks, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         _, top, width, height = cv2.boundingRect(outline)

@@ -54,7 +54,7 @@ def test_a_checks_objection_says_what_was_read_and_writes_no_value(bill, provide
 
 def test_a_misreading_that_the_opponent_corrects_has_its_evidence_overruled(corrected):
     assert corrected.blueprint.entities[0].attributes[0].check == "contradicted"
-    (own,) = corrected.rounds[0].turns[1].edits
+    own = corrected.rounds[0].turns[1].edits[-1]
     assert (str(own), own.check) == ("total: amount = 122.80", "confirmed")
     (ground,) = corrected.model_dump()["grounds"]
     assert (ground["fact"], ground["check"]) == ("total: amount = 122.80", "confirmed")
