@@ -77,7 +77,7 @@ def test_the_python_examples_run(page, clone, provider, capsys):
             code = code.replace("http://127.0.0.1:2024", server.url)
         names = {"__name__": "example"}
         exec(code, names)
-    assert "moderator" in provider.roles()
+    assert ("moderator" in provider.roles()) == (page.name != "check.md")
     assert capsys.readouterr().out
     assert all(each.status != "failed" for each in names.values() if isinstance(each, Result))
 

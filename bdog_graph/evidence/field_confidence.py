@@ -59,8 +59,9 @@ def rated(
     facts = [each for each in backing if " = " in each.fact and state.question.choices]
     check = _check_of([*stating, *facts])
     answer = answer.model_copy(update={"grounds": [*stating, *backing], "check": check})
-    if any(each.check == "contradicted" for each in answer.grounds):
-        return answer.at_most(IN_DOUBT, "A check contradicts it.")
+    if against := [each for each in answer.grounds if each.check == "contradicted"]:
+        found = [f": {n.author} {n.text}" for n in against[0].evidence if n.is_finding]
+        return answer.at_most(IN_DOUBT, f"A check contradicts it{''.join(found[:1])}.")
     if check == "confirmed":
         return answer.at_most(CHECKED)
     if any(not region.is_whole for each in answer.grounds for region in each.regions):

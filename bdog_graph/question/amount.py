@@ -57,7 +57,7 @@ class Amount:
     @property
     def plain_size(self) -> Decimal:
         """As a program or an English speaker would take the figure."""
-        return self.size * 1000 if self.unclear_mark == "," else self.size
+        return Decimal(self.figure.replace(",", "")) if self.unclear_mark == "," else self.size
 
     def meanings(self, conventions: Conventions) -> list[Decimal]:
         """The likeliest first. There is one, unless something is undecided."""

@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ from bdog_graph.limits import MAX_PAGE_SECONDS, MAX_PAGES, MAX_PDF_MEMORY, MAX_P
 from bdog_graph.question.images import Picture, picture_of
 
 _REUSE_MEMORY = {"PILLOW_BLOCKS_MAX": "6"}  # every page takes pictures of the same sizes
+_processes = threading.Semaphore(2)  # however many files a server is sent at once
 _SUBFILE_TYPE, _IS_A_THUMBNAIL = 254, 1  # a TIFF's tag, and a bit of it
 
 
@@ -26,22 +28,24 @@ def is_pdf(data: bytes) -> bool:
 
 def pdf_pages(data: bytes, name: str) -> list[Picture]:
     too_heavy = BdogError(
-        f"Cannot use {name}: the PDF is too heavy to draw. A page may take {MAX_PAGE_SECONDS} "
-        f"seconds and {MAX_PDF_MEMORY / 10**9:g} GB of memory, and a file {MAX_PDF_SECONDS} "
-        "seconds. Save its pages as pictures."
+        f"Cannot use {name}: the PDF is too heavy to draw, or damaged. A page may take "
+        f"{MAX_PAGE_SECONDS} seconds and {MAX_PDF_MEMORY / 10**9:g} GB of memory, and a file "
+        f"{MAX_PDF_SECONDS} seconds. Save its pages as pictures."
     )
     try:
-        drawn = subprocess.run(
-            # With -P, nothing is imported from the folder that the user happens to be in.
-            [sys.executable, "-P", "-m", "bdog_graph.question.pdf_process", json.dumps(name)],
-            input=data,
-            check=False,
-            capture_output=True,
-            timeout=MAX_PDF_SECONDS,
-            env=os.environ
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-            | _REUSE_MEMORY,
-        )
+        with _processes:
+            drawn = subprocess.run(
+                # With -P, nothing is imported from the folder that the user happens to be in.
+                [sys.executable, "-P", "-m", "bdog_graph.question.pdf_process", json.dumps(name)],
+                input=data,
+                check=False,
+                start_new_session=True,  # or Ctrl-C would end it, and the PDF would be blamed
+                capture_output=True,
+                timeout=MAX_PDF_SECONDS,
+                env=os.environ
+                | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+                | _REUSE_MEMORY,
+            )
     except subprocess.TimeoutExpired:
         raise too_heavy from None
     if drawn.returncode:
