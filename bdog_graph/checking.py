@@ -20,8 +20,9 @@ from bdog_graph.engine.intake import VERSION
 from bdog_graph.engine.state import Header, State, as_stored
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
-from bdog_graph.evidence.checks import check_by_label, check_text
+from bdog_graph.evidence.checks import check_text
 from bdog_graph.evidence.field_confidence import rated
+from bdog_graph.evidence.label_check import check_by_label
 from bdog_graph.files import parse_file, parse_json
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.question.field import unmistakable

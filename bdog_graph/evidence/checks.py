@@ -17,7 +17,6 @@ from bdog_graph.evidence.contradiction import look_alike, says_otherwise
 from bdog_graph.limits import MAX_PLACES, MAX_TEXT_LENGTH
 from bdog_graph.question.field import Field
 from bdog_graph.question.values import letters_and_digits
-from bdog_graph.tools.labelled import belonging_to, lies_in, places_of_label
 from bdog_graph.tools.registry import READ, ZOOM
 from bdog_graph.tools.spans import Span
 
@@ -49,7 +48,7 @@ def check_text(
         if (tool != READ or is_quote) and (spans := found.where(text, as_field)):
             if box and _is_found_by_chance(text, spans, box):
                 return Checked()  # a close-up of the place itself decides
-            return Checked("confirmed", _notes(state, tool, _places_meant(spans, at)))
+            return Checked("confirmed", notes_on(state, tool, _places_meant(spans, at)))
     if not (is_quote and was_read(state)):
         return Checked()
     printed = state.printed
@@ -57,36 +56,12 @@ def check_text(
         near = [e for e in printed.lines if box.widened(_SLACK, _SLACK).touches(e.region)]
         there = [Span(e.text, (e,), 0, len(e.text)) for e in near if _is_pointed_at(e.region, box)]
         if says_otherwise(text, as_field, there, near, printed):
-            return Checked("contradicted", _notes(state, READ, there))
+            return Checked("contradicted", notes_on(state, READ, there))
         if ZOOM in state.settings.tools:
             return Checked()  # the reader misses small print, so a close-up decides
     alike = look_alike(text, printed)
     hint = f", but found '{alike.text}' somewhere" if alike else ""
     return Checked("unchecked", [finding(state, READ, f"did not find this{hint}")], alike)
-
-
-def check_by_label(state: State, text: str, label: str, as_field: Field) -> Checked:
-    """The label says where the text should be. Anywhere else, it does not count."""
-    if not was_read(state):
-        return Checked()
-    printed = state.printed
-    labels, is_a_value = places_of_label(label, printed), bool(printed.value_in(text, as_field))
-    theirs = [belonging_to(each, printed, is_a_value=is_a_value) for each in labels[:MAX_PLACES]]
-    stretches = [each for some in theirs for each in some]
-    spans = printed.where(text, as_field)
-    if beside := [span for span in spans if any(lies_in(span, each) for each in stretches)]:
-        return Checked("confirmed", _notes(state, READ, beside))
-    # A value that is printed elsewhere may belong to the label in a way that was not foreseen.
-    is_plain = all(len(some) == 1 for some in theirs) or not spans
-    near = [] if spans else printed.lines
-    if (
-        labels
-        and is_plain
-        and all(says_otherwise(text, as_field, e, near, printed) for e in theirs)
-    ):
-        return Checked("contradicted", _notes(state, READ, stretches))
-    missed = f"this by '{label}'" if labels else f"the label '{label}'"
-    return Checked("unchecked", [finding(state, READ, f"did not find {missed}")])
 
 
 def was_read(state: State) -> bool:
@@ -144,7 +119,7 @@ def _is_pointed_at(line: Region, box: Region) -> bool:
     return (line.holds(box) or box.holds(line)) and box.height < 3 * line.height
 
 
-def _notes(state: State, tool: str, spans: Sequence[Span]) -> list[Evidence]:
+def notes_on(state: State, tool: str, spans: Sequence[Span]) -> list[Evidence]:
     lines = list(dict.fromkeys(line for span in spans for line in span.lines))[:MAX_PLACES]
     return [finding(state, tool, f"found '{line.text}'", line.region) for line in lines]
 

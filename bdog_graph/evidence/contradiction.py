@@ -50,13 +50,11 @@ def says_otherwise(
     other, digits = values[0].value, _digits(text[said.start : said.end])
     if isinstance(said, Amount) and isinstance(other, Amount):
         digits = _digits(said.figure).lstrip("0")
-        # A scale, a unit or a sign that is only a way of writing may be all that differs.
-        is_plain = not (other.raised or other.is_bracketed) and other.scales == said.scales == (0,)
-        if (other.unit == "%") != (said.unit == "%") and digits in _digits(other.figure):
+        # A scale or a minus can be shown in more ways than we know: in a heading, or in red.
+        has_lost_its_minus = other.signs == (-1,) and said.signs == (1,) and not other.is_bracketed
+        if digits.rstrip("0") == _digits(other.figure).strip("0") and not has_lost_its_minus:
             return False
-        if not is_plain and digits.rstrip("0") == _digits(other.figure).strip("0"):
-            return False
-        if other.plain_size == said.plain_size and other.signs == said.signs:
+        if other.raised or (" " in other.figure and _digits(other.figure).endswith(digits)):
             return False
         seen = _digits(other.figure).lstrip("0")
         if lines[0].clarity is not None and seen and seen in _digits(said.figure):
@@ -79,13 +77,14 @@ def look_alike(text: str, printed: Print) -> Span | None:
     theirs = (each.value.figure if each.value else each.text for each in spans)
     scores = [fuzz.ratio(wanted, letters_and_digits(each)) for each in theirs]
     best = max(scores, default=0)
-    is_alike = best == 100 or (best >= _ALIKE and len(wanted) >= _SHORTEST_ALIKE)
+    is_alike = best == 100 or (best > _ALIKE and len(wanted) >= _SHORTEST_ALIKE)
     return spans[scores.index(best)] if is_alike else None
 
 
 def _other_words(text: str, there: Sequence[Span], near: Sequence[Finding]) -> bool:
     wanted, seen = letters_and_digits(text), letters_and_digits("".join(e.text for e in there))
-    if not (wanted and seen) or wanted in seen or seen in wanted:
+    parts = [letters_and_digits(each.text) for each in there]
+    if not (wanted and seen) or wanted in seen or any(each and each in wanted for each in parts):
         return False
     if _scripts(text) - _scripts(seen) or len(wanted) > 2 * len(seen):
         return False  # it may be a translation, or a description of what is there

@@ -17,15 +17,21 @@ from bdog_graph.question.conventions import (
 from bdog_graph.question.locales import (
     currency_signs,
     scales_named,
+    units_named,
 )
 
 _FIGURE = re.compile(
     rf"(?:[1-9]\d{{0,2}}(?: \d{{3}})+(?:[.,]\d+)?(?!\d|[-/:.,]\d)"
+    r"|\d+€\d\d(?![\d.,])"
     rf"|\d+(?:[.,'{ARABIC_POINT}]\d+)*|(?<![\w.,)])\.\d+)"
     r"(?P<power>(?<=\d)[eE][-+]\d\d?(?!\d))?"
 )
 _WORD = re.compile(r" ?(%|‰|¢|°[CF]?|[^\W\d_⁰¹²³⁴-⁹]+\.?)")
 _RAISED = re.compile(r"[⁰¹²³⁴-⁹⁻]+")
+_TIMES_TEN = re.compile(r" ?[x\u00d7·*] ?10(?:\^(-?\d\d?)|(⁻?[⁰¹²³⁴-⁹]{1,2}))")
+_MINUS_AFTER = re.compile(r"-(?![\w-]|\S\d)")
+# As in TEUR, k€ and Md€. They mean this only when they are joined to a currency.
+_SCALE_OF_MONEY = {"T": 3, "t": 3, "k": 3, "K": 3, "M": 6, "m": 6, "Md": 9, "Mrd": 9}
 _LONGEST_FIGURE = 40  # characters
 _AROUND = 24  # characters on each side of a figure that can bear on it
 
@@ -42,13 +48,13 @@ def amounts_in(line: str, locale: str | None = None) -> Iterator[Amount]:
             digits, size = figure[0], size.scaleb(int(figure["power"][1:]))
         amount = _with_what_precedes(Amount(*figure.span(), digits, size), text)
         if amount and (amount := _with_what_follows(amount, text, locale)):
-            yield _with_its_brackets(amount, text)
+            yield _with_its_brackets(amount, text, locale)
 
 
 def _size_of(figure: str) -> Decimal | None:
     if GROUPED.fullmatch(figure) and not TWO_WAYS.fullmatch(figure):
         return Decimal(re.sub(r"\D", "", figure))
-    parts = re.fullmatch(rf"(.*)([.,{ARABIC_POINT}])(\d+)", figure)
+    parts = re.fullmatch(rf"(.*)([.,€{ARABIC_POINT}])(\d+)", figure)
     if parts is None:
         return Decimal(figure) if figure.isdigit() else None
     whole, mark, decimals = parts.groups()
@@ -71,7 +77,13 @@ def _with_what_precedes(amount: Amount, line: str) -> Amount | None:
     dash = parts["inner"] or parts["outer"] or ""
     is_glued = bool(re.search(r"[^\W\d_]$", rest)) and rest[-1].lower() != rest[-1].upper()
     signs: tuple[int, ...] = (1,)
-    if dash.startswith("-") and parts["inner"] and sign:
+    if dash.startswith(("(-)", "./.")):
+        signs = (-1,)
+    elif dash.startswith(("△", "▲")):  # minus in Japan, and a rise elsewhere
+        signs = (-1, 1)
+    elif not dash and re.search(r"\b(?:CR|DR)\.? $", rest) and has_marks:
+        signs = (1, -1)
+    elif dash.startswith("-") and parts["inner"] and sign:
         signs = (-1,) if dash == "-" else (-1, 1)
     elif dash.startswith("-") and not rest.endswith("-"):  # several dashes only lead the eye
         if rest[-1:].isdigit() and not sign:
@@ -102,7 +114,8 @@ def _with_what_precedes(amount: Amount, line: str) -> Amount | None:
         start=amount.start - len(lead),
         signs=signs,
         currency_sign=sign,
-        currencies=currency_signs().get(sign, frozenset()),
+        currencies=currency_signs().get(parts["code"] or sign, frozenset()),
+        scales=(_SCALE_OF_MONEY.get(parts["scale"], 0),),
     )
 
 
@@ -129,26 +142,43 @@ def _with_what_follows(amount: Amount, line: str, locale: str | None) -> Amount 
     if is_whole and (part := take(r" ?([¼-¾⅐-⅞])")):
         fraction = Decimal(str(round(unicodedata.numeric(part[1]), 6)))
         amount = replace(amount, size=amount.size + fraction)
-    has_minus = take(r"-(?![\w-]|\S\d)")
-    while scales := _scales_at(amount, line, locale):
-        word, powers = scales
-        both = tuple(first + second for first in amount.scales for second in powers)
-        amount = replace(amount, end=word, scales=both)
-    if not amount.currencies and (currency := take(_trail())):
-        sign = currency[1]
-        amount = replace(amount, currency_sign=sign, currencies=currency_signs()[sign])
+    if power := take(_TIMES_TEN):  # a laboratory counts in such units, and means the figure alone
+        exponent = unicodedata.normalize("NFKC", power[1] or power[2]).replace("\u2212", "-")
+        amount = replace(amount, scales=(int(exponent), 0))
+    if take(r"-[A-Z]$"):  # a till puts its tax code after the minus
+        return replace(amount, signs=(-1,))
+    has_minus = take(_MINUS_AFTER)
+    amount = _with_its_scale_and_currency(amount, line, locale)
+    if "INR" in amount.currencies and take(r" ?[Cc]r\b"):  # a crore, or a credit
+        return replace(amount, scales=(7, 0))
     # A bank's debit and credit marks. Which of them is minus depends on whose account it is.
-    marks = "CR|DR|Cr|Dr|DB" + ("|S|H" if amount.decimal_mark == "," else "")
+    marks = "CR|DR|Cr|Dr|DB|OD|D" + ("|S|H" if amount.decimal_mark == "," else "")
     if not is_whole and (side := take(rf" ?({marks})\b")):
         return replace(amount, signs=(1, -1) if side[1] in ("H", "CR", "Cr") else (-1, 1))
     if (unit := _WORD.match(line, amount.end)) and not amount.currencies:
         is_a_symbol = not unit[1][0].isalpha()
         amount = replace(amount, unit=unit[1], end=unit.end() if is_a_symbol else amount.end)
-    if has_minus or take(r"-(?![\w-]|\S\d)"):
+    if has_minus or take(_MINUS_AFTER):
         return replace(amount, signs=(-1,))
     if amount.signs == (1,) and take(r" -$"):
         return replace(amount, signs=(-1, 1))
     return amount
+
+
+def _with_its_scale_and_currency(amount: Amount, line: str, locale: str | None) -> Amount:
+    while scales := _scales_at(amount, line, locale):
+        end, powers = scales
+        both = tuple(first + second for first in amount.scales for second in powers)
+        amount = replace(amount, end=end, scales=both)
+    if amount.currencies or not (parts := _trail().match(line, amount.end)):
+        return amount
+    return replace(
+        amount,
+        end=parts.end(),
+        currency_sign=parts["currency"],
+        currencies=currency_signs()[parts["currency"]],
+        scales=tuple(each + _SCALE_OF_MONEY.get(parts["scale"], 0) for each in amount.scales),
+    )
 
 
 def _scales_at(amount: Amount, line: str, locale: str | None) -> tuple[int, list[int]] | None:
@@ -162,53 +192,57 @@ def _scales_at(amount: Amount, line: str, locale: str | None) -> tuple[int, list
     powers = scales_named(name, locale)
     is_glued = not word[0].startswith(" ")
     is_money = amount.currencies or _trail().match(line, word.start(1) + len(name))
+    is_a_unit = line.startswith("/", word.end()) or (len(name) > 1 and units_named(name))
+    is_a_tax_code = name in ("B", "K", "M") and not is_glued and re.search(r",\d\d$", amount.figure)
+    if 0 in powers and (is_a_unit or is_a_tax_code) and not is_money:
+        return None
     if len(powers) > 1 and powers[1] > 0 and (is_money or (is_glued and name in "kK")):
         # A price's tax code stands apart from it, as in "$3.99 B".
         powers = powers[1:] if is_glued or len(name) > 1 or not amount.currencies else powers
     return (word.start(1) + len(name), powers) if powers else None
 
 
-def _with_its_brackets(amount: Amount, line: str) -> Amount:
+def _with_its_brackets(amount: Amount, line: str, locale: str | None) -> Amount:
     """Accountants put what is negative in brackets. Others put a count or a share there."""
-    opening = re.search(rf"(?:({_signs()})\.? ?)?\( ?$", line[: amount.start][-_AROUND:])
-    closing = re.compile(r" ?\)").match(line, amount.end)
+    opening = re.search(rf"(?:{_currency()}\.? ?)?[(<] ?$", line[: amount.start][-_AROUND:])
+    closing = re.compile(r" ?[)>]").match(line, amount.end)
     if not (opening and closing) or amount.signs != (1,):
         return amount
-    sign = amount.currency_sign or opening[1] or ""
-    start, end = amount.start - len(opening[0]), closing.end()
-    if currency := not sign and _trail().match(line, end):
-        sign, end = currency[1], currency.end()
-    is_alone = not (line[:start].strip() or line[end:].strip())
-    is_money = bool(sign) or not (amount.figure.isdigit() or amount.unit)
-    return replace(
+    sign = amount.currency_sign or opening["currency"] or ""
+    amount = replace(
         amount,
-        start=start,
-        end=end,
-        signs=(-1,) if is_money else (-1, 1) if is_alone else (1, -1),
+        start=amount.start - len(opening[0]),
+        end=closing.end(),
         currency_sign=sign,
-        currencies=currency_signs().get(sign, frozenset()),
-        is_bracketed=is_money or is_alone,
+        currencies=amount.currencies or currency_signs().get(sign, frozenset()),
     )
+    amount = _with_its_scale_and_currency(amount, line, locale)
+    is_alone = not (line[: amount.start].strip() or line[amount.end :].strip())
+    is_money = bool(amount.currencies) or not (amount.figure.isdigit() or amount.unit)
+    signs = (-1,) if is_money else (-1, 1) if is_alone else (1, -1)
+    return replace(amount, signs=signs, is_bracketed=is_money or is_alone)
 
 
 @cache
-def _signs() -> str:
+def _currency() -> str:
     """A sign of letters must begin a word, so that FARM does not end in ringgit."""
     signs = sorted(currency_signs(), key=len, reverse=True)
     words = [each for each in signs if each[0].isalpha() and each[0].lower() != each[0].upper()]
     others = [each for each in signs if each not in words]
     of_words, of_others = ("|".join(map(re.escape, some)) for some in (words, others))
-    return rf"(?<![^\W\d_])(?:{of_words})|{of_others}"
+    scale = rf"(?<![^\W\d_])(?P<scale>{'|'.join(_SCALE_OF_MONEY)})(?=[A-Z]{{3}}|kr|[$€£])"
+    return rf"(?:{scale}|(?<![^\W\d_])|(?={of_others}))(?P<currency>{of_words}|{of_others})"
 
 
 @cache
 def _lead() -> re.Pattern[str]:
-    return re.compile(
-        rf"(?:(?P<outer>[-+] ?)?(?P<currency>{_signs()})\.? {{0,3}})?(?P<inner>[-+] ?)?$"
-    )
+    sign = r"(?:[-+△▲]|\(-\)|\./\.) ?"
+    codes = "|".join(each for each in currency_signs() if re.fullmatch("[A-Z]{3}", each))
+    code = rf"(?:\b(?P<code>{codes}) (?=[$€£¥]))?"
+    return re.compile(rf"(?:(?P<outer>{sign})?{code}{_currency()}\.? {{0,3}})?(?P<inner>{sign})?$")
 
 
 @cache
 def _trail() -> re.Pattern[str]:
     """Not the sign of the next number, as in "2 $4.50". The rand's R only ever comes first."""
-    return re.compile(rf" ?(?!R\b(?!\$))({_signs()})(?![^\W\d_]|\.? ?-?\d)")
+    return re.compile(rf" ?(?!R\b(?!\$)){_currency()}(?![^\W\d_]|\.? ?-?\d)")

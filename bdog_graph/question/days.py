@@ -11,7 +11,7 @@ from bdog_graph.question.conventions import Conventions, in_plain_characters
 from bdog_graph.question.locales import is_a_weekday, months_named
 
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
-_ANY_YEAR = rf"(?P<year>{_YEAR}(?!:\d)|'?\d\d)(?![.,]\d)"
+_ANY_YEAR = rf"(?P<year>{_YEAR}(?!:\d)|'?\d\d)(?![.,:]\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º|°)?"
 _NAME = r"(?P<name>[^\s\d.,/()':-]{3,12})"
 _END = r"(?=\D|$|\d?\d:\d\d)"  # a reader often runs a date into the time that follows it
@@ -25,6 +25,7 @@ _SHAPES = [
         r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d\d)",
         rf"(?<!\d[.,]){_DAY}[-/. ]*(?:(?:day )?of |de )?{_NAME}[-/., ]*(?:del? )?{_ANY_YEAR}",
         rf"(?<![^\W\d]){_NAME}[-/.]? *{_DAY}(?:, *|[-/]| +){_ANY_YEAR}",
+        rf"(?<![^\W\d]){_NAME} +{_DAY} \d\d:\d\d:\d\d (?:[A-Z]{{3,4}} )?(?P<year>{_YEAR})",
         rf"(?P<year>{_YEAR})[-/. ]+{_NAME}[-/. ]+{_DAY}",
     )
 ]
@@ -92,6 +93,8 @@ def _is_in_a_code(match: re.Match[str]) -> bool:
     before, after = match.string[: match.start()], match.string[match.end() :]
     if not mark:
         return False
+    if re.search(r"\b[A-Z]$", before):  # Japan's era, as in R6.4.18, or the start of a code
+        return True
     joiner = re.escape(mark)
     inside = r"\d" if mark == "." else r"\w"  # a label may end in a full stop
     return bool(re.search(rf"{inside}{joiner}$", before) or re.match(rf"{joiner}{inside}", after))

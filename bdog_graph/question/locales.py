@@ -23,7 +23,7 @@ _LANGUAGES = (
 )
 # English business print has these, which Babel's tables lack.
 _MORE_SCALES = {"hundred": 2, "mn": 6, "mln": 6, "bn": 9, "bln": 9, "tn": 12}
-_MAY_SCALE = {"k": 3, "m": 6, "b": 9, "cent": -2, "pence": -2, "p": -2, "¢": -2}
+_MAY_SCALE = {"k": 3, "m": 6, "mm": 6, "b": 9, "cent": -2, "pence": -2, "p": -2, "¢": -2}
 _MORE_SIGNS = {"RMB": {"CNY"}, "R": {"ZAR"}, "S/": {"PEN"}}
 _EURO_COUNTRIES = ("DE", "IE")  # between them they have each of the euro's ways
 
@@ -143,7 +143,9 @@ def scales_named(word: str, locale: str | None = None) -> list[int]:
             return sorted(_scales(locale)[each])
         if powers := _scales("en").get(each) or _scales(_LANGUAGES).get(each):
             # "Mio." can only be a scale, but "bin" and "mil" are English words too.
-            is_a_word = each.isascii() and len(each) <= 3 and not word.istitle()
+            is_a_word = each.isascii() and (
+                len(each) == 2 or (len(each) == 3 and not word.istitle())
+            )
             return [0, *sorted(powers)] if is_a_word and each != "mio" else sorted(powers)
     return []
 
@@ -179,6 +181,6 @@ def _scales(languages: str) -> dict[str, set[int]]:
             for patterns in plurals.values():
                 for size, pattern in patterns.items():
                     parts = re.fullmatch(r"(0+)\s?([^\s0']+)(?:'\.')?", pattern.pattern)
-                    if parts and (len(parts[2]) > 2 or not parts[2].isascii()):
+                    if parts and (len(parts[2]) > 1 or not parts[2].isascii()) and parts[2] != "Cr":
                         scales[folded(parts[2])].add(len(size) - len(parts[1]))
     return scales

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 from pypdfium2 import raw
 
-_MOST_SLANT = 5  # degrees
+_MOST_SLANT = 0.5  # degrees. With more, the ends of a row no longer line up
 _FAR = 1000  # points. PDFium gives whole pixels, so a long step gives the scale more exactly
 Box = tuple[int, int, int, int]  # in pixels
 
@@ -72,6 +72,11 @@ def characters_of(text: Any, places: Any, ink: Image.Image) -> Iterator[Characte
         letter = chr(min(raw.FPDFText_GetUnicode(text, number), 0x10FFFF))
         if letter == "\xad" or (not letter.isprintable() and raw.FPDFText_IsHyphen(text, number)):
             letter = "-"  # PDFium marks a hyphen that ends a line with a control character
+        raw.FPDFText_GetCharBox(text, number, left, right, bottom, top)
+        (x1, y1), (x2, y2) = pixels.of(left.value, bottom.value), pixels.of(right.value, top.value)
+        box = (int(min(x1, x2)), int(min(y1, y2)), int(max(x1, x2)) + 1, int(max(y1, y2)) + 1)
+        if letter == " " and min(abs(x2 - x1), abs(y2 - y1)) > 1 and _is_solid(inked, size, box):
+            letter = "\ufffd"  # its font calls a dash or a point a space
         if letter.isspace() or unicodedata.category(letter) == "Cf":
             # PDFium also breaks its own lines at a superscript. The places decide that here.
             follows_a_space |= letter.isspace() and letter not in "\r\n"
@@ -80,11 +85,8 @@ def characters_of(text: Any, places: Any, ink: Image.Image) -> Iterator[Characte
         if address not in pieces:
             pieces[address] = _piece_of(text, number, pixels)
         turn, is_level, height, font = pieces[address]
-        raw.FPDFText_GetCharBox(text, number, left, right, bottom, top)
         raw.FPDFText_GetLooseCharBox(text, number, loose)
         raw.FPDFText_GetCharOrigin(text, number, x, y)
-        (x1, y1), (x2, y2) = pixels.of(left.value, bottom.value), pixels.of(right.value, top.value)
-        box = (int(min(x1, x2)), int(min(y1, y2)), int(max(x1, x2)) + 1, int(max(y1, y2)) + 1)
         one = _level(pixels.of(loose.left, loose.bottom), turn)[0]
         other = _level(pixels.of(loose.right, loose.top), turn)[0]
         is_visible = _has_ink(inked, size, box)
@@ -128,6 +130,11 @@ def _address(handle: Any) -> int:
 def _level(point: tuple[float, float], turn: int) -> tuple[float, float]:
     x, y = point
     return ((x, y), (y, -x), (-x, -y), (-y, x))[turn // 90 % 4]
+
+
+def _is_solid(ink: bytes, size: tuple[int, int], box: Box) -> bool:
+    x, y = (box[0] + box[2]) // 2, (box[1] + box[3]) // 2
+    return 0 <= x < size[0] and 0 <= y < size[1] and ink[y * size[0] + x] == 255
 
 
 def _has_ink(ink: bytes, size: tuple[int, int], box: Box) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pydantic import BaseModel
 
@@ -19,13 +20,28 @@ class Finding(Frozen):
     clarity: float | None = optional(None)
     turn: int = optional(0)  # how far its print is turned clockwise: 0, 90, 180 or 270 degrees
 
+    # How far the page's rows fall from its left edge to its right, as a fraction of its height.
+    skew: float = optional(0)
+
     @property
     def level(self) -> Region:
-        """Where it lies once the picture is turned so that its print is upright."""
-        return self.region.turned(-self.turn) if self.turn else self.region
+        """Where it lies once the picture is turned so that its rows are level."""
+        return _level(self.region, self.turn, self.skew) if self.turn or self.skew else self.region
 
     def at(self, box: Sequence[float], image: int = 0) -> Finding:
         return self.model_copy(update={"region": Region.clipped(image, box)})
+
+
+@lru_cache(4096)
+def _level(region: Region, turn: int, skew: float) -> Region:
+    upright = region.turned(-turn)
+    (left, _, right, _), (x, y) = upright.box, upright.centre
+    # The box of a slanting line is higher than its print. All is shrunk to stay on the picture.
+    half = max(upright.height - abs(skew) * upright.width, upright.height / 3, 0.001) / 2
+    middle, room = y - skew * (x - 0.5) + abs(skew) / 2, 1 + abs(skew)
+    return Region.clipped(
+        region.image, (left, (middle - half) / room, right, (middle + half) / room)
+    )
 
 
 class Look(BaseModel):

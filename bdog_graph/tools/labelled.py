@@ -1,13 +1,15 @@
-"""The print that belongs to a label: what stands after it in its row, or else under it."""
+"""The print that belongs to a label: what stands after it in its row, or else in its column."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
+from bdog_graph.question.conventions import in_plain_characters
 from bdog_graph.question.locales import currency_signs
 from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.layout import is_close_under, right_of, under
+from bdog_graph.tools.layout import is_close_under, over, right_of, under
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.spans import Span
 
@@ -21,26 +23,63 @@ def places_of_label(label: str, printed: Print) -> list[Span]:
     return alone or spans
 
 
-def belonging_to(label: Span, printed: Print, *, is_a_value: bool) -> list[Span]:
-    """Stretches of print. For a number or a date, they end where the next label begins."""
+def beside(label: Span, printed: Print, *, is_a_value: bool) -> list[Span]:
+    """Stretches of print after it in its row, up to where the next label begins."""
     line = label.lines[-1]
     row = [_rest_of(line, label.end), *map(_rest_of, right_of(line, printed.lines))]
-    row = [each for each in row if re.search(r"\w", each.text)]
+    row = [each for each in row if re.search(r"\w", each.text) or _is_nil(each)]
+    if not is_a_value:
+        ends = [re.search(r"[^\W\d_][\w.]*:(?!\S)", each.text) for each in row[:1]]
+        texts = [
+            _up_to(e, end and e.start + end.start()) for e, end in zip(row, ends, strict=False)
+        ]
+        return [each for each in texts if re.search(r"\w", each.text) and not _is_a_label(row[0])]
+    if not re.search(r"[^\W\d_]", label.text) and row and len(row[0].text) == len(label.text):
+        return []  # one year of several that head the columns
+    stretches = list(takewhile(lambda e: not _is_nil(e), _up_to_the_next_label(row, line, printed)))
+    return stretches if any(values_in(each, printed) for each in stretches) else []
+
+
+def in_the_column(label: Span, printed: Print, *, is_a_value: bool) -> list[Span]:
+    """What stands under it or, if it is a caption, over it."""
+    line = label.lines[-1]
     below = under(line, printed.lines)
     if not is_a_value:
-        # In a row of headings, what stands beside one is only the next heading.
-        is_a_heading = not row or (row[0].lines[0] is not line and ":" not in line.text)
-        first_below = [each for each in below[:1] if is_a_heading and is_close_under(line, each)]
-        return row[:1] + list(map(_rest_of, first_below))
-    beside = list(_up_to_the_next_label(row, line, printed))
-    if any(_values_in(each, printed) for each in beside):
-        return beside
-    column = []
-    for each in map(_rest_of, below):
-        if _next_label(each, printed) is not None:
-            break
-        column.append(each)
-    return column
+        return [_rest_of(each) for each in below[:1] if is_close_under(line, each)]
+    if value := _captioned_by(line, below, printed):
+        return [_rest_of(value)]
+    return list(takewhile(lambda each: _next_label(each, printed) is None, map(_rest_of, below)))
+
+
+def _captioned_by(line: Finding, below: list[Finding], printed: Print) -> Finding | None:
+    """In a stack of labels and values, a label takes the nearer value, or does as the first."""
+
+    def is_a_value(each: Finding) -> bool:
+        return bool(printed.values.get(each)) and _next_label(_rest_of(each), printed) is None
+
+    stack = [line, *over(line, printed.lines)]
+    if len(stack) < 2 or not (is_a_value(stack[1]) and is_close_under(stack[1], line)):
+        return None
+    up = line.level.box[1] - stack[1].level.box[3]
+    down = below[0].level.box[1] - line.level.box[3] if below and is_a_value(below[0]) else 1
+    if not 0.7 * down < up < down / 0.7:
+        return stack[1] if up < down else None
+    turns = takewhile(lambda pair: is_a_value(pair[1]) == pair[0] % 2, enumerate(stack))
+    return stack[1] if len(list(turns)) % 2 == 0 else None
+
+
+def _is_nil(stretch: Span) -> bool:
+    return stretch.start == 0 and in_plain_characters(stretch.text) == "-"
+
+
+def _is_a_label(stretch: Span) -> bool:
+    return stretch.start == 0 and stretch.text.endswith(":")
+
+
+def _up_to(stretch: Span, end: int | None) -> Span:
+    if end is None:
+        return stretch
+    return Span(stretch.text[: end - stretch.start], stretch.lines, stretch.start, end)
 
 
 def lies_in(span: Span, stretch: Span) -> bool:
@@ -59,23 +98,23 @@ def _rest_of(line: Finding, start: int = 0) -> Span:
 
 def _up_to_the_next_label(row: list[Span], own: Finding, printed: Print) -> Iterator[Span]:
     for stretch in row:
-        values, start = _values_in(stretch, printed), stretch.start
+        values, start = values_in(stretch, printed), stretch.start
         if stretch.lines[0] is own:  # its words before the first value are the label's own
             start = values[0].start if values else stretch.end
         rest = _rest_of(stretch.lines[0], start)
         end = _next_label(rest, printed)
-        yield (rest if end is None else Span(rest.text[: end - start], rest.lines, start, end))
+        yield _up_to(rest, end)
         if end is not None:
             return
 
 
-def _values_in(stretch: Span, printed: Print) -> list[Span]:
+def values_in(stretch: Span, printed: Print) -> list[Span]:
     return [each for each in printed.values.get(stretch.lines[0], ()) if lies_in(each, stretch)]
 
 
 def _next_label(stretch: Span, printed: Print) -> int | None:
     """Where the first word begins that is no part of a value, no currency and no unit."""
-    values = _values_in(stretch, printed)
+    values = values_in(stretch, printed)
     for word in _WORD.finditer(stretch.lines[0].text, stretch.start):
         is_a_unit = word[0][0].islower() and any(0 <= word.start() - e.end <= 1 for e in values)
         is_in_a_value = any(each.start <= word.start() < each.end for each in values)

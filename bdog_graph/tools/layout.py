@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from bdog_graph.tools.findings import Finding
 
@@ -42,16 +42,25 @@ def right_of(line: Finding, lines: Iterable[Finding]) -> list[Finding]:
 
 def under(line: Finding, lines: Iterable[Finding]) -> list[Finding]:
     """What lies below any part of it, the nearest first."""
-    left, _, right, bottom = line.level.box
-    below = (
-        each
-        for each in lines
-        if each.level.centre[1] > bottom
-        and each.level.box[0] < right
-        and left < each.level.box[2]
-        and _side_of(each) == _side_of(line)
-    )
+    below = (each for each in _across(line, lines) if each.level.centre[1] > line.level.box[3])
     return sorted(below, key=lambda each: each.level.box[1])
+
+
+def over(line: Finding, lines: Iterable[Finding]) -> list[Finding]:
+    above = (each for each in _across(line, lines) if each.level.centre[1] < line.level.box[1])
+    return sorted(above, key=lambda each: -each.level.box[3])
+
+
+def _across(line: Finding, lines: Iterable[Finding]) -> Iterator[Finding]:
+    """Those that take up some of the same width of the page."""
+    left, _, right, _ = line.level.box
+    for each in lines:
+        if (
+            each.level.box[0] < right
+            and left < each.level.box[2]
+            and _side_of(each) == _side_of(line)
+        ):
+            yield each
 
 
 def is_close_under(line: Finding, other: Finding) -> bool:

@@ -24,6 +24,7 @@ class Line:
     box: Box
     score: float  # how sure the reader was of its characters, on average
     clarity: float  # and of the least clear one
+    slope: float = 0  # how far it falls for each pixel across
 
     @property
     def width(self) -> float:
@@ -83,14 +84,17 @@ def _read_part(picture: Image.Image, box: tuple[int, int, int, int]) -> list[Lin
     page.paste(part)
     pixels = numpy.ascontiguousarray(numpy.asarray(page)[:, :, ::-1])  # it takes blue first
     found = getattr(_engine()(pixels, use_rec=False), "boxes", None)
-    cuttings, boxes = [], []
+    cuttings, boxes, slopes = [], [], []
     for corners in () if found is None else found:
         left, top = map(float, corners.min(axis=0) + box[:2])
         right, bottom = map(float, corners.max(axis=0) + box[:2])
         if left < min(right, box[2] - 1) and top < min(bottom, box[3] - 1):
             cuttings.append(get_rotate_crop_image(pixels, corners.astype("float32")))
             boxes.append((left, top, right, bottom))
-    return _recognised(cuttings, boxes) if boxes else []
+            across, down = map(float, corners[1] - corners[0])
+            slopes.append(down / across if across else 0)
+    lines = _recognised(cuttings, boxes) if boxes else []
+    return [replace(line, slope=slope) for line, slope in zip(lines, slopes, strict=True)]
 
 
 def _recognised(cuttings: list[Any], boxes: list[Box]) -> list[Line]:

@@ -16,6 +16,8 @@ from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.layout import is_close_under, under
 from bdog_graph.tools.spans import Span
 
+_TELLING_BREAKS = (".", ",", "/")  # between two digits
+_TURNS_IT_ROUND = re.compile(r"(?:(?<![-=<>])[<>≤≥]|☐|□|\b(?:not|non|no) )\s*$", re.IGNORECASE)
 _MOST_LINES = 12  # that one text may run over
 
 
@@ -41,7 +43,10 @@ class Phrases:
             while first >= 0:
                 for lines, last in self._runs(wanted, (line,), first):
                     span = self._span(lines, first, last)
-                    if self._is_whole(span, text) and _has_the_same_numbers(span, text):
+                    is_the_same = _has_the_same_numbers(span, text) and _has_the_same_signs(
+                        span, text
+                    )
+                    if is_the_same and self._is_whole(span, text):
                         spans.append(span)
                         break
                 first = spelt.letters.find(wanted[0], first + 1)
@@ -118,7 +123,7 @@ def _cuts(line: str, inside: int, outside: int, has_digits: bool) -> bool:
         return theirs == "-" and ours.isdecimal() and beyond == len(line)
     if theirs in ".,:":
         return ours.isdecimal() and further.isdecimal()
-    return theirs in "_@" or (theirs in "-/" and (has_digits or further.isdecimal()))
+    return theirs in "_@-" or (theirs == "/" and (has_digits or further.isdecimal()))
 
 
 def _has_the_same_numbers(span: Span, text: str) -> bool:
@@ -127,8 +132,22 @@ def _has_the_same_numbers(span: Span, text: str) -> bool:
     joins, count = set(), -len(_spelt(span.lines[0].text[: span.start]).letters)
     for line in span.lines[:-1]:
         joins.add(count := count + len(_spelt(line.text).letters))
-    needed = {n for n, mark in printed.items() if mark in (".", ",") or n in joins}
-    return needed <= said.keys() and all(n in printed for n in said if said[n] in (".", ","))
+    needed = {n for n, mark in printed.items() if mark in _TELLING_BREAKS or n in joins}
+    return needed <= said.keys() and all(n in printed for n in said if said[n] in _TELLING_BREAKS)
+
+
+def _has_the_same_signs(span: Span, text: str) -> bool:
+    """AB+ is not AB-, <5 is not 5, and an option is not given by its empty box or after "not"."""
+    said, first, last = _spelt(text), _spelt(span.lines[0].text), _spelt(span.lines[-1].text)
+
+    def signs(before: str, after: str) -> tuple[str, str]:
+        lead = None if after.startswith(">") else _TURNS_IT_ROUND.search(before)
+        trail = re.match(r"[-+]+(?!\w)", after)
+        is_for_number = lead and lead[0].lower() == "no " and re.search(r"\d", said.letters)
+        return lead[0].strip() if lead and not is_for_number else "", trail[0] if trail else ""
+
+    ours = signs(said.text[: said.places[0]], said.text[said.places[-1] + 1 :])
+    return ours == signs(first.text[: span.start], last.text[span.end :])
 
 
 def _breaks(text: str) -> dict[int, str]:

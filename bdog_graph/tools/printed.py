@@ -82,7 +82,7 @@ class Print:
         if field and field.type in ("number", "date"):
             return (number_that_is if field.type == "number" else day_that_is)(text, self._locale)
         text = text.strip()
-        if re.fullmatch(r"\d+" if field else r"0\d+", text):  # a code, as 007 is
+        if re.fullmatch(r"\+?\d+" if field else r"0\d+", text):  # a code, as 007 is
             return None
         amount = amount_that_is(text, self._locale)
         is_bare = amount and not text[amount.end :].removesuffix(".")
@@ -184,7 +184,10 @@ class Print:
             within = [each for each in dates if each.start < end and start < each.end]
             # The 2018 of "5 March 2018" is a number by itself, but its 5 is not.
             if not within or (len(amount.figure) == 4 and amount.figure.isdigit()):
-                spans.append(Span(whole[amount.start : amount.end], (line,), start, end, amount))
+                bound = re.search(r"(?<![-=<>])[<>≤≥]=? ?$", whole[: amount.start])
+                doubt = bound and f"It is printed as a limit, after '{bound[0].strip()}'."
+                own = whole[amount.start : amount.end]
+                spans.append(Span(own, (line,), start, end, amount, doubt))
         return sorted(spans, key=lambda each: each.start)
 
     def _with_its_parts(self, span: Span) -> Iterator[Span]:
@@ -213,8 +216,10 @@ def _signs_beside(before: Finding | None, line: Finding, after: Finding | None) 
         if not (other and pattern.fullmatch(text)):
             return ""
         gap = abs(other.level.centre[0] - line.level.centre[0]) - line.level.width / 2
-        # Further off, a lone dash is an empty cell of the next column.
-        return text if text != "-" or gap < 3 * line.level.height else ""
+        # A lone dash may as well be an empty cell of the next column, and surely is further off.
+        return (
+            text if text != "-" or gap < (9 if other is before else 3) * line.level.height else ""
+        )
 
     lead, trail = text_of(before, _BEFORE_AN_AMOUNT), text_of(after, _AFTER_AN_AMOUNT)
     return (": - " if lead == "-" else lead), (trail and f" {trail}")

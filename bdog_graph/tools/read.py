@@ -6,10 +6,12 @@ import base64
 import io
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
+from itertools import accumulate
 from statistics import fmean
 
 from PIL import Image
@@ -29,6 +31,7 @@ _LEGIBLE = 16  # pixels: the height of a line's box
 _MOST_PIXELS = 30_000_000  # that are read of one picture, to bound the time
 _POOREST = 0.5  # a line with a lower score is no print, or none that the reader knows
 _WELL_READ = 0.95
+_LEAST_SLOPE = 0.008  # about half a degree. Less may be the rounding of a box to whole pixels
 _TRIED_TURNED = 5  # lines
 _SMALL_PRINT = 0.85  # its clarity at most, since the reader drops its points and signs unawares
 # Reading a large page takes 700 MB, and a thread keeps the memory that it has used.
@@ -62,7 +65,7 @@ def read_within(whole: Picture, region: Region) -> list[Finding]:
     for each in read_print(part):
         sides = zip(starts, each.region.box, extents, strict=True)
         box = [start + side * extent for start, side, extent in sides]
-        findings.append(each.at(box, region.image))
+        findings.append(each.at(box, region.image).model_copy(update={"skew": 0}))
     return findings
 
 
@@ -117,7 +120,18 @@ def _read(picture: Image.Image, *, is_sparse: bool) -> list[Finding]:
         if _level_print(turned) > 1.5 * _level_print(lines):
             lines, turn = turned, likely
     legible = [each for each in lines if each.text and each.score >= _POOREST]
-    return [_finding(each, turn, marked, picture.size) for each in legible]
+    findings = [_finding(each, turn, marked, picture.size) for each in legible]
+    width, height = picture.size[:: -1 if turn % 180 else 1]
+    skew = round(_slope_of(legible) * width / height, 4)
+    return [each.model_copy(update={"skew": skew}) for each in findings]
+
+
+def _slope_of(lines: Sequence[Line]) -> float:
+    """Of the page. Only a long line shows it well, so the median is weighted by length."""
+    long = sorted((e for e in lines if e.width > 2.5 * e.height), key=lambda each: each.slope)
+    weights = list(accumulate(each.width**2 for each in long))
+    slope = long[bisect_left(weights, weights[-1] / 2)].slope if long else 0
+    return slope if _LEAST_SLOPE <= abs(slope) < 0.3 else 0
 
 
 def _read_legibly(picture: Image.Image) -> list[Line]:

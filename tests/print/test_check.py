@@ -5,9 +5,11 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+from PIL import Image
 
 from bdog_graph import BdogError, Result, check
 from tests.documents import pdf_of, text
+from tests.support import needs, printed_page
 
 ROWS = [
     ("Invoice", "Date", "Terms"),
@@ -46,7 +48,7 @@ def test_a_value_must_belong_to_its_label():
         ("number", "200.00", "Total", "contradicted"),
         ("number", "100.00", "Total", "contradicted"),
         ("number", "191.00", "Total", "contradicted"),
-        ("number", "-119.00", "Total", "contradicted"),
+        ("number", "-119.00", "Total", "unchecked"),
         ("number", "5.00", "Change", "contradicted"),
         ("date", "2024-03-26", "Date", "contradicted"),
         ("text", "Moonlight Garage", "Seller", "contradicted"),
@@ -54,11 +56,70 @@ def test_a_value_must_belong_to_its_label():
         ("number", "119.00", "Amount due", "unchecked"),
         ("number", "20.00", "Tax", "unchecked"),  # two numbers stand by that label
     ]
+    assert checks_of(BILL, *cases) == cases
+
+
+def laid_out(*rows):
+    """Each row is its place down the page, and then its cells."""
+    cells = ((cell, x, down) for down, *row in rows for x, cell in enumerate(row) if cell)
+    return pdf_of("".join(text(cell, 40 + 190 * x, down) for cell, x, down in cells))
+
+
+def checks_of(file, *cases):
     form = {f"f{n}": {"question": "What?", "type": case[0]} for n, case in enumerate(cases)}
     answers = {f"f{n}": {"text": case[1], "label": case[2]} for n, case in enumerate(cases)}
-    fields = check(BILL, form=form, answers=answers).fields.values()
-    assert [(*case[:3], each.check) for case, each in zip(cases, fields, strict=True)] == cases
-    assert [each.doubt is None for each in fields] == [case[3] == "confirmed" for case in cases]
+    fields = check(file, form=form, answers=answers).fields.values()
+    assert all(each.doubt for each in fields if each.check != "confirmed")
+    return [(*case[:3], each.check) for case, each in zip(cases, fields, strict=True)]
+
+
+def test_labels_in_other_layouts():
+    file = laid_out(
+        (40, "Bill To:", "Ship To:"),
+        (64, "Jane Doe", "Depot North"),
+        (88, "4 Mill Lane"),
+        (150, "Item", "", "Total"),
+        (180, "Tea", "", "150.00"),
+        (210, "Tax 8.25%", "", "12.38"),
+        (240, "Total", "", "162.38"),
+        (300, "Sort code: 20-11-19 Account: 55779911"),
+        (360, "55.10"),
+        (384, "Spent today"),
+        (430, "901.00"),
+        (454, "Spent this month"),
+        (540, "", "2023", "2022"),
+        (570, "Sales", "2150", "1980"),
+        (600, "Impairment", "-", "\\(250.00\\)"),
+    )
+    cases = [
+        ("text", "Jane Doe, 4 Mill Lane", "Bill To", "confirmed"),
+        ("text", "Depot North", "Bill To", "unchecked"),
+        ("number", "162.38", "Total", "confirmed"),
+        ("number", "150.00", "Total", "contradicted"),
+        ("number", "12.38", "Tax", "confirmed"),
+        ("number", "8.25%", "Tax", "confirmed"),
+        ("number", "8.25", "Tax", "unchecked"),
+        ("text", "55779911", "Sort code", "unchecked"),
+        ("text", "55779911", "Account", "confirmed"),
+        ("number", "55.10", "Spent today", "confirmed"),
+        ("number", "901.00", "Spent today", "unchecked"),
+        ("number", "2150", "2023", "confirmed"),
+        ("number", "0", "Impairment", "unchecked"),
+    ]
+    assert checks_of(file, *cases) == cases
+
+
+@needs("rapidocr")
+@pytest.mark.parametrize("degrees", [-3, 2])
+def test_a_crooked_scan_keeps_each_value_with_its_label(degrees, tmp_path):
+    rows = {"Tax on goods": "92.30", "Total to pay": "1,266.30", "Cash tendered": "1,300.00"}
+    lines = {(60, 60): "Harbour Books and Stationery, Whitby"}
+    for number, (label, value) in enumerate(rows.items()):
+        lines |= {(60, 160 + 40 * number): label, (1000, 160 + 40 * number): value}
+    page = Image.open(printed_page(tmp_path / "a.png", lines, size=(1200, 400)))
+    scan = page.rotate(degrees, Image.Resampling.BICUBIC, fillcolor="white")
+    found = checks_of(scan, *(("number", each, "Total to pay") for each in rows.values()))
+    assert [each[3] == "confirmed" for each in found] == [False, True, False]
 
 
 def test_the_command_gives_a_result_and_calls_no_model(bdog, provider, tmp_path):

@@ -51,6 +51,31 @@ def read(field, text, *others, locale=None):
         "R$ 1.250": 1250,
         "-R 1 234,56": -1234.56,
         "US$ 5.00": 5,
+        "$(1.9) million": -1_900_000,
+        "$6.9MM": 6_900_000,
+        "125 TEUR": 125_000,
+        "T€ 135": 135_000,
+        "4,1 Md€": 4_100_000_000,
+        "2,9 MSEK": 2_900_000,
+        "165 tkr": 165_000,
+        "R$ 9,8 bi": 9_800_000_000,
+        "Rp 35rb": 35_000,
+        "250 MKD": 250,
+        "5 mm": 5,
+        "5 mi": 5,
+        "4.5 M/µL": 4.5,
+        "2,38 B": 2.38,
+        "0,25-B": -0.25,
+        "(-) 111.10": -111.1,
+        "./. 77,00": -77,
+        "<105.50>": -105.5,
+        "-USD $100.00": -100,
+        "CLP $15.990": 15990,
+        "12€50": 12.5,
+        "△106.60": "in doubt",
+        "112.20 OD": "in doubt",
+        "₹3.6 Cr": "in doubt",
+        "4.3 × 10⁶": "in doubt",
         "$1,250": 1250,
         "Rp25,000": 25000,
         "¥1.200": 1200,
@@ -140,6 +165,7 @@ def test_a_locale_is_taken_as_people_write_it():
         ("2024. március 15.", [], date(2024, 3, 15)),
         ("2024년 3월 15일", [], date(2024, 3, 15)),
         ("Mar-15-2024", [], date(2024, 3, 15)),
+        ("Wed Nov 15 14:02:11 2023", [], date(2023, 11, 15)),
         ("15MAR24", [], date(2024, 3, 15)),
         ("2024-03-15T10:30:00Z", [], date(2024, 3, 15)),
         ("20240315", [], date(2024, 3, 15)),
@@ -189,6 +215,13 @@ def test_what_babel_prints_is_read_back(locale):
         (NUMBER, "1,250³", ["12503", "3"]),
         (DATE, "REF-2024-01-15-B", ["2024-01-15"]),
         (DATE, "15/01/2024", ["15/01/20", "5/01/2024"]),
+        (DATE, "Mar 17 10:32 AM R6.4.18", ["2010-03-17", "2018-04-06"]),
+        (NUMBER, "12€50", ["12", "50"]),
+        (TEXT, "Group AB+ rated BBB-", ["AB-", "AB", "BBB+", "BBB"]),
+        (TEXT, "<0.01 ng/mL", [">0.01 ng/mL", "0.01 ng/mL"]),
+        (TEXT, "Flat 1/23 King St", ["Flat 12/3 King St", "Flat 123 King St"]),
+        (TEXT, "Non-reactive, not detected", ["reactive", "detected"]),
+        (TEXT, "☐ Married ☒ Single", ["Married"]),
         (TEXT, "No. 007", ["7", "07"]),
         (TEXT, "AB12345/7", ["12345", "AB12345", "AB1234"]),
         (TEXT, "Keep at -18 °C, take 1.5 mg", ["18 °C", "15 mg", "5 mg"]),
@@ -213,6 +246,9 @@ def test_a_part_of_a_value_or_another_value_is_not_printed(field, printed, slips
         (NUMBER, [["Loss", "-$", "100.00"]], "-100", -100),
         (NUMBER, [["In millions"], ["4.5"]], "4.5 million", 4_500_000),
         (DATE, [["01/18/20-01/24/20"]], "2020-01-24", date(2020, 1, 24)),
+        (TEXT, [["Mail <ann@example.org>"]], "ann@example.org", None),
+        (TEXT, [["Invoice No A-17"]], "A-17", None),
+        (TEXT, [["+44 20 7946 0958"]], "+442079460958", None),
         (TEXT, [["GB29 NWBK 6016 1331"]], "GB29NWBK60161331", "GB29NWBK60161331"),
         (TEXT, [["14 Quay Street", "Date"], ["Whitby", "Due"]], "14 Quay Street, Whitby", None),
     ],
@@ -236,6 +272,11 @@ def test_an_answer_may_be_written_in_another_way(field, rows, answer, value):
 )
 def test_rewriting_a_value_does_not_hide_that_its_print_has_two_meanings(field, printed, answer):
     assert "It is printed as" in page([printed]).typed(field, answer).doubt
+
+
+def test_a_limit_or_a_sign_that_stands_apart_is_doubtful():
+    for row in (["<5.00"], ["CR 5.00"], ["Loss", "-", "5.00"]):
+        assert page(row).typed(NUMBER, "5.00").doubt, row
 
 
 def test_a_poor_reading_confirms_no_number():

@@ -73,6 +73,13 @@ def test_text_that_is_covered_or_printed_over(commands, rows):
     assert rows_on(pdf_of(commands)) == rows
 
 
+def test_a_font_that_calls_its_minus_a_space_is_not_believed():
+    commands = text("Total") + text("-36.00", 300)
+    assert rows_on(pdf_of(commands, font_map="1 beginbfchar <2D> <0020> endbfchar")) == [
+        "Total -36.00"
+    ]
+
+
 def test_a_font_that_names_other_digits_than_it_draws_is_not_believed():
     swapped = "2 beginbfchar <34> <0039> <39> <0034> endbfchar"
     assert rows_on(pdf_of(text("Total") + text("482.90", 300), font_map=swapped)) == [
