@@ -1,6 +1,8 @@
 """The checks by themselves: `check` is given each file's true labels, and planted slips of them.
 
 True values are worked out here from each set's known format, and never by the product's reader.
+`check` cannot contradict a value that has no label. So the sets that label every printed line also
+give each true line to the debate's check, with its box and with a box that is 4% off.
 Each file's outcomes are kept in the given folder, so a stopped run goes on.
 """
 
@@ -10,12 +12,17 @@ import json
 import random
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from decimal import Decimal
+from itertools import product
 from pathlib import Path
 
 from bdog_graph import check
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.engine.state import State
+from bdog_graph.evidence.checks import check_text
 from bdog_graph.limits import MAX_FIELDS
 from evals.measuring import keep
 
@@ -32,6 +39,7 @@ class Label:
     truth: object = None  # as JSON has it. None if the label is no whole value
     day_first: bool | None = None
     slip: str | None = None
+    beside: str | None = None  # the label that it is printed by
 
 
 def number(name, text, truth=None):
@@ -62,10 +70,17 @@ def rows_of(path):
 
 
 def receipts(folder, split):
+    lines = {}
+    for row in rows_of(folder / f"{split}-lines.jsonl"):
+        sizes = row["size"] * 2
+        lines[row["image"]] = [
+            (each["text"], [side / size for side, size in zip(each["box"], sizes, strict=True)])
+            for each in row["lines"]
+        ]
     for row in rows_of(folder / f"{split}.csv"):
         labels = [words(name, row[name]) for name in ("company", "address")]
         labels += [day("date", row["date"], DAY_FIRST, True), number("total", row["total"])]
-        yield row["image"], labels
+        yield row["image"], labels, lines[row["image"]]
 
 
 def itemised(folder, split):
@@ -74,14 +89,19 @@ def itemised(folder, split):
         amounts |= {f"price {n}": item["price"] for n, item in enumerate(row["items"])}
         labels = [number(name, a["printed"], a["value"]) for name, a in amounts.items() if a]
         labels += [words(f"item {n}", item["name"] or "") for n, item in enumerate(row["items"])]
-        yield row["image"], labels
+        for place, line in enumerate(each for each in row["lines"] if each["label"]):
+            amount = line["text"].replace(line["label"], "").strip()
+            if re.fullmatch(r"\d{1,3}([.,]\d{3})+", amount):
+                true = number(f"labelled {place}", amount, int(re.sub(r"\D", "", amount)))
+                labels.append(replace(true, beside=line["label"]))
+        yield row["image"], labels, [(each["text"], each["box"]) for each in row["lines"]]
 
 
 def orders(folder, split):
     for row in rows_of(folder / f"{split}.csv"):
         labels = [words("advertiser", row["advertiser"]), words("number", row["number"], "code")]
         labels += [day(name, row[name], MONTH_FIRST, False) for name in ("first_day", "last_day")]
-        yield row["file"], [*labels, number("gross", row["gross"])]
+        yield row["file"], [*labels, number("gross", row["gross"])], []
 
 
 def invoices(folder, _):
@@ -90,7 +110,7 @@ def invoices(folder, _):
         labels += [day("date", row["date"] or "", ["%Y/%m/%d"], None)]
         labels += [number(name, row[name] or "") for name in ("net", "tax", "total")]
         labels += [number(f"line {n}", e["amount"] or "") for n, e in enumerate(row["lines"])]
-        yield row["image"], labels
+        yield row["image"], labels, []
 
 
 SETS = {"receipts": receipts, "itemised": itemised, "orders": orders, "invoices": invoices}
@@ -121,7 +141,7 @@ def slips_of(label, chance):
     ]
 
 
-def outcomes_of(file, labels, locale):
+def outcomes_of(file, labels, lines, locale):
     chance = random.Random(file.name)
     labels = [each for each in labels if each.text.strip()]
     labels += [slip for each in labels for slip in slips_of(each, chance)]
@@ -131,15 +151,43 @@ def outcomes_of(file, labels, locale):
         for each in some:
             kind = each.kind if each.kind in ("number", "date") else "text"
             form[each.name] = {"question": "What?", "type": kind, "day_first": each.day_first}
-        answers = {each.name: each.text for each in some}
+        answers = {each.name: {"text": each.text, "label": each.beside} for each in some}
         result = check(file, form=form, answers=answers, locale=locale).model_dump(mode="json")
         for each in some:
             got = {key: result["fields"][each.name][key] for key in ("value", "check", "doubt")}
+            got["is_printed"] = is_printed(got["value"], each, result)
             outcomes.append({"file": file.name} | asdict(each) | got)
+    state = State({"header": result, "looks": result["looks"], "rounds": []})
+    for (text, box), off in product(lines, (0, 0.04)):
+        with suppress(ValueError):  # the box has left the picture
+            at = Region.clipped(0, [side + off for side in box])
+            got = check_text(state, text, is_quote=True, at=at)
+            read = [note.text for note in got.findings if got.check == "contradicted"]
+            outcomes.append(
+                {"file": file.name, "line": text, "off": off, "check": got.check, "read": read}
+            )
     return outcomes
 
 
+def is_printed(value, label, result):
+    """Whether a slip happens to be another whole value in what was read, by a far simpler test."""
+    text = " ".join(each["text"] for look in result["looks"] for each in look["findings"])
+    if label.kind != "number":
+        return label.text in text.split()
+    digits = f"{abs(value or 0):.2f}".replace(".", "")
+    found = re.findall(r"(-?)(?:\$|RM ?|Rp\.? ?)?(\d[\d.,]*\d|\d)(-?)", text)
+    return any(
+        digits in (plain := re.sub(r"\D", "", figure), plain + "00")
+        and bool(lead or end) == (value < 0)
+        for lead, figure, end in found
+    )
+
+
 def figures_of(outcomes):
+    lines = [each for each in outcomes if "line" in each]
+    outcomes = [each for each in outcomes if "line" not in each]
+    labelled = [each for each in outcomes if each["beside"]]
+    outcomes = [each for each in outcomes if not each["beside"]]
     true = [each for each in outcomes if not each["slip"]]
     values = [each for each in true if each["kind"] in ("number", "date")]
     texts = [each for each in true if each["kind"] not in ("number", "date")]
@@ -157,14 +205,21 @@ def figures_of(outcomes):
         "contradicted": sum(each["check"] == "contradicted" for each in true),
         "slips": dict(Counter(each["slip"] for each in slips)),
         "slips confirmed": dict(Counter(e["slip"] for e in slips if e["check"] == "confirmed")),
+        "of those, printed whole elsewhere": sum(
+            e["check"] == "confirmed" and e["is_printed"] for e in slips
+        ),
+        "true values with a label": dict(Counter(e["check"] for e in labelled if not e["slip"])),
+        "slips with a label": dict(Counter(e["check"] for e in labelled if e["slip"])),
+        "true lines with their box": dict(Counter(e["check"] for e in lines if not e["off"])),
+        "true lines with a box 4% off": dict(Counter(e["check"] for e in lines if e["off"])),
     }
 
 
 def run(name, data, split, runs, locale=None):
     kept = runs / f"{name}-{split}{f'-{locale}' if locale else ''}.jsonl"
     done = rows_of(kept) if kept.exists() else []
-    for file, labels in list(SETS[name](data / name, split))[len(done) :]:
-        done.append(outcomes_of(data / name / file, labels, locale))
+    for file, labels, lines in list(SETS[name](data / name, split))[len(done) :]:
+        done.append(outcomes_of(data / name / file, labels, lines, locale))
         with kept.open("a", encoding="utf-8") as out:
             out.write(json.dumps(done[-1]) + "\n")
     return figures_of([each for outcomes in done for each in outcomes])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -48,6 +49,8 @@ def check_text(
         if (tool != READ or is_quote) and (spans := found.where(text, as_field)):
             if box and _is_found_by_chance(text, spans, box):
                 return Checked()  # a close-up of the place itself decides
+            if not box and as_field and _is_only_a_count(text, spans):
+                return Checked("unchecked", [finding(state, tool, f"found only '{spans[0].text}'")])
             return Checked("confirmed", notes_on(state, tool, _places_meant(spans, at)))
     if not (is_quote and was_read(state)):
         return Checked()
@@ -108,6 +111,12 @@ def _text_of(item: Item) -> str:
 def _is_found_by_chance(text: str, spans: Sequence[Span], at: Region) -> bool:
     """A model's box can be far off, but a letter or a small number is printed in many places."""
     return len(letters_and_digits(text)) < _SHORTEST_TELLING and not _near(spans, at)
+
+
+def _is_only_a_count(text: str, spans: Sequence[Span]) -> bool:
+    """A bare 2 stands on nearly every page, and is no sign that an amount of 2.00 does."""
+    is_an_amount = re.search(r"\d[.,]\d", text)
+    return bool(is_an_amount) and all(re.fullmatch(r"\d\d?", each.text) for each in spans)
 
 
 def _near(spans: Sequence[Span], at: Region) -> list[Span]:

@@ -54,7 +54,8 @@ def says_otherwise(
         has_lost_its_minus = other.signs == (-1,) and said.signs == (1,) and not other.is_bracketed
         if digits.rstrip("0") == _digits(other.figure).strip("0") and not has_lost_its_minus:
             return False
-        if other.raised or (" " in other.figure and _digits(other.figure).endswith(digits)):
+        # Nothing is often printed as a dash, and a count may stand one space before a price.
+        if other.raised or not digits or (" " in other.figure and digits in _digits(other.figure)):
             return False
         seen = _digits(other.figure).lstrip("0")
         if lines[0].clarity is not None and seen and seen in _digits(said.figure):

@@ -119,6 +119,9 @@ def _cuts(line: str, inside: int, outside: int, has_digits: bool) -> bool:
         return False
     if theirs.isalpha() or theirs.isdecimal():
         return has_digits or not theirs.isdecimal()  # a reader may run a name into a number
+    if theirs == " " and ours.isdecimal():  # an account's or a telephone's number is in groups
+        rest = line[outside:] if outside > inside else line[: outside + 1][::-1]
+        return re.match(r" \d+(?![^\s+])", rest) is not None
     if not (further.isalpha() or further.isdecimal()):
         return theirs == "-" and ours.isdecimal() and beyond == len(line)
     if theirs in ".,:":

@@ -53,6 +53,7 @@ def test_a_value_must_belong_to_its_label():
         ("date", "2024-03-26", "Date", "contradicted"),
         ("text", "Moonlight Garage", "Seller", "contradicted"),
         ("number", "191.00", None, "unchecked"),
+        ("number", "30.00", None, "unchecked"),  # only the 30 of "Net 30" is printed
         ("number", "119.00", "Amount due", "unchecked"),
         ("number", "20.00", "Tax", "unchecked"),  # two numbers stand by that label
     ]

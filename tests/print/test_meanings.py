@@ -222,6 +222,7 @@ def test_what_babel_prints_is_read_back(locale):
         (TEXT, "Flat 1/23 King St", ["Flat 12/3 King St", "Flat 123 King St"]),
         (TEXT, "Non-reactive, not detected", ["reactive", "detected"]),
         (TEXT, "☐ Married ☒ Single", ["Married"]),
+        (TEXT, "DE89 3704 0044 0532 0130 00", ["DE89 3704 0044 0532 0130", "0044"]),
         (TEXT, "No. 007", ["7", "07"]),
         (TEXT, "AB12345/7", ["12345", "AB12345", "AB1234"]),
         (TEXT, "Keep at -18 °C, take 1.5 mg", ["18 °C", "15 mg", "5 mg"]),
