@@ -11,7 +11,6 @@ from functools import lru_cache
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.amounts import amounts_in
 from bdog_graph.question.conventions import in_plain_characters
-from bdog_graph.question.values import letters_and_digits
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.layout import is_close_under, under
 from bdog_graph.tools.spans import Span
@@ -59,7 +58,9 @@ class Phrases:
         line = lines[-1]
         letters = self._spelt[line].letters
         if letters.startswith(wanted, first):
-            yield lines, first + len(wanted) - 1
+            last, places = first + len(wanted) - 1, self._spelt[line].places
+            if places[last + 1 : last + 2] != places[last : last + 1]:  # it takes a whole character
+                yield lines, last
         elif wanted.startswith(letters[first:]) and len(lines) < _MOST_LINES:
             rest, following = wanted[len(letters) - first :], self._next.get(line)
             if following and following.region.image == line.region.image:
@@ -105,7 +106,17 @@ def _spelt(text: str) -> _Spelt:
 
 @lru_cache(4096)
 def _letters_of(character: str) -> str:
-    return letters_and_digits(character)
+    """An accent counts by itself, since it may come joined to its letter or after it."""
+    if unicodedata.category(character) == "Sk":  # an accent alone, typed for an apostrophe
+        return ""
+    parts = unicodedata.normalize("NFKD", character.casefold()).casefold()
+    # The vowel points of Hebrew and Arabic are optional.
+    return "".join(
+        each
+        for each in parts
+        if each.isalnum()
+        or (unicodedata.category(each)[0] == "M" and not "\u0590" < each < "\u0700")
+    )
 
 
 def _cuts(line: str, inside: int, outside: int, has_digits: bool) -> bool:
