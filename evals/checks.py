@@ -29,6 +29,7 @@ from evals.measuring import keep
 DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d/%b/%Y", "%d/%b/%y", "%Y/%m/%d", "%Y%m%d", "%d%m%Y")
 DAY_FIRST += ("%d/%B/%Y", "%b/%d/%Y", "%m/%d/%Y")
 MONTH_FIRST = ("%m/%d/%Y", "%m/%d/%y", "%b/%d/%Y", "%b/%d/%y", "%B/%d/%Y", "%Y/%m/%d")
+MONTH_FIRST += ("%b%d/%y",)
 
 
 @dataclass(frozen=True)
@@ -205,9 +206,8 @@ def figures_of(outcomes):
         "contradicted": sum(each["check"] == "contradicted" for each in true),
         "slips": dict(Counter(each["slip"] for each in slips)),
         "slips confirmed": dict(Counter(e["slip"] for e in slips if e["check"] == "confirmed")),
-        "of those, printed whole elsewhere": sum(
-            e["check"] == "confirmed" and e["is_printed"] for e in slips
-        ),
+        "of those, with no doubt": sum(not each["doubt"] for each in slips),
+        "of those, printed whole elsewhere": sum(not e["doubt"] and e["is_printed"] for e in slips),
         "true values with a label": dict(Counter(e["check"] for e in labelled if not e["slip"])),
         "slips with a label": dict(Counter(e["check"] for e in labelled if e["slip"])),
         "true lines with their box": dict(Counter(e["check"] for e in lines if not e["off"])),

@@ -63,8 +63,10 @@ def check_text(
         if ZOOM in state.settings.tools:
             return Checked()  # the reader misses small print, so a close-up decides
     alike = look_alike(text, printed)
-    hint = f", but found '{alike.text}' somewhere" if alike else ""
-    return Checked("unchecked", [finding(state, READ, f"did not find this{hint}")], alike)
+    said = "did not find this" + (f", but found '{alike.text}' somewhere" if alike else "")
+    if alike and alike.text.casefold() == text.casefold():
+        said, alike = "found this only where it read poorly", None
+    return Checked("unchecked", [finding(state, READ, said)], alike)
 
 
 def was_read(state: State) -> bool:

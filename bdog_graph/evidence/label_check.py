@@ -10,7 +10,14 @@ from bdog_graph.evidence.contradiction import says_otherwise
 from bdog_graph.limits import MAX_PLACES
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.field import Field
-from bdog_graph.tools.labelled import beside, in_the_column, lies_in, places_of_label, values_in
+from bdog_graph.tools.labelled import (
+    beside,
+    in_the_column,
+    is_whole,
+    lies_in,
+    places_of_label,
+    values_in,
+)
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
 from bdog_graph.tools.spans import Span
@@ -48,7 +55,8 @@ def check_by_label(state: State, text: str, label: str, as_field: Field) -> Chec
     )
     near = [] if spans else printed.lines
     otherwise = [says_otherwise(text, as_field, some, near, printed) for some in theirs]
-    if otherwise and all(otherwise) and (is_plain or not spans):
+    is_sure_of_the_label = not said or all(map(is_whole, labels))
+    if otherwise and all(otherwise) and is_sure_of_the_label and (is_plain or not spans):
         return Checked("contradicted", notes_on(state, READ, [e for some in theirs for e in some]))
     missed = f"this by '{label}'" if labels else f"the label '{label}'"
     return Checked("unchecked", [finding(state, READ, f"did not find {missed}")])

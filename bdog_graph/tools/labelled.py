@@ -17,10 +17,19 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 
 
 def places_of_label(label: str, printed: Print) -> list[Span]:
-    """If "Total" stands by itself somewhere, the "Total" of "Sub Total" is not meant."""
-    spans = printed.where(label)
-    alone = [each for each in spans if not any(_words_touching(each))]
-    return alone or spans
+    """The "Total" of "Sub Total" is never meant. That of "Total due" is, if no other is printed."""
+    spans = [
+        each
+        for each in printed.where(label)
+        if not re.search(r"[^\W\d_]{2,}[ .-]?$", each.lines[0].text[: each.start])
+        or ":" in each.lines[0].text[: each.start]  # the word before is an earlier label's value
+    ]
+    return list(filter(is_whole, spans)) or spans
+
+
+def is_whole(label: Span) -> bool:
+    after = re.match(r"[ .-]?([^\W\d_]{2,})", label.lines[-1].text[label.end :])
+    return after is None or after[1] in currency_signs()
 
 
 def beside(label: Span, printed: Print, *, is_a_value: bool) -> list[Span]:
@@ -84,12 +93,6 @@ def _up_to(stretch: Span, end: int | None) -> Span:
 
 def lies_in(span: Span, stretch: Span) -> bool:
     return span.lines[0] == stretch.lines[0] and stretch.start <= span.start < stretch.end
-
-
-def _words_touching(label: Span) -> Iterator[re.Match[str] | None]:
-    yield re.search(r"[^\W\d_]{2,}[ .-]?$", label.lines[0].text[: label.start])
-    after = re.match(r"[ .-]?([^\W\d_]{2,})", label.lines[-1].text[label.end :])
-    yield None if after and after[1] in currency_signs() else after
 
 
 def _rest_of(line: Finding, start: int = 0) -> Span:

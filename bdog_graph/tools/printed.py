@@ -74,7 +74,15 @@ class Print:
         key = (text, field and field.type, field and field.day_first)
         if key not in self._places:
             said = self.value_in(text, field)
-            self._places[key] = self._like(said, field) if said else self._phrases.where(text)
+            spans = self._like(said, field) if said else self._phrases.where(text)
+            if isinstance(said, Amount):
+                # "(6%)" could be minus six, but that is too unlikely to confirm an answer of -6.
+                spans = [
+                    each
+                    for each in spans
+                    if self._meanings(each.value, field)[0] in self._meant(said, each, field)
+                ]
+            self._places[key] = spans
         return self._places[key]
 
     def value_in(self, text: str, field: Field | None = None) -> Said | None:
@@ -93,7 +101,7 @@ class Print:
         said = self.value_in(text, field) if field.type in ("number", "date") else None
         if said is None:
             return field.typed(text)
-        spans = self.where(text, field)
+        spans = self.where(text, field) or self._like(said, field)
         # Where the answer copies the print, the print's way of writing is the answer's too.
         copied = [each for each in spans if each.value and each.value.figure == said.figure]
         readings = [self._as_printed(said, text, each, field) for each in copied or spans]

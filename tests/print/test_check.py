@@ -110,6 +110,17 @@ def test_labels_in_other_layouts():
     assert checks_of(file, *cases) == cases
 
 
+def test_a_label_that_is_only_part_of_another_contradicts_nothing():
+    file = laid_out((40, "Sub Total", "55.00"), (70, "Amount due now", "60.50"))
+    cases = [
+        ("number", "55.00", "Total", "unchecked"),
+        ("number", "60.50", "Total", "unchecked"),
+        ("number", "60.50", "Amount due", "confirmed"),
+        ("number", "70.50", "Amount due", "unchecked"),
+    ]
+    assert checks_of(file, *cases) == cases
+
+
 @needs("rapidocr")
 @pytest.mark.parametrize("degrees", [-3, 2])
 def test_a_crooked_scan_keeps_each_value_with_its_label(degrees, tmp_path):

@@ -208,6 +208,7 @@ def test_what_babel_prints_is_read_back(locale):
         (NUMBER, "4 820,50", ["820,50", "4", "4 820"]),
         (NUMBER, "Revenue 4.5 million", ["4.5", "4.5 billion"]),
         (NUMBER, "Revenue 4.5", ["4.5 million"]),
+        (NUMBER, "GST (6%) 120,000", ["-6", "120"]),
         (NUMBER, "VAT 19%", ["$19", "0.19"]),
         (NUMBER, "Dose 5 mg", ["5 kg", "$5"]),
         (NUMBER, "INV-2024-0173 A4 12B 10:45 3/4", ["2024", "173", "-173", "4", "12", "45", "3"]),
