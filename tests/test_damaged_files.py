@@ -1,16 +1,18 @@
 """Whatever happens to a file, its reader gives a result or one of our own messages."""
 
+import asyncio
 import datetime
 import io
 import json
 import random
 from contextlib import suppress
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
 from PIL import Image
 
-from bdog_graph import BdogError
+from bdog_graph import BdogError, Settings
 from bdog_graph.audit.labels import read_labels
 from bdog_graph.audit.rows import AuditedRow
 from bdog_graph.evaluation.datasets.dataset import Dataset
@@ -41,7 +43,10 @@ def read_data_set(path):
 
 
 def read_gold(path):
-    return read_labels(path, [ROW], [])
+    async def stored(debate_id):
+        return SimpleNamespace(looks=[], settings=Settings())
+
+    return asyncio.run(read_labels(path, [ROW], [], SimpleNamespace(get=stored)))
 
 
 def tiff():
@@ -51,7 +56,7 @@ def tiff():
 
 
 QUESTION = {"id": 1, "question": "Which?", "choices": ["x", "y"], "answer": "A", "image": "a.png"}
-ROW = AuditedRow("a.png", "a", form_in(FORM), {}, {}, set(), False, False, False, 0.8)
+ROW = AuditedRow("a.png", "a", form_in(FORM), {}, {}, set(), False, False, False, 0.8, None)
 LABELS = b"file,seller,date,total,signed,paid_by\na.png,Ace,05/03/2018,7.50,yes,cash\n"
 SAMPLES = {
     "form.yaml": (FORM.encode(), load_form),
@@ -69,13 +74,14 @@ def test_a_damaged_file_is_read_or_refused(name, tmp_path):
     path.write_bytes(content)
     assert read(path)
     messages = []
-    for _ in range(TRIES):
+    tries = TRIES // 10 if name.endswith(".pdf") else TRIES  # each PDF starts a process
+    for _ in range(tries):
         path.write_bytes(damaged(content, dice))
         try:
             read(path)
         except BdogError as error:
             messages.append(error.message)
-    assert 0 < len(messages) < TRIES
+    assert 0 < len(messages) < tries
     assert max(map(len, messages)) < 700
 
 

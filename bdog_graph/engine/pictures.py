@@ -17,12 +17,12 @@ from langgraph.store.base import BaseStore
 from bdog_graph.engine.owners import label_of
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import HASH_PREFIX, Picture
-from bdog_graph.question.own_text import OwnText
+from bdog_graph.question.own_text import OwnLine, OwnText
 
 IMAGES = ("bdog", "images")
 DERIVED = ("bdog", "derived")
-# Format 2 kept a PDF's text unverified, as "own text". Such a page is now read from its picture.
 _ORIGINAL, _OWN_TEXT = "original", "visible text"
+_OWN_TEXT_OF_FORMAT_2 = "own text"
 _being_made: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
 
 
@@ -52,6 +52,17 @@ async def save_pictures(store: BaseStore, owner: str, pictures: Iterable[Picture
 async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) -> OwnText | None:
     item = await _get(store, derived_namespace(owner, image_hash), _OWN_TEXT)
     return cast("OwnText | None", item)
+
+
+async def load_text_of_format_2(
+    store: BaseStore | None, owner: str, picture: Picture
+) -> OwnText | None:
+    """It was not checked against the page, so only a debate that began with it goes on with it."""
+    item = await _get(store, derived_namespace(owner, picture.hash), _OWN_TEXT_OF_FORMAT_2)
+    if item is None:
+        return None
+    lines = [OwnLine(text=text, box=box, turn=0, fonts=[]) for text, box in item["lines"]]
+    return {"lines": lines, "samples": [], "rest": picture.base64}
 
 
 async def load_pictures(

@@ -11,7 +11,7 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.engine.pictures import derived, load_own_text, load_pictures
+from bdog_graph.engine.pictures import derived, load_own_text, load_pictures, load_text_of_format_2
 from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
@@ -48,6 +48,8 @@ class Sight:
         if self._state.inline_images:
             return picture
         own_text = await load_own_text(self._store, self._state.owner, picture.hash)
+        if own_text is None and self._state.header.format == 2:
+            own_text = await load_text_of_format_2(self._store, self._state.owner, picture)
         return replace(picture, pdf_text=own_text)
 
     async def once(self, number: int, name: str, make: Callable[[], Awaitable[Json]]) -> Json:

@@ -14,6 +14,9 @@ from typing import Any
 
 from babel import Locale, UnknownLocaleError
 from babel.core import get_global
+
+# Loading a locale would import this, which reads a link. `langgraph dev` fails a node that does so.
+from babel.dates import get_date_format
 from babel.numbers import get_currency_precision, get_decimal_symbol, get_territory_currencies
 
 # Month names and scale words are known in these, and in the language of the setting `locale`.
@@ -42,7 +45,7 @@ def decimal_mark_of(locale: Locale) -> str:
 
 def date_order_of(locale: Locale) -> str:
     """DMY, MDY or YMD."""
-    pattern = re.sub(r"'[^']*'", "", locale.date_formats["short"].pattern).upper()
+    pattern = re.sub(r"'[^']*'", "", get_date_format("short", locale).pattern).upper()
     return "".join(dict.fromkeys(re.findall("[DMY]", pattern)))
 
 

@@ -21,7 +21,7 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import missing_extra
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.question.decoder import opened_aside
-from bdog_graph.question.images import Picture
+from bdog_graph.question.images import FORMATS, Picture
 from bdog_graph.question.own_text import OwnLine, OwnText
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.marks import Condensed, condensed, uncondensed
@@ -81,8 +81,8 @@ def _read_beside(own_text: OwnText, picture: Picture) -> list[Finding]:
     return own + [each for each in read if not any(_repeats(each, known) for known in own)]
 
 
-def _decoded(png: str) -> Image.Image:
-    return Image.open(io.BytesIO(base64.b64decode(png)), formats=["PNG"])
+def _decoded(picture: str) -> Image.Image:
+    return Image.open(io.BytesIO(base64.b64decode(picture)), formats=FORMATS)
 
 
 def _own_finding(line: OwnLine) -> Finding:

@@ -134,6 +134,11 @@ def test_a_crooked_scan_keeps_each_value_with_its_label(degrees, tmp_path):
     assert [each[3] == "confirmed" for each in found] == [False, True, False]
 
 
+def test_a_value_that_is_printed_very_often_is_marked_in_50_places():
+    file = laid_out(*((20 + 25 * row, "0.50", "0.50") for row in range(30)))
+    assert len(check(file, form=FORM, answers={"total": "0.50"}).grounds[0].regions) == 50
+
+
 def test_the_command_gives_a_result_and_calls_no_model(bdog, provider, tmp_path):
     (tmp_path / "bill.pdf").write_bytes(BILL)
     (tmp_path / "form.yaml").write_text(FORM)

@@ -124,6 +124,12 @@ def test_a_dynamic_form_is_refused_as_that():
         load_file(CASES / "dynamic-form.pdf")
 
 
+def test_a_pdf_that_takes_too_long_is_stopped(monkeypatch):
+    monkeypatch.setattr("bdog_graph.question.documents.MAX_PDF_SECONDS", 0.01)
+    with pytest.raises(BdogError, match="too heavy to draw"):
+        load_file(pdf_of(text("Total")))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux bounds a process's memory")
 def test_a_pdf_of_12_million_strokes_fails_alone(provider, tmp_path):
     provider.default = {"answer": "red"}
