@@ -129,7 +129,9 @@ def slips_of(label, chance):
         # Few labels are negative. A minus that is added asks the same of the check.
         slips["dropped sign" if value < 0 else "added sign"] = f"{-value:.2f}"
         moved = value.scaleb(chance.choice([-3, -2, -1, 1, 2, 3]))
-        slips["moved point"] = f"{moved:.{max(2, -moved.normalize().as_tuple().exponent + 1)}f}"
+        # With exactly three decimals, it could be the true value with a point for its thousands.
+        decimals = -moved.normalize().as_tuple().exponent
+        slips["moved point"] = f"{moved:.{2 if decimals <= 2 else max(4, decimals)}f}"
         part = re.search(r"\d[.,]?([1-9][\d.,]*)$|\d[.,]?0+([1-9][\d.,]*)$", text)
         if abs(value) >= 10 and (cut := f"{abs(value):.2f}"[1:].lstrip("0")) and float(cut):
             slips["a part"] = (part[1] or part[2]) if part and value >= 1000 else cut

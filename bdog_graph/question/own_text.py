@@ -23,4 +23,4 @@ class Sample(TypedDict):
 class OwnText(TypedDict):
     lines: list[OwnLine]  # only those that a person can see whole
     samples: list[Sample]
-    rest: str | None  # the page without those lines, as a PNG in base64. None if it is blank
+    rest: str | None  # the page without those lines, as a PNG in base64. None if it has only rules

@@ -30,6 +30,8 @@ from bdog_graph.question.pdf_text import sorted_text
 
 _DOTS_PER_POINT = 170 / 72  # for pages larger than A4 or Letter, whose print is no larger
 _LONGEST_SIDE = 6000  # pixels
+_RECTANGLE = 5  # segments of a path
+_LARGEST_CELL = 50  # points
 _MARGIN = 3  # pixels, around text that is put back for the reader
 
 
@@ -104,7 +106,8 @@ def _rendered(page: Any, scale: float) -> tuple[Image.Image, Any]:
 def _own_text(
     page: Any, places: Any, shown: Image.Image, scale: float, earlier: list[Sample]
 ) -> OwnText | None:
-    texts = list(page.get_objects([raw.FPDF_PAGEOBJ_TEXT]))
+    objects = list(page.get_objects())
+    texts = [each for each in objects if each.type == raw.FPDF_PAGEOBJ_TEXT]
     if not texts:
         return None
     for each in texts:
@@ -119,12 +122,24 @@ def _own_text(
     for left, top, right, bottom in text.doubtful:
         box = (left - _MARGIN, top - _MARGIN, right + _MARGIN, bottom + _MARGIN)
         bare.paste(shown.crop(box), box[:2])
-    rest = bare.convert("L")
+    has_more = text.doubtful or raw.FPDFPage_GetAnnotCount(page) or any(map(_may_be_print, objects))
+    rest = bare.convert("L") if has_more else None
     return {
         "lines": text.lines,
         "samples": samples_of(text.words, shown, earlier),
-        "rest": None if rest.getcolors(1) else as_png(rest).base64,
+        "rest": None if rest is None or rest.getcolors(1) else as_png(rest).base64,
     }
+
+
+def _may_be_print(drawn: Any) -> bool:
+    """A picture may, and so may the outline of a letter. One stroke or a rectangle is a rule."""
+    if drawn.type == raw.FPDF_PAGEOBJ_PATH:
+        left, bottom, right, top = drawn.get_bounds()
+        is_large = (
+            min(right - left, top - bottom) > _LARGEST_CELL
+        )  # it may be filled with a picture
+        return bool(is_large or raw.FPDFPath_CountSegments(drawn) > _RECTANGLE)
+    return drawn.type not in (raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_FORM)
 
 
 if __name__ == "__main__":

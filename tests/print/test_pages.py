@@ -113,7 +113,8 @@ def test_a_ruled_page_of_2280_cells_is_read_from_its_own_text_alone(monkeypatch)
     monkeypatch.setattr(read, "lines_on", lambda picture: pytest.fail("It was read by OCR."))
     cells = [(20 + 19 * x, 20 + 10 * y, 1000 + 30 * y + x) for y in range(76) for x in range(30)]
     commands = "".join(f"BT /F 4 Tf {x + 3} {y + 3} Td ({n}) Tj ET\n" for x, y, n in cells)
-    commands += "0.3 w " + "".join(f"20 {y} m 590 {y} l S\n" for y in range(20, 790, 10))
+    # As one path, the rules could be letters' outlines, so only their pixels show what they are.
+    commands += "0.3 w " + "".join(f"20 {y} m 590 {y} l " for y in range(20, 790, 10)) + "S"
     form = {"last": {"question": "What?", "type": "number"}}
     result = check(pdf_of(commands), form=form, answers={"last": "3279"})
     assert (len(result.looks[0].findings), result.fields["last"].doubt) == (2280, None)
