@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from bdog_graph.agent_tool import as_tool
     from bdog_graph.api import aask, aresume, ask, resume
-    from bdog_graph.batch.api import aask_batch, ask_batch
     from bdog_graph.blueprint.edits import Edit
     from bdog_graph.blueprint.graph import Blueprint
     from bdog_graph.checking import acheck, check
     from bdog_graph.errors import BdogError
+    from bdog_graph.jobs.batch.api import aask_batch, ask_batch
     from bdog_graph.result import Result
     from bdog_graph.review.decision import Decision
     from bdog_graph.settings import Settings
@@ -44,7 +44,7 @@ _MODULES = {
     "Result": "result",
     "Settings": "settings",
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
-    **dict.fromkeys(("ask_batch", "aask_batch"), "batch.api"),
+    **dict.fromkeys(("ask_batch", "aask_batch"), "jobs.batch.api"),
     **dict.fromkeys(("check", "acheck"), "checking"),
     "build_graph": "subgraph",
     "as_tool": "agent_tool",

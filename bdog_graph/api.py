@@ -10,18 +10,18 @@ from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.background import blocking
 from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.errors import BdogError
-from bdog_graph.methods.choosing import gateway_for, resolved
-from bdog_graph.methods.registry import has_graph
+from bdog_graph.methods import has_graph
 from bdog_graph.question.form import FormSource, load_form
 from bdog_graph.question.images import Images, sources_in
 from bdog_graph.question.loading import file_names, load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
 from bdog_graph.review.decision import Decision, default_reviewer
-from bdog_graph.runs.debates import open_debates
-from bdog_graph.runs.task import Task, origin_of
 from bdog_graph.settings import Settings, models_named, require_fit_for_forms, with_changes
+from bdog_graph.storage.debates import open_debates
+from bdog_graph.storage.task import Task, origin_of
 
 
 async def aask(

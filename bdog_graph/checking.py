@@ -17,7 +17,6 @@ from bdog_graph.background import blocking
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.ending import result_of
 from bdog_graph.engine.intake import VERSION
-from bdog_graph.engine.state import Header, State, as_stored
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.evidence.checks import check_text
@@ -33,6 +32,7 @@ from bdog_graph.question.loading import load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import FORMAT, Result, now
 from bdog_graph.settings import with_changes
+from bdog_graph.state import Header, State, as_stored
 from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import READ, find
 

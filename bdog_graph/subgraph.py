@@ -7,9 +7,9 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
+from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.engine.host import Host
-from bdog_graph.methods.choosing import gateway_for, resolved
-from bdog_graph.methods.registry import graph_for, method_named
+from bdog_graph.methods import graph_for, method_named
 from bdog_graph.settings import Settings, with_changes
 
 

@@ -3,7 +3,7 @@
 import random
 from itertools import product
 
-from bdog_graph.audit.estimates import AuditedAnswer, estimate
+from bdog_graph.jobs.audit.estimates import AuditedAnswer, estimate
 from evals.measuring import keep
 
 ROWS, SAMPLES, ACCURACIES, REVIEWED = (100, 1000), (10, 50), (0.6, 0.9, 0.99), (0, 0.3, 0.8)

@@ -21,9 +21,9 @@ from pathlib import Path
 
 from bdog_graph import check
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.engine.state import State
 from bdog_graph.evidence.checks import check_text
 from bdog_graph.limits import MAX_FIELDS
+from bdog_graph.state import State
 from evals.measuring import keep
 
 DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d/%b/%Y", "%d/%b/%y", "%Y/%m/%d", "%Y%m%d", "%d%m%Y")

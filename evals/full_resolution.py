@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bdog_graph.evaluation.folder import Folder
+from bdog_graph.jobs.evaluation.folder import Folder
 from evals.evidence import figures_of, seconds_a_question
 from evals.measuring import keep
 

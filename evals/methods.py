@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
-from bdog_graph.evaluation.folder import Folder
-from bdog_graph.evaluation.scores import score_methods
+from bdog_graph.jobs.evaluation.folder import Folder
+from bdog_graph.jobs.evaluation.scores import score_methods
 from evals.measuring import RESULTS, keep, measure
 from tests.support import BDOG, clean_environment
 

@@ -30,7 +30,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def provider(monkeypatch):
-    from bdog_graph.methods import choosing
+    from bdog_graph import choosing
     from bdog_graph.models import gateway
 
     monkeypatch.setattr(choosing, "_SHARED", gateway.Gateway())

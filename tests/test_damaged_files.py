@@ -13,10 +13,10 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError, Settings
-from bdog_graph.audit.labels import read_labels
-from bdog_graph.audit.rows import AuditedRow
-from bdog_graph.evaluation.datasets.dataset import Dataset
-from bdog_graph.evaluation.datasets.sources import find_source
+from bdog_graph.jobs.audit.labels import read_labels
+from bdog_graph.jobs.audit.rows import AuditedRow
+from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
+from bdog_graph.jobs.evaluation.datasets.sources import find_source
 from bdog_graph.question.form import form_in, load_form
 from bdog_graph.question.loading import load_file
 from tests.documents import pdf_of, text

@@ -42,9 +42,9 @@ def batch(
     assignments: options.Assignments = None,
 ) -> None:
     """Answer a question or a form for many files. Run it again to go on, or to pick up reviews."""
-    from bdog_graph.batch.items import Items
-    from bdog_graph.batch.run import run_batch, sheet_for
-    from bdog_graph.methods.choosing import gateway_for, resolved
+    from bdog_graph.choosing import gateway_for, resolved
+    from bdog_graph.jobs.batch.items import Items
+    from bdog_graph.jobs.batch.run import run_batch, sheet_for
     from bdog_graph.models.meter import Meter
     from bdog_graph.settings import models_named
     from bdog_graph.views.batch import batch_view
@@ -90,7 +90,7 @@ def audit(
     as_json: options.AsJson = False,
 ) -> None:
     """Measure how accurate a batch's sheet is. It calls no model."""
-    from bdog_graph.audit.run import audit_sheet
+    from bdog_graph.jobs.audit.run import audit_sheet
     from bdog_graph.views.audit import audit_view
 
     if sample and gold:

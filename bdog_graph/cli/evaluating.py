@@ -12,7 +12,7 @@ from bdog_graph.cli import options
 from bdog_graph.cli.output import FAILED, err, out, print_json, report, run, warn
 
 if TYPE_CHECKING:
-    from bdog_graph.evaluation.datasets.dataset import Dataset
+    from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
 
 
 def evaluate(
@@ -64,12 +64,12 @@ def evaluate(
     as_json: options.AsJson = False,
 ) -> None:
     """Measure methods against each other on a data set. Run it again to go on."""
-    from bdog_graph.evaluation import evaluate as evaluation
-    from bdog_graph.evaluation.calibration import USUAL_TARGETS
-    from bdog_graph.evaluation.datasets.layout import Layout
-    from bdog_graph.evaluation.experiment import record_experiments, require_key
-    from bdog_graph.evaluation.folder import Folder
-    from bdog_graph.evaluation.plan import make_plan
+    from bdog_graph.jobs.evaluation import evaluate as evaluation
+    from bdog_graph.jobs.evaluation.calibration import USUAL_TARGETS
+    from bdog_graph.jobs.evaluation.datasets.layout import Layout
+    from bdog_graph.jobs.evaluation.experiment import record_experiments, require_key
+    from bdog_graph.jobs.evaluation.folder import Folder
+    from bdog_graph.jobs.evaluation.plan import make_plan
     from bdog_graph.models.meter import Meter
     from bdog_graph.settings import models_named
     from bdog_graph.views.progress_bar import ProgressBar
@@ -135,10 +135,10 @@ def score(
     as_json: options.AsJson = False,
 ) -> None:
     """Score a file of questions, answers and predictions, such as VLMEvalKit's."""
-    from bdog_graph.evaluation.datasets.dataset import Dataset
-    from bdog_graph.evaluation.datasets.layout import Layout
-    from bdog_graph.evaluation.datasets.sources import find_source
-    from bdog_graph.evaluation.predictions import score_predictions
+    from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
+    from bdog_graph.jobs.evaluation.datasets.layout import Layout
+    from bdog_graph.jobs.evaluation.datasets.sources import find_source
+    from bdog_graph.jobs.evaluation.predictions import score_predictions
     from bdog_graph.views.scores import predictions_view
 
     layout = Layout.from_flags(columns or [], left_out or [])
@@ -168,7 +168,7 @@ def compare(
     ] = None,
 ) -> None:
     """Set evaluations side by side, with paired tests."""
-    from bdog_graph.evaluation import compare as comparison
+    from bdog_graph.jobs.evaluation import compare as comparison
     from bdog_graph.views import scores
 
     rows = scores.comparison_rows(comparison.compare(folders), by or [])
@@ -186,6 +186,6 @@ def export(
     ] = None,
 ) -> None:
     """Write an evaluation's answers as a VLMEvalKit predictions file."""
-    from bdog_graph.evaluation.predictions import export_predictions
+    from bdog_graph.jobs.evaluation.predictions import export_predictions
 
     report(f"Wrote {export_predictions(folder, method, file):,} rows to {file}.")

@@ -19,8 +19,8 @@ from bdog_graph.files import writing
 
 if TYPE_CHECKING:
     from bdog_graph.result import Result
-    from bdog_graph.runs.debates import Debates
-    from bdog_graph.runs.index import Entry
+    from bdog_graph.storage.debates import Debates
+    from bdog_graph.storage.index import Entry
 
 T = TypeVar("T")
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks")
@@ -40,7 +40,7 @@ def list_debates(
     as_json: options.AsJson = False,
 ) -> None:
     """List the stored debates, the latest first."""
-    from bdog_graph.runs.index import batch_name
+    from bdog_graph.storage.index import batch_name
     from bdog_graph.views.listing import list_view
 
     entries = stored_entries(limit, status=status, search=search, batch=batch and batch_name(batch))
@@ -115,7 +115,7 @@ def prune(
     older_than: Annotated[str, Option(metavar="AGE", help="Such as 2w, 12h, 30d or just 30.")],
 ) -> None:
     """Delete the debates and cached replies of that age, except debates waiting for review."""
-    from bdog_graph.runs.pruning import prune_folder
+    from bdog_graph.storage.pruning import prune_folder
     from bdog_graph.views.terminal import counted
 
     age = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]*)", older_than.strip().lower())
@@ -160,7 +160,7 @@ def stored_results(entries: list[Entry]) -> list[Result]:
 
 def with_debates(action: Callable[[Debates], Awaitable[T]]) -> T:
     from bdog_graph.models.gateway import Gateway
-    from bdog_graph.runs.debates import open_debates
+    from bdog_graph.storage.debates import open_debates
 
     async def work() -> T:
         async with open_debates(Gateway()) as debates:

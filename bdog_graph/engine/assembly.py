@@ -21,10 +21,10 @@ from bdog_graph.engine.flow import FINISH, Flow
 from bdog_graph.engine.host import Host
 from bdog_graph.engine.intake import intake
 from bdog_graph.engine.schemas import Input, Output, state_schema
-from bdog_graph.engine.state import Json, State, as_stored
 from bdog_graph.engine.step import Node, Step
 from bdog_graph.engine.tracing import scrubbed
 from bdog_graph.errors import BdogError
+from bdog_graph.state import Json, State, as_stored
 
 FlowOf = Callable[[str], Flow]  # by a method's name
 INTAKE = "intake"

@@ -9,8 +9,8 @@ from typing import Final, get_args, get_type_hints
 
 from langgraph.graph import START
 
-from bdog_graph.engine.state import State, Stored
 from bdog_graph.engine.step import Node
+from bdog_graph.state import State, Stored
 
 FINISH: Final = "finish"  # the node that ends every method
 

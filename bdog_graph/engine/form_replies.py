@@ -6,13 +6,13 @@ import json
 import re
 
 from bdog_graph.blueprint.keys import one_line
-from bdog_graph.engine.state import State
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.schema import Schema, record
 from bdog_graph.question.field import Field, unmistakable
 from bdog_graph.question.field_answer import FieldAnswer, Fields
 from bdog_graph.question.question import Question
+from bdog_graph.state import State
 
 
 def wire_names(question: Question) -> dict[str, Field]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from langgraph.store.base import BaseStore
 
 from bdog_graph.engine.owners import LOCAL_OWNER
-from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_ROUNDS
 from bdog_graph.models.gateway import Gateway
@@ -16,6 +15,7 @@ from bdog_graph.question.images import ImageSource, Picture
 from bdog_graph.question.loading import from_data_url, load_file
 from bdog_graph.result import Status
 from bdog_graph.settings import Settings
+from bdog_graph.state import State
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,6 @@ from bdog_graph.engine.flow import Flow
 from bdog_graph.engine.host import Host
 from bdog_graph.engine.intake_pictures import all_have_own_text, taken_in, with_earlier_pictures
 from bdog_graph.engine.pictures import save_pictures
-from bdog_graph.engine.state import Earlier, Header, Json, Origin, State, Update
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_PAGES, MAX_TEXT_LENGTH
 from bdog_graph.models.messages import has_attachments, images_in, without_images
@@ -35,6 +34,7 @@ from bdog_graph.question.images import ImageSource
 from bdog_graph.question.question import Question
 from bdog_graph.result import FORMAT, now
 from bdog_graph.settings import Settings, require_fit_for_forms, with_changes
+from bdog_graph.state import Earlier, Header, Json, Origin, State, Update
 from bdog_graph.templates import load_prompts
 from bdog_graph.tools.registry import READ
 

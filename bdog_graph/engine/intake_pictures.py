@@ -13,12 +13,12 @@ from langgraph.store.base import BaseStore
 from bdog_graph.engine.chat import last_asked
 from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.pictures import load_own_text, load_pictures
-from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_PAGES
 from bdog_graph.models.messages import images_in
 from bdog_graph.question.images import ImageSource, Picture, referred_to
 from bdog_graph.question.loading import require_few_enough
+from bdog_graph.state import State
 
 Listed = list[tuple[str, int | None]]  # each picture's hash and, in a document, its page
 

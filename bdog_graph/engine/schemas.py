@@ -10,8 +10,8 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from bdog_graph.engine.flow import Flow
-from bdog_graph.engine.state import Json, State
 from bdog_graph.result import Result
+from bdog_graph.state import Json, State
 
 
 class Input(TypedDict, total=False):

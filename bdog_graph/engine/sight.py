@@ -12,12 +12,12 @@ from langgraph.store.base import BaseStore
 
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.pictures import derived, load_own_text, load_pictures, load_text_of_format_2
-from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
 from bdog_graph.models.profiles import TILE, Profile
 from bdog_graph.question.decoder import on_the_decoder
 from bdog_graph.question.images import Picture, as_jpeg, resized
+from bdog_graph.state import Json, State
 from bdog_graph.tools.zoom import close_up
 
 _QUALITIES = (80, 55)  # of JPEG. Below the last, print begins to suffer

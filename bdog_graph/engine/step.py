@@ -19,7 +19,6 @@ from bdog_graph.engine.host import Host
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
 from bdog_graph.engine.sight import Shown, Sight, blocks_of, fitted, labelled, light_enough
-from bdog_graph.engine.state import State, Update
 from bdog_graph.engine.transcript import transcript
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.gateway import Caller
@@ -30,6 +29,7 @@ from bdog_graph.models.schema import Schema
 from bdog_graph.question.question import ONLY_FIELD, Question
 from bdog_graph.result import tokens_of
 from bdog_graph.settings import model_for
+from bdog_graph.state import State, Update
 from bdog_graph.templates import Prompts, load_prompts
 
 T = TypeVar("T")

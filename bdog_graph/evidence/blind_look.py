@@ -12,7 +12,6 @@ from bdog_graph.blueprint.grounds import ground_of
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.parts import Check
 from bdog_graph.blueprint.regions import WHOLE, Region
-from bdog_graph.engine.state import State, Update, required
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.evidence.checks import finding
 from bdog_graph.evidence.looking import cut_close_ups
@@ -21,6 +20,7 @@ from bdog_graph.models.replies import Reply
 from bdog_graph.models.schema import TEXT, record
 from bdog_graph.question.conventions import Conventions
 from bdog_graph.question.values import amount_that_is, days_in, gist_of, meaning_of
+from bdog_graph.state import State, Update, required
 from bdog_graph.tools.findings import Finding, Look
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import ZOOM

@@ -13,11 +13,11 @@ from bdog_graph.blueprint.graph import graph_of
 from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.engine.state import State
 from bdog_graph.evidence.contradiction import look_alike, says_otherwise
 from bdog_graph.limits import MAX_PLACES, MAX_TEXT_LENGTH
 from bdog_graph.question.field import Field
 from bdog_graph.question.values import letters_and_digits
+from bdog_graph.state import State
 from bdog_graph.tools.registry import READ, ZOOM
 from bdog_graph.tools.spans import Span
 

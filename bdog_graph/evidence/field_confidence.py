@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.blueprint.parts import Check
-from bdog_graph.engine.state import State
 from bdog_graph.evidence.checks import Checked, finding
 from bdog_graph.evidence.printed_answer import check_answer, ground_from
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import IN_DOUBT, FieldAnswer, states
 from bdog_graph.question.values import meaning_of
+from bdog_graph.state import State
 from bdog_graph.tools.registry import READ
 
 FORM = "form"  # the entity whose attributes are the fields, where code writes the facts

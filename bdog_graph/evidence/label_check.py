@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bdog_graph.engine.state import State
 from bdog_graph.evidence.checks import Checked, finding, notes_on, was_read
 from bdog_graph.evidence.contradiction import says_otherwise
 from bdog_graph.limits import MAX_PLACES
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.field import Field
+from bdog_graph.state import State
 from bdog_graph.tools.labelled import (
     beside,
     in_the_column,

@@ -14,10 +14,10 @@ from pydantic import TypeAdapter
 
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.engine.state import Json, State, Update, required
 from bdog_graph.engine.step import Step
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import Picture
+from bdog_graph.state import Json, State, Update, required
 from bdog_graph.tools.findings import Finding, Look
 from bdog_graph.tools.ocr import has_ocr
 from bdog_graph.tools.read import read_within

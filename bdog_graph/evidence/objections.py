@@ -8,8 +8,8 @@ from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import Edit, edit_of
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
-from bdog_graph.engine.state import State
 from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.state import State
 
 BY_A_CHECK = "Raised by a check: "  # starts the reason, so that nobody takes it for a model's
 

@@ -6,12 +6,12 @@ import re
 
 from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.blueprint.keys import line_of
-from bdog_graph.engine.state import State
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.evidence.checks import Checked, check_text
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.field import Field
 from bdog_graph.question.values import amount_that_is, value_within
+from bdog_graph.state import State
 
 _NEVER_A_QUOTE = re.compile(r"(yes|no|true|false|none|\d|[a-z])\W*", re.IGNORECASE)
 

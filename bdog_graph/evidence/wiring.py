@@ -8,13 +8,13 @@ from typing import Literal
 from langgraph.graph import START
 
 from bdog_graph.engine.flow import Flow, Route
-from bdog_graph.engine.state import State, Update
 from bdog_graph.engine.step import Node, Step
 from bdog_graph.evidence.blind_look import blind_look, facts_due, zoom_on_facts
 from bdog_graph.evidence.field_confidence import rated
 from bdog_graph.evidence.looking import tools_and_pictures, use_tool, zoom
 from bdog_graph.evidence.printed_answer import with_printed_grounds
 from bdog_graph.result import author_of
+from bdog_graph.state import State, Update
 
 _Seats = Callable[[State], Sequence[int]]
 _MERGES = {"proponent": "merge_proponents", "opponent": "merge_opponents"}

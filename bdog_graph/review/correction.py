@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bdog_graph.engine.ending import ended, result_of
-from bdog_graph.engine.state import State, Update, as_stored, required
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.result import Review, now
@@ -11,6 +10,7 @@ from bdog_graph.review.decision import Decision
 from bdog_graph.review.effects import answer_given, proposed_in
 from bdog_graph.review.fields import decided_fields
 from bdog_graph.review.staleness import STALE, decided_by, stage_of
+from bdog_graph.state import State, Update, as_stored, required
 
 
 def corrected(state: State, decision: Decision, seen: str | None = None) -> Update:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bdog_graph.blueprint.edits import Edited, apply_edits, diff
 from bdog_graph.blueprint.keys import one_line
-from bdog_graph.engine.state import State, Update, required
 from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answers import named_choice
@@ -15,6 +14,7 @@ from bdog_graph.review.decision import Decision
 from bdog_graph.review.fields import decided_fields
 from bdog_graph.review.request import is_final
 from bdog_graph.review.staleness import require_current
+from bdog_graph.state import State, Update, required
 
 
 def applied(state: State, decision: Decision, reviewer: str, most_rounds: int) -> Update:

@@ -8,10 +8,10 @@ import logging
 import langsmith
 from langsmith.run_trees import get_cached_client
 
-from bdog_graph.engine.state import State
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.question import ONLY_FIELD
 from bdog_graph.result import Review
+from bdog_graph.state import State
 
 
 async def send_feedback(state: State, review: Review) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from bdog_graph.blueprint.keys import one_line
-from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError
 from bdog_graph.question.field_answer import FieldAnswer, Fields
+from bdog_graph.state import State
 
 
 def fields_to_review(state: State, point: str | None) -> list[str]:

@@ -10,7 +10,6 @@ from langgraph.types import interrupt
 
 from bdog_graph.engine.ending import result_of
 from bdog_graph.engine.owners import deciding_user
-from bdog_graph.engine.state import Json, State, Update, required
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.tracing import current_trace
 from bdog_graph.errors import BdogError
@@ -18,6 +17,7 @@ from bdog_graph.review.decision import read_decision
 from bdog_graph.review.effects import applied
 from bdog_graph.review.feedback import send_feedback
 from bdog_graph.review.request import review_request
+from bdog_graph.state import Json, State, Update, required
 
 
 async def request_review(step: Step) -> Update:

@@ -11,11 +11,11 @@ from bdog_graph.blueprint.graph import Blueprint, lines
 from bdog_graph.blueprint.grounds import Ground, described
 from bdog_graph.blueprint.merge import disputed
 from bdog_graph.engine.chat_replies import escaped
-from bdog_graph.engine.state import Json, State
 from bdog_graph.result import Round
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
 from bdog_graph.review.fields import fields_to_review
 from bdog_graph.settings import ReviewPoint
+from bdog_graph.state import Json, State
 
 
 def is_final(state: State) -> bool:

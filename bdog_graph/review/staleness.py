@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError
 from bdog_graph.result import Review
+from bdog_graph.state import State
 
 STALE = "stale"
 

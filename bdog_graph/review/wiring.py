@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Literal
 
 from bdog_graph.engine.flow import FINISH, Flow, Route
-from bdog_graph.engine.state import State, Update, required
 from bdog_graph.review.nodes import await_review, request_review
 from bdog_graph.review.request import is_final, point_due
 from bdog_graph.settings import WHEN_TO_REVIEW, Settings
+from bdog_graph.state import State, Update, required
 
 
 def add_review(flow: Flow, *, before: str | None = None, on_stop: str | None = None) -> Flow:

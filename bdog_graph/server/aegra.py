@@ -14,14 +14,14 @@ from psycopg import AsyncConnection
 
 from bdog_graph.engine.ledger import ledger_namespace
 from bdog_graph.engine.pictures import derived_namespace, picture_namespace, save_pictures
-from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import Picture
 from bdog_graph.review.decision import Decision
-from bdog_graph.runs.index import DEBATES, DebateIndex, Entry
-from bdog_graph.runs.snapshots import Snapshots
 from bdog_graph.server.graph import graph
 from bdog_graph.server.site import MIDDLEWARE, ROUTES
+from bdog_graph.state import State
+from bdog_graph.storage.index import DEBATES, DebateIndex, Entry
+from bdog_graph.storage.snapshots import Snapshots
 
 _LONGEST_QUEUE = timedelta(days=1)  # a question that has not begun by then was refused
 

@@ -7,10 +7,10 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.runs.debates import open_debates
 from bdog_graph.server.archive import FolderArchive
 from bdog_graph.server.site import MIDDLEWARE, ROUTES
 from bdog_graph.server.threads import MirrorThreads
+from bdog_graph.storage.debates import open_debates
 
 
 @asynccontextmanager

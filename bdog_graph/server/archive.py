@@ -16,10 +16,10 @@ from starlette.types import Scope
 from bdog_graph.files import storage_errors
 from bdog_graph.question.images import Picture
 from bdog_graph.review.decision import Decision
-from bdog_graph.runs.debates import Debates
-from bdog_graph.runs.index import Entry
-from bdog_graph.runs.locks import claimed_since
-from bdog_graph.runs.snapshots import Snapshots
+from bdog_graph.storage.debates import Debates
+from bdog_graph.storage.index import Entry
+from bdog_graph.storage.locks import claimed_since
+from bdog_graph.storage.snapshots import Snapshots
 
 
 class Archive(Protocol):

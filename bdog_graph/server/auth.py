@@ -7,10 +7,10 @@ from typing import Any
 from langgraph_sdk import Auth, get_client
 
 from bdog_graph.engine.owners import DECIDING, LOCAL_OWNER
-from bdog_graph.engine.state import State, required
 from bdog_graph.errors import BdogError
 from bdog_graph.server.users import REVIEWER, identify, listed_users, may_review
 from bdog_graph.settings import Settings
+from bdog_graph.state import State, required
 
 auth = Auth()
 Context = Auth.types.AuthContext

@@ -13,12 +13,12 @@ from contextlib import asynccontextmanager
 
 from starlette.types import Scope
 
-from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError
 from bdog_graph.review.staleness import STALE, require_current
 from bdog_graph.server.archive import archive_of
 from bdog_graph.server.runs import Runs
 from bdog_graph.server.users import User, may_decide
+from bdog_graph.state import State
 
 _PATIENCE = 15  # seconds, for a decision that came first to reach the record
 

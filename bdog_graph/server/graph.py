@@ -4,7 +4,7 @@ import langsmith
 from pydantic import Field
 
 from bdog_graph.engine.tracing import scrubbed
-from bdog_graph.methods.registry import METHODS, graph_for
+from bdog_graph.methods import METHODS, graph_for
 from bdog_graph.policy import policy
 from bdog_graph.server.host import ServerHost
 from bdog_graph.server.log import quieten_expected_failures

@@ -9,19 +9,19 @@ from typing import Any
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 
+from bdog_graph.choosing import gateway_for
 from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user
-from bdog_graph.engine.state import State
 from bdog_graph.errors import BdogError
-from bdog_graph.methods.choosing import gateway_for
 from bdog_graph.policy import Policy
 from bdog_graph.question.images import ImageSource, Picture
 from bdog_graph.result import Status
-from bdog_graph.runs.index import DebateIndex, Entry
-from bdog_graph.runs.store import Store
 from bdog_graph.server.log import log_run
 from bdog_graph.server.uploads import REFUSED
 from bdog_graph.server.users import REVIEWER
+from bdog_graph.state import State
+from bdog_graph.storage.index import DebateIndex, Entry
+from bdog_graph.storage.store import Store
 
 
 class ServerHost(Host):

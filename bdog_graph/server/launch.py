@@ -13,11 +13,11 @@ from importlib.util import find_spec
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.files import storage_errors
 from bdog_graph.policy import given_defaults, policy
-from bdog_graph.runs.locks import claim
-from bdog_graph.runs.remote import GRAPH_ID
-from bdog_graph.runs.storage import home
 from bdog_graph.server.users import is_loopback, listed_users
 from bdog_graph.settings import Settings
+from bdog_graph.storage.locks import claim
+from bdog_graph.storage.opening import home
+from bdog_graph.storage.remote import GRAPH_ID
 
 _TRACING = (
     "LANGSMITH_TRACING",

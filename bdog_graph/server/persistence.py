@@ -7,12 +7,12 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph_sdk.runtime import ServerRuntime
 
-from bdog_graph.runs.locks import claim
-from bdog_graph.runs.saver import Saver
-from bdog_graph.runs.storage import home, open_storage
-from bdog_graph.runs.store import Store
 from bdog_graph.server.door import thread_named
 from bdog_graph.server.graph import graph
+from bdog_graph.storage.locks import claim
+from bdog_graph.storage.opening import home, open_storage
+from bdog_graph.storage.saver import Saver
+from bdog_graph.storage.store import Store
 
 
 @asynccontextmanager

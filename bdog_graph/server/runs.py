@@ -16,9 +16,9 @@ import httpx
 from starlette.types import Scope
 
 from bdog_graph.errors import BdogError
-from bdog_graph.runs.remote import GRAPH_ID
 from bdog_graph.server.archive import archive_of
 from bdog_graph.server.users import User, pass_for
+from bdog_graph.storage.remote import GRAPH_ID
 
 BUSY = "This debate is running right now. Try again when it has stopped."
 _LONGEST_PAGE = 1000

@@ -6,9 +6,9 @@ from collections import Counter
 
 from rich.text import Text
 
-from bdog_graph.batch.items import Items
-from bdog_graph.batch.sheet import Sheet
-from bdog_graph.runs.tally import Tally
+from bdog_graph.jobs.batch.items import Items
+from bdog_graph.jobs.batch.sheet import Sheet
+from bdog_graph.jobs.tally import Tally
 from bdog_graph.settings import Settings
 from bdog_graph.views.terminal import counted, plain
 

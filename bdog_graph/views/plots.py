@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bdog_graph.evaluation.scores import Score
+from bdog_graph.jobs.evaluation.scores import Score
 from bdog_graph.views.pages import legible
 
 Scores = dict[str, Score]

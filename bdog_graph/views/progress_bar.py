@@ -7,7 +7,7 @@ import time
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from bdog_graph.runs.tally import Tally
+from bdog_graph.jobs.tally import Tally
 from bdog_graph.views.terminal import plain
 
 _LOG_EVERY = 30  # seconds

@@ -9,14 +9,14 @@ from pathlib import Path
 from markupsafe import Markup
 
 from bdog_graph.errors import BdogError
-from bdog_graph.evaluation.datasets.dataset import Dataset
-from bdog_graph.evaluation.folder import Folder
-from bdog_graph.evaluation.runner import debate_id
-from bdog_graph.evaluation.scores import BASELINE, Score
+from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
+from bdog_graph.jobs.evaluation.folder import Folder
+from bdog_graph.jobs.evaluation.runner import debate_id
+from bdog_graph.jobs.evaluation.scores import BASELINE, Score
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.loading import load_all
-from bdog_graph.runs.debates import open_debates
-from bdog_graph.runs.task import thread_of
+from bdog_graph.storage.debates import open_debates
+from bdog_graph.storage.task import thread_of
 from bdog_graph.views.pages import Marking, debate_page, render
 from bdog_graph.views.scores import report_tables
 

@@ -11,8 +11,8 @@ from rich.console import Group
 from rich.table import Table
 
 from bdog_graph.errors import BdogError
-from bdog_graph.evaluation.blueprints import OWN
-from bdog_graph.evaluation.scores import Score
+from bdog_graph.jobs.evaluation.blueprints import OWN
+from bdog_graph.jobs.evaluation.scores import Score
 from bdog_graph.tables.writing import write_csv
 from bdog_graph.views.terminal import plain
 

@@ -8,13 +8,13 @@ from typing import get_type_hints
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from bdog_graph.engine.state import State, Update
 from bdog_graph.settings import Settings
+from bdog_graph.state import State, Update
 from bdog_graph.subgraph import build_graph
 from tests.support import ROOT, needs
 
 SLIPS = """
-from bdog_graph.engine.state import Update
+from bdog_graph.state import Update
 from bdog_graph.engine.step import Step
 
 async def right(step: Step) -> Update: return {"verdict": step.state.verdict}

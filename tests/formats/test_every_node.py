@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bdog_graph import build_graph
-from bdog_graph.methods.registry import METHODS
+from bdog_graph.methods import METHODS
 from bdog_graph.settings import Settings
 from tests.formats.test_formats import holds
 from tests.formats.write_every_node import contrary, finished

@@ -10,8 +10,8 @@ import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bdog_graph import resume
-from bdog_graph.evaluation import folder
-from bdog_graph.runs.task import thread_of
+from bdog_graph.jobs.evaluation import folder
+from bdog_graph.storage.task import thread_of
 from bdog_graph.templates import load_prompts
 from tests.formats.write import BATCH, EVALUATION
 

@@ -51,9 +51,9 @@ async def stop_after(steps, name):
     from bdog_graph.question.form import form_in
     from bdog_graph.question.loading import load_file
     from bdog_graph.question.question import Question
-    from bdog_graph.runs.debates import open_debates
-    from bdog_graph.runs.snapshots import config_of
-    from bdog_graph.runs.task import Task, thread_of
+    from bdog_graph.storage.debates import open_debates
+    from bdog_graph.storage.snapshots import config_of
+    from bdog_graph.storage.task import Task, thread_of
 
     task = Task(name, Question.checked(form=form_in(FORM)), load_file(RECEIPT), SETTINGS)
     thread, terms = thread_of(name), Terms(SETTINGS, name, may_name_stored_pictures=True)

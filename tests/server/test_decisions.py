@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from bdog_graph.runs.index import DebateIndex, Entry
-from bdog_graph.runs.storage import open_storage
+from bdog_graph.storage.index import DebateIndex, Entry
+from bdog_graph.storage.opening import open_storage
 from tests.browsing import open_page
 from tests.forms.filling import FORM, filling
 from tests.forms.test_filling import RECEIPT

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from pydantic import BaseModel
 
-from bdog_graph.engine.state import Json
 from bdog_graph.errors import BdogError
 from bdog_graph.policy import policy
 from bdog_graph.review.decision import Decision
@@ -12,6 +11,7 @@ from bdog_graph.review.effects import applied
 from bdog_graph.server.decisions import standing_state
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.users import may_decide
+from bdog_graph.state import Json
 
 
 class _Correction(BaseModel):

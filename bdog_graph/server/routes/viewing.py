@@ -14,7 +14,6 @@ from bdog_graph.blueprint.edits import Edit, apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.ledger import last_retry
 from bdog_graph.engine.pictures import load_pictures
-from bdog_graph.engine.state import Json, State
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_EDITS
 from bdog_graph.result import Result
@@ -22,6 +21,7 @@ from bdog_graph.review.staleness import require_current, stage_of
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.runs import Running, Runs
 from bdog_graph.server.users import may_decide, may_see, owns
+from bdog_graph.state import Json, State
 from bdog_graph.views.grounds import fields_shown
 from bdog_graph.views.pages import debate_fragment
 from bdog_graph.views.timeline import Moment, changed

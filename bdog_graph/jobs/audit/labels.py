@@ -1,0 +1,118 @@
+"""A table of right answers: a row for each file, and a column for each field."""
+
+from __future__ import annotations
+
+import logging
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from bdog_graph.errors import BdogError
+from bdog_graph.jobs.audit.rows import AuditedRow
+from bdog_graph.question.answers import named_choice
+from bdog_graph.question.field import Field
+from bdog_graph.question.field_answer import Fields
+from bdog_graph.result import Result
+from bdog_graph.storage.debates import Debates
+from bdog_graph.tables.cells import answer_in, filled, image_cells, names_images
+from bdog_graph.tables.reading import HeaderRule, column_name, read_table
+from bdog_graph.tools.printed import Print
+from bdog_graph.tools.registry import READ
+
+_FILES = HeaderRule("'file' or 'image'", lambda names: any(map(names_images, names)))
+
+
+async def read_labels(
+    path: Path, rows: Sequence[AuditedRow], unanswered: Sequence[str], debates: Debates
+) -> tuple[dict[str, Fields], int]:
+    """The labels by debate, and how many of the table's rows name no answered file.
+
+    An empty cell is no label. The sheet's `unanswered` files keep their own labels from being
+    taken for those of a namesake in another folder.
+    """
+    by_name: defaultdict[str, list[str]] = defaultdict(list)
+    by_file = {each.file: each for each in rows}
+    for each in (*(row.file for row in rows), *unanswered):
+        by_name[_parts(each)[-1]].append(each)
+    labels: dict[str, Fields] = {}
+    strays, turned = 0, list[str]()
+    for record in read_table(path, _FILES):
+        file = "; ".join(map(str, image_cells(record.cells)))
+        meant = _file_meant(file, by_name[_parts(file)[-1]], record.place) if file else None
+        row = by_file.get(meant) if meant else None
+        if row is None:
+            strays += 1
+            continue
+        if row.debate_id in labels:
+            raise BdogError(f"{record.place} labels {row.file} a second time.")
+        labels[row.debate_id] = {}
+        for name, field in row.form.items():
+            column = column_name(name)
+            cell = record.cells.get(f"field_{column}", record.cells.get(column))
+            if filled(cell):
+                if not field.typed(filled(cell)).value and (
+                    letter := named_choice(filled(cell), field.choices)
+                ):
+                    cell = field.choices[ord(letter) - ord("A")]
+                label = answer_in(cell, field)
+                if field.type in ("number", "date") and (label.doubt or row.locale):
+                    # It may be typed as it is printed, and then the rest of the print can decide.
+                    label = answer_in(cell, field, _print_of(await debates.get(row.debate_id)))
+                if isinstance(cell, str) and _has_lost_digits(cell):
+                    label = label.at_most(0, "A spreadsheet has cut it short. Type all its digits.")
+                labels[row.debate_id][name] = label
+                if label.doubt:
+                    raise BdogError(f"{record.place}: {name} is '{label.text}'. {label.doubt}")
+                if _is_turned(label.text or "", field):
+                    turned.append(f"{record.place}: '{label.text}'")
+    if turned:
+        logging.getLogger("bdog_graph").warning(
+            "%s has its day and month the other way round from the form's day_first. If other "
+            "labels do too, they may be misread: write dates as 2018-03-25.",
+            turned[0],
+        )
+    if not labels:
+        raise BdogError(f"{path} names none of the sheet's answered files, such as {rows[0].file}.")
+    if not any(labels.values()):
+        raise BdogError(f"{path} has no label. Name its columns: {', '.join(rows[0].form)}.")
+    return labels, strays
+
+
+def _print_of(result: Result) -> Print:
+    findings = [each for look in result.looks if look.tool == READ for each in look.findings]
+    return Print(findings, result.settings.locale)
+
+
+def _has_lost_digits(cell: str) -> bool:
+    """Excel saves 123456789012 in a CSV file as 1.23457E+11."""
+    parts = re.fullmatch(r"-?\d[.,](\d+)E\+(\d+)", cell.strip())
+    return parts is not None and 4 <= len(parts[1].rstrip("0")) <= len(parts[1]) < int(parts[2])
+
+
+def _is_turned(text: str, field: Field) -> bool:
+    """As when a spreadsheet has saved its dates in the order of another country."""
+    parts = re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", text)
+    if parts is None or field.day_first is None:
+        return False
+    return int(parts[2 if field.day_first else 1]) > 12
+
+
+def _file_meant(file: str, namesakes: Sequence[str], place: str) -> str | None:
+    """Either path may start in a higher folder than the other."""
+    ours = _parts(file)[::-1]
+    fitting = [
+        each
+        for each in namesakes
+        if all(a == b for a, b in zip(ours, _parts(each)[::-1], strict=False))
+    ]
+    fitting = [each for each in fitting if _parts(each) == _parts(file)] or fitting
+    if len(fitting) > 1:
+        raise BdogError(f"{place}: {file} could be any of {len(fitting)} rows of the sheet.")
+    return fitting[0] if fitting else None
+
+
+def _parts(file: str) -> list[str]:
+    """macOS writes accents in file names differently from a keyboard."""
+    return unicodedata.normalize("NFC", file.replace("\\", "/").removeprefix("./")).split("/")

@@ -1,0 +1,111 @@
+"""Auditing a sheet: drawing its sample, and working out what the decisions or labels show."""
+
+from __future__ import annotations
+
+from itertools import takewhile
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from bdog_graph.errors import BdogError
+from bdog_graph.jobs.audit.estimates import AuditedAnswer, FieldAudit, estimate
+from bdog_graph.jobs.audit.labels import read_labels
+from bdog_graph.jobs.audit.rows import AuditedRow, row_of
+from bdog_graph.jobs.batch.columns import as_read
+from bdog_graph.jobs.batch.sheet import OUR_HEADER
+from bdog_graph.models.gateway import Gateway
+from bdog_graph.question.field_answer import FieldAnswer, Fields
+from bdog_graph.question.values import same_as_printed
+from bdog_graph.storage.debates import Debates, open_debates
+from bdog_graph.tables.reading import read_table
+
+
+class Audit(BaseModel):
+    fields: dict[str, FieldAudit]
+    rows: int  # that have an answer, which are those that the figures are about
+    left_out: int  # rows that failed, are unfinished or, without labels, wait for review
+    drawn: int = 0
+    waiting: int = 0  # of those drawn
+    unused: int = 0  # decided rows that do not count yet, or labels for no answered row
+
+
+async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Audit:
+    async with open_debates(Gateway()) as debates:
+        rows, left_out = await _rows(sheet, debates, with_waiting=gold is not None)
+        pool = [row for row in rows if row.has_unchecked and not row.awaits_review]
+        pool.sort(key=lambda row: row.turn)
+        new = [row for row in pool[: sample or 0] if not row.is_drawn]
+        for row in new:
+            await debates.set_audited(row.debate_id, is_audited=True)
+        labels, strays = await read_labels(gold, rows, left_out, debates) if gold else ({}, 0)
+    names, counts = list(rows[0].form), {"rows": len(rows), "left_out": len(left_out)}
+    threshold = max(row.threshold for row in rows)
+    if gold:
+        entries = {n: [_by_label(r, n, labels.get(r.debate_id, {})) for r in rows] for n in names}
+        fields = {name: estimate(entries[name], threshold) for name in names}
+        return Audit(fields=fields, unused=strays, **counts)
+    drawn, decided = len(new) + sum(r.is_drawn for r in rows), sum(r.is_decided for r in rows)
+    # The queue shows the least confident first, so a half-decided sample is no fair one. Nor are
+    # the rows that come after one that was added to the sheet later, in the order of the draw.
+    in_turn = takewhile(lambda row: row.is_decided, pool if drawn == decided else [])
+    fair = {row.debate_id for row in in_turn}
+    entries = {n: [_by_person(row, n, row.debate_id in fair) for row in rows] for n in names}
+    return Audit(
+        fields={name: estimate(entries[name], threshold) for name in names},
+        drawn=drawn,
+        waiting=drawn - decided,
+        unused=decided - len(fair),
+        **counts,
+    )
+
+
+async def _rows(
+    sheet: Path, debates: Debates, *, with_waiting: bool
+) -> tuple[list[AuditedRow], list[str]]:
+    """Those that the figures are about, and the files of the others."""
+    rows: dict[str, AuditedRow] = {}
+    left_out = []
+    for record in read_table(sheet, OUR_HEADER):
+        file, debate_id = (as_read(record.cells.get(name)) for name in ("file", "debate_id"))
+        row = None
+        if debate_id and await debates.has(debate_id):
+            row = row_of(file, await debates.get(debate_id))
+        if row and (with_waiting or not row.awaits_review):
+            rows[debate_id] = row
+        else:
+            left_out.append(file)
+    if not rows:
+        raise BdogError(
+            f"No row of {sheet} has a finished debate in {debates.saver.folder}. Run its batch "
+            "there, and decide what waits for review."
+        )
+    if len({tuple(row.form) for row in rows.values()}) > 1:
+        raise BdogError(f"The rows of {sheet} come from different forms.")
+    return list(rows.values()), left_out
+
+
+def _by_person(row: AuditedRow, name: str, is_fair: bool) -> AuditedAnswer:
+    machine = row.machine.get(name)
+    confidence = machine.confidence if machine else None
+    if name not in row.reviewed and not is_fair:
+        return AuditedAnswer(confidence)
+    was_right = machine is not None and _agree(machine, row.now[name])
+    return AuditedAnswer(confidence, was_right, is_right=True, is_sampled=name not in row.reviewed)
+
+
+def _by_label(row: AuditedRow, name: str, labels: Fields) -> AuditedAnswer:
+    """The labelled rows are taken for a random sample. A person's decision is trusted if it has
+    no label, and is judged like any other answer if it has one."""
+    if name not in labels:
+        return _by_person(row, name, is_fair=False)
+    machine = row.machine.get(name)
+    was_right = machine is not None and _agree(machine, labels[name])
+    is_right = _agree(row.now[name], labels[name])
+    confidence = machine.confidence if machine else None
+    return AuditedAnswer(confidence, was_right, is_right, name not in row.reviewed)
+
+
+def _agree(first: FieldAnswer, second: FieldAnswer) -> bool:
+    if first.type == "text" and first.text and second.text:
+        return same_as_printed(first.text, second.text)
+    return first.meaning == second.meaning

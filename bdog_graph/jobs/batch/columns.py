@@ -1,0 +1,122 @@
+"""The columns of a batch's sheet: for a single question, and for a form."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from bdog_graph.jobs.batch.line import Line
+from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer
+from bdog_graph.question.form import Form
+from bdog_graph.settings import Settings, models_named
+from bdog_graph.tables.cells import answer_in, text_of
+from bdog_graph.tables.reading import column_name
+from bdog_graph.tables.workbooks import unformatted
+from bdog_graph.tables.writing import Cell
+
+
+class Columns:
+    """For a single question. `file` comes before these, and the input's own columns after."""
+
+    def __init__(self) -> None:
+        self.titles = [
+            *("answer", "confidence", "status", "conclusion"),
+            *("reviewer", "debate_id", "proposed", "error"),
+        ]
+
+    def cells(self, line: Line) -> list[object]:
+        return [getattr(line, name) for name in self.titles]
+
+    def about(self, lines: Sequence[Line]) -> list[Sequence[object]] | None:
+        return None
+
+    def would_be_lost(self, earlier: dict[str, str], line: Line | None) -> bool:
+        """Whether a row of an earlier sheet has an answer that its debate never gave, or none."""
+        if earlier.get("status") == "done" and "answer" not in earlier:
+            return True
+        given = [line.answer, *(each.text for _, each in line.replaced)] if line else []
+        return earlier.get("answer") not in (None, *map(as_read, given))
+
+
+class FormColumns(Columns):
+    _LAST = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
+
+    def __init__(self, form: Form, settings: Settings) -> None:
+        self._form = form
+        self._settings = settings
+        self._title_of: dict[str, str] = {}
+        self.titles = []
+        for name in form:
+            title, taken = name, set(map(column_name, ("file", *self._LAST, *self.titles)))
+            while taken & {column_name(title), column_name(f"{title}_confidence")}:
+                title = f"field_{title}"
+            self._title_of[name] = title
+            self.titles += [title, f"{title}_confidence"]
+        self.titles += self._LAST
+
+    def cells(self, line: Line) -> list[object]:
+        pairs = [cell for name in self._form for cell in self._pair(line.fields.get(name))]
+        listed = [
+            "; ".join(name for name, each in line.fields.items() if state in self._states(each))
+            for state in ("doubtful", "not shown", "corrected")
+        ]
+        ending = [line.status, *(each or None for each in listed)]
+        return [*pairs, *ending, line.reviewer, line.debate_id, line.error]
+
+    def about(self, lines: Sequence[Line]) -> list[Sequence[object]]:
+        states = ("answered", "not shown", "doubtful", "confirmed", "corrected")
+        rows: list[Sequence[object]] = [["field", "question", "type", "choices", *states]]
+        for name, field in self._form.items():
+            answers = [line.fields[name] for line in lines if name in line.fields]
+            counts = Counter(state for each in answers for state in self._states(each))
+            asked = [self._title_of[name], field.question, field.type, "; ".join(field.choices)]
+            rows.append([*asked, *(counts[state] for state in states)])
+        settings = self._settings
+        return [
+            *(*rows, [], ["files", len(lines)], *Counter(line.status for line in lines).items()),
+            ["method", settings.method],
+            ["model", ", ".join(models_named(settings))],
+            ["threshold", settings.threshold],
+            [],
+            [Cell("doubtful", "doubtful"), "Below the threshold, and checked by nobody."],
+            [Cell("corrected", "corrected"), "A person changed it."],
+            [NOT_SHOWN, "Its cell is empty, and the column not_shown names it."],
+            ["accuracy", "A confidence is no accuracy. `bdog audit` measures that."],
+        ]
+
+    def would_be_lost(self, earlier: dict[str, str], line: Line | None) -> bool:
+        for name, title in self._title_of.items():
+            pairs = [*line.fields.items(), *line.replaced] if line else []
+            given = [each for field, each in pairs if field == name]
+            if cell := earlier.get(column_name(as_read(title))):
+                value = answer_in(cell, self._form[name]).value
+                if not any(
+                    as_read(each.text) == cell or (value is not None and each.value == value)
+                    for each in given
+                ):
+                    return True
+            elif earlier.get("status") == "done" and given and all(each.text for each in given):
+                return True  # somebody has emptied the cell
+        return False
+
+    def _pair(self, answer: FieldAnswer | None) -> list[object]:
+        if answer is None:
+            return [None, None]
+        value = answer.text if answer.value is None else answer.value
+        confidence = None if answer.confidence is None else round(answer.confidence, 4)
+        if answer.is_corrected:
+            return [Cell(value, "corrected"), confidence]
+        is_doubtful = answer.is_doubtful(self._settings.threshold)
+        return [Cell(value, "doubtful" if is_doubtful else None), confidence]
+
+    def _states(self, answer: FieldAnswer) -> Iterator[str]:
+        yield answer.status.replace("_", " ")
+        if answer.reviewer:
+            yield "corrected" if answer.is_corrected else "confirmed"
+        elif answer.is_doubtful(self._settings.threshold):
+            yield "doubtful"
+
+
+def as_read(cell: object) -> str:
+    """Without the mark that keeps a spreadsheet from taking it for a formula."""
+    return text_of(unformatted(cell)).lstrip("'")

@@ -1,0 +1,152 @@
+"""From a table's record to a question, its images and its gold answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bdog_graph.errors import BdogError
+from bdog_graph.jobs.evaluation.datasets.layout import advice_for
+from bdog_graph.question.answers import choices_reading
+from bdog_graph.question.question import Question
+from bdog_graph.tables.cells import as_list, filled, image_cells, question_in, text_of
+from bdog_graph.tables.reading import Record
+
+ROTATION_STEP = 1_000_000  # MMBench numbers a question's rotations this far apart
+CATEGORIES = (
+    "subject",
+    "topic",
+    "grade",
+    "subfield",
+    "topic_difficulty",
+    "l2_category",
+    "category",
+)
+_IDS = ("id", "index", "pid", "question_id", "qid")
+_ANSWERS = ("answer", "gold", "correct_answer", "answers")
+_LABEL = re.compile(r"(?<![^\s,;:])\(?(?P<letter>[A-Z])[:.)]\s")
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    place: str
+    question: Question
+    images: list[str | bytes]  # each a path, base64, another row's id, or a file's bytes
+    gold: list[str]  # a letter, or the accepted texts
+    categories: dict[str, str]
+    rotation_of: str | None
+    decimals: int | None = None  # to round a number to before comparing it, as MathVista does
+
+
+def id_of(record: Record, position: int) -> str:
+    return next(filter(None, (filled(record.cells.get(name)) for name in _IDS)), str(position + 1))
+
+
+def read_row(record: Record, row_id: str, forms_in_file: Callable[[], set[str]]) -> Row:
+    """An answer that can be read in two ways is read as the file's other answers are written."""
+    cells = record.cells
+    try:
+        question = _question(record)
+        gold = _gold(record, question, forms_in_file)
+        images = image_cells(cells)
+    except BdogError as error:
+        raise BdogError(f"{record.place}: {error}") from None
+    rotated = (
+        row_id.isdecimal()
+        and int(row_id) >= ROTATION_STEP
+        and row_id == text_of(cells.get("index"))
+    )
+    described = cells["metadata"] | cells if isinstance(cells.get("metadata"), dict) else cells
+    categories = {name: value for name in CATEGORIES if (value := filled(described.get(name)))}
+    if grade := re.fullmatch(r"grade(\d+)", categories.get("grade", "")):
+        categories["grade"] = "G1-6" if int(grade[1]) <= 6 else "G7-12"  # as ScienceQA reports it
+    base = str(int(row_id) % ROTATION_STEP) if rotated else None
+    precision = filled(cells.get("precision")) if cells.get("answer_type") == "float" else ""
+    decimals = int(precision) if re.fullmatch(r"\d", precision) else None
+    return Row(row_id, record.place, question, images, gold, categories, base, decimals)
+
+
+def only_gold_form(record: Record) -> str | None:
+    """Whether its answer is a letter, a text or a number, if it can only be one of them."""
+    with suppress(BdogError):
+        readings = _readings(record, _question(record))
+        return next(iter(readings)) if len(readings) == 1 else None
+    return None
+
+
+def _question(record: Record) -> Question:
+    """Options that are written into the question are taken out, if the answer is one's letter."""
+    question = question_in(record.cells)
+    given = filled(_gold_cell(record)).strip("().")
+    if question.choices or not re.fullmatch("[A-Z]", given):
+        return question
+    labels = list(_LABEL.finditer(question.text))
+    first = max(
+        (n for n, label in enumerate(labels) if label["letter"] == "A"), default=len(labels)
+    )
+    options: list[re.Match[str]] = []
+    for label in labels[first:]:
+        options += [label] if ord(label["letter"]) - ord("A") == len(options) else []
+    if len(options) < 2 or ord(given) - ord("A") >= len(options):
+        return question
+    ends = [label.start() for label in options[1:]] + [len(question.text)]
+    choices = [
+        question.text[a.end() : end].strip(" \n,;") for a, end in zip(options, ends, strict=True)
+    ]
+    text = re.sub(r"(?i)\b(options|choices)\s*:?\s*$", "", question.text[: options[0].start()])
+    return Question.checked(text=text, choices=choices, context=question.context)
+
+
+def _gold_cell(record: Record) -> object:
+    return next((record.cells[name] for name in _ANSWERS if name in record.cells), None)
+
+
+def _gold(record: Record, question: Question, forms_in_file: Callable[[], set[str]]) -> list[str]:
+    cell = _gold_cell(record)
+    given = filled(cell)
+    if not given:
+        advice = "" if cell is not None else f" {advice_for(record, 'answer=label')}"
+        raise BdogError(f"it has no gold answer in a column 'answer'.{advice}")
+    if not question.choices:
+        listed = as_list(cell)
+        # Several numbers written into one cell are one answer, such as the years [2014, 2016].
+        if not listed or (isinstance(cell, str) and not any(isinstance(e, str) for e in listed)):
+            return [given]
+        return [text_of(each.get("answer") if isinstance(each, dict) else each) for each in listed]
+    readings = _readings(record, question)
+    if not readings:
+        raise BdogError(
+            f"its answer '{given}' is not a letter from A to {question.letters[-1]}, an option's "
+            "text, or an option's number counted from 0."
+        )
+    possible = sorted({letter for letters in readings.values() for letter in letters})
+    if len(possible) == 1:
+        return possible
+    forms = forms_in_file() & readings.keys() if len(readings) > 1 else set(readings)
+    if not forms and "letter" in readings:
+        forms = {"letter"}
+    letters = readings[forms.pop()] if len(forms) == 1 else possible
+    if len({question.options[letter] for letter in letters}) > 1:
+        meant = " or ".join(possible)
+        raise BdogError(
+            f"its answer '{given}' could mean option {meant}. Write letters throughout."
+        )
+    return letters  # several only if the same option is listed twice
+
+
+def _readings(record: Record, question: Question) -> dict[str, list[str]]:
+    """The options that its answer would be, as a letter, as a text and as a number."""
+    cell, letters = _gold_cell(record), question.letters
+    given = filled(cell)
+    is_number = re.fullmatch(r"1?\d|2[0-5]", given) and int(given) < len(letters)
+    if is_number and record.typed and isinstance(cell, int):
+        return {"number": [letters[int(given)]]}
+    readings = {
+        "letter": [letter for letter in letters if letter == given.strip("().").upper()],
+        "text": [letters[index] for index in choices_reading(given, question.choices)],
+        "number": [letters[int(given)]] if is_number else [],
+    }
+    return {form: found for form, found in readings.items() if found}

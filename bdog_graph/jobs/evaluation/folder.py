@@ -1,0 +1,158 @@
+"""An evaluation's folder: what was run, and each outcome as it came."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from bdog_graph.errors import BdogError
+from bdog_graph.files import replacing, storage_errors
+from bdog_graph.jobs.evaluation.calibration import USUAL_TARGETS
+from bdog_graph.jobs.evaluation.datasets.layout import Layout
+from bdog_graph.jobs.evaluation.metrics import Metric
+from bdog_graph.jobs.evaluation.outcome import Outcome
+from bdog_graph.jobs.evaluation.scores import Score, score_methods
+from bdog_graph.result import Result
+from bdog_graph.settings import NO_BEARING_ON_ANSWERS
+
+FORMAT = 2
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    id: uuid.UUID = Field(default_factory=uuid.uuid4)
+    version: str
+    dataset: str
+    split: str | None = None
+    questions: int
+    whole: bool
+    metric: Metric = "exact"
+    layout: Layout = Layout()
+    methods: dict[str, dict[str, Any]]  # by label: its settings, and hashes of the files it reads
+    rows: dict[str, tuple[str, str]]  # by id, in order: hashes of its text and of its images
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._manifest = path / "run.json"
+        self._outcomes = path / "outcomes.jsonl"
+
+    def manifest(self) -> Manifest:
+        try:
+            stored = json.loads(self._manifest.read_bytes())
+            if stored["format"] > FORMAT:
+                raise BdogError(
+                    f"{self.path} is in format {stored['format']}, and this version of bdog-graph "
+                    f"reads up to {FORMAT}: upgrade it."
+                )
+            if stored["format"] == 1:
+                for method in stored["methods"].values():
+                    method.setdefault("own", {})["tools"] = []
+            return Manifest.model_validate(stored)
+        except BdogError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError):
+            raise BdogError(
+                f"{self.path} is not an evaluation: it has no readable run.json."
+            ) from None
+
+    def earlier(self) -> Manifest | None:
+        return self.manifest() if self._manifest.exists() else None
+
+    def begin(self, manifest: Manifest) -> None:
+        """Start a run, or add to the one here if nothing that shapes its answers has changed."""
+        old = self.earlier()
+        change = old and self._change(old, manifest)
+        if change and {outcome.usage.calls for outcome in self.outcomes()} == {0}:
+            self._outcomes.unlink()  # no model ever replied, as after a mistyped name
+        elif change:
+            raise BdogError(f"{self.path} holds another run: {change}. Use a new --out folder.")
+        elif old:
+            merged = {"methods": old.methods | manifest.methods, "rows": old.rows | manifest.rows}
+            larger = max(manifest, old, key=lambda each: each.questions)
+            manifest = larger.model_copy(update={**merged, "id": old.id, "format": FORMAT})
+        self.write("run.json", manifest.model_dump_json())
+        with self._outcomes.open("ab+") as file:
+            if file.tell() and (file.seek(-1, os.SEEK_END), file.read(1))[1] != b"\n":
+                file.write(b"\n")  # ends a line that a kill cut short
+
+    def write(self, name: str, text: str) -> None:
+        path = self.path / name
+        with storage_errors(self.path):
+            path.parent.mkdir(exist_ok=True)
+            with replacing(path) as draft:
+                draft.write_text(text, "utf-8")
+
+    def keep_remote_result(self, name: str, result: Result) -> None:
+        self.write(f"remote/{name}.json", result.model_dump_json())
+
+    def remote_result(self, name: str) -> Result | None:
+        path = self.path / f"remote/{name}.json"
+        return Result.model_validate_json(path.read_bytes()) if path.exists() else None
+
+    def append(self, outcome: Outcome) -> None:
+        with storage_errors(self.path), self._outcomes.open("a", encoding="utf-8") as file:
+            file.write(outcome.model_dump_json(exclude_defaults=True) + "\n")
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """In the order written. A later one replaces an earlier one for its method and id."""
+        if self._outcomes.exists():
+            with self._outcomes.open("rb") as file:
+                for line in file:
+                    try:
+                        yield Outcome.model_validate_json(line)
+                    except ValidationError:
+                        continue  # cut short by a kill; its debate still has the answer
+
+    def by_method(self) -> dict[str, list[Outcome]]:
+        """The outcomes that are scored: those that ended, in the data set's order."""
+        manifest = self.manifest()
+        latest = {(each.method, each.id): each for each in self.outcomes()}
+        found = {
+            m: [latest[m, i] for i in manifest.rows if (m, i) in latest] for m in manifest.methods
+        }
+        return {m: [each for each in found[m] if each.status != "unfinished"] for m in found}
+
+    def scores(self, targets: Sequence[float] = USUAL_TARGETS) -> dict[str, Score]:
+        manifest, by_method = self.manifest(), self.by_method()
+        ended = all(len(outcomes) == manifest.questions for outcomes in by_method.values())
+        scores = score_methods(by_method, whole=manifest.whole and ended, targets=targets)
+        left_out = {"left_out": len(set(manifest.layout.left_out))}
+        return {
+            m: s | left_out | {"pending": manifest.questions - s["questions"]}
+            for m, s in scores.items()
+        }
+
+    def _change(self, old: Manifest, new: Manifest) -> str | None:
+        if old.metric != new.metric:
+            return f"its metric was {old.metric} and is now {new.metric}"
+        for label, now in new.methods.items():
+            # A method that is new to the folder must still share the run's common settings.
+            before = old.methods.get(label) or {
+                "common": next(iter(old.methods.values()))["common"]
+            }
+            for part in ("common", "own"):
+                for name, value in before.get(part, {}).items():
+                    if name not in NO_BEARING_ON_ANSWERS and now[part].get(name, value) != value:
+                        pair = (value, now[part][name])
+                        then, since = ("unset" if each is None else repr(each) for each in pair)
+                        return f"{name} was {then} and is now {since}"
+            if before.get("files", now["files"]) != now["files"]:
+                return f"the prompts or other files of {label} have changed"
+        mendable = {o.id for o in self.outcomes() if o.error and o.error.kind == "image"}
+        mendable -= {o.id for o in self.outcomes() if o.usage.calls}
+        for (old_id, was), (new_id, now_is) in zip(
+            old.rows.items(), new.rows.items(), strict=False
+        ):
+            if (old_id, was[0]) != (new_id, now_is[0]):
+                return f"the data has changed at question {new_id}"
+            if was[1] != now_is[1] and new_id not in mendable:
+                return f"the image of question {new_id} has changed"
+        return None

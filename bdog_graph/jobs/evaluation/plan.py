@@ -1,0 +1,138 @@
+"""What an evaluation will run, checked from end to end before any model is called."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bdog_graph.choosing import file_digests, gateway_for, resolved
+from bdog_graph.engine.intake import VERSION
+from bdog_graph.errors import BdogError
+from bdog_graph.jobs.evaluation.blueprints import ReadyMade
+from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
+from bdog_graph.jobs.evaluation.datasets.layout import Layout
+from bdog_graph.jobs.evaluation.datasets.rows import Row
+from bdog_graph.jobs.evaluation.datasets.sources import find_source
+from bdog_graph.jobs.evaluation.folder import Manifest
+from bdog_graph.jobs.evaluation.metrics import Metric
+from bdog_graph.methods import method_named
+from bdog_graph.question.loading import fingerprint
+from bdog_graph.settings import Settings, with_changes
+from bdog_graph.templates import load_prompts
+
+DEFAULT_METHODS = ("direct", "bdog")
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    methods: dict[str, Settings]  # by label
+    blueprints: ReadyMade | None
+    manifest: Manifest
+    overrides: dict[str, Any]  # holds also for debates that an earlier run left failed
+    has_images: bool
+
+
+def make_plan(
+    name: str,
+    labels: Sequence[str],
+    common: Settings,
+    *,
+    remote: bool = False,
+    split: str | None = None,
+    limit: int | None = None,
+    blueprints: Path | None = None,
+    metric: Metric | None = None,
+    layout: Layout | None = None,
+    earlier: Manifest | None = None,
+) -> Plan:
+    """`earlier` is the run to go on with. Its tools and its metric hold unless others are named."""
+
+    def resolve(settings: Settings) -> Settings:
+        return settings if remote else resolved(settings, gateway_for(None))
+
+    labels = labels or ([common.method] if "method" in common.model_fields_set else DEFAULT_METHODS)
+    methods = {label: resolve(_variant(label, common, earlier)) for label in labels}
+    if any(settings.review for settings in methods.values()):
+        raise BdogError("An evaluation does not wait for review. Leave that setting out.")
+    if any(settings.cache != common.cache for settings in methods.values()):
+        raise BdogError("The cache is on or off for a whole evaluation. Use --cache.")
+    dataset = Dataset(name, find_source(name, split), limit, layout)
+    graphs = ReadyMade(blueprints) if blueprints else None
+    rows, joined, has_images = {}, False, False
+    for row in dataset.checked_rows():
+        images = b"".join(_digest(fingerprint(image)).encode() for image in dataset.images(row))
+        rows[row.id] = (text_digest(row), _digest(images))
+        joined |= bool(graphs and graphs.has(row))
+        has_images |= bool(row.images)
+    if graphs and not joined:
+        raise BdogError(f"No id in {blueprints} is the id of one of these questions.")
+    shared = resolve(with_changes(common, {"method": "bdog"})).model_dump(
+        exclude={"method", "tools"}
+    )
+    shared["tools"] = common.tools if "tools" in common.model_fields_set else None
+    shared["on_a_server"] = remote
+    manifest = Manifest(
+        version=VERSION,
+        dataset=str(Path(name).resolve()) if Path(name).exists() else name,
+        split=split,
+        questions=len(rows),
+        whole=dataset.is_whole,
+        metric=metric or (earlier.metric if earlier else dataset.usual_metric),
+        layout=dataset.layout,
+        methods={
+            label: {
+                "common": shared,
+                # The defaults of the first two depend on the method.
+                "own": {
+                    "rounds": settings.rounds,
+                    "tools": settings.tools,
+                    "the hash of the prompts": load_prompts(settings.prompts).hash,
+                },
+                "files": _files(settings, graphs),
+            }
+            for label, settings in methods.items()
+        },
+        rows=rows,
+    )
+    return Plan(
+        dataset,
+        methods,
+        graphs,
+        manifest,
+        common.model_dump(include={"timeout", "attempts"}, exclude_unset=True)
+        | {"cache": common.cache},
+        has_images,
+    )
+
+
+def text_digest(row: Row) -> str:
+    question = row.question
+    return _digest(
+        json.dumps([question.text, question.choices, question.context, row.gold]).encode()
+    )
+
+
+def _variant(label: str, common: Settings, earlier: Manifest | None) -> Settings:
+    """A label is a method with any settings of its own, as in `vote,samples=9`."""
+    method, *assignments = re.split(r",(?=\w+=)", label)
+    own = dict(assignment.split("=", 1) for assignment in assignments)
+    method_named(method)
+    settings = with_changes(common, {**own, "method": method})
+    if earlier and label in earlier.methods and "tools" not in settings.model_fields_set:
+        tools = earlier.methods[label]["own"]["tools"]
+        return settings if tools == settings.tools else with_changes(settings, {"tools": tools})
+    return settings
+
+
+def _files(settings: Settings, graphs: ReadyMade | None) -> dict[str, str | None]:
+    return file_digests(settings) | {"blueprints": graphs.digest if graphs else None}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -1,0 +1,304 @@
+"""Asking a very small model, which cannot write a graph that is true or to the point.
+
+It is only ever asked the question itself, each time with other evidence before it. Code turns
+its replies into edits. A side changes the answer's fact when the replies so far, each weighed by
+its check, favour another value.
+
+Each field of a form is asked like a single question. A turn's fields go to the model together, so
+that it reads the picture and its text once for them all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bdog_graph.blueprint.draft import Draft, Item
+from bdog_graph.blueprint.edits import Edit
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.keys import Key, key_of
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.engine.step import Step
+from bdog_graph.engine.verdict import Verdict
+from bdog_graph.evidence.field_confidence import FORM
+from bdog_graph.evidence.printed_answer import check_answer, quoted_part
+from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
+from bdog_graph.question.answers import named_choice
+from bdog_graph.question.field_answer import FieldAnswer, in_one_line
+from bdog_graph.question.question import ONLY_FIELD, Question
+from bdog_graph.question.values import meaning_of, value_within
+from bdog_graph.result import FirstAnswer, Glance, author_of
+from bdog_graph.roles.asking.absence import absent_fields
+from bdog_graph.roles.asking.glancing import glance, where_to_look
+from bdog_graph.roles.asking.topic import topic_of
+from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings
+from bdog_graph.roles.asking.weighing import is_beyond_doubt, mentions_beside, weighed
+from bdog_graph.state import Update
+
+_IN_LINE = "in line with"
+_OUTWEIGHED = "The replies so far, weighed by their checks, favour this."
+
+
+async def first_graph(step: Step) -> Proposal:
+    firsts = await step.for_each_field(lambda part: glance(part, "blueprint", "blueprint", []))
+    absent = await absent_fields(step, firsts)
+    update = Update(glances=list(firsts.values()), closed_fields=absent or None)
+    if step.state.first_answer is None and step.question.form is None:
+        update["first_answer"] = _first_answer(step.question, firsts[ONLY_FIELD])
+        step.emit("first_answer", first_answer=update["first_answer"])
+
+    async def state_it(part: Step) -> Proposal:
+        first = firsts[part.field or ONLY_FIELD]
+        said = first.reading.answer
+        value = said if part.question.choices else quoted_part(part.state, said)
+        proposal = _stating(part, Blueprint(), value, _evidence(first))
+        return Proposal(proposal.edits[:1]) if part.field in absent else proposal
+
+    return replace(_together(step, await step.for_each_field(state_it)), update=update)
+
+
+async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
+    author = author_of(role, step.seat)
+    places = await step.for_each_field(lambda part: _place_for(part, role))
+    cut = {look.region: look for look in step.state.looks if look.asked_by == author}
+    if wanted := [each for each in dict.fromkeys(places.values()) if each and each not in cut]:
+        return Proposal(wanted=wanted)
+
+    async def take_turn(part: Step) -> Proposal:
+        place = places[part.field or ONLY_FIELD]
+        return await _turn(part, role, graph, None if not place or cut[place].error else place)
+
+    return _together(step, await step.for_each_field(take_turn))
+
+
+async def rulings(step: Step, case: Case) -> Rulings:
+    ruled = await step.for_each_field(lambda part: _rulings(part, case))
+    if step.question.form is None:
+        return ruled[ONLY_FIELD]
+    form, verdicts = step.question.form, {name: each.verdict for name, each in ruled.items()}
+    return Rulings(
+        [all(each.keeps[n] for each in ruled.values()) for n in range(len(case.claims))],
+        Verdict.of_form(
+            {
+                n: FieldAnswer.of(form[n], v.answer_text, v.confidence, step.state.printed)
+                for n, v in verdicts.items()
+            }
+        ),
+        {name: each.grounds[name] for name, each in ruled.items()},
+    )
+
+
+def _together(step: Step, proposals: dict[str, Proposal]) -> Proposal:
+    if (form := step.question.form) is None:
+        return proposals[ONLY_FIELD]
+    fields = {
+        name: FieldAnswer.of(
+            form[name], step.question.alone(name).text_of(each.answer), document=step.state.printed
+        )
+        for name, each in proposals.items()
+        if each.answer
+    }
+    parts = proposals.values()
+    return Proposal(
+        edits=list(dict.fromkeys(edit for each in parts for edit in each.edits)),
+        quotes=[key for each in parts for key in each.quotes],
+        answer=in_one_line(fields) or None,
+        fields=fields,
+        update=Update(glances=[g for each in parts for g in each.update.get("glances") or []]),
+    )
+
+
+def _has_had_its_say(step: Step, role: Role) -> bool:
+    authors = [each.author for each in step.state.glances]
+    return _answers_key(step) in step.state.locked or author_of(role, step.seat) in authors
+
+
+async def _place_for(step: Step, role: Role) -> Region | None:
+    is_needed = not (_has_had_its_say(step, role) or is_beyond_doubt(step.state, step.question))
+    return await where_to_look(step, role) if is_needed else None
+
+
+async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | None) -> Proposal:
+    state, standing = step.state, Draft(graph).get(_answers_key(step))
+    if _has_had_its_say(step, role):
+        return _with_nothing_new(step, graph, standing)
+    if is_beyond_doubt(state, step.question) and not step.question.choices:
+        # On the tuning questions, a closer look at such an answer broke as many as it fixed.
+        best = next(iter(weighed(state, step.question, state.glances)))
+        if standing and meaning_of(standing.value) == meaning_of(best):
+            return Proposal(answer=best, remark="It is printed, and the model was sure of it.")
+        return replace(
+            _stating(step, graph, best, "This is the whole of what is printed."), answer=best
+        )
+    own = await glance(step, role, author_of(role, step.seat), _given_facts(step, graph), close_up)
+
+    glances = [*state.glances, own]
+    best = next(iter(weighed(state, step.question, glances)))
+    own_best = next(iter(weighed(state, step.question, [own])))
+    is_for_it = meaning_of(own_best) == meaning_of(best)
+    if is_for_it or standing is None or meaning_of(standing.value) != meaning_of(best):
+        proposal = _stating(step, graph, best, _evidence(own) if is_for_it else _OUTWEIGHED)
+    else:
+        proposal = _with_nothing_new(step, graph, standing)
+    return replace(
+        proposal,
+        answer=_as_answer(state.question, own_best),
+        remark="" if is_for_it else f"{_evidence(own)} The other replies outweigh that.",
+        update=Update(glances=[own]),
+    )
+
+
+async def _rulings(step: Step, case: Case) -> Rulings:
+    """The model is asked only if there are facts that the replies so far do not account for."""
+    question, key, agreed = step.question, _answers_key(step), Draft(case.agreed)
+    glances, facts = step.state.glances, _given_facts(step, case.agreed)
+    facts += [
+        each.line
+        for each in case.claims
+        if each.item.check == "confirmed" and _is_given(step, each.item)
+    ]
+    ruled = agreed[key].value if key in step.state.locked and key in agreed else None
+    if ruled and (answer := named_choice(ruled, question.choices) if question.choices else ruled):
+        verdict = Verdict.of(question, answer, reasoning="A reviewer has settled this fact.")
+    else:
+        if (
+            facts
+            or not weighed(step.state, question, glances)
+            or (step.settings.hide_options and question.choices)
+        ):
+            glances = [*glances, await glance(step, "moderator", "moderator", facts)]
+        verdict = _verdict(step, glances)
+    meant = meaning_of(verdict.answer_text)
+    keeps = [
+        meaning_of(claim.item.value) == meant
+        if claim.key == key
+        else claim.item.check != "contradicted" or _is_another_field(step, claim.key)
+        for claim in case.claims
+    ]
+    items = [*agreed.items(), *(c.item for c, keep in zip(case.claims, keeps, strict=True) if keep)]
+    beside = {
+        key_of(_name(each.label.text), _IN_LINE)
+        for each in mentions_beside(step.state, verdict.answer_text)
+    }
+    grounds = [
+        item.key
+        for item in items
+        if item.value and meaning_of(item.value) == meant and not _is_another_field(step, item.key)
+    ]
+    grounds.sort(key=lambda each: each != key)
+    grounds += [item.key for item in items if item.key in beside]
+    return Rulings(keeps, verdict, {step.field or ONLY_FIELD: grounds})
+
+
+def _topic(step: Step) -> tuple[str, str]:
+    return (FORM, step.field) if step.field else topic_of(step.question.text)
+
+
+def _answers_key(step: Step) -> Key:
+    return key_of(*_topic(step))
+
+
+def _is_another_field(step: Step, key: Key) -> bool:
+    return bool(step.field) and key[0] == FORM and key != _answers_key(step)
+
+
+def _stating(step: Step, graph: Blueprint, value: str, evidence: str) -> Proposal:
+    """The edits that make `value` the answer's fact, and add the label that it is in line with."""
+    (entity, attribute), draft = _topic(step), Draft(graph)
+    value, evidence = value[:MAX_TEXT_LENGTH], evidence[:MAX_TEXT_LENGTH]
+    edits = [] if key_of(entity) in draft else [Edit(op="add", entity=entity)]
+    edits.append(Edit(op="add", entity=entity, attribute=attribute, value=value, reason=evidence))
+    quotes = [edits[-1].key] if check_answer(step.state, value).check == "confirmed" else []
+    if step.field:  # a form's graph has one fact for each field, and no labels
+        return Proposal(edits, quotes=quotes)
+    beside = mentions_beside(step.state, value)[:1]
+    labels = {key_of(_name(each.label.text)) for each in beside} | {key_of(entity)}
+    # A label that was in line with an earlier answer is beside the point now.
+    stale = [
+        Edit(op="prune", entity=item.parts[0], reason="It is not in line with the answer.")
+        for item in draft.items()
+        if item.key[1:] == (_IN_LINE,) and item.key[:1] not in (*labels, *step.state.locked)
+    ]
+    has_room = draft.entity_count() - len(stale) + len(edits) <= step.settings.max_entities
+    for mention in beside if has_room else []:
+        label, line = _name(mention.label.text), mention.in_line[0]
+        if key_of(label) in step.state.locked:
+            continue
+        why = "The two are printed in one row or column."
+        edits += [
+            Edit(op="add", entity=label, region=mention.label.region),
+            Edit(
+                op="add",
+                entity=label,
+                attribute=_IN_LINE,
+                value=line.text,
+                region=line.region,
+                reason=why,
+            ),
+        ]
+        quotes += [edit.key for edit in edits[-2:]]
+    return Proposal([*stale, *edits], quotes=quotes)
+
+
+def _with_nothing_new(step: Step, graph: Blueprint, standing: Item | None) -> Proposal:
+    """It restates a contradicted value that has outweighed the tool. Silence would concede it."""
+    if standing is None:
+        return Proposal()
+    is_contradicted = standing.check == "contradicted" and standing.key not in step.state.locked
+    proposal = _stating(step, graph, standing.value, "") if is_contradicted else Proposal()
+    return replace(proposal, answer=_as_answer(step.state.question, standing.value))
+
+
+def _given_facts(step: Step, graph: Blueprint) -> list[str]:
+    """Those from a ready-made graph, a reviewer or another model, unless they are contradicted."""
+    items = Draft(graph).items()
+    return [each.line for each in items if each.check != "contradicted" and _is_given(step, each)]
+
+
+def _is_given(step: Step, item: Item) -> bool:
+    is_an_answer = item.key == _answers_key(step) or _is_another_field(step, item.key)
+    return len(item.key) > 1 and not is_an_answer and item.key[1] != _IN_LINE
+
+
+def _verdict(step: Step, glances: Sequence[Glance]) -> Verdict:
+    question, odds = step.question, weighed(step.state, step.question, glances)
+    best = next(iter(odds))
+    if question.choices:
+        shares = {letter: odds[text] for letter, text in question.options.items()}
+        return Verdict.of(question, _as_answer(question, best), shares=shares)
+    # A unit is seldom printed beside its number, so the answer lacks it. The model's words have it.
+    fuller = [
+        e.reading.answer for e in glances if e.reading.answer != value_within(e.reading.answer)
+    ]
+    words = next(
+        (said for said in fuller if meaning_of(value_within(said)) == meaning_of(best)), ""
+    )
+    reasoning = words and f"In the model's words: {words}."
+    return Verdict.of(
+        question, best, shares={best: odds[best]}, source="agreement", reasoning=reasoning
+    )
+
+
+def _first_answer(question: Question, first: Glance) -> FirstAnswer:
+    said, odds = first.reading.answer, first.reading.probabilities or {}
+    shares = {_as_answer(question, text): share for text, share in odds.items()}
+    verdict = Verdict.of(question, _as_answer(question, said), shares=shares)
+    order = [_as_answer(question, text) for text in first.reading.order]
+    changes = {"answer": verdict.answer, "probabilities": shares, "order": order}
+    return FirstAnswer(**dict(verdict), readings=[first.reading.model_copy(update=changes)])
+
+
+def _as_answer(question: Question, text: str) -> str:
+    return next((letter for letter, choice in question.options.items() if choice == text), text)
+
+
+def _evidence(own: Glance) -> str:
+    seen = "a close-up" if own.is_close else "the whole picture"
+    how = {"words": ", with no options shown", "letters": "", "phrase": ""}[own.reading.kind]
+    with_text = " and the text found in it" if own.saw_findings else ""
+    share = (own.reading.probabilities or {})[own.reading.answer]
+    return f"From {seen}{with_text}{how}, the model said '{own.reading.answer}' ({share:.0%})."
+
+
+def _name(text: str) -> str:
+    return text[:MAX_NAME_LENGTH]

@@ -1,0 +1,57 @@
+"""What the roles get from a model, whichever way it was asked."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bdog_graph.blueprint.edits import Edit, Rejected
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.keys import Key
+from bdog_graph.blueprint.merge import Claim
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.engine.step import Step
+from bdog_graph.engine.verdict import Verdict
+from bdog_graph.question.field_answer import Fields
+from bdog_graph.state import Update
+
+Role = Literal["proponent", "opponent"]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A first graph or a turn, as edits that code has yet to apply."""
+
+    edits: list[Edit] = field(default_factory=list)
+    malformed: list[Rejected] = field(default_factory=list)
+    quotes: list[Key] = field(default_factory=list)  # the items that it gives as printed text
+    answer: str | None = None
+    fields: Fields | None = None  # its answers to a form
+    remark: str = ""
+    wanted: list[Region] = field(default_factory=list)  # close-ups to see first, in place of all
+    update: Update = field(default_factory=Update)  # what its way of asking keeps in the state
+
+
+@dataclass(frozen=True)
+class Case:
+    """What is put to the moderator."""
+
+    name: str  # of the call
+    agreed: Blueprint
+    claims: list[Claim] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)  # one for each claim
+
+
+@dataclass(frozen=True)
+class Rulings:
+    keeps: list[bool]  # one for each claim
+    verdict: Verdict
+    grounds: dict[str, list[Key]]  # by field
+
+
+@dataclass(frozen=True)
+class Way:
+    first_graph: Callable[[Step], Awaitable[Proposal]]
+    turn: Callable[[Step, Role, Blueprint], Awaitable[Proposal]]
+    rulings: Callable[[Step, Case], Awaitable[Rulings]]

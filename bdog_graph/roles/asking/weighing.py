@@ -1,0 +1,131 @@
+"""From a very small model's replies to the answer that they favour. No model is called."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from bdog_graph.evidence.printed_answer import check_answer, quoted_part
+from bdog_graph.question.question import Question
+from bdog_graph.question.values import (
+    amount_in,
+    letters_and_digits,
+    meaning_of,
+    value_within,
+)
+from bdog_graph.result import Glance
+from bdog_graph.roles.asking.pooling import Odds, pooled
+from bdog_graph.state import State
+from bdog_graph.tools.mentions import Mention, has_an_amount, mentions
+
+# These were chosen on the tuning questions.
+_NOT_PRINTED = 0.4  # the weight of a reply that was looked for in the print and not found
+_SEVERAL_NUMBERS = 0.2
+_SURE = 0.7
+_SURE_OF_AN_OPTION = 0.9
+_LONGEST_NAME = 8  # words
+_TRAILING_NUMBER = re.compile(
+    r"[\s,]*(\([^()]*\d.*|\s\S*\d\S*)$"
+)  # beside a name, and no part of it
+
+
+def weighed(state: State, question: Question, glances: Sequence[Glance]) -> Odds:
+    """By each answer's text, the leader first.
+
+    Free-text shares add up to less than one when the model was unsure or the print disagrees.
+    """
+    if question.choices:
+        options = set(question.choices)
+        readings = [g.reading for g in glances if set(g.reading.probabilities or ()) == options]
+        return pooled(readings, question) if readings else {}
+    spellings: dict[object, str] = {}
+    weights: defaultdict[str, float] = defaultdict(float)
+    for each in glances:
+        # The root keeps a long reply, whose probability is always low, from counting for nothing.
+        weight = math.sqrt(_probability(each)) / len(glances)
+        answer, share = _answer_meant(state, each.reading.answer)
+        weights[spellings.setdefault(meaning_of(answer), answer)] += weight * share
+    return {a: round(w, 6) for a, w in sorted(weights.items(), key=lambda pair: -pair[1])}
+
+
+def is_beyond_doubt(state: State, question: Question) -> bool:
+    """Whether the first reply was sure and, if it is free text, is printed where it should be."""
+    first = next((each for each in state.glances if each.author == "blueprint"), None)
+    if first is None or question.choices:
+        return first is not None and _probability(first) >= _SURE_OF_AN_OPTION
+    said = first.reading.answer
+    return _probability(first) >= _SURE and _is_one_quote(state, said) and not _strays(state, said)
+
+
+def mentions_beside(state: State, answer: str) -> list[Mention]:
+    """The labels that the question mentions and the answer is in line with, each with that line."""
+    if check_answer(state, answer).check != "confirmed":
+        return []
+    places = state.printed.where(quoted_part(state, answer))
+    return [
+        Mention(each.label, list(spans[0].lines))
+        for each in mentions(state.question.text, state.printed)
+        if (spans := [span for span in places if span.lines[0] in each.in_line])
+    ]
+
+
+def _strays(state: State, said: str) -> bool:
+    """The question mentions a label with a number in line with it, and this is another number."""
+    if amount_in(value_within(said)) is None:
+        return False
+    mentioned = mentions(state.question.text, state.printed)
+    is_labelled = any(has_an_amount(each.in_line) for each in mentioned)
+    return is_labelled and not mentions_beside(state, said)
+
+
+def _probability(each: Glance) -> float:
+    return (each.reading.probabilities or {}).get(each.reading.answer, 1)
+
+
+def _is_one_quote(state: State, said: str) -> bool:
+    return check_answer(state, said).check == "confirmed" and not _is_several_numbers(said)
+
+
+def _is_several_numbers(said: str) -> bool:
+    """Two numbers from neighbouring columns are both printed, but make no answer."""
+    parts = value_within(said).split()
+    return amount_in(" ".join(parts)) is None and None not in map(amount_in, parts)
+
+
+def _answer_meant(state: State, said: str) -> tuple[str, float]:
+    """What a reply counts for, and how much. Print that only resembles it counts for nothing."""
+    value = quoted_part(state, said)
+    if _is_one_quote(state, said):
+        return _in_full(state, value), 1
+    if not (state.found and check_answer(state, said).findings):
+        return said, 1
+    return value, _SEVERAL_NUMBERS if _is_several_numbers(said) else _NOT_PRINTED
+
+
+def _in_full(state: State, text: str) -> str:
+    """A small model often gives only the start or the end of a name that heads a page.
+
+    The reply stays as it is if it is a whole name anywhere, or if the rest of the line may be
+    something else: a sentence, or a neighbouring label that the reader has joined to it.
+    """
+    if amount_in(text) is not None:
+        return re.sub(r"(?<=\d) (?=\d)", "", text)
+    if state.printed.value_in(text):
+        return text
+    part, names = letters_and_digits(text), list[str]()
+    alone = {row[0] for row in state.printed.rows if len(row) == 1}
+    for span in state.printed.where(text):
+        name = _TRAILING_NUMBER.sub("", span.lines[0].text)
+        whole, words = letters_and_digits(name), name.split()
+        if whole == part:
+            return text
+        is_a_name = len(words) <= _LONGEST_NAME and not re.search(r":|(^| )[a-z]", name)
+        if (
+            is_a_name
+            and span.lines[0] in alone
+            and (whole.startswith(part) or whole.endswith(part))
+        ):
+            names.append(name)
+    return names[0] if names else text

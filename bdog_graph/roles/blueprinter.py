@@ -1,0 +1,24 @@
+"""Step 1: one call draws the first graph, unless the caller gave a ready-made one."""
+
+from __future__ import annotations
+
+from bdog_graph.blueprint.edits import apply_edits
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.engine.step import Step
+from bdog_graph.evidence.checks import with_checks
+from bdog_graph.roles.asking.choice import way_for
+from bdog_graph.state import Update
+
+
+async def draw_blueprint(step: Step) -> Update:
+    graph, rejected, update = step.state.blueprint, step.state.blueprint_rejected, Update()
+    if graph is None:
+        proposal = await (await way_for(step, "blueprint")).first_graph(step)
+        size = step.settings.max_entities
+        drawn = apply_edits(
+            Blueprint(), proposal.edits, author="blueprint", round=0, max_entities=size
+        )
+        graph = with_checks(step.state, drawn, proposal.quotes).graph
+        rejected, update = proposal.malformed + drawn.rejected, proposal.update
+    step.emit("blueprint", graph=graph, rejected=rejected)
+    return update | {"blueprint": graph, "blueprint_rejected": rejected}

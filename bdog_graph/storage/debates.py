@@ -1,0 +1,241 @@
+"""The debates in one folder. The CLI, the Python API, batches and evaluations all run them here."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
+
+from bdog_graph.engine.host import Host, Terms
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_IMAGE_EDGE
+from bdog_graph.methods import CUSTOM, METHODS, Method, graph_for, method_named
+from bdog_graph.models.gateway import Gateway
+from bdog_graph.policy import policy
+from bdog_graph.question.images import Picture
+from bdog_graph.result import Result
+from bdog_graph.review.decision import Decision, request_named
+from bdog_graph.review.staleness import require_current
+from bdog_graph.review.wiring import reviewed_as, withdrawal
+from bdog_graph.settings import NO_BEARING_ON_ANSWERS, Settings, models_named
+from bdog_graph.state import Json, Origin, State
+from bdog_graph.storage.catalogue import Catalogue
+from bdog_graph.storage.locks import claim
+from bdog_graph.storage.opening import home, open_storage
+from bdog_graph.storage.saver import Saver
+from bdog_graph.storage.snapshots import Snapshots, config_of
+from bdog_graph.storage.task import Task, thread_of
+
+Listener = Callable[[Json], None]
+_SHORTEST_PREFIX = 4
+_LONGEST_ID = 200
+
+
+class _LocalHost(Host):
+    async def terms(self, context: object) -> Terms:
+        if not isinstance(context, Terms):  # a run's context is not stored with its input
+            raise BdogError("This question was never taken in. Ask it again.")
+        return context
+
+
+@asynccontextmanager
+async def open_debates(
+    gateway: Gateway, folder: Path | None = None, **overrides: object
+) -> AsyncIterator[Debates]:
+    """`overrides` are settings that hold in this process, whatever a debate was begun with."""
+    async with AsyncExitStack() as stack:
+        saver = await stack.enter_async_context(open_storage(folder or home()))
+        cache_store = None
+        if folder and overrides.get("cache"):  # there is one cache, wherever debates are kept
+            cache_store = (await stack.enter_async_context(open_storage(home()))).store
+        yield Debates(saver, _LocalHost(gateway, overrides=overrides, cache_store=cache_store))
+
+
+class Debates:
+    def __init__(self, saver: Saver, host: Host) -> None:
+        self.saver = saver
+        self.snapshots = Snapshots(saver, saver.store, self._graph)
+        self.catalogue = Catalogue(saver, self.snapshots)
+        self._host = host
+        self._graphs: dict[tuple[Method, ...], CompiledStateGraph[Any, Any, Any, Any]] = {}
+
+    async def start(self, task: Task, listener: Listener | None = None) -> Result:
+        """Run a new debate until it ends, fails or waits for a person."""
+        async with self._claimed(thread_of(task.id)):
+            await self.require_free(task.id)
+            return await self._begin(task, listener)
+
+    async def run(
+        self, debate_id: str, listener: Listener | None = None, decision: object = None
+    ) -> Result:
+        """Go on from the last checkpoint until the debate ends, fails or waits for a person."""
+        thread = await self._find(debate_id)
+        async with self._claimed(thread):
+            snapshot = await self.snapshots.of(thread)
+            before = await self.snapshots.result(snapshot)
+            require_current(State(snapshot.values), request_named(decision))
+            if decision is not None and before.status != "waiting":
+                raise BdogError(
+                    f"This debate is not waiting for a decision: it is {before.status}."
+                )
+            if decision is None and before.status in ("done", "waiting"):
+                return before
+            if await self.saver.owner_of(thread) != LOCAL_OWNER:
+                policy().check(before.settings)  # a server's user could have written them
+            if decision is None:
+                await self._host.gateway.prepare(models_named(before.settings))
+            await self.snapshots.keep_failed_calls(snapshot)
+            given: Any = None if decision is None else Command(resume=decision)
+            return await self._stream(thread, before, given, listener)
+
+    async def answer(self, task: Task) -> Result:
+        """Start a task, or go on with it. For a caller that has the whole folder to itself."""
+        thread = thread_of(task.id)
+        if await self.has(task.id):
+            snapshot = await self.snapshots.of(thread)
+            begun = await self.snapshots.result(snapshot)
+            if begun.calls and _alike(begun.settings, task.settings):
+                await self.snapshots.keep_failed_calls(snapshot)
+                return await self._stream(thread, task, None)
+            # A run that got no reply at all may be started again with other settings.
+            await self.saver.aside(self.saver.delete_thread, thread)
+        return await self._begin(task)
+
+    async def review_as(self, debate_id: str, settings: Settings) -> None:
+        """Decide afresh, by these settings, whether an answer that nobody has reviewed waits."""
+        thread = thread_of(debate_id)
+        async with self._claimed(thread):
+            state = State((await self.snapshots.of(thread)).values)
+            if changes := reviewed_as(state, settings):
+                await self.snapshots.write(thread, *withdrawal(changes))
+
+    async def set_audited(self, debate_id: str, *, is_audited: bool) -> None:
+        """An audited debate waits for a person once more, to confirm or correct its answer."""
+        thread = thread_of(debate_id)
+        async with self._claimed(thread):
+            await self.snapshots.write(thread, *withdrawal({"is_audited": is_audited}))
+        await self.run(debate_id)
+
+    async def correct(self, debate_id: str, decision: Decision, seen: str | None = None) -> Result:
+        thread = await self._find(debate_id)
+        async with self._claimed(thread):
+            await self.snapshots.correct(thread, decision, seen)
+        return await self._result(thread)
+
+    async def relabel(self, debate_id: str, origin: Origin) -> None:
+        await self.catalogue.relabel(thread_of(debate_id), origin)
+
+    async def require_free(self, debate_id: str) -> None:
+        if not (
+            isinstance(debate_id, str)
+            and debate_id.isprintable()
+            and 0 < len(debate_id.strip()) <= _LONGEST_ID
+        ):
+            raise BdogError(f"An id is 1 to {_LONGEST_ID} printable characters.")
+        if await self.has(debate_id):
+            raise BdogError(f"There is already a debate '{debate_id}'. Resume or delete it.")
+
+    async def threads(self) -> set[str]:
+        return set(await self.saver.threads_starting(""))
+
+    async def has(self, debate_id: str) -> bool:
+        """A thread that was killed before its question was taken in holds no debate."""
+        saved = await self.saver.aget_tuple(config_of(thread_of(debate_id)))
+        return saved is not None and "header" in saved.checkpoint["channel_values"]
+
+    async def get(self, debate_id: str, earlier: int | None = None) -> Result:
+        thread = await self._find(debate_id)
+        return await (self.snapshots.earlier(thread, earlier) if earlier else self._result(thread))
+
+    async def earlier_questions(self, debate_id: str) -> list[str]:
+        state = State((await self.snapshots.of(await self._find(debate_id))).values)
+        return [each.question for each in state.earlier]
+
+    async def delete(self, debate_id: str) -> None:
+        thread = await self._find(debate_id)
+        async with self._claimed(thread):
+            await self.saver.adelete_thread(thread)
+
+    async def pictures(self, debate_id: str, earlier: int | None = None) -> list[Picture]:
+        thread = await self._find(debate_id)
+        hashes = (await self.get(thread, earlier)).question.images
+        return await load_pictures(self.saver.store, await self.saver.owner_of(thread), hashes)
+
+    @asynccontextmanager
+    async def _claimed(self, thread: str) -> AsyncIterator[None]:
+        """The thread is indexed afterwards, so that the next listing has nothing to catch up on."""
+        with claim(self.saver.folder, thread):
+            yield
+            await self.catalogue.catch_up(thread)
+
+    def _graph(self, method: str | None = None) -> CompiledStateGraph[Any, Any, Any, Any]:
+        """A graph with one method steps faster. The one with all of them can read any thread."""
+        methods = (method_named(method),) if method else (*METHODS.values(), CUSTOM)
+        if methods not in self._graphs:
+            builder = graph_for(methods, self._host)
+            self._graphs[methods] = builder.compile(self.saver, store=self.saver.store, name="bdog")
+        return self._graphs[methods]
+
+    async def _begin(self, task: Task, listener: Listener | None = None) -> Result:
+        """Pictures are stored first and named by hash, since a graph's input is checkpointed."""
+        thread = thread_of(task.id)
+        pictures, settings = task.pictures, task.settings
+        if not settings.tools and (settings.image_edge or 0) <= MAX_IMAGE_EDGE:
+            pictures = [replace(each, original=None) for each in pictures]  # nothing would open it
+        await self.saver.store.keep_pictures(thread, LOCAL_OWNER, pictures)
+        given = task.as_input([each.reference for each in pictures])
+        terms = Terms(task.settings, task.id, may_name_stored_pictures=True)
+        return await self._stream(thread, task, given, listener, terms)
+
+    async def _stream(
+        self,
+        thread: str,
+        debate: Task | Result,
+        given: Any,
+        listener: Listener | None = None,
+        terms: Terms | None = None,
+    ) -> Result:
+        config = config_of(thread)
+        config["metadata"] = {"debate_id": debate.id, "question": debate.question.text[:500]}
+        graph, ended = self._graph(debate.settings.method), None
+        try:
+            async for event in graph.astream(
+                given, config, context=terms, stream_mode="custom", durability="sync"
+            ):
+                ended = event.get("result")
+                if listener:
+                    listener(event)
+        except BdogError as error:
+            snapshot = await self.snapshots.of(thread)
+            if "header" not in snapshot.values:  # the intake refused it, so nothing is kept
+                await self.saver.adelete_thread(thread)
+                raise
+            return await self.snapshots.result(snapshot, error)
+        return Result.model_validate(ended) if ended else await self._result(thread)
+
+    async def _find(self, debate_id: str) -> str:
+        if await self.has(debate_id):
+            return thread_of(debate_id)
+        long_enough = len(debate_id) >= _SHORTEST_PREFIX
+        matches = await self.saver.threads_starting(debate_id) if long_enough else []
+        if len(matches) > 1:
+            raise BdogError(f"Give more of the id: it could be {' or '.join(matches[:3])}.")
+        if not matches:
+            raise BdogError(f"There is no debate '{debate_id}' in {self.saver.folder}.")
+        return matches[0]
+
+    async def _result(self, thread: str) -> Result:
+        return await self.snapshots.result(await self.snapshots.of(thread))
+
+
+def _alike(first: Settings, second: Settings) -> bool:
+    return first.model_dump(exclude=NO_BEARING_ON_ANSWERS) == second.model_dump(
+        exclude=NO_BEARING_ON_ANSWERS
+    )

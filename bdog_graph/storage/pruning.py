@@ -1,0 +1,55 @@
+"""Deleting what has not been used for a long time."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from langgraph.types import StateSnapshot
+
+from bdog_graph.errors import BdogError
+from bdog_graph.state import State
+from bdog_graph.storage.debates import Debates
+from bdog_graph.storage.locks import claim, remove_stale_locks
+
+_AT_ONCE = 200  # each holds a lock file open
+
+
+@dataclass(frozen=True)
+class Pruned:
+    debates: int
+    cached_replies: int
+
+
+async def prune_folder(debates: Debates, before: datetime) -> Pruned:
+    """Delete what last changed before then, unless it waits for review or is running."""
+    saver, old = debates.saver, {}
+    async for entry in debates.catalogue.find():
+        if entry.problem or datetime.fromisoformat(entry.changed) < before:
+            snapshot = await debates.snapshots.of(entry.thread)
+            if _is_spent(snapshot, before):  # this raises for a newer format, before any deletion
+                old[entry.thread] = snapshot.config["configurable"]["checkpoint_id"]
+    threads, count = list(old), 0
+    for start in range(0, len(threads), _AT_ONCE):
+        with ExitStack() as claims:
+            held = []
+            for thread in threads[start : start + _AT_ONCE]:
+                with suppress(BdogError):
+                    claims.enter_context(claim(saver.folder, thread))
+                    held.append(thread)
+            latest = await saver.latest_checkpoints(held)
+            unchanged = [thread for thread in held if latest.get(thread) == old[thread]]
+            await saver.aside(saver.delete_threads, unchanged)
+        count += len(unchanged)
+    await debates.catalogue.catch_up()
+    replies = await saver.aside(saver.store.prune, before)
+    await saver.aside(remove_stale_locks, saver.folder)
+    await saver.aside(saver.shrink)
+    return Pruned(count, replies)
+
+
+def _is_spent(snapshot: StateSnapshot, before: datetime) -> bool:
+    if "header" in snapshot.values and State(snapshot.values).values.get("pending_review"):
+        return False
+    return snapshot.created_at is not None and datetime.fromisoformat(snapshot.created_at) < before

@@ -1,0 +1,191 @@
+"""Debates that a LangGraph server runs and keeps, for `--server`."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import cast
+
+import httpx
+from langgraph_sdk import get_client
+from langgraph_sdk.client import LangGraphClient
+from langgraph_sdk.schema import Checkpoint, ThreadState
+
+from bdog_graph.engine.ending import calls_in, result_of
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.errors import BdogError, from_checkpoint
+from bdog_graph.files import reading
+from bdog_graph.models.meter import Meter
+from bdog_graph.question.images import ImageSource
+from bdog_graph.result import Result, total_usage
+from bdog_graph.review.wiring import reviewed_as, withdrawal
+from bdog_graph.settings import Settings
+from bdog_graph.state import Json, Origin, State, Update, as_stored
+from bdog_graph.storage.task import Task
+
+GRAPH_ID = "bdog"
+# Aegra takes no run that has neither an input nor a checkpoint. Naming the last one by its id would
+# replay it, and pay again for those of its parallel calls that had finished.
+LATEST = cast("Checkpoint", {})
+
+
+@asynccontextmanager
+async def open_remote(url: str, meter: Meter | None = None) -> AsyncIterator[RemoteDebates]:
+    token = os.environ.get("BDOG_TOKEN", "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise BdogError("BDOG_TOKEN holds a character that no token has, such as a curly quote.")
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    async with get_client(url=url, api_key=None, headers=headers) as client:
+        yield RemoteDebates(client, meter or Meter())
+
+
+class RemoteDebates:
+    """What a batch needs of `Debates`. Here a debate's id is always its thread's."""
+
+    def __init__(self, client: LangGraphClient, meter: Meter) -> None:
+        self._client = client
+        self._meter = meter
+
+    async def user(self) -> str:
+        """Whose token this is. A server without our page cannot say."""
+        with _server_errors(), _unless(httpx.codes.NOT_FOUND):
+            return str((await self._client.http.get("/debates/me"))["name"])
+        return LOCAL_OWNER
+
+    async def has(self, thread: str) -> bool:
+        with _server_errors(), _unless(httpx.codes.NOT_FOUND):
+            return "header" in _values(await self._client.threads.get_state(thread))
+        return False
+
+    async def get(self, thread: str) -> Result:
+        return _result_in(await self._state(thread))
+
+    async def start(self, task: Task) -> Result:
+        """What the user did not set is left to the server's operator."""
+        return await self.run(task.id, task, task.settings.model_dump(exclude_unset=True))
+
+    async def run(
+        self, thread: str, task: Task | None = None, context: Json | None = None
+    ) -> Result:
+        """Go on with what the thread holds. If that is nothing, ask the task's question."""
+        self._meter.check()
+        client = self._client
+        with _server_errors():
+            made = await client.threads.create(
+                thread_id=thread, if_exists="do_nothing", graph_id=GRAPH_ID
+            )
+            values = _values(await self._state(thread))
+            counted = len(values.get("calls") or [])
+            if made["status"] == "busy":
+                for run in await client.runs.list(thread, limit=1):
+                    await client.runs.join(thread, run["run_id"])
+                values = _values(await self._state(thread))
+            if not values.get("result"):
+                given = None
+                if task and "header" not in values:
+                    given = task.as_input(await asyncio.to_thread(_images_of, task))
+                values = await self._wait_for_run(thread, given, context)
+        if values.get("result"):
+            result = Result.model_validate(values["result"])
+        else:
+            result = _result_in(await self._state(thread), f"The run ended early: {values}")
+        self._meter.add(total_usage(result.calls[counted:]))
+        return result
+
+    async def _wait_for_run(self, thread: str, given: Json | None, context: Json | None) -> Json:
+        """An operator may cap a user's runs at once. Then this waits for a place."""
+        while True:
+            with _unless(httpx.codes.TOO_MANY_REQUESTS):
+                output = await self._client.runs.wait(
+                    thread,
+                    GRAPH_ID,
+                    input=given,
+                    checkpoint=None if given else LATEST,
+                    context=context,
+                    raise_error=False,
+                    on_disconnect="continue",
+                    durability="sync",
+                )
+                return cast("Json", output)
+            await asyncio.sleep(1)
+
+    async def review_as(self, thread: str, settings: Settings) -> None:
+        if changes := reviewed_as(State(_values(await self._state(thread))), settings):
+            await self._withdraw(thread, changes)
+
+    async def set_audited(self, thread: str, *, is_audited: bool) -> None:
+        await self._withdraw(thread, {"is_audited": is_audited})
+        await self.run(thread)
+
+    async def relabel(self, thread: str, origin: Origin) -> None:
+        """A server lists a debate under the batch that first asked it."""
+
+    async def _withdraw(self, thread: str, changes: Update) -> None:
+        update, node = withdrawal(changes)
+        with _server_errors():
+            await self._client.threads.update_state(thread, as_stored(update), as_node=node)
+
+    async def _state(self, thread: str) -> ThreadState:
+        with _server_errors():
+            return await self._client.threads.get_state(thread)
+
+
+def _values(state: ThreadState) -> Json:
+    return cast("Json", state["values"] or {})
+
+
+def _result_in(state: ThreadState, otherwise: str | None = None) -> Result:
+    """`otherwise` is the cause of a failure that left none in the state."""
+    values = _values(state)
+    errors = (from_checkpoint(each["error"]) for each in state["tasks"] if each["error"])
+    error = next(filter(None, errors), BdogError(otherwise, "server") if otherwise else None)
+    if "header" not in values:
+        raise BdogError(f"The server refused the question: {error}", "server")
+    if values.get("result"):
+        return Result.model_validate(values["result"])
+    if error is None:
+        return result_of(State(values), "unfinished")
+    return result_of(State(values), "failed", error, calls_in(error))
+
+
+def _images_of(task: Task) -> list[str]:
+    """A document is sent whole, since its pages alone would lose their numbers and own text."""
+    if task.sources and any(picture.page for picture in task.pictures):
+        return list(map(_as_data_url, task.sources))
+    return [picture.fullest_data_url for picture in task.pictures]
+
+
+def _as_data_url(source: ImageSource) -> str:
+    if isinstance(source, Path):
+        with reading(source):
+            source = source.read_bytes()
+    if isinstance(source, bytes):
+        return f"data:application/octet-stream;base64,{base64.b64encode(source).decode()}"
+    return str(source)
+
+
+@contextmanager
+def _unless(status: int) -> Iterator[None]:
+    try:
+        yield
+    except httpx.HTTPStatusError as error:
+        if error.response.status_code != status:
+            raise
+
+
+@contextmanager
+def _server_errors() -> Iterator[None]:
+    try:
+        yield
+    except httpx.HTTPError as error:
+        cause = f"The server did not answer: {error or type(error).__name__}"
+        status = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
+        if status == httpx.codes.CONFLICT:
+            raise BdogError("This is running on the server right now.", "busy") from None
+        if status == httpx.codes.UNAUTHORIZED:
+            cause = "The server did not accept the token in BDOG_TOKEN. Set it to a valid token."
+        raise BdogError(cause, "server") from None

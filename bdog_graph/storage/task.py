@@ -1,0 +1,48 @@
+"""A question that is ready to be asked, and the thread that its debate goes by."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.engine.intake import input_for
+from bdog_graph.question.images import ImageSource, Picture
+from bdog_graph.question.question import Question
+from bdog_graph.settings import Settings
+from bdog_graph.state import Json, Origin
+from bdog_graph.storage.index import batch_name
+
+_NAMED_DEBATES = uuid.UUID("6f1d3c0e-8a57-4b0b-9d0a-2f4c7b1e5a93")
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    question: Question
+    pictures: list[Picture]
+    settings: Settings
+    start_from: Blueprint | None = None
+    origin: Origin = field(default_factory=Origin)
+    sources: Sequence[ImageSource] = ()  # of the pictures, so that a server can be sent a document
+
+    def as_input(self, images: list[str]) -> Json:
+        return input_for(self.question, images, self.start_from, self.origin)
+
+
+def origin_of(files: Iterable[str], sheet: Path | None = None) -> Origin:
+    """A file's name may hold bytes that are not text, which could not be stored."""
+    return Origin(
+        files=[one_line(name) for name in files if name], batch=batch_name(sheet) if sheet else None
+    )
+
+
+def thread_of(debate_id: str) -> str:
+    """A LangGraph server takes only UUIDs as thread ids, so any other id maps to one."""
+    try:
+        return str(uuid.UUID(debate_id))
+    except ValueError:
+        return str(uuid.uuid5(_NAMED_DEBATES, debate_id))
