@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bdog_graph.jobs.batch.api import aask_batch, ask_batch
     from bdog_graph.result import Result
     from bdog_graph.review.decision import Decision
+    from bdog_graph.roles.asking.by_function import Judgement, Seat
     from bdog_graph.settings import Settings
     from bdog_graph.subgraph import build_graph
 
@@ -21,7 +22,9 @@ __all__ = [
     "Blueprint",
     "Decision",
     "Edit",
+    "Judgement",
     "Result",
+    "Seat",
     "Settings",
     "aask",
     "aask_batch",
@@ -46,6 +49,7 @@ _MODULES = {
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
     **dict.fromkeys(("ask_batch", "aask_batch"), "jobs.batch.api"),
     **dict.fromkeys(("check", "acheck"), "checking"),
+    **dict.fromkeys(("Seat", "Judgement"), "roles.asking.by_function"),
     "build_graph": "subgraph",
     "as_tool": "agent_tool",
 }
@@ -54,7 +58,16 @@ _MODULES = {
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'bdog_graph' has no attribute '{name}'")
+    from bdog_graph import result
+
+    result.notebook_view = _notebook_html
     return getattr(import_module(f"bdog_graph.{_MODULES[name]}"), name)
+
+
+def _notebook_html(result: "Result") -> str:
+    from bdog_graph.views.notebook import notebook_html
+
+    return notebook_html(result)
 
 
 def __dir__() -> list[str]:

@@ -14,14 +14,13 @@ from langgraph.prebuilt import InjectedState
 from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 
-from bdog_graph.engine.assembly import MOST_STEPS
 from bdog_graph.engine.chat_replies import reply_text
+from bdog_graph.engine.nodes import MOST_STEPS
 from bdog_graph.errors import BdogError
 from bdog_graph.models.messages import images_in
 from bdog_graph.question.form import FormSource, load_form
-from bdog_graph.result import Result
+from bdog_graph.result import Json, Result
 from bdog_graph.settings import Settings
-from bdog_graph.state import Json
 from bdog_graph.subgraph import build_graph
 
 _SCRATCHPAD = "__pregel_scratchpad"

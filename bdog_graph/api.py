@@ -12,14 +12,21 @@ from bdog_graph.background import blocking
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.errors import BdogError
-from bdog_graph.methods import has_graph
 from bdog_graph.question.form import FormSource, load_form
 from bdog_graph.question.images import Images, sources_in
 from bdog_graph.question.loading import file_names, load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
 from bdog_graph.review.decision import Decision, default_reviewer
-from bdog_graph.settings import Settings, models_named, require_fit_for_forms, with_changes
+from bdog_graph.settings import (
+    SEATS,
+    Settings,
+    functions_in,
+    has_graph,
+    models_named,
+    require_fit_for_forms,
+    with_changes,
+)
 from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.task import Task, origin_of
 
@@ -59,9 +66,9 @@ async def aask(
         require_fit_for_forms(chosen)
     listed = [(each.hash, each.page) for each in pictures]
     name = str(uuid.uuid4()) if id is None else id
-    task = Task(name, asked, pictures, chosen, blueprint, origin_of(file_names(sources)))
+    task = Task(name, asked, chosen, blueprint, origin_of(file_names(sources)), sources, pictures)
     notify = on_event or (lambda event: None)
-    async with open_debates(gateway) as debates:
+    async with open_debates(gateway, None, **functions_in(chosen)) as debates:
         await debates.require_free(task.id)
         notify({"event": "loading", "models": models_named(chosen)})
         await gateway.prepare(models_named(chosen))
@@ -81,19 +88,24 @@ async def aresume(
     *,
     model: LanguageModelLike | None = None,
     on_event: Callable[[dict[str, Any]], None] | None = None,
+    **seats: Callable[..., Any],
 ) -> Result:
     """Go on with a stored debate, with its own settings, repeating no accepted call.
 
     One that waits for review needs a `decision`. If that is invalid, the Result is `waiting` again,
     with the cause in `review["error"]`. `model` is needed only if the debate began with a
-    chat model object.
+    chat model object, and `proponent`, `opponent` or `moderator` only if it began with a function.
     """
     if not isinstance(id, str) or not isinstance(decision, Decision | dict | None):
         raise BdogError("resume takes a debate's id, such as result.id, and then a Decision.")
+    if unknown := seats.keys() - set(SEATS):
+        raise BdogError(f"A debate keeps its settings, so resume takes no {min(unknown)}.")
     sent = decision.model_dump(exclude_none=True) if isinstance(decision, Decision) else decision
     if isinstance(sent, dict):
         sent = {"reviewer": default_reviewer(), **sent}
-    async with open_debates(gateway_for(model)) as debates:
+    async with open_debates(
+        gateway_for(model), None, **functions_in(with_changes(None, seats))
+    ) as debates:
         return await debates.run(id, on_event, sent)
 
 

@@ -17,27 +17,28 @@ from bdog_graph.background import blocking
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.ending import result_of
 from bdog_graph.engine.intake import VERSION
-from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.evidence.checks import check_text
-from bdog_graph.evidence.field_confidence import rated
+from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.evidence.label_check import check_by_label
+from bdog_graph.evidence.rating import rated
 from bdog_graph.files import parse_file, parse_json
 from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.migrations.answers import FORMAT
 from bdog_graph.question.field import unmistakable
-from bdog_graph.question.field_answer import IN_DOUBT, FieldAnswer
+from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.form import Form, FormSource, load_form
 from bdog_graph.question.images import Images, Picture, sources_in
 from bdog_graph.question.loading import load_all
 from bdog_graph.question.question import Question
-from bdog_graph.result import FORMAT, Result, now
+from bdog_graph.result import Result, now
 from bdog_graph.settings import with_changes
-from bdog_graph.state import Header, State, as_stored
+from bdog_graph.state import Header, State, Verdict, as_stored
 from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import READ, find
 
 METHOD = "check"
-Answers = str | os.PathLike[str] | Mapping[str, Any]
+AnswerSource = str | os.PathLike[str] | Mapping[str, Any]
 _SHAPE = 'An answer is a text, {"text": ..., "label": ...}, or null if it is not shown'
 
 
@@ -47,7 +48,7 @@ class _Given(NamedTuple):
 
 
 async def acheck(
-    image: Images, *, form: FormSource, answers: Answers, locale: str | None = None
+    image: Images, *, form: FormSource, answers: AnswerSource, locale: str | None = None
 ) -> Result:
     """Check a form's answers against the print of a picture or a document. Nothing is stored.
 
@@ -78,7 +79,7 @@ async def acheck(
     looks = [await _read(picture, number) for number, picture in enumerate(pictures)]
     state = State(as_stored({"header": header, "looks": looks, "rounds": []}))
     checked = await asyncio.to_thread(lambda: {n: _checked(state, n, given.get(n)) for n in fields})
-    state.verdict = Verdict.of_form(checked)
+    state.verdict = Verdict(answers=checked)
     return result_of(state, "done")
 
 
@@ -97,11 +98,11 @@ def _checked(state: State, name: str, given: _Given | None) -> FieldAnswer:
     field = state.question.fields[name]
     answer = FieldAnswer.of(field, given.text if given else None, document=state.printed)
     if given is None:
-        return answer.at_most(IN_DOUBT, "No answer was given for it.")
+        return with_confidence(answer, Signals("No answer was given for it."))
     if answer.text is None:
-        return answer.at_most(IN_DOUBT, "No check can confirm that it is not shown.")
+        return with_confidence(answer, Signals("No check can confirm that it is not shown."))
     if answer.value is None:
-        return answer
+        return with_confidence(answer, Signals())
     if field.options:  # an option beside its label may be one of a list, with no tick
         return rated(state, name, answer)
     if given.label:

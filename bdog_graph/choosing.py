@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import hashlib
+import inspect
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.baselines.examples import load_examples
 from bdog_graph.errors import BdogError
-from bdog_graph.methods import method_named
+from bdog_graph.migrations.files import lasting_hash
 from bdog_graph.models import specs
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.loading import fingerprint
-from bdog_graph.settings import Settings, models_named, with_changes
+from bdog_graph.settings import (
+    SEATS,
+    Settings,
+    functions_in,
+    has_graph,
+    models_named,
+    review_points,
+    with_changes,
+)
 from bdog_graph.templates import load_prompts
 from bdog_graph.tools.registry import require_tool
 from bdog_graph.user_code import file_and_function, load_function
@@ -28,7 +39,7 @@ def gateway_for(model: str | LanguageModelLike | None) -> Gateway:
 
 def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Settings:
     """Settings that can be run here, and that mean the same when resumed from another folder."""
-    points = method_named(settings.method).review_points
+    points = review_points(settings.method)
     if not set(settings.review) <= set(points):
         raise BdogError(
             f"The method {settings.method} can be reviewed only at: {', '.join(points)}."
@@ -43,9 +54,11 @@ def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Sett
         "prompts": settings.prompts and str(_absolute(settings.prompts)),
         "examples": settings.examples and str(_absolute(settings.examples)),
     }
-    if own := file_and_function(settings.method):
-        load_function(_absolute(own[0]), own[1])
-        changes["method"] = _anchored(settings.method)
+    if any(getattr(settings, seat) for seat in SEATS) and not has_graph(settings.method):
+        raise BdogError(f"The method {settings.method} has no seat for a function to take.")
+    for name, (file, function) in _own_code(settings).items():
+        load_function(_absolute(file), function)
+        changes[name] = f"{_absolute(file)}:{function}"
     if any(map(file_and_function, settings.tools)):
         changes["tools"] = [_anchored(tool) for tool in settings.tools]
     chosen = with_changes(settings, changes)
@@ -54,7 +67,7 @@ def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Sett
     gateway.require_usable(models_named(chosen))
     if chosen.cache and gateway.own_spec:
         raise BdogError("A chat model object cannot be cached. Name the model as PROVIDER:NAME.")
-    load_prompts(chosen.prompts)
+    load_prompts(chosen.prompts).require_all_used()
     if chosen.examples:
         load_examples(chosen.examples)
     return chosen
@@ -66,14 +79,29 @@ def file_digests(settings: Settings) -> dict[str, str | None]:
     def digest(path: str | Path) -> str:
         return hashlib.sha256(fingerprint(Path(path))).hexdigest()[:16]
 
-    own = file_and_function(settings.method)
     tools = {f"tool {each[1]}": each[0] for each in map(file_and_function, settings.tools) if each}
     return {
         **{name: digest(file) for name, file in tools.items()},
-        "prompts": load_prompts(settings.prompts).own_hash,
+        "prompts": lasting_hash(load_prompts(settings.prompts).theirs),
         "examples": settings.examples and digest(settings.examples),
-        "method": digest(own[0]) if own else None,
+        "method": None,
+        **{name: digest(file) for name, (file, _) in _own_code(settings).items()},
+        **{seat: _source_digest(function) for seat, function in functions_in(settings).items()},
     }
+
+
+def _own_code(settings: Settings) -> dict[str, tuple[Path, str]]:
+    """By setting, the user's method and seats that are in files."""
+    named = {name: getattr(settings, name) for name in ("method", *SEATS)}
+    return {
+        n: own for n, e in named.items() if isinstance(e, str) and (own := file_and_function(e))
+    }
+
+
+def _source_digest(function: Any) -> str | None:
+    with suppress(OSError, TypeError):  # as for one typed at a prompt
+        return hashlib.sha256(inspect.getsource(function).encode()).hexdigest()[:16]
+    return None
 
 
 def _anchored(name: str) -> str:

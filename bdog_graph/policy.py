@@ -11,14 +11,13 @@ from typing import Any
 from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE
-from bdog_graph.methods import METHODS
 from bdog_graph.models import specs
-from bdog_graph.settings import Settings, models_named, with_changes
+from bdog_graph.settings import METHODS, SEATS, Settings, models_named, with_changes
 from bdog_graph.tools.registry import READ, ZOOM
 
 _DEFAULT_CAPS = {"rounds": 5, "debaters": 3, "max_entities": 40, "samples": 10}
 _ONLY_LOWER = ("max_tokens", "timeout", "attempts")
-OPERATORS_OWN = ("prompts", "examples", "trace_images")
+OPERATORS_OWN = ("prompts", "examples", "trace_images", *SEATS)
 
 
 def cap_variable(setting: str) -> str:

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, computed_field, model_validator
+from typing_extensions import TypedDict
 
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.grounds import Ground
-from bdog_graph.question.field_answer import Fields
+from bdog_graph.migrations.answers import FORMAT, upgraded_result
+from bdog_graph.question.answered import (
+    ROOT,
+    Answered,
+    Answers,
+    ConfidenceSource,
+    Grounded,
+    Rated,
+    by_name,
+    name_of,
+)
+from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.question import Question
 from bdog_graph.settings import ReviewPoint, Settings
 from bdog_graph.tools.findings import Look
 
-FORMAT = 3
+Json = dict[str, Any]
 Status = Literal["done", "waiting", "unfinished", "failed"]
 StopReason = Literal["agreement", "same_answer", "round_cap", "confident", "reviewer"]
-ConfidenceSource = Literal["probabilities", "agreement"]
 STOP_REASONS = {
     "agreement": "the two sides agreed",
     "same_answer": "the two sides gave the same answer, on grounds that neither disputed",
@@ -27,6 +37,9 @@ STOP_REASONS = {
     "confident": "the first answer was confident",
     "reviewer": "a reviewer ended it",
 }
+SHORT_QUESTIONS = (
+    "This model cannot edit a graph, so it was asked short questions and code wrote the edits."
+)
 MODERATED = ("bdog", "adaptive", "mad")  # the methods whose rounds end with a moderator
 REVIEW_ACTIONS = {
     "approve": "approves",
@@ -74,7 +87,7 @@ def total_usage(calls: Sequence[Call]) -> Usage:
     )
 
 
-class Turn(BaseModel):
+class Turn(Answered):
     """What one debater or reviewer did. In a prose method it has `text` and no graph."""
 
     role: str
@@ -83,8 +96,6 @@ class Turn(BaseModel):
     rejected: list[Rejected] = []
     graph: Blueprint | None = None
     text: str = ""
-    answer: str | None = None
-    fields: Fields | None = None  # its answers to a form
 
 
 def author_of(role: str, seat: int) -> str:
@@ -96,17 +107,14 @@ class Ruling(BaseModel):
     kept: bool
 
 
-class Round(BaseModel):
+class Round(Grounded):
     blueprint: Blueprint | None = None
     affirmative: Blueprint | None = None
     negative: Blueprint | None = None
     conclusion: Blueprint | None = None
-    answer: str | None = None
     turns: list[Turn] = []
     rulings: list[Ruling] = []
     reasoning: str = ""
-    grounds: list[Ground] = []
-    fields: Fields | None = None
     agreed: bool = False
     lead: float | None = None  # in `adaptive`: of the challenger over the first answer, -1 to 1
 
@@ -127,7 +135,7 @@ class Glance(BaseModel):
     reading: Reading
     is_close: bool = False  # it saw a close-up, and not the whole picture at its usual size
     saw_findings: bool = False
-    field: str | None = None  # of a form
+    path: str = ROOT  # of the field that it was asked
 
 
 class FirstAnswer(BaseModel):
@@ -137,6 +145,10 @@ class FirstAnswer(BaseModel):
     confidence_source: ConfidenceSource
     probabilities: dict[str, float] | None
     readings: list[Reading]
+
+    @classmethod
+    def of(cls, answer: FieldAnswer, readings: list[Reading]) -> Self:
+        return cls(**Rated(answers={ROOT: answer}).model_dump(), readings=readings)
 
 
 def now() -> str:
@@ -153,12 +165,60 @@ class Review(BaseModel):
     reviewer: str
     action: Literal["approve", "another_round", "stop", "answer"]
     guidance: str = ""
-    answer: str | None = None
     edits: list[AppliedEdit] = []
     before: Blueprint | None = None
     after: Blueprint | None = None
-    proposed: Fields = {}  # the answers that they confirmed or replaced, as the machine gave them
-    fields: Fields = {}  # those of a form, as they left them
+    answers: Answers = {}  # those that they confirmed or corrected, as they left them
+    proposals: Answers = {}  # the same, as the machine gave them
+
+    @computed_field
+    @property
+    def answer(self) -> str | None:
+        sole = self.answers.get(ROOT)
+        return sole.said if sole and self.action == "answer" else None
+
+    @computed_field
+    @property
+    def fields(self) -> Answers:
+        return by_name(self.answers)
+
+    @computed_field
+    @property
+    def proposed(self) -> Answers:
+        return {name_of(path): each for path, each in self.proposals.items()}
+
+
+class Difference(TypedDict):
+    item: str
+    side: Literal["affirmative", "negative"]
+    kept: bool
+
+
+class ReviewRequest(TypedDict):
+    """Plain JSON, exactly as a reviewer's app receives it. docs/review.md describes each key."""
+
+    # These two are LangChain's human-in-the-loop shape.
+    action_requests: list[Json]
+    review_configs: list[Json]
+    id: str
+    point: ReviewPoint | Literal["audit"]
+    round: int
+    final: bool
+    error: str | None
+    answers: dict[str, Json]
+    to_review: list[str]  # paths
+    graph: Json | None
+    affirmative: Json | None
+    negative: Json | None
+    conclusion: Json | None
+    differences: list[Difference]
+    # The rest are views of `answers` and `to_review`.
+    answer: str | None
+    answer_text: str | None
+    confidence: float | None
+    grounds: list[Json]
+    fields: dict[str, Json] | None
+    fields_to_review: list[str]
 
 
 class Failure(BaseModel):
@@ -166,7 +226,7 @@ class Failure(BaseModel):
     message: str
 
 
-class Result(BaseModel):
+class Result(Rated):
     """A question's answer and everything that led to it. docs/results.md describes each field."""
 
     format: int = FORMAT
@@ -178,16 +238,10 @@ class Result(BaseModel):
     version: str
     prompts_hash: str
     created: str
-    answer: str | None = None
-    answer_text: str | None = None
-    confidence: float | None = None
-    confidence_source: ConfidenceSource | None = None
-    probabilities: dict[str, float] | None = None
     reasoning: str = ""
-    grounds: list[Ground] = []
-    fields: Fields | None = None
+    protocol: Literal["edits", "short_questions"] | None = None
     stop_reason: StopReason | None = None
-    review: dict[str, Any] | None = None
+    review: ReviewRequest | None = None
     error: Failure | None = None
     first_answer: FirstAnswer | None = None
     blueprint: Blueprint | None = None
@@ -202,13 +256,18 @@ class Result(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _had_no_tools(cls, given: Any) -> Any:
-        """Settings that name no tools would otherwise be read as using the usual ones."""
-        if isinstance(given, dict) and isinstance(given.get("settings"), dict):
-            return given | {"settings": {"tools": []} | given["settings"]}
-        return given
+    def _in_todays_format(cls, given: Any) -> Any:
+        is_older = isinstance(given, dict) and given.get("format", FORMAT) < FORMAT
+        return upgraded_result(given) if is_older else given
 
-    def _repr_html_(self) -> str:
-        from bdog_graph.views.notebook import notebook_html
+    @property
+    def standing(self) -> Rated:
+        """Its answers or, while it waits for review, those that it proposes."""
+        return Rated.model_validate(self.review) if self.review else self
 
-        return notebook_html(self)
+    def _repr_html_(self) -> str | None:
+        return notebook_view(self) if notebook_view else None
+
+
+# A Result knows nothing of the views. The package sets this, to draw one in a notebook.
+notebook_view: Callable[[Result], str] | None = None

@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+)
+from pydantic.json_schema import SkipJsonSchema
 
 from bdog_graph.blueprint.edits import DEFAULT_SIZE
 from bdog_graph.errors import BdogError, describe_invalid
@@ -24,6 +33,32 @@ from bdog_graph.user_code import file_and_function
 ReviewPoint = Literal["blueprint", "round", "verdict", "deadlock", "unsure"]
 NO_BEARING_ON_ANSWERS = {"timeout", "attempts", "trace_images", "cache"}
 WHEN_TO_REVIEW = {"review", "threshold"}
+SEATS = ("proponent", "opponent", "moderator")  # the settings that name a user's function
+FUNCTION = "function:"  # begins the stored name of one that was passed in from Python
+_AT_THE_END: tuple[ReviewPoint, ...] = ("verdict", "unsure")
+# Each method, with the points at which it can wait for a person.
+METHODS: dict[str, tuple[ReviewPoint, ...]] = {
+    **dict.fromkeys(("bdog", "adaptive"), ("blueprint", "round", "deadlock", *_AT_THE_END)),
+    **dict.fromkeys(("direct", "cot", "ddcot", "self-correct", "vote"), _AT_THE_END),
+    "mad": ("deadlock", *_AT_THE_END),
+    "graph-only": ("blueprint", *_AT_THE_END),
+}
+
+
+def review_points(method: str) -> tuple[ReviewPoint, ...]:
+    """It raises if there is no such method."""
+    if file_and_function(method):
+        return _AT_THE_END
+    if "=" in method:
+        raise BdogError("Only `bdog eval` takes settings inside --method. Use --set KEY=VALUE.")
+    if method not in METHODS:
+        known = ", ".join(METHODS)
+        raise BdogError(f"There is no method '{method}'. Choose from {known}, or FILE.py:FUNCTION.")
+    return METHODS[method]
+
+
+def has_graph(method: str) -> bool:
+    return "blueprint" in review_points(method)
 
 
 def _split_commas(value: object) -> object:
@@ -33,6 +68,26 @@ def _split_commas(value: object) -> object:
 
 
 _Specs = Annotated[list[str], BeforeValidator(_split_commas)]
+
+
+def _known_seat(given: object) -> object:
+    if isinstance(given, str) and not (file_and_function(given) or given.startswith(FUNCTION)):
+        if given:
+            raise ValueError(f"give FILE.py:FUNCTION, not '{given}'")
+        return None
+    return given
+
+
+def _seat_name(given: object) -> str:
+    name = getattr(given, "__qualname__", type(given).__name__)
+    return given if isinstance(given, str) else FUNCTION + name
+
+
+_Seat = Annotated[
+    str | SkipJsonSchema[Callable[..., Any]] | None,
+    AfterValidator(_known_seat),
+    PlainSerializer(_seat_name, when_used="json-unless-none"),
+]
 
 
 def _usual_rounds(chosen: dict[str, Any]) -> int:
@@ -73,6 +128,12 @@ class Settings(BaseModel):
     """The opponents' models, dealt out in turn."""
     moderator_model: str | None = None
     """The model that rules on disputes and answers."""
+    proponent: _Seat = None
+    """FILE.py:FUNCTION, which takes the proponent's seat in place of a model."""
+    opponent: _Seat = None
+    """The same for the opponent."""
+    moderator: _Seat = None
+    """The same for the moderator."""
     rounds: int = Field(default_factory=_usual_rounds, ge=1, le=MAX_ROUNDS)
     """The round cap: 3, or 1 for `adaptive`."""
     debaters: int = Field(default=1, ge=1, le=MAX_DEBATERS)
@@ -142,8 +203,13 @@ def with_changes(settings: Settings | None, changes: Mapping[str, Any]) -> Setti
 
 
 def require_fit_for_forms(settings: Settings) -> None:
-    if file_and_function(settings.method) or settings.examples or not settings.debate:
-        raise BdogError("A form cannot go with your own method, examples or debate=false.")
+    if settings.examples or not settings.debate:
+        raise BdogError("A form cannot go with examples or debate=false.")
+
+
+def functions_in(settings: Settings) -> dict[str, object]:
+    """Those passed in from Python. A state holds only their names, so a host must be given them."""
+    return {seat: given for seat in SEATS if callable(given := getattr(settings, seat))}
 
 
 def model_for(settings: Settings, role: str, seat: int = 0) -> str:

@@ -1,40 +1,56 @@
-"""The state of a debate, as nodes read and change it.
+"""The state of a debate. LangGraph stores it as JSON, and its keys are part of the stored format.
 
-LangGraph stores it as plain JSON, and its keys are part of the stored format. A node reads typed
-values from a `State` and returns them in an `Update`, so mypy checks every key and value.
+`Keys` declares each key once. A node reads them, typed, from a `State`, and returns `changes(...)`
+to some of them, so mypy finds a misspelt key or a wrong value in both directions.
 """
 
 import copy
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_origin, get_type_hints
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, cast, get_type_hints
 
-from langchain_core.messages import BaseMessage
-from pydantic import BaseModel, TypeAdapter
-from pydantic_core import to_jsonable_python
+from langchain_core.messages import AnyMessage
+from langgraph.channels import EphemeralValue
+from langgraph.graph.message import add_messages
+from pydantic import BaseModel, Field, TypeAdapter
 from typing_extensions import TypedDict
 
 from bdog_graph.blueprint.edits import Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
-from bdog_graph.engine.upgrades import upgraded
-from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
-from bdog_graph.question.field_answer import Fields
+from bdog_graph.migrations.answers import upgraded_state
+from bdog_graph.question.answered import Answers, Rated
 from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
-from bdog_graph.result import Call, FirstAnswer, Glance, Result, Review, Round, StopReason, Turn
+from bdog_graph.result import (
+    Call,
+    FirstAnswer,
+    Glance,
+    Json,
+    Reading,
+    Result,
+    Review,
+    ReviewRequest,
+    Round,
+    StopReason,
+    Turn,
+    author_of,
+)
 from bdog_graph.settings import Settings
 from bdog_graph.tools.findings import Finding, Look
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
 
 T = TypeVar("T")
-Json = dict[str, Any]
+P = ParamSpec("P")
+Update = dict[str, Any]
+CLEAR: Any = None  # as a change to a list that is appended to, it empties the list
 
 
-def extend_or_clear(old: list[T], new: list[T] | None) -> list[T]:
+def appended(old: list[T], new: list[T] | None) -> list[T]:
     return [] if new is None else [*old, *new]
 
 
@@ -63,68 +79,153 @@ class Earlier(BaseModel):
     checkpoint: str  # that still holds its whole state
 
 
-class Stored:
-    """Reads stored JSON as the types that a subclass declares, each key on first use."""
+class Verdict(Rated):
+    """The answers so far. When the debate ends, they become those of the Result."""
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
-        self.values = values
+    reasoning: str = ""
+    conclusion: Blueprint | None = None
 
-    if not TYPE_CHECKING:  # or else mypy would accept any misspelt name
-
-        def __getattr__(self, key):
-            if key not in _readers(type(self)):
-                raise AttributeError(key)
-            value = _readers(type(self))[key](self.values.get(key))
-            setattr(self, key, value)
-            return value
+    def with_answers(self, answers: Answers) -> "Verdict":
+        return self.model_copy(update={"answers": self.answers | answers})
 
 
-@cache
-def _readers(kind: type[Stored]) -> dict[str, Callable[[Any], Any]]:
-    def reader(annotation: Any) -> Callable[[Any], Any]:
-        validate = TypeAdapter(annotation).validate_python
-        return (lambda value: validate(value or [])) if get_origin(annotation) is list else validate
+@dataclass(kw_only=True)
+class Keys:
+    """Each with the value that it has when a question is taken in."""
 
-    return {key: reader(annotation) for key, annotation in get_type_hints(kind).items()}
+    header: Header = field(default=cast("Header", None))  # only the intake has none yet
+    origin: Origin = field(default_factory=Origin)
+    by_chat: bool = False  # the question came as a message, so the answer goes back as one
+    # Why attachments of earlier messages were left out.
+    unread: list[str] = field(default_factory=list)
+    # The debates that this thread held before this one.
+    earlier: list[Earlier] = field(default_factory=list)
+    trace: str | None = None  # the LangSmith trace in which the answer was given
+    owner: str = ""  # whose images these are
+    # By hash; used only when there is no store.
+    inline_images: dict[str, Picture] = field(default_factory=dict)
+
+    looks: Annotated[list[Look], appended] = field(default_factory=list)
+    # Close-ups that are yet to be cut.
+    wanted_looks: Annotated[list[Look], appended] = field(default_factory=list)
+
+    # Of `adaptive`'s first look.
+    readings: Annotated[list[Reading], appended] = field(default_factory=list)
+    first_answer: FirstAnswer | None = None
+    # That answer and its challenger, if they are to be debated.
+    candidates: list[str] = field(default_factory=list)
+
+    blueprint: Blueprint | None = None  # the graph that the next proponents read
+    blueprint_rejected: list[Rejected] = field(default_factory=list)
+    affirmative: Blueprint | None = None
+    negative: Blueprint | None = None
+    # The items that a side's vote tied on, this round.
+    tied: list[Key] = field(default_factory=list)
+    turns: Annotated[list[Turn], appended] = field(default_factory=list)  # of the round in progress
+    rounds: list[Round] = field(default_factory=list)
+    # Those of a form that are debated no further.
+    closed_fields: Answers = field(default_factory=dict)
+    # Since a reviewer last changed anything.
+    glances: Annotated[list[Glance], appended] = field(default_factory=list)
+
+    pending_review: ReviewRequest | None = None
+    reviews: list[Review] = field(default_factory=list)
+    # Items that a reviewer has edited, which no debater may change.
+    locked: list[Key] = field(default_factory=list)
+    is_audited: bool = False  # an audit has drawn it for its sample
+
+    verdict: Verdict | None = None
+    stop_reason: StopReason | None = None
+    calls: Annotated[list[Call], appended] = field(default_factory=list)
+    protocols: Annotated[list[Literal["edits", "short_questions"]], appended] = field(
+        default_factory=list
+    )
+    # Models whose reply was unreadable.
+    ignoring_schemas: Annotated[list[str], appended] = field(default_factory=list)
+    result: Result | None = None
 
 
-class State(Stored):
-    header: Header
-    origin: Origin
-    by_chat: bool  # the question came as a message, so the answer goes back as one
-    unread: list[str]  # why attachments of earlier messages were left out
-    earlier: list[Earlier]  # the debates that this thread held before this one
-    trace: str | None  # the LangSmith trace in which the answer was given
-    owner: str  # whose images these are
-    inline_images: dict[str, Picture]  # by hash; used only when there is no store
+class Input(TypedDict, total=False):
+    """A question with its parts, or chat messages."""
 
-    looks: Annotated[list[Look], extend_or_clear]
-    wanted_looks: Annotated[list[Look], extend_or_clear]  # close-ups that are yet to be cut
+    # These last for one step, so a second question on a thread inherits nothing.
+    question: Annotated[str, Field(description="What is asked."), EphemeralValue]
+    images: Annotated[list[str], Field(description="Pictures, as data URLs."), EphemeralValue]
+    image: Annotated[str, Field(description="One picture, in place of images."), EphemeralValue]
+    choices: Annotated[
+        list[str], Field(description="The options; none for free text."), EphemeralValue
+    ]
+    context: Annotated[str, Field(description="Background to the question."), EphemeralValue]
+    form: Annotated[
+        Json | str, Field(description="Typed questions by name, in place of one."), EphemeralValue
+    ]
+    start_from: Annotated[Json, Field(description="A ready-made blueprint."), EphemeralValue]
+    file_names: Annotated[
+        list[str], Field(description="Of the pictures, for finding the debate."), EphemeralValue
+    ]
+    batch: Annotated[str, Field(description="The batch to list it under."), EphemeralValue]
+    messages: Annotated[list[AnyMessage], add_messages]
 
-    blueprint: Blueprint | None  # the graph that the next proponents read
-    blueprint_rejected: list[Rejected]
-    affirmative: Blueprint | None
-    negative: Blueprint | None
-    tied: list[Key]  # the items that a side's vote tied on, this round
-    turns: Annotated[list[Turn], extend_or_clear]  # of the round in progress
-    rounds: list[Round]
-    closed_fields: Fields | None  # those of a form that are debated no further
-    glances: Annotated[list[Glance], extend_or_clear]  # since a reviewer last changed anything
 
-    pending_review: Json | None  # the request, exactly as a reviewer's app receives it
-    reviews: list[Review]
-    locked: list[Key]  # the items that a reviewer has edited, which no debater may change
-    is_audited: bool | None  # an audit has drawn it for its sample
+class Output(TypedDict):
+    """The Result, and a readable reply if the question came as a message."""
 
-    first_answer: FirstAnswer | None
-    verdict: Verdict | None
-    stop_reason: StopReason | None
-    calls: Annotated[list[Call], extend_or_clear]
-    ignoring_schemas: Annotated[list[str], extend_or_clear]  # models that gave an unreadable reply
     result: Result | None
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+KEYS = get_type_hints(Keys, include_extras=True)
+APPENDED = {key for key, kind in KEYS.items() if appended in getattr(kind, "__metadata__", ())}
+# A TypedDict, so that LangGraph hands over the stored JSON and reads none of it itself.
+Channels = cast("Any", TypedDict)(
+    "State", get_type_hints(Input, include_extras=True) | KEYS, total=False
+)
+
+
+def _checked_like(declared: Callable[P, Keys]) -> Callable[P, Update]:
+    return cast("Callable[P, Update]", dict)
+
+
+changes = _checked_like(Keys)
+
+
+def fresh() -> Update:
+    """The changes that leave nothing of an earlier question on the thread."""
+    return vars(Keys()) | dict.fromkeys(APPENDED, CLEAR)
+
+
+def as_stored(update: Update) -> Json:
+    """The Result is the graph's output, so only that is stored with the views of its answers."""
+    return {
+        key: value
+        if key == "messages"
+        else _ANY.dump_python(value, mode="json", exclude_computed_fields=key != "result")
+        for key, value in update.items()
+    }
+
+
+def merged(values: Mapping[str, Any], updates: Sequence[Json]) -> Json:
+    """The values after these stored updates, as the graph's reducers would leave them."""
+    after = dict(values)
+    for key, value in (pair for each in updates for pair in each.items() if pair[0] in KEYS):
+        after[key] = appended(after.get(key) or [], value) if key in APPENDED else value
+    return after
+
+
+def update_between(before: Mapping[str, Any], after: Mapping[str, Any]) -> Json:
+    """The one stored update that leads there. A list has only grown, or been emptied."""
+    return {
+        key: (after[key][len(before.get(key) or []) :] or CLEAR) if key in APPENDED else after[key]
+        for key in KEYS
+        if key in after and (after[key] or None) != (before.get(key) or None)
+    }
+
+
+class State(Keys):
+    """Each key is read from its JSON when it is first used, since a node needs only a few."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
-        super().__init__(upgraded(values))
+        self.values = upgraded_state(values)
 
     @property
     def question(self) -> Question:
@@ -155,6 +256,17 @@ class State(Stored):
         """Empty before any round has finished. This is far quicker than reading all `rounds`."""
         return Round.model_validate(self.values["rounds"][-1]) if self.rounds_finished else Round()
 
+    @property
+    def is_final(self) -> bool:
+        """Whether the answer would stand if nobody stepped in."""
+        is_graph_debate = self.rounds_finished and self.values.get("blueprint") is not None
+        return bool(self.values.get("verdict")) and not (is_graph_debate and not self.stop_reason)
+
+    @property
+    def open_candidates(self) -> list[str]:
+        """There are none once a person has added to the debate, as that may point to any answer."""
+        return [] if any(each.edits or each.guidance for each in self.reviews) else self.candidates
+
     @cached_property
     def found(self) -> dict[str, Print]:
         """By tool, on all the pictures together."""
@@ -168,16 +280,21 @@ class State(Stored):
         """What the tool `read` found. It is empty if that did not run."""
         return self.found.get(READ) or Print((), self.settings.locale)
 
+    def yet_to_speak(self, role: str, seats: int) -> list[int]:
+        """The seats of that role that have had no turn in this round."""
+        spoken = {turn["author"] for turn in self.values["turns"] if turn["role"] == role}
+        return [seat for seat in range(seats) if author_of(role, seat) not in spoken]
+
     def for_question(self, question: Question) -> "State":
         other = copy.copy(self)
         other.found, other.printed = self.found, self.printed  # so they are worked out only once
         other.header = self.header.model_copy(update={"question": question})
         return other
 
-    def for_field(self, name: str) -> "State":
-        """As if that field of the form were the only question."""
-        part = self.for_question(self.question.alone(name))
-        part.glances = [each for each in self.glances if each.field == name]
+    def for_field(self, path: str) -> "State":
+        """As if that field were the only question."""
+        part = self.for_question(self.question.alone(path))
+        part.glances = [each for each in self.glances if each.path == path]
         return part
 
     def for_seat(self, seat: int) -> Json:
@@ -187,7 +304,7 @@ class State(Stored):
         rounds: list[Json] = [{} for _ in sent["rounds"]]
         if rounds:
             last = sent["rounds"][-1]
-            rounds[-1] = {key: last[key] for key in ("negative", "rulings", "reasoning", "answer")}
+            rounds[-1] = {key: last[key] for key in ("negative", "rulings", "reasoning")}
             rounds[-1]["turns"] = _without_graphs(last["turns"])
         own = {"seat": seat, "tokens_spent": self.tokens_spent}
         return sent | {"rounds": rounds, "turns": _without_graphs(sent["turns"])} | own
@@ -197,46 +314,21 @@ def _without_graphs(turns: list[Json]) -> list[Json]:
     return [turn | {"graph": None} for turn in turns]
 
 
-class Update(TypedDict, total=False):
-    """What a node changes. A list that may be None here is appended to, and None clears it."""
+class _ReadOnFirstUse:
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._validate = TypeAdapter(KEYS[key]).validate_python
 
-    header: Header
-    origin: Origin
-    by_chat: bool
-    unread: list[str]
-    earlier: list[Earlier]
-    trace: str | None
-    owner: str
-    inline_images: dict[str, Picture]
-    looks: list[Look] | None
-    wanted_looks: list[Look] | None
-    blueprint: Blueprint | None
-    blueprint_rejected: list[Rejected]
-    affirmative: Blueprint | None
-    negative: Blueprint | None
-    tied: list[Key]
-    turns: list[Turn] | None
-    rounds: list[Round]
-    closed_fields: Fields | None
-    glances: list[Glance] | None
-    pending_review: Json | None
-    reviews: list[Review]
-    locked: list[Key]
-    is_audited: bool | None
-    first_answer: FirstAnswer | None
-    verdict: Verdict | None
-    stop_reason: StopReason | None
-    calls: list[Call] | None
-    ignoring_schemas: list[str] | None
-    result: Result | None
-    messages: Sequence[BaseMessage | Json]
+    def __get__(self, state: State, _: type) -> Any:
+        stored = state.values.get(self._key)
+        value = getattr(Keys(), self._key) if stored is None else self._validate(stored)
+        setattr(state, self._key, value)
+        return value
 
 
-def as_stored(update: Update) -> Json:
-    return {
-        key: value if key == "messages" else to_jsonable_python(value)
-        for key, value in update.items()
-    }
+_ANY = TypeAdapter[Any](Any)
+for _key in KEYS:
+    setattr(State, _key, _ReadOnFirstUse(_key))
 
 
 def required(value: T | None) -> T:

@@ -9,8 +9,8 @@ from langgraph.types import Checkpointer
 
 from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.engine.host import Host
-from bdog_graph.methods import graph_for, method_named
-from bdog_graph.settings import Settings, with_changes
+from bdog_graph.graph import debate_graph
+from bdog_graph.settings import Settings, functions_in, with_changes
 
 
 def build_graph(
@@ -26,5 +26,5 @@ def build_graph(
     """
     gateway = gateway_for(model)
     chosen = resolved(with_changes(settings, {}), gateway, model)
-    builder = graph_for([method_named(chosen.method)], Host(gateway, chosen))
+    builder = debate_graph(Host(gateway, chosen, overrides=functions_in(chosen)))
     return builder.compile(checkpointer, store=store, name="bdog")

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import jinja2
+import jinja2.meta
 
 from bdog_graph.errors import BdogError
 from bdog_graph.files import read_text
@@ -23,18 +24,14 @@ _UNSET: dict[str, object] = {
     "very_small": False,
     "form": {},
 }
-_FIRST_RELEASE = _PACKAGE / "first_prompts.json"
 
 
 class Prompts:
     def __init__(self, theirs: dict[str, str]) -> None:
-        self._sources = sources = _built_in_sources() | theirs
-        self.hash = _hash(sources)
-        self.replaced = {name.removesuffix(".txt") for name in theirs}
-        # Stored batches and evaluations are found by this, so it depends on the user's files alone.
-        # It is the hash that the first release gave them, together with that release's prompts.
-        self.own_hash = _hash(json.loads(_FIRST_RELEASE.read_bytes()) | theirs)
-        environment = jinja2.Environment(
+        sources = _built_in_sources() | theirs
+        self.theirs = theirs
+        self.hash = hashlib.sha256(json.dumps(sources, sort_keys=True).encode()).hexdigest()[:16]
+        self._environment = environment = jinja2.Environment(
             loader=jinja2.DictLoader(sources),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
@@ -47,8 +44,16 @@ class Prompts:
         except jinja2.TemplateSyntaxError as error:
             raise BdogError(f"Prompt {error.name}, line {error.lineno}: {error.message}") from None
 
-    def mentions(self, name: str, word: str) -> bool:
-        return word in self._sources[f"{name}.txt"]
+    def require_all_used(self) -> None:
+        """A file that nothing reads would be ignored, while its author believed it at work."""
+        parsed = map(self._environment.parse, self.theirs.values())
+        included = {name for each in parsed for name in jinja2.meta.find_referenced_templates(each)}
+        unused = self.theirs.keys() - _built_in_sources().keys() - included
+        if unused and None not in included:  # None stands for a name that is put together
+            raise BdogError(
+                f"The prompt file {min(unused)} is not used. Remove it, or give it one of these "
+                f"names: {', '.join(sorted(_built_in_sources()))}."
+            )
 
     def render(self, name: str, **values: object) -> str:
         try:
@@ -76,10 +81,6 @@ def _built_in() -> Prompts:
 @lru_cache(maxsize=1)
 def _built_in_sources() -> dict[str, str]:
     return _read(_BUILT_IN)
-
-
-def _hash(sources: dict[str, str]) -> str:
-    return hashlib.sha256(json.dumps(sources, sort_keys=True).encode()).hexdigest()[:16]
 
 
 @lru_cache(maxsize=8)

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from types import SimpleNamespace
 
@@ -11,6 +12,8 @@ from bdog_graph import cli
 from tests.fakes.provider import FakeProvider
 from tests.support import USERS_VARIABLES
 
+# A shell has its background jobs ignore Ctrl-C, and the processes that we start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 # Each test process gets one core. Torch's threads would stall each other on a busy machine.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)

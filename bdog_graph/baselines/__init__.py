@@ -1,1 +1,1 @@
-"""The ways to answer a question, and the graph that holds them."""
+"""The simpler methods that the debate is measured against. Each is a small graph of its own."""

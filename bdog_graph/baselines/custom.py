@@ -12,13 +12,15 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from bdog_graph.background import run_blocking
-from bdog_graph.engine.flow import Flow
+from bdog_graph.baselines.prose import conclude, one_after_another
+from bdog_graph.engine.answering import together
+from bdog_graph.engine.nodes import Graph
 from bdog_graph.engine.step import Prompt, Step
-from bdog_graph.engine.verdict import Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.models.request import Request
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.answers import read_answer
-from bdog_graph.state import Update
+from bdog_graph.state import Update, Verdict
 from bdog_graph.user_code import file_and_function, load_function
 
 # The user's graph would inherit our `durability="sync"`, and wait for checkpoints that it does not
@@ -41,13 +43,20 @@ class MeteredModel(BaseChatModel):
 
     async def _agenerate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
         step: Step = self.step
-        request = Request("call", str(step.settings.model), messages, sample=options.get("sample"))
+        request = Request(
+            step.call_name("call"), str(step.settings.model), messages, sample=options.get("sample")
+        )
         # Usage is left off the message: the gateway has already reported it to any tracer.
         text = await step.send(request, lambda reply: reply.text)
         return ChatResult(generations=[ChatGeneration(message=AIMessage(text))])
 
 
 async def custom_method(step: Step) -> Update:
+    """Each field of a form is put to the user's graph as a question of its own."""
+    return conclude(step, together(step, await step.for_each_field(_answer)))
+
+
+async def _answer(step: Step) -> Verdict:
     question, method = step.question, step.settings.method
     build = await asyncio.to_thread(
         load_function, *(file_and_function(method) or (Path(method), ""))
@@ -70,10 +79,8 @@ async def custom_method(step: Step) -> Update:
     answer = read_answer(reply, question.choices)
     if answer is None:
         raise BdogError(f"{method} ended without a clear answer: {reply[:200]!r}", "unreadable")
-    return {"verdict": Verdict.of(question, answer, reasoning=reply)}
+    return Verdict(answers={ROOT: question.answer_of(answer)}, reasoning=reply)
 
 
-def custom_flow() -> Flow:
-    flow = Flow()
-    flow.add_sequence({"custom_method": custom_method})
-    return flow
+def custom_graph() -> Graph:
+    return one_after_another(custom_method=custom_method)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from bdog_graph.baselines.prose import close_round, read_text, say
+from bdog_graph.baselines.prose import (
+    close_round,
+    one_after_another,
+    read_text,
+    say,
+)
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.answering import ask_for_verdict
-from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.nodes import Graph
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, list_of, record
@@ -51,13 +56,7 @@ async def ddcot_answer(step: Step) -> Update:
     return close_round(step, await ask_for_verdict(step, "answer", "answerer", prompt))
 
 
-def ddcot_flow() -> Flow:
-    flow = Flow()
-    flow.add_sequence(
-        {
-            "ddcot_questions": ddcot_questions,
-            "ddcot_answers": ddcot_answers,
-            "ddcot_answer": ddcot_answer,
-        }
+def ddcot_graph() -> Graph:
+    return one_after_another(
+        ddcot_questions=ddcot_questions, ddcot_answers=ddcot_answers, ddcot_answer=ddcot_answer
     )
-    return flow

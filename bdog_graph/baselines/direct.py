@@ -8,8 +8,9 @@ import json
 from langchain_core.messages import AIMessage, BaseMessage
 
 from bdog_graph.baselines.examples import load_examples
+from bdog_graph.baselines.prose import conclude, one_after_another
 from bdog_graph.engine.answering import ask_for_verdict
-from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.nodes import Graph
 from bdog_graph.engine.sight import fitted, labelled
 from bdog_graph.engine.step import Prompt, Step, compose
 from bdog_graph.state import Update
@@ -30,10 +31,8 @@ async def direct_answer(step: Step) -> Update:
             shots.append(compose(prompts, ["question", "direct"], shown, values))
             shots.append(AIMessage(json.dumps({"answer": example.answer})))
     prompt = Prompt("direct", show_options=True, after=shots)
-    return {"verdict": await ask_for_verdict(step, "answer", "answerer", prompt, reasons=False)}
+    return conclude(step, await ask_for_verdict(step, "answer", "answerer", prompt, reasons=False))
 
 
-def direct_flow() -> Flow:
-    flow = Flow()
-    flow.add_sequence({"direct_answer": direct_answer})
-    return flow
+def direct_graph() -> Graph:
+    return one_after_another(direct_answer=direct_answer)

@@ -3,40 +3,44 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Literal
 
-from langgraph.graph import START
+from langgraph.graph import END, START
+from langgraph.types import Send
 
-from bdog_graph.baselines.prose import close_round, do_nothing, say
+from bdog_graph.baselines.prose import close_round, say, wait_for_all
 from bdog_graph.engine.answering import ask_for_verdict
-from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.nodes import Graph, Router, in_parallel, small_graph
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.question.values import meaning_of
 from bdog_graph.result import author_of
 from bdog_graph.roles.asking.in_json import persona_of
-from bdog_graph.roles.graph import debaters_of_a_side, stop_reason
-from bdog_graph.state import State, Update
+from bdog_graph.roles.stop_rule import stop_reason
+from bdog_graph.state import State, Update, changes
 
 
-def mad_flow() -> Flow:
-    flow = Flow()
-    flow.add_node("open_round", do_nothing)
-    flow.add_node("prose_proponent", partial(_argue, "proponent"), seats=debaters_of_a_side)
-    flow.add_node("open_rebuttal", do_nothing)
-    flow.add_node("prose_opponent", partial(_argue, "opponent"), seats=debaters_of_a_side)
-    flow.add_node("prose_moderator", prose_moderator)
+def mad_graph() -> Graph:
+    graph = small_graph(
+        prose_proponent=partial(_argue, "proponent"),
+        prose_opponent=partial(_argue, "opponent"),
+        wait_for_all=wait_for_all,
+        prose_moderator=prose_moderator,
+    )
+    speakers = ["prose_proponent", "prose_opponent", "prose_moderator"]
+    graph.add_conditional_edges(START, Router(next_speaker), speakers)
+    graph.add_edge("prose_proponent", "wait_for_all")
+    graph.add_edge("prose_opponent", "wait_for_all")
+    graph.add_conditional_edges("wait_for_all", Router(next_speaker), speakers)
+    graph.add_conditional_edges("prose_moderator", Router(next_speaker), ["prose_proponent", END])
+    return graph
 
-    flow.add_edge(START, "open_round")
-    flow.add_edge("open_round", "prose_proponent")
-    flow.add_edge("prose_proponent", "open_rebuttal")
-    flow.add_edge("open_rebuttal", "prose_opponent")
-    flow.add_edge("prose_opponent", "prose_moderator")
-    flow.add_conditional_edges("prose_moderator", after_moderator)
-    return flow
 
-
-def after_moderator(state: State) -> Literal["finish", "open_round"]:
-    return "finish" if state.stop_reason else "open_round"
+def next_speaker(state: State) -> str | list[Send]:
+    if state.stop_reason:
+        return END
+    for role in ("proponent", "opponent"):
+        if seats := state.yet_to_speak(role, state.settings.debaters):
+            return in_parallel(f"prose_{role}", state, seats)
+    return "prose_moderator"
 
 
 async def _argue(role: str, step: Step) -> Update:
@@ -57,4 +61,4 @@ async def prose_moderator(step: Step) -> Update:
     agreed = len({meaning_of(turn.answer or "") for turn in arguments}) == 1
     update = close_round(step, verdict, agreed=agreed)
     step.emit("round", round=step.round, summary=update["rounds"][-1])
-    return {**update, "stop_reason": stop_reason(step, agreed=agreed)}
+    return update | changes(stop_reason=stop_reason(step, agreed=agreed))

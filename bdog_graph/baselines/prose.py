@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from bdog_graph.engine.step import Step
-from bdog_graph.engine.verdict import Verdict
+from itertools import pairwise
+
+from langgraph.graph import END, START
+
+from bdog_graph.engine.nodes import Graph, Router, small_graph
+from bdog_graph.engine.step import Step, Work
+from bdog_graph.evidence.rating import all_rated
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.result import Round, Turn
-from bdog_graph.state import Update
+from bdog_graph.state import CLEAR, State, Update, Verdict, changes
 
 
 def read_text(reply: Reply, field: str) -> str:
@@ -21,18 +26,34 @@ def say(step: Step, role: str, said: str | Verdict, *, author: str | None = None
     if isinstance(said, str):
         turn.text = said
     else:
-        turn.text, turn.answer, turn.fields = said.reasoning, said.answer, said.fields
+        turn.text, turn.answers = said.reasoning, said.answers
     step.emit("turn", round=step.round, turn=turn)
-    return {"turns": [turn]}
+    return changes(turns=[turn])
+
+
+def conclude(step: Step, verdict: Verdict) -> Update:
+    return changes(verdict=all_rated(step.state, verdict))
 
 
 def close_round(step: Step, verdict: Verdict, *, agreed: bool = False) -> Update:
-    finished = Round(
-        turns=step.state.turns, answer=verdict.answer, reasoning=verdict.reasoning, agreed=agreed
-    )
-    return {"rounds": [*step.state.rounds, finished], "turns": None, "verdict": verdict}
+    turns, reasoning = step.state.turns, verdict.reasoning
+    finished = Round(turns=turns, answers=verdict.answers, reasoning=reasoning, agreed=agreed)
+    return conclude(step, verdict) | changes(rounds=[*step.state.rounds, finished], turns=CLEAR)
 
 
-async def do_nothing(step: Step) -> Update:
-    """For a node that only marks where parallel nodes start from, or meet."""
-    return {}
+def one_after_another(**steps: Work) -> Graph:
+    """Each step but the last adds one turn, so the turns so far tell which step is next."""
+    graph, names = small_graph(**steps), list(steps)
+
+    def next_step(state: State) -> str:
+        return names[len(state.turns)]
+
+    graph.add_conditional_edges(START, Router(next_step), names)
+    for name, following in pairwise([*names, END]):
+        graph.add_edge(name, following)
+    return graph
+
+
+async def wait_for_all(step: Step) -> Update:
+    """A node that only marks where parallel ones meet."""
+    return changes()

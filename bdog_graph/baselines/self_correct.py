@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from bdog_graph.baselines.cot import THINK_THEN_ANSWER
-from bdog_graph.baselines.prose import close_round, read_text, say
+from bdog_graph.baselines.prose import (
+    close_round,
+    one_after_another,
+    read_text,
+    say,
+)
 from bdog_graph.engine.answering import ask_for_verdict
-from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.nodes import Graph
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.models.schema import TEXT, record
 from bdog_graph.state import Update
@@ -30,9 +35,7 @@ async def corrected_answer(step: Step) -> Update:
     return close_round(step, await ask_for_verdict(step, "answer", "answerer", prompt))
 
 
-def self_correct_flow() -> Flow:
-    flow = Flow()
-    flow.add_sequence(
-        {"first_attempt": first_attempt, "critique": critique, "corrected_answer": corrected_answer}
+def self_correct_graph() -> Graph:
+    return one_after_another(
+        first_attempt=first_attempt, critique=critique, corrected_answer=corrected_answer
     )
-    return flow

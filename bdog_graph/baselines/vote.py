@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 
+from langgraph.graph import END, START
+from langgraph.types import Send
+
 from bdog_graph.baselines.cot import THINK_THEN_ANSWER
-from bdog_graph.baselines.prose import close_round, do_nothing, say
+from bdog_graph.baselines.prose import close_round, say
 from bdog_graph.engine.answering import ask_for_verdict
-from bdog_graph.engine.flow import Flow
+from bdog_graph.engine.nodes import Graph, Router, in_parallel, small_graph
 from bdog_graph.engine.step import Step
-from bdog_graph.engine.verdict import Verdict
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.values import meaning_of, plainest
-from bdog_graph.state import Update, required
+from bdog_graph.question.field_answer import FieldAnswer, Support
+from bdog_graph.question.values import plainest
+from bdog_graph.state import State, Update, Verdict
 
 
 async def sample(step: Step) -> Update:
@@ -22,35 +24,31 @@ async def sample(step: Step) -> Update:
 
 
 async def tally(step: Step) -> Update:
-    """A tie goes to the answer that was drawn first. The confidence is its share of the votes."""
+    """A tie goes to the answer that was drawn first. Its support is its share of the votes."""
     samples = step.state.turns
-    if form := step.question.form:
-        fields = {name: _commonest([required(s.fields)[name] for s in samples]) for name in form}
-        return close_round(
-            step, Verdict.of_form(fields), agreed=len({s.answer for s in samples}) == 1
-        )
-    votes = [
-        meaning_of(turn.answer or "") if not step.question.choices else turn.answer
-        for turn in samples
+    answers = {p: _commonest([turn.answers[p] for turn in samples]) for p in step.question.fields}
+    winners = [
+        t for t in samples if all(t.answers[p].meaning == e.meaning for p, e in answers.items())
     ]
-    ((winner, count),) = Counter(votes).most_common(1)
-    winners = [turn for turn, vote in zip(samples, votes, strict=True) if vote == winner]
-    first = winners[0]
-    answer, share = plainest(required(turn.answer) for turn in winners), count / len(votes)
-    verdict = Verdict.of(
-        step.question, answer, shares={answer: share}, source="agreement", reasoning=first.text
-    )
-    return close_round(step, verdict, agreed=count == len(votes))
+    verdict = Verdict(answers=answers, reasoning=winners[0].text if winners else "")
+    return close_round(step, verdict, agreed=len(winners) == len(samples))
 
 
 def _commonest(answers: list[FieldAnswer]) -> FieldAnswer:
-    meanings = [each.meaning for each in answers]
-    ((winner, count),) = Counter(meanings).most_common(1)
-    return answers[meanings.index(winner)].at_most(count / len(answers))
+    ((meaning, count),) = Counter(each.meaning for each in answers).most_common(1)
+    by_words = {each.said: each for each in reversed(answers) if each.meaning == meaning}
+    support = Support(source="agreement", share=count / len(answers))
+    return by_words[plainest(e.said for e in answers if e.meaning == meaning)].but(support=support)
 
 
-def vote_flow() -> Flow:
-    flow = Flow()
-    flow.add_sequence({"open_vote": do_nothing, "sample": sample, "tally": tally})
-    flow.seats["sample"] = lambda state: range(state.settings.samples)
-    return flow
+def draw_samples(state: State) -> str | list[Send]:
+    seats = state.yet_to_speak("sample", state.settings.samples)
+    return in_parallel("sample", state, seats) if seats else "tally"
+
+
+def vote_graph() -> Graph:
+    graph = small_graph(sample=sample, tally=tally)
+    graph.add_conditional_edges(START, Router(draw_samples), ["sample", "tally"])
+    graph.add_edge("sample", "tally")
+    graph.add_edge("tally", END)
+    return graph

@@ -1,15 +1,15 @@
-"""A blueprint being changed: its items by key, over a networkx graph."""
+"""A blueprint being changed: its items by key."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-
-import networkx as nx
+from functools import cached_property
 
 from bdog_graph.blueprint.keys import Key, canonical, entities_of, key_of, line_of
 from bdog_graph.blueprint.parts import (
     Attribute,
+    Basis,
     Check,
     Entity,
     Evidence,
@@ -29,8 +29,9 @@ class Item:
     evidence: tuple[Evidence, ...] = field(default=(), compare=False)
     check: Check = field(default="unchecked", compare=False)
     region: Region | None = field(default=None, compare=False)  # only of an entity
+    basis: Basis | None = field(default=None, compare=False)  # only of an attribute
 
-    @property
+    @cached_property
     def key(self) -> Key:
         return key_of(*self.parts)
 
@@ -48,10 +49,10 @@ _MOST_OVERRULED = 20  # the latest are kept. Every earlier graph of a debate is 
 
 
 class Draft:
-    """Each item is a node with an edge from every entity it needs, so nothing can dangle."""
+    """An entity is removed together with its attributes and relations, so nothing can dangle."""
 
     def __init__(self, graph: Parts | None = None) -> None:
-        self._needs: nx.DiGraph[Key] = nx.DiGraph()
+        self._items: dict[Key, Item] = {}
         self.overruled = {each.fact: each for each in graph.overruled} if graph else {}
         for entity in graph.entities if graph else []:
             self._put_entity(entity)
@@ -60,20 +61,19 @@ class Draft:
             self.put(Item(parts, "", tuple(relation.evidence), relation.check))
 
     def __contains__(self, key: Key) -> bool:
-        return key in self._needs
+        return key in self._items
 
     def __getitem__(self, key: Key) -> Item:
-        item: Item = self._needs.nodes[key]["item"]
-        return item
+        return self._items[key]
 
     def get(self, key: Key) -> Item | None:
-        return self[key] if key in self._needs else None
+        return self._items.get(key)
 
     def items(self) -> list[Item]:
-        return [self[key] for key in self._needs]
+        return list(self._items.values())
 
     def entity_count(self) -> int:
-        return sum(len(key) == 1 for key in self._needs)
+        return sum(len(key) == 1 for key in self._items)
 
     def missing_for(self, key: Key) -> list[str]:
         """The entities that must be added before this item can be."""
@@ -81,7 +81,8 @@ class Draft:
 
     def branch(self, key: Key) -> list[Key]:
         """The item and all that would dangle without it."""
-        return [key, *self._needs.successors(key)]
+        others = (each for each in self._items if len(key) == 1 < len(each))
+        return [key, *(each for each in others if key[0] in entities_of(each))]
 
     def put(self, item: Item) -> None:
         """Add or replace an item. Its entities must be present, and lend it their spelling."""
@@ -90,12 +91,13 @@ class Draft:
             parts = list(item.parts)
             for place in (0, 2)[: len(key) - 1]:
                 parts[place] = self[(key[place],)].parts[0]
-                self._needs.add_edge((key[place],), key)
-            item = replace(item, parts=tuple(parts))
-        self._needs.add_node(key, item=item)
+            if item.parts != tuple(parts):
+                item = replace(item, parts=tuple(parts))
+        self._items[key] = item
 
     def remove(self, key: Key) -> None:
-        self._needs.remove_nodes_from(self.branch(key))
+        for each in self.branch(key):
+            self._items.pop(each, None)
 
     def overrule(self, item: Item) -> None:
         """Keep the evidence of an item that goes, apart from that of the items that stay."""
@@ -145,7 +147,10 @@ class Draft:
             evidence += [n.model_copy(update={"attribute": each.parts[1]}) for n in each.evidence]
         return Entity(
             name=item.parts[0],
-            attributes=[Attribute(name=e.parts[1], value=e.value, check=e.check) for e in owned],
+            attributes=[
+                Attribute(name=e.parts[1], value=e.value, basis=e.basis, check=e.check)
+                for e in owned
+            ],
             evidence=evidence,
             region=item.region,
             check=item.check,
@@ -164,6 +169,5 @@ class Draft:
 
         self.put(Item((entity.name,), "", evidence_for(None), entity.check, entity.region))
         for each in entity.attributes:
-            self.put(
-                Item((entity.name, each.name), each.value, evidence_for(each.name), each.check)
-            )
+            names, evidence = (entity.name, each.name), evidence_for(each.name)
+            self.put(Item(names, each.value, evidence, each.check, basis=each.basis))

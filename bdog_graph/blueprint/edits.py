@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, differing, graph_of
 from bdog_graph.blueprint.keys import Key, canonical, key_of, line_of
-from bdog_graph.blueprint.parts import Check, Evidence, Frozen, Name, Text, Value, optional
+from bdog_graph.blueprint.parts import Basis, Check, Evidence, Frozen, Name, Text, Value, optional
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_NAME_LENGTH
@@ -35,6 +35,7 @@ class Edit(Frozen):
     )
     reason: Text = Field(default="", description="Kept as evidence for the item.")
     region: Region | None = optional(None, "Where the entity is, or where the evidence is seen.")
+    basis: Basis | None = optional(None, "With `read`, the text is looked for in the print.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -178,6 +179,8 @@ class _Editor:
         self.draft.support(item.key, evidence)
         if edit.region and len(item.key) == 1:
             self.draft.put(replace(self.draft[item.key], region=edit.region))
+        if edit.basis and len(item.key) == 2:
+            self.draft.put(replace(self.draft[item.key], basis=edit.basis))
         return effect
 
     def _set(self, item: Item) -> dict[str, object]:

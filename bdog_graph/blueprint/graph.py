@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import networkx as nx
 from pydantic import ValidationError, model_validator
 
 from bdog_graph.blueprint.draft import Draft
@@ -14,6 +13,9 @@ from bdog_graph.blueprint.keys import Key, canonical, entities_of, key_of, line_
 from bdog_graph.blueprint.loose_json import json_in
 from bdog_graph.blueprint.parts import Parts
 from bdog_graph.errors import BdogError, describe_invalid
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class Blueprint(Parts):
@@ -51,6 +53,8 @@ class Blueprint(Parts):
         return len(differing(self, other))
 
     def to_networkx(self) -> nx.MultiDiGraph[str]:
+        import networkx as nx
+
         graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
         spelling = {canonical(entity.name): entity.name for entity in self.entities}
         for entity in self.entities:

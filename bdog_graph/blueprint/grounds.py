@@ -4,19 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from bdog_graph.blueprint.draft import Draft
-from bdog_graph.blueprint.keys import Key
-from bdog_graph.blueprint.parts import Check, Evidence
+from bdog_graph.blueprint.keys import Key, line_of
+from bdog_graph.blueprint.parts import Basis, Check, Evidence
 from bdog_graph.blueprint.regions import Region, place_of
 
 
 class Ground(BaseModel):
-    fact: str
+    names: list[str]  # an entity, an entity and its attribute, or the three parts of a relation
+    value: str | None = None  # of an attribute
+    basis: Basis | None = None
     check: Check = "unchecked"
     regions: list[Region] = []
     evidence: list[Evidence] = []
+
+    @computed_field
+    @property
+    def fact(self) -> str:
+        return line_of(tuple(self.names), self.value)
 
 
 def ground_of(graph: Draft, key: Key) -> Ground:
@@ -30,7 +37,9 @@ def ground_of(graph: Draft, key: Key) -> Ground:
     )
     regions = next((found for each in choices if (found := list(filter(None, each)))), [])
     return Ground(
-        fact=item.line,
+        names=list(item.parts),
+        value=item.value or None,
+        basis=item.basis,
         check=item.check,
         regions=list(dict.fromkeys(regions)),
         evidence=list(item.evidence),

@@ -17,6 +17,9 @@ Value = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH), _ONE_LIN
 # Set by code alone. `confirmed` and `contradicted` mean that a tool, or a look at a close-up that
 # was not told the fact, says the same or says otherwise.
 Check = Literal["confirmed", "contradicted", "unchecked"]
+# How its author came by a fact, which says how it can be checked: it is printed, it is worked out
+# from other facts, it can be seen, or it is general knowledge.
+Basis = Literal["read", "derived", "seen", "known"]
 
 
 def optional(default: Any, description: str | None = None) -> Any:
@@ -40,6 +43,7 @@ class Evidence(Frozen):
 class Attribute(Frozen):
     name: Name
     value: Value
+    basis: Basis | None = optional(None)
     check: Check = optional("unchecked")
 
 

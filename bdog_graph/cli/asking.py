@@ -154,7 +154,7 @@ def _reviewed(result: Result) -> Result:
 
     not_taken = None
     while result.review and sys.stdin.isatty() and sys.stderr.isatty():
-        decision = prompt_for_decision(result, not_taken)
+        decision = prompt_for_decision(result, result.review, not_taken)
         if decision is None:
             break
         result = _resume(result.id, decision)

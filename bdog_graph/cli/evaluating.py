@@ -27,6 +27,7 @@ def evaluate(
             help="NAME[,KEY=VALUE] or FILE.py:FUNCTION. Repeatable.  [default: direct and bdog]",
         ),
     ] = None,
+    form: options.Form = None,
     split: Annotated[str | None, Option(metavar="NAME", help="Of a folder or a hub name.")] = None,
     limit: Annotated[
         int | None, Option(metavar="N", min=1, help="Only the first N questions.")
@@ -71,6 +72,7 @@ def evaluate(
     from bdog_graph.jobs.evaluation.folder import Folder
     from bdog_graph.jobs.evaluation.plan import make_plan
     from bdog_graph.models.meter import Meter
+    from bdog_graph.question.form import load_form
     from bdog_graph.settings import models_named
     from bdog_graph.views.progress_bar import ProgressBar
     from bdog_graph.views.report import write_report
@@ -91,7 +93,7 @@ def evaluate(
         limit=limit,
         blueprints=blueprints,
         metric=metric,
-        layout=Layout.from_flags(columns or [], left_out or []),
+        layout=Layout.from_flags(columns or [], left_out or [], load_form(form) if form else None),
         earlier=(earlier := Folder(folder).earlier()),
     )
     if earlier and earlier.format == 1:

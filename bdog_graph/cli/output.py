@@ -37,7 +37,7 @@ def prepare_output() -> None:
 
 
 def report(message: str, style: str = "") -> None:
-    from bdog_graph.views.terminal import plain
+    from bdog_graph.views.text import plain
 
     err.print(plain(message, style), soft_wrap=True)
 

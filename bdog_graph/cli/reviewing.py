@@ -9,7 +9,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.notation import is_edit, parse_edit
 from bdog_graph.cli.output import err, report
 from bdog_graph.errors import BdogError
-from bdog_graph.result import Result
+from bdog_graph.result import Result, ReviewRequest
 from bdog_graph.review.decision import Decision
 from bdog_graph.views.terminal import edit_view, review_view
 
@@ -32,15 +32,16 @@ Before any of these you may type:
   ~ cat becomes dog   rename.  End an edit with  # REASON  to give evidence."""
 
 
-def prompt_for_decision(result: Result, earlier: Decision | None) -> Decision | None:
+def prompt_for_decision(
+    result: Result, request: ReviewRequest, earlier: Decision | None
+) -> Decision | None:
     """None leaves the debate waiting. `earlier` was not taken; its edits need no retyping."""
-    request = result.review or {}
     form = result.question.form or {}
     commands = (_FOR_A_FORM if form else _ENDINGS) + (_WITH_A_GRAPH if request["graph"] else "")
     if earlier is None:
-        err.print(review_view(result), commands)
+        err.print(review_view(result, request), commands)
     else:
-        report(request["error"], "red")
+        report(request["error"] or "", "red")
     draft: dict[str, Any] = {"request": request["id"], "edits": [], "guidance": "", "fields": {}}
     draft |= (
         {"edits": list(earlier.edits), "guidance": earlier.guidance, "fields": dict(earlier.fields)}
@@ -66,17 +67,13 @@ def prompt_for_decision(result: Result, earlier: Decision | None) -> Decision | 
         if command == "say" and rest and request["graph"]:
             draft["guidance"] = f"{draft['guidance']} {rest}".strip()
         elif is_edit(line) and request["graph"]:
-            _add_edit(line, draft, result)
+            _add_edit(line, draft, Blueprint(**request["graph"]), result.settings.max_entities)
         else:
             err.print(commands)
 
 
-def _add_edit(line: str, draft: dict[str, Any], result: Result) -> None:
+def _add_edit(line: str, draft: dict[str, Any], graph: Blueprint, size: int) -> None:
     """Tried at once, so that one mistyped name costs only its line."""
-    graph, size = (
-        Blueprint.model_validate((result.review or {})["graph"]),
-        result.settings.max_entities,
-    )
     try:
         edits = [*draft["edits"], parse_edit(line)]
         tried = apply_edits(graph, edits, author="", round=0, max_entities=size).whole()

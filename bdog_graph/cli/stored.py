@@ -20,7 +20,7 @@ from bdog_graph.files import writing
 if TYPE_CHECKING:
     from bdog_graph.result import Result
     from bdog_graph.storage.debates import Debates
-    from bdog_graph.storage.index import Entry
+    from bdog_graph.storage.entries import Entry
 
 T = TypeVar("T")
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks")
@@ -40,7 +40,7 @@ def list_debates(
     as_json: options.AsJson = False,
 ) -> None:
     """List the stored debates, the latest first."""
-    from bdog_graph.storage.index import batch_name
+    from bdog_graph.storage.entries import batch_name
     from bdog_graph.views.listing import list_view
 
     entries = stored_entries(limit, status=status, search=search, batch=batch and batch_name(batch))
@@ -116,7 +116,7 @@ def prune(
 ) -> None:
     """Delete the debates and cached replies of that age, except debates waiting for review."""
     from bdog_graph.storage.pruning import prune_folder
-    from bdog_graph.views.terminal import counted
+    from bdog_graph.views.text import counted
 
     age = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]*)", older_than.strip().lower())
     units = [unit for unit in _UNITS if age and unit.startswith(age[2] or "d")]
@@ -130,21 +130,23 @@ def prune(
     report(f"Deleted {counted(pruned.debates, 'debate')}{also}.")
 
 
-def stored_entries(limit: int | None = None, **wanted: str | None) -> list[Entry]:
+def stored_entries(
+    limit: int | None = None, search: str | None = None, **wanted: str | None
+) -> list[Entry]:
     """A debate that cannot be read is named, and does not hide the others."""
+    from bdog_graph.storage.entries import home, is_index_current, listed
 
-    async def collect(debates: Debates) -> list[Entry]:
-        entries = []
-        async for entry in debates.catalogue.find(**wanted):
-            if entry.problem:
-                warn(f"Left out: {entry.problem}")
-            elif entry.status:
-                entries.append(entry)
-            if len(entries) == limit:
-                break
-        return entries
-
-    return with_debates(collect)
+    if not is_index_current(home()):
+        with_debates(lambda debates: debates.catalogue.catch_up())
+    entries = []
+    for entry in listed(home(), search, **wanted):
+        if entry.problem:
+            warn(f"Left out: {entry.problem}")
+        elif entry.status:
+            entries.append(entry)
+        if len(entries) == limit:
+            break
+    return entries
 
 
 def stored_results(entries: list[Entry]) -> list[Result]:

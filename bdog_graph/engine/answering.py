@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
+from functools import partial
 
-from bdog_graph.blueprint.keys import one_line
-from bdog_graph.engine.form_replies import for_each_field, read_all_fields
+from bdog_graph.engine.form_replies import for_each_field, read_all_answers
 from bdog_graph.engine.step import Prompt, Step
-from bdog_graph.engine.verdict import Verdict
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, Schema, one_of, record
-from bdog_graph.question.answers import read_answer
-from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.answered import ROOT, ConfidenceSource
+from bdog_graph.question.field_answer import Support
 from bdog_graph.question.question import Question
-from bdog_graph.question.wrappers import without_latex
+from bdog_graph.state import Verdict
 
 
 def answer_schema(question: Question, **before: Schema) -> Schema:
@@ -30,20 +28,31 @@ def read_verdict(reply: Reply, step: Step) -> Verdict:
         if reply.text.lstrip("`json \n").startswith("{") or not question.choices:
             raise
         data = {"answer": reply.text, "reasoning": reply.text}  # a server that ignores schemas
-    said, reasoning = data["answer"], str(data.get("reasoning") or "")
-    if question.form:
-        return Verdict.of_form(read_all_fields(step.state, question, said), reasoning=reasoning)
-    said = json.dumps(said) if isinstance(said, bool | int | float) else said
-    if not isinstance(said, str):
-        raise UnreadableError("its answer was not text")
-    answer = (
-        read_answer(said, question.choices) if question.choices else one_line(without_latex(said))
+    answers = read_all_answers(step.state, question, data["answer"])
+    if question.choices and (odds := reply.probabilities(question.letters)):
+        letter = answers[ROOT].said
+        answers[ROOT] = question.answer_of(letter, support_for(letter, odds))
+    return Verdict(answers=answers, reasoning=str(data.get("reasoning") or ""))
+
+
+def support_for(
+    answer: str, odds: dict[str, float], source: ConfidenceSource = "probabilities"
+) -> Support:
+    """`odds` holds each answer's probability, or its share of the votes."""
+    probabilities = dict(sorted(odds.items())) if source == "probabilities" else None
+    return Support(source=source, share=odds[answer], probabilities=probabilities)
+
+
+def together(step: Step, verdicts: dict[str, Verdict]) -> Verdict:
+    """One verdict from those of `Step.for_each_field`, with each answer of its field's type."""
+    soles = {path: verdict.answers[ROOT] for path, verdict in verdicts.items()}
+    return Verdict(
+        answers={
+            path: step.question.answer_of(sole.said, sole.support, path, step.state.printed)
+            for path, sole in soles.items()
+        },
+        reasoning=" ".join(filter(None, (each.reasoning for each in verdicts.values()))),
     )
-    if not answer:
-        wanted = f"one of {', '.join(question.letters)}" if question.choices else "given"
-        raise UnreadableError(f"its answer was not {wanted}")
-    shares = reply.probabilities(question.letters)
-    return Verdict.of(question, answer, shares=shares, reasoning=reasoning)
 
 
 async def ask_for_verdict(
@@ -59,17 +68,11 @@ async def ask_for_verdict(
 
     A very small model is asked for each field of a form by itself.
     """
-    if (form := step.question.form) and (await step.profile(role)).is_very_small:
-        said = await step.for_each_field(
-            lambda part: ask_for_verdict(part, name, role, prompt, reasons=reasons, sample=sample)
+    if step.question.form and (await step.profile(role)).is_very_small:
+        ask = partial(
+            ask_for_verdict, name=name, role=role, prompt=prompt, reasons=reasons, sample=sample
         )
-        return Verdict.of_form(
-            {
-                n: FieldAnswer.of(form[n], v.answer_text, v.confidence, step.state.printed)
-                for n, v in said.items()
-            },
-            reasoning=" ".join(filter(None, (each.reasoning for each in said.values()))),
-        )
+        return together(step, await step.for_each_field(ask))
     schema = answer_schema(step.question, **({"reasoning": TEXT} if reasons else {}))
     return await step.ask(
         name, role, prompt, schema, lambda reply: read_verdict(reply, step), sample=sample

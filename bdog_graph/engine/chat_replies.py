@@ -13,8 +13,8 @@ from bdog_graph.blueprint.grounds import described
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.question.field_answer import field_line
-from bdog_graph.result import STOP_REASONS, Result
-from bdog_graph.state import Header, Json, State, Update
+from bdog_graph.result import STOP_REASONS, Json, Result
+from bdog_graph.state import Header, State, Update
 from bdog_graph.tools.findings import failures_of
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<#|~$&]")

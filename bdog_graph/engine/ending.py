@@ -13,7 +13,7 @@ from bdog_graph.engine.step import Step
 from bdog_graph.engine.tracing import current_trace
 from bdog_graph.errors import BdogError, spent_calls
 from bdog_graph.result import Call, Failure, Result, Status, total_usage
-from bdog_graph.state import State, Update
+from bdog_graph.state import State, Update, Verdict, changes
 
 
 def result_of(
@@ -29,8 +29,9 @@ def result_of(
     calls = [*state.calls, *unsaved_calls]
     return Result(
         **dict(state.header),
-        **(dict(state.verdict) if state.verdict and status == "done" else {}),
+        **dict(state.verdict if state.verdict and status == "done" else Verdict()),
         status=status,
+        protocol=max(state.protocols, default=None),  # "short_questions", if any role had those
         stop_reason=state.stop_reason if status == "done" else None,
         review=state.pending_review if status == "waiting" else None,
         error=Failure(kind=error.kind, message=error.message) if error else None,
@@ -55,14 +56,14 @@ async def finish(step: Step) -> Update:
     if (run := langsmith.get_current_run_tree()) is not None:
         run.add_metadata({"stop_reason": result.stop_reason, "answer": result.answer})
     step.emit("result", result=result)
-    return ended(step.state, result) | {"trace": step.state.trace or current_trace()}
+    return ended(step.state, result) | changes(trace=step.state.trace or current_trace())
 
 
 def ended(state: State, result: Result) -> Update:
     if not state.by_chat:
-        return {"result": result}
+        return changes(result=result)
     reply = AIMessage(reply_text(result, state.unread))
-    return {"result": result, "messages": [*without_progress(state.header), reply]}
+    return changes(result=result) | {"messages": [*without_progress(state.header), reply]}
 
 
 def _first_blueprint(state: State) -> Blueprint | None:

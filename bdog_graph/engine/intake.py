@@ -5,15 +5,15 @@ The command line, Python, batches, evaluations, servers and subgraphs all start 
 
 from __future__ import annotations
 
-import asyncio
 import json
 import logging
 import uuid
-from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
 from langchain_core.messages import BaseMessage, RemoveMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import get_runtime
 
@@ -22,27 +22,39 @@ from bdog_graph.blueprint.graph import Blueprint, without_checks
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.chat import background_in, last_asked, question_in
 from bdog_graph.engine.chat_replies import is_progress, progress_message, removal
-from bdog_graph.engine.flow import Flow
 from bdog_graph.engine.host import Host
 from bdog_graph.engine.intake_pictures import all_have_own_text, taken_in, with_earlier_pictures
+from bdog_graph.engine.nodes import AsyncNode
 from bdog_graph.engine.pictures import save_pictures
+from bdog_graph.engine.step import prompts_of
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_PAGES, MAX_TEXT_LENGTH
+from bdog_graph.migrations.answers import FORMAT
 from bdog_graph.models.messages import has_attachments, images_in, without_images
 from bdog_graph.question.form import form_in
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.question import Question
-from bdog_graph.result import FORMAT, now
-from bdog_graph.settings import Settings, require_fit_for_forms, with_changes
-from bdog_graph.state import Earlier, Header, Json, Origin, State, Update
-from bdog_graph.templates import load_prompts
+from bdog_graph.result import Json, now
+from bdog_graph.settings import Settings, has_graph, require_fit_for_forms, with_changes
+from bdog_graph.state import Earlier, Header, Origin, State, Update, as_stored, changes, fresh
 from bdog_graph.tools.registry import READ
 
 VERSION = version("bdog-graph")
 
 
-async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Update:
-    """It sets every key, so that nothing is left over from an earlier question on the thread."""
+class Intake(AsyncNode):
+    async def ainvoke(self, input: Json, config: RunnableConfig | None = None, **_: Any) -> Json:
+        host = self.run.host
+        try:
+            opening = as_stored(await _opening(input, host))
+        except BdogError as error:
+            host.note_refusal(error)
+            raise
+        await host.note_status(State(opening), "unfinished")
+        return opening
+
+
+async def _opening(given: Json, host: Host) -> Update:
     runtime = get_runtime()
     terms, place = await host.terms(runtime.context), runtime.execution_info
     settings, messages = terms.settings, given.get("messages") or []
@@ -51,8 +63,8 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
     before = State(given) if given.get("header") else None
     if question.form:
         require_fit_for_forms(settings)
-    blueprint, rejected = _first_graph(given.get("start_from"), settings, flow_of(settings.method))
-    prompts = await asyncio.to_thread(load_prompts, settings.prompts)
+    blueprint, rejected = _first_graph(given.get("start_from"), settings)
+    prompts = await prompts_of(settings)
     listed, new_pictures = await taken_in(sources, host, terms, runtime.store)
     unread: list[str] = []
     if by_chat:
@@ -93,38 +105,21 @@ async def intake(given: Json, host: Host, flow_of: Callable[[str], Flow]) -> Upd
     if before and place:
         title = one_line(before.question.title)[:MAX_NAME_LENGTH]
         earlier = [*earlier, Earlier(question=title, checkpoint=place.checkpoint_id)]
-    return {
-        "header": header,
-        "origin": _origin_in(given),
-        "by_chat": by_chat,
-        "unread": unread,
-        "earlier": earlier,
-        "trace": None,
-        "owner": terms.owner,
-        "inline_images": {each.hash: each for each in new_pictures if runtime.store is None},
-        "messages": changed,
-        "looks": None,
-        "wanted_looks": None,
-        "blueprint": blueprint,
-        "blueprint_rejected": rejected,
-        "affirmative": None,
-        "negative": None,
-        "tied": [],
-        "turns": None,
-        "rounds": [],
-        "closed_fields": None,
-        "glances": None,
-        "pending_review": None,
-        "reviews": [],
-        "locked": [],
-        "is_audited": None,
-        "first_answer": None,
-        "verdict": None,
-        "stop_reason": None,
-        "calls": None,
-        "ignoring_schemas": None,
-        "result": None,
-    }
+    return (
+        fresh()
+        | {"messages": changed}
+        | changes(
+            header=header,
+            origin=_origin_in(given),
+            by_chat=by_chat,
+            unread=unread,
+            earlier=earlier,
+            owner=terms.owner,
+            inline_images={each.hash: each for each in new_pictures if runtime.store is None},
+            blueprint=blueprint,
+            blueprint_rejected=rejected,
+        )
+    )
 
 
 def _has_usual_tools(settings: Settings) -> bool:
@@ -180,15 +175,13 @@ def _origin_in(given: Json) -> Origin:
     )
 
 
-def _first_graph(
-    given: object, settings: Settings, flow: Flow
-) -> tuple[Blueprint | None, list[Rejected]]:
+def _first_graph(given: object, settings: Settings) -> tuple[Blueprint | None, list[Rejected]]:
     """As much of a ready-made graph as can be used, and what was left out."""
     if not given:
         return None, []
     if not isinstance(given, Blueprint):
         given = Blueprint.from_text(given if isinstance(given, str) else json.dumps(given))
-    if not flow.takes_blueprint:
+    if not has_graph(settings.method):
         cause = f"the method {settings.method} has no use for a blueprint"
         return None, [Rejected(item="the ready-made graph", cause=cause)]
     fitted = fit(without_checks(given), settings.max_entities)

@@ -16,13 +16,13 @@ from langgraph.store.base import BaseStore
 
 from bdog_graph.engine.owners import label_of
 from bdog_graph.errors import BdogError
+from bdog_graph.migrations.files import OWN_TEXT_OF_FORMAT_2, upgraded_own_text
 from bdog_graph.question.images import HASH_PREFIX, Picture
-from bdog_graph.question.own_text import OwnLine, OwnText
+from bdog_graph.question.own_text import OwnText
 
 IMAGES = ("bdog", "images")
 DERIVED = ("bdog", "derived")
 _ORIGINAL, _OWN_TEXT = "original", "visible text"
-_OWN_TEXT_OF_FORMAT_2 = "own text"
 _being_made: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
 
 
@@ -54,15 +54,9 @@ async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) ->
     return cast("OwnText | None", item)
 
 
-async def load_text_of_format_2(
-    store: BaseStore | None, owner: str, picture: Picture
-) -> OwnText | None:
-    """It was not checked against the page, so only a debate that began with it goes on with it."""
-    item = await _get(store, derived_namespace(owner, picture.hash), _OWN_TEXT_OF_FORMAT_2)
-    if item is None:
-        return None
-    lines = [OwnLine(text=text, box=box, turn=0, fonts=[]) for text, box in item["lines"]]
-    return {"lines": lines, "samples": [], "rest": picture.base64}
+async def load_older_text(store: BaseStore | None, owner: str, picture: Picture) -> OwnText | None:
+    item = await _get(store, derived_namespace(owner, picture.hash), OWN_TEXT_OF_FORMAT_2)
+    return upgraded_own_text(item, picture) if item else None
 
 
 async def load_pictures(

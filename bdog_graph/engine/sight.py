@@ -11,13 +11,15 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.engine.pictures import derived, load_own_text, load_pictures, load_text_of_format_2
+from bdog_graph.engine.pictures import derived, load_older_text, load_own_text, load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
+from bdog_graph.migrations.answers import FORMAT
 from bdog_graph.models.profiles import TILE, Profile
 from bdog_graph.question.decoder import on_the_decoder
 from bdog_graph.question.images import Picture, as_jpeg, resized
-from bdog_graph.state import Json, State
+from bdog_graph.result import Json
+from bdog_graph.state import State
 from bdog_graph.tools.zoom import close_up
 
 _QUALITIES = (80, 55)  # of JPEG. Below the last, print begins to suffer
@@ -42,14 +44,17 @@ class Sight:
             self._shown[profile, edge] = [await fitted(each, profile, edge) for each in pictures]
         return self._shown[profile, edge]
 
+    async def as_stored(self) -> list[Picture]:
+        return await self._load(self._state.question.images)
+
     async def for_tools(self, number: int) -> Picture:
         """With its original, and a PDF's own text."""
         (picture,) = await self._load([self._hash(number)], with_originals=True)
         if self._state.inline_images:
             return picture
         own_text = await load_own_text(self._store, self._state.owner, picture.hash)
-        if own_text is None and self._state.header.format == 2:
-            own_text = await load_text_of_format_2(self._store, self._state.owner, picture)
+        if own_text is None and self._state.header.format < FORMAT:
+            own_text = await load_older_text(self._store, self._state.owner, picture)
         return replace(picture, pdf_text=own_text)
 
     async def once(self, number: int, name: str, make: Callable[[], Awaitable[Json]]) -> Json:

@@ -7,10 +7,11 @@ import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import Literal, TypeVar, cast
 
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import get_runtime
+from langgraph.types import StreamWriter
 from pydantic_core import to_jsonable_python
 
 from bdog_graph.blueprint.regions import Region
@@ -26,10 +27,11 @@ from bdog_graph.models.profiles import Profile
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import Request
 from bdog_graph.models.schema import Schema
-from bdog_graph.question.question import ONLY_FIELD, Question
+from bdog_graph.question.answered import ROOT
+from bdog_graph.question.question import Question
 from bdog_graph.result import tokens_of
-from bdog_graph.settings import model_for
-from bdog_graph.state import State, Update
+from bdog_graph.settings import Settings, model_for
+from bdog_graph.state import State, Update, changes
 from bdog_graph.templates import Prompts, load_prompts
 
 T = TypeVar("T")
@@ -55,21 +57,22 @@ class Prompt:
 class Step:
     """One run of one node."""
 
-    def __init__(self, state: State, host: Host) -> None:
+    def __init__(self, state: State, host: Host, stream_writer: StreamWriter | None) -> None:
         runtime = get_runtime()
         place = runtime.execution_info
         self.state = state
         self.host = host
-        closed = state.closed_fields
-        self.question = state.question.without(closed) if closed else state.question
-        self.field: str | None = None  # of a form, if this step is about that alone
+        self.question = state.question.without(state.closed_fields)
+        self.path = ROOT  # of a form's field, if this step is about that alone
         self.settings = state.settings.model_copy(update=host.overrides)
         self.ledger = Ledger(
             runtime.store, place.thread_id if place else None, place.task_id if place else ""
         )
         self.ignoring_schemas: set[str] = set()  # found out in this step
+        self.protocols: set[Literal["edits", "short_questions"]] = set()  # used in this step
         self.sight = Sight(state, runtime.store)
         self._runtime = runtime
+        self._stream_writer = stream_writer or runtime.stream_writer
         self._prompt_values: dict[str, object] = {}
 
     @property
@@ -81,6 +84,14 @@ class Step:
     def seat(self) -> int:
         return self.state.seat
 
+    def noted(self) -> Update:
+        """The changes that asking models has brought about."""
+        return changes(
+            calls=self.ledger.calls,
+            ignoring_schemas=sorted(self.ignoring_schemas),
+            protocols=sorted(self.protocols - set(self.state.protocols)),
+        )
+
     def reframed(self, question: Question, **prompt_values: object) -> Step:
         """The same step, but models are shown `question`, and every prompt gets these values."""
         other = copy.copy(self)
@@ -88,13 +99,11 @@ class Step:
         return other
 
     async def for_each_field(self, work: Callable[[Step], Awaitable[T]]) -> dict[str, T]:
-        """What `work` gives for each open field, as if that were the only question."""
-        if self.question.form is None:
-            return {ONLY_FIELD: await work(self)}
+        """What `work` gives for each open field by its path, as if that were the only question."""
         await self.ledger.open()  # once, before the fields' calls race to do so
-        parts = {name: self.reframed(self.question.alone(name)) for name in self.question.form}
-        for name, part in parts.items():
-            part.field, part.state = name, self.state.for_field(name)
+        parts = {path: self.reframed(self.question.alone(path)) for path in self.question.fields}
+        for path, part in parts.items():
+            part.path, part.state = path, self.state.for_field(path)
         # Every field ends before any failure is raised, so that the ledger has all the calls.
         ends = await asyncio.gather(*map(work, parts.values()), return_exceptions=True)
         if failure := next((each for each in ends if isinstance(each, BaseException)), None):
@@ -103,11 +112,10 @@ class Step:
 
     def emit(self, event: str, **fields: object) -> None:
         """Tell whoever is streaming the run in `custom` mode."""
-        self._runtime.stream_writer({"event": event, **to_jsonable_python(fields)})
+        self._stream_writer({"event": event, **to_jsonable_python(fields)})
 
     async def prompts(self) -> Prompts:
-        folder = self.settings.prompts
-        return await asyncio.to_thread(load_prompts, folder) if folder else load_prompts()
+        return await prompts_of(self.settings)
 
     async def profile(self, role: str) -> Profile:
         return await self.host.gateway.profile(model_for(self.settings, role, self.seat))
@@ -180,7 +188,7 @@ class Step:
         return await self.send(request, read_and_note)
 
     def call_name(self, name: str) -> str:
-        return f"{name}: {self.field}" if self.field else name
+        return f"{name}: {self.path}" if self.path else name
 
     async def send(self, request: Request, read: Callable[[Reply], T]) -> T:
         await self.ledger.open()
@@ -199,7 +207,12 @@ class Step:
         return ReplyCache(store, label_of(owner or LOCAL_OWNER))
 
 
-Node = Callable[[Step], Awaitable[Update]]
+Work = Callable[[Step], Awaitable[Update]]
+
+
+async def prompts_of(settings: Settings) -> Prompts:
+    folder = settings.prompts
+    return await asyncio.to_thread(load_prompts, folder) if folder else load_prompts()
 
 
 def compose(

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 import langsmith
+from langchain_core.runnables import ensure_config
 from pydantic import BaseModel
 
 _SHORTEST = 200  # characters
@@ -22,6 +23,12 @@ def scrubbed(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [scrubbed(part) for part in value]
     return scrubbed(value.model_dump()) if isinstance(value, BaseModel) else value
+
+
+def scrubbed_if_traced(value: Any) -> Any:
+    """LangGraph prepares a node's trace even when nothing listens, which would cost a copy."""
+    callbacks = ensure_config().get("callbacks")
+    return scrubbed(value) if getattr(callbacks, "handlers", callbacks) else None
 
 
 def current_trace() -> str | None:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from bdog_graph.models.profiles import Profile
 from bdog_graph.question.values import gist_of
-from bdog_graph.state import Json, State
+from bdog_graph.result import Json
+from bdog_graph.state import State
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.mentions import mentions
 from bdog_graph.tools.registry import READ

@@ -14,13 +14,13 @@ from bdog_graph.blueprint.parts import Check
 from bdog_graph.blueprint.regions import WHOLE, Region
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.evidence.checks import finding
-from bdog_graph.evidence.looking import cut_close_ups
+from bdog_graph.evidence.looking import cut_close_ups, cut_wanted_close_ups
 from bdog_graph.limits import MAX_CLOSE_UPS, MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply
 from bdog_graph.models.schema import TEXT, record
 from bdog_graph.question.conventions import Conventions
 from bdog_graph.question.values import amount_that_is, days_in, gist_of, meaning_of
-from bdog_graph.state import State, Update, required
+from bdog_graph.state import State, Update, changes, required
 from bdog_graph.tools.findings import Finding, Look
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import ZOOM
@@ -50,18 +50,21 @@ def facts_due(state: State) -> list[tuple[Item, Region]]:
     return due[:MAX_CLOSE_UPS]
 
 
-async def zoom_on_facts(step: Step) -> Update:
-    regions = dict.fromkeys(region for _, region in facts_due(step.state))
-    wanted = [Look(tool=ZOOM, image=r.image, region=r, round=step.round) for r in regions]
-    return {"looks": await cut_close_ups(step, wanted)}
-
-
-async def blind_look(step: Step) -> Update:
+async def zoom(step: Step) -> Update:
+    """Cut the close-ups that debaters have asked for, or else check the side's facts by theirs."""
     state = step.state
-    cut = {look.region for look in state.looks if look.tool == ZOOM and not look.error}
-    due = [(item, region) for item, region in facts_due(state) if region in cut]
-    if not due:
-        return {}
+    if state.wanted_looks:
+        return await cut_wanted_close_ups(step)
+    due = facts_due(state)
+    cut = {
+        e.region for e in state.looks if (e.tool, e.asked_by, e.round) == (ZOOM, None, step.round)
+    }
+    regions = dict.fromkeys(region for _, region in due if region not in cut)
+    wanted = [Look(tool=ZOOM, image=r.image, region=r, round=step.round) for r in regions]
+    looks = await cut_close_ups(step, wanted)
+    failed = {look.region for look in looks if look.error}
+    if not (due := [(item, region) for item, region in due if region not in failed]):
+        return changes(looks=looks)
     draft = Draft(_latest_graph(state))
     for (item, region), seen in zip(due, await _ask(step, due), strict=True):
         said = (
@@ -73,7 +76,10 @@ async def blind_look(step: Step) -> Update:
             [finding(state, ZOOM, said, region)],
         )
         step.emit("check", round=step.round, ground=ground_of(draft, item.key))
-    return {"negative": graph_of(draft)} if state.negative else {"affirmative": graph_of(draft)}
+    graph = graph_of(draft)
+    return changes(looks=looks) | (
+        changes(negative=graph) if state.negative else changes(affirmative=graph)
+    )
 
 
 async def _ask(step: Step, due: list[tuple[Item, Region]]) -> list[str]:

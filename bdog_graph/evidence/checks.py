@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edited
 from bdog_graph.blueprint.graph import graph_of
-from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.evidence.contradiction import look_alike, says_otherwise
@@ -74,7 +73,7 @@ def was_read(state: State) -> bool:
     return bool(readings) and not any(look.error for look in readings)
 
 
-def with_checks(state: State, edited: Edited, quotes: Collection[Key]) -> Edited:
+def with_checks(state: State, edited: Edited) -> Edited:
     """The same edits, with each item that they added or restated checked."""
     if not state.looks:
         return edited
@@ -88,7 +87,7 @@ def with_checks(state: State, edited: Edited, quotes: Collection[Key]) -> Edited
             # A debater who restates a fact without its place still means the place given before.
             places = [note.region for note in item.evidence if note.region and not note.is_finding]
             at = edit.region or next(reversed(places), None)
-            result = check_text(state, _text_of(item), is_quote=edit.key in quotes, at=at)
+            result = check_text(state, _text_of(item), is_quote=edit.basis == "read", at=at)
             if result.findings:
                 draft.mark(edit.key, result.check, result.findings)
         edits.append(edit.model_copy(update={"check": draft[edit.key].check}))

@@ -17,7 +17,8 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.step import Step
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import Picture
-from bdog_graph.state import Json, State, Update, required
+from bdog_graph.result import Json
+from bdog_graph.state import CLEAR, State, Update, changes, required
 from bdog_graph.tools.findings import Finding, Look
 from bdog_graph.tools.ocr import has_ocr
 from bdog_graph.tools.read import read_within
@@ -30,13 +31,14 @@ _OPEN_AT_ONCE = 2
 _places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
 
-def tools_and_pictures(state: State) -> list[tuple[str, int]]:
-    return list(product(finders(state.settings.tools), range(len(state.question.images))))
+async def read(step: Step) -> Update:
+    """Each tool that finds things looks at each whole picture."""
+    state = step.state
+    wanted = product(finders(state.settings.tools), range(len(state.question.images)))
+    return changes(looks=await asyncio.gather(*(_use_tool(step, *each) for each in wanted)))
 
 
-async def use_tool(step: Step) -> Update:
-    """One tool on one whole picture. The seat says which."""
-    tool, image = tools_and_pictures(step.state)[step.seat]
+async def _use_tool(step: Step, tool: str, image: int) -> Look:
     look = Look(tool=short_name(tool), image=image)
 
     async def run() -> Json:
@@ -50,14 +52,14 @@ async def use_tool(step: Step) -> Update:
             each.at(each.region.box, image) for each in _FINDINGS.validate_python(found["findings"])
         ]
 
-    return {"looks": [await _traced(step, look, use)]}
+    return await _traced(step, look, use)
 
 
 @asynccontextmanager
 async def _picture_for(step: Step, look: Look) -> AsyncIterator[Picture]:
     """Loads the look's picture, and records how long the tool then takes.
 
-    Only a few are open at once. Every page's node starts at the same time, and each would
+    Only a few are open at once. Every page is begun at the same time, and each would
     otherwise hold its decoded page while it waited.
     """
     async with _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_OPEN_AT_ONCE)):
@@ -66,13 +68,12 @@ async def _picture_for(step: Step, look: Look) -> AsyncIterator[Picture]:
     look.seconds = round(time.monotonic() - started, 3)
 
 
-async def zoom(step: Step) -> Update:
-    """Cut the close-ups that debaters have asked for."""
+async def cut_wanted_close_ups(step: Step) -> Update:
     looks = await cut_close_ups(step, step.state.wanted_looks)
     for region in dict.fromkeys(look.region for look in looks if look.region and not look.error):
         if _may_hold_unread_print(step.state, region):
             looks.append(await _read_closely(step, region))
-    return {"looks": looks, "wanted_looks": None}
+    return changes(looks=looks, wanted_looks=CLEAR)
 
 
 def _may_hold_unread_print(state: State, region: Region) -> bool:

@@ -1,16 +1,13 @@
-"""The grounds of an answer that comes with no graph: where it is printed, if it is."""
+"""Looking for an answer itself in the print."""
 
 from __future__ import annotations
 
 import re
 
-from bdog_graph.blueprint.grounds import Ground
-from bdog_graph.blueprint.keys import line_of
-from bdog_graph.engine.verdict import Verdict
 from bdog_graph.evidence.checks import Checked, check_text
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.field import Field
-from bdog_graph.question.values import amount_that_is, value_within
+from bdog_graph.question.values import amount_that_is, days_in, value_within
 from bdog_graph.state import State
 
 _NEVER_A_QUOTE = re.compile(r"(yes|no|true|false|none|\d|[a-z])\W*", re.IGNORECASE)
@@ -34,19 +31,8 @@ def quoted_part(state: State, answer: str) -> str:
     return scaled if is_printed else value
 
 
-def ground_from(checked: Checked, about: tuple[str, str], value: str) -> Ground:
-    """`about` names the entity and the attribute of its fact."""
-    return Ground(
-        fact=line_of(about, value),
-        check=checked.check,
-        regions=[note.region for note in checked.findings if note.region],
-        evidence=checked.findings,
-    )
-
-
-def with_printed_grounds(state: State, verdict: Verdict) -> Verdict:
-    if verdict.grounds or verdict.conclusion:
-        return verdict
-    checked, value = check_answer(state, verdict.answer), quoted_part(state, verdict.answer)
-    ground = ground_from(checked, ("image", "text"), value)
-    return verdict.resting_on(None, [ground] if checked.findings else [])
+def seems_misread(state: State, answer: str) -> bool:
+    """Any other answer that is not printed may have been counted, computed or known."""
+    checked = check_answer(state, answer)
+    is_missing = checked.check == "unchecked" and bool(checked.findings)
+    return is_missing and bool(checked.alike or days_in(value_within(answer)))

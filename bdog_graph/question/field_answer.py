@@ -1,20 +1,18 @@
-"""The answer to one field of a form."""
+"""The answer to one field. A single question is a form with one field."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from datetime import date
 from typing import Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from bdog_graph.blueprint.grounds import Ground
-from bdog_graph.blueprint.parts import Check
+from bdog_graph.blueprint.parts import Check, optional
 from bdog_graph.question.field import NO, YES, Field, FieldType, Typed, Value, says_not_shown
 from bdog_graph.question.values import meaning_of
 
 NOT_SHOWN = "not shown"
-IN_DOUBT = 0.5  # a confidence below the usual `threshold` and `debate_below`
 
 
 class Document(Protocol):
@@ -23,8 +21,18 @@ class Document(Protocol):
     def typed(self, field: Field, text: str) -> Typed: ...
 
 
+class Support(BaseModel):
+    """How far a method's replies favour their answer, before any check."""
+
+    # The options' probabilities, a vote among separate readings, or how likely a very small model
+    # found its own words.
+    source: Literal["probabilities", "agreement", "likelihood"]
+    share: float
+    probabilities: dict[str, float] | None = None  # by letter
+
+
 class FieldAnswer(BaseModel):
-    """docs/forms.md describes each part."""
+    """docs/results.md describes each part. Only `evidence/confidence.py` sets its confidence."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -32,6 +40,8 @@ class FieldAnswer(BaseModel):
     type: FieldType = "text"
     value: Value | None = None
     text: str | None = None
+    letter: str | None = optional(None)  # of the option, if it was chosen by its letter
+    support: Support | None = optional(None)
     confidence: float | None = None
     check: Check = "unchecked"
     doubt: str | None = None
@@ -46,39 +56,25 @@ class FieldAnswer(BaseModel):
             return given | {"value": date.fromisoformat(str(given["value"]))}
         return given
 
-    @model_validator(mode="after")
-    def _with_its_check(self) -> Self:
-        """Format 2 kept checks only on the grounds."""
-        if "check" not in self.model_fields_set and self.text:
-            checks = {each.check for each in self.grounds if states(each, self.text)}
-            check = next((e for e in ("contradicted", "confirmed") if e in checks), "unchecked")
-            object.__setattr__(self, "check", check)
-        return self
-
     @classmethod
-    def of(
-        cls,
-        field: Field,
-        text: str | None,
-        confidence: float | None = None,
-        document: Document | None = None,
-    ) -> Self:
+    def of(cls, field: Field, text: str | None, document: Document | None = None) -> Self:
         """It is not shown if there is no text, or if the text says so and is not a choice."""
         if text is None or (
             says_not_shown(text) and not (field.choices and field.typed(text).value)
         ):
-            return cls(status="not_shown", type=field.type, confidence=confidence)
+            return cls(status="not_shown", type=field.type)
         typed = document.typed(field, text) if document else field.typed(text)
-        answer = cls(
-            status="answered", type=field.type, value=typed.value, text=text, confidence=confidence
+        return cls(
+            status="answered", type=field.type, value=typed.value, text=text, doubt=typed.doubt
         )
-        return answer.at_most(IN_DOUBT, typed.doubt) if typed.doubt else answer
 
-    def at_most(self, confidence: float, doubt: str | None = None) -> Self:
-        """Of several doubts, it keeps the one that lowers the confidence most."""
-        if self.confidence is not None and self.confidence <= confidence:
-            return self.model_copy(update={"doubt": self.doubt or doubt})
-        return self.model_copy(update={"confidence": confidence, "doubt": doubt})
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+    @property
+    def said(self) -> str:
+        """As a model is asked to give it: an option's letter, or else its text."""
+        return self.letter or self.text or NOT_SHOWN
 
     def is_doubtful(self, threshold: float) -> bool:
         return self.reviewer is None and (self.confidence is None or self.confidence < threshold)
@@ -115,16 +111,9 @@ class FieldAnswer(BaseModel):
         return str(self.value) if self.value is not None else self.text or NOT_SHOWN
 
 
-Fields = dict[str, FieldAnswer]
-
-
 def states(ground: Ground, text: str) -> bool:
     """Whether the ground's value is that answer, and not only something that backs it."""
-    return meaning_of(ground.fact.partition(" = ")[2]) == meaning_of(text)
-
-
-def in_one_line(fields: Mapping[str, FieldAnswer]) -> str:
-    return "; ".join(f"{name}: {answer}" for name, answer in fields.items())
+    return meaning_of(ground.value or "") == meaning_of(text)
 
 
 def field_line(name: str, answer: FieldAnswer) -> str:

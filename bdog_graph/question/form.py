@@ -11,8 +11,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin
 
-import yaml
 from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from bdog_graph.blueprint.keys import canonical, one_line
 from bdog_graph.errors import BdogError, describe_invalid
@@ -94,43 +95,31 @@ def _entries_in_yaml(text: str) -> list[tuple[str, object, object]]:
     if len(text) > MAX_FILE_LENGTH:
         raise BdogError(f"A form has at most {MAX_FILE_LENGTH:,} characters.")
     try:
-        root = yaml.compose(text.replace("\u00a0", " "), _Loader)  # as pasted from a web page
-    except yaml.MarkedYAMLError as error:
+        # A form that was pasted from a web page may be indented with no-break spaces.
+        root = YAML(typ="base", pure=True).compose(text.replace("\u00a0", " "))
+    except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "Indent with spaces, and put quotes round a question that has a colon in it"
         raise BdogError(f"Line {line}: This is not YAML ({error.problem}). {advice}.") from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except (YAMLError, RecursionError) as error:
         raise BdogError(f"This is not YAML ({one_line(str(error))[:100]}).") from None
-    if root is not None and not isinstance(root, yaml.MappingNode):
+    if root is not None and not isinstance(root, MappingNode):
         raise BdogError(f"{_place(root)}{_SHAPE}")
     pairs = root.value if root else []
     return [(_place(name), _plain(name, 1), _plain(entry, 1)) for name, entry in pairs]
 
 
-class _Loader(yaml.BaseLoader):
-    """It allows a question mark inside { }, as YAML 1.2 does, and JSON that is indented by tabs."""
-
-    def __init__(self, text: str) -> None:
-        is_json = text.lstrip().startswith("{")
-        super().__init__(text.replace("\t", " ") if is_json else text)
-
-    def peek(self, index: int = 0) -> str:
-        character = str(super().peek(index))
-        # The scanner only peeks to find where a text ends. It takes the text itself unchanged.
-        return "q" if character == "?" and self.flow_level else character
-
-
-def _place(node: yaml.Node) -> str:
+def _place(node: Any) -> str:
     return f"Line {node.start_mark.line + 1}: "
 
 
-def _plain(node: yaml.Node, depth: int) -> Any:
-    if isinstance(node, yaml.ScalarNode):
+def _plain(node: Any, depth: int) -> Any:
+    if isinstance(node, ScalarNode):
         # JSON writes a character beyond the first 65,536 as two escapes.
         return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if depth >= _DEEPEST or len(node.value) > MAX_FIELDS:
         raise BdogError(f"{_place(node)}This holds more than a field can. {_SHAPE}")
-    if isinstance(node, yaml.SequenceNode):
+    if isinstance(node, SequenceNode):
         return [_plain(each, depth + 1) for each in node.value]
     entry: dict[str, Any] = {}
     for key, value in node.value:

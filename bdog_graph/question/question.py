@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_CHOICES, MAX_FIELDS, MAX_PAGES, MAX_QUESTION_LENGTH
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.field import Field, FieldType
-
-ONLY_FIELD = "answer"  # the name of a single question, where one is needed
+from bdog_graph.question.field_answer import Document, FieldAnswer, Support
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_QUESTION_LENGTH)]
 
@@ -59,24 +59,46 @@ class Question(BaseModel):
 
     @property
     def fields(self) -> dict[str, Field]:
-        """A single question is the case of one field."""
+        """By path. A single question is the case of one field."""
         if self.form is not None:
             return self.form
         kind: FieldType = "choices" if self.choices else "text"
-        return {
-            ONLY_FIELD: Field.model_construct(question=self.text, type=kind, choices=self.choices)
-        }
+        return {ROOT: Field.model_construct(question=self.text, type=kind, choices=self.choices)}
 
-    def without(self, names: Collection[str]) -> Self:
+    def without(self, paths: Collection[str]) -> Self:
         """A form, less those of its fields."""
-        form = {name: field for name, field in self.fields.items() if name not in names}
+        if self.form is None or not paths:
+            return self
+        form = {name: field for name, field in self.form.items() if name not in paths}
         return self.model_copy(update={"form": form, "text": _questions_of(form)})
 
-    def alone(self, name: str) -> Self:
-        """One field of a form, as a single question."""
-        field = self.fields[name]
+    def alone(self, path: str) -> Self:
+        """One field, as a single question."""
+        field = self.fields[path]
         return self.model_copy(
             update={"form": None, "text": field.question, "choices": field.options}
+        )
+
+    def answer_of(
+        self,
+        said: str,
+        support: Support | None = None,
+        path: str = ROOT,
+        document: Document | None = None,
+    ) -> FieldAnswer:
+        """`said` answers that field when it is asked alone: an option's letter, or else text."""
+        field, option = self.fields[path], self.alone(path).options.get(said)
+        if option is None:
+            return FieldAnswer.of(field, said, document).but(support=support)
+        # The letter decides, since a benchmark may list one text twice.
+        value = option if field.choices else field.typed(option).value
+        return FieldAnswer(
+            status="answered",
+            type=field.type,
+            value=value,
+            text=option,
+            letter=said,
+            support=support,
         )
 
     @property
@@ -101,6 +123,10 @@ class Question(BaseModel):
 
     def labelled(self, answer: str) -> str:
         return f"{answer}. {self.options[answer]}" if answer in self.options else answer
+
+    def said_for(self, text: str) -> str:
+        """The letter of the option with that text, or else the text."""
+        return next((letter for letter, choice in self.options.items() if choice == text), text)
 
     def text_of(self, answer: str) -> str:
         return self.options.get(answer, answer)

@@ -8,22 +8,19 @@ import logging
 import langsmith
 from langsmith.run_trees import get_cached_client
 
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.question import ONLY_FIELD
+from bdog_graph.question.answered import name_of
 from bdog_graph.result import Review
 from bdog_graph.state import State
 
 
 async def send_feedback(state: State, review: Review) -> None:
     """`state` is the debate as the person saw it. Their decision stands if this fails."""
-    if not (state.trace and review.proposed and langsmith.utils.tracing_is_enabled()):
+    if not (state.trace and review.proposals and langsmith.utils.tracing_is_enabled()):
         return
-    given = review.fields
-    if review.answer:
-        field = state.question.fields[ONLY_FIELD]
-        given = {ONLY_FIELD: FieldAnswer.of(field, state.question.text_of(review.answer))}
     changed = {
-        n: str(each) for n, each in given.items() if each.meaning != review.proposed[n].meaning
+        name_of(path): str(each)
+        for path, each in review.answers.items()
+        if each.meaning != review.proposals[path].meaning
     }
     try:
         await asyncio.to_thread(

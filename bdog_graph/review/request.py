@@ -5,24 +5,18 @@ from __future__ import annotations
 import secrets
 from typing import Literal
 
-from pydantic_core import to_jsonable_python
-
 from bdog_graph.blueprint.graph import Blueprint, lines
-from bdog_graph.blueprint.grounds import Ground, described
+from bdog_graph.blueprint.grounds import described
 from bdog_graph.blueprint.merge import disputed
 from bdog_graph.engine.chat_replies import escaped
-from bdog_graph.result import Round
+from bdog_graph.question.answered import ROOT
+from bdog_graph.result import Difference, Json, ReviewRequest, Round
+from bdog_graph.review.decided import doubtful, paths_to_review
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
-from bdog_graph.review.fields import fields_to_review
 from bdog_graph.settings import ReviewPoint
-from bdog_graph.state import Json, State
+from bdog_graph.state import State, Verdict, required
 
-
-def is_final(state: State) -> bool:
-    """Whether the answer would stand if nobody stepped in."""
-    is_graph_debate = bool(state.rounds_finished) and state.values["blueprint"] is not None
-    has_rounds_to_come = is_graph_debate and state.stop_reason is None
-    return state.verdict is not None and not has_rounds_to_come
+_DECISION_SCHEMA = Decision.model_json_schema()
 
 
 def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
@@ -34,8 +28,8 @@ def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
     reached: dict[ReviewPoint, bool] = {
         "blueprint": state.verdict is None,
         "deadlock": state.stop_reason == "round_cap",
-        "unsure": is_final(state) and _is_doubtful(state),
-        "verdict": is_final(state),
+        "unsure": state.is_final and bool(doubtful(state)),
+        "verdict": state.is_final,
         "round": state.verdict is not None and bool(state.rounds_finished),
     }
     return next(
@@ -43,57 +37,52 @@ def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
     )
 
 
-def _is_doubtful(state: State) -> bool:
-    if state.verdict and state.verdict.fields:
-        return bool(fields_to_review(state, "unsure"))
-    confidence = state.verdict.confidence if state.verdict else None
-    return confidence is None or confidence < state.settings.threshold
-
-
-def review_request(state: State, error: str | None = None) -> Json:
-    last, verdict = state.last_round, state.verdict
-    point, fields = point_due(state), (verdict and verdict.fields) or {}
+def review_request(state: State, error: str | None = None) -> ReviewRequest:
+    point, verdict, last = required(point_due(state)), state.verdict or Verdict(), state.last_round
     graph = state.blueprint.model_dump() if state.blueprint and point != "audit" else None
-    to_review = fields_to_review(state, point)
-    grounds = [each for name in to_review for each in fields[name].grounds]
-    details = {
+    paths, views = paths_to_review(state, point), verdict.model_dump(mode="json")
+    sides = last.model_dump(include={"affirmative", "negative", "conclusion"})
+    request = ReviewRequest(
+        action_requests=[],
+        review_configs=[],
         # After a decision that was not valid, the same request is put again.
-        "id": state.pending_review["id"] if state.pending_review else secrets.token_hex(6),
-        "point": point,
-        "round": state.rounds_finished,
-        "final": is_final(state),
-        "error": error,
-        "answer": verdict and verdict.answer,
-        "answer_text": verdict and verdict.answer_text,
-        "confidence": verdict and verdict.confidence,
-        "grounds": to_jsonable_python(verdict.grounds if verdict and not fields else grounds),
-        "fields": to_jsonable_python(fields) or None,
-        "fields_to_review": to_review,
-        "graph": graph,
-        **last.model_dump(include={"affirmative", "negative", "conclusion"}),
-        "differences": _differences(last),
-    }
-    name = ACCEPT if details["final"] else CONTINUE
-    form: Json = {"graph": graph, "guidance": "", "action": "approve"} if graph else {}
-    texts = {name: str(fields[name]) for name in to_review}
-    form |= {"fields": texts} if state.question.form else {"answer": None}
+        id=state.pending_review["id"] if state.pending_review else secrets.token_hex(6),
+        point=point,
+        round=state.rounds_finished,
+        final=state.is_final,
+        error=error,
+        answers=views["answers"],
+        to_review=paths,
+        graph=graph,
+        affirmative=sides["affirmative"],
+        negative=sides["negative"],
+        conclusion=sides["conclusion"],
+        differences=_differences(last),
+        answer=verdict.answer,
+        answer_text=verdict.answer_text,
+        confidence=verdict.confidence,
+        grounds=[ground for path in paths for ground in views["answers"][path]["grounds"]],
+        fields=views["fields"],
+        fields_to_review=[path for path in paths if path != ROOT],
+    )
+    name, is_form = ACCEPT if state.is_final else CONTINUE, bool(state.question.form)
+    args: Json = {"graph": graph, "guidance": "", "action": "approve"} if graph else {}
+    args |= {"fields": {p: str(verdict.answers[p]) for p in paths}} if is_form else {"answer": None}
+    how = "Edit corrects the fields." if is_form else "Respond sets the answer."
+    rejecting = "asks for another round" if state.is_final else "stops the debate"
     action = {
         "name": name,
-        "args": form,
+        "args": args,
         # Agent Inbox reads this name, and sends it all back, the request's id included.
-        "arguments": {key: value or "" for key, value in form.items()} | {"request": details["id"]},
-        "description": _describe(state, details),
+        "arguments": {key: value or "" for key, value in args.items()} | {"request": request["id"]},
+        "description": _describe(state, request, f"{how} Reject {rejecting}." if graph else how),
     }
-    responding = [] if state.question.form else ["respond"]
-    config = {
-        "action_name": name,
-        "allowed_decisions": ["approve", "edit", *(["reject"] if graph else []), *responding],
-        "args_schema": Decision.model_json_schema(),
-    }
-    return {"action_requests": [action], "review_configs": [config], **details}
+    allowed = ["approve", "edit", *(["reject"] if graph else []), *([] if is_form else ["respond"])]
+    config = {"action_name": name, "allowed_decisions": allowed, "args_schema": _DECISION_SCHEMA}
+    return request | {"action_requests": [action], "review_configs": [config]}
 
 
-def _differences(last: Round) -> list[Json]:
+def _differences(last: Round) -> list[Difference]:
     if last.affirmative is None or last.negative is None:
         return []
     kept = {ruling.item for ruling in last.rulings if ruling.kept}
@@ -107,19 +96,20 @@ def _differences(last: Round) -> list[Json]:
     ]
 
 
-def _describe(state: State, details: Json) -> str:
+def _describe(state: State, request: ReviewRequest, how: str) -> str:
     """Markdown, for inboxes that show nothing else."""
     options = [f"{letter}. {text}" for letter, text in state.question.options.items()]
     graph = lines(state.blueprint or Blueprint()).values()
-    grounds = map(Ground.model_validate, details["grounds"])
-    fields = (state.verdict and state.verdict.fields) or {}
-    proposed = [f"{name}: {fields[name]}" for name in details["fields_to_review"]]
+    proposed = {path: required(state.verdict).answers[path] for path in request["to_review"]}
+    grounds = [ground for each in proposed.values() for ground in each.grounds]
     sections = {
-        "Your last decision was not taken": [details["error"]] if details["error"] else [],
+        "Your last decision was not taken": [request["error"]] if request["error"] else [],
         "Question": [state.question.text, *options],
         "Graph": list(graph),
-        "Disputed": [f"{each['item']} ({each['side']})" for each in details["differences"]],
-        "Proposed answer": proposed or ([details["answer_text"]] if details["answer"] else []),
+        "Disputed": [f"{each['item']} ({each['side']})" for each in request["differences"]],
+        "Proposed answer": [
+            f"{path}: {each}" if path else str(each) for path, each in proposed.items()
+        ],
         "Its grounds": [described(ground, state.question.picture_names) for ground in grounds],
     }
     parts = [
@@ -127,7 +117,4 @@ def _describe(state: State, details: Json) -> str:
         for title, rows in sections.items()
         if rows
     ]
-    rejecting = "asks for another round" if details["final"] else "stops the debate"
-    how = "Edit corrects the fields." if state.question.form else "Respond sets the answer."
-    parts.append(f"{how} Reject {rejecting}." if details["graph"] else how)
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, how])

@@ -11,7 +11,7 @@ STALE = "stale"
 
 def require_current(state: State, request: str | None) -> None:
     """`request` is the id that a decision names. One that names none is never stale."""
-    if request is None or request == (state.pending_review or {}).get("id"):
+    if request is None or (state.pending_review and request == state.pending_review["id"]):
         return
     review = review_of(state, request)
     cause = decided_by(review) if review else "The request that you answered no longer stands."

@@ -1,1 +1,1 @@
-"""The paper's debate and nothing else. Start with graph.py."""
+"""The paper's roles: who draws the blueprint, the debaters and the moderator."""

@@ -2,70 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-from bdog_graph.blueprint.draft import Draft
-from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.grounds import Ground, ground_of
-from bdog_graph.blueprint.keys import Key
 from bdog_graph.engine.step import Step
-from bdog_graph.engine.verdict import Verdict
-from bdog_graph.evidence.field_confidence import rated
-from bdog_graph.question.question import ONLY_FIELD
-from bdog_graph.question.values import meaning_of
-from bdog_graph.result import Ruling, Turn
+from bdog_graph.evidence.confidence import Signals
+from bdog_graph.evidence.rating import rated
+from bdog_graph.result import Round
 from bdog_graph.roles.asking.choice import way_for
-from bdog_graph.roles.asking.way import Case, Rulings
-from bdog_graph.roles.docket import Docket, docket_of
-
-_MOST_GROUNDS = 5
-
-
-@dataclass(frozen=True)
-class Judgement:
-    rulings: list[Ruling]
-    verdict: Verdict  # its conclusion is the agreed items, and the others that were kept
+from bdog_graph.roles.asking.shortlist import in_dispute
+from bdog_graph.roles.asking.way import Case
+from bdog_graph.roles.docket import docket_of, without_lost_ties
+from bdog_graph.roles.judging import grounded, judge
+from bdog_graph.roles.second_order import is_judged_in_one_order, judge_in_second_order
+from bdog_graph.roles.stop_rule import dissent, graphs_match, stop_reason, undisputed
+from bdog_graph.state import CLEAR, Update, Verdict, changes, required
 
 
-async def judge_round(step: Step) -> Judgement:
-    return await judge(step, f"moderator, round {step.round}", docket_of(step.state))
+async def moderator(step: Step) -> Update:
+    if step.state.negative:
+        return await _end_round(step)
+    if is_judged_in_one_order(step.state):
+        return await judge_in_second_order(step)
+    # There was no debate, or a reviewer has stopped it.
+    graph = required(step.state.blueprint)
+    ruled = await (await way_for(step, "moderator")).rulings(step, Case("moderator", graph))
+    return changes(verdict=_rated(step, grounded(ruled.verdict, ruled.grounds, graph)))
 
 
-async def judge(step: Step, name: str, docket: Docket) -> Judgement:
-    case = Case(name, docket.conclusion([]), docket.claims, docket.arguments())
-    ruled = await (await way_for(step, "moderator")).rulings(step, case)
-    kept = [claim for claim, keep in zip(docket.claims, ruled.keeps, strict=True) if keep]
-    conclusion = docket.conclusion(kept)
-    rulings = [Ruling(item=each.line, kept=each.is_in(conclusion)) for each in docket.claims]
-    return Judgement(rulings, _grounded(step, ruled, conclusion, docket.round.turns))
+async def _end_round(step: Step) -> Update:
+    state, name = step.state, f"moderator, round {step.round}"
+    rulings, verdict = await judge(step, name, docket_of(state), in_dispute(step))
+    verdict = _rated(step, verdict)
+    finished = Round(
+        blueprint=state.blueprint,
+        affirmative=state.affirmative,
+        negative=state.negative,
+        conclusion=verdict.conclusion,
+        answers=verdict.answers,
+        turns=state.turns,
+        rulings=rulings,
+        reasoning=verdict.reasoning,
+        agreed=graphs_match(state),
+    )
+    if not state.open_candidates:  # or else the second order may still change its answer
+        step.emit("round", round=step.round, summary=finished)
+    closed = state.closed_fields | undisputed(finished, step.settings)
+    same_answer = len(closed) == len(verdict.answers)
+    return changes(
+        rounds=[*state.rounds, finished],
+        verdict=verdict,
+        stop_reason=stop_reason(step, agreed=finished.agreed, same_answer=same_answer),
+        closed_fields={} if same_answer else closed,  # a further round is about the others
+        # The next round starts from the negative graph, and not from the moderator's conclusion.
+        blueprint=without_lost_ties(state, required(verdict.conclusion)),
+        affirmative=None,
+        negative=None,
+        turns=CLEAR,
+        tied=[],
+    )
 
 
-async def judge_graph(step: Step, name: str, graph: Blueprint) -> Verdict:
-    """The moderator's answer from one graph, with nothing in dispute."""
-    ruled = await (await way_for(step, "moderator")).rulings(step, Case(name, graph))
-    return _grounded(step, ruled, graph, [])
-
-
-def _grounded(step: Step, ruled: Rulings, conclusion: Blueprint, turns: Sequence[Turn]) -> Verdict:
-    verdict, draft = ruled.verdict, Draft(conclusion)
-    if verdict.fields is None:
-        named = ruled.grounds.get(ONLY_FIELD, [])
-        return verdict.resting_on(conclusion, _grounds(draft, named, verdict.answer_text))
-    fields = dict(step.state.closed_fields or {})
-    for name, answer in verdict.fields.items():
-        grounds = _grounds(draft, ruled.grounds.get(name, []), answer.text)
-        others = [turn.fields.get(name) for turn in turns if turn.fields is not None]
-        grounded = answer.model_copy(update={"grounds": grounds})
-        fields[name] = rated(step.state, name, grounded, others)
-    in_order = {name: fields[name] for name in step.state.question.fields}
-    return Verdict.of_form(in_order, reasoning=verdict.reasoning, conclusion=conclusion)
-
-
-def _grounds(conclusion: Draft, named: list[Key], answer: str | None) -> list[Ground]:
-    """The facts that it named or, if it named none, those whose value is its answer."""
-    meant = answer and meaning_of(answer)
-    keys = [key for key in dict.fromkeys(named) if key in conclusion] or [
-        item.key for item in conclusion.items() if item.value and meaning_of(item.value) == meant
-    ]
-    return [ground_of(conclusion, key) for key in keys[:_MOST_GROUNDS]]
+def _rated(step: Step, verdict: Verdict) -> Verdict:
+    """With the fields that were closed earlier, in the form's order."""
+    state, answers = step.state, dict(step.state.closed_fields)
+    debated = Round(answers=verdict.answers, turns=state.turns)
+    has_debaters = any(turn.answers for turn in state.turns)
+    for path, answer in verdict.answers.items():
+        # Where a method has weighed every reply, the debaters' are counted in its support.
+        objection = None if answer.support else dissent(debated, path, step.settings)
+        signals = Signals(objection, is_absence_witnessed=has_debaters or bool(answer.support))
+        answers[path] = rated(state, path, answer, signals)
+    return verdict.model_copy(update={"answers": {p: answers[p] for p in state.question.fields}})

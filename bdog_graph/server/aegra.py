@@ -20,7 +20,8 @@ from bdog_graph.review.decision import Decision
 from bdog_graph.server.graph import graph
 from bdog_graph.server.site import MIDDLEWARE, ROUTES
 from bdog_graph.state import State
-from bdog_graph.storage.index import DEBATES, DebateIndex, Entry
+from bdog_graph.storage.entries import DEBATES, Entry
+from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.snapshots import Snapshots
 
 _LONGEST_QUEUE = timedelta(days=1)  # a question that has not begun by then was refused
@@ -35,8 +36,7 @@ class PostgresArchive:
     def __init__(self) -> None:
         self.store: BaseStore = db_manager.get_store()
         saver = db_manager.get_checkpointer()
-        reader = graph.builder.compile(saver, store=self.store)
-        self.snapshots = Snapshots(saver, self.store, lambda: reader)
+        self.snapshots = Snapshots(graph.builder.compile(saver, store=self.store))
         self._index = DebateIndex(self.store)
 
     async def entry(self, thread: str) -> Entry | None:
@@ -87,7 +87,7 @@ class PostgresArchive:
                 entry = Entry(
                     thread=row["thread_id"], owner=row["user_id"], changed=str(snapshot.created_at)
                 )
-                await self._index.put([entry.of_debate(State(snapshot.values), status)])
+                await self._index.put([described(entry, State(snapshot.values), status)])
 
     async def forget(self, entry: Entry) -> None:
         await self.store.adelete(DEBATES, entry.thread)

@@ -17,7 +17,7 @@ from bdog_graph.files import storage_errors
 from bdog_graph.question.images import Picture
 from bdog_graph.review.decision import Decision
 from bdog_graph.storage.debates import Debates
-from bdog_graph.storage.index import Entry
+from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.locks import claimed_since
 from bdog_graph.storage.snapshots import Snapshots
 

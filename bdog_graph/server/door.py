@@ -23,7 +23,7 @@ from bdog_graph.server.decisions import admitted
 from bdog_graph.server.refusals import refusal
 from bdog_graph.server.runs import Runs
 from bdog_graph.server.uploads import take_pictures
-from bdog_graph.server.users import User, identify
+from bdog_graph.server.users import User, identify, may_decide
 
 _STARTS_RUNS = re.compile(r"(?:/threads/(?P<thread>[^/]+))?/runs(?:/(?:wait|stream|batch))?/?")
 _WRITES_STATE = re.compile(r"/threads/(?P<thread>[^/]+)/state/?")
@@ -105,6 +105,10 @@ class Door:
                     cause = f"One user may have {most} running at once. Wait for one to end."
                     raise BdogError(f"Too many debates. {cause}", "too many")
             await archive_of(scope).keep_pictures(thread, caller.name, pictures)
+            if (entry := thread and await archive_of(scope).entry(thread)) and may_decide(
+                caller, entry
+            ):
+                await archive_of(scope).snapshots.take_up(thread)
             if thread and answered:
                 await turn.enter_async_context(admitted(scope, caller, thread, answered))
         elif (writes := _WRITES_STATE.fullmatch(scope["path"])) and (

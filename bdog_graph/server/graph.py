@@ -4,11 +4,11 @@ import langsmith
 from pydantic import Field
 
 from bdog_graph.engine.tracing import scrubbed
-from bdog_graph.methods import METHODS, graph_for
+from bdog_graph.graph import debate_graph
 from bdog_graph.policy import policy
 from bdog_graph.server.host import ServerHost
 from bdog_graph.server.log import quieten_expected_failures
-from bdog_graph.settings import Settings
+from bdog_graph.settings import METHODS, Settings
 
 _POLICY = policy()
 
@@ -28,4 +28,4 @@ if langsmith.utils.tracing_is_enabled() and not _POLICY.defaults.trace_images:
     langsmith.configure(client=langsmith.Client(hide_inputs=scrubbed, hide_outputs=scrubbed))
 
 quieten_expected_failures()
-graph = graph_for(METHODS.values(), ServerHost(_POLICY), Context).compile(name="bdog")
+graph = debate_graph(ServerHost(_POLICY), Context).compile(name="bdog")

@@ -20,7 +20,8 @@ from bdog_graph.server.log import log_run
 from bdog_graph.server.uploads import REFUSED
 from bdog_graph.server.users import REVIEWER
 from bdog_graph.state import State
-from bdog_graph.storage.index import DebateIndex, Entry
+from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.store import Store
 
 
@@ -75,7 +76,7 @@ class ServerHost(Host):
         if thread and runtime.store and not isinstance(runtime.store, Store):
             now = datetime.now(UTC).isoformat()
             entry = Entry(thread=str(thread), owner=state.owner, changed=now)
-            await DebateIndex(runtime.store).put([entry.of_debate(state, status)])
+            await DebateIndex(runtime.store).put([described(entry, state, status)])
 
 
 def _owner_of_thread() -> str | None:

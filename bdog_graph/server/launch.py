@@ -15,8 +15,8 @@ from bdog_graph.files import storage_errors
 from bdog_graph.policy import given_defaults, policy
 from bdog_graph.server.users import is_loopback, listed_users
 from bdog_graph.settings import Settings
+from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
-from bdog_graph.storage.opening import home
 from bdog_graph.storage.remote import GRAPH_ID
 
 _TRACING = (

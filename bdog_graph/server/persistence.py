@@ -9,8 +9,9 @@ from langgraph_sdk.runtime import ServerRuntime
 
 from bdog_graph.server.door import thread_named
 from bdog_graph.server.graph import graph
+from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
-from bdog_graph.storage.opening import home, open_storage
+from bdog_graph.storage.opening import open_storage
 from bdog_graph.storage.saver import Saver
 from bdog_graph.storage.store import Store
 

@@ -15,7 +15,7 @@ from bdog_graph.limits import MAX_IMAGES, MAX_PAGES
 from bdog_graph.models.messages import images_in
 from bdog_graph.question.images import Picture
 from bdog_graph.question.loading import from_data_url
-from bdog_graph.state import Json
+from bdog_graph.result import Json
 
 REFUSED = "refused:"  # with the cause, stands in for a picture that cannot be used
 

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
-from bdog_graph.storage.index import Entry
+from bdog_graph.storage.entries import Entry
 
 REVIEWER = "reviewer"
 _SHORTEST_TOKEN = 16

@@ -9,7 +9,8 @@ from typing import Any
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.errors import BdogError
 from bdog_graph.state import Origin, State
-from bdog_graph.storage.index import DebateIndex, Entry
+from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.saver import Saver
 from bdog_graph.storage.snapshots import Snapshots, invalid_state
 
@@ -65,7 +66,7 @@ class Catalogue:
             return entry
         try:
             status = (await self._snapshots.result(snapshot)).status
-            entry = entry.of_debate(State(snapshot.values), status)
+            entry = described(entry, State(snapshot.values), status)
         except ValueError as error:  # on a server, a thread's owner can write any state
             cause = error if isinstance(error, BdogError) else invalid_state(snapshot)
             return entry.model_copy(update={"problem": one_line(cause.message)})

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +13,25 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
 from bdog_graph.engine.host import Host, Terms
+from bdog_graph.engine.nodes import Run
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
+from bdog_graph.graph import debate_graph
 from bdog_graph.limits import MAX_IMAGE_EDGE
-from bdog_graph.methods import CUSTOM, METHODS, Method, graph_for, method_named
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
 from bdog_graph.question.images import Picture
-from bdog_graph.result import Result
+from bdog_graph.result import Json, Result
 from bdog_graph.review.decision import Decision, request_named
 from bdog_graph.review.staleness import require_current
-from bdog_graph.review.wiring import reviewed_as, withdrawal
-from bdog_graph.settings import NO_BEARING_ON_ANSWERS, Settings, models_named
-from bdog_graph.state import Json, Origin, State
+from bdog_graph.review.waiting import reviewed_as, withdrawal
+from bdog_graph.settings import Settings, models_named
+from bdog_graph.state import Origin, State, changes
 from bdog_graph.storage.catalogue import Catalogue
+from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
-from bdog_graph.storage.opening import home, open_storage
+from bdog_graph.storage.opening import open_storage
 from bdog_graph.storage.saver import Saver
 from bdog_graph.storage.snapshots import Snapshots, config_of
 from bdog_graph.storage.task import Task, thread_of
@@ -38,11 +41,21 @@ _SHORTEST_PREFIX = 4
 _LONGEST_ID = 200
 
 
+@dataclass(frozen=True)
+class _Run(Run):
+    terms: Terms | None = None  # of a new question
+
+
 class _LocalHost(Host):
     async def terms(self, context: object) -> Terms:
-        if not isinstance(context, Terms):  # a run's context is not stored with its input
+        if not (isinstance(context, _Run) and context.terms):  # which is not stored with the input
             raise BdogError("This question was never taken in. Ask it again.")
-        return context
+        return context.terms
+
+
+@cache
+def _compiled() -> CompiledStateGraph[Any, Any, Any, Any]:
+    return debate_graph().compile(name="bdog")
 
 
 @asynccontextmanager
@@ -61,10 +74,10 @@ async def open_debates(
 class Debates:
     def __init__(self, saver: Saver, host: Host) -> None:
         self.saver = saver
-        self.snapshots = Snapshots(saver, saver.store, self._graph)
+        self._graph = _compiled().copy({"checkpointer": saver, "store": saver.store})
+        self.snapshots = Snapshots(self._graph)
         self.catalogue = Catalogue(saver, self.snapshots)
         self._host = host
-        self._graphs: dict[tuple[Method, ...], CompiledStateGraph[Any, Any, Any, Any]] = {}
 
     async def start(self, task: Task, listener: Listener | None = None) -> Result:
         """Run a new debate until it ends, fails or waits for a person."""
@@ -91,36 +104,37 @@ class Debates:
                 policy().check(before.settings)  # a server's user could have written them
             if decision is None:
                 await self._host.gateway.prepare(models_named(before.settings))
-            await self.snapshots.keep_failed_calls(snapshot)
+            await self.snapshots.take_up(thread)
             given: Any = None if decision is None else Command(resume=decision)
             return await self._stream(thread, before, given, listener)
 
     async def answer(self, task: Task) -> Result:
-        """Start a task, or go on with it. For a caller that has the whole folder to itself."""
+        """Start a task, or go on with it."""
         thread = thread_of(task.id)
-        if await self.has(task.id):
-            snapshot = await self.snapshots.of(thread)
-            begun = await self.snapshots.result(snapshot)
-            if begun.calls and _alike(begun.settings, task.settings):
-                await self.snapshots.keep_failed_calls(snapshot)
-                return await self._stream(thread, task, None)
-            # A run that got no reply at all may be started again with other settings.
-            await self.saver.aside(self.saver.delete_thread, thread)
-        return await self._begin(task)
+        async with self._claimed(thread):
+            begun = await self._result(thread) if await self.has(task.id) else None
+            if begun and begun.status in ("done", "waiting"):
+                return begun
+            if begun and begun.calls:
+                await self.snapshots.take_up(thread)
+                return await self._stream(thread, begun, None)
+            if begun:  # it got no reply at all, so it may as well have the task's settings
+                await self.saver.aside(self.saver.delete_thread, thread)
+            return await self._begin(task)
 
     async def review_as(self, debate_id: str, settings: Settings) -> None:
         """Decide afresh, by these settings, whether an answer that nobody has reviewed waits."""
         thread = thread_of(debate_id)
         async with self._claimed(thread):
             state = State((await self.snapshots.of(thread)).values)
-            if changes := reviewed_as(state, settings):
-                await self.snapshots.write(thread, *withdrawal(changes))
+            if update := reviewed_as(state, settings):
+                await self.snapshots.write(thread, *withdrawal(update))
 
     async def set_audited(self, debate_id: str, *, is_audited: bool) -> None:
         """An audited debate waits for a person once more, to confirm or correct its answer."""
         thread = thread_of(debate_id)
         async with self._claimed(thread):
-            await self.snapshots.write(thread, *withdrawal({"is_audited": is_audited}))
+            await self.snapshots.write(thread, *withdrawal(changes(is_audited=is_audited)))
         await self.run(debate_id)
 
     async def correct(self, debate_id: str, decision: Decision, seen: str | None = None) -> Result:
@@ -175,18 +189,10 @@ class Debates:
             yield
             await self.catalogue.catch_up(thread)
 
-    def _graph(self, method: str | None = None) -> CompiledStateGraph[Any, Any, Any, Any]:
-        """A graph with one method steps faster. The one with all of them can read any thread."""
-        methods = (method_named(method),) if method else (*METHODS.values(), CUSTOM)
-        if methods not in self._graphs:
-            builder = graph_for(methods, self._host)
-            self._graphs[methods] = builder.compile(self.saver, store=self.saver.store, name="bdog")
-        return self._graphs[methods]
-
     async def _begin(self, task: Task, listener: Listener | None = None) -> Result:
         """Pictures are stored first and named by hash, since a graph's input is checkpointed."""
         thread = thread_of(task.id)
-        pictures, settings = task.pictures, task.settings
+        pictures, settings = await task.loaded(), task.settings
         if not settings.tools and (settings.image_edge or 0) <= MAX_IMAGE_EDGE:
             pictures = [replace(each, original=None) for each in pictures]  # nothing would open it
         await self.saver.store.keep_pictures(thread, LOCAL_OWNER, pictures)
@@ -204,10 +210,10 @@ class Debates:
     ) -> Result:
         config = config_of(thread)
         config["metadata"] = {"debate_id": debate.id, "question": debate.question.text[:500]}
-        graph, ended = self._graph(debate.settings.method), None
+        context, ended = _Run(self._host, terms=terms), None
         try:
-            async for event in graph.astream(
-                given, config, context=terms, stream_mode="custom", durability="sync"
+            async for event in self._graph.astream(
+                given, config, context=context, stream_mode="custom", durability="sync"
             ):
                 ended = event.get("result")
                 if listener:
@@ -233,9 +239,3 @@ class Debates:
 
     async def _result(self, thread: str) -> Result:
         return await self.snapshots.result(await self.snapshots.of(thread))
-
-
-def _alike(first: Settings, second: Settings) -> bool:
-    return first.model_dump(exclude=NO_BEARING_ON_ANSWERS) == second.model_dump(
-        exclude=NO_BEARING_ON_ANSWERS
-    )

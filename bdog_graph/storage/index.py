@@ -6,69 +6,35 @@ It needs nothing but a LangGraph store, so it works the same on SQLite and on Po
 from __future__ import annotations
 
 import asyncio
-import re
-import unicodedata
 from collections.abc import AsyncIterator, Iterable
-from pathlib import Path
 
 from langgraph.store.base import BaseStore, PutOp
-from pydantic import BaseModel
 
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.result import Status
 from bdog_graph.state import State
+from bdog_graph.storage.entries import DEBATES, Entry, folded
 
-DEBATES = ("bdog", "debates")
 _LONGEST_TEXT = 2000  # characters of a question or an answer that an entry keeps
 _FIRST_PAGE = 64  # each page is twice the last, so that a caller who stops early has read little
 
 
-class Entry(BaseModel):
-    """A thread on which no debate can be read has an entry too, with no `status`."""
-
-    thread: str
-    owner: str
-    changed: str  # when its last checkpoint was written, in ISO format
-    status: Status | None = None
-    problem: str | None = None  # why its debate cannot be read
-    id: str = ""
-    created: str = ""
-    question: str = ""
-    files: list[str] = []
-    batch: str | None = None
-    answer: str | None = None  # only once it is done
-    confidence: float | None = None  # of the answer, or of the one that waits for review
-    decisions: int = 0
-    reviewers: list[str] = []
-    images: list[str] = []  # by hash
-
-    def of_debate(self, state: State, status: Status) -> Entry:
-        verdict = state.verdict if status in ("done", "waiting") else None
-        described = {
-            "status": status,
-            "id": state.header.id,
-            "created": state.header.created,
-            "question": one_line(state.question.title[:_LONGEST_TEXT]),
-            "answer": one_line(verdict.answer_text[:_LONGEST_TEXT])
-            if verdict and status == "done"
-            else None,
-            "confidence": verdict and verdict.confidence,
-            "decisions": len(state.reviews),
-            "reviewers": list(dict.fromkeys(review.reviewer for review in state.reviews)),
-            "images": state.question.images,
-        }
-        return self.model_copy(update=described | dict(state.origin))
-
-    @property
-    def words(self) -> str:
-        """What a search looks in."""
-        return "\n".join(map(_folded, [self.question, *self.files, self.answer or "", self.id]))
-
-
-def batch_name(sheet: str | Path) -> str:
-    """A batch goes by its sheet's name, with no folder and no ending."""
-    name = Path(sheet).name
-    return one_line(re.sub(r"(?i)\.(csv|jsonl|xlsx)$", "", name))
+def described(entry: Entry, state: State, status: Status) -> Entry:
+    """The entry of a thread, with what it says of the debate on that thread."""
+    verdict = state.verdict if status in ("done", "waiting") else None
+    answer = verdict.answer_text if verdict and status == "done" else None
+    said = {
+        "status": status,
+        "id": state.header.id,
+        "created": state.header.created,
+        "question": one_line(state.question.title[:_LONGEST_TEXT]),
+        "answer": answer and one_line(answer[:_LONGEST_TEXT]),
+        "confidence": verdict and verdict.confidence,
+        "decisions": len(state.reviews),
+        "reviewers": list(dict.fromkeys(review.reviewer for review in state.reviews)),
+        "images": state.question.images,
+    }
+    return entry.model_copy(update=said | dict(state.origin))
 
 
 class DebateIndex:
@@ -100,7 +66,7 @@ class DebateIndex:
         given: dict[str, object] = {"status": status, "owner": owner}
         given |= {"batch": batch, "reviewed": True if reviewer else None}
         wanted = {name: value for name, value in given.items() if value is not None}
-        words, seen = _folded(search or "").split(), set[str]()
+        words, seen = folded(search or "").split(), set[str]()
         offset, size = 0, _FIRST_PAGE
         while True:
             # Our SQLite store narrows the search by `query`. Other stores ignore it, unless they
@@ -122,7 +88,3 @@ class DebateIndex:
             if len(page) < size:
                 return
             offset, size = offset + size, 2 * size
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", one_line(text)).casefold()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import sqlite3
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,19 +10,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from bdog_graph.files import storage_errors
+from bdog_graph.storage.entries import CHECKPOINTS_FILE, STORE_FILE
 from bdog_graph.storage.locks import folder_lock
 from bdog_graph.storage.saver import Saver
 from bdog_graph.storage.store import Store
 
 _BUSY_SECONDS = 60
-
-
-def home() -> Path:
-    chosen = os.environ.get("BDOG_HOME")
-    return Path(os.path.expanduser(chosen)) if chosen else platformdirs.user_data_path("bdog-graph")
 
 
 @asynccontextmanager
@@ -32,9 +25,8 @@ async def open_storage(folder: Path) -> AsyncIterator[Saver]:
         await asyncio.to_thread(folder.mkdir, mode=0o700, parents=True, exist_ok=True)
     with storage_errors(folder, (sqlite3.Error,)), ThreadPoolExecutor(1, "bdog-saver") as worker:
         shared: dict[str, Any] = {"timeout": _BUSY_SECONDS, "check_same_thread": False}
-        # The store's file is named after what it first held. It also has the index and the cache.
-        store = Store(sqlite3.connect(folder / "images.sqlite", isolation_level=None, **shared))
-        saver = Saver(sqlite3.connect(folder / "debates.sqlite", **shared), store, folder, worker)
+        store = Store(sqlite3.connect(folder / STORE_FILE, isolation_level=None, **shared))
+        saver = Saver(sqlite3.connect(folder / CHECKPOINTS_FILE, **shared), store, folder, worker)
         try:
             async with folder_lock(folder):
                 await saver.aside(saver.prepare)

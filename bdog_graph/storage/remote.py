@@ -20,11 +20,11 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.files import reading
 from bdog_graph.models.meter import Meter
-from bdog_graph.question.images import ImageSource
-from bdog_graph.result import Result, total_usage
-from bdog_graph.review.wiring import reviewed_as, withdrawal
+from bdog_graph.question.images import ImageSource, Picture
+from bdog_graph.result import Json, Result, total_usage
+from bdog_graph.review.waiting import reviewed_as, withdrawal
 from bdog_graph.settings import Settings
-from bdog_graph.state import Json, Origin, State, Update, as_stored
+from bdog_graph.state import Origin, State, Update, as_stored, changes
 from bdog_graph.storage.task import Task
 
 GRAPH_ID = "bdog"
@@ -64,7 +64,7 @@ class RemoteDebates:
     async def get(self, thread: str) -> Result:
         return _result_in(await self._state(thread))
 
-    async def start(self, task: Task) -> Result:
+    async def answer(self, task: Task) -> Result:
         """What the user did not set is left to the server's operator."""
         return await self.run(task.id, task, task.settings.model_dump(exclude_unset=True))
 
@@ -87,7 +87,9 @@ class RemoteDebates:
             if not values.get("result"):
                 given = None
                 if task and "header" not in values:
-                    given = task.as_input(await asyncio.to_thread(_images_of, task))
+                    given = task.as_input(
+                        await asyncio.to_thread(_images_of, task, await task.loaded())
+                    )
                 values = await self._wait_for_run(thread, given, context)
         if values.get("result"):
             result = Result.model_validate(values["result"])
@@ -114,18 +116,18 @@ class RemoteDebates:
             await asyncio.sleep(1)
 
     async def review_as(self, thread: str, settings: Settings) -> None:
-        if changes := reviewed_as(State(_values(await self._state(thread))), settings):
-            await self._withdraw(thread, changes)
+        if update := reviewed_as(State(_values(await self._state(thread))), settings):
+            await self._withdraw(thread, update)
 
     async def set_audited(self, thread: str, *, is_audited: bool) -> None:
-        await self._withdraw(thread, {"is_audited": is_audited})
+        await self._withdraw(thread, changes(is_audited=is_audited))
         await self.run(thread)
 
     async def relabel(self, thread: str, origin: Origin) -> None:
         """A server lists a debate under the batch that first asked it."""
 
-    async def _withdraw(self, thread: str, changes: Update) -> None:
-        update, node = withdrawal(changes)
+    async def _withdraw(self, thread: str, given: Update) -> None:
+        update, node = withdrawal(given)
         with _server_errors():
             await self._client.threads.update_state(thread, as_stored(update), as_node=node)
 
@@ -152,11 +154,11 @@ def _result_in(state: ThreadState, otherwise: str | None = None) -> Result:
     return result_of(State(values), "failed", error, calls_in(error))
 
 
-def _images_of(task: Task) -> list[str]:
+def _images_of(task: Task, pictures: list[Picture]) -> list[str]:
     """A document is sent whole, since its pages alone would lose their numbers and own text."""
-    if task.sources and any(picture.page for picture in task.pictures):
+    if any(picture.page for picture in pictures):
         return list(map(_as_data_url, task.sources))
-    return [picture.fullest_data_url for picture in task.pictures]
+    return [picture.fullest_data_url for picture in pictures]
 
 
 def _as_data_url(source: ImageSource) -> str:

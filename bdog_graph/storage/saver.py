@@ -22,13 +22,13 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.question.images import HASH_PATTERN
+from bdog_graph.storage.entries import INDEX_VERSION
 from bdog_graph.storage.locks import remove_stale_locks
 from bdog_graph.storage.packing import PACKED_TABLE, PackingSerializer
 from bdog_graph.storage.store import Store
 
 T = TypeVar("T")
 _IMAGE_HASH = re.compile(HASH_PATTERN.encode())
-_INDEX_VERSION = 2  # raise it when entries gain a field, or the format changes, to rebuild them
 # A thread is marked in the same transaction as any change to it, whichever program makes that.
 # The mark goes when the thread's entry has been written, so no kill can leave the index wrong.
 _MARKS = """
@@ -69,12 +69,12 @@ class Saver(SqliteSaver):
         self.setup()
         self.conn.executescript(PACKED_TABLE + _MARKS)
         self.store.prepare()
-        if self.store.conn.execute("PRAGMA user_version").fetchone() != (_INDEX_VERSION,):
+        if self.store.conn.execute("PRAGMA user_version").fetchone() != (INDEX_VERSION,):
             self._rows(
                 "REPLACE INTO unindexed (thread_id) SELECT DISTINCT thread_id FROM checkpoints"
             )
             remove_stale_locks(self.folder)
-            self.store.conn.execute(f"PRAGMA user_version = {_INDEX_VERSION}")
+            self.store.conn.execute(f"PRAGMA user_version = {INDEX_VERSION}")
 
     def shrink(self) -> None:
         """Give the space of what was deleted back to the disk."""

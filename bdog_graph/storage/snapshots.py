@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import langsmith
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.store.base import BaseStore
 from langgraph.types import PregelTask, StateSnapshot
 
-from bdog_graph.engine.assembly import MOST_STEPS
 from bdog_graph.engine.ending import calls_in, result_of
-from bdog_graph.engine.flow import FINISH
 from bdog_graph.engine.ledger import Ledger
-from bdog_graph.engine.schemas import state_schema
+from bdog_graph.engine.nodes import MOST_STEPS
 from bdog_graph.errors import BdogError, from_checkpoint
-from bdog_graph.methods import METHODS
+from bdog_graph.graph import SUBGRAPHS
+from bdog_graph.migrations import positions
 from bdog_graph.result import Call, Result
 from bdog_graph.review.correction import corrected
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.feedback import send_feedback
-from bdog_graph.state import State, Update, as_stored
-
-_STATE_KEYS = state_schema([method.flow for method in METHODS.values()]).__annotations__.keys()
+from bdog_graph.state import Channels, State, Update, as_stored, merged, update_between
 
 
 def config_of(thread: str) -> RunnableConfig:
@@ -33,36 +28,52 @@ def config_of(thread: str) -> RunnableConfig:
 
 
 class Snapshots:
-    def __init__(
-        self,
-        saver: BaseCheckpointSaver[Any],
-        store: BaseStore,
-        graph: Callable[[], CompiledStateGraph[Any, Any, Any, Any]],
-    ) -> None:
-        """`graph` gives one that has every method's nodes. It is built only if it is needed."""
-        self._saver = saver
-        self._store = store
+    def __init__(self, graph: CompiledStateGraph[Any, Any, Any, Any]) -> None:
         self._graph = graph
+        self._saver = cast("BaseCheckpointSaver[Any]", graph.checkpointer)
 
     async def of(self, thread: str) -> StateSnapshot:
         saved = await self._saver.aget_tuple(config_of(thread))
         values = saved.checkpoint["channel_values"] if saved else {}
-        due = [name for name in values.keys() - _STATE_KEYS if values[name] != []]
-        if saved and values.get("result") and not due:
-            # No node is due, so there is nothing for the graph to work out, which takes far longer.
-            return StateSnapshot(
-                values, (), saved.config, saved.metadata, saved.checkpoint["ts"], None, (), ()
-            )
-        return await self._graph().aget_state(config_of(thread))
+        due = [name for name in values.keys() - Channels.__annotations__ if values[name] != []]
+        # With no node due there is nothing for the graph to work out, which takes far longer.
+        if saved and ((values.get("result") and not due) or positions.onward(saved)):
+            return _as_saved(saved)._replace(next=tuple(due))
+        snapshot = await self._graph.aget_state(config_of(thread))
+        for task in (e for e in snapshot.tasks if e.name in SUBGRAPHS and e.result is None):
+            config = config_of(thread)
+            config["configurable"]["checkpoint_ns"] = f"{task.name}:{task.id}"
+            if saved := await self._saver.aget_tuple(config):  # the steps that it has taken
+                inner = _as_saved(saved)
+                return snapshot._replace(
+                    values=snapshot.values | inner.values, tasks=inner.tasks or snapshot.tasks
+                )
+        return snapshot
+
+    async def take_up(self, thread: str) -> None:
+        """Call this before a run goes on with a thread, which may be in an older format."""
+        saved = await self._saver.aget_tuple(config_of(thread))
+        values = saved.checkpoint["channel_values"] if saved else {}
+        if saved and (onward := positions.onward(saved)):
+            update = update_between(values, merged(values, onward.updates))
+            with langsmith.tracing_context(enabled=False):
+                await self._graph.aupdate_state(
+                    config_of(thread), update, onward.node, positions.TASK
+                )
+        elif positions.is_older(values):
+            # Format 1 has a failed node's calls only in its error, which a rerun leaves behind.
+            snapshot = await self.of(thread)
+            for task in (each for each in snapshot.tasks if each.error):
+                await self._ledger(snapshot, task).write(await self._unsaved_calls(snapshot, task))
 
     async def write(self, thread: str, update: Update, as_node: str) -> None:
         with langsmith.tracing_context(enabled=False):
-            await self._graph().aupdate_state(config_of(thread), as_stored(update), as_node)
+            await self._graph.aupdate_state(config_of(thread), as_stored(update), as_node)
 
     async def correct(self, thread: str, decision: Decision, seen: str | None) -> None:
         state = State((await self.of(thread)).values)
         update = corrected(state, decision, seen)
-        await self.write(thread, update, FINISH)
+        await self.write(thread, update, "finish")
         await send_feedback(state, update["reviews"][-1])
 
     async def earlier(self, thread: str, number: int) -> Result:
@@ -72,7 +83,7 @@ class Snapshots:
             raise BdogError(f"This thread has no earlier question {number}.", "missing")
         config = config_of(thread)
         config["configurable"]["checkpoint_id"] = listed[number - 1].checkpoint
-        state = State((await self._graph().aget_state(config)).values)
+        state = State((await self._graph.aget_state(config)).values)
         is_done = state.result and state.result.status == "done"
         return state.result if state.result and is_done else result_of(state, "unfinished")
 
@@ -84,12 +95,6 @@ class Snapshots:
             raise
         except (ValueError, LookupError, TypeError, AttributeError):
             raise invalid_state(snapshot) from None
-
-    async def keep_failed_calls(self, snapshot: StateSnapshot) -> None:
-        """Format 1 has a failed node's calls only in its error, which a rerun leaves behind."""
-        for task in snapshot.tasks:
-            if task.error:
-                await self._ledger(snapshot, task).write(await self._unsaved_calls(snapshot, task))
 
     async def _read(self, snapshot: StateSnapshot, error: BdogError | None) -> Result:
         state = State(snapshot.values)
@@ -111,7 +116,18 @@ class Snapshots:
         return await self._ledger(snapshot, task).read() or (calls_in(error) if error else [])
 
     def _ledger(self, snapshot: StateSnapshot, task: PregelTask) -> Ledger:
-        return Ledger(self._store, snapshot.config["configurable"]["thread_id"], task.id)
+        return Ledger(self._graph.store, snapshot.config["configurable"]["thread_id"], task.id)
+
+
+def _as_saved(saved: CheckpointTuple) -> StateSnapshot:
+    """Of a checkpoint whose nodes our graph does not have. Its tasks are those that failed."""
+    unsaved = positions.unsaved_in(saved)
+    values = merged(saved.checkpoint["channel_values"], list(unsaved.writes.values()))
+    values = {key: value for key, value in values.items() if key in Channels.__annotations__}
+    tasks = tuple(PregelTask(task, "", (), error) for task, error in unsaved.errors.items())
+    return StateSnapshot(
+        values, (), saved.config, saved.metadata, saved.checkpoint["ts"], None, tasks, ()
+    )
 
 
 def invalid_state(snapshot: StateSnapshot) -> BdogError:

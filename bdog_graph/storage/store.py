@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,10 +17,8 @@ from bdog_graph.engine.ledger import LEDGERS, ledger_namespace
 from bdog_graph.engine.pictures import DERIVED, IMAGES, picture_namespace, save_pictures
 from bdog_graph.models.cache import REPLIES
 from bdog_graph.question.images import HASH_PREFIX, Picture
-from bdog_graph.storage.index import DEBATES
+from bdog_graph.storage.entries import DEBATES, FILTERS, IS_ENTRY, search_sql, sql_field
 
-_ENTRY = f"prefix = '{'.'.join(DEBATES)}'"
-_FILTERS = ("status", "owner", "batch", "reviewed")
 _IMAGES = ".".join(IMAGES)
 _PICTURE_USES = f"""
 CREATE TABLE IF NOT EXISTS picture_uses (
@@ -35,23 +35,19 @@ END;
 _UNUSED = "NOT EXISTS (SELECT 1 FROM picture_uses WHERE (prefix, key) = (store.prefix, store.key))"
 
 
-def _field(name: str, column: str = "value") -> str:
-    return f"json_extract(CAST({column} AS TEXT), '$.{name}')"
-
-
 # A search may have to look at every entry, and parsing each one's JSON would be most of its time.
 _WORDS = f"""
 CREATE TABLE IF NOT EXISTS debate_words (thread TEXT PRIMARY KEY, changed TEXT, words TEXT);
 CREATE INDEX IF NOT EXISTS debate_words_by_time ON debate_words (changed, words, thread);
-CREATE TRIGGER IF NOT EXISTS words_delete AFTER DELETE ON store WHEN old.{_ENTRY} BEGIN
+CREATE TRIGGER IF NOT EXISTS words_delete AFTER DELETE ON store WHEN old.{IS_ENTRY} BEGIN
     DELETE FROM debate_words WHERE thread = old.key;
 END;
 """ + "".join(
     f"""
-CREATE TRIGGER IF NOT EXISTS words_{event} AFTER {event} ON store WHEN new.{_ENTRY} BEGIN
+CREATE TRIGGER IF NOT EXISTS words_{event} AFTER {event} ON store WHEN new.{IS_ENTRY} BEGIN
     DELETE FROM debate_words WHERE thread = new.key;
     INSERT INTO debate_words
-    VALUES (new.key, {_field("changed", "new.value")}, {_field("words", "new.value")});
+    VALUES (new.key, {sql_field("changed", "new.value")}, {sql_field("words", "new.value")});
 END;
 """
     for event in ("insert", "update")
@@ -62,12 +58,17 @@ class Store(SqliteStore):
     def prepare(self) -> None:
         self.setup()
         self.conn.executescript(_PICTURE_USES + _WORDS)
-        for first in ((), *((name,) for name in _FILTERS)):
-            columns = ", ".join(map(_field, (*first, "changed")))
+        for first in ((), *((name,) for name in FILTERS)):
+            columns = ", ".join(map(sql_field, (*first, "changed")))
             name = "_".join(("debates_by", *first, "time"))
             self.conn.execute(
-                f"CREATE INDEX IF NOT EXISTS {name} ON store (prefix, {columns}) WHERE {_ENTRY}"
+                f"CREATE INDEX IF NOT EXISTS {name} ON store (prefix, {columns}) WHERE {IS_ENTRY}"
             )
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Cursor]:
+        with self.lock, self.conn:
+            yield self.conn.execute("BEGIN")
 
     async def abatch(self, ops: Iterable[Op]) -> list[Any]:
         return await asyncio.to_thread(self.batch, ops)
@@ -76,25 +77,16 @@ class Store(SqliteStore):
         """The library sorts all that matches, and only by the second in which it was last put."""
         if namespace_prefix != DEBATES:
             return super().search(namespace_prefix, **options)
-        wanted, words = options.get("filter") or {}, (options.get("query") or "").split()
-        conditions = [_ENTRY, *(f"{_field(name)} = ?" for name in _FILTERS if name in wanted)]
-        conditions += ["instr(words, ?)"] * len(words)
-        tables = "debate_words CROSS JOIN store ON key = thread" if words else "store"
-        time = "changed" if words else _field("changed")
-        values = [*(wanted[name] for name in _FILTERS if name in wanted), *words]
-        with self._cursor(transaction=False) as cursor:
-            rows = cursor.execute(
-                f"SELECT key, value, created_at, updated_at FROM {tables} "
-                f"WHERE {' AND '.join(conditions)} ORDER BY {time} DESC "
-                "LIMIT ? OFFSET ?",
-                [*values, options.get("limit", 10), options.get("offset", 0)],
-            ).fetchall()
+        sql, values = search_sql(options.get("filter") or {}, (options.get("query") or "").split())
+        page = [options.get("limit", 10), options.get("offset", 0)]
+        with self._transaction() as cursor:
+            rows = cursor.execute(f"{sql} LIMIT ? OFFSET ?", [*values, *page]).fetchall()
         return [SearchItem(DEBATES, key, json.loads(value), *times) for key, value, *times in rows]
 
     def note_uses(self, thread: str, owner: str, hashes: Iterable[str]) -> None:
         """These pictures are kept for as long as this thread is."""
         rows = [(thread, ".".join(picture_namespace(owner)), each) for each in hashes]
-        with self._cursor() as cursor:
+        with self._transaction() as cursor:
             cursor.executemany("INSERT OR IGNORE INTO picture_uses VALUES (?, ?, ?)", rows)
 
     async def keep_pictures(self, thread: str, owner: str, pictures: list[Picture]) -> None:
@@ -104,8 +96,8 @@ class Store(SqliteStore):
 
     def forget(self, thread: str) -> None:
         """Delete a thread's entry, its ledgers, and the pictures that no other thread uses."""
-        with self._cursor() as cursor:
-            cursor.execute(f"DELETE FROM store WHERE {_ENTRY} AND key = ?", (thread,))
+        with self._transaction() as cursor:
+            cursor.execute(f"DELETE FROM store WHERE {IS_ENTRY} AND key = ?", (thread,))
             cursor.execute(
                 "DELETE FROM store WHERE prefix = ?", (".".join(ledger_namespace(thread)),)
             )
@@ -125,10 +117,10 @@ class Store(SqliteStore):
         time = before.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S")
         # A picture that was uploaded for a run that is still queued is recent, and so is spared.
         old = "DELETE FROM store WHERE prefix GLOB ? AND updated_at <= ?"
-        with self._cursor() as cursor:
+        with self._transaction() as cursor:
             cursor.execute(
                 "DELETE FROM picture_uses AS u WHERE NOT EXISTS "
-                f"(SELECT 1 FROM store WHERE {_ENTRY} AND key = u.thread_id) AND NOT EXISTS "
+                f"(SELECT 1 FROM store WHERE {IS_ENTRY} AND key = u.thread_id) AND NOT EXISTS "
                 "(SELECT 1 FROM store WHERE prefix = u.prefix AND key = u.key AND updated_at > ?)",
                 (time,),
             )

@@ -10,11 +10,14 @@ from pathlib import Path
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.intake import input_for
+from bdog_graph.errors import BdogError
 from bdog_graph.question.images import ImageSource, Picture
+from bdog_graph.question.loading import load_all
 from bdog_graph.question.question import Question
+from bdog_graph.result import Json
 from bdog_graph.settings import Settings
-from bdog_graph.state import Json, Origin
-from bdog_graph.storage.index import batch_name
+from bdog_graph.state import Origin
+from bdog_graph.storage.entries import batch_name
 
 _NAMED_DEBATES = uuid.UUID("6f1d3c0e-8a57-4b0b-9d0a-2f4c7b1e5a93")
 
@@ -23,11 +26,19 @@ _NAMED_DEBATES = uuid.UUID("6f1d3c0e-8a57-4b0b-9d0a-2f4c7b1e5a93")
 class Task:
     id: str
     question: Question
-    pictures: list[Picture]
     settings: Settings
     start_from: Blueprint | None = None
     origin: Origin = field(default_factory=Origin)
-    sources: Sequence[ImageSource] = ()  # of the pictures, so that a server can be sent a document
+    sources: Sequence[ImageSource] = ()
+    pictures: list[Picture] | None = None  # those of the sources, if they are loaded already
+
+    async def loaded(self) -> list[Picture]:
+        try:
+            return await load_all(self.sources) if self.pictures is None else self.pictures
+        except BdogError as error:
+            raise BdogError(
+                error.message, "image" if error.kind == "input" else error.kind
+            ) from None
 
     def as_input(self, images: list[str]) -> Json:
         return input_for(self.question, images, self.start_from, self.origin)

@@ -17,6 +17,7 @@ from bdog_graph.question.field import Field, unmistakable
 from bdog_graph.question.field_answer import Document, FieldAnswer
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.question import Question
+from bdog_graph.tables.reading import HeaderRule
 from bdog_graph.tables.workbooks import unformatted
 
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?([a-z])|(?:option|choice)_?(\d\d?)")
@@ -57,6 +58,9 @@ def context_in(cells: dict[str, Any]) -> str:
 
 def names_images(column: str) -> bool:
     return _unnumbered(column) in _IMAGE_PATHS or bool(_IMAGE_COLUMN.fullmatch(column))
+
+
+FILES = HeaderRule("'file' or 'image'", lambda names: any(map(names_images, names)))
 
 
 def _unnumbered(column: str) -> str:

@@ -7,7 +7,7 @@ from rich.table import Table
 
 from bdog_graph.jobs.audit.estimates import Share, Threshold
 from bdog_graph.jobs.audit.run import Audit
-from bdog_graph.views.terminal import counted, plain
+from bdog_graph.views.text import counted, plain
 
 _QUEUE = "run `bdog serve`, open http://127.0.0.1:2024/#review, then run this again"
 

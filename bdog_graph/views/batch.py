@@ -8,9 +8,9 @@ from rich.text import Text
 
 from bdog_graph.jobs.batch.items import Items
 from bdog_graph.jobs.batch.sheet import Sheet
-from bdog_graph.jobs.tally import Tally
+from bdog_graph.jobs.runner import Tally
 from bdog_graph.settings import Settings
-from bdog_graph.views.terminal import counted, plain
+from bdog_graph.views.text import counted, plain
 
 _SHOWN_FAILURES = 5
 
@@ -42,8 +42,6 @@ def batch_view(
     if failed or statuses["unfinished"]:
         said.append("Mend any bad rows. The same command goes on with those that have no answer.")
     waiting = [line for line in sheet.lines if line.status == "waiting"]
-    if settings.review == ["unsure"] and any(line.confidence is None for line in waiting):
-        said.append("An answer with no confidence always waits. --method adaptive measures one.")
     if waiting:
         where = (
             f"open {server.rstrip('/')}"

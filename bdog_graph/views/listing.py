@@ -8,8 +8,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from bdog_graph.blueprint.keys import one_line
-from bdog_graph.storage.index import Entry
-from bdog_graph.views.terminal import plain, short_id
+from bdog_graph.storage.entries import Entry
+from bdog_graph.views.text import plain, short_id
 
 _GAP = "  "
 _NARROWEST = 8

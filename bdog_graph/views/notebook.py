@@ -10,7 +10,8 @@ from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import Picture
 from bdog_graph.result import Result
-from bdog_graph.storage.opening import home, open_storage
+from bdog_graph.storage.entries import home
+from bdog_graph.storage.opening import open_storage
 from bdog_graph.views.pages import debate_page
 
 _FRAME = Markup(

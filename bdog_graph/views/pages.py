@@ -18,11 +18,12 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.blueprint.regions import place_of
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.images import Picture
-from bdog_graph.result import STOP_REASONS, Result
+from bdog_graph.result import SHORT_QUESTIONS, STOP_REASONS, Result
 from bdog_graph.tools.findings import failures_of
 from bdog_graph.views.drawing import SIGNS, shapes
-from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown, grounds_shown
+from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown
 from bdog_graph.views.layout import lay_out
 from bdog_graph.views.terminal import usage_line
 from bdog_graph.views.timeline import EFFECTS, Moment, history, owner, timeline
@@ -87,7 +88,7 @@ def debate_fragment(
     steps = [moment.items() for moment in moments]
     layout, changes = lay_out(steps), history(moments)
     latest = {key: item for items in steps for key, item in items.items()}
-    evidence = _evidence_by_shape(moments, layout.ids)
+    evidence, standing = _evidence_by_shape(moments, layout.ids), result.standing
     return render(
         "debate.html",
         result=result,
@@ -98,7 +99,9 @@ def debate_fragment(
         drawings=[shapes(moment, layout) for moment in moments],
         layout=layout,
         details=[(layout.ids[key], latest[key], evidence[key], changes[key]) for key in layout.ids],
-        grounds=grounds_shown(result),
+        sole=standing.answers.get(ROOT),
+        grounds=standing.grounds,
+        short_questions=SHORT_QUESTIONS,
         fields=fields_shown(result),
         failures=failures_of(result.looks),
         stopped=STOP_REASONS.get(result.stop_reason or ""),

@@ -7,8 +7,8 @@ import time
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from bdog_graph.jobs.tally import Tally
-from bdog_graph.views.terminal import plain
+from bdog_graph.jobs.runner import Tally
+from bdog_graph.views.text import plain
 
 _LOG_EVERY = 30  # seconds
 

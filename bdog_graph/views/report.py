@@ -11,7 +11,7 @@ from markupsafe import Markup
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
 from bdog_graph.jobs.evaluation.folder import Folder
-from bdog_graph.jobs.evaluation.runner import debate_id
+from bdog_graph.jobs.evaluation.run import debate_id
 from bdog_graph.jobs.evaluation.scores import BASELINE, Score
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.loading import load_all
@@ -33,6 +33,7 @@ _KINDS = {
 @dataclass
 class Flip:
     id: str
+    path: str
     is_right: bool
     question: str = ""
     page: str | None = None
@@ -64,15 +65,15 @@ async def write_report(folder: Folder, dataset: Dataset, scores: dict[str, Score
 
 def _flips(folder: Folder) -> Flips:
     by_method = folder.by_method()
-    before = {each.id: each for each in by_method.pop(BASELINE, [])}
+    before = {each.key: each for each in by_method.pop(BASELINE, [])}
     flips: Flips = {}
     for method, outcomes in by_method.items() if before else ():
         flips[method] = {name: [] for name in _KINDS.values()}
         for each in outcomes:
-            if (other := before.get(each.id)) and each.correct != other.correct:
+            if (other := before.get(each.key)) and each.correct != other.correct:
                 both_answered = each.answer is not None and other.answer is not None
                 flips[method][_KINDS[each.correct, both_answered]].append(
-                    Flip(each.id, each.correct)
+                    Flip(each.id, each.path, each.correct)
                 )
     return flips
 
@@ -88,12 +89,15 @@ async def _write_pages(folder: Folder, dataset: Dataset, flips: Flips) -> None:
         for row in (row for row in dataset.rows() if row.id in wanted):
             for method, flip in wanted[row.id]:
                 name = debate_id(method, row.id)
-                flip.question = row.question.text
+                flip.question = row.question.fields[flip.path].question
                 try:
                     result = folder.remote_result(thread_of(name)) or await debates.get(name)
                     pictures = await load_all(dataset.images(row))
                 except BdogError:
                     continue  # it failed before there was a debate
-                flip.page = f"debates/{thread_of(name)}.html"
-                marking = Marking(flip.is_right, [row.question.labelled(each) for each in row.gold])
+                flip.page = f"debates/{thread_of(name + flip.path)}.html"
+                marking = Marking(
+                    flip.is_right,
+                    [row.question.labelled(str(each)) for each in row.gold[flip.path]],
+                )
                 folder.write(flip.page, debate_page(result, pictures, marking))

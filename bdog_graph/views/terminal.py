@@ -1,8 +1,7 @@
-"""Debates in a terminal. Text from users and models is never markup, and never an escape code."""
+"""Debates in a terminal."""
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -17,34 +16,27 @@ from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import Ground, described
 from bdog_graph.blueprint.parts import Check, Evidence
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.field_answer import field_line
 from bdog_graph.result import (
     MODERATED,
     REVIEW_ACTIONS,
+    SHORT_QUESTIONS,
     STOP_REASONS,
     FirstAnswer,
     Result,
     Review,
+    ReviewRequest,
     Round,
     Turn,
 )
 from bdog_graph.tools.findings import Look, failures_of
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
-from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown, grounds_shown, look_note
+from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown, look_note
+from bdog_graph.views.text import counted, plain, short_id
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
 _MARKS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
-
-
-def plain(text: object, style: str = "") -> Text:
-    return Text(_CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n")), style)
-
-
-def short_id(debate_id: str) -> str:
-    """A server's ids (version 7) start with the time, so they are shown whole."""
-    uuid = re.fullmatch(r"[0-9a-f]{8}-[0-9a-f]{4}-([0-9a-f])[0-9a-f-]{21}", debate_id)
-    return debate_id if uuid is None or uuid[1] == "7" else debate_id[:8]
 
 
 def resume_command(debate_id: str) -> str:
@@ -153,16 +145,13 @@ def _ground_view(ground: Ground, pictures: Sequence[str]) -> Text:
     return sign + plain(described(ground, pictures))
 
 
-def _answer_and_grounds(
-    title: str, result: Result, answer: str, confidence: float | None
-) -> list[RenderableType]:
+def _answers_view(title: str, result: Result) -> list[RenderableType]:
     question, parts = result.question, list[RenderableType]()
-    if question.form is None:
-        odds = "" if confidence is None else f"  (confidence {confidence:.0%})"
-        parts = [plain(f"{title}: {question.labelled(answer)}", "bold green") + plain(odds, "dim")]
-        grounds = grounds_shown(result)
-        return parts + (
-            [grounds_view("Grounds", grounds, question.picture_names)] if grounds else []
+    if sole := result.standing.answers.get(ROOT):
+        answer = plain(f"{title}: {question.labelled(sole.said)}", "bold green")
+        parts = [answer + plain(f"  ({sole.standing})", "dim")]
+        parts += (
+            [grounds_view("Grounds", sole.grounds, question.picture_names)] if sole.grounds else []
         )
     for name, each in fields_shown(result).items():
         colour = "yellow" if each.is_doubtful(result.settings.threshold) else "green"
@@ -181,7 +170,7 @@ def _check_view(check: Check) -> Text:
 def result_view(result: Result) -> Group:
     parts: list[RenderableType] = []
     if result.status == "done":
-        parts += _answer_and_grounds("Answer", result, result.answer or "", result.confidence)
+        parts += _answers_view("Answer", result)
         parts += [plain(result.reasoning)] if result.reasoning else []
         parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
         corrections = [each.reviewer for each in result.reviews if each.point == "correction"]
@@ -189,15 +178,15 @@ def result_view(result: Result) -> Group:
         if result.stop_reason:
             when = f"after {counted(len(result.rounds), 'round')}" if result.rounds else "at once"
             parts.append(plain(f"Stopped {when}: {STOP_REASONS[result.stop_reason]}."))
-    elif result.status == "waiting":
+    elif request := result.review:
         own = "--field NAME=VALUE" if result.question.form else "--answer TEXT"
-        request = (result.review or {})["id"]
         decisions = f"[--approve | {own} | --decision FILE]"
-        hint = f"Decide with: {resume_command(result.id)} --request {request} {decisions}"
-        parts += [review_view(result), plain(hint, "bold")]
+        hint = f"Decide with: {resume_command(result.id)} --request {request['id']} {decisions}"
+        parts += [review_view(result, request), plain(hint, "bold")]
     else:
         hint = f"{result.status.capitalize()}. Go on with: {resume_command(result.id)}"
         parts.append(plain(hint, "bold"))
+    parts += [plain(SHORT_QUESTIONS, "dim")] if result.protocol == "short_questions" else []
     parts += [plain(f"Warning: {failure}", "yellow") for failure in failures_of(result.looks)]
     return Group(*parts, plain(usage_line(result), "dim"))
 
@@ -206,18 +195,16 @@ def check_view(result: Result) -> Group:
     fields = result.fields or {}
     sure = sum(each.doubt is None for each in fields.values())
     summary = f"Confirmed with no doubt: {sure} of {counted(len(fields), 'field')}."
-    return Group(*_answer_and_grounds("Answer", result, "", None), plain(summary, "bold"))
+    return Group(*_answers_view("Answer", result), plain(summary, "bold"))
 
 
-def review_view(result: Result) -> Group:
-    request = result.review or {}
+def review_view(result: Result, request: ReviewRequest) -> Group:
     options = [plain(f"{letter}. {text}") for letter, text in result.question.options.items()]
     parts: list[RenderableType] = [
         plain(f"Waiting for review at: {request['point']}", "bold yellow"),
         section(result.question.title, options),
     ]
-    if answer := request["answer"]:
-        parts += _answer_and_grounds("Proposed answer", result, answer, request["confidence"])
+    parts += _answers_view("Proposed answer", result)
     if request["graph"]:
         parts.append(graph_view("Graph", Blueprint.model_validate(request["graph"])))
     if request["differences"]:
@@ -280,10 +267,6 @@ def usage_line(result: Result) -> str:
         f"Cost: {counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in, "
         f"{usage.output_tokens:,} out, {time}, {cost}."
     )
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def _rejected_view(rejected: Rejected) -> Text:

@@ -3,29 +3,23 @@
 import re
 import subprocess
 import sys
-from typing import get_type_hints
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from bdog_graph.settings import Settings
-from bdog_graph.state import State, Update
 from bdog_graph.subgraph import build_graph
 from tests.support import ROOT, needs
 
 SLIPS = """
-from bdog_graph.state import Update
+from bdog_graph.state import Update, changes
 from bdog_graph.engine.step import Step
 
-async def right(step: Step) -> Update: return {"verdict": step.state.verdict}
-async def misspelt_key(step: Step) -> Update: return {"verdcit": None}
-async def wrong_value(step: Step) -> Update: return {"verdict": {"answer": "A"}}
-async def misspelt_read(step: Step) -> Update: return {"verdict": step.state.verdcit}
+async def right(step: Step) -> Update: return changes(verdict=step.state.verdict)
+async def misspelt_key(step: Step) -> Update: return changes(verdcit=None)
+async def wrong_value(step: Step) -> Update: return changes(verdict={"answer": "A"})
+async def misspelt_read(step: Step) -> Update: return changes(verdict=step.state.verdcit)
 """
-
-
-def test_every_key_of_the_state_can_be_updated_and_no_other():
-    assert get_type_hints(Update).keys() == {*get_type_hints(State), "messages"}
 
 
 @needs("mypy")

@@ -65,7 +65,7 @@ def test_a_trace_shows_the_tools_and_none_of_their_pictures(
     ask("--set", f"tools=zoom,{tmp_path / 'mine.py'}:parts")
     own, zoom = (run for run in smith.runs() if run["run_type"] == "tool")
     assert [(smith.parent(run)["name"], run["name"]) for run in (own, zoom)] == [
-        ("use_tool", "parts"),
+        ("read", "parts"),
         ("zoom", "zoom"),
     ]
     assert ("valve" in json.dumps(own["outputs"]), zoom["inputs"]["region"]["box"][0]) == (True, 0)

@@ -6,15 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from bdog_graph import build_graph
-from bdog_graph.methods import METHODS
-from bdog_graph.settings import Settings
-from tests.formats.test_formats import holds
+from tests.formats.test_formats import differences
 from tests.formats.write_every_node import contrary, finished
 from tests.server.running import APPROVE, TOKENS, Server
 from tests.support import needs
 
-# A checkpoint names the nodes that are due. Add to this list, and never rename or remove one.
+# A checkpoint names the nodes that are due. These are those of format 1.
 NODES = {
     *("intake", "finish", "request_review", "await_review", "answer_from_graph"),
     *("draw_blueprint", "proponent", "merge_proponents", "opponent", "merge_opponents"),
@@ -42,9 +39,7 @@ def without(keys, value):
     return [without(keys, part) for part in value] if isinstance(value, list) else value
 
 
-def test_the_graphs_have_exactly_the_stored_names(stopped):
-    graphs = [build_graph(Settings(method=method)) for method in (*METHODS, "mine.py:build")]
-    assert {name for graph in graphs for name in graph.builder.nodes} == NODES | SINCE_FORMAT_2
+def test_the_fixture_stands_before_every_node(stopped):
     due = {name for debate in stopped["debates"].values() for name in debate["due"]}
     assert due | {"intake"} == NODES  # the served thread stands before the intake
 
@@ -52,17 +47,20 @@ def test_the_graphs_have_exactly_the_stored_names(stopped):
 def test_each_debate_opens_whole_and_ends_as_it_did_in_its_own_version(stopped, provider, bdog):
     listed = {result["id"]: result for result in json.loads(bdog("list", "--json").out)}
     for name, debate in stopped["debates"].items():
-        assert holds(listed[name], debate["result"]), name
+        assert not differences(listed[name], debate["result"]), name
         calls_before = provider.count
         ended = finished(name).model_dump(mode="json")
         # Format 1 left a dropped value, or its evidence, in a conclusion. It also gave no
         # reasoning when only the moderator's second reading backed the answer.
         is_concluded = len(debate["result"]["rounds"]) == len(ended["rounds"])
         mended = set() if is_concluded else {"conclusion"}
+        mended |= (
+            {"confidence", "confidence_source"} if not debate["finished"]["confidence"] else set()
+        )
         mended |= {"reasoning"} if ended["method"] == "adaptive" else set()
-        assert holds(ended, without({"seconds", *mended}, debate["finished"])), name
+        assert not differences(ended, without({"seconds", *mended}, debate["finished"])), name
         for now, then in zip(ended["rounds"], debate["result"]["rounds"], strict=False):
-            assert holds(now["conclusion"], then["conclusion"]), name
+            assert not differences(now["conclusion"], then["conclusion"]), name
         assert (ended["settings"]["tools"], ended["looks"]) == ([], []), name
         due = len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
         assert provider.count - calls_before == due, name

@@ -11,8 +11,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bdog_graph import resume
 from bdog_graph.jobs.evaluation import folder
+from bdog_graph.migrations.files import lasting_hash
 from bdog_graph.storage.task import thread_of
-from bdog_graph.templates import load_prompts
 from tests.formats.write import BATCH, EVALUATION
 
 RELEASED_FORMATS = [1, 2]
@@ -25,13 +25,18 @@ def stored(request, tmp_path, monkeypatch, provider):
     return {result["id"]: result for result in json.loads(Path("results.json").read_text())}
 
 
-def holds(now, then):
+def differences(now, then, place=""):
     """Later versions may add fields."""
-    if isinstance(then, dict):
-        return all(holds(now[key], value) for key, value in then.items())
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
-    return now == then
+    if isinstance(then, dict) and isinstance(now, dict):
+        return [
+            each
+            for key, value in then.items()
+            for each in differences(now.get(key, "missing"), value, f"{place}.{key}")
+        ]
+    if isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
+        pairs = enumerate(zip(now, then, strict=True))
+        return [each for n, pair in pairs for each in differences(*pair, f"{place}[{n}]")]
+    return [] if now == then else [f"{place} was {then!r} and is {now!r}"]
 
 
 def edit_json(path, change):
@@ -41,7 +46,7 @@ def edit_json(path, change):
 
 
 def test_debates_open_whole(stored, bdog):
-    assert holds(json.loads(bdog("list", "--json").out), list(stored.values()))
+    assert not differences(json.loads(bdog("list", "--json").out), list(stored.values()))
     assert bdog("show", "done", "--html", "page.html").code == 0
     assert "data:image/" in Path("page.html").read_text()
 
@@ -73,7 +78,7 @@ def test_deleting_one_spares_the_picture_that_the_others_use(stored, bdog):
 
 def test_an_evaluation_is_scored_as_it_was_and_goes_on(stored, provider, bdog):
     then = json.loads(Path("evaluation/scores.json").read_text())["methods"]
-    assert holds(json.loads(json.dumps(folder.Folder(Path("evaluation")).scores())), then)
+    assert not differences(json.loads(json.dumps(folder.Folder(Path("evaluation")).scores())), then)
     assert bdog("compare", "evaluation").code == 0
 
     is_from_before_tools = folder.Folder(Path("evaluation")).manifest().format == 1
@@ -89,11 +94,9 @@ def test_an_evaluation_is_scored_as_it_was_and_goes_on(stored, provider, bdog):
 
 
 @pytest.mark.parametrize("stored", [1], indirect=True)
-def test_a_users_prompts_go_by_the_hash_that_format_1_gave_them(stored, tmp_path):
-    assert {result["prompts_hash"] for result in stored.values()} == {load_prompts().own_hash}
-    (tmp_path / "mine").mkdir()
-    (tmp_path / "mine/answer.txt").write_text("Be brief.")
-    assert load_prompts(str(tmp_path / "mine")).own_hash == "5e416086055929a2"
+def test_a_users_prompts_go_by_the_hash_that_format_1_gave_them(stored):
+    assert {result["prompts_hash"] for result in stored.values()} == {lasting_hash({})}
+    assert lasting_hash({"answer.txt": "Be brief."}) == "5e416086055929a2"
 
 
 @pytest.mark.parametrize("stored", [1], indirect=True)  # which LangGraph's own saver can alter

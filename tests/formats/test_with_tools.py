@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from bdog_graph import Decision, resume
 from tests.formats.test_every_node import SINCE_FORMAT_2, without
-from tests.formats.test_formats import holds
+from tests.formats.test_formats import differences
 from tests.formats.write_with_tools import fill_the_sheet, thorough
 from tests.support import needs
 
@@ -25,7 +26,7 @@ def stored(tmp_path, monkeypatch, provider):
 
 
 def test_forms_open_whole_and_one_that_waits_is_decided_by_field(stored, bdog, provider):
-    assert holds(json.loads(bdog("list", "--json").out), stored["listed"])
+    assert not differences(json.loads(bdog("list", "--json").out), stored["listed"])
     assert bdog("show", "corrected", "--html", "page.html").code == 0
     decided = resume("waiting", Decision(fields={"total": "7,50"}))
     assert (decided.fields["total"].value, provider.count) == (7.5, 0)
@@ -36,7 +37,7 @@ def test_a_form_goes_on_from_each_node_as_it_did_in_its_own_version(stored, prov
     assert {name for debate in debates.values() for name in debate["due"]} >= SINCE_FORMAT_2
     for name, debate in debates.items():
         calls_before, ended = provider.count, resume(name).model_dump(mode="json")
-        assert holds(ended, without({"seconds"}, debate["finished"])), name
+        assert not differences(ended, without({"seconds"}, debate["finished"])), name
         due = len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
         assert provider.count - calls_before == due, name
 
@@ -45,4 +46,7 @@ def test_a_sheet_and_its_audit_are_found_again(stored, bdog, provider):
     table = Path("receipts.csv").read_bytes()
     assert sorted(row["total"] for row in fill_the_sheet()) == [7, 9]
     assert (Path("receipts.csv").read_bytes(), provider.count) == (table, 0)
-    assert holds(json.loads(bdog("audit", "receipts.csv", "--json").out), stored["audit"])
+    # Format 2 found an interval's ends by steps of 0.0001.
+    rounded = partial(json.loads, parse_float=lambda text: round(float(text), 3))
+    now = rounded(bdog("audit", "receipts.csv", "--json").out)
+    assert not differences(now, rounded(json.dumps(stored["audit"])))

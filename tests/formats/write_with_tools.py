@@ -51,18 +51,22 @@ async def stop_after(steps, name):
     from bdog_graph.question.form import form_in
     from bdog_graph.question.loading import load_file
     from bdog_graph.question.question import Question
-    from bdog_graph.storage.debates import open_debates
+    from bdog_graph.storage.debates import _Run, open_debates
     from bdog_graph.storage.snapshots import config_of
     from bdog_graph.storage.task import Task, thread_of
 
-    task = Task(name, Question.checked(form=form_in(FORM)), load_file(RECEIPT), SETTINGS)
+    task = Task(name, Question.checked(form=form_in(FORM)), SETTINGS, pictures=load_file(RECEIPT))
     thread, terms = thread_of(name), Terms(SETTINGS, name, may_name_stored_pictures=True)
     async with open_debates(Gateway()) as debates:
         await debates.saver.store.keep_pictures(thread, "local", task.pictures)
         given = task.as_input([each.reference for each in task.pictures])
         for _ in range(steps):
-            await debates._graph("bdog").ainvoke(
-                given, config_of(thread), context=terms, interrupt_after="*", durability="sync"
+            await debates._graph.ainvoke(
+                given,
+                config_of(thread),
+                context=_Run(debates._host, terms=terms),
+                interrupt_after="*",
+                durability="sync",
             )
             given = None
         due = sorted(set((await debates.snapshots.of(thread)).next))

@@ -5,7 +5,7 @@ from langchain_core.messages import HumanMessage
 
 from bdog_graph import BdogError, Decision, as_tool, ask, resume
 from bdog_graph.engine.chat_replies import reply_text
-from bdog_graph.methods import METHODS
+from bdog_graph.settings import METHODS
 from tests.documents import pdf_of, text
 from tests.fakes.provider import NO_EDITS, agreeable, sets
 from tests.forms.filling import ANSWERS, FORM, PRINTED, filling
@@ -98,7 +98,7 @@ def test_every_method_fills_a_form(fill, provider, picture, method):
     provider.default = model
     result = fill(method=method, image=picture, tools="none")
     assert values(result) == ["Harbour Books", date(2018, 3, 5), 7, None, "cash"], result.error
-    assert result.fields["total"].confidence == 0.5  # nothing has checked it
+    assert result.fields["total"].confidence == (0.75 if method == "vote" else 0.5)  # unchecked
 
 
 def test_a_choice_that_was_not_offered_is_asked_for_again(fill, provider):

@@ -106,7 +106,7 @@ def test_a_bad_form_gets_its_line_and_cause(form, cause):
     ],
 )
 def test_a_text_becomes_a_value_and_survives_json(field, text, value, is_doubtful):
-    answer = FieldAnswer.of(Field(question="What?", **field), text, 0.9)
+    answer = FieldAnswer.of(Field(question="What?", **field), text)
     again = FieldAnswer.model_validate_json(answer.model_dump_json())
     assert (again.value, type(again.value), again.text) == (value, type(value), text)
-    assert (again.status, again.is_doubtful(0.8)) == ("answered", is_doubtful)
+    assert (again.status, bool(again.doubt)) == ("answered", is_doubtful)

@@ -138,10 +138,6 @@ def test_only_a_doubtful_answer_waits(adaptive, debate, provider):
     assert (resume(waiting.id, Decision()).answer, provider.count) == ("C", calls)
 
 
-def test_an_unknown_confidence_is_unsure(debate):
-    assert debate(review=["unsure"], threshold=0).review["confidence"] is None
-
-
 def test_a_reviewers_correction_opens_the_debate_to_every_option(adaptive, provider):
     provider.default = believing(TORN, "date")
     waiting = adaptive(review=["unsure"])

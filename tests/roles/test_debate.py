@@ -17,7 +17,7 @@ def test_matching_graphs_end_the_debate(debate, provider):
     provider.plan(proponent=[sets("wagon", "colour", "blue", "blue paint")])
     result = debate()
     assert provider.roles() == ["blueprint", *ROUND]
-    assert (result.status, result.stop_reason, result.confidence) == ("done", "agreement", None)
+    assert (result.status, result.stop_reason, result.confidence) == ("done", "agreement", 0.5)
     assert (colour(result.blueprint), colour(result.conclusion)) == ("red", "blue")
     assert result.conclusion.entities[1].model_dump()["evidence"] == [
         {"text": "blue paint", "author": "proponent 1", "round": 1, "attribute": "colour"}

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from bdog_graph.storage.index import DebateIndex, Entry
+from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.index import DebateIndex
 from bdog_graph.storage.opening import open_storage
 from tests.browsing import open_page
 from tests.forms.filling import FORM, filling

@@ -14,7 +14,8 @@ from bdog_graph.api import aresume, ask, resume
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.review.decision import Decision
 from bdog_graph.storage.debates import open_debates
-from bdog_graph.storage.index import DebateIndex, Entry
+from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.index import DebateIndex
 from bdog_graph.storage.saver import Saver
 from bdog_graph.storage.task import thread_of
 from tests.fakes.provider import error

@@ -137,7 +137,7 @@ def test_a_long_debate_is_stored_as_differences_and_every_checkpoint_reads_back(
             return [each.checkpoint["channel_values"] async for each in saver.alist(None)]
 
     states = asyncio.run(history())
-    rounds = [each.model_dump(mode="json") for each in waiting.rounds]
+    rounds = [each.model_dump(mode="json", exclude_computed_fields=True) for each in waiting.rounds]
     assert {len(state.get("rounds", [])) for state in states} == set(range(7))
     assert all(state["rounds"] == rounds[: len(state["rounds"])] for state in states[:-2])
     assert (home / "debates.sqlite").stat().st_size < len(json.dumps(states, default=str)) / 4

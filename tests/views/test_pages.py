@@ -134,7 +134,7 @@ def test_the_report_has_its_plots_and_links_to_fixed_and_broken_debates(
     with open_page(offline=True) as page:
         page.goto((tmp_path / "run/report.html").as_uri())
         expect(page.locator("table").first).to_contain_text("66.7 (20.8-93.9)")
-        expect(page.locator("figure svg")).to_have_count(4)
+        expect(page.locator("figure svg")).to_have_count(6)
         expect(page.locator("summary")).to_have_text(["Fixed by bdog: 2", "Broken by bdog: 1"])
         assert_inert(page)
         page.get_by_role("link").last.click()

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from bdog_graph.jobs.audit.intervals import Group, number_right, share_of_all
+from bdog_graph.jobs.scoring.statistics import Group, number_right, share_of_all
+from bdog_graph.jobs.scoring.thresholds import Judged, cuts
 
 THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
@@ -70,7 +71,19 @@ def estimate(entries: Sequence[AuditedAnswer], threshold: float = 1) -> FieldAud
     now_right = sum(bool(each.is_right) for each in entries)
     audit.accuracy, audit.interval = machine.accuracy, machine.interval
     audit.sheet = share(now_right, unknown * rate, least - right, most - right)
-    audit.thresholds = [_at(each, entries, pool / max(len(sample), 1)) for each in THRESHOLDS]
+    weight = pool / max(len(sample), 1)  # how many entries each sampled one stands for
+    judged = [
+        Judged(e.confidence or 0, e.was_right, weight if e.is_sampled else 1) for e in entries
+    ]
+    audit.thresholds = [
+        Threshold(
+            threshold=cut.threshold,
+            handed_over=round(cut.handed_over, 4),
+            accuracy_of_the_rest=cut.accuracy and round(cut.accuracy, 4),
+            checked=cut.checked,
+        )
+        for cut in cuts(judged, THRESHOLDS)
+    ]
     return audit
 
 
@@ -83,17 +96,3 @@ def _sampled_only_where_needed(
     was_reviewed = any(each.is_right is not None and not each.is_sampled for each in entries)
     least = min(*unknown, threshold) if unknown and was_reviewed else 0
     return [replace(e, is_sampled=False) if (e.confidence or 0) < least else e for e in entries]
-
-
-def _at(threshold: float, entries: Sequence[AuditedAnswer], weight: float) -> Threshold:
-    """Each sampled entry stands for `weight` entries."""
-    rest = [each for each in entries if (each.confidence or 0) >= threshold]
-    judged = [(weight if e.is_sampled else 1, e.was_right) for e in rest if e.was_right is not None]
-    total = sum(each for each, _ in judged)
-    accuracy = sum(each for each, is_right in judged if is_right) / total if total else None
-    return Threshold(
-        threshold=threshold,
-        handed_over=round(1 - len(rest) / len(entries), 4),
-        accuracy_of_the_rest=accuracy and round(accuracy, 4),
-        checked=len(judged),
-    )

@@ -11,22 +11,17 @@ from pathlib import Path
 
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.rows import AuditedRow
-from bdog_graph.question.answers import named_choice
+from bdog_graph.jobs.scoring.judge import cell_for, label_in
+from bdog_graph.question.answered import Answers, name_of
 from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import Fields
-from bdog_graph.result import Result
 from bdog_graph.storage.debates import Debates
-from bdog_graph.tables.cells import answer_in, filled, image_cells, names_images
-from bdog_graph.tables.reading import HeaderRule, column_name, read_table
-from bdog_graph.tools.printed import Print
-from bdog_graph.tools.registry import READ
-
-_FILES = HeaderRule("'file' or 'image'", lambda names: any(map(names_images, names)))
+from bdog_graph.tables.cells import FILES, image_cells
+from bdog_graph.tables.reading import read_table
 
 
 async def read_labels(
     path: Path, rows: Sequence[AuditedRow], unanswered: Sequence[str], debates: Debates
-) -> tuple[dict[str, Fields], int]:
+) -> tuple[dict[str, Answers], int]:
     """The labels by debate, and how many of the table's rows name no answered file.
 
     An empty cell is no label. The sheet's `unanswered` files keep their own labels from being
@@ -36,9 +31,9 @@ async def read_labels(
     by_file = {each.file: each for each in rows}
     for each in (*(row.file for row in rows), *unanswered):
         by_name[_parts(each)[-1]].append(each)
-    labels: dict[str, Fields] = {}
+    labels: dict[str, Answers] = {}
     strays, turned = 0, list[str]()
-    for record in read_table(path, _FILES):
+    for record in read_table(path, FILES):
         file = "; ".join(map(str, image_cells(record.cells)))
         meant = _file_meant(file, by_name[_parts(file)[-1]], record.place) if file else None
         row = by_file.get(meant) if meant else None
@@ -49,22 +44,15 @@ async def read_labels(
             raise BdogError(f"{record.place} labels {row.file} a second time.")
         labels[row.debate_id] = {}
         for name, field in row.form.items():
-            column = column_name(name)
-            cell = record.cells.get(f"field_{column}", record.cells.get(column))
-            if filled(cell):
-                if not field.typed(filled(cell)).value and (
-                    letter := named_choice(filled(cell), field.choices)
-                ):
-                    cell = field.choices[ord(letter) - ord("A")]
-                label = answer_in(cell, field)
-                if field.type in ("number", "date") and (label.doubt or row.locale):
-                    # It may be typed as it is printed, and then the rest of the print can decide.
-                    label = answer_in(cell, field, _print_of(await debates.get(row.debate_id)))
-                if isinstance(cell, str) and _has_lost_digits(cell):
-                    label = label.at_most(0, "A spreadsheet has cut it short. Type all its digits.")
-                labels[row.debate_id][name] = label
+            if (cell := cell_for(name_of(name), record.cells)) is not None:
+                label = label_in(cell, field)
+                if label.doubt or row.locale:
+                    label = label_in(cell, field, await debates.get(row.debate_id))
                 if label.doubt:
-                    raise BdogError(f"{record.place}: {name} is '{label.text}'. {label.doubt}")
+                    raise BdogError(
+                        f"{record.place}: {name_of(name)} is '{label.text}'. {label.doubt}"
+                    )
+                labels[row.debate_id][name] = label
                 if _is_turned(label.text or "", field):
                     turned.append(f"{record.place}: '{label.text}'")
     if turned:
@@ -76,19 +64,10 @@ async def read_labels(
     if not labels:
         raise BdogError(f"{path} names none of the sheet's answered files, such as {rows[0].file}.")
     if not any(labels.values()):
-        raise BdogError(f"{path} has no label. Name its columns: {', '.join(rows[0].form)}.")
+        raise BdogError(
+            f"{path} has no label. Name its columns: {', '.join(map(name_of, rows[0].form))}."
+        )
     return labels, strays
-
-
-def _print_of(result: Result) -> Print:
-    findings = [each for look in result.looks if look.tool == READ for each in look.findings]
-    return Print(findings, result.settings.locale)
-
-
-def _has_lost_digits(cell: str) -> bool:
-    """Excel saves 123456789012 in a CSV file as 1.23457E+11."""
-    parts = re.fullmatch(r"-?\d[.,](\d+)E\+(\d+)", cell.strip())
-    return parts is not None and 4 <= len(parts[1].rstrip("0")) <= len(parts[1]) < int(parts[2])
 
 
 def _is_turned(text: str, field: Field) -> bool:

@@ -13,9 +13,10 @@ from bdog_graph.jobs.audit.labels import read_labels
 from bdog_graph.jobs.audit.rows import AuditedRow, row_of
 from bdog_graph.jobs.batch.columns import as_read
 from bdog_graph.jobs.batch.sheet import OUR_HEADER
+from bdog_graph.jobs.scoring.judge import credit_for
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.field_answer import FieldAnswer, Fields
-from bdog_graph.question.values import same_as_printed
+from bdog_graph.question.answered import Answers, name_of
+from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.storage.debates import Debates, open_debates
 from bdog_graph.tables.reading import read_table
 
@@ -42,7 +43,7 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
     threshold = max(row.threshold for row in rows)
     if gold:
         entries = {n: [_by_label(r, n, labels.get(r.debate_id, {})) for r in rows] for n in names}
-        fields = {name: estimate(entries[name], threshold) for name in names}
+        fields = {name_of(name): estimate(entries[name], threshold) for name in names}
         return Audit(fields=fields, unused=strays, **counts)
     drawn, decided = len(new) + sum(r.is_drawn for r in rows), sum(r.is_decided for r in rows)
     # The queue shows the least confident first, so a half-decided sample is no fair one. Nor are
@@ -51,7 +52,7 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
     fair = {row.debate_id for row in in_turn}
     entries = {n: [_by_person(row, n, row.debate_id in fair) for row in rows] for n in names}
     return Audit(
-        fields={name: estimate(entries[name], threshold) for name in names},
+        fields={name_of(name): estimate(entries[name], threshold) for name in names},
         drawn=drawn,
         waiting=drawn - decided,
         unused=decided - len(fair),
@@ -89,23 +90,22 @@ def _by_person(row: AuditedRow, name: str, is_fair: bool) -> AuditedAnswer:
     confidence = machine.confidence if machine else None
     if name not in row.reviewed and not is_fair:
         return AuditedAnswer(confidence)
-    was_right = machine is not None and _agree(machine, row.now[name])
+    now = row.now[name]  # a person who takes away a unit or a time has corrected it too
+    was_right = machine is not None and _is_right(machine, now) and _is_right(now, machine)
     return AuditedAnswer(confidence, was_right, is_right=True, is_sampled=name not in row.reviewed)
 
 
-def _by_label(row: AuditedRow, name: str, labels: Fields) -> AuditedAnswer:
+def _by_label(row: AuditedRow, name: str, labels: Answers) -> AuditedAnswer:
     """The labelled rows are taken for a random sample. A person's decision is trusted if it has
     no label, and is judged like any other answer if it has one."""
     if name not in labels:
         return _by_person(row, name, is_fair=False)
     machine = row.machine.get(name)
-    was_right = machine is not None and _agree(machine, labels[name])
-    is_right = _agree(row.now[name], labels[name])
+    was_right = _is_right(machine, labels[name])
+    is_right = _is_right(row.now[name], labels[name])
     confidence = machine.confidence if machine else None
     return AuditedAnswer(confidence, was_right, is_right, name not in row.reviewed)
 
 
-def _agree(first: FieldAnswer, second: FieldAnswer) -> bool:
-    if first.type == "text" and first.text and second.text:
-        return same_as_printed(first.text, second.text)
-    return first.meaning == second.meaning
+def _is_right(answer: FieldAnswer | None, label: FieldAnswer) -> bool:
+    return credit_for(answer, [label], "printed") == 1

@@ -8,7 +8,8 @@ from typing import Any
 
 from bdog_graph.blueprint.graph import Blueprint, lines
 from bdog_graph.errors import BdogError
-from bdog_graph.question.field_answer import FieldAnswer, Fields
+from bdog_graph.question.answered import Answers
+from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.result import Result, Status
 
 
@@ -24,27 +25,27 @@ class Line:
     debate_id: str | None = None
     proposed: str | None = None
     error: str | None = None
-    fields: Fields = field(default_factory=dict)  # of a form, also while some wait for review
+    fields: Answers = field(default_factory=dict)  # of a form, also while some wait for review
     replaced: list[tuple[str, FieldAnswer]] = field(default_factory=list)  # by a reviewer
     carried: dict[str, Any] = field(default_factory=dict)
 
     def take(self, result: Result) -> None:
-        request = result.review or {}
-        confidence = request.get("confidence", result.confidence)
-        graph = Blueprint.model_validate(request.get("conclusion") or result.conclusion or {})
+        request, standing = result.review, result.standing
+        graph = (
+            Blueprint.model_validate(request["conclusion"] or {}) if request else result.conclusion
+        )
         reviewers = dict.fromkeys(review.reviewer for review in result.reviews)
-        self.answer, self.proposed = result.answer_text, request.get("answer_text")
-        if request.get("point") == "audit":  # the answer stands until somebody corrects it
+        self.answer, self.proposed = result.answer_text, request["answer_text"] if request else None
+        if request and request["point"] == "audit":  # the answer stands until somebody corrects it
             self.answer = self.proposed
-        self.confidence = None if confidence is None else round(confidence, 4)
+        self.confidence = standing.confidence and round(standing.confidence, 4)
         self.status, self.debate_id = result.status, result.id
-        self.conclusion = "; ".join(lines(graph).values()) or None
+        self.conclusion = "; ".join(lines(graph or Blueprint()).values()) or None
         self.reviewer = ", ".join(reviewers) or None
         self.error = result.error.message if result.error else None
-        waiting = (request.get("final") and request.get("fields")) or {}
-        fields = result.fields or {name: FieldAnswer(**each) for name, each in waiting.items()}
-        self.fields = {n: each.model_copy(update={"grounds": []}) for n, each in fields.items()}
-        self.replaced = [pair for review in result.reviews for pair in review.proposed.items()]
+        fields = standing.fields if not request or request["final"] else None
+        self.fields = {name: each.but(grounds=[]) for name, each in (fields or {}).items()}
+        self.replaced = [pair for review in result.reviews for pair in review.proposals.items()]
 
     def fail(self, error: BdogError) -> None:
         self.status, self.error = "failed", error.message

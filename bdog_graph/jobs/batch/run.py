@@ -17,24 +17,24 @@ from bdog_graph.jobs.batch.columns import Columns, FormColumns
 from bdog_graph.jobs.batch.items import Item, Items
 from bdog_graph.jobs.batch.line import Line
 from bdog_graph.jobs.batch.sheet import Sheet
-from bdog_graph.jobs.many import run_many
-from bdog_graph.jobs.tally import Tally
+from bdog_graph.jobs.runner import Attempt, Tally, run_tasks
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
-from bdog_graph.question.loading import fingerprint, load_all
+from bdog_graph.question.loading import fingerprint
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
 from bdog_graph.settings import (
     NO_BEARING_ON_ANSWERS,
     WHEN_TO_REVIEW,
     Settings,
+    functions_in,
     models_named,
     require_fit_for_forms,
     usual_tools,
 )
 from bdog_graph.storage.debates import Debates, open_debates
+from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
-from bdog_graph.storage.opening import home
 from bdog_graph.storage.remote import RemoteDebates, open_remote
 from bdog_graph.storage.task import Task, origin_of
 
@@ -59,8 +59,8 @@ async def run_batch(
     server: str | None = None,
 ) -> Tally:
     gateway = Gateway(meter=meter)
-    overrides = settings.model_dump(include={*_PATIENCE, "cache"})
-    opening = open_remote(server, meter) if server else open_debates(gateway, **overrides)
+    overrides = settings.model_dump(include={*_PATIENCE, "cache"}) | functions_in(settings)
+    opening = open_remote(server, meter) if server else open_debates(gateway, None, **overrides)
     async with opening as debates:
         owner = await debates.user() if isinstance(debates, RemoteDebates) else LOCAL_OWNER
         with claim(home(), _named(str(sheet.path.resolve()))):
@@ -69,7 +69,7 @@ async def run_batch(
             if batch.has_work:
                 await gateway.prepare([] if server else models_named(settings))
                 try:
-                    await run_many(batch.jobs(), batch.answer, at_once)
+                    await run_tasks(batch.tasks(), batch.answer, batch.record, batch.tally, at_once)
                 finally:
                     sheet.write()
     return batch.tally
@@ -132,10 +132,10 @@ class _Batch:
     async def _stop_waiting(self, debate_id: str, status_then: str | None) -> None:
         """Take a row that is no longer asked out of the queue, until some batch asks it again."""
         result = await self._debates.get(debate_id)
-        request = result.review or {}
-        if request.get("point") == "audit":
+        request = result.review
+        if request and request["point"] == "audit":
             await self._debates.set_audited(debate_id, is_audited=False)
-        elif status_then == "waiting" and request.get("final") and not result.reviews:
+        elif status_then == "waiting" and request and request["final"] and not result.reviews:
             await self._debates.review_as(debate_id, Settings())
             await self._debates.run(debate_id)
 
@@ -156,69 +156,39 @@ class _Batch:
         # Forgetting --review on a later run must not pass the doubtful rows as answered.
         return bool(self._settings.review) and then != now and not result.reviews
 
-    def jobs(self) -> Iterator[tuple[str, Item, Question]]:
+    def tasks(self) -> Iterator[tuple[Line, Task]]:
         """Named afresh, so that a file or row that has changed since the survey is noticed."""
         ids, files = _Ids(self._settings, self._owner), {e.file for e in self._to_do.values()}
         unseen = dict(self._to_do)
         for item in self._items.again():
-            if self.tally.stopped_by:
-                return
             if item.file in files and isinstance(item.question, Question):
                 debate_id = ids.of(item, item.question)
-                if unseen.pop(debate_id, None):
-                    yield debate_id, item, item.question
+                if line := unseen.pop(debate_id, None):
+                    origin = origin_of([item.file], self._sheet.path)
+                    yield (
+                        line,
+                        Task(debate_id, item.question, self._settings, None, origin, item.images),
+                    )
         for line in unseen.values():
             line.fail(BdogError("It changed or vanished while the batch ran."))
             self.tally.statuses[line.status] += 1
 
-    async def answer(self, job: tuple[str, Item, Question]) -> None:
-        line = self._to_do[job[0]]
-        try:
-            result = await self._result(*job)
-            line.take(result)
-            if self.tally.stops_at(result.error):
-                line.status = "unfinished"
-        except BdogError as error:
-            line.fail(error)
-            if error.kind != "input":
-                line.status = "unfinished"
-            if error.kind not in ("input", "busy"):
-                self.tally.stop(error)
-        if line.status != "unfinished":
-            self.tally.statuses[line.status] += 1
+    async def answer(self, task: Task) -> Result:
+        result = await self._debates.answer(task)
+        if result.status in ("done", "waiting") and self._review_has_changed(result):
+            await self._debates.review_as(task.id, self._settings)
+            result = await self._debates.run(task.id)
+        return result
+
+    def record(self, line: Line, attempt: Attempt) -> None:
+        if attempt.result:
+            line.take(attempt.result)
+        line.status, line.error = attempt.status, attempt.error.message if attempt.error else None
         self._report(self.tally)
         if time.monotonic() - self._written > _WRITE_EVERY:
             with suppress(BdogError):  # open in Excel, perhaps; the last write will say so
                 self._sheet.write()
             self._written = time.monotonic()
-
-    async def _result(self, debate_id: str, item: Item, question: Question) -> Result:
-        if await self._debates.has(debate_id):
-            result = await self._debates.run(debate_id)
-        else:
-            result = await self._start(debate_id, item, question)
-        if result.status in ("done", "waiting") and self._review_has_changed(result):
-            await self._debates.review_as(debate_id, self._settings)
-            result = await self._debates.run(debate_id)
-        return result
-
-    async def _start(self, debate_id: str, item: Item, question: Question) -> Result:
-        pictures, origin = await load_all(item.images), origin_of([item.file], self._sheet.path)
-        try:
-            return await self._debates.start(
-                Task(
-                    debate_id,
-                    question,
-                    pictures,
-                    self._settings,
-                    origin=origin,
-                    sources=item.images,
-                )
-            )
-        except BdogError as error:
-            if error.kind != "input" or not await self._debates.has(debate_id):
-                raise
-        return await self._debates.run(debate_id)  # another batch was first
 
 
 class _Ids:
@@ -230,7 +200,9 @@ class _Ids:
 
     def __init__(self, settings: Settings, owner: str) -> None:
         chosen = settings.model_dump(
-            exclude=NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | _PATIENCE, exclude_defaults=True
+            mode="json",
+            exclude=NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | _PATIENCE,
+            exclude_defaults=True,
         )
         chosen.pop("tools", None)
         if settings.tools != usual_tools({"method": settings.method}):

@@ -9,7 +9,8 @@ from statistics import fmean
 from typing import Any
 
 from bdog_graph.jobs.evaluation.outcome import Outcome
-from bdog_graph.jobs.evaluation.statistics import wilson_interval
+from bdog_graph.jobs.scoring.statistics import interval
+from bdog_graph.jobs.scoring.thresholds import Cut, Judged, cuts
 
 USUAL_TARGETS = (0.8, 0.9, 0.95)
 _FEWEST_KEPT = 20  # fewer answers than this say nothing about a threshold
@@ -23,40 +24,32 @@ def calibration(outcomes: Sequence[Outcome], targets: Sequence[float]) -> Figure
     known = [(each.confidence, each.correct) for each in outcomes if each.confidence is not None]
     if not known:
         return None
-    cuts, bins = _cuts(known, len(outcomes)), _bins(known)
+    judged = [Judged(-1 if e.confidence is None else e.confidence, e.correct) for e in outcomes]
+    curve = cuts(judged, {math.floor(confidence * 1000) / 1000 for confidence, _ in known})
+    bins = _bins(known)
     error = sum(b["questions"] * abs(b["accuracy"] - b["confidence"]) for b in bins) / len(known)
     return {
         "surest_half": _surest_half(outcomes),
         "error": error,
         "bins": bins,
-        "handing_over": cuts[:: math.ceil(len(cuts) / _CURVE_POINTS)],
-        "suggested": [{"target": target, **_lowest(cuts, target)} for target in targets],
+        "handing_over": list(map(_figures, curve[:: math.ceil(len(curve) / _CURVE_POINTS)])),
+        "suggested": [{"target": target, **_lowest(curve, target)} for target in targets],
     }
 
 
-def _cuts(known: list[tuple[float, bool]], total: int) -> list[Figures]:
-    """For each threshold that makes a difference, the lowest first: how the rest would do."""
-    by_threshold = defaultdict(list)
-    for confidence, correct in known:
-        by_threshold[math.floor(confidence * 1000) / 1000].append(correct)
-    cuts, kept, right = [], 0, 0
-    for threshold, verdicts in sorted(by_threshold.items(), reverse=True):
-        kept, right = kept + len(verdicts), right + sum(verdicts)
-        cuts.append(
-            {
-                "threshold": threshold,
-                "handed_over": 1 - kept / total,
-                "questions": kept,
-                "accuracy": right / kept,
-                "interval": wilson_interval(right, kept),
-            }
-        )
-    return cuts[::-1]
+def _figures(cut: Cut) -> Figures:
+    return {
+        "threshold": cut.threshold,
+        "handed_over": cut.handed_over,
+        "questions": cut.checked,
+        "accuracy": cut.accuracy,
+        "interval": interval(round((cut.accuracy or 0) * cut.checked), cut.checked),
+    }
 
 
-def _lowest(cuts: list[Figures], target: float) -> Figures:
-    reaching = (c for c in cuts if c["accuracy"] >= target and c["questions"] >= _FEWEST_KEPT)
-    return next(reaching, dict.fromkeys(cuts[0]))
+def _lowest(curve: list[Cut], target: float) -> Figures:
+    reaching = (c for c in curve if (c.accuracy or 0) >= target and c.checked >= _FEWEST_KEPT)
+    return next(map(_figures, reaching), dict.fromkeys(_figures(curve[0])))
 
 
 def _surest_half(outcomes: Sequence[Outcome]) -> float:

@@ -12,9 +12,9 @@ from bdog_graph.files import storage_errors
 from bdog_graph.jobs.evaluation.folder import Folder
 from bdog_graph.jobs.evaluation.plan import Plan
 from bdog_graph.jobs.evaluation.remote import Remote
-from bdog_graph.jobs.evaluation.runner import Runner
+from bdog_graph.jobs.evaluation.run import Evaluation
 from bdog_graph.jobs.evaluation.scores import Score
-from bdog_graph.jobs.tally import Tally
+from bdog_graph.jobs.runner import Tally
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
 from bdog_graph.settings import models_named
@@ -42,15 +42,15 @@ async def evaluate(
     with claim(out, "evaluation"):
         with storage_errors(out):
             folder.begin(plan.manifest)
-        runner = Runner(plan, folder, meter, report)
-        if runner.has_work and server:
+        evaluation = Evaluation(plan, folder, meter, report)
+        if evaluation.has_work and server:
             async with open_remote(server) as remote:
-                await runner.run(Remote(remote, folder, meter).answer, at_once)
-        elif runner.has_work:
+                await evaluation.run(Remote(remote, folder, meter).answer, at_once)
+        elif evaluation.has_work:
             gateway = Gateway(meter=meter)
             await gateway.prepare({m for s in plan.methods.values() for m in models_named(s)})
             async with open_debates(gateway, out, **plan.overrides) as debates:
-                await runner.run(debates.answer, at_once)
+                await evaluation.run(debates.answer, at_once)
         scores = folder.scores(targets)
         folder.write("scores.json", json.dumps({"methods": scores}, indent=1))
-    return Finished(scores, runner.tally.stopped_by)
+    return Finished(scores, evaluation.tally.stopped_by)

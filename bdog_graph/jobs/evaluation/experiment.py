@@ -34,7 +34,7 @@ def record_experiments(folder: Folder, dataset: Dataset) -> None:
     for method, outcomes in folder.by_method().items():
         if not outcomes:
             continue
-        by_id = {outcome.id: outcome for outcome in outcomes}
+        by_id = {(outcome.id, outcome.path): outcome for outcome in outcomes}
         end = datetime.now(UTC)
         start = end - timedelta(seconds=max(outcome.usage.seconds or 0 for outcome in outcomes))
         body = {
@@ -44,7 +44,10 @@ def record_experiments(folder: Folder, dataset: Dataset) -> None:
             "experiment_metadata": {"method": method, **manifest.methods[method]["common"]},
             "dataset_name": f"bdog {'/'.join(manifest.dataset.split(os.sep)[-2:])}",
             "results": [
-                _result(row, by_id[row.id], start) for row in dataset.rows() if row.id in by_id
+                _result(row, by_id[row.id, path], start)
+                for row in dataset.rows()
+                for path in row.gold
+                if (row.id, path) in by_id
             ],
         }
         try:
@@ -57,13 +60,13 @@ def record_experiments(folder: Folder, dataset: Dataset) -> None:
 
 
 def _result(row: Row, outcome: Outcome, start: datetime) -> dict[str, Any]:
-    question, usage = row.question, outcome.usage
+    question, usage = row.question.alone(outcome.path), outcome.usage
     thousands = (usage.input_tokens + usage.output_tokens) / 1000  # a score is at most 99,999
     scores = {"correct": int(outcome.correct), "thousand_tokens": thousands}
     return {
-        "row_id": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{row.id} {text_digest(row)}")),
+        "row_id": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{outcome.key} {text_digest(row)}")),
         "inputs": {"id": row.id, "question": question.text, "choices": question.choices},
-        "expected_outputs": {"answer": row.gold[0]},
+        "expected_outputs": {"answer": str(row.gold[outcome.path][0])},
         "actual_outputs": {"answer": outcome.answer},
         "evaluation_scores": [{"key": key, "score": score} for key, score in scores.items()],
         "start_time": start.isoformat(),

@@ -15,11 +15,13 @@ from bdog_graph.errors import BdogError
 from bdog_graph.files import replacing, storage_errors
 from bdog_graph.jobs.evaluation.calibration import USUAL_TARGETS
 from bdog_graph.jobs.evaluation.datasets.layout import Layout
-from bdog_graph.jobs.evaluation.metrics import Metric
 from bdog_graph.jobs.evaluation.outcome import Outcome
 from bdog_graph.jobs.evaluation.scores import Score, score_methods
+from bdog_graph.jobs.scoring.metrics import Metric
+from bdog_graph.migrations.files import upgraded_manifest
 from bdog_graph.result import Result
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS
+from bdog_graph.storage.entries import CHECKPOINTS_FILE
 
 FORMAT = 2
 
@@ -52,10 +54,7 @@ class Folder:
                     f"{self.path} is in format {stored['format']}, and this version of bdog-graph "
                     f"reads up to {FORMAT}: upgrade it."
                 )
-            if stored["format"] == 1:
-                for method in stored["methods"].values():
-                    method.setdefault("own", {})["tools"] = []
-            return Manifest.model_validate(stored)
+            return Manifest.model_validate(upgraded_manifest(stored))
         except BdogError:
             raise
         except (OSError, ValueError, KeyError, TypeError):
@@ -71,7 +70,9 @@ class Folder:
         old = self.earlier()
         change = old and self._change(old, manifest)
         if change and {outcome.usage.calls for outcome in self.outcomes()} == {0}:
-            self._outcomes.unlink()  # no model ever replied, as after a mistyped name
+            # No model ever replied, as after a mistyped name.
+            for path in (*self.path.glob(f"{CHECKPOINTS_FILE}*"), self._outcomes):
+                path.unlink()
         elif change:
             raise BdogError(f"{self.path} holds another run: {change}. Use a new --out folder.")
         elif old:
@@ -118,17 +119,19 @@ class Folder:
         found = {
             m: [latest[m, i] for i in manifest.rows if (m, i) in latest] for m in manifest.methods
         }
-        return {m: [each for each in found[m] if each.status != "unfinished"] for m in found}
+        ended = {m: [each for each in found[m] if each.status != "unfinished"] for m in found}
+        return {m: [one for each in ended[m] for one in (each, *each.others)] for m in ended}
 
     def scores(self, targets: Sequence[float] = USUAL_TARGETS) -> dict[str, Score]:
         manifest, by_method = self.manifest(), self.by_method()
-        ended = all(len(outcomes) == manifest.questions for outcomes in by_method.values())
-        scores = score_methods(by_method, whole=manifest.whole and ended, targets=targets)
-        left_out = {"left_out": len(set(manifest.layout.left_out))}
-        return {
-            m: s | left_out | {"pending": manifest.questions - s["questions"]}
-            for m, s in scores.items()
+        pending = {
+            m: manifest.questions - len({e.id for e in some}) for m, some in by_method.items()
         }
+        scores = score_methods(
+            by_method, whole=manifest.whole and not any(pending.values()), targets=targets
+        )
+        left_out = {"left_out": len(set(manifest.layout.left_out))}
+        return {m: s | left_out | {"pending": pending[m]} for m, s in scores.items()}
 
     def _change(self, old: Manifest, new: Manifest) -> str | None:
         if old.metric != new.metric:

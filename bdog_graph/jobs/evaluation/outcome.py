@@ -10,9 +10,13 @@ from pydantic import BaseModel
 from bdog_graph.blueprint.edits import diff
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.jobs.evaluation.datasets.rows import Row
-from bdog_graph.jobs.evaluation.metrics import Metric, credit_for
+from bdog_graph.jobs.runner import Attempt
+from bdog_graph.jobs.scoring.judge import credit_for, label_in
+from bdog_graph.jobs.scoring.metrics import Metric
+from bdog_graph.question.answered import ROOT
+from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.values import amount_in, value_within
-from bdog_graph.result import Failure, Result, Status, StopReason, Usage
+from bdog_graph.result import Failure, Json, Result, Status, StopReason, Usage
 
 
 class RoundOutcome(BaseModel):
@@ -38,67 +42,78 @@ class Outcome(BaseModel):
     seconds: float | None = 0.0  # its share of the run's clock time; None if a reply was cached
     categories: dict[str, str] = {}
     rotation_of: str | None = None
+    path: str = ROOT  # of the field that was judged
+    others: list[Outcome] = []  # a form's further fields. What the debate cost is on its first
+
+    @property
+    def key(self) -> str:
+        return f"{self.id}/{self.path}" if self.path else self.id
 
     @property
     def credit(self) -> float:
         return float(self.correct) if self.part_credit is None else self.part_credit
 
 
-def outcome_of(
-    row: Row, method: str, status: Status, metric: Metric = "exact", **fields: Any
-) -> Outcome:
-    credit = credit_of(row, fields.get("answer"), metric)
-    return Outcome(
-        id=row.id,
-        method=method,
-        status=status,
-        correct=is_correct(row, fields.get("answer"), metric),
-        part_credit=round(credit, 6) if 0 < credit < 1 else None,
-        categories=row.categories,
-        rotation_of=row.rotation_of,
-        **fields,
+def outcome_of(row: Row, method: str, attempt: Attempt, metric: Metric, **more: Any) -> Outcome:
+    result = attempt.result
+    common = {"id": row.id, "method": method, "status": attempt.status, "error": attempt.error}
+    first, *others = (
+        Outcome.model_validate(common | more | _judged(row, path, result, metric))
+        for path in row.gold
     )
+    first.others, first.seconds = others, round(attempt.seconds, 3)
+    if result:
+        first.usage, first.stop_reason = result.usage, result.stop_reason
+        first.seconds = None if result.usage.seconds is None else first.seconds
+    return first
 
 
-def judge(
-    row: Row, method: str, result: Result, blueprint_source: str | None, metric: Metric
-) -> Outcome:
-    rounds, previous = [], result.blueprint
-    for finished in result.rounds:
-        rounds.append(
-            RoundOutcome(
-                correct=is_correct(row, finished.answer, metric),
-                within=_changes(finished.affirmative, finished.negative),
-                between=_changes(previous, finished.conclusion),
-            )
+def scored(
+    row: Row, path: str, answer: FieldAnswer | None, metric: Metric, result: Result | None = None
+) -> Json:
+    """Where a metric gives part credit, half of it or more is correct."""
+    field = row.question.fields[path]
+    labels = [
+        label_in(e, field, result) if path else row.question.answer_of(str(e))
+        for e in row.gold[path]
+    ]
+    said = answer and answer.said
+    if (
+        answer
+        and row.decimals is not None
+        and (amount := amount_in(value_within(answer.said))) is not None
+    ):
+        answer = answer.but(text=f"{float(amount):.{row.decimals}f}")
+    credit = credit_for(answer, labels, metric)
+    return {
+        "path": path,
+        "answer": said,
+        "confidence": answer and answer.confidence,
+        "correct": credit >= 0.5,
+        "part_credit": round(credit, 6) if 0 < credit < 1 else None,
+        "categories": row.categories | ({"field": path} if path else {}),
+        "rotation_of": row.rotation_of,
+    }
+
+
+def _judged(row: Row, path: str, result: Result | None, metric: Metric) -> Json:
+    def is_correct(answer: FieldAnswer | None) -> bool:
+        return bool(scored(row, path, answer, metric, result)["correct"])
+
+    if result is None:
+        return scored(row, path, None, metric)
+    conclusions = [result.blueprint, *(each.conclusion for each in result.rounds)]
+    rounds = [
+        RoundOutcome(
+            correct=is_correct(each.answers.get(path)),
+            within=_changes(each.affirmative, each.negative),
+            between=_changes(previous, each.conclusion),
         )
-        previous = finished.conclusion
-    copied = {"answer", "confidence", "stop_reason", "error", "usage"}
-    fields = result.model_dump(include=copied)
-    if result.first_answer:
-        fields["first_correct"] = is_correct(row, result.first_answer.answer, metric)
-    return outcome_of(
-        row,
-        method,
-        result.status,
-        metric,
-        rounds=rounds,
-        blueprint_source=blueprint_source,
-        **fields,
-    )
-
-
-def credit_of(row: Row, answer: str | None, metric: Metric) -> float:
-    if answer is None or row.question.choices:
-        return float(answer in row.gold)
-    if row.decimals is not None and (amount := amount_in(value_within(answer))) is not None:
-        answer = f"{float(amount):.{row.decimals}f}"
-    return credit_for(answer, row.gold, metric)
-
-
-def is_correct(row: Row, answer: str | None, metric: Metric = "exact") -> bool:
-    """Where a metric gives part credit, half of it or more."""
-    return credit_of(row, answer, metric) >= 0.5
+        for previous, each in zip(conclusions, result.rounds, strict=False)
+    ]
+    first = result.first_answer and is_correct(row.question.answer_of(result.first_answer.answer))
+    judged = scored(row, path, result.answers.get(path), metric, result)
+    return judged | {"rounds": rounds, "first_correct": first}
 
 
 def _changes(before: Blueprint | None, after: Blueprint | None) -> dict[str, int]:

@@ -19,10 +19,10 @@ from bdog_graph.jobs.evaluation.datasets.layout import Layout
 from bdog_graph.jobs.evaluation.datasets.rows import Row
 from bdog_graph.jobs.evaluation.datasets.sources import find_source
 from bdog_graph.jobs.evaluation.folder import Manifest
-from bdog_graph.jobs.evaluation.metrics import Metric
-from bdog_graph.methods import method_named
+from bdog_graph.jobs.scoring.metrics import Metric
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.loading import fingerprint
-from bdog_graph.settings import Settings, with_changes
+from bdog_graph.settings import Settings, require_fit_for_forms, review_points, with_changes
 from bdog_graph.templates import load_prompts
 
 DEFAULT_METHODS = ("direct", "bdog")
@@ -62,6 +62,8 @@ def make_plan(
         raise BdogError("An evaluation does not wait for review. Leave that setting out.")
     if any(settings.cache != common.cache for settings in methods.values()):
         raise BdogError("The cache is on or off for a whole evaluation. Use --cache.")
+    for settings in methods.values() if layout and layout.form else ():
+        require_fit_for_forms(settings)
     dataset = Dataset(name, find_source(name, split), limit, layout)
     graphs = ReadyMade(blueprints) if blueprints else None
     rows, joined, has_images = {}, False, False
@@ -113,16 +115,20 @@ def make_plan(
 
 def text_digest(row: Row) -> str:
     question = row.question
-    return _digest(
-        json.dumps([question.text, question.choices, question.context, row.gold]).encode()
+    labelled = (
+        [question.model_dump(exclude_defaults=True)["form"], row.gold]
+        if question.form
+        else row.gold[ROOT]
     )
+    asked = [question.text, question.choices, question.context, labelled]
+    return _digest(json.dumps(asked, default=str).encode())
 
 
 def _variant(label: str, common: Settings, earlier: Manifest | None) -> Settings:
     """A label is a method with any settings of its own, as in `vote,samples=9`."""
     method, *assignments = re.split(r",(?=\w+=)", label)
     own = dict(assignment.split("=", 1) for assignment in assignments)
-    method_named(method)
+    review_points(method)  # which refuses an unknown one
     settings = with_changes(common, {**own, "method": method})
     if earlier and label in earlier.methods and "tools" not in settings.model_fields_set:
         tools = earlier.methods[label]["own"]["tools"]

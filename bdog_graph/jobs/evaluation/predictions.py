@@ -12,10 +12,11 @@ from bdog_graph.jobs.evaluation.datasets.layout import advice_for
 from bdog_graph.jobs.evaluation.datasets.rows import CATEGORIES
 from bdog_graph.jobs.evaluation.datasets.sources import find_source
 from bdog_graph.jobs.evaluation.folder import Folder
-from bdog_graph.jobs.evaluation.metrics import Metric
-from bdog_graph.jobs.evaluation.outcome import outcome_of
+from bdog_graph.jobs.evaluation.outcome import Outcome, scored
 from bdog_graph.jobs.evaluation.plan import text_digest
 from bdog_graph.jobs.evaluation.scores import Score, score
+from bdog_graph.jobs.scoring.metrics import Metric
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.answers import read_answer
 from bdog_graph.tables.cells import text_of
 from bdog_graph.tables.writing import write_table
@@ -29,7 +30,8 @@ def score_predictions(dataset: Dataset, metric: Metric | None) -> Score:
             advice = advice_for(record, "prediction=response")
             raise BdogError(f"{record.place} has no column 'prediction'. {advice}")
         answer = read_answer(text_of(record.cells["prediction"]), row.question.choices)
-        outcomes.append(outcome_of(row, "predictions", "done", metric, answer=answer))
+        judged = scored(row, ROOT, row.question.answer_of(answer) if answer else None, metric)
+        outcomes.append(Outcome(id=row.id, method="predictions", status="done", **judged))
     return score(outcomes, whole=True) | {"left_out": len(dataset.left_out)}
 
 
@@ -44,6 +46,8 @@ def export_predictions(run: Path, label: str | None, out: Path) -> int:
 
 def _table(folder: Folder, label: str | None) -> Iterator[list[str | int]]:
     manifest, by_method = folder.manifest(), folder.by_method()
+    if manifest.layout.form:
+        raise BdogError("A predictions file cannot hold the answers to a form.")
     label = next(iter(by_method)) if label is None and len(by_method) == 1 else label
     if label not in by_method:
         raise BdogError(f"Choose a --method from: {', '.join(by_method)}.")
@@ -62,13 +66,13 @@ def _table(folder: Folder, label: str | None) -> Iterator[list[str | int]]:
         if manifest.rows.get(row.id, ("",))[0] != text_digest(row):
             raise BdogError(f"{row.place} has changed since the run.")
         if row.id in answers:
-            question = row.question
+            question, gold = row.question, row.gold[ROOT]
             yield [
                 int(row.id) if row.id.isdecimal() and str(int(row.id)) == row.id else row.id,
                 question.text,
                 question.context,
                 *(question.options.get(letter, "") for letter in letters),
-                row.gold[0] if len(row.gold) == 1 or question.choices else str(row.gold),
+                gold[0] if len(gold) == 1 or question.choices else str(gold),
                 *(row.categories.get(column, "") for column in columns),
                 answers[row.id],
             ]

@@ -8,9 +8,8 @@ import uuid
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.folder import Folder
 from bdog_graph.models.meter import Meter
-from bdog_graph.result import Result, total_usage
+from bdog_graph.result import Json, Result, total_usage
 from bdog_graph.settings import Settings
-from bdog_graph.state import Json
 from bdog_graph.storage.remote import RemoteDebates
 from bdog_graph.storage.task import Task, thread_of
 

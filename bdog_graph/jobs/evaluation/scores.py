@@ -9,7 +9,7 @@ from typing import Any
 
 from bdog_graph.jobs.evaluation.calibration import USUAL_TARGETS, calibration
 from bdog_graph.jobs.evaluation.outcome import Outcome
-from bdog_graph.jobs.evaluation.statistics import mcnemar_p, wilson_interval
+from bdog_graph.jobs.scoring.statistics import interval, mcnemar_p
 
 Score = dict[str, Any]
 BASELINE = "direct"
@@ -36,7 +36,7 @@ def score_methods(
 
 def score(outcomes: Sequence[Outcome], *, whole: bool) -> Score:
     """`whole` says that no rotation of any question is missing, which CircularEval depends on."""
-    rows_of_question = Counter(each.rotation_of or each.id for each in outcomes)
+    rows_of_question = Counter(each.rotation_of or each.key for each in outcomes)
     rotated = whole and min(rows_of_question.values(), default=0) > 1
     columns = dict.fromkeys(name for each in outcomes for name in each.categories)
     circular = _rate(_all_rotations_right(outcomes)) if rotated else {}
@@ -55,16 +55,16 @@ def score(outcomes: Sequence[Outcome], *, whole: bool) -> Score:
 
 
 def paired(outcomes: Sequence[Outcome], baseline: Sequence[Outcome]) -> Score:
-    """On the questions that both have. Rotations of one question count once in the test."""
-    before = {each.id: each.correct for each in baseline}
-    shared = [each for each in outcomes if each.id in before]
+    """On the questions that both have. In the test, a row's rotations or fields count once."""
+    before = {each.key: each.correct for each in baseline}
+    shared = [each for each in outcomes if each.key in before]
     gains: Counter[str] = Counter()
     for each in shared:
-        gains[each.rotation_of or each.id] += each.correct - before[each.id]
+        gains[each.rotation_of or each.id] += each.correct - before[each.key]
     return {
         "questions": len(shared),
-        "fixed": sum(each.correct and not before[each.id] for each in shared),
-        "broken": sum(before[each.id] and not each.correct for each in shared),
+        "fixed": sum(each.correct and not before[each.key] for each in shared),
+        "broken": sum(before[each.key] and not each.correct for each in shared),
         "p_value": mcnemar_p(
             sum(g > 0 for g in gains.values()), sum(g < 0 for g in gains.values())
         ),
@@ -83,7 +83,7 @@ def _against_first_answer(outcomes: Sequence[Outcome]) -> Score | None:
 def _rate(verdicts: Sequence[float]) -> Score:
     right, total = sum(verdicts), len(verdicts)
     accuracy = right / total if total else None
-    return {"questions": total, "accuracy": accuracy, "interval": wilson_interval(right, total)}
+    return {"questions": total, "accuracy": accuracy, "interval": interval(right, total)}
 
 
 def _all_rotations_right(outcomes: Iterable[Outcome]) -> list[bool]:
@@ -115,7 +115,7 @@ def _by_category(outcomes: Sequence[Outcome], column: str, *, rotated: bool) -> 
 
 
 def _costs(outcomes: Sequence[Outcome]) -> Score:
-    count = max(len(outcomes), 1)
+    count = max(len({each.id for each in outcomes}), 1)  # a form counts once
     usages = [each.usage for each in outcomes if each.usage.calls]
     cached = any(each.seconds is None for each in outcomes)
     priced = bool(usages) and all(usage.cost is not None for usage in usages)

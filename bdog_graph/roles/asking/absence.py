@@ -7,10 +7,11 @@ import re
 
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.evidence.checks import was_read
-from bdog_graph.evidence.field_confidence import AGREED_ABSENT, UNCHECKED
+from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.evidence.printed_answer import check_answer
+from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import NO, YES, Field
-from bdog_graph.question.field_answer import FieldAnswer, Fields
+from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.values import gist_of
 from bdog_graph.result import Glance
 from bdog_graph.roles.asking.glancing import A_PAGE
@@ -23,7 +24,7 @@ _SURELY_ABSENT = 0.8
 _A_CODE = re.compile(r"(\d.*){3}")  # more digits than anybody counts
 
 
-async def absent_fields(step: Step, firsts: dict[str, Glance]) -> Fields:
+async def absent_fields(step: Step, firsts: dict[str, Glance]) -> Answers:
     """A field is absent if what it asks about is, or if its first answer was surely invented.
 
     With other models in the debate, it is for them to say.
@@ -51,11 +52,10 @@ async def absent_fields(step: Step, firsts: dict[str, Glance]) -> Fields:
         gone = next((each for each in subjects.get(name, []) if each in missing), None)
         is_invented = has_no_digits and _needs_digits(field, firsts[name].reading.answer)
         if gone or is_invented:
-            answer = FieldAnswer.of(field, None, AGREED_ABSENT)
             # Only the reader's word is a check. The model is often wrong about what is there.
             is_checked = is_invented or (was_read(state) and not lines and not field.options)
-            doubt = f"The model saw no {gone}."
-            absent[name] = answer if is_checked else answer.at_most(UNCHECKED, doubt)
+            signals = Signals(gap=f"The model saw no {gone}.", is_absence_witnessed=is_checked)
+            absent[name] = with_confidence(FieldAnswer.of(field, None), signals)
     return absent
 
 

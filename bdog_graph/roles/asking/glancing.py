@@ -11,6 +11,7 @@ from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.evidence.printed_answer import check_answer
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.images import size_of
 from bdog_graph.question.question import Question
 from bdog_graph.question.values import gist_of
@@ -65,7 +66,7 @@ async def glance(
         reading=_by_text(reading, question),
         is_close=close_up is not None,
         saw_findings=with_findings,
-        field=step.field,
+        path=step.path,
     )
 
 
@@ -102,7 +103,7 @@ def _likeliest_page(state: State) -> int | None:
 
 async def _read_a_phrase(step: Step, name: str, role: str, prompt: Prompt) -> Reading:
     def read(reply: Reply) -> Reading:
-        said = read_verdict(reply, step).answer[:MAX_TEXT_LENGTH]
+        said = read_verdict(reply, step).answers[ROOT].said[:MAX_TEXT_LENGTH]
         odds = {said: round(math.exp(reply.likelihoods[0]), 6)}
         return Reading(kind="phrase", answer=said, probabilities=odds)
 

@@ -11,13 +11,12 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.answering import answer_schema, read_verdict
-from bdog_graph.engine.form_replies import by_field, for_each_field, read_fields
+from bdog_graph.engine.form_replies import by_path, for_each_field, read_answers
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.limits import MAX_CLOSE_UPS
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, list_of
-from bdog_graph.question.answers import read_answer
-from bdog_graph.question.field_answer import in_one_line
+from bdog_graph.question.answered import Answers
 from bdog_graph.result import author_of
 from bdog_graph.roles.asking.briefing import briefing, last_round_for
 from bdog_graph.roles.asking.pointing import Pointing, pointing_for
@@ -70,14 +69,11 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
     def read(reply: Reply) -> Proposal:
         proposal = read_proposal(reply, pointing)
         wanted = [region for region in proposal.wanted if region not in this_turn][:left]
-        if step.question.form:
-            fields = read_fields(
-                step.state, step.question, reply.json(*schema["properties"]).get("answer")
-            )
-            proposal = replace(proposal, fields=fields, answer=in_one_line(fields) or None)
-        if proposal.wanted and not (wanted or proposal.edits or proposal.answer):
+        said = reply.json(*schema["properties"]).get("answer")
+        answers = _as_asked(step, read_answers(step.state, step.question, said))
+        if proposal.wanted and not (wanted or proposal.edits or answers):
             raise UnreadableError("it asked only for a look that it cannot have")
-        return replace(proposal, wanted=wanted, answer=_answer_meant(step, proposal.answer))
+        return replace(proposal, wanted=wanted, answers=answers)
 
     name = f"{author}, round {step.round}" + (", after a look" if this_turn else "")
     return await step.ask(name, role, prompt, schema, read, sample=sample)
@@ -105,7 +101,7 @@ async def rulings(step: Step, case: Case) -> Rulings:
         ruled = iter(keeps)
         has_notes = any(keep and c.key[0] == NOTES for c, keep in zip(claims, keeps, strict=True))
         keeps = [has_notes if each.key == (NOTES,) else next(ruled) for each in case.claims]
-        named = by_field(step.question, data.get("grounds"))
+        named = by_path(step.question, data.get("grounds"))
         return Rulings(keeps, verdict, {n: _keys_named(each, allowed) for n, each in named.items()})
 
     pointing = await pointing_for(step, "moderator")
@@ -115,10 +111,11 @@ async def rulings(step: Step, case: Case) -> Rulings:
     }
     looks = [look for look in step.state.looks if look.asked_by]
     prompt = Prompt("moderator", values, close_ups=_labelled(looks, pointing))
-    wanted = dict.fromkeys(fields, YES_OR_NO)
-    if (await step.prompts()).mentions("moderator", "grounds"):  # a user's may number no items
-        wanted["grounds"] = for_each_field(step.question, list_of(WHOLE_NUMBER))
-    schema = answer_schema(step.question, reasoning=TEXT, **wanted)
+    keeps, grounds = (
+        dict.fromkeys(fields, YES_OR_NO),
+        for_each_field(step.question, list_of(WHOLE_NUMBER)),
+    )
+    schema = answer_schema(step.question, reasoning=TEXT, **keeps, grounds=grounds)
     return await step.ask(case.name, "moderator", prompt, schema, read)
 
 
@@ -137,10 +134,10 @@ def _labelled(looks: Sequence[Look], pointing: Pointing | None) -> dict[Region, 
     }
 
 
-def _answer_meant(step: Step, said: str | None) -> str | None:
+def _as_asked(step: Step, answers: Answers) -> Answers:
     """In the terms of the question that was asked. The model may have been shown other options."""
-    shown, asked = step.question, step.state.question
-    if said and shown.choices and (letter := read_answer(said, shown.choices)):
-        text = shown.text_of(letter)
-        return asked.letters[asked.choices.index(text)] if text in asked.choices else text
-    return said
+    asked = step.state.question
+    return {
+        path: asked.answer_of(asked.said_for(each.text or "")) if each.letter else each
+        for path, each in answers.items()
+    }

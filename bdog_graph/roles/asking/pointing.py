@@ -11,7 +11,7 @@ from bdog_graph.engine.step import Step
 from bdog_graph.models.boxes import Boxes
 from bdog_graph.models.schema import WHOLE_NUMBER, Schema, list_of
 from bdog_graph.question.images import size_of
-from bdog_graph.state import Json
+from bdog_graph.result import Json
 
 
 @dataclass(frozen=True)

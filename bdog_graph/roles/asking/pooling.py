@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from bdog_graph.engine.verdict import Verdict
+from bdog_graph.question.answered import ROOT, ConfidenceSource
 from bdog_graph.question.answers import plain_words
 from bdog_graph.question.question import Question
 from bdog_graph.question.values import gist_of, meaning_of, plainest, value_within
-from bdog_graph.result import ConfidenceSource, Reading
+from bdog_graph.result import Reading
+from bdog_graph.state import Verdict
 
 Odds = dict[str, float]
 # Both were fitted on the tuning questions. Raw probabilities are far too sure of themselves.
@@ -24,7 +25,7 @@ def reading_of(verdict: Verdict, order: Sequence[str] = ()) -> Reading:
     return Reading(
         kind="letters",
         order=list(order),
-        answer=verdict.answer,
+        answer=verdict.answers[ROOT].said,
         probabilities=verdict.probabilities,
     )
 

@@ -17,15 +17,17 @@ from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key, key_of
+from bdog_graph.blueprint.parts import Basis
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.engine.answering import support_for, together
 from bdog_graph.engine.step import Step
-from bdog_graph.engine.verdict import Verdict
-from bdog_graph.evidence.field_confidence import FORM
 from bdog_graph.evidence.printed_answer import check_answer, quoted_part
+from bdog_graph.evidence.rating import FORM
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
+from bdog_graph.question.answered import ROOT, Answers
 from bdog_graph.question.answers import named_choice
-from bdog_graph.question.field_answer import FieldAnswer, in_one_line
-from bdog_graph.question.question import ONLY_FIELD, Question
+from bdog_graph.question.field_answer import Support
+from bdog_graph.question.question import Question
 from bdog_graph.question.values import meaning_of, value_within
 from bdog_graph.result import FirstAnswer, Glance, author_of
 from bdog_graph.roles.asking.absence import absent_fields
@@ -33,7 +35,7 @@ from bdog_graph.roles.asking.glancing import glance, where_to_look
 from bdog_graph.roles.asking.topic import topic_of
 from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings
 from bdog_graph.roles.asking.weighing import is_beyond_doubt, mentions_beside, weighed
-from bdog_graph.state import Update
+from bdog_graph.state import Verdict, changes
 
 _IN_LINE = "in line with"
 _OUTWEIGHED = "The replies so far, weighed by their checks, favour this."
@@ -42,17 +44,17 @@ _OUTWEIGHED = "The replies so far, weighed by their checks, favour this."
 async def first_graph(step: Step) -> Proposal:
     firsts = await step.for_each_field(lambda part: glance(part, "blueprint", "blueprint", []))
     absent = await absent_fields(step, firsts)
-    update = Update(glances=list(firsts.values()), closed_fields=absent or None)
-    if step.state.first_answer is None and step.question.form is None:
-        update["first_answer"] = _first_answer(step.question, firsts[ONLY_FIELD])
+    update = changes(glances=list(firsts.values()), closed_fields=absent)
+    if step.state.first_answer is None and ROOT in firsts:
+        update |= changes(first_answer=_first_answer(step.question, firsts[ROOT]))
         step.emit("first_answer", first_answer=update["first_answer"])
 
     async def state_it(part: Step) -> Proposal:
-        first = firsts[part.field or ONLY_FIELD]
+        first = firsts[part.path]
         said = first.reading.answer
         value = said if part.question.choices else quoted_part(part.state, said)
         proposal = _stating(part, Blueprint(), value, _evidence(first))
-        return Proposal(proposal.edits[:1]) if part.field in absent else proposal
+        return Proposal(proposal.edits[:1]) if part.path in absent else proposal
 
     return replace(_together(step, await step.for_each_field(state_it)), update=update)
 
@@ -65,7 +67,7 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
         return Proposal(wanted=wanted)
 
     async def take_turn(part: Step) -> Proposal:
-        place = places[part.field or ONLY_FIELD]
+        place = places[part.path]
         return await _turn(part, role, graph, None if not place or cut[place].error else place)
 
     return _together(step, await step.for_each_field(take_turn))
@@ -73,39 +75,30 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
 
 async def rulings(step: Step, case: Case) -> Rulings:
     ruled = await step.for_each_field(lambda part: _rulings(part, case))
-    if step.question.form is None:
-        return ruled[ONLY_FIELD]
-    form, verdicts = step.question.form, {name: each.verdict for name, each in ruled.items()}
     return Rulings(
         [all(each.keeps[n] for each in ruled.values()) for n in range(len(case.claims))],
-        Verdict.of_form(
-            {
-                n: FieldAnswer.of(form[n], v.answer_text, v.confidence, step.state.printed)
-                for n, v in verdicts.items()
-            }
-        ),
-        {name: each.grounds[name] for name, each in ruled.items()},
+        together(step, {path: each.verdict for path, each in ruled.items()}),
+        {path: each.grounds[path] for path, each in ruled.items()},
     )
 
 
 def _together(step: Step, proposals: dict[str, Proposal]) -> Proposal:
-    if (form := step.question.form) is None:
-        return proposals[ONLY_FIELD]
-    fields = {
-        name: FieldAnswer.of(
-            form[name], step.question.alone(name).text_of(each.answer), document=step.state.printed
-        )
-        for name, each in proposals.items()
-        if each.answer
-    }
-    parts = proposals.values()
+    parts, asked = proposals.values(), step.state.question
     return Proposal(
         edits=list(dict.fromkeys(edit for each in parts for edit in each.edits)),
-        quotes=[key for each in parts for key in each.quotes],
-        answer=in_one_line(fields) or None,
-        fields=fields,
-        update=Update(glances=[g for each in parts for g in each.update.get("glances") or []]),
+        answers={
+            path: asked.answer_of(each.answers[ROOT].said, None, path, step.state.printed)
+            for path, each in proposals.items()
+            if each.answers
+        },
+        remark=" ".join(dict.fromkeys(each.remark for each in parts if each.remark)),
+        update=changes(glances=[g for each in parts for g in each.update.get("glances", [])]),
     )
+
+
+def _believing(step: Step, text: str) -> Answers:
+    asked = step.state.question
+    return {ROOT: asked.answer_of(asked.said_for(text))}
 
 
 def _has_had_its_say(step: Step, role: Role) -> bool:
@@ -126,9 +119,13 @@ async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | Non
         # On the tuning questions, a closer look at such an answer broke as many as it fixed.
         best = next(iter(weighed(state, step.question, state.glances)))
         if standing and meaning_of(standing.value) == meaning_of(best):
-            return Proposal(answer=best, remark="It is printed, and the model was sure of it.")
+            return Proposal(
+                answers=_believing(step, best),
+                remark="It is printed, and the model was sure of it.",
+            )
         return replace(
-            _stating(step, graph, best, "This is the whole of what is printed."), answer=best
+            _stating(step, graph, best, "This is the whole of what is printed."),
+            answers=_believing(step, best),
         )
     own = await glance(step, role, author_of(role, step.seat), _given_facts(step, graph), close_up)
 
@@ -142,9 +139,9 @@ async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | Non
         proposal = _with_nothing_new(step, graph, standing)
     return replace(
         proposal,
-        answer=_as_answer(state.question, own_best),
+        answers=_believing(step, own_best),
         remark="" if is_for_it else f"{_evidence(own)} The other replies outweigh that.",
-        update=Update(glances=[own]),
+        update=changes(glances=[own]),
     )
 
 
@@ -159,7 +156,10 @@ async def _rulings(step: Step, case: Case) -> Rulings:
     ]
     ruled = agreed[key].value if key in step.state.locked and key in agreed else None
     if ruled and (answer := named_choice(ruled, question.choices) if question.choices else ruled):
-        verdict = Verdict.of(question, answer, reasoning="A reviewer has settled this fact.")
+        verdict = Verdict(
+            answers={ROOT: question.answer_of(answer)},
+            reasoning="A reviewer has settled this fact.",
+        )
     else:
         if (
             facts
@@ -168,7 +168,8 @@ async def _rulings(step: Step, case: Case) -> Rulings:
         ):
             glances = [*glances, await glance(step, "moderator", "moderator", facts)]
         verdict = _verdict(step, glances)
-    meant = meaning_of(verdict.answer_text)
+    text = verdict.answer_text or ""
+    meant = meaning_of(text)
     keeps = [
         meaning_of(claim.item.value) == meant
         if claim.key == key
@@ -177,8 +178,7 @@ async def _rulings(step: Step, case: Case) -> Rulings:
     ]
     items = [*agreed.items(), *(c.item for c, keep in zip(case.claims, keeps, strict=True) if keep)]
     beside = {
-        key_of(_name(each.label.text), _IN_LINE)
-        for each in mentions_beside(step.state, verdict.answer_text)
+        key_of(_name(each.label.text), _IN_LINE) for each in mentions_beside(step.state, text)
     }
     grounds = [
         item.key
@@ -187,11 +187,11 @@ async def _rulings(step: Step, case: Case) -> Rulings:
     ]
     grounds.sort(key=lambda each: each != key)
     grounds += [item.key for item in items if item.key in beside]
-    return Rulings(keeps, verdict, {step.field or ONLY_FIELD: grounds})
+    return Rulings(keeps, verdict, {step.path: grounds})
 
 
 def _topic(step: Step) -> tuple[str, str]:
-    return (FORM, step.field) if step.field else topic_of(step.question.text)
+    return (FORM, step.path) if step.path else topic_of(step.question.text)
 
 
 def _answers_key(step: Step) -> Key:
@@ -199,7 +199,7 @@ def _answers_key(step: Step) -> Key:
 
 
 def _is_another_field(step: Step, key: Key) -> bool:
-    return bool(step.field) and key[0] == FORM and key != _answers_key(step)
+    return bool(step.path) and key[0] == FORM and key != _answers_key(step)
 
 
 def _stating(step: Step, graph: Blueprint, value: str, evidence: str) -> Proposal:
@@ -207,10 +207,14 @@ def _stating(step: Step, graph: Blueprint, value: str, evidence: str) -> Proposa
     (entity, attribute), draft = _topic(step), Draft(graph)
     value, evidence = value[:MAX_TEXT_LENGTH], evidence[:MAX_TEXT_LENGTH]
     edits = [] if key_of(entity) in draft else [Edit(op="add", entity=entity)]
-    edits.append(Edit(op="add", entity=entity, attribute=attribute, value=value, reason=evidence))
-    quotes = [edits[-1].key] if check_answer(step.state, value).check == "confirmed" else []
-    if step.field:  # a form's graph has one fact for each field, and no labels
-        return Proposal(edits, quotes=quotes)
+    basis: Basis | None = "read" if check_answer(step.state, value).check == "confirmed" else None
+    edits.append(
+        Edit(
+            op="add", entity=entity, attribute=attribute, value=value, reason=evidence, basis=basis
+        )
+    )
+    if step.path:  # a form's graph has one fact for each field, and no labels
+        return Proposal(edits)
     beside = mentions_beside(step.state, value)[:1]
     labels = {key_of(_name(each.label.text)) for each in beside} | {key_of(entity)}
     # A label that was in line with an earlier answer is beside the point now.
@@ -226,7 +230,7 @@ def _stating(step: Step, graph: Blueprint, value: str, evidence: str) -> Proposa
             continue
         why = "The two are printed in one row or column."
         edits += [
-            Edit(op="add", entity=label, region=mention.label.region),
+            Edit(op="add", entity=label, region=mention.label.region, basis="read"),
             Edit(
                 op="add",
                 entity=label,
@@ -234,10 +238,10 @@ def _stating(step: Step, graph: Blueprint, value: str, evidence: str) -> Proposa
                 value=line.text,
                 region=line.region,
                 reason=why,
+                basis="read",
             ),
         ]
-        quotes += [edit.key for edit in edits[-2:]]
-    return Proposal([*stale, *edits], quotes=quotes)
+    return Proposal([*stale, *edits])
 
 
 def _with_nothing_new(step: Step, graph: Blueprint, standing: Item | None) -> Proposal:
@@ -246,7 +250,7 @@ def _with_nothing_new(step: Step, graph: Blueprint, standing: Item | None) -> Pr
         return Proposal()
     is_contradicted = standing.check == "contradicted" and standing.key not in step.state.locked
     proposal = _stating(step, graph, standing.value, "") if is_contradicted else Proposal()
-    return replace(proposal, answer=_as_answer(step.state.question, standing.value))
+    return replace(proposal, answers=_believing(step, standing.value))
 
 
 def _given_facts(step: Step, graph: Blueprint) -> list[str]:
@@ -265,7 +269,8 @@ def _verdict(step: Step, glances: Sequence[Glance]) -> Verdict:
     best = next(iter(odds))
     if question.choices:
         shares = {letter: odds[text] for letter, text in question.options.items()}
-        return Verdict.of(question, _as_answer(question, best), shares=shares)
+        letter = question.said_for(best)
+        return Verdict(answers={ROOT: question.answer_of(letter, support_for(letter, shares))})
     # A unit is seldom printed beside its number, so the answer lacks it. The model's words have it.
     fuller = [
         e.reading.answer for e in glances if e.reading.answer != value_within(e.reading.answer)
@@ -274,22 +279,19 @@ def _verdict(step: Step, glances: Sequence[Glance]) -> Verdict:
         (said for said in fuller if meaning_of(value_within(said)) == meaning_of(best)), ""
     )
     reasoning = words and f"In the model's words: {words}."
-    return Verdict.of(
-        question, best, shares={best: odds[best]}, source="agreement", reasoning=reasoning
-    )
+    answer = question.answer_of(best, Support(source="likelihood", share=odds[best]))
+    return Verdict(answers={ROOT: answer}, reasoning=reasoning)
 
 
 def _first_answer(question: Question, first: Glance) -> FirstAnswer:
-    said, odds = first.reading.answer, first.reading.probabilities or {}
-    shares = {_as_answer(question, text): share for text, share in odds.items()}
-    verdict = Verdict.of(question, _as_answer(question, said), shares=shares)
-    order = [_as_answer(question, text) for text in first.reading.order]
-    changes = {"answer": verdict.answer, "probabilities": shares, "order": order}
-    return FirstAnswer(**dict(verdict), readings=[first.reading.model_copy(update=changes)])
-
-
-def _as_answer(question: Question, text: str) -> str:
-    return next((letter for letter, choice in question.options.items() if choice == text), text)
+    said = question.said_for(first.reading.answer)
+    odds = {question.said_for(text): p for text, p in (first.reading.probabilities or {}).items()}
+    order = [question.said_for(text) for text in first.reading.order]
+    reading = first.reading.model_copy(
+        update={"answer": said, "probabilities": odds, "order": order}
+    )
+    answer = question.answer_of(said, support_for(said, odds))
+    return FirstAnswer.of(answer.but(confidence=odds[said]), [reading])
 
 
 def _evidence(own: Glance) -> str:

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from bdog_graph.engine.answering import support_for
 from bdog_graph.engine.step import Step
-from bdog_graph.engine.verdict import Verdict
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.question import Question
+from bdog_graph.state import Verdict
 
 _NAMES_LETTERS = re.compile(r"\b[A-Za-z]\)?\s*(,|&|\b(and|n?or)\b)\s*(and |or )?\(?[B-Z]\b")
 _NAMES_THE_REST = re.compile(
@@ -24,9 +26,16 @@ def movable(question: Question) -> list[str]:
     return [letter for letter, text in question.options.items() if not _NAMES_THE_REST.search(text)]
 
 
+def in_dispute(step: Step) -> Shortlist:
+    """The question as the roles are shown it. `adaptive` narrows it to its two candidates."""
+    return between(step.question, step.state.open_candidates)
+
+
 def between(question: Question, candidates: Sequence[str]) -> Shortlist:
     """Only the candidates, unless an option needs the others beside it."""
-    return Shortlist(question, candidates if movable(question) == question.letters else [])
+    return Shortlist(
+        question, candidates if candidates and movable(question) == question.letters else []
+    )
 
 
 @dataclass(frozen=True)
@@ -47,12 +56,10 @@ class Shortlist:
         """A verdict on `question`, in the terms of the question that was asked."""
         if not self.answers:
             return verdict
-        meant = dict(zip(self.question.letters, self.answers, strict=True))
-        return Verdict.of(
-            self.asked,
-            meant[verdict.answer],
-            shares={meant[letter]: p for letter, p in (verdict.probabilities or {}).items()},
-            reasoning=verdict.reasoning,
-            conclusion=verdict.conclusion,
-            grounds=verdict.grounds,
+        meant, sole = (
+            dict(zip(self.question.letters, self.answers, strict=True)),
+            verdict.answers[ROOT],
         )
+        odds = {meant[letter]: p for letter, p in (verdict.probabilities or {}).items()}
+        support = support_for(meant[sole.said], odds) if odds else None
+        return verdict.with_answers({ROOT: self.asked.answer_of(meant[sole.said], support)})

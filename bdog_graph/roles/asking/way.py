@@ -12,9 +12,8 @@ from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.merge import Claim
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.step import Step
-from bdog_graph.engine.verdict import Verdict
-from bdog_graph.question.field_answer import Fields
-from bdog_graph.state import Update
+from bdog_graph.question.answered import Answers
+from bdog_graph.state import Update, Verdict
 
 Role = Literal["proponent", "opponent"]
 
@@ -25,12 +24,10 @@ class Proposal:
 
     edits: list[Edit] = field(default_factory=list)
     malformed: list[Rejected] = field(default_factory=list)
-    quotes: list[Key] = field(default_factory=list)  # the items that it gives as printed text
-    answer: str | None = None
-    fields: Fields | None = None  # its answers to a form
+    answers: Answers = field(default_factory=dict)
     remark: str = ""
     wanted: list[Region] = field(default_factory=list)  # close-ups to see first, in place of all
-    update: Update = field(default_factory=Update)  # what its way of asking keeps in the state
+    update: Update = field(default_factory=dict)  # what its way of asking keeps in the state
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Case:
 class Rulings:
     keeps: list[bool]  # one for each claim
     verdict: Verdict
-    grounds: dict[str, list[Key]]  # by field
+    grounds: dict[str, list[Key]]  # by path
 
 
 @dataclass(frozen=True)

@@ -16,15 +16,14 @@ from pydantic import ValidationError
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import POINTED_AT, Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import describe_invalid
 from bdog_graph.limits import MAX_EDITS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, Schema, list_of, one_of, record
+from bdog_graph.result import Json
 from bdog_graph.roles.asking.pointing import Pointing
 from bdog_graph.roles.asking.way import Proposal
-from bdog_graph.state import Json
 
 # A rule or a sum belongs to nothing in the picture. A model writes it as a note, and the graph
 # holds it as an attribute of this entity, so that it is debated like any other fact.
@@ -37,7 +36,8 @@ _FIELDS = {
     "notes": {"attribute": "name", "value": "statement"},
 }
 _MOST_NOTES = 12  # on one fact, in a prompt
-_SOURCES = ("seen", "printed", "inferred")
+# By the word that a model uses for each.
+_BASES = {"seen": "seen", "printed": "read", "inferred": "known"}
 
 
 def _actions(kind: str) -> list[str]:
@@ -45,7 +45,7 @@ def _actions(kind: str) -> list[str]:
 
 
 def _item(kind: str, pointing: Pointing | None, **more: Schema) -> Schema:
-    source = {"source": one_of(_SOURCES)} if pointing and kind == "attributes" else {}
+    source = {"source": one_of(list(_BASES))} if pointing and kind == "attributes" else {}
     place = pointing.fields if pointing and kind in ("objects", "attributes") else {}
     return record(**dict.fromkeys(_FIELDS[kind].values(), TEXT), **source, **place, **more)
 
@@ -107,7 +107,7 @@ def as_shown(line: str) -> str:
 def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
     """A blueprint or a turn. One bad item costs only itself, and a bad box only the box."""
     data = reply.json(*_FIELDS, "look")
-    edits, malformed, quotes = [], [], []
+    edits, malformed = [], []
     for kind in _FIELDS:
         for item in _list_in(data, kind):
             try:
@@ -121,8 +121,7 @@ def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
                 with suppress(ValueError):
                     region = pointing.region_in(item) or region
                 edit = edit.model_copy(update={"region": region})
-            quotes += [edit.key] if source == "printed" else []
-            edits.append(edit)
+            edits.append(edit.model_copy(update={"basis": _BASES.get(str(source))}))
     if any(edit.key[0] == NOTES and edit.op != "prune" for edit in edits):
         edits.insert(0, Edit(op="add", entity=NOTES))
     # To prune an object and add it again only moves its box. Its facts stay.
@@ -130,12 +129,9 @@ def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
     edits = [edit for edit in edits if edit.op != "prune" or edit.key not in added]
     # Prunes go first, so that they make room and cannot take a replacement with them.
     edits.sort(key=lambda edit: edit.op != "prune")
-    answer = one_line(_scalar(data.get("answer")) or "")[:MAX_TEXT_LENGTH]
     return Proposal(
         list(dict.fromkeys(edits)),
         list(dict.fromkeys(malformed)),
-        quotes,
-        answer or None,
         wanted=_wanted(data, pointing) if pointing else [],
     )
 

@@ -13,10 +13,10 @@ from bdog_graph.question.form import form_in
 from bdog_graph.question.images import Picture
 from bdog_graph.question.loading import from_data_url, require_few_enough
 from bdog_graph.question.question import Question
+from bdog_graph.result import Json
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.server.runs import Runs
 from bdog_graph.settings import require_fit_for_forms, with_changes
-from bdog_graph.state import Json
 from bdog_graph.storage.task import origin_of
 
 

@@ -13,11 +13,10 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import derived, load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import opened, shrunk
-from bdog_graph.result import Status
+from bdog_graph.result import Json, Status
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.server.routes.visit import Visit
-from bdog_graph.state import Json
-from bdog_graph.storage.index import Entry
+from bdog_graph.storage.entries import Entry
 
 _PAGE = 12
 _THUMBNAIL_EDGE = 160

@@ -10,8 +10,8 @@ from starlette.responses import HTMLResponse, Response
 
 from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
+from bdog_graph.result import Json
 from bdog_graph.server.routes.visit import Visit
-from bdog_graph.state import Json
 from bdog_graph.storage.remote import LATEST
 from bdog_graph.views.pages import debate_page
 

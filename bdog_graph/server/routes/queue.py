@@ -16,12 +16,12 @@ from starlette.responses import Response
 
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.stored_sheet import stored_sheet
-from bdog_graph.result import Result
+from bdog_graph.result import Json, Result
 from bdog_graph.review.staleness import decided_by, review_of, stage_of
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.server.users import may_decide, may_see
-from bdog_graph.state import Json, State
-from bdog_graph.storage.index import Entry
+from bdog_graph.state import State
+from bdog_graph.storage.entries import Entry
 
 _HOLDS = ("bdog", "queue"), "holds"
 _HELD_FOR = 90  # seconds. A tab in the background may ask only once a minute

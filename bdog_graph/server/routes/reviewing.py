@@ -6,12 +6,12 @@ from pydantic import BaseModel
 
 from bdog_graph.errors import BdogError
 from bdog_graph.policy import policy
+from bdog_graph.result import Json
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.effects import applied
 from bdog_graph.server.decisions import standing_state
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.users import may_decide
-from bdog_graph.state import Json
 
 
 class _Correction(BaseModel):

@@ -16,12 +16,12 @@ from bdog_graph.engine.ledger import last_retry
 from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_EDITS
-from bdog_graph.result import Result
+from bdog_graph.result import Json, Result, ReviewRequest
 from bdog_graph.review.staleness import require_current, stage_of
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.runs import Running, Runs
 from bdog_graph.server.users import may_decide, may_see, owns
-from bdog_graph.state import Json, State
+from bdog_graph.state import State
 from bdog_graph.views.grounds import fields_shown
 from bdog_graph.views.pages import debate_fragment
 from bdog_graph.views.timeline import Moment, changed
@@ -99,7 +99,11 @@ def _drawn(result: Result, wanted: _Wanted) -> Json:
     version = hashlib.sha256(result.model_dump_json().encode()).hexdigest()
     if version == wanted.unless:
         return {}
-    draft = _draft(result, wanted.edits) if result.review and result.review["graph"] else None
+    draft = (
+        _draft(result, result.review, wanted.edits)
+        if result.review and result.review["graph"]
+        else None
+    )
     return {
         "version": version,
         "stage": stage_of(result.created, len(result.reviews)),
@@ -119,8 +123,7 @@ def _fields_to_decide(result: Result) -> list[Json]:
     return [{"name": n, "text": str(each), "options": form[n].options} for n, each in shown.items()]
 
 
-def _draft(result: Result, edits: list[Edit]) -> Moment:
-    request = result.review or {}
+def _draft(result: Result, request: ReviewRequest, edits: list[Edit]) -> Moment:
     graph, size = Blueprint.model_validate(request["graph"]), result.settings.max_entities
     tried = apply_edits(
         graph, edits, author="you", round=request["round"], max_entities=size

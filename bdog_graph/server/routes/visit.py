@@ -13,14 +13,13 @@ from starlette.routing import Route
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.result import Result
+from bdog_graph.result import Json, Result
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.server.archive import archive_of
 from bdog_graph.server.refusals import refusal
 from bdog_graph.server.runs import Runs
 from bdog_graph.server.users import identify, may_see, owns
-from bdog_graph.state import Json
-from bdog_graph.storage.index import Entry
+from bdog_graph.storage.entries import Entry
 
 Model = TypeVar("Model", bound=BaseModel)
 _PRIVATE = {"cache-control": "private, no-store", "x-content-type-options": "nosniff"}

@@ -5,7 +5,7 @@ import pytest
 
 from bdog_graph import Decision, ask_batch, resume
 from bdog_graph.jobs.audit.estimates import AuditedAnswer, estimate
-from bdog_graph.jobs.audit.intervals import number_right, share_right
+from bdog_graph.jobs.scoring.statistics import interval, number_right
 from tests.documents import pdf_of, text
 from tests.forms.filling import filling
 from tests.support import write_pictures
@@ -186,7 +186,7 @@ def test_another_threshold_weighs_a_sampled_answer_for_those_it_stands_for():
 
 
 def test_the_intervals_are_the_exact_ones():
-    assert share_right(50, 50) == pytest.approx((0.025 ** (1 / 50), 1), abs=2e-4)
+    assert interval(50, 50, "exact") == pytest.approx((0.025 ** (1 / 50), 1), abs=2e-4)
     assert number_right(7, 10, 10) == (7, 7)
     truths = random.Random(0).choices([True, False], [9, 1], k=200)
     draws = [sum(random.Random(seed).sample(truths, 20)) for seed in range(300)]

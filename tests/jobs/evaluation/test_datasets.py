@@ -7,6 +7,7 @@ import pytest
 from bdog_graph import BdogError
 from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
 from bdog_graph.jobs.evaluation.datasets.sources import find_source
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.loading import load_file
 from tests.parquet import cache_download, write_parquet
 from tests.support import needs, noise_png
@@ -30,7 +31,7 @@ def load(path, split=None):
 
 def read(path):
     return [
-        (r.id, r.question.text, r.question.context, r.question.choices, r.gold)
+        (r.id, r.question.text, r.question.context, r.question.choices, r.gold[ROOT])
         for r in load(path)[1]
     ]
 
@@ -103,7 +104,7 @@ def test_scienceqas_folder_gives_a_splits_image_questions_and_never_the_solution
     (tmp_path / "images/test/5").mkdir(parents=True)
     (tmp_path / "images/test/5/image.png").write_bytes(PNG)
     dataset, (only,) = load(tmp_path)
-    assert (only.id, only.gold, only.categories) == ("5", ["B"], {"grade": "G7-12"})
+    assert (only.id, only.gold[ROOT], only.categories) == ("5", ["B"], {"grade": "G7-12"})
     assert "SECRET" not in repr(only)
     assert load_file(*dataset.images(only))[0]
     assert [row.id for row in load(tmp_path, "dev")[1]] == ["7"]
@@ -118,12 +119,16 @@ def test_mmmus_numbered_images_and_options_in_one_cell(tmp_path):
         common | {"id": "b", "image_2": None, "options": "[]", "answer": "['24/7', '3.429']"},
     ]
     first, second = load(write_parquet(tmp_path / "set.parquet", rows))[1]
-    assert (first.images, first.question.choices, first.gold) == (
+    assert (first.images, first.question.choices, first.gold[ROOT]) == (
         [PNG, PNG],
         ["$6", "it's 7"],
         ["B"],
     )
-    assert (second.images, second.question.choices, second.gold) == ([PNG], [], ["24/7", "3.429"])
+    assert (second.images, second.question.choices, second.gold[ROOT]) == (
+        [PNG],
+        [],
+        ["24/7", "3.429"],
+    )
 
 
 @needs("pyarrow", "huggingface_hub")
@@ -131,7 +136,7 @@ def test_a_hub_name_reads_the_downloaded_split(tmp_path, monkeypatch):
     row = {"question": "Q?", "choices": ["x", "y"], "answer": 0}
     rows = [row | {"image": None}, row | {"image": {"bytes": PNG, "path": None}}]
     cache_download(tmp_path, "derek-thomas/ScienceQA", "data/validation", rows, monkeypatch)
-    assert [(row.id, row.gold) for row in load("scienceqa", "dev")[1]] == [("2", ["A"])]
+    assert [(row.id, row.gold[ROOT]) for row in load("scienceqa", "dev")[1]] == [("2", ["A"])]
     with pytest.raises(BdogError, match="Cannot download lmms-lab/MMBench"):
         load("mmbench")
 
@@ -159,13 +164,13 @@ def test_a_bad_row_is_named(tmp_path, second, cause):
 
 def test_a_letter_that_is_also_an_option_is_read_as_the_other_answers_are(tmp_path):
     both = ROW | {"id": "2", "choices": ["B", "A"]}
-    assert load(write_jsonl(tmp_path, ROW, both))[1][1].gold == ["A"]
+    assert load(write_jsonl(tmp_path, ROW, both))[1][1].gold[ROOT] == ["A"]
     by_text = ROW | {"id": "3", "answer": "y"}
-    assert load(write_jsonl(tmp_path, by_text, both))[1][1].gold == ["B"]
+    assert load(write_jsonl(tmp_path, by_text, both))[1][1].gold[ROOT] == ["B"]
     with pytest.raises(BdogError, match=r"line 3: .*could mean"):
         load(write_jsonl(tmp_path, ROW, by_text, both))
     numbers = ROW | {"choices": ["1", "2", "3", "6"], "answer": "3"}
-    assert load(write_jsonl(tmp_path, by_text, numbers))[1][1].gold == ["C"]
+    assert load(write_jsonl(tmp_path, by_text, numbers))[1][1].gold[ROOT] == ["C"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bdog_graph.jobs.evaluation.metrics import credit_for
+from bdog_graph.jobs.scoring.metrics import credit_for_text
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ from bdog_graph.jobs.evaluation.metrics import credit_for
     ],
 )
 def test_credit(metric, answer, golds, credit):
-    assert credit_for(answer, golds, metric) == pytest.approx(credit)
+    assert credit_for_text(answer, golds, metric) == pytest.approx(credit)
 
 
 def test_a_run_keeps_its_metric_and_counts_part_credit(provider, bdog, tmp_path):

@@ -1,9 +1,9 @@
 import pytest
 
 from bdog_graph.jobs.evaluation.datasets.rows import read_row
-from bdog_graph.jobs.evaluation.outcome import Outcome, is_correct
+from bdog_graph.jobs.evaluation.outcome import Outcome, scored
 from bdog_graph.jobs.evaluation.scores import paired, score
-from bdog_graph.jobs.evaluation.statistics import mcnemar_p, wilson_interval
+from bdog_graph.jobs.scoring.statistics import interval, mcnemar_p
 from bdog_graph.tables.reading import Record
 
 
@@ -13,8 +13,8 @@ def outcome(row_id, correct, rotation_of=None):
 
 
 def test_the_interval_and_the_test_match_textbook_values():
-    assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
-    assert wilson_interval(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
+    assert interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert interval(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
     assert (mcnemar_p(1, 9), mcnemar_p(5, 5), mcnemar_p(0, 0)) == (22 / 1024, 1, 1)
     assert 0 < mcnemar_p(2000, 2200) < 0.01
 
@@ -59,4 +59,4 @@ def test_rotations_of_one_question_are_one_piece_of_evidence():
 )
 def test_free_text_is_compared_as_words_or_as_a_number(answer, gold, right):
     row = read_row(Record("", {"question": "Q?", "answer": gold}), "1", set)
-    assert is_correct(row, answer) == right
+    assert scored(row, "", answer and row.question.answer_of(answer), "exact")["correct"] == right

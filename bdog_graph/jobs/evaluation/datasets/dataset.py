@@ -13,9 +13,10 @@ from pathlib import Path
 
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.datasets.layout import Layout, known_by
-from bdog_graph.jobs.evaluation.datasets.rows import Row, id_of, only_gold_form, read_row
+from bdog_graph.jobs.evaluation.datasets.rows import Row, id_of, only_gold_spelling, read_row
 from bdog_graph.jobs.evaluation.datasets.sources import Source
-from bdog_graph.jobs.evaluation.metrics import Metric
+from bdog_graph.jobs.scoring.metrics import Metric
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.images import ImageSource
 from bdog_graph.tables.cells import image_source
 from bdog_graph.tables.reading import Record
@@ -40,7 +41,7 @@ class Dataset:
 
     @property
     def usual_metric(self) -> Metric:
-        return self.known_as[1] if self.known_as else "exact"
+        return self.known_as[1] if self.known_as else "printed" if self.layout.form else "exact"
 
     def rows(self) -> Iterator[Row]:
         return islice(self._all_rows(), self._limit)
@@ -69,7 +70,9 @@ class Dataset:
             if row.id in places:
                 raise BdogError(f"{row.place}: the id '{row.id}' is also at {places[row.id]}.")
             places[row.id] = row.place.rpartition(", ")[2]
-            only_letters &= not row.question.choices and row.gold[0] in tuple("ABCDE")
+            only_letters &= not row.question.choices and row.gold.get(ROOT, [""])[0] in tuple(
+                "ABCDE"
+            )
             yield row
         if bad:
             raise _naming(bad, has_others=bool(places))
@@ -90,7 +93,7 @@ class Dataset:
         """Given `bad`, it puts the rows that cannot be read there, and goes on."""
         for row_id, record in self.records():
             try:
-                row = read_row(record, row_id, lambda: self._gold_forms)
+                row = read_row(record, row_id, lambda: self._gold_spellings, self.layout.form)
             except BdogError as error:
                 if bad is None or len(bad) >= _MOST_BAD_ROWS:
                     raise _naming(bad, has_others=False) if bad else error from None
@@ -100,9 +103,9 @@ class Dataset:
                 yield row
 
     @cached_property
-    def _gold_forms(self) -> set[str]:
+    def _gold_spellings(self) -> set[str]:
         """The ways in which answers are written, going by the rows that can be read in only one."""
-        return {form for _, record in self.records() if (form := only_gold_form(record))}
+        return {way for _, record in self.records() if (way := only_gold_spelling(record))}
 
     def _image(self, cell: str | bytes) -> ImageSource:
         shared = isinstance(cell, str) and cell.isdecimal() and self._image_of_row(cell)

@@ -8,7 +8,9 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.evaluation.metrics import Metric
+from bdog_graph.jobs.scoring.metrics import Metric
+from bdog_graph.question.form import Form
+from bdog_graph.tables.cells import FILES
 from bdog_graph.tables.reading import HeaderRule, Record, advice, column_name
 
 _RENAMING = "Say which is which with --column, as in --column {}."
@@ -26,17 +28,24 @@ _KNOWN: list[tuple[set[str], str, Metric]] = [
 class Layout(BaseModel):
     columns: dict[str, str] = {}  # their name for each of ours
     left_out: list[str] = []  # ids
+    form: Form | None = (
+        None  # to ask of each row's file. The table then has a column for each field
+    )
 
     @classmethod
-    def from_flags(cls, columns: Sequence[str], left_out: Sequence[str]) -> Layout:
+    def from_flags(
+        cls, columns: Sequence[str], left_out: Sequence[str], form: Form | None = None
+    ) -> Layout:
         pairs = [[column_name(part) for part in each.split("=", 1)] for each in columns]
         if not all(len(pair) == 2 and all(pair) for pair in pairs):
             raise BdogError("--column takes OURS=THEIRS, as in --column question=query.")
-        return cls(columns=dict(pairs), left_out=[each.strip() for each in left_out])
+        return cls(columns=dict(pairs), left_out=[each.strip() for each in left_out], form=form)
 
     @property
     def header(self) -> HeaderRule:
-        name = self.columns.get("question", "question")
+        if self.form and "image" not in self.columns:
+            return FILES
+        name = self.columns["image"] if self.form else self.columns.get("question", "question")
         remedy = _RENAMING.format(_USUAL_RENAMING)
         return HeaderRule(f"'{name}'", lambda names: name in names and len(names) > 1, remedy)
 
@@ -48,7 +57,7 @@ class Layout(BaseModel):
         )
 
     def require_columns(self, first: Record) -> None:
-        for name in (*self.columns.values(), self.columns.get("question", "question")):
+        for name in (({} if self.form else {"question": "question"}) | self.columns).values():
             if name not in first.cells:
                 raise BdogError(
                     f"{first.place} has no column '{name}'. {advice_for(first, _USUAL_RENAMING)}"

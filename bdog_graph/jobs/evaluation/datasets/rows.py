@@ -6,12 +6,16 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.datasets.layout import advice_for
+from bdog_graph.jobs.scoring.judge import cell_for, label_in
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.answers import choices_reading
+from bdog_graph.question.form import Form
 from bdog_graph.question.question import Question
-from bdog_graph.tables.cells import as_list, filled, image_cells, question_in, text_of
+from bdog_graph.tables.cells import as_list, context_in, filled, image_cells, question_in, text_of
 from bdog_graph.tables.reading import Record
 
 ROTATION_STEP = 1_000_000  # MMBench numbers a question's rotations this far apart
@@ -35,7 +39,7 @@ class Row:
     place: str
     question: Question
     images: list[str | bytes]  # each a path, base64, another row's id, or a file's bytes
-    gold: list[str]  # a letter, or the accepted texts
+    gold: dict[str, list[Any]]  # by path: a letter, the accepted texts, or a field's label
     categories: dict[str, str]
     rotation_of: str | None
     decimals: int | None = None  # to round a number to before comparing it, as MathVista does
@@ -45,12 +49,16 @@ def id_of(record: Record, position: int) -> str:
     return next(filter(None, (filled(record.cells.get(name)) for name in _IDS)), str(position + 1))
 
 
-def read_row(record: Record, row_id: str, forms_in_file: Callable[[], set[str]]) -> Row:
+def read_row(
+    record: Record, row_id: str, spellings: Callable[[], set[str]], form: Form | None
+) -> Row:
     """An answer that can be read in two ways is read as the file's other answers are written."""
     cells = record.cells
     try:
-        question = _question(record)
-        gold = _gold(record, question, forms_in_file)
+        question = (
+            Question.checked(form=form, context=context_in(cells)) if form else _question(record)
+        )
+        gold = _labels(record, form) if form else {ROOT: _gold(record, question, spellings)}
         images = image_cells(cells)
     except BdogError as error:
         raise BdogError(f"{record.place}: {error}") from None
@@ -69,7 +77,18 @@ def read_row(record: Record, row_id: str, forms_in_file: Callable[[], set[str]])
     return Row(row_id, record.place, question, images, gold, categories, base, decimals)
 
 
-def only_gold_form(record: Record) -> str | None:
+def _labels(record: Record, form: Form) -> dict[str, list[Any]]:
+    """An empty cell is no label."""
+    cells = {name: cell for name in form if (cell := cell_for(name, record.cells)) is not None}
+    if not cells:
+        raise BdogError(f"it has no label. Name the columns after the fields: {', '.join(form)}.")
+    for name, cell in cells.items():
+        if (label := label_in(cell, form[name])).text and label.value is None:
+            raise BdogError(f"{name} is '{label.text}'. {label.doubt}")
+    return {name: [cell] for name, cell in cells.items()}
+
+
+def only_gold_spelling(record: Record) -> str | None:
     """Whether its answer is a letter, a text or a number, if it can only be one of them."""
     with suppress(BdogError):
         readings = _readings(record, _question(record))
@@ -104,7 +123,7 @@ def _gold_cell(record: Record) -> object:
     return next((record.cells[name] for name in _ANSWERS if name in record.cells), None)
 
 
-def _gold(record: Record, question: Question, forms_in_file: Callable[[], set[str]]) -> list[str]:
+def _gold(record: Record, question: Question, spellings: Callable[[], set[str]]) -> list[str]:
     cell = _gold_cell(record)
     given = filled(cell)
     if not given:
@@ -125,10 +144,10 @@ def _gold(record: Record, question: Question, forms_in_file: Callable[[], set[st
     possible = sorted({letter for letters in readings.values() for letter in letters})
     if len(possible) == 1:
         return possible
-    forms = forms_in_file() & readings.keys() if len(readings) > 1 else set(readings)
-    if not forms and "letter" in readings:
-        forms = {"letter"}
-    letters = readings[forms.pop()] if len(forms) == 1 else possible
+    ways = spellings() & readings.keys() if len(readings) > 1 else set(readings)
+    if not ways and "letter" in readings:
+        ways = {"letter"}
+    letters = readings[ways.pop()] if len(ways) == 1 else possible
     if len({question.options[letter] for letter in letters}) > 1:
         meant = " or ".join(possible)
         raise BdogError(
@@ -149,4 +168,4 @@ def _readings(record: Record, question: Question) -> dict[str, list[str]]:
         "text": [letters[index] for index in choices_reading(given, question.choices)],
         "number": [letters[int(given)]] if is_number else [],
     }
-    return {form: found for form, found in readings.items() if found}
+    return {way: found for way, found in readings.items() if found}

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"(-?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?:/(\d+))?\s*%?"
 _TOLERANCE = 0.05
 
 
-def credit_for(answer: str, golds: Sequence[str], metric: Metric) -> float:
+def credit_for_text(answer: str, golds: Sequence[str], metric: Metric) -> float:
     if metric == "vqa":
         return _vqa(answer, golds)
     return float(max(_AGAINST_ONE[metric](answer, gold) for gold in golds))

@@ -1,1 +1,0 @@
-"""`adaptive`: answer first, measure the doubt, and debate only what is doubtful."""

@@ -1,0 +1,128 @@
+"""Blueprint Debate on Graphs (Zheng et al., 2024). This is the one graph that every caller runs.
+
+1. Blueprint     one call draws a graph of what bears on the question     draw_blueprint
+2. Affirmative   proponents edit the blueprint                            proponent
+3. Negative      opponents edit the affirmative graph                     opponent
+4. Moderator     it rules on what the two graphs differ on, and answers   moderator
+5. Stop or loop  it stops when the graphs match, or at the round cap      stop_or_loop
+
+Several debaters on a side work in parallel, and `merge` makes one graph of theirs. The other nodes
+are ours: `read` and `zoom` use the tools, `first_look` lets `adaptive` skip the debate, `baseline`
+runs a simpler method in its place, and `await_review` waits for a person.
+"""
+
+from __future__ import annotations
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.types import Send
+
+from bdog_graph.baselines.registry import baseline_for
+from bdog_graph.engine.ending import finish
+from bdog_graph.engine.host import Host
+from bdog_graph.engine.intake import Intake
+from bdog_graph.engine.nodes import NO_IMAGES, Graph, Node, Router, Subgraph, in_parallel
+from bdog_graph.evidence.blind_look import facts_due, zoom
+from bdog_graph.evidence.looking import read
+from bdog_graph.review.request import point_due
+from bdog_graph.review.waiting import await_review
+from bdog_graph.roles.blueprinter import draw_blueprint
+from bdog_graph.roles.debaters import merge, opponent, proponent
+from bdog_graph.roles.first_look import first_look
+from bdog_graph.roles.moderator import moderator
+from bdog_graph.roles.second_order import is_judged_in_one_order
+from bdog_graph.settings import has_graph
+from bdog_graph.state import Channels, Input, Output, State
+
+Next = str | list[Send]
+SUBGRAPHS = ("baseline", "first_look")
+
+
+def debate_graph(host: Host | None = None, context_schema: type | None = None) -> Graph:
+    """Without a `host`, each run brings one in its context."""
+    graph: Graph = StateGraph(Channels, context_schema, input_schema=Input, output_schema=Output)
+    nodes = {
+        "intake": Intake(host),
+        "read": Node(read, host),
+        "baseline": Subgraph(baseline_for, host),
+        "first_look": Subgraph(lambda _: first_look(), host),
+        "draw_blueprint": Node(draw_blueprint, host),
+        "proponent": Node(proponent, host),
+        "opponent": Node(opponent, host),
+        "merge": Node(merge, host),
+        "zoom": Node(zoom, host),
+        "moderator": Node(moderator, host),
+        "await_review": Node(await_review, host),
+        "finish": Node(finish, host),
+    }
+    for name, node in nodes.items():
+        graph.add_node(name, node, trace_policy=NO_IMAGES)
+
+    edges = graph.add_conditional_edges
+    graph.add_edge(START, "intake")
+    graph.add_edge("intake", "read")
+    edges("read", Router(by_method), ["draw_blueprint", "first_look", "baseline"])
+    graph.add_edge("baseline", "await_review")
+    edges("first_look", Router(leave_if_sure), ["await_review", "draw_blueprint"])
+    edges("draw_blueprint", Router(after_blueprint), ["proponent", "moderator", "await_review"])
+    edges("proponent", Router(after_turn), ["opponent", "merge", "zoom"])
+    edges("opponent", Router(after_turn), ["moderator", "merge", "zoom"])
+    edges("merge", Router(after_side), ["opponent", "moderator", "zoom"])
+    edges("zoom", Router(next_speaker), ["proponent", "opponent", "moderator"])
+    edges("moderator", Router(stop_or_loop), ["finish", "proponent", "moderator", "await_review"])
+    edges(
+        "await_review", Router(after_review), ["finish", "proponent", "moderator", "await_review"]
+    )
+    graph.add_edge("finish", END)
+    return graph
+
+
+def by_method(state: State) -> Next:
+    if state.settings.method == "adaptive":
+        return "first_look"
+    return "draw_blueprint" if has_graph(state.settings.method) else "baseline"
+
+
+def leave_if_sure(state: State) -> Next:
+    """The edge that makes `adaptive`: a first look that is sure has given the verdict."""
+    return "await_review" if state.verdict else "draw_blueprint"
+
+
+def after_blueprint(state: State) -> Next:
+    return "await_review" if point_due(state) else _onward(state)
+
+
+def after_turn(state: State) -> Next:
+    return "merge" if state.settings.debaters > 1 else after_side(state)
+
+
+def after_side(state: State) -> Next:
+    """A debater may want a close-up first, and a side's new facts may need one to be checked."""
+    return "zoom" if state.wanted_looks or facts_due(state) else next_speaker(state)
+
+
+def next_speaker(state: State) -> Next:
+    if state.values.get("negative"):
+        return "moderator"
+    role = "opponent" if state.values.get("affirmative") else "proponent"
+    return in_parallel(role, state, state.yet_to_speak(role, state.settings.debaters))
+
+
+def stop_or_loop(state: State) -> Next:
+    """Step 5. The moderator has applied `roles/stop_rule.py`, which makes an answer final."""
+    if is_judged_in_one_order(state):
+        return "moderator"
+    return "await_review" if point_due(state) else _onward(state)
+
+
+def after_review(state: State) -> Next:
+    """A request stays pending until a decision is valid."""
+    return "await_review" if state.values.get("pending_review") else _onward(state)
+
+
+def _onward(state: State) -> Next:
+    if state.is_final:
+        return "finish"
+    # With no debate, or none any more, the moderator answers from the graph as it stands.
+    if state.settings.method == "graph-only" or state.stop_reason == "reviewer":
+        return "moderator"
+    return next_speaker(state)

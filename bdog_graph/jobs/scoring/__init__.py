@@ -1,0 +1,1 @@
+"""Judging answers against labels, for an evaluation and an audit alike."""

@@ -1,0 +1,75 @@
+"""95% intervals and the paired test. SciPy is slow to load, so it is loaded only for these."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+_TAIL = 0.025
+_Z = 1.96  # leaves that tail of a normal distribution
+
+
+class Group(NamedTuple):
+    size: int
+    checked: int
+    right: int  # of those checked
+
+
+@cache
+def interval(
+    right: float, total: int, method: Literal["wilson", "exact"] = "wilson"
+) -> tuple[float, float]:
+    """Part credit is rounded outwards. Wilson's misses too often when nearly all is right."""
+    from scipy.stats import binomtest
+
+    if total == 0:
+        return 0.0, 1.0
+    low = binomtest(math.floor(right), total).proportion_ci(method=method).low
+    high = binomtest(math.ceil(right), total).proportion_ci(method=method).high
+    return round(float(low), 6), round(float(high), 6)
+
+
+def mcnemar_p(fixed: int, broken: int) -> float:
+    """Exact and two-sided: how likely so uneven a split is if neither method is the better."""
+    from scipy.stats import binomtest
+
+    return float(binomtest(fixed, fixed + broken).pvalue) if fixed != broken else 1.0
+
+
+def share_of_all(groups: Sequence[Group]) -> tuple[float, float, float]:
+    """The share right in further answers like these, and its interval.
+
+    The groups' own margins are squared and added (Zou and Donner, 2008), along with that of how
+    many answers fall into each group.
+    """
+    total = sum(each.size for each in groups)
+    parts = [
+        (size / total, right / checked, *interval(right, checked, "exact"))
+        for size, checked, right in groups
+        if size
+    ]
+    middle = sum(weight * rate for weight, rate, _, _ in parts)
+    mix = _Z * math.sqrt(sum(weight * (rate - middle) ** 2 for weight, rate, _, _ in parts) / total)
+    below = math.hypot(mix, *(weight * (rate - low) for weight, rate, low, _ in parts))
+    above = math.hypot(mix, *(weight * (high - rate) for weight, rate, _, high in parts))
+    return middle, max(middle - below, 0), min(middle + above, 1)
+
+
+@cache
+def number_right(right: int, sampled: int, population: int) -> tuple[int, int]:
+    """The fewest and the most in the very population that the sample was drawn from."""
+    from scipy.stats import hypergeom
+
+    if not sampled:
+        return 0, population
+    truths = range(right, population - sampled + right + 1)
+    first = bisect_left(
+        truths, True, key=lambda n: hypergeom.sf(right - 1, population, n, sampled) > _TAIL
+    )
+    beyond = bisect_left(
+        truths, True, key=lambda n: hypergeom.cdf(right, population, n, sampled) <= _TAIL
+    )
+    return truths[first], truths[beyond - 1]

@@ -1,0 +1,94 @@
+"""Which answers a person is shown, and what their decision makes of each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.errors import BdogError
+from bdog_graph.question.answered import ROOT, Answers
+from bdog_graph.question.answers import named_choice
+from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.question import Question
+from bdog_graph.review.decision import Decision
+from bdog_graph.state import State, Verdict
+
+
+def doubtful(state: State) -> list[str]:
+    return [p for p, each in _proposed(state).items() if each.is_doubtful(state.settings.threshold)]
+
+
+def paths_to_review(state: State, point: str) -> list[str]:
+    """Only the doubtful ones where doubt is why it waits. Otherwise all that nobody has checked."""
+    unchecked = [path for path, answer in _proposed(state).items() if answer.reviewer is None]
+    if point not in ("unsure", "deadlock") or "verdict" in state.settings.review:
+        return unchecked
+    still_open = [p for p in unchecked if point == "deadlock" and p not in state.closed_fields]
+    return [path for path in unchecked if path in (*doubtful(state), *still_open)]
+
+
+def decided(state: State, decision: Decision, confirmed: Sequence[str], reviewer: str) -> Answers:
+    """The answers that are `confirmed` as they stand, and those that the decision gives."""
+    form, proposed, given = state.question.form, _proposed(state), decision.fields
+    if form and decision.answer is not None:
+        raise BdogError(f"A form is decided by field. Name one in fields: {', '.join(form)}.")
+    if given and not (form and proposed):
+        raise BdogError("No field has an answer yet." if form else "This question is not a form.")
+    if unknown := given.keys() - proposed.keys():
+        raise BdogError(f"The form has no field '{one_line(min(unknown))[:80]}'.")
+    answers = {path: each for path, each in proposed.items() if path in (*confirmed, *given)}
+    if decision.answer is not None:
+        answers[ROOT] = _set_answer(state.question, decision.answer)
+    try:
+        for name, text in given.items():
+            answers[name] = _corrected(state, name, proposed[name], text)
+        for name, answer in answers.items():
+            if answer.text is not None and answer.value is None:
+                raise BdogError(f"{name} is '{answer.text}'. {answer.doubt} Correct it.")
+    except BdogError as error:
+        if given.keys() - {name}:
+            again = "No field was changed, so give the other corrections again too."
+            raise BdogError(f"{error.message} {again}") from None
+        raise
+    return {path: each.but(reviewer=reviewer) for path, each in answers.items()}
+
+
+def proposals_for(state: State, answers: Answers) -> Answers:
+    """The machine's answers that these confirm or replace. An audit counts them."""
+    return {p: each.but(grounds=[]) for p, each in _proposed(state).items() if p in answers}
+
+
+def _proposed(state: State) -> Answers:
+    return state.verdict.answers if state.verdict else {}
+
+
+def _set_answer(question: Question, given: str) -> FieldAnswer:
+    said = named_choice(given, question.choices) if question.choices else one_line(given)
+    if not said:
+        options = f"one of {', '.join(question.letters)}, or an option's text"
+        raise BdogError(f"The answer must be {options if question.choices else 'some text'}.")
+    return question.answer_of(said)
+
+
+def _corrected(state: State, name: str, proposed: FieldAnswer, text: str | None) -> FieldAnswer:
+    if text is not None:
+        text = one_line(text)
+        if not text:
+            raise BdogError(f"{name} is empty. Give its value, or mark it as not shown.")
+        if text in (proposed.text, str(proposed)):
+            return proposed
+    answer = FieldAnswer.of(state.question.fields[name], text, state.printed)
+    if answer.doubt:
+        raise BdogError(f"{name} cannot be '{text}'. {answer.doubt}")
+    return (
+        proposed if (answer.status, answer.value) == (proposed.status, proposed.value) else answer
+    )
+
+
+def verdict_with(state: State, answers: Answers) -> Verdict:
+    """The machine's reasoning goes once none of its answers is left."""
+    verdict = (state.verdict or Verdict()).with_answers(answers)
+    is_replaced = answers and all(each.confidence is None for each in answers.values())
+    if is_replaced and answers.keys() == verdict.answers.keys():
+        verdict.reasoning = ""
+    return verdict

@@ -1,0 +1,62 @@
+"""The node that waits for a person.
+
+LangGraph runs an interrupted node again from its start. So on one visit it only writes the request,
+and on the next it does nothing before its `interrupt()`.
+"""
+
+from __future__ import annotations
+
+from langgraph.types import interrupt
+
+from bdog_graph.engine.ending import result_of
+from bdog_graph.engine.owners import deciding_user
+from bdog_graph.engine.step import Step
+from bdog_graph.engine.tracing import current_trace
+from bdog_graph.errors import BdogError
+from bdog_graph.review.decision import read_decision
+from bdog_graph.review.effects import applied
+from bdog_graph.review.feedback import send_feedback
+from bdog_graph.review.request import point_due, review_request
+from bdog_graph.settings import WHEN_TO_REVIEW, Settings
+from bdog_graph.state import State, Update, changes
+
+
+async def await_review(step: Step) -> Update:
+    state, request = step.state, step.state.pending_review
+    if request is None and point_due(state) is None:
+        return changes()
+    if request is None:
+        # An audit waits long after the answer was given, and in a trace of its own.
+        return _waiting(state) | changes(trace=state.trace if state.is_audited else current_trace())
+    sent = interrupt(request)
+    try:
+        decision = read_decision(sent, request["action_requests"][0]["name"])
+        reviewer = deciding_user() or decision.reviewer or "reviewer"
+        update = applied(state, decision, reviewer, step.host.most_rounds)
+    except BdogError as error:
+        # Raising here would leave some servers unable to resume. The graph loops back instead.
+        return _waiting(state, error.message)
+    step.emit("review", review=update["reviews"][-1])
+    await send_feedback(state, update["reviews"][-1])
+    if not update["reviews"][-1].proposals:  # the debate goes on, and answers in a later trace
+        update |= changes(trace=None)
+    return update
+
+
+def _waiting(state: State, error: str | None = None) -> Update:
+    request = review_request(state, error)
+    result = result_of(state, "waiting").model_copy(update={"review": request})
+    return changes(pending_review=request, result=result)
+
+
+def withdrawal(update: Update) -> tuple[Update, str]:
+    """An update, and the node to write it as, after which a run decides afresh whether to wait."""
+    return update | changes(pending_review=None, result=None), "moderator"
+
+
+def reviewed_as(state: State, settings: Settings) -> Update:
+    """What makes a final answer wait as these settings say. Nothing, once it is reviewed."""
+    if not state.is_final or state.reviews:
+        return changes()
+    chosen = state.settings.model_copy(update=settings.model_dump(include=WHEN_TO_REVIEW))
+    return changes(header=state.header.model_copy(update={"settings": chosen}))

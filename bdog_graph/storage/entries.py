@@ -1,0 +1,104 @@
+"""The index's entries, and how SQLite finds them. A listing needs no more, and so no LangGraph."""
+
+from __future__ import annotations
+
+import os
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from pydantic import BaseModel
+
+from bdog_graph.blueprint.keys import one_line
+from bdog_graph.files import storage_errors
+
+DEBATES = ("bdog", "debates")
+CHECKPOINTS_FILE = "debates.sqlite"
+STORE_FILE = "images.sqlite"  # named after what it first held. It also has the index and the cache
+INDEX_VERSION = 2  # raise it when entries gain a field, or the format changes, to rebuild them
+IS_ENTRY = f"prefix = '{'.'.join(DEBATES)}'"
+FILTERS = ("status", "owner", "batch", "reviewed")
+
+
+class Entry(BaseModel):
+    """A thread on which no debate can be read has an entry too, with no `status`."""
+
+    thread: str
+    owner: str
+    changed: str  # when its last checkpoint was written, in ISO format
+    status: Literal["done", "waiting", "unfinished", "failed"] | None = None
+    problem: str | None = None  # why its debate cannot be read
+    id: str = ""
+    created: str = ""
+    question: str = ""
+    files: list[str] = []
+    batch: str | None = None
+    answer: str | None = None  # only once it is done
+    confidence: float | None = None  # of the answer, or of the one that waits for review
+    decisions: int = 0
+    reviewers: list[str] = []
+    images: list[str] = []  # by hash
+
+    @property
+    def words(self) -> str:
+        """What a search looks in."""
+        return "\n".join(map(folded, [self.question, *self.files, self.answer or "", self.id]))
+
+
+def home() -> Path:
+    chosen = os.environ.get("BDOG_HOME")
+    return Path(os.path.expanduser(chosen)) if chosen else platformdirs.user_data_path("bdog-graph")
+
+
+def batch_name(sheet: str | Path) -> str:
+    """A batch goes by its sheet's name, with no folder and no ending."""
+    name = Path(sheet).name
+    return one_line(re.sub(r"(?i)\.(csv|jsonl|xlsx)$", "", name))
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", one_line(text)).casefold()
+
+
+def sql_field(name: str, column: str = "value") -> str:
+    return f"json_extract(CAST({column} AS TEXT), '$.{name}')"
+
+
+def search_sql(wanted: Mapping[str, object], words: Sequence[str]) -> tuple[str, list[Any]]:
+    """A statement that finds entries, the most recently changed first, and its values."""
+    filters = [name for name in FILTERS if wanted.get(name) is not None]
+    conditions = [IS_ENTRY, *(f"{sql_field(name)} = ?" for name in filters)]
+    conditions += ["instr(words, ?)"] * len(words)
+    tables = "debate_words CROSS JOIN store ON key = thread" if words else "store"
+    return (
+        f"SELECT key, value, created_at, updated_at FROM {tables} WHERE {' AND '.join(conditions)} "
+        f"ORDER BY {'changed' if words else sql_field('changed')} DESC",
+        [*(wanted[name] for name in filters), *words],
+    )
+
+
+def is_index_current(folder: Path) -> bool:
+    """If not, opening the folder's debates brings it up to date, or says what is wrong."""
+    with (
+        suppress(sqlite3.Error),
+        _opened(folder / STORE_FILE) as store,
+        _opened(folder / CHECKPOINTS_FILE) as checkpoints,
+    ):
+        is_behind = checkpoints.execute("SELECT 1 FROM unindexed LIMIT 1").fetchone()
+        return not is_behind and store.execute("PRAGMA user_version").fetchone() == (INDEX_VERSION,)
+    return False
+
+
+def listed(folder: Path, search: str | None, **wanted: object) -> Iterator[Entry]:
+    with storage_errors(folder, (sqlite3.Error,)), _opened(folder / STORE_FILE) as store:
+        for _, value, *_ in store.execute(*search_sql(wanted, folded(search or "").split())):
+            yield Entry.model_validate_json(value)
+
+
+def _opened(file: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=rw", uri=True))
