@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 import threading
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 T = TypeVar("T")
 P = ParamSpec("P")
+_THREAD = "bdog-loop"
 _starting = threading.Lock()
 
 
@@ -37,11 +39,16 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
         raise
 
 
+def is_on_our_loop() -> bool:
+    """If so, a moment's blocking holds up nobody's work but ours."""
+    return threading.current_thread().name == _THREAD
+
+
 @cache
 def _loop(process: int) -> asyncio.AbstractEventLoop:
     """One loop a process, so that HTTP connections are reused from call to call."""
     loop = asyncio.new_event_loop()
-    threading.Thread(target=_keep_running, args=(loop,), name="bdog-loop", daemon=True).start()
+    threading.Thread(target=_keep_running, args=(loop,), name=_THREAD, daemon=True).start()
     return loop
 
 
@@ -50,6 +57,17 @@ def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
     while True:
         with suppress(SystemExit, KeyboardInterrupt):
             loop.run_forever()
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """At its usual rate, the garbage collector spends its time on imported modules' objects."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 10_000), *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def blocking(coroutine: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:

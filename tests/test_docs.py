@@ -10,6 +10,7 @@ import pytest
 
 import bdog_graph
 from bdog_graph import Blueprint, Result, Settings, ask
+from bdog_graph.cli import output
 from tests.fakes.provider import KEY
 from tests.parquet import cache_download
 from tests.server.running import Server
@@ -31,7 +32,7 @@ def pages_with(language):
 
 @pytest.fixture
 def clone(tmp_path, monkeypatch, provider):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("__*"))
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -80,6 +81,26 @@ def test_the_python_examples_run(page, clone, provider, capsys):
     assert ("moderator" in provider.roles()) == (page.name != "check.md")
     assert capsys.readouterr().out
     assert all(each.status != "failed" for each in names.values() if isinstance(each, Result))
+
+
+@needs("rapidocr")
+def test_output_that_needs_no_model_is_as_printed(clone, bdog, monkeypatch):
+    monkeypatch.setattr(output.out, "width", 200)
+    page = ROOT / "docs/check.md"
+    assert bdog(*shlex.split(blocks(page, "sh")[0])[1:]).out == blocks(page, "text")[0]
+
+
+@needs("openpyxl")
+def test_output_around_a_models_answers_is_as_printed(clone, bdog):
+    """Whatever depends on the model is left out of the comparison."""
+    page = ROOT / "docs/batch.md"
+    (line,) = (each for each in "".join(blocks(page, "sh")).splitlines() if "receipts.xlsx" in each)
+    said = bdog(*shlex.split(line)[1:]).out.splitlines()
+    assert next(each for each in said if each.startswith("Skipped")) in page.read_text()
+
+    bdog("ask", "What colour is the roof?", "--image", "examples/house.png")
+    (listing,) = (each for each in blocks(ROOT / "docs/ask.md", "text") if "$ bdog list" in each)
+    assert bdog("list").out.splitlines()[0].split() == listing.splitlines()[1].split()
 
 
 def test_the_graph_example_is_a_graph():

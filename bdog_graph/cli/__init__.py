@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 
 import typer
 
+from bdog_graph.background import collecting_seldom
 from bdog_graph.cli import asking, batching, checking, evaluating, serving, stored
 from bdog_graph.cli.output import exit_code, prepare_output, report
 from bdog_graph.errors import BdogError
@@ -36,8 +39,10 @@ app.command()(serving.serve)
 
 def main() -> None:
     prepare_output()
+    atexit.register(gc.freeze)  # or Python would walk every object once more on its way out
     try:
-        app(prog_name="bdog")
+        with collecting_seldom():
+            app(prog_name="bdog")
     except BdogError as error:
         report(f"Error: {error}")
         sys.exit(exit_code(error))

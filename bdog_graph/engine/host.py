@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from langgraph.store.base import BaseStore
+from langgraph.types import StreamWriter
 
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
@@ -71,3 +72,15 @@ class Host:
         self, state: State, status: Status, error: BdogError | None = None
     ) -> None:
         """Hear that a debate has begun, waits, goes on, has failed or is done."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """The context of a run whose graph was built without a host."""
+
+    host: Host
+    stream_writer: StreamWriter | None = None  # in a subgraph, that of the graph around it
+    # Of a question that this run takes in. Its nodes then need not look in the store for its
+    # pictures, nor for calls that an earlier run had paid for.
+    terms: Terms | None = None
+    pictures: Mapping[str, Picture] | None = None

@@ -40,10 +40,12 @@ async def last_retry(store: BaseStore, thread: str) -> Retry | None:
 class Ledger:
     """The calls of one task, over all its runs. Without a store or a thread, only of this run."""
 
-    def __init__(self, store: BaseStore | None, thread: str | None, task: str) -> None:
+    def __init__(
+        self, store: BaseStore | None, thread: str | None, task: str, *, is_new: bool = False
+    ) -> None:
         self._store = store if thread else None
         self._place = (ledger_namespace(str(thread)), task)
-        self._is_open = False
+        self._is_open = is_new
         self.calls: list[Call] = []
 
     async def read(self) -> list[Call]:

@@ -6,17 +6,17 @@ LangGraph hands over JSON. These give our functions typed values, and store what
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import StateGraph
 from langgraph.runtime import get_runtime
-from langgraph.types import Send, StreamWriter, TracePolicy
+from langgraph.types import Send, TracePolicy
 
 from bdog_graph.background import run_blocking
 from bdog_graph.engine.chat_replies import progress_after
-from bdog_graph.engine.host import Host
+from bdog_graph.engine.host import Host, Run
 from bdog_graph.engine.step import Step, Work
 from bdog_graph.engine.tracing import scrubbed_if_traced
 from bdog_graph.errors import BdogError
@@ -27,14 +27,6 @@ Graph = StateGraph[Any, Any, Any, Any]
 # Called from inside a chain or a tool, a graph would otherwise inherit a limit of 25 steps.
 MOST_STEPS = 10_000
 NO_IMAGES = TracePolicy(process_inputs=scrubbed_if_traced, process_outputs=scrubbed_if_traced)
-
-
-@dataclass(frozen=True)
-class Run:
-    """The context of a run whose graph was built without a host."""
-
-    host: Host
-    stream_writer: StreamWriter | None = None  # in a subgraph, that of the graph around it
 
 
 class AsyncNode(Runnable[Any, Json]):
@@ -62,7 +54,7 @@ class Node(AsyncNode):
     async def ainvoke(self, input: Json, config: RunnableConfig | None = None, **_: Any) -> Json:
         run, state = self.run, State(input)
         run.host.admit(state)
-        step = Step(state, run.host, run.stream_writer)
+        step = Step(state, run)
         try:
             update = await self._work(step)
         except BdogError as error:
@@ -96,10 +88,10 @@ class Subgraph(AsyncNode):
         return update_between(given, await graph.ainvoke(given, config, context=context))
 
     def _prepared(self, values: Json) -> tuple[Any, Json, Run]:
-        state, host = State(values), self.run.host
-        host.admit(state)
+        state, run = State(values), self.run
+        run.host.admit(state)
         given = {key: value for key, value in values.items() if key in KEYS}
-        return self._choose(state), given, Run(host, get_runtime().stream_writer)
+        return self._choose(state), given, replace(run, stream_writer=get_runtime().stream_writer)
 
 
 class Router(Runnable[Json, Any]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
@@ -32,7 +32,10 @@ class Shown:
 
 
 class Sight:
-    def __init__(self, state: State, store: BaseStore | None) -> None:
+    def __init__(
+        self, state: State, store: BaseStore | None, at_hand: Mapping[str, Picture] | None
+    ) -> None:
+        self._at_hand = at_hand or state.inline_images
         self._state = state
         self._store = store
         self._shown: dict[tuple[Profile, int], list[Picture]] = {}
@@ -50,7 +53,7 @@ class Sight:
     async def for_tools(self, number: int) -> Picture:
         """With its original, and a PDF's own text."""
         (picture,) = await self._load([self._hash(number)], with_originals=True)
-        if self._state.inline_images:
+        if self._at_hand:
             return picture
         own_text = await load_own_text(self._store, self._state.owner, picture.hash)
         if own_text is None and self._state.header.format < FORMAT:
@@ -80,8 +83,9 @@ class Sight:
         return hashes[number]
 
     async def _load(self, hashes: list[str], *, with_originals: bool = False) -> list[Picture]:
-        if inline := self._state.inline_images:
-            return [inline[image_hash] for image_hash in hashes]
+        if self._at_hand:
+            found = [self._at_hand[image_hash] for image_hash in hashes]
+            return found if with_originals else [replace(each, original=None) for each in found]
         return await load_pictures(
             self._store, self._state.owner, hashes, with_originals=with_originals
         )

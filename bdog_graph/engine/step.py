@@ -11,12 +11,11 @@ from typing import Literal, TypeVar, cast
 
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import get_runtime
-from langgraph.types import StreamWriter
 from pydantic_core import to_jsonable_python
 
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.form_replies import wire_names
-from bdog_graph.engine.host import Host
+from bdog_graph.engine.host import Run
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
 from bdog_graph.engine.sight import Shown, Sight, blocks_of, fitted, labelled, light_enough
@@ -57,22 +56,25 @@ class Prompt:
 class Step:
     """One run of one node."""
 
-    def __init__(self, state: State, host: Host, stream_writer: StreamWriter | None) -> None:
+    def __init__(self, state: State, run: Run) -> None:
         runtime = get_runtime()
         place = runtime.execution_info
         self.state = state
-        self.host = host
+        self.host = host = run.host
         self.question = state.question.without(state.closed_fields)
         self.path = ROOT  # of a form's field, if this step is about that alone
         self.settings = state.settings.model_copy(update=host.overrides)
         self.ledger = Ledger(
-            runtime.store, place.thread_id if place else None, place.task_id if place else ""
+            runtime.store,
+            place.thread_id if place else None,
+            place.task_id if place else "",
+            is_new=bool(run.terms),
         )
         self.ignoring_schemas: set[str] = set()  # found out in this step
         self.protocols: set[Literal["edits", "short_questions"]] = set()  # used in this step
-        self.sight = Sight(state, runtime.store)
+        self.sight = Sight(state, runtime.store, run.pictures)
         self._runtime = runtime
-        self._stream_writer = stream_writer or runtime.stream_writer
+        self._stream_writer = run.stream_writer or runtime.stream_writer
         self._prompt_values: dict[str, object] = {}
 
     @property
@@ -148,7 +150,7 @@ class Step:
         }
         found = ""
         if prompt.show_findings and self.state.looks:
-            found = prompts.render("findings", **values, **transcript(self.state, profile))
+            found = prompts.render("findings", **values | transcript(self.state, profile))
         names = ["question" if prompt.show_question else None, prompt.name]
         return compose(prompts, names, shown, values, found)
 

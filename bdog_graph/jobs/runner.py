@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from bdog_graph.background import collecting_seldom
 from bdog_graph.errors import BdogError
 from bdog_graph.models.failures import FATAL, TRANSIENT
 from bdog_graph.models.meter import Meter
@@ -76,15 +76,13 @@ async def run_tasks(
                 tally.statuses[ended.status] += 1
             record(job[0], ended)
 
-    gc.freeze()  # collections would otherwise walk every imported module, again and again
     try:
-        async with asyncio.TaskGroup() as group:
-            for _ in range(at_once):
-                group.create_task(worker())
+        with collecting_seldom():
+            async with asyncio.TaskGroup() as group:
+                for _ in range(at_once):
+                    group.create_task(worker())
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
-    finally:
-        gc.unfreeze()  # or extension modules report leaks at exit
 
 
 class _SharedClock:

@@ -28,6 +28,7 @@ from bdog_graph.models.request import (
     ROOM_OPTIONS,
     Request,
     ignored_settings,
+    joined,
     reply_options,
     schema_options,
 )
@@ -162,7 +163,7 @@ class Gateway:
                 message = await attempt(
                     chat,
                     _with_note(request.messages, note),
-                    options | constraint,
+                    joined(options, constraint, profile),
                     name=request.name,
                     spec=request.spec,
                     timeout=None if profile.runs_here else settings.timeout,

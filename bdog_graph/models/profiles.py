@@ -28,8 +28,8 @@ class Profile:
     """Whose words a reply's schema is sent in. Other models are told it in the prompt."""
     room_option: str | None = None
     """The option that bounds a reply's length."""
-    needs_older_room_option: bool = False
-    """OpenAI's client sends `max_completion_tokens`, which Ollama and others ignore."""
+    is_compatible_server: bool = False
+    """It speaks OpenAI's Chat Completions API, at an address that the user has given."""
     takes: tuple[str, ...] = ("temperature",)
     """Those of the settings in SAMPLING that have an effect on it."""
     gives_logprobs_on_request: bool = False
@@ -124,7 +124,7 @@ def profile_of_chat(chat: object) -> Profile:
         profile = replace(profile, is_very_small=inner.parameters < _VERY_SMALL)
         return replace(profile, cuts_tiles=True, image_edge=TILE) if inner.cuts_tiles else profile
     if (getattr(inner, "metadata", None) or {}).get(COMPATIBLE_SERVER):
-        return replace(profile, needs_older_room_option=True)
+        return replace(profile, is_compatible_server=True)
     return profile
 
 

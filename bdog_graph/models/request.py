@@ -41,7 +41,7 @@ def reply_options(
     options: dict[str, Any] = {name: sampling[name] for name in profile.takes}
     if profile.room_option:
         options[profile.room_option] = room
-    if profile.needs_older_room_option:
+    if profile.is_compatible_server:  # Ollama and others ignore `max_completion_tokens`
         options["extra_body"] = {"max_tokens": room}
     if profile.cuts_tiles:
         options["image_edge"] = request.image_edge or settings.image_edge
@@ -73,6 +73,13 @@ def schema_options(profile: Profile, request: Request) -> dict[str, Any]:
         # It answers better, and knows its doubt better, in its own words than in JSON.
         return {"letters": letters} if (letters := only_letters(bounded)) else {"briefly": True}
     return {"schema": bounded}
+
+
+def joined(options: dict[str, Any], constraint: dict[str, Any], profile: Profile) -> dict[str, Any]:
+    """OpenAI's client takes a quarter less time over a schema that it is not asked to look into."""
+    if not profile.is_compatible_server:
+        return options | constraint
+    return options | {"extra_body": options.get("extra_body", {}) | constraint}
 
 
 def _temperature(profile: Profile, request: Request, settings: Settings) -> float | None:

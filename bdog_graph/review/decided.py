@@ -87,8 +87,9 @@ def _corrected(state: State, name: str, proposed: FieldAnswer, text: str | None)
 
 def verdict_with(state: State, answers: Answers) -> Verdict:
     """The machine's reasoning goes once none of its answers is left."""
-    verdict = (state.verdict or Verdict()).with_answers(answers)
-    is_replaced = answers and all(each.confidence is None for each in answers.values())
-    if is_replaced and answers.keys() == verdict.answers.keys():
+    proposed, verdict = _proposed(state), (state.verdict or Verdict()).with_answers(answers)
+    if proposed and all(
+        p in answers and answers[p].meaning != e.meaning for p, e in proposed.items()
+    ):
         verdict.reasoning = ""
     return verdict

@@ -63,11 +63,13 @@ async def _end_round(step: Step) -> Update:
 def _rated(step: Step, verdict: Verdict) -> Verdict:
     """With the fields that were closed earlier, in the form's order."""
     state, answers = step.state, dict(step.state.closed_fields)
-    debated = Round(answers=verdict.answers, turns=state.turns)
     has_debaters = any(turn.answers for turn in state.turns)
     for path, answer in verdict.answers.items():
-        # Where a method has weighed every reply, the debaters' are counted in its support.
-        objection = None if answer.support else dissent(debated, path, step.settings)
+        # A very small model's own replies are all counted in its answer's support already.
+        turns = [
+            e for e in state.turns if not answer.support or getattr(step.settings, e.role, None)
+        ]
+        objection = dissent(Round(answers=verdict.answers, turns=turns), path, step.settings)
         signals = Signals(objection, is_absence_witnessed=has_debaters or bool(answer.support))
         answers[path] = rated(state, path, answer, signals)
     return verdict.model_copy(update={"answers": {p: answers[p] for p in state.question.fields}})

@@ -52,8 +52,8 @@ def dissent(finished: Round, path: str, settings: Settings) -> str | None:
     answer = finished.answers[path]
     for turn in (each for each in finished.turns if each.role != "reviewer"):
         if getattr(settings, turn.role):  # a user's function gives only edits
-            if objection := next((e for e in turn.edits if _takes_away(e, answer)), None):
-                return f"The {turn.role} objects: {objection.reason.rstrip('.') or objection}."
+            if edit := next((each for each in turn.edits if _takes_away(each, answer)), None):
+                return f"The {turn.role} objects: {edit.reason.rstrip('.') or edit}."
         elif (own := turn.answers.get(path)) is None:
             return "A debater gave no answer."
         elif own.meaning != answer.meaning:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,7 @@ from typing import Any
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
-from bdog_graph.engine.host import Host, Terms
-from bdog_graph.engine.nodes import Run
+from bdog_graph.engine.host import Host, Run, Terms
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
@@ -41,14 +40,9 @@ _SHORTEST_PREFIX = 4
 _LONGEST_ID = 200
 
 
-@dataclass(frozen=True)
-class _Run(Run):
-    terms: Terms | None = None  # of a new question
-
-
 class _LocalHost(Host):
     async def terms(self, context: object) -> Terms:
-        if not (isinstance(context, _Run) and context.terms):  # which is not stored with the input
+        if not (isinstance(context, Run) and context.terms):  # which is not stored with the input
             raise BdogError("This question was never taken in. Ask it again.")
         return context.terms
 
@@ -198,7 +192,8 @@ class Debates:
         await self.saver.store.keep_pictures(thread, LOCAL_OWNER, pictures)
         given = task.as_input([each.reference for each in pictures])
         terms = Terms(task.settings, task.id, may_name_stored_pictures=True)
-        return await self._stream(thread, task, given, listener, terms)
+        run = Run(self._host, terms=terms, pictures={each.hash: each for each in pictures})
+        return await self._stream(thread, task, given, listener, run)
 
     async def _stream(
         self,
@@ -206,11 +201,11 @@ class Debates:
         debate: Task | Result,
         given: Any,
         listener: Listener | None = None,
-        terms: Terms | None = None,
+        run: Run | None = None,
     ) -> Result:
         config = config_of(thread)
         config["metadata"] = {"debate_id": debate.id, "question": debate.question.text[:500]}
-        context, ended = _Run(self._host, terms=terms), None
+        context, ended = run or Run(self._host), None
         try:
             async for event in self._graph.astream(
                 given, config, context=context, stream_mode="custom", durability="sync"

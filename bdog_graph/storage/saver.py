@@ -20,6 +20,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from bdog_graph.background import is_on_our_loop
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.question.images import HASH_PATTERN
 from bdog_graph.storage.entries import INDEX_VERSION
@@ -88,7 +89,10 @@ class Saver(SqliteSaver):
             self.store.conn.close()
 
     async def aside(self, work: Callable[..., T], *args: Any, **options: Any) -> T:
+        """Off the caller's event loop. On our own, changing thread would cost more than the work."""
         call = partial(work, *args, **options)
+        if is_on_our_loop():
+            return call()
         return await asyncio.get_running_loop().run_in_executor(self._worker, call)
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:

@@ -149,7 +149,7 @@ def _answers_view(title: str, result: Result) -> list[RenderableType]:
     question, parts = result.question, list[RenderableType]()
     if sole := result.standing.answers.get(ROOT):
         answer = plain(f"{title}: {question.labelled(sole.said)}", "bold green")
-        parts = [answer + plain(f"  ({sole.standing})", "dim")]
+        parts = [answer + plain("" if sole.confidence is None else f"  ({sole.standing})", "dim")]
         parts += (
             [grounds_view("Grounds", sole.grounds, question.picture_names)] if sole.grounds else []
         )

@@ -1,11 +1,18 @@
 """A debate of format 1 goes on from whichever node it stands before."""
 
+import asyncio
 import json
 import shutil
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
+from bdog_graph.models.gateway import Gateway
+from bdog_graph.storage.debates import open_debates
+from bdog_graph.storage.saver import Saver
+from bdog_graph.storage.task import thread_of
 from tests.formats.test_formats import differences
 from tests.formats.write_every_node import contrary, finished
 from tests.server.running import APPROVE, TOKENS, Server
@@ -64,6 +71,47 @@ def test_each_debate_opens_whole_and_ends_as_it_did_in_its_own_version(stopped, 
         assert (ended["settings"]["tools"], ended["looks"]) == ([], []), name
         due = len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
         assert provider.count - calls_before == due, name
+
+
+def test_a_kill_before_a_checkpoint_or_during_the_migration_repeats_no_call(
+    stopped, provider, monkeypatch
+):
+    """Each debate loses its last checkpoint, and keeps what the nodes before that had written."""
+    debates = {n: e for n, e in stopped["debates"].items() if not n.endswith("-0") and e["due"]}
+    with closing(sqlite3.connect("home/debates.sqlite")) as database, database:
+        for thread in map(thread_of, debates):
+            last = "SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = ?"
+            database.execute(f"DELETE FROM checkpoints WHERE checkpoint_id = ({last})", (thread,))
+
+    async def killed(*_, **__):
+        raise InterruptedError
+
+    for name, debate in debates.items():
+        with monkeypatch.context() as patch, suppress(InterruptedError):
+            patch.setattr(Saver, "aput", killed)
+            asyncio.run(take_up(name))
+        calls_before, ended = provider.count, finished(name)
+        assert [each.name for each in ended.calls] == [
+            e["name"] for e in debate["finished"]["calls"]
+        ], name
+        assert provider.count - calls_before == len(ended.calls) - len(debate["result"]["calls"]), (
+            name
+        )
+        assert len(ended.reviews) == len(debate["finished"]["reviews"]), name
+
+
+async def take_up(name):
+    async with open_debates(Gateway()) as debates:
+        await debates.snapshots.take_up(thread_of(name))
+
+
+@needs("langgraph_api")
+def test_a_server_takes_up_a_debate_before_a_node_that_is_gone(stopped, provider, tmp_path):
+    name, debate = next(e for e in stopped["debates"].items() if e[1]["due"] == ["ddcot_answers"])
+    with Server(tmp_path, provider.environment() | {"BDOG_MODEL": "openai:stored"}) as server:
+        assert server.client().threads.get(thread_of(name))["status"] == "error"
+        result = server.client().runs.wait(thread_of(name), "bdog", input=None)["result"]
+    assert (result["answer"], provider.count) == (debate["finished"]["answer"], 2)
 
 
 @needs("langgraph_api")

@@ -89,7 +89,7 @@ class Batcher:
         self._model = model
         self._text_model = model.get_decoder()
         config = self._text_model.config
-        config._attn_implementation = _ATTENTION
+        self._text_model.set_attn_implementation(_ATTENTION)
         self._no_memory = torch.empty(
             (config.num_hidden_layers, 2, config.num_key_value_heads, 0, config.head_dim),
             dtype=model.dtype,

@@ -58,5 +58,5 @@ def test_rotations_of_one_question_are_one_piece_of_evidence():
     ],
 )
 def test_free_text_is_compared_as_words_or_as_a_number(answer, gold, right):
-    row = read_row(Record("", {"question": "Q?", "answer": gold}), "1", set)
+    row = read_row(Record("", {"question": "Q?", "answer": gold}), "1", set, None)
     assert scored(row, "", answer and row.question.answer_of(answer), "exact")["correct"] == right
