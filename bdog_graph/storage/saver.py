@@ -89,7 +89,7 @@ class Saver(SqliteSaver):
             self.store.conn.close()
 
     async def aside(self, work: Callable[..., T], *args: Any, **options: Any) -> T:
-        """Off the caller's event loop. On our own, changing thread would cost more than the work."""
+        """Off the caller's event loop. On our own, changing thread costs more than the work."""
         call = partial(work, *args, **options)
         if is_on_our_loop():
             return call()
