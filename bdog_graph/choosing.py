@@ -54,8 +54,10 @@ def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Sett
         "prompts": settings.prompts and str(_absolute(settings.prompts)),
         "examples": settings.examples and str(_absolute(settings.examples)),
     }
-    if any(getattr(settings, seat) for seat in SEATS) and not has_graph(settings.method):
-        raise BdogError(f"The method {settings.method} has no seat for a function to take.")
+    seats = ("moderator",) if settings.method == "graph-only" else SEATS
+    for seat in (each for each in SEATS if getattr(settings, each)):
+        if seat not in seats or not has_graph(settings.method):
+            raise BdogError(f"The method {settings.method} has no seat for a function as {seat}.")
     for name, (file, function) in _own_code(settings).items():
         load_function(_absolute(file), function)
         changes[name] = f"{_absolute(file)}:{function}"

@@ -29,12 +29,12 @@ from bdog_graph.roles.blueprinter import draw_blueprint
 from bdog_graph.roles.debaters import merge, opponent, proponent
 from bdog_graph.roles.first_look import first_look
 from bdog_graph.roles.moderator import moderator
-from bdog_graph.roles.second_order import is_judged_in_one_order
+from bdog_graph.roles.second_order import is_second_order_due
 from bdog_graph.settings import has_graph
 from bdog_graph.state import Channels, Input, Output, State
 
 Next = str | list[Send]
-SUBGRAPHS = ("baseline", "first_look")
+SUBGRAPHS = ("baseline", "first_look")  # their steps are stored under their own names
 
 
 def debate_graph(host: Host | None = None, context_schema: type | None = None) -> Graph:
@@ -61,7 +61,7 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
     graph.add_edge(START, "intake")
     graph.add_edge("intake", "read")
     edges("read", Router(by_method), ["draw_blueprint", "first_look", "baseline"])
-    graph.add_edge("baseline", "await_review")
+    graph.add_edge("baseline", "await_review")  # which does nothing unless a review is due
     edges("first_look", Router(leave_if_sure), ["await_review", "draw_blueprint"])
     edges("draw_blueprint", Router(after_blueprint), ["proponent", "moderator", "await_review"])
     edges("proponent", Router(after_turn), ["opponent", "merge", "zoom"])
@@ -101,6 +101,7 @@ def after_side(state: State) -> Next:
 
 
 def next_speaker(state: State) -> Next:
+    # `values` tells whether a side has its graph, without the cost of building that.
     if state.values.get("negative"):
         return "moderator"
     role = "opponent" if state.values.get("affirmative") else "proponent"
@@ -108,8 +109,8 @@ def next_speaker(state: State) -> Next:
 
 
 def stop_or_loop(state: State) -> Next:
-    """Step 5. The moderator has applied `roles/stop_rule.py`, which makes an answer final."""
-    if is_judged_in_one_order(state):
+    """Step 5. By `roles/stop_rule.py`, the answer is final if the graphs match, or at the cap."""
+    if is_second_order_due(state):
         return "moderator"
     return "await_review" if point_due(state) else _onward(state)
 

@@ -170,6 +170,7 @@ class Review(BaseModel):
     after: Blueprint | None = None
     answers: Answers = {}  # those that they confirmed or corrected, as they left them
     proposals: Answers = {}  # the same, as the machine gave them
+    is_inherited: bool = False  # it was decided elsewhere, about the same file and question
 
     @computed_field
     @property

@@ -132,6 +132,7 @@ class Keys:
     reviews: list[Review] = field(default_factory=list)
     # Items that a reviewer has edited, which no debater may change.
     locked: list[Key] = field(default_factory=list)
+    disputed: list[str] = field(default_factory=list)  # paths that two people decided differently
     is_audited: bool = False  # an audit has drawn it for its sample
 
     verdict: Verdict | None = None

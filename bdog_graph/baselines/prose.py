@@ -8,9 +8,11 @@ from langgraph.graph import END, START
 
 from bdog_graph.engine.nodes import Graph, Router, small_graph
 from bdog_graph.engine.step import Step, Work
-from bdog_graph.evidence.rating import all_rated
+from bdog_graph.evidence.confidence import Signals
+from bdog_graph.evidence.rating import rated
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.result import Round, Turn
+from bdog_graph.roles.stop_rule import dissent
 from bdog_graph.state import CLEAR, State, Update, Verdict, changes
 
 
@@ -31,14 +33,26 @@ def say(step: Step, role: str, said: str | Verdict, *, author: str | None = None
     return changes(turns=[turn])
 
 
-def conclude(step: Step, verdict: Verdict) -> Update:
-    return changes(verdict=all_rated(step.state, verdict))
+def conclude(step: Step, verdict: Verdict, debate: Round | None = None) -> Update:
+    """`debate` holds the turns of debaters, whose other answers are objections."""
+    answers = {
+        path: rated(
+            step.state,
+            path,
+            each,
+            Signals(dissent(debate, path, step.settings) if debate else None),
+        )
+        for path, each in verdict.answers.items()
+    }
+    return changes(verdict=verdict.with_answers(answers))
 
 
 def close_round(step: Step, verdict: Verdict, *, agreed: bool = False) -> Update:
     turns, reasoning = step.state.turns, verdict.reasoning
     finished = Round(turns=turns, answers=verdict.answers, reasoning=reasoning, agreed=agreed)
-    return conclude(step, verdict) | changes(rounds=[*step.state.rounds, finished], turns=CLEAR)
+    debate = finished if step.settings.method == "mad" else None
+    rounds = [*step.state.rounds, finished]
+    return conclude(step, verdict, debate) | changes(rounds=rounds, turns=CLEAR)
 
 
 def one_after_another(**steps: Work) -> Graph:

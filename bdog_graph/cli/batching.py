@@ -29,6 +29,9 @@ def batch(
     method: options.Method = None,
     review: options.Review = None,
     threshold: options.Threshold = None,
+    again: Annotated[
+        bool, Option("--again", help="Ask finished rows again, if that is needed.")
+    ] = False,
     concurrency: options.Concurrency = None,
     rate: options.Rate = None,
     budget_tokens: options.BudgetTokens = None,
@@ -42,11 +45,9 @@ def batch(
     assignments: options.Assignments = None,
 ) -> None:
     """Answer a question or a form for many files. Run it again to go on, or to pick up reviews."""
-    from bdog_graph.choosing import gateway_for, resolved
     from bdog_graph.jobs.batch.items import Items
-    from bdog_graph.jobs.batch.run import run_batch, sheet_for
+    from bdog_graph.jobs.batch.run import run_batch
     from bdog_graph.models.meter import Meter
-    from bdog_graph.settings import models_named
     from bdog_graph.views.batch import batch_view
     from bdog_graph.views.progress_bar import ProgressBar
 
@@ -64,16 +65,16 @@ def batch(
         seed=seed,
         cache=cache or None,
     )
-    settings = asked if server else resolved(asked, gateway_for(None))
-    sheet = sheet_for(items, file.expanduser(), settings)
-    report(f"Model: {', '.join(models_named(settings)) or 'the default of the server'}", "dim")
     meter = Meter(rate, budget_tokens, budget_usd)
-    at_once = options.at_once(concurrency, models_named(settings))
     with ProgressBar(err) as bar:
-        tally = run(run_batch(items, sheet, settings, meter, at_once, bar, server), bar.interrupted)
+        work = run_batch(
+            items, file.expanduser(), asked, meter, concurrency, bar, server, again=again
+        )
+        ran = run(work, bar.interrupted)
+    tally = ran.tally
     if stopped := tally.stopped_by:
         report(f"Stopped: {stopped} What is done is saved.")
-    out.print(batch_view(sheet, tally, items, settings, server), soft_wrap=True)
+    out.print(batch_view(ran, items, server), soft_wrap=True)
     broke_off = stopped is not None and stopped.kind != "budget"
     raise Exit(FAILED if broke_off or tally.statuses["failed"] else 0)
 

@@ -51,7 +51,7 @@ def print_json(value: object) -> None:
 
 
 def exit_code(error: BdogError) -> int:
-    return BAD_INPUT if error.kind in ("input", "setup") else FAILED
+    return BAD_INPUT if error.kind in ("input", "setup", "again") else FAILED
 
 
 def run(work: Coroutine[Any, Any, T], on_interrupt: Callable[[], str] = lambda: "Stopped.") -> T:

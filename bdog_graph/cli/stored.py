@@ -106,15 +106,18 @@ def _export(
 
 
 def delete(debate_id: options.Id) -> None:
-    """Delete a debate, and its images unless another debate uses them."""
-    with_debates(lambda debates: debates.delete(debate_id))
-    report(f"Deleted {debate_id}.")
+    """Delete a debate with its decisions, and its images unless another debate uses them."""
+    from bdog_graph.views.text import counted
+
+    decided = with_debates(lambda debates: debates.delete(debate_id))
+    also = f", and the decisions on {counted(decided, 'answer')}" if decided else ""
+    report(f"Deleted {debate_id}{also}.")
 
 
 def prune(
     older_than: Annotated[str, Option(metavar="AGE", help="Such as 2w, 12h, 30d or just 30.")],
 ) -> None:
-    """Delete the debates and cached replies of that age, except debates waiting for review."""
+    """Delete the debates and cached replies of that age, but no decision and none that waits."""
     from bdog_graph.storage.pruning import prune_folder
     from bdog_graph.views.text import counted
 

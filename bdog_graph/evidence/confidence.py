@@ -23,7 +23,7 @@ class Signals:
     is_cleared: bool = False  # its readings differed, and a debate has settled that
     gap: str = "It has no ground on the picture."  # why no check confirms it, if none does
     has_place: bool = False
-    is_unconfirmed_number: bool = False  # a model repeats its own slips in counting and adding
+    lacks_a_needed_check: bool = False  # a model repeats its own slips, as in counting and adding
     is_absence_witnessed: bool = False
 
 
@@ -40,7 +40,7 @@ def with_confidence(answer: FieldAnswer, signals: Signals) -> FieldAnswer:
         is_agreed = is_vouched_for or signals.is_absence_witnessed
         limit, doubt = (AGREED_ABSENT, None) if is_agreed else (UNCHECKED, signals.gap)
     elif is_vouched_for:
-        limit, doubt = (UNCHECKED, signals.gap) if signals.is_unconfirmed_number else (1.0, None)
+        limit, doubt = (UNCHECKED, signals.gap) if signals.lacks_a_needed_check else (1.0, None)
     elif answer.check == "confirmed":
         limit = CONFIRMED
     else:

@@ -13,14 +13,10 @@ from bdog_graph.evidence.printed_answer import check_answer, seems_misread
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer, states
 from bdog_graph.question.values import meaning_of
-from bdog_graph.state import State, Verdict
+from bdog_graph.state import State
 from bdog_graph.tools.registry import READ
 
 FORM = "form"  # the entity whose attributes are the fields, where code writes the facts
-
-
-def all_rated(state: State, verdict: Verdict) -> Verdict:
-    return verdict.with_answers({p: rated(state, p, each) for p, each in verdict.answers.items()})
 
 
 def rated(
@@ -43,20 +39,24 @@ def rated(
         regions = [note.region for note in checked.findings if note.region]
         found = {"check": checked.check, "regions": regions, "evidence": checked.findings}
         stating = [Ground.model_validate({"names": names, "value": text, "basis": "read"} | found)]
-    # Yes or no is seldom printed, so a confirmed fact may back a choice. Any other value must be
-    # confirmed itself: neither its label nor the terms of its sum vouch for it.
-    facts = [each for each in backing if each.value and field.options]
+    # Yes or no is seldom printed, so a confirmed fact may back it. Any other value must be
+    # confirmed itself: its label, the terms of its sum and a rival option do not vouch for it.
+    is_yes_or_no = field.type == "boolean"
+    facts = [e for e in backing if e.value and (is_yes_or_no or e.check == "contradicted")]
+    facts = facts if field.options else []
     answer = answer.but(grounds=[*stating, *backing], check=_check_of([*stating, *facts]))
     has_place = any(not region.is_whole for each in answer.grounds for region in each.regions)
     is_missing = checked.check == "unchecked" and bool(checked.findings)
     is_a_number = field.type in ("number", "date") or (is_missing and any(map(str.isdigit, text)))
+    # A form is filled in from the page. Asking one way many times cannot tell that from invention.
+    is_a_guess = bool(path) and answer.support is not None and answer.support.source != "agreement"
     gap = f"The reader {checked.findings[0].text}." if is_missing else signals.gap
     signals = replace(
         signals,
         objection=signals.objection or _objection_to(state, answer),
         gap="No check has confirmed it." if has_place else gap,
         has_place=has_place,
-        is_unconfirmed_number=is_a_number and answer.check != "confirmed",
+        lacks_a_needed_check=(is_a_number or is_a_guess) and answer.check != "confirmed",
     )
     return with_confidence(answer, signals)
 

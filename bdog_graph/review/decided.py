@@ -15,7 +15,12 @@ from bdog_graph.state import State, Verdict
 
 
 def doubtful(state: State) -> list[str]:
-    return [p for p, each in _proposed(state).items() if each.is_doubtful(state.settings.threshold)]
+    threshold = state.settings.threshold
+    return [
+        path
+        for path, each in _proposed(state).items()
+        if each.is_doubtful(threshold) or (path in state.disputed and not each.reviewer)
+    ]
 
 
 def paths_to_review(state: State, point: str) -> list[str]:

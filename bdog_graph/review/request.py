@@ -23,6 +23,10 @@ def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
     """Several points can fall on one moment. The debate then waits once, at the first listed."""
     if state.is_audited and not any(review.point == "audit" for review in state.reviews):
         return "audit"
+    if state.disputed and any(
+        not required(state.verdict).answers[p].reviewer for p in state.disputed
+    ):
+        return "unsure"
     if not state.settings.review or state.stop_reason == "reviewer":
         return None
     reached: dict[ReviewPoint, bool] = {

@@ -6,6 +6,8 @@ and on the next it does nothing before its `interrupt()`.
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from langgraph.types import interrupt
 
 from bdog_graph.engine.ending import result_of
@@ -13,6 +15,9 @@ from bdog_graph.engine.owners import deciding_user
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.tracing import current_trace
 from bdog_graph.errors import BdogError
+from bdog_graph.question.answered import Answers
+from bdog_graph.result import Review, now
+from bdog_graph.review.decided import proposals_for, verdict_with
 from bdog_graph.review.decision import read_decision
 from bdog_graph.review.effects import applied
 from bdog_graph.review.feedback import send_feedback
@@ -54,9 +59,43 @@ def withdrawal(update: Update) -> tuple[Update, str]:
     return update | changes(pending_review=None, result=None), "moderator"
 
 
-def reviewed_as(state: State, settings: Settings) -> Update:
-    """What makes a final answer wait as these settings say. Nothing, once it is reviewed."""
-    if not state.is_final or state.reviews:
+def reviewed_as(state: State, settings: Settings | None, inherited: Answers) -> Update:
+    """What makes a final answer wait as these settings say, unless it has been reviewed.
+
+    `inherited` were decided elsewhere. One with no reviewer is disputed, and waits in any case.
+    """
+    if not state.is_final:
         return changes()
-    chosen = state.settings.model_copy(update=settings.model_dump(include=WHEN_TO_REVIEW))
-    return changes(header=state.header.model_copy(update={"settings": chosen}))
+    update = changes()
+    if settings and all(each.point == "correction" for each in state.reviews):
+        chosen = state.settings.model_copy(update=settings.model_dump(include=WHEN_TO_REVIEW))
+        update = changes(header=state.header.model_copy(update={"settings": chosen}))
+    if inherited:
+        asked = state.question  # a single question's option goes by its letter here
+        inherited = {
+            p: e.but(letter=None if p or not asked.choices else asked.said_for(e.text or ""))
+            for p, e in inherited.items()
+        }
+        by_reviewer = groupby(inherited.items(), lambda pair: pair[1].reviewer)
+        reviews = [_inherited(state, name, dict(pairs)) for name, pairs in by_reviewer if name]
+        update |= changes(
+            verdict=verdict_with(state, inherited),
+            reviews=[*state.reviews, *reviews],
+            disputed=[path for path, each in inherited.items() if not each.reviewer],
+        )
+    return update
+
+
+def _inherited(state: State, reviewer: str, answers: Answers) -> Review:
+    return Review(
+        point="correction",
+        time=now(),
+        round=state.rounds_finished,
+        reviewer=reviewer,
+        action="answer",
+        before=state.blueprint,
+        after=state.blueprint,
+        answers=answers,
+        proposals=proposals_for(state, answers),
+        is_inherited=True,
+    )

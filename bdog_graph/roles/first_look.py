@@ -21,6 +21,7 @@ from bdog_graph.question.answered import ROOT
 from bdog_graph.result import FirstAnswer
 from bdog_graph.roles.asking.pooling import pooled, source_of
 from bdog_graph.roles.asking.readings import orders_of, read_by_words, read_in_order
+from bdog_graph.settings import SEATS
 from bdog_graph.state import State, Update, Verdict, changes
 
 _FEWEST_VOTES = 4
@@ -69,6 +70,9 @@ async def weigh_readings(step: Step) -> Update:
     verdict = Verdict(answers={ROOT: rated(state, ROOT, answer, Signals(objection))})
     first = FirstAnswer.of(verdict.answers[ROOT], state.readings)
     step.emit("first_answer", first_answer=first)
+    if settings.debate and any(getattr(settings, seat) for seat in SEATS):
+        # A user's function may know what no reading does, so it always has its turn.
+        return changes(first_answer=first, candidates=ranked[:2] if ranked[1:] else [])
     if first.confidence >= settings.debate_below:
         return changes(first_answer=first, verdict=verdict, stop_reason="confident")
     if settings.debate and len(ranked) > 1:

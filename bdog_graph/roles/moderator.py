@@ -11,7 +11,7 @@ from bdog_graph.roles.asking.shortlist import in_dispute
 from bdog_graph.roles.asking.way import Case
 from bdog_graph.roles.docket import docket_of, without_lost_ties
 from bdog_graph.roles.judging import grounded, judge
-from bdog_graph.roles.second_order import is_judged_in_one_order, judge_in_second_order
+from bdog_graph.roles.second_order import is_second_order_due, judge_in_second_order
 from bdog_graph.roles.stop_rule import dissent, graphs_match, stop_reason, undisputed
 from bdog_graph.state import CLEAR, Update, Verdict, changes, required
 
@@ -19,7 +19,7 @@ from bdog_graph.state import CLEAR, Update, Verdict, changes, required
 async def moderator(step: Step) -> Update:
     if step.state.negative:
         return await _end_round(step)
-    if is_judged_in_one_order(step.state):
+    if is_second_order_due(step.state):
         return await judge_in_second_order(step)
     # There was no debate, or a reviewer has stopped it.
     graph = required(step.state.blueprint)
@@ -63,12 +63,19 @@ async def _end_round(step: Step) -> Update:
 def _rated(step: Step, verdict: Verdict) -> Verdict:
     """With the fields that were closed earlier, in the form's order."""
     state, answers = step.state, dict(step.state.closed_fields)
-    has_debaters = any(turn.answers for turn in state.turns)
+    # A debate that a reviewer has stopped is left with what its last round disputed.
+    latest = state.turns if any(e.role != "reviewer" for e in state.turns) else []
+    latest = latest or state.last_round.turns
+    # A function objects by pruning. The next round then lacks the fact, but has not answered that.
+    of_functions = [
+        turn
+        for turn in (*(e for finished in state.rounds for e in finished.turns), *state.turns)
+        if getattr(step.settings, turn.role, None)
+    ]
+    has_debaters = any(turn.answers for turn in latest)
     for path, answer in verdict.answers.items():
         # A very small model's own replies are all counted in its answer's support already.
-        turns = [
-            e for e in state.turns if not answer.support or getattr(step.settings, e.role, None)
-        ]
+        turns = of_functions if answer.support else [*latest, *of_functions]
         objection = dissent(Round(answers=verdict.answers, turns=turns), path, step.settings)
         signals = Signals(objection, is_absence_witnessed=has_debaters or bool(answer.support))
         answers[path] = rated(state, path, answer, signals)

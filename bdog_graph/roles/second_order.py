@@ -16,7 +16,7 @@ from bdog_graph.roles.stop_rule import dissent
 from bdog_graph.state import State, Update, Verdict, changes, required
 
 
-def is_judged_in_one_order(state: State) -> bool:
+def is_second_order_due(state: State) -> bool:
     has_ruled = state.open_candidates and state.rounds_finished and state.verdict
     return bool(has_ruled) and state.last_round.lead is None
 

@@ -7,7 +7,7 @@ from bdog_graph.blueprint.graph import lines
 from bdog_graph.blueprint.keys import key_of
 from bdog_graph.engine.step import Step
 from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.field_answer import FieldAnswer, states
 from bdog_graph.question.values import meaning_of
 from bdog_graph.result import Round, StopReason, Turn
 from bdog_graph.settings import Settings
@@ -52,7 +52,7 @@ def dissent(finished: Round, path: str, settings: Settings) -> str | None:
     answer = finished.answers[path]
     for turn in (each for each in finished.turns if each.role != "reviewer"):
         if getattr(settings, turn.role):  # a user's function gives only edits
-            if edit := next((each for each in turn.edits if _takes_away(each, answer)), None):
+            if edit := next((each for each in turn.edits if _opposes(each, path, answer)), None):
                 return f"The {turn.role} objects: {edit.reason.rstrip('.') or edit}."
         elif (own := turn.answers.get(path)) is None:
             return "A debater gave no answer."
@@ -66,8 +66,15 @@ def _objected_in_vain(turn: Turn) -> bool:
     return bool(turn.rejected) and not any(edit.changed for edit in turn.edits)
 
 
-def _takes_away(edit: AppliedEdit, answer: FieldAnswer) -> bool:
-    """Whether it prunes or replaces the answer's value, or one of its grounds."""
+def _opposes(edit: AppliedEdit, path: str, answer: FieldAnswer) -> bool:
+    """Whether it takes away the answer's value or a ground, or gives its field another value."""
+    names = {path, *(each.names[-1] for each in answer.grounds if states(each, answer.text or ""))}
+    if (
+        edit.op != "prune"
+        and edit.value
+        and key_of(edit.attribute or " ") in map(key_of, names - {""})
+    ):
+        return meaning_of(edit.value) != meaning_of(answer.text or "")
     gone = (edit.value if edit.op == "prune" else edit.previous) or ""
     if gone and meaning_of(gone) == meaning_of(answer.text or ""):
         return True

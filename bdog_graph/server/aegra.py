@@ -20,10 +20,11 @@ from bdog_graph.review.decision import Decision
 from bdog_graph.server.graph import graph
 from bdog_graph.server.site import MIDDLEWARE, ROUTES
 from bdog_graph.state import State
-from bdog_graph.storage.entries import DEBATES, Entry
+from bdog_graph.storage.entries import DEBATES, INDEX_VERSION, Entry
 from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.snapshots import Snapshots
 
+_VERSION = ("bdog", "index"), "version"
 _LONGEST_QUEUE = timedelta(days=1)  # a question that has not begun by then was refused
 
 
@@ -41,6 +42,9 @@ class PostgresArchive:
 
     async def entry(self, thread: str) -> Entry | None:
         return await self._index.get(thread)
+
+    async def catch_up(self) -> None:
+        """The nodes keep the index here."""
 
     def find(self, **wanted: Any) -> AsyncIterator[Entry]:
         return self._index.find(**wanted)
@@ -68,12 +72,11 @@ class PostgresArchive:
         await self._reindex("thread_id = %s", thread)
 
     async def index_older_threads(self) -> None:
-        """Those from before there was an index."""
-        await self._reindex(
-            "status <> 'busy' AND NOT EXISTS "
-            "(SELECT 1 FROM store WHERE prefix = %s AND key = thread_id)",
-            ".".join(DEBATES),
-        )
+        """Once for each version of the index, which also keeps older debates' decisions."""
+        known = await self.store.aget(*_VERSION)
+        if known is None or known.value["version"] != INDEX_VERSION:
+            await self._reindex("status <> %s", "busy")
+            await self.store.aput(*_VERSION, {"version": INDEX_VERSION}, index=False)
 
     async def _reindex(self, condition: str, value: str) -> None:
         """The owner is taken from Aegra's own table, since a user can write any state."""
@@ -87,6 +90,7 @@ class PostgresArchive:
                 entry = Entry(
                     thread=row["thread_id"], owner=row["user_id"], changed=str(snapshot.created_at)
                 )
+                await self._index.keep_decisions(entry, State(snapshot.values))
                 await self._index.put([described(entry, State(snapshot.values), status)])
 
     async def forget(self, entry: Entry) -> None:

@@ -28,6 +28,9 @@ class Archive(Protocol):
 
     async def entry(self, thread: str) -> Entry | None: ...
 
+    async def catch_up(self) -> None:
+        """Bring the index, and the decisions that are kept with it, up to date."""
+
     def find(self, **wanted: Any) -> AsyncIterator[Entry]:
         """Takes the arguments of `DebateIndex.find`."""
 
@@ -61,6 +64,9 @@ class FolderArchive:
 
     async def entry(self, thread: str) -> Entry | None:
         return await self._debates.catalogue.get(thread)
+
+    async def catch_up(self) -> None:
+        await self._debates.catalogue.catch_up()
 
     def find(self, **wanted: Any) -> AsyncIterator[Entry]:
         return self._debates.catalogue.find(**wanted)

@@ -24,6 +24,8 @@ from bdog_graph.server.refusals import refusal
 from bdog_graph.server.runs import Runs
 from bdog_graph.server.uploads import take_pictures
 from bdog_graph.server.users import User, identify, may_decide
+from bdog_graph.storage.batches import forget_debate
+from bdog_graph.storage.shelf import Shelf
 
 _STARTS_RUNS = re.compile(r"(?:/threads/(?P<thread>[^/]+))?/runs(?:/(?:wait|stream|batch))?/?")
 _WRITES_STATE = re.compile(r"/threads/(?P<thread>[^/]+)/state/?")
@@ -126,6 +128,7 @@ class Door:
         async def forget_and_send(message: Message) -> None:
             if entry and 200 <= message.get("status", 0) < 300:
                 await archive_of(scope).forget(entry)
+                await forget_debate(Shelf(archive_of(scope).store, entry.owner), entry.thread)
             await send(message)
 
         await self._inner(scope, receive, forget_and_send)

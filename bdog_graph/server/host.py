@@ -76,6 +76,7 @@ class ServerHost(Host):
         if thread and runtime.store and not isinstance(runtime.store, Store):
             now = datetime.now(UTC).isoformat()
             entry = Entry(thread=str(thread), owner=state.owner, changed=now)
+            await DebateIndex(runtime.store).keep_decisions(entry, state)
             await DebateIndex(runtime.store).put([described(entry, state, status)])
 
 

@@ -8,7 +8,7 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bdog_graph.server.door import Door
-from bdog_graph.server.routes import asking, listing, managing, queue, reviewing, viewing
+from bdog_graph.server.routes import asking, batches, listing, managing, queue, reviewing, viewing
 from bdog_graph.server.routes.visit import route
 from bdog_graph.views.pages import WEB
 
@@ -49,7 +49,8 @@ ROUTES: list[BaseRoute] = [
     route("GET", "/debates/list", listing.listed),
     route("GET", "/debates/waiting", queue.waiting),
     route("POST", "/debates/next", queue.next_row),
-    route("GET", "/debates/sheet", queue.sheet),
+    route("GET", "/debates/sheet", batches.sheet),
+    route("POST", "/debates/shelf", batches.shelf),
     route("POST", "/debates/ask", asking.ask),
     route("POST", f"{_ONE}/view", viewing.view),
     route("GET", f"{_ONE}/images/{{number:int}}", viewing.image),

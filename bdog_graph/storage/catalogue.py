@@ -66,7 +66,9 @@ class Catalogue:
             return entry
         try:
             status = (await self._snapshots.result(snapshot)).status
-            entry = described(entry, State(snapshot.values), status)
+            state = State(snapshot.values)
+            entry = described(entry, state, status)
+            await self._index.keep_decisions(entry, state)
         except ValueError as error:  # on a server, a thread's owner can write any state
             cause = error if isinstance(error, BdogError) else invalid_state(snapshot)
             return entry.model_copy(update={"problem": one_line(cause.message)})

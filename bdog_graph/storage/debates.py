@@ -20,18 +20,21 @@ from bdog_graph.graph import debate_graph
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
+from bdog_graph.question.answered import Answers
 from bdog_graph.question.images import Picture
 from bdog_graph.result import Json, Result
 from bdog_graph.review.decision import Decision, request_named
 from bdog_graph.review.staleness import require_current
 from bdog_graph.review.waiting import reviewed_as, withdrawal
-from bdog_graph.settings import Settings, models_named
+from bdog_graph.settings import SEATS, Settings, models_named
 from bdog_graph.state import Origin, State, changes
+from bdog_graph.storage.batches import forget_debate
 from bdog_graph.storage.catalogue import Catalogue
 from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.opening import open_storage
 from bdog_graph.storage.saver import Saver
+from bdog_graph.storage.shelf import Shelf
 from bdog_graph.storage.snapshots import Snapshots, config_of
 from bdog_graph.storage.task import Task, thread_of
 
@@ -96,6 +99,11 @@ class Debates:
                 return before
             if await self.saver.owner_of(thread) != LOCAL_OWNER:
                 policy().check(before.settings)  # a server's user could have written them
+            given_seats = self._host.overrides.keys() & set(SEATS)
+            if vacant := [seat for seat in given_seats if not getattr(before.settings, seat)]:
+                raise BdogError(
+                    f"This debate began with a model as its {min(vacant)}, and keeps it."
+                )
             if decision is None:
                 await self._host.gateway.prepare(models_named(before.settings))
             await self.snapshots.take_up(thread)
@@ -116,12 +124,14 @@ class Debates:
                 await self.saver.aside(self.saver.delete_thread, thread)
             return await self._begin(task)
 
-    async def review_as(self, debate_id: str, settings: Settings) -> None:
+    async def review_as(
+        self, debate_id: str, settings: Settings | None, inherited: Answers
+    ) -> None:
         """Decide afresh, by these settings, whether an answer that nobody has reviewed waits."""
         thread = thread_of(debate_id)
         async with self._claimed(thread):
             state = State((await self.snapshots.of(thread)).values)
-            if update := reviewed_as(state, settings):
+            if update := reviewed_as(state, settings, inherited):
                 await self.snapshots.write(thread, *withdrawal(update))
 
     async def set_audited(self, debate_id: str, *, is_audited: bool) -> None:
@@ -150,8 +160,13 @@ class Debates:
         if await self.has(debate_id):
             raise BdogError(f"There is already a debate '{debate_id}'. Resume or delete it.")
 
-    async def threads(self) -> set[str]:
-        return set(await self.saver.threads_starting(""))
+    @asynccontextmanager
+    async def shelf(self) -> AsyncIterator[Shelf]:
+        await self.catalogue.catch_up()  # which also keeps the latest decisions
+        yield Shelf(self.saver.store, LOCAL_OWNER)
+
+    async def present(self, threads: set[str]) -> set[str]:
+        return set(await Shelf(self.saver.store, LOCAL_OWNER).marks(threads))
 
     async def has(self, debate_id: str) -> bool:
         """A thread that was killed before its question was taken in holds no debate."""
@@ -166,10 +181,14 @@ class Debates:
         state = State((await self.snapshots.of(await self._find(debate_id))).values)
         return [each.question for each in state.earlier]
 
-    async def delete(self, debate_id: str) -> None:
+    async def delete(self, debate_id: str) -> int:
+        """With its decisions, which it counts. Pruning is what keeps them."""
         thread = await self._find(debate_id)
         async with self._claimed(thread):
+            await self.catalogue.catch_up(thread)
+            shelf = Shelf(self.saver.store, await self.saver.owner_of(thread))
             await self.saver.adelete_thread(thread)
+            return await forget_debate(shelf, thread)
 
     async def pictures(self, debate_id: str, earlier: int | None = None) -> list[Picture]:
         thread = await self._find(debate_id)

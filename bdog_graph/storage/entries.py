@@ -20,7 +20,7 @@ from bdog_graph.files import storage_errors
 DEBATES = ("bdog", "debates")
 CHECKPOINTS_FILE = "debates.sqlite"
 STORE_FILE = "images.sqlite"  # named after what it first held. It also has the index and the cache
-INDEX_VERSION = 2  # raise it when entries gain a field, or the format changes, to rebuild them
+INDEX_VERSION = 3  # raise it when entries gain a field, or the format changes, to rebuild them
 IS_ENTRY = f"prefix = '{'.'.join(DEBATES)}'"
 FILTERS = ("status", "owner", "batch", "reviewed")
 

@@ -13,7 +13,9 @@ from langgraph.store.base import BaseStore, PutOp
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.result import Status
 from bdog_graph.state import State
+from bdog_graph.storage.decisions import Decisions, decisions_in
 from bdog_graph.storage.entries import DEBATES, Entry, folded
+from bdog_graph.storage.shelf import Shelf
 
 _LONGEST_TEXT = 2000  # characters of a question or an answer that an entry keeps
 _FIRST_PAGE = 64  # each page is twice the last, so that a caller who stops early has read little
@@ -48,6 +50,12 @@ class DebateIndex:
         }
         puts = [PutOp(DEBATES, thread, value, index=False) for thread, value in values.items()]
         await asyncio.to_thread(self._store.batch, puts)
+
+    async def keep_decisions(self, entry: Entry, state: State) -> None:
+        """Call this before its entry is put, so that no kill can leave them out."""
+        if state.values.get("reviews"):
+            taken = decisions_in(state.question, state.reviews, entry.thread, state.header.created)
+            await Decisions(Shelf(self._store, entry.owner)).keep(taken)
 
     async def get(self, thread: str) -> Entry | None:
         item = await asyncio.to_thread(self._store.get, DEBATES, thread)

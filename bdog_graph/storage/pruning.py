@@ -8,10 +8,13 @@ from datetime import datetime
 
 from langgraph.types import StateSnapshot
 
+from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.state import State
+from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.locks import claim, remove_stale_locks
+from bdog_graph.storage.shelf import Shelf
 
 _AT_ONCE = 200  # each holds a lock file open
 
@@ -43,6 +46,7 @@ async def prune_folder(debates: Debates, before: datetime) -> Pruned:
             await saver.aside(saver.delete_threads, unchanged)
         count += len(unchanged)
     await debates.catalogue.catch_up()
+    await Batches(Shelf(saver.store, LOCAL_OWNER)).prune(before)
     replies = await saver.aside(saver.store.prune, before)
     await saver.aside(remove_stale_locks, saver.folder)
     await saver.aside(saver.shrink)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import base64
 import os
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import cast
 
 import httpx
+from langgraph.store.base import BaseStore
 from langgraph_sdk import get_client
 from langgraph_sdk.client import LangGraphClient
 from langgraph_sdk.schema import Checkpoint, ThreadState
@@ -20,11 +21,16 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.files import reading
 from bdog_graph.models.meter import Meter
+from bdog_graph.question.answered import Answers
 from bdog_graph.question.images import ImageSource, Picture
 from bdog_graph.result import Json, Result, total_usage
 from bdog_graph.review.waiting import reviewed_as, withdrawal
 from bdog_graph.settings import Settings
-from bdog_graph.state import Origin, State, Update, as_stored, changes
+from bdog_graph.state import Origin, State, Update, as_stored, changes, required
+from bdog_graph.storage.decisions import Decisions, decisions_in
+from bdog_graph.storage.entries import home
+from bdog_graph.storage.opening import open_storage
+from bdog_graph.storage.shelf import Kind, Shelf, mark_of
 from bdog_graph.storage.task import Task
 
 GRAPH_ID = "bdog"
@@ -49,12 +55,24 @@ class RemoteDebates:
     def __init__(self, client: LangGraphClient, meter: Meter) -> None:
         self._client = client
         self._meter = meter
+        self._shelf: Shelf | None = None
 
-    async def user(self) -> str:
-        """Whose token this is. A server without our page cannot say."""
+    @asynccontextmanager
+    async def shelf(self) -> AsyncIterator[Shelf]:
+        """The token's own. A server without our page has none, so this machine's stands in."""
         with _server_errors(), _unless(httpx.codes.NOT_FOUND):
-            return str((await self._client.http.get("/debates/me"))["name"])
-        return LOCAL_OWNER
+            self._shelf = _ServersShelf(
+                self._client, (await self._client.http.get("/debates/me"))["name"]
+            )
+        if self._shelf:
+            yield self._shelf
+            return
+        async with open_storage(home()) as saver:
+            self._shelf = _StandIn(saver.store, self)
+            yield self._shelf
+
+    async def present(self, threads: set[str]) -> set[str]:
+        return set(await required(self._shelf).marks(threads))
 
     async def has(self, thread: str) -> bool:
         with _server_errors(), _unless(httpx.codes.NOT_FOUND):
@@ -115,8 +133,8 @@ class RemoteDebates:
                 return cast("Json", output)
             await asyncio.sleep(1)
 
-    async def review_as(self, thread: str, settings: Settings) -> None:
-        if update := reviewed_as(State(_values(await self._state(thread))), settings):
+    async def review_as(self, thread: str, settings: Settings | None, inherited: Answers) -> None:
+        if update := reviewed_as(State(_values(await self._state(thread))), settings, inherited):
             await self._withdraw(thread, update)
 
     async def set_audited(self, thread: str, *, is_audited: bool) -> None:
@@ -134,6 +152,46 @@ class RemoteDebates:
     async def _state(self, thread: str) -> ThreadState:
         with _server_errors():
             return await self._client.threads.get_state(thread)
+
+
+class _ServersShelf(Shelf):
+    def __init__(self, client: LangGraphClient, owner: str) -> None:
+        self.owner = owner
+        self._client = client
+
+    async def get(self, kind: Kind, keys: Iterable[str]) -> dict[str, Json]:
+        return await self._call(kind=kind, get=list(keys))
+
+    async def every(self, kind: Kind) -> dict[str, Json]:
+        return await self._call(kind=kind)
+
+    async def put(self, kind: Kind, values: Mapping[str, Json | None]) -> None:
+        await self._call(kind=kind, put=values)
+
+    async def marks(self, threads: Iterable[str]) -> dict[str, str]:
+        return await self._call(marks=list(threads))
+
+    async def _call(self, **wanted: object) -> Json:
+        with _server_errors():
+            return cast("Json", await self._client.http.post("/debates/shelf", json=wanted))
+
+
+class _StandIn(Shelf):
+    """It learns of the server's decisions by reading each debate."""
+
+    def __init__(self, store: BaseStore, debates: RemoteDebates) -> None:
+        super().__init__(store, LOCAL_OWNER)
+        self._debates = debates
+
+    async def marks(self, threads: Iterable[str]) -> dict[str, str]:
+        marks = {}
+        for thread in set(threads):
+            if await self._debates.has(thread):
+                result = await self._debates.get(thread)
+                taken = decisions_in(result.question, result.reviews, thread, result.created)
+                await Decisions(self).keep(taken)
+                marks[thread] = mark_of(result.created, result.status, len(result.reviews))
+        return marks
 
 
 def _values(state: ThreadState) -> Json:

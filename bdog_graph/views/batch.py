@@ -7,22 +7,20 @@ from collections import Counter
 from rich.text import Text
 
 from bdog_graph.jobs.batch.items import Items
-from bdog_graph.jobs.batch.sheet import Sheet
-from bdog_graph.jobs.runner import Tally
-from bdog_graph.settings import Settings
+from bdog_graph.jobs.batch.run import Ran
 from bdog_graph.views.text import counted, plain
 
 _SHOWN_FAILURES = 5
 
 
-def batch_view(
-    sheet: Sheet, tally: Tally, items: Items, settings: Settings, server: str | None
-) -> Text:
+def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
+    sheet, tally, settings = ran.sheet, ran.tally, ran.settings
     statuses, meter = Counter(line.status for line in sheet.lines), tally.meter
     failed = [line for line in sheet.lines if line.status == "failed"]
-    said = [f"Failed: {line.file or 'no file'}: {line.error}" for line in failed[:_SHOWN_FAILURES]]
+    said = list(ran.notes)
+    said += [f"Failed: {line.file or 'no file'}: {line.error}" for line in failed[:_SHOWN_FAILURES]]
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
-    said.append(f"Wrote {counted(tally.total, 'row')} to {sheet.path}: {counts}.")
+    said.append(f"Wrote {counted(len(sheet.lines), 'row')} to {sheet.path}: {counts}.")
     if sheet.copy:
         said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
     if skipped := len(items.skipped) + items.hidden:

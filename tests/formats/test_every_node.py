@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from bdog_graph import build_graph
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.saver import Saver
@@ -98,6 +99,19 @@ def test_a_kill_before_a_checkpoint_or_during_the_migration_repeats_no_call(
             name
         )
         assert len(ended.reviews) == len(debate["finished"]["reviews"]), name
+
+
+@pytest.mark.parametrize("due", ["direct_answer", "sample", "prose_moderator", "answer_from_graph"])
+def test_in_a_checkpointer_of_the_users_own_it_goes_on_too(stopped, provider, due):
+    name, debate = next(e for e in stopped["debates"].items() if set(e[1]["due"]) == {due})
+
+    async def go_on():
+        async with open_debates(Gateway()) as debates:
+            graph = build_graph(checkpointer=debates.saver, store=debates.saver.store)
+            return await graph.ainvoke(None, {"configurable": {"thread_id": thread_of(name)}})
+
+    assert asyncio.run(go_on())["result"]["answer"] == debate["finished"]["answer"]
+    assert provider.count == len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
 
 
 async def take_up(name):

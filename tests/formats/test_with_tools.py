@@ -43,10 +43,12 @@ def test_a_form_goes_on_from_each_node_as_it_did_in_its_own_version(stored, prov
 
 
 def test_a_sheet_and_its_audit_are_found_again(stored, bdog, provider):
-    table = Path("receipts.csv").read_bytes()
-    assert sorted(row["total"] for row in fill_the_sheet()) == [7, 9]
-    assert (Path("receipts.csv").read_bytes(), provider.count) == (table, 0)
     # Format 2 found an interval's ends by steps of 0.0001.
     rounded = partial(json.loads, parse_float=lambda text: round(float(text), 3))
     now = rounded(bdog("audit", "receipts.csv", "--json").out)
     assert not differences(now, rounded(json.dumps(stored["audit"])))
+    # Its two files have one content, so the correction of one is that of both.
+    assert [row["total"] for row in fill_the_sheet()] == [9, 9]
+    assert (provider.count, list(Path().glob("receipts.*.csv"))) == (0, [])
+    again = rounded(bdog("audit", "receipts.csv", "--json").out)
+    assert again["fields"]["total"]["checked"] == now["fields"]["total"]["checked"]

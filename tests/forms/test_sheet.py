@@ -78,9 +78,7 @@ def test_a_workbook_with_a_worksheet_of_the_users_is_kept(folder, tmp_path):
 
 
 @pytest.mark.parametrize("edit", [(",7.0,", ",8.0,"), (",7.0,", ",,"), ("Moonlight", "MoonLight")])
-def test_python_gets_the_same_batch_and_an_edited_sheet_is_kept(
-    folder, tmp_path, bdog, provider, edit
-):
+def test_python_gets_the_same_batch_and_an_edit_is_taken(folder, tmp_path, bdog, provider, edit):
     out = tmp_path / "sheet.csv"
     (row,) = ask_batch(folder, form=FORM, out=out)
     assert (row["date"], row["total"], row["total_confidence"]) == (date(2018, 3, 5), 7, 0.95)
@@ -88,8 +86,12 @@ def test_python_gets_the_same_batch_and_an_edited_sheet_is_kept(
     assert "1 of 5 fields in doubt" in bdog(*command).out
     assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (4, 1)
     out.write_text(out.read_text("utf-8").replace(*edit), "utf-8")
-    bdog(*command)
-    assert len(list(tmp_path.glob("sheet*"))) == 2
+    assert "Taken: " in bdog(*command).out
+    assert "Taken: " not in bdog(*command).out
+    (now,) = ask_batch(folder, form=FORM, out=out)
+    assert now["reviewer"]
+    assert str(now["total"]) + now["company"] != str(row["total"]) + row["company"]
+    assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (4, 1)
 
 
 def test_a_repeated_question_is_a_form_and_a_name_of_ours_gives_way(provider, tmp_path, bdog):

@@ -1,6 +1,7 @@
 """A user's function in a role's seat."""
 
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -61,9 +62,10 @@ def test_a_moderator_rules_and_answers(debate, provider):
     ]
 
 
-def test_a_moderator_fills_a_form(provider, picture):
+@pytest.mark.parametrize("size", [1.234, Decimal("1.234")])
+def test_a_moderator_fills_a_form(provider, picture, size):
     form = {"größe": {"question": "How large?", "type": "number"}, "name": "Whose?"}
-    answers = {"größe": 1.234, "name": None}
+    answers = {"größe": size, "name": None}
     result = ask(image=picture, form=form, moderator=lambda seat: Judgement(answers))
     assert [each.value for each in result.fields.values()] == [1.234, None]
 
@@ -75,6 +77,7 @@ def test_a_moderator_fills_a_form(provider, picture):
         ("opponent", lambda seat: None, "must return a list of Edit"),
         ("proponent", lambda seat: [{"op": "add"}], "entity: Field required"),
         ("moderator", lambda seat: "B", "must return a Judgement"),
+        ("moderator", lambda seat: Judgement("B", None), "only some of the seat's"),
         ("moderator", lambda seat: Judgement("Z"), "was not one of A, B"),
         ("moderator", lambda seat: Judgement("B", ["no such claim"]), "only some of the seat's"),
     ],
@@ -109,6 +112,7 @@ def test_it_goes_into_a_batch_and_a_subgraph(provider, tmp_path):
         ({"opponent": "paints"}, "give FILE.py:FUNCTION"),
         ({"opponent": "missing.py:paints"}, "There is no file"),
         ({"opponent": paints, "method": "direct"}, "no seat"),
+        ({"opponent": paints, "method": "graph-only"}, "no seat"),
     ],
 )
 def test_a_bad_one_is_refused_before_any_call(debate, provider, settings, cause):
@@ -149,3 +153,25 @@ def test_the_example_catches_a_wrong_check_digit(
     assert (edit["op"], edit.get("check")) == (
         ("update", "confirmed") if again == "right" else ("prune", None)
     )
+
+
+@pytest.mark.parametrize("method", ["bdog", "adaptive"])
+def test_an_objection_stands_after_the_fact_has_left_the_graph(provider, tmp_path, method):
+    iban = "DE89 3704 0044 0532 0130 01"  # printed, and read rightly, but with a bad check digit
+    (bill := tmp_path / "bill.pdf").write_bytes(pdf_of(text(iban)))
+    fact = {"object": "bill", "attribute": "IBAN", "value": iban, "source": "printed"}
+    provider.plan(blueprint=[NO_EDITS | {"objects": ["bill"], "attributes": [fact]}])
+    provider.default = lambda seen: NO_EDITS | agreeable(seen) | {"keep_1": True, "answer": iban}
+
+    def prunes(seat):
+        held = any(entity.attributes for entity in seat.graph.entities)
+        return [Edit(op="prune", entity="bill", attribute="IBAN", value=iban)] * held
+
+    result = ask("What is the IBAN?", bill, opponent=prunes, method=method, review=["unsure"])
+    assert (result.status, result.review["confidence"]) == ("waiting", 0.5)
+
+
+def test_a_debate_that_began_with_a_model_keeps_it(debate, provider):
+    provider.plan(moderator=[error(400, "Not now.")])
+    with pytest.raises(BdogError, match="began with a model as its moderator"):
+        resume(debate().id, moderator=lambda seat: Judgement("A"))

@@ -20,9 +20,13 @@ from bdog_graph.tables.reading import read_table
 
 
 async def read_labels(
-    path: Path, rows: Sequence[AuditedRow], unanswered: Sequence[str], debates: Debates
+    path: Path,
+    rows: Sequence[AuditedRow],
+    unanswered: Sequence[str],
+    debates: Debates,
+    locale: str | None,
 ) -> tuple[dict[str, Answers], int]:
-    """The labels by debate, and how many of the table's rows name no answered file.
+    """The labels by file, and how many of the table's rows name no answered file.
 
     An empty cell is no label. The sheet's `unanswered` files keep their own labels from being
     taken for those of a namesake in another folder.
@@ -40,19 +44,19 @@ async def read_labels(
         if row is None:
             strays += 1
             continue
-        if row.debate_id in labels:
+        if row.file in labels:
             raise BdogError(f"{record.place} labels {row.file} a second time.")
-        labels[row.debate_id] = {}
+        labels[row.file] = {}
         for name, field in row.form.items():
             if (cell := cell_for(name_of(name), record.cells)) is not None:
                 label = label_in(cell, field)
-                if label.doubt or row.locale:
-                    label = label_in(cell, field, await debates.get(row.debate_id))
+                if (label.doubt or locale) and await debates.has(row.debates[0]):
+                    label = label_in(cell, field, await debates.get(row.debates[0]))
                 if label.doubt:
                     raise BdogError(
                         f"{record.place}: {name_of(name)} is '{label.text}'. {label.doubt}"
                     )
-                labels[row.debate_id][name] = label
+                labels[row.file][name] = label
                 if _is_turned(label.text or "", field):
                     turned.append(f"{record.place}: '{label.text}'")
     if turned:

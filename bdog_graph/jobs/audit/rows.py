@@ -1,61 +1,71 @@
-"""A sheet's rows, as their debates have them: what the machine gave, and what a person did."""
+"""A batch's rows as an audit needs them: what the machine gave, and what a person did."""
 
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import takewhile
 
+from bdog_graph.jobs.batch.line import decided_in, keys_of
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import Field
-from bdog_graph.result import Result
+from bdog_graph.storage.batches import Row, Summary
+from bdog_graph.storage.decisions import Decided
 
 
 @dataclass(frozen=True)
 class AuditedRow:
     file: str
-    debate_id: str
+    debates: list[str]  # several, if fields were added to its form later
     form: dict[str, Field]
     machine: Answers  # it lacks one that a person set with no proposal on record
     now: Answers
-    reviewed: set[str]  # the fields that a person had checked before any audit
+    reviewed: set[str]  # the fields that a person had checked apart from any audit
     is_drawn: bool
     is_decided: bool
     awaits_review: bool  # for some other reason than the audit
-    threshold: float
-    locale: str | None
 
     @property
     def turn(self) -> bytes:
         """Rows are drawn in this order. It is random, and the same every time."""
-        return hashlib.sha256(f"audit {self.debate_id}".encode()).digest()
+        return hashlib.sha256(f"audit {self.debates[0]}".encode()).digest()
 
     @property
     def has_unchecked(self) -> bool:
         return bool(self.form.keys() - self.reviewed)
 
 
-def row_of(file: str, result: Result) -> AuditedRow | None:
-    """None unless the machine has given its last word."""
-    request = result.review
-    if result.status != "done" and not (request and request["final"]):
+def row_of(
+    row: Row, debates: Mapping[str, Summary], decisions: Mapping[str, Decided]
+) -> AuditedRow | None:
+    """None unless the machine has given its last word on every field."""
+    parts = {p: (debates[each], there) for p, (each, there) in row.parts.items() if each in debates}
+    own = {p: each.answers[there] for p, (each, there) in parts.items() if there in each.answers}
+    now = own | (decided := decided_in(row, decisions))
+    if not (row.question and own and now.keys() == row.question.fields.keys()):
         return None
-    # A correction that follows an audit's decision mends that decision, and is part of the audit.
-    before = list(takewhile(lambda review: review.point != "audit", result.reviews))
-    now = {path: each.but(grounds=[]) for path, each in result.standing.answers.items()}
-    machine = dict(now)
-    for review in result.reviews[::-1]:
-        machine |= review.proposals
-        if review.answer and not review.proposals:
-            machine = {}
-    reviewed = {path for review in before for path in review.answers}
-    is_decided = len(before) < len(result.reviews)
-    awaits_audit = request is not None and request["point"] == "audit"
+    keys, summaries = keys_of(row), [each for each, _ in parts.values()]
+    reviewed = {path for path, (each, there) in parts.items() if there in each.checked}
+    for path in (path for path, answer in decided.items() if answer.reviewer):
+        is_of_the_audit = decisions[keys[path]].is_audit or (
+            path in parts and parts[path][0].was_audited
+        )
+        reviewed |= set() if is_of_the_audit else {path}
+    open_ = [each for path, (each, _) in parts.items() if path not in reviewed]
+    is_decided = bool(open_) and all(each.was_audited for each in open_)
     return AuditedRow(
-        *(file, result.id, result.question.fields, machine, now, reviewed),
-        is_drawn=is_decided or awaits_audit,
+        row.file,
+        row.debates,
+        row.question.fields,
+        {
+            path: each.machine[there]
+            for path, (each, there) in parts.items()
+            if there in each.machine
+        },
+        now,
+        reviewed,
+        is_drawn=is_decided or any(each.point == "audit" for each in summaries),
         is_decided=is_decided,
-        awaits_review=bool(request) and not awaits_audit,
-        threshold=result.settings.threshold,
-        locale=result.settings.locale,
+        awaits_review=any(each.point not in (None, "audit") for each in open_)
+        or any(not answer.reviewer for answer in decided.values()),
     )

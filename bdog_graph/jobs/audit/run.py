@@ -4,20 +4,28 @@ from __future__ import annotations
 
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
+from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.estimates import AuditedAnswer, FieldAudit, estimate
 from bdog_graph.jobs.audit.labels import read_labels
 from bdog_graph.jobs.audit.rows import AuditedRow, row_of
 from bdog_graph.jobs.batch.columns import as_read
+from bdog_graph.jobs.batch.edits import edits_in
+from bdog_graph.jobs.batch.line import decisions_on, refresh
 from bdog_graph.jobs.batch.sheet import OUR_HEADER
 from bdog_graph.jobs.scoring.judge import credit_for
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.answered import Answers, name_of
 from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.review.decision import default_reviewer
+from bdog_graph.storage.batches import Batch, Batches, Contents, record_from, settings_of
 from bdog_graph.storage.debates import Debates, open_debates
+from bdog_graph.storage.entries import batch_name
+from bdog_graph.storage.shelf import Shelf
 from bdog_graph.tables.reading import read_table
 
 
@@ -32,25 +40,37 @@ class Audit(BaseModel):
 
 async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Audit:
     async with open_debates(Gateway()) as debates:
-        rows, left_out = await _rows(sheet, debates, with_waiting=gold is not None)
+        rows, left_out, batch, stored = await _rows(sheet, debates, with_waiting=gold is not None)
+        settings = settings_of(batch)
         pool = [row for row in rows if row.has_unchecked and not row.awaits_review]
         pool.sort(key=lambda row: row.turn)
         new = [row for row in pool[: sample or 0] if not row.is_drawn]
-        for row in new:
-            await debates.set_audited(row.debate_id, is_audited=True)
-        labels, strays = await read_labels(gold, rows, left_out, debates) if gold else ({}, 0)
+        if pruned := [row.file for row in new if not set(row.debates) <= stored]:
+            raise BdogError(
+                f"The debate of {pruned[0]} was pruned, so nobody can be shown it. Use --gold."
+            )
+        for debate in dict.fromkeys(each for row in new for each in row.debates):
+            await debates.set_audited(debate, is_audited=True)
+        if batch.sheet and all(row.is_decided for row in pool if row.is_drawn):
+            batch.audited = sum(row.is_decided for row in pool)
+            await Batches(Shelf(debates.saver.store, LOCAL_OWNER)).note(batch)
+        finished = batch.audited
+        labels, strays = (
+            await read_labels(gold, rows, left_out, debates, settings.locale) if gold else ({}, 0)
+        )
     names, counts = list(rows[0].form), {"rows": len(rows), "left_out": len(left_out)}
-    threshold = max(row.threshold for row in rows)
+    threshold = settings.threshold
     if gold:
-        entries = {n: [_by_label(r, n, labels.get(r.debate_id, {})) for r in rows] for n in names}
+        entries = {n: [_by_label(r, n, labels.get(r.file, {})) for r in rows] for n in names}
         fields = {name_of(name): estimate(entries[name], threshold) for name in names}
         return Audit(fields=fields, unused=strays, **counts)
     drawn, decided = len(new) + sum(r.is_drawn for r in rows), sum(r.is_decided for r in rows)
-    # The queue shows the least confident first, so a half-decided sample is no fair one. Nor are
+    # The queue shows the least confident first, so a half-decided draw is no fair sample. Nor are
     # the rows that come after one that was added to the sheet later, in the order of the draw.
-    in_turn = takewhile(lambda row: row.is_decided, pool if drawn == decided else [])
-    fair = {row.debate_id for row in in_turn}
-    entries = {n: [_by_person(row, n, row.debate_id in fair) for row in rows] for n in names}
+    # But a sample that was finished before more rows were drawn is still fair.
+    in_turn = list(takewhile(lambda row: row.is_decided, pool))
+    fair = {row.file for row in (in_turn if drawn == decided else in_turn[:finished])}
+    entries = {n: [_by_person(row, n, row.file in fair) for row in rows] for n in names}
     return Audit(
         fields={name_of(name): estimate(entries[name], threshold) for name in names},
         drawn=drawn,
@@ -62,19 +82,24 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
 
 async def _rows(
     sheet: Path, debates: Debates, *, with_waiting: bool
-) -> tuple[list[AuditedRow], list[str]]:
-    """Those that the figures are about, and the files of the others."""
-    rows: dict[str, AuditedRow] = {}
+) -> tuple[list[AuditedRow], list[str], Batch, set[str]]:
+    """Those that the figures are about, the files of the others, and the debates not pruned."""
+    cells = [record.cells for record in read_table(sheet, OUR_HEADER)]
+    async with debates.shelf() as shelf:
+        batch, contents = await record_of(sheet, cells, shelf, debates)
+        stored = await refresh(contents, shelf, debates.get)
+        decisions = await decisions_on(contents.rows, shelf)
+        # What is typed into the sheet counts here at once, and is kept by the batch's next run.
+        typed = edits_in(list(cells), contents, decisions, default_reviewer()).decisions
+        decisions |= {each.key: each for each in typed}
+    rows: dict[tuple[str, ...], AuditedRow] = {}
     left_out = []
-    for record in read_table(sheet, OUR_HEADER):
-        file, debate_id = (as_read(record.cells.get(name)) for name in ("file", "debate_id"))
-        row = None
-        if debate_id and await debates.has(debate_id):
-            row = row_of(file, await debates.get(debate_id))
+    for each in contents.rows:
+        row = row_of(each, contents.debates, decisions)
         if row and (with_waiting or not row.awaits_review):
-            rows[debate_id] = row
+            rows[(row.file, *row.debates)] = row
         else:
-            left_out.append(file)
+            left_out.append(each.file)
     if not rows:
         raise BdogError(
             f"No row of {sheet} has a finished debate in {debates.saver.folder}. Run its batch "
@@ -82,7 +107,20 @@ async def _rows(
         )
     if len({tuple(row.form) for row in rows.values()}) > 1:
         raise BdogError(f"The rows of {sheet} come from different forms.")
-    return list(rows.values()), left_out
+    return list(rows.values()), left_out, batch, stored
+
+
+async def record_of(
+    sheet: Path, cells: list[dict[str, Any]], shelf: Shelf, debates: Debates
+) -> tuple[Batch, Contents]:
+    """A sheet with no record, such as a download or an older one, is read by its debates."""
+    named = [(as_read(each.get("file")), as_read(each.get("debate_id"))) for each in cells]
+    if batch := await Batches(shelf).of_sheet(sheet, {debate for _, debate in named}):
+        return batch, await Batches(shelf).contents(batch)
+    found = [
+        (file, await debates.get(e) if e and await debates.has(e) else None) for file, e in named
+    ]
+    return record_from(batch_name(sheet), found)
 
 
 def _by_person(row: AuditedRow, name: str, is_fair: bool) -> AuditedAnswer:

@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from bdog_graph.background import blocking
-from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.items import Items
-from bdog_graph.jobs.batch.run import run_batch, sheet_for
+from bdog_graph.jobs.batch.run import run_batch
 from bdog_graph.models.meter import Meter
-from bdog_graph.models.profiles import questions_at_once
 from bdog_graph.question.form import FormSource
-from bdog_graph.settings import Settings, models_named, with_changes
+from bdog_graph.settings import Settings, with_changes
 
 
 async def aask_batch(
@@ -32,22 +30,25 @@ async def aask_batch(
     rate: float | None = None,
     budget_tokens: int | None = None,
     budget_usd: float | None = None,
+    again: bool = False,
     **changes: Any,
 ) -> list[dict[str, Any]]:
     """What `bdog batch` does. It writes the sheet `out`, and returns its rows.
 
     Call it again to go on, or to pick up reviews. A row that fails or is past the budget says so
-    in its `status`. What stops all rows, such as a bad key, raises `BdogError`.
+    in its `status`. What stops all rows, such as a bad key, raises `BdogError`. So does a run
+    that would pay again for finished rows, unless `again` is set.
     """
     if concurrency is not None and concurrency < 1:
         raise BdogError("concurrency is at least 1.")
     questions = [question] if isinstance(question, str) else list(question or [])
     items = Items(Path(source).expanduser(), questions, choices, context, form)
-    chosen = resolved(with_changes(settings, changes), gateway_for(None))
-    sheet = sheet_for(items, Path(out).expanduser(), chosen)
-    at_once = concurrency or questions_at_once(models_named(chosen))
-    meter = Meter(rate, budget_tokens, budget_usd)
-    tally = await run_batch(items, sheet, chosen, meter, at_once, lambda _: None)
+    asked, meter = with_changes(settings, changes), Meter(rate, budget_tokens, budget_usd)
+    path = Path(out).expanduser()
+    ran = await run_batch(items, path, asked, meter, concurrency, lambda _: None, again=again)
+    sheet, tally = ran.sheet, ran.tally
+    for note in ran.notes:
+        logging.getLogger("bdog_graph").warning("%s", note)
     if sheet.skipped_note:
         logging.getLogger("bdog_graph").warning("The batch skipped: %s.", sheet.skipped_note)
     if tally.stopped_by and tally.stopped_by.kind != "budget":

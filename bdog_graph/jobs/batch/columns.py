@@ -6,13 +6,31 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bdog_graph.jobs.batch.line import Line
+from bdog_graph.question.answered import ROOT
 from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer
 from bdog_graph.question.form import Form
 from bdog_graph.settings import Settings, models_named
-from bdog_graph.tables.cells import answer_in, text_of
+from bdog_graph.tables.cells import text_of
 from bdog_graph.tables.reading import column_name
 from bdog_graph.tables.workbooks import unformatted
 from bdog_graph.tables.writing import Cell
+
+_LAST = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
+
+
+def columns_for(form: Form | None, settings: Settings) -> Columns:
+    return FormColumns(form, settings) if form else Columns()
+
+
+def titles_of(form: Form | None) -> dict[str, str]:
+    """By path, the column of each answer."""
+    titles, taken = {} if form else {ROOT: "answer"}, set(map(column_name, ("file", *_LAST)))
+    for name in form or ():
+        title = name
+        while taken & (own := {column_name(title), column_name(f"{title}_confidence")}):
+            title = f"field_{title}"
+        titles[name], taken = title, taken | own
+    return titles
 
 
 class Columns:
@@ -30,29 +48,16 @@ class Columns:
     def about(self, lines: Sequence[Line]) -> list[Sequence[object]] | None:
         return None
 
-    def would_be_lost(self, earlier: dict[str, str], line: Line | None) -> bool:
-        """Whether a row of an earlier sheet has an answer that its debate never gave, or none."""
-        if earlier.get("status") == "done" and "answer" not in earlier:
-            return True
-        given = [line.answer, *(each.text for _, each in line.replaced)] if line else []
-        return earlier.get("answer") not in (None, *map(as_read, given))
-
 
 class FormColumns(Columns):
-    _LAST = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
-
     def __init__(self, form: Form, settings: Settings) -> None:
         self._form = form
         self._settings = settings
-        self._title_of: dict[str, str] = {}
-        self.titles = []
-        for name in form:
-            title, taken = name, set(map(column_name, ("file", *self._LAST, *self.titles)))
-            while taken & {column_name(title), column_name(f"{title}_confidence")}:
-                title = f"field_{title}"
-            self._title_of[name] = title
-            self.titles += [title, f"{title}_confidence"]
-        self.titles += self._LAST
+        self._title_of = titles_of(form)
+        paired = (
+            name for title in self._title_of.values() for name in (title, f"{title}_confidence")
+        )
+        self.titles = [*paired, *_LAST]
 
     def cells(self, line: Line) -> list[object]:
         pairs = [cell for name in self._form for cell in self._pair(line.fields.get(name))]
@@ -83,21 +88,6 @@ class FormColumns(Columns):
             [NOT_SHOWN, "Its cell is empty, and the column not_shown names it."],
             ["accuracy", "A confidence is no accuracy. `bdog audit` measures that."],
         ]
-
-    def would_be_lost(self, earlier: dict[str, str], line: Line | None) -> bool:
-        for name, title in self._title_of.items():
-            pairs = [*line.fields.items(), *line.replaced] if line else []
-            given = [each for field, each in pairs if field == name]
-            if cell := earlier.get(column_name(as_read(title))):
-                value = answer_in(cell, self._form[name]).value
-                if not any(
-                    as_read(each.text) == cell or (value is not None and each.value == value)
-                    for each in given
-                ):
-                    return True
-            elif earlier.get("status") == "done" and given and all(each.text for each in given):
-                return True  # somebody has emptied the cell
-        return False
 
     def _pair(self, answer: FieldAnswer | None) -> list[object]:
         if answer is None:

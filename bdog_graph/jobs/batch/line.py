@@ -1,23 +1,28 @@
-"""What a batch knows of one item's debate."""
+"""A row of a batch as people see it: its debates' answers, with every decision laid over them."""
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bdog_graph.blueprint.graph import Blueprint, lines
 from bdog_graph.errors import BdogError
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.answered import ROOT, Answers, Rated, by_name
 from bdog_graph.result import Result, Status
+from bdog_graph.settings import Settings
+from bdog_graph.storage.batches import Contents, Row, Summary
+from bdog_graph.storage.decisions import Decided, Decisions, key_for
+from bdog_graph.storage.shelf import Shelf
+
+_WORST_FIRST: tuple[Status, ...] = ("failed", "unfinished", "waiting", "done")
 
 
 @dataclass(slots=True)
 class Line:
     file: str
-    path: Path | None = None  # of its first picture, to link to
-    answer: str | None = None
+    answers: Answers = field(default_factory=dict)  # a form's, also while some wait for review
     confidence: float | None = None
     status: Status = "unfinished"
     conclusion: str | None = None
@@ -25,27 +30,110 @@ class Line:
     debate_id: str | None = None
     proposed: str | None = None
     error: str | None = None
-    fields: Answers = field(default_factory=dict)  # of a form, also while some wait for review
-    replaced: list[tuple[str, FieldAnswer]] = field(default_factory=list)  # by a reviewer
     carried: dict[str, Any] = field(default_factory=dict)
+    path: Path | None = None  # of its first picture, to link to
 
-    def take(self, result: Result) -> None:
-        request, standing = result.review, result.standing
-        graph = (
-            Blueprint.model_validate(request["conclusion"] or {}) if request else result.conclusion
+    @property
+    def answer(self) -> str | None:
+        return Rated(answers=self.answers).answer_text
+
+    @property
+    def fields(self) -> Answers:
+        return by_name(self.answers)
+
+
+def keys_of(row: Row) -> dict[str, str]:
+    """By path, what its decisions are kept under."""
+    if not (row.question and row.content):
+        return {}
+    context = row.question.context
+    return {path: key_for(row.content, each, context) for path, each in row.question.fields.items()}
+
+
+async def decisions_on(rows: Iterable[Row], shelf: Shelf) -> dict[str, Decided]:
+    return await Decisions(shelf).latest(key for row in rows for key in keys_of(row).values())
+
+
+def decided_in(row: Row, decisions: Mapping[str, Decided]) -> Answers:
+    if not (decisions and row.question):
+        return {}
+    found = ((path, decisions.get(key)) for path, key in keys_of(row).items())
+    fields = row.question.fields
+    return {p: answer for p, each in found if each and (answer := each.answer_for(fields[p]))}
+
+
+def line_of(row: Row, debates: Mapping[str, Summary], decided: Answers, settings: Settings) -> Line:
+    if row.question is None:
+        return Line(row.file, status="failed", error=row.error, carried=row.carried | row.edited)
+    answers, statuses = {}, set[Status]()
+    for path in row.question.fields:
+        debate, there = row.parts.get(path, ("", ""))
+        summary = debates.get(debate)
+        if answer := decided.get(path) or (summary and summary.answers.get(there)):
+            answers[path] = answer
+        if answer and (answer.reviewer or path in decided):
+            is_waiting = not answer.reviewer or (summary and summary.point == "audit")
+            statuses.add("waiting" if is_waiting else "done")
+        elif answer and waits(answer.is_doubtful(settings.threshold), settings):
+            statuses.add("waiting")  # whatever another batch has made of the same debate
+        else:
+            statuses.add(summary.status if summary else "failed" if row.error else "unfinished")
+    summaries = [debates[each] for each in row.debates if each in debates]
+    reviewers = [name for each in summaries for name in each.reviewers]
+    reviewers += [each.reviewer for each in decided.values() if each.reviewer]
+    standing, status = Rated(answers=answers), min(statuses, key=_WORST_FIRST.index)
+    line = Line(
+        row.file,
+        answers,
+        standing.confidence and round(standing.confidence, 4),
+        status,
+        next((each.conclusion for each in summaries), None),
+        ", ".join(dict.fromkeys(reviewers)) or None,
+        # That of the part which needs a person, if any does.
+        min(
+            (d for d in row.debates if d in debates),
+            key=lambda d: _WORST_FIRST.index(debates[d].status),
+            default=None,
+        ),
+        carried=row.carried | row.edited,
+    )
+    if status != "done":
+        line.error = row.error or next(filter(None, (each.error for each in summaries)), None)
+    if ROOT in row.question.fields and status == "waiting":
+        line.proposed = standing.answer_text or next((each.proposed for each in summaries), None)
+        if not any(each.point == "audit" for each in summaries):  # then it stands until corrected
+            line.answers = {}
+    return line
+
+
+def waits(is_doubtful: bool, settings: Settings) -> bool:
+    """Whether an answer that nobody has checked may not be called done."""
+    return "verdict" in settings.review or (is_doubtful and "unsure" in settings.review)
+
+
+async def refresh(
+    contents: Contents, shelf: Shelf, get: Callable[[str], Awaitable[Result]]
+) -> set[str]:
+    """Read again the debates that have changed. It gives those that are still there."""
+    marks = await shelf.marks(each for row in contents.rows for each in row.debates)
+    for thread, mark in list(marks.items()):
+        known = contents.debates.get(thread)
+        if known is None or known.mark != mark:
+            del marks[thread]
+            with suppress(BdogError):  # deleted meanwhile
+                shaping = known.shaping if known else contents.shaping
+                contents.debates[thread], marks[thread] = (
+                    Summary.of(await get(thread), shaping),
+                    mark,
+                )
+    for row in contents.rows:
+        known = next(
+            (contents.debates[each] for each in row.debates if each in contents.debates), None
         )
-        reviewers = dict.fromkeys(review.reviewer for review in result.reviews)
-        self.answer, self.proposed = result.answer_text, request["answer_text"] if request else None
-        if request and request["point"] == "audit":  # the answer stands until somebody corrects it
-            self.answer = self.proposed
-        self.confidence = standing.confidence and round(standing.confidence, 4)
-        self.status, self.debate_id = result.status, result.id
-        self.conclusion = "; ".join(lines(graph or Blueprint()).values()) or None
-        self.reviewer = ", ".join(reviewers) or None
-        self.error = result.error.message if result.error else None
-        fields = standing.fields if not request or request["final"] else None
-        self.fields = {name: each.but(grounds=[]) for name, each in (fields or {}).items()}
-        self.replaced = [pair for review in result.reviews for pair in review.proposals.items()]
+        row.content = row.content or (known.content if known else None)
+    return set(marks)
 
-    def fail(self, error: BdogError) -> None:
-        self.status, self.error = "failed", error.message
+
+async def lines_of(contents: Contents, shelf: Shelf, settings: Settings) -> list[Line]:
+    decisions = await decisions_on(contents.rows, shelf)
+    return [line_of(r, contents.debates, decided_in(r, decisions), settings) for r in contents.rows]

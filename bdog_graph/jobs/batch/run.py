@@ -1,229 +1,400 @@
-"""Answering a batch. It keeps no record of its own: each item's debate is found by what it asks."""
+"""Running a batch: its record is brought up to date, and then whatever that lacks is asked."""
 
 from __future__ import annotations
 
 import hashlib
-import json
+import logging
+import os
 import time
-import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from bdog_graph.choosing import file_digests
+from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.batch.columns import Columns, FormColumns
+from bdog_graph.jobs.batch.columns import as_read, columns_for
+from bdog_graph.jobs.batch.edits import edits_in
 from bdog_graph.jobs.batch.items import Item, Items
-from bdog_graph.jobs.batch.line import Line
+from bdog_graph.jobs.batch.line import decided_in, decisions_on, keys_of, line_of, refresh
+from bdog_graph.jobs.batch.plan import PATIENCE, Planner, digest_of, shaping_of
 from bdog_graph.jobs.batch.sheet import Sheet
 from bdog_graph.jobs.runner import Attempt, Tally, run_tasks
+from bdog_graph.migrations.batches import OlderIds
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
+from bdog_graph.models.profiles import questions_at_once
+from bdog_graph.question.answered import Answers
 from bdog_graph.question.loading import fingerprint
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result
+from bdog_graph.review.decision import default_reviewer
 from bdog_graph.settings import (
-    NO_BEARING_ON_ANSWERS,
     WHEN_TO_REVIEW,
     Settings,
     functions_in,
     models_named,
     require_fit_for_forms,
-    usual_tools,
+    with_changes,
 )
+from bdog_graph.storage.batches import Batch, Batches, Contents, Row, Summary, Written, path_text
 from bdog_graph.storage.debates import Debates, open_debates
-from bdog_graph.storage.entries import home
+from bdog_graph.storage.decisions import Decided, Decisions
+from bdog_graph.storage.entries import batch_name, home
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.remote import RemoteDebates, open_remote
+from bdog_graph.storage.shelf import Shelf
 from bdog_graph.storage.task import Task, origin_of
 
-_BATCH_DEBATES = uuid.UUID("0b9c6a52-3d1e-4c7f-8a44-6e2f5d9b17c3")
 _WRITE_EVERY = 20  # seconds
-_PATIENCE = {"timeout", "attempts", "max_tokens"}  # raised for the rows that failed
+AGAIN = "again"  # the kind of the error that asks for the user's word
 
 
-def sheet_for(items: Items, path: Path, settings: Settings) -> Sheet:
-    if items.form:
-        require_fit_for_forms(settings)
-    return Sheet(path, items.source, FormColumns(items.form, settings) if items.form else Columns())
+@dataclass(frozen=True)
+class Ran:
+    sheet: Sheet
+    tally: Tally
+    settings: Settings
+    notes: list[str]  # on what was typed into the sheet
 
 
 async def run_batch(
     items: Items,
-    sheet: Sheet,
-    settings: Settings,
+    out: Path,
+    asked: Settings,
     meter: Meter,
-    at_once: int,
+    at_once: int | None,
     report: Callable[[Tally], None],
     server: str | None = None,
-) -> Tally:
-    gateway = Gateway(meter=meter)
-    overrides = settings.model_dump(include={*_PATIENCE, "cache"}) | functions_in(settings)
+    *,
+    again: bool = False,
+) -> Ran:
+    """Without `again`, it raises rather than pay for a row that has its answer."""
+    if items.form:
+        require_fit_for_forms(asked)
+    sheet, gateway = Sheet(out, items.source), Gateway(meter=meter)
+    overrides = asked.model_dump(include={*PATIENCE, "cache"}) | functions_in(asked)
     opening = open_remote(server, meter) if server else open_debates(gateway, None, **overrides)
-    async with opening as debates:
-        owner = await debates.user() if isinstance(debates, RemoteDebates) else LOCAL_OWNER
-        with claim(home(), _named(str(sheet.path.resolve()))):
-            batch = _Batch(items, sheet, settings, debates, owner, Tally(0, meter), report)
-            await batch.survey()
-            if batch.has_work:
-                await gateway.prepare([] if server else models_named(settings))
+    async with opening as debates, debates.shelf() as shelf:
+        with claim(home(), digest_of(path_text(out))):
+            run = _Run(items, sheet, debates, shelf, Tally(0, meter), report)
+            await run.take_up(asked, is_remote=bool(server))
+            await run.survey(again=again)
+            if run.to_do:
+                models = models_named(run.settings)
+                await gateway.prepare([] if server else models)
                 try:
-                    await run_tasks(batch.tasks(), batch.answer, batch.record, batch.tally, at_once)
+                    at_once = at_once or questions_at_once(models)
+                    await run_tasks(run.tasks(), run.answer, run.record, run.tally, at_once)
                 finally:
-                    sheet.write()
-    return batch.tally
+                    await run.save()
+    return Ran(sheet, run.tally, run.settings, run.notes)
 
 
-class _Batch:
+class _Run:
+    settings: Settings
+    _batch: Batch
+    _contents: Contents
+
     def __init__(
         self,
         items: Items,
         sheet: Sheet,
-        settings: Settings,
         debates: Debates | RemoteDebates,
-        owner: str,
+        shelf: Shelf,
         tally: Tally,
         report: Callable[[Tally], None],
     ) -> None:
         self._items = items
         self._sheet = sheet
-        self._settings = settings
         self._debates = debates
-        self._owner = owner
-        self.tally = tally
+        self._shelf = shelf
+        self._batches = Batches(shelf)
         self._report = report
-        self._to_do: dict[str, Line] = {}  # by debate
-        self._written = time.monotonic()
+        self.tally = tally
+        self.notes: list[str] = []
+        self.to_do: dict[str, list[Row]] = {}  # by debate
+        self._paths: list[Path | None] = []  # of each row's first picture
+        self._stored: set[str] = set()
+        self._decisions: dict[str, Decided] = {}
+        self._saved = time.monotonic()
 
-    @property
-    def has_work(self) -> bool:
-        return bool(self._to_do)
+    async def take_up(self, asked: Settings, *, is_remote: bool) -> None:
+        """Find its record. A batch keeps its model and its review unless others are named."""
+        path, named = self._sheet.path, {as_read(e["debate_id"]) for e in self._sheet.earlier}
+        found = await self._batches.of_sheet(path, named)
+        self._batch = batch = found or Batch(name="", sheet="")
+        batch.name, batch.sheet = batch_name(path), path_text(path)
+        self._contents = await self._batches.contents(batch)
+        if not found:  # an older format kept no record, but its sheet names its debates
+            first = await self._debates.present(named - {""})
+            then = (await self._debates.get(min(first))).settings if first else None
+            batch.settings = then.model_dump(include={"model", *WHEN_TO_REVIEW}) if then else {}
+        kept = (
+            {"model"} if not (asked.model or os.environ.get("BDOG_MODEL") or is_remote) else set()
+        )
+        if batch.settings.get("review") and not asked.review:
+            kept |= WHEN_TO_REVIEW - (asked.model_fields_set - {"review"})
+        asked = with_changes(asked, {k: v for k, v in batch.settings.items() if k in kept})
+        self.settings = asked if is_remote else resolved(asked, gateway_for(None))
+        models = ", ".join(models_named(self.settings)) or "the default of the server"
+        logging.getLogger("bdog_graph").info("Model: %s", models)
 
-    async def survey(self) -> None:
+    async def survey(self, *, again: bool) -> None:
         """Write what is known already. That also tries the file before any call is paid for."""
-        ids = _Ids(self._settings, self._owner)
-        # Most rows of a new batch have no debate, and asking about each in turn would be slow.
-        stored = await self._debates.threads() if isinstance(self._debates, Debates) else None
+        shaping = shaping_of(self.settings, self._shelf.owner)
+        rows, older, earlier = [], OlderIds(shaping), self._contents
+        older_ids = []
         for item in self._items:
-            path = next((each for each in item.images if isinstance(each, Path)), None)
-            line = Line(item.file, path, carried=item.carried)
-            self._sheet.lines.append(line)
-            if isinstance(item.question, BdogError):
-                line.fail(item.question)
-            else:
-                debate_id = ids.of(item, item.question)
-                is_new = stored is not None and debate_id not in stored
-                if is_new or not await self._needs_no_run(debate_id, line):
-                    self._to_do[debate_id] = line
-                    continue
-            self.tally.statuses[line.status] += 1
-        if not self._sheet.lines:
+            row, digests = _row_of(item)
+            rows.append(row)
+            self._paths.append(next((each for each in item.images if isinstance(each, Path)), None))
+            if row.question and not earlier.rows:
+                older_ids.append((row, older.of(item.file, digests, row.question)))
+        if not rows:
             raise BdogError(f"{self._items.source} holds no pictures to ask about.")
-        self.tally.total = len(self._sheet.lines)
-        replaced = self._sheet.no_longer_asked()
-        self._sheet.begin()
+        if older_ids:
+            earlier = await self._from_older_format(older_ids, digest_of(shaping))
+        self._stored = await refresh(earlier, self._shelf, self._debates.get)
+        await self._take_edits(earlier)
+
+        planner = Planner(earlier, self._stored, self.settings)
+        for row in rows:
+            planner.recognise(row)
+        self._decisions = await decisions_on(rows, self._shelf)
+        repeated = self._assign(planner, rows, digest_of(shaping))
+        is_held = repeated and not again
+        if is_held:  # the sheet still gets every decision, beside the answers that it had
+            self._assign(planner, rows, earlier.shaping)
+        else:
+            self._batch.settings = self.settings.model_dump(mode="json", exclude_unset=True)
+        self._contents = Contents(
+            form=self._items.form,
+            shaping=earlier.shaping if is_held else digest_of(shaping),
+            rows=rows,
+            debates=dict(earlier.debates),
+        )
+        unread = {each for row in rows for each in row.debates} - self._stored
+        if await self._debates.present(unread):  # another batch has asked the same
+            self._stored = await refresh(self._contents, self._shelf, self._debates.get)
+        self._sheet.columns = columns_for(self._items.form, self.settings)
+        await self.save()
         self._sheet.note_skipped(self._items.skipped)
-        for debate_id, status in replaced.items():
+        if is_held:
+            raise BdogError(
+                f"This would ask {repeated:,} finished {'row' if repeated == 1 else 'rows'} again, "
+                f"of {', '.join(models_named(self.settings)) or 'the server'}. A setting has "
+                "changed, or their debates were pruned and are now to be reviewed. Decisions stand "
+                "in any case. To go on, add --again, or again=True in Python.",
+                AGAIN,
+            )
+        await self._tidy_queue(earlier)
+        self._count()
+
+    def _assign(self, planner: Planner, rows: list[Row], shaping: str) -> int:
+        return sum(
+            planner.assign(row, row.question, shaping, decided_in(row, self._decisions))
+            for row in rows
+            if row.question
+        )
+
+    async def _from_older_format(self, ids: list[tuple[Row, str]], shaping: str) -> Contents:
+        """A record of the rows that have a debate under the id that they would have had."""
+        present = await self._debates.present({debate for _, debate in ids})
+        rows = [
+            row.model_copy(update={"parts": {path: (debate, path) for path in row.question.fields}})
+            for row, debate in ids
+            if debate in present and row.question
+        ]
+        written = [Written(debate_id=row.debates[0], is_known=False) for row in rows]
+        return Contents(form=self._items.form, shaping=shaping, rows=rows, written=written)
+
+    async def _take_edits(self, earlier: Contents) -> None:
+        decisions = await decisions_on(earlier.rows, self._shelf)
+        reviewer = default_reviewer() if self._shelf.owner == LOCAL_OWNER else self._shelf.owner
+        edits = edits_in(self._sheet.earlier, earlier, decisions, reviewer)
+        await Decisions(self._shelf).keep(edits.decisions)
+        self.notes, self._sheet.has_untaken_edits = edits.notes, edits.would_be_lost
+
+    async def _tidy_queue(self, earlier: Contents) -> None:
+        """List each debate under its file's name, and take those of no batch out of the queue."""
+        names = {
+            (row.file, each)
+            for row in earlier.rows
+            for each in row.debates
+            if earlier.written[0].is_known
+        }
+        for row in self._contents.rows:
+            for debate in (
+                e for e in row.debates if e in self._stored and (row.file, e) not in names
+            ):
+                await self._debates.relabel(debate, origin_of([row.file], self._sheet.path))
+        waiting = {d for d, e in earlier.debates.items() if e.point and d in self._stored}
+        if waiting := waiting - set(self._batch.threads):
+            waiting -= {thread for each in await self._batches.listed() for thread in each.threads}
+        for debate in waiting:
+            summary = earlier.debates[debate]
             with suppress(BdogError):  # deleted, or being decided
-                await self._stop_waiting(debate_id, status)
+                if summary.point == "audit":
+                    await self._debates.set_audited(debate, is_audited=False)
+                elif summary.answers and not summary.was_reviewed:
+                    await self._debates.review_as(debate, Settings(), {})
+                    await self._debates.run(debate)
+
+    def _count(self) -> None:
+        for row in self._contents.rows:
+            for debate in (each for each in row.debates if self._needs_a_run(each, row)):
+                self.to_do.setdefault(debate, []).append(row)
+        for summary in self._contents.debates.values():
+            self.tally.meter.add(summary.usage)
+        busy = {id(row) for rows in self.to_do.values() for row in rows}
+        pairs = zip(self._contents.rows, self._sheet.lines, strict=True)
+        self.tally.statuses = Counter(line.status for row, line in pairs if id(row) not in busy)
+        self.tally.total = self.tally.statuses.total() + len(self.to_do)
         self._report(self.tally)
 
-    async def _stop_waiting(self, debate_id: str, status_then: str | None) -> None:
-        """Take a row that is no longer asked out of the queue, until some batch asks it again."""
-        result = await self._debates.get(debate_id)
-        request = result.review
-        if request and request["point"] == "audit":
-            await self._debates.set_audited(debate_id, is_audited=False)
-        elif status_then == "waiting" and request and request["final"] and not result.reviews:
-            await self._debates.review_as(debate_id, Settings())
-            await self._debates.run(debate_id)
-
-    async def _needs_no_run(self, debate_id: str, line: Line) -> bool:
-        if not await self._debates.has(debate_id):
-            return False
-        result = await self._debates.get(debate_id)
-        line.take(result)
-        origin = origin_of([line.file], self._sheet.path)
-        await self._debates.relabel(debate_id, origin)
-        self.tally.meter.add(result.usage)
-        return result.status in ("done", "waiting") and not self._review_has_changed(result)
-
-    def _review_has_changed(self, result: Result) -> bool:
-        then, now = (
-            s.model_dump(include=WHEN_TO_REVIEW) for s in (result.settings, self._settings)
+    def _needs_a_run(self, debate: str, row: Row) -> bool:
+        summary = self._contents.debates.get(debate)
+        if summary is None or summary.status not in ("done", "waiting"):
+            decided = decided_in(row, self._decisions)
+            return any(
+                each == debate and path not in decided for path, (each, _) in row.parts.items()
+            )
+        return debate in self._stored and (
+            self._review_has_changed(summary) or bool(self._to_inherit(debate, row, summary))
         )
-        # Forgetting --review on a later run must not pass the doubtful rows as answered.
-        return bool(self._settings.review) and then != now and not result.reviews
 
-    def tasks(self) -> Iterator[tuple[Line, Task]]:
-        """Named afresh, so that a file or row that has changed since the survey is noticed."""
-        ids, files = _Ids(self._settings, self._owner), {e.file for e in self._to_do.values()}
-        unseen = dict(self._to_do)
+    def _review_has_changed(self, summary: Summary) -> bool:
+        now = (self.settings.review, self.settings.threshold)
+        # A batch that reviews nothing leaves waiting what another one has made to wait.
+        return (
+            bool(now[0]) and (summary.review, summary.threshold) != now and not summary.was_reviewed
+        )
+
+    def _to_inherit(self, debate: str, row: Row, summary: Summary) -> Answers:
+        """The decisions that a reviewer of this debate must be shown, and would not be yet."""
+        decided = decided_in(row, self._decisions)
+        return {
+            there: answer
+            for path, (each, there) in row.parts.items()
+            if each == debate
+            and (answer := decided.get(path))
+            and (own := summary.answers.get(there))
+            if (summary.point or not answer.reviewer)
+            and (own.meaning, own.reviewer, own.doubt if not own.reviewer else None)
+            != (answer.meaning, answer.reviewer, None if answer.reviewer else answer.doubt)
+        }
+
+    def tasks(self) -> Iterator[tuple[str, Task]]:
+        """The files are read afresh, so that one that has changed since the survey is noticed."""
+        unseen = dict(self.to_do)
+        by_file: dict[str, list[tuple[str, Row]]] = {}
+        for debate, rows in unseen.items():
+            for row in rows:
+                by_file.setdefault(row.file, []).append((debate, row))
         for item in self._items.again():
-            if item.file in files and isinstance(item.question, Question):
-                debate_id = ids.of(item, item.question)
-                if line := unseen.pop(debate_id, None):
+            waiting = [(d, row) for d, row in by_file.get(_storable(item.file), ()) if d in unseen]
+            now = _row_of(item)[0] if waiting else None
+            for debate, row in waiting:
+                if (
+                    now
+                    and row.question
+                    and (now.digest, now.question) == (row.digest, row.question)
+                    and unseen.pop(debate, None)
+                ):
+                    others = [
+                        path
+                        for path in row.question.fields
+                        if row.parts.get(path, ("",))[0] != debate
+                    ]
                     origin = origin_of([item.file], self._sheet.path)
                     yield (
-                        line,
-                        Task(debate_id, item.question, self._settings, None, origin, item.images),
+                        debate,
+                        Task(
+                            debate,
+                            row.question.without(others),
+                            self.settings,
+                            None,
+                            origin,
+                            item.images,
+                        ),
                     )
-        for line in unseen.values():
-            line.fail(BdogError("It changed or vanished while the batch ran."))
-            self.tally.statuses[line.status] += 1
+        for rows in unseen.values():
+            self.tally.statuses["failed"] += 1
+            for row in rows:
+                row.error = "It changed or vanished while the batch ran."
 
     async def answer(self, task: Task) -> Result:
         result = await self._debates.answer(task)
-        if result.status in ("done", "waiting") and self._review_has_changed(result):
-            await self._debates.review_as(task.id, self._settings)
+        summary, rows = Summary.of(result, ""), self.to_do[task.id]
+        if not summary.answers:
+            return result
+        for row in rows:
+            row.content = summary.content
+        self._decisions |= await decisions_on(rows[:1], self._shelf)
+        is_resorted = self._review_has_changed(summary)
+        # A debate that is about to wait must not ask a person what one has decided already.
+        waiting = summary.model_copy(update={"point": "unsure"}) if is_resorted else summary
+        if (inherited := self._to_inherit(task.id, rows[0], waiting)) or is_resorted:
+            await self._debates.review_as(
+                task.id, self.settings if is_resorted else None, inherited
+            )
             result = await self._debates.run(task.id)
+        if time.monotonic() - self._saved > _WRITE_EVERY:
+            self._saved = time.monotonic()
+            with suppress(BdogError):  # open in Excel, perhaps; the last write will say so
+                await self.save()
         return result
 
-    def record(self, line: Line, attempt: Attempt) -> None:
+    def record(self, debate: str, attempt: Attempt) -> None:
         if attempt.result:
-            line.take(attempt.result)
-        line.status, line.error = attempt.status, attempt.error.message if attempt.error else None
+            known = self._contents.debates.get(debate)
+            shaping = known.shaping if known and known.answers else self._contents.shaping
+            summary = self._contents.debates[debate] = Summary.of(attempt.result, shaping)
+            summary.status = attempt.status
+        elif attempt.error and attempt.status == "failed":
+            for row in self.to_do[debate]:
+                row.error = attempt.error.message
         self._report(self.tally)
-        if time.monotonic() - self._written > _WRITE_EVERY:
-            with suppress(BdogError):  # open in Excel, perhaps; the last write will say so
-                self._sheet.write()
-            self._written = time.monotonic()
+
+    async def save(self) -> None:
+        """The sheet, and then the record of what the sheet shows."""
+        contents, sheet = self._contents, self._sheet
+        decisions = self._decisions = await decisions_on(contents.rows, self._shelf)
+        sheet.lines = [
+            line_of(row, contents.debates, decided_in(row, decisions), self.settings)
+            for row in contents.rows
+        ]
+        for line, path in zip(sheet.lines, self._paths, strict=True):
+            line.path = path
+        sheet.write()
+        contents.written = [
+            Written(
+                debate_id=line.debate_id,
+                answers=line.answers,
+                reviewer=line.reviewer,
+                decided={p: decisions[k].time for p, k in keys_of(row).items() if k in decisions}
+                if decisions
+                else {},
+            )
+            for row, line in zip(contents.rows, sheet.lines, strict=True)
+        ]
+        await self._batches.keep(self._batch, contents)
 
 
-class _Ids:
-    """A debate's id follows from all that shapes its answer, and from nothing else.
-
-    Defaults, the usual tools and the built-in prompts are left out, so that an upgrade repeats
-    no work.
-    """
-
-    def __init__(self, settings: Settings, owner: str) -> None:
-        chosen = settings.model_dump(
-            mode="json",
-            exclude=NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | _PATIENCE,
-            exclude_defaults=True,
-        )
-        chosen.pop("tools", None)
-        if settings.tools != usual_tools({"method": settings.method}):
-            chosen["tools"] = settings.tools
-        files = file_digests(settings) | ({} if settings.prompts else {"prompts": None})
-        self._common = [chosen, {name: digest for name, digest in files.items() if digest}]
-        if owner != LOCAL_OWNER:  # two users of a server may ask the same of the same file
-            self._common.append({"owner": owner})
-        self._taken: set[str] = set()
-
-    def of(self, item: Item, question: Question) -> str:
-        images = [hashlib.sha256(fingerprint(image)).hexdigest() for image in item.images]
-        asked: list[object] = [item.file, images, question.text, question.choices, question.context]
-        if question.form:
-            asked.append(list(question.model_dump(exclude_defaults=True)["form"].items()))
-        debate_id = _named(json.dumps([*self._common, *asked], sort_keys=True))
-        while debate_id in self._taken:  # a row that repeats an earlier one
-            debate_id = _named(debate_id)
-        self._taken.add(debate_id)
-        return debate_id
+def _row_of(item: Item) -> tuple[Row, list[str]]:
+    """With the hash of each of its files."""
+    digests = [hashlib.sha256(fingerprint(image)).hexdigest() for image in item.images]
+    row = Row(file=_storable(item.file), digest=digest_of(digests), carried=item.carried)
+    if isinstance(item.question, Question):
+        row.question = item.question
+    else:
+        row.error = item.question.message
+    return row, digests
 
 
-def _named(text: str) -> str:
-    return str(uuid.uuid5(_BATCH_DEBATES, ascii(text)))
+def _storable(name: str) -> str:
+    """A file's name may hold bytes that are not text."""
+    return name.encode(errors="replace").decode()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -24,7 +24,7 @@ _NAMES_IN_A_MESSAGE = 20
 
 
 class Sheet:
-    def __init__(self, path: Path, source: Path, columns: Columns) -> None:
+    def __init__(self, path: Path, source: Path) -> None:
         require_writable(path)
         if path.resolve() == source.resolve():
             raise BdogError("The answers would replace the table of questions. Name another --out.")
@@ -32,30 +32,24 @@ class Sheet:
         self.lines: list[Line] = []
         self.copy: Path | None = None
         self.skipped_note = ""  # names the files that were not asked, for a message
-        self._columns = columns
-        self._titles = ["file", *columns.titles]
+        self.columns = Columns()
+        self.has_untaken_edits = False
         self._known_stamp = self._stamp()
-        self._earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
+        self.earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
 
-    def no_longer_asked(self) -> dict[str, str | None]:
-        """The debates of the earlier table that have no row in this one, with their status then."""
-        kept = {"", *(line.debate_id for line in self.lines)}
-        return {
-            r["debate_id"]: r.get("status") for r in self._earlier if r["debate_id"] not in kept
-        }
-
-    def begin(self) -> None:
-        """The first write. What it would take out of the earlier table is kept in a copy."""
-        if self._would_lose_something():
-            self._keep_a_copy()
-        self._earlier = []
-        self.write()
+    @property
+    def _titles(self) -> list[str]:
+        return ["file", *self.columns.titles]
 
     def write(self) -> None:
+        """Whatever of a person's it would take out of the file is first kept in a copy."""
+        if self.earlier and self._would_lose_something():
+            self._keep_a_copy()
+        self.earlier = []
         if self._stamp() not in (self._known_stamp, None):  # somebody has saved it meanwhile
             self._keep_a_copy()
         header = [*self._titles, *self._carried_columns()]
-        write_table(self.path, header, self._rows(), self._columns.about(self.lines))
+        write_table(self.path, header, self._rows(), self.columns.about(self.lines))
         self._known_stamp = self._stamp()
 
     def note_skipped(self, names: list[str]) -> None:
@@ -88,7 +82,7 @@ class Sheet:
         carried, has_links = self._carried_columns().values(), self.path.suffix.lower() == ".xlsx"
         for line in self.lines:
             file = Cell(line.file, link=self._link(line.path) if line.path and has_links else None)
-            yield [file, *self._columns.cells(line), *map(line.carried.get, carried)]
+            yield [file, *self.columns.cells(line), *map(line.carried.get, carried)]
 
     def _link(self, file: Path) -> str:
         """From the sheet's folder, so that the two can be moved together."""
@@ -111,25 +105,22 @@ class Sheet:
 
     def _would_lose_something(self) -> bool:
         known = {column_name(as_read(each)) for each in (*self._titles, *self._carried_columns())}
-        lines = {line.debate_id: line for line in self.lines}
-        our_worksheets = 2 if self._columns.about([]) else 1
-        if self._earlier and worksheets_in(self.path) > our_worksheets:
+        filled = {name for row in self.earlier for name, cell in row.items() if as_read(cell)}
+        if self.has_untaken_edits or filled - known:
             return True
-        return any(
-            row.keys() - known or self._columns.would_be_lost(row, lines.get(row["debate_id"]))
-            for row in self._earlier
-        )
+        # Answers that leave the sheet are no longer in the batch's record either.
+        named = {line.debate_id for line in self.lines}
+        gone = (row for row in self.earlier if as_read(row["debate_id"]) not in named)
+        if any(as_read(row.get("status")) == "done" for row in gone):
+            return True
+        return worksheets_in(self.path) > (2 if self.columns.about([]) else 1)
 
 
-def _earlier_rows(path: Path) -> list[dict[str, str]]:
-    """Each with its `debate_id`, and the other cells that are filled."""
-    rows = []
-    with suppress(BdogError, KeyError):
-        rows = [
-            {name.lstrip("'"): as_read(cell) for name, cell in row.cells.items() if as_read(cell)}
-            | {"debate_id": as_read(row.cells["debate_id"])}
-            for row in read_table(path, OUR_HEADER)
-        ]
-    if not rows:
+def _earlier_rows(path: Path) -> list[Mapping[str, object]]:
+    rows: list[Mapping[str, object]] = []
+    with suppress(BdogError):
+        records = read_table(path, OUR_HEADER)
+        rows = [{name.lstrip("'"): cell for name, cell in row.cells.items()} for row in records]
+    if not rows or not all("debate_id" in row for row in rows):
         raise BdogError(f"{path} is not a batch's answers, and would be lost. Name another --out.")
     return rows

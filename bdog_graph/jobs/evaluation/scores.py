@@ -134,7 +134,8 @@ def _by_round(outcomes: Sequence[Outcome]) -> list[Score]:
     """Accuracy had every debate been capped at that round, and the mean changes in it."""
     table = []
     for index in range(max((len(each.rounds) for each in outcomes), default=0)):
-        reached = [each.rounds[index] for each in outcomes if index < len(each.rounds)]
+        debates = {each.id: each for each in outcomes if index < len(each.rounds)}
+        reached = [each.rounds[index] for each in debates.values()]
         verdicts = [
             e.rounds[index].correct if index < len(e.rounds) else e.correct for e in outcomes
         ]

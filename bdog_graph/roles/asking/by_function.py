@@ -8,6 +8,8 @@ import inspect
 import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
 from typing import Any
 
 import PIL.Image
@@ -22,7 +24,7 @@ from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_EDITS
 from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.request import Request
-from bdog_graph.question.field import Field
+from bdog_graph.question.field import Field, unmistakable
 from bdog_graph.result import author_of
 from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings
 from bdog_graph.settings import model_for
@@ -73,18 +75,25 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
 async def rulings(step: Step, case: Case) -> Rulings:
     question, claims = step.question, [claim.line for claim in case.claims]
     given = await _called(step, "moderator", case.name, case.agreed, claims)
-    if not isinstance(given, Judgement) or not set(given.keep) <= set(claims):
+    is_listed = isinstance(given, Judgement) and isinstance(given.keep, list | tuple | set)
+    if not (isinstance(given, Judgement) and is_listed and all(e in claims for e in given.keep)):
         raise _bad_return("moderator", "a Judgement that keeps only some of the seat's claims")
     said = given.answer
     if isinstance(said, Mapping):
         keys = dict(zip(question.fields, wire_names(question), strict=False))
-        said = {key: said[name] for name, key in keys.items() if name in said}
+        said = {key: _as_json(said[name]) for name, key in keys.items() if name in said}
     try:
         answers = read_all_answers(step.state, question, said)
     except UnreadableError as cause:
         raise _bad_return("moderator", f"an answer to the question, but {cause}") from None
     verdict = Verdict(answers=answers, reasoning=str(given.reasoning))
     return Rulings([line in given.keep for line in claims], verdict, {})
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, Decimal):
+        return unmistakable(f"{value:f}")
+    return value.isoformat() if isinstance(value, date) else value
 
 
 async def _called(step: Step, role: str, name: str, graph: Blueprint, claims: list[str]) -> object:

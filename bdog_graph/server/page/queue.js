@@ -8,7 +8,8 @@ import { call, download } from "./server.js";
 import { openDebate } from "./watch.js";
 
 const main = document.querySelector("main");
-const addressOf = (batch) => (batch ? `#review?${new URLSearchParams({ owner: batch.owner, name: batch.name })}` : "#review");
+const named = ({ owner, name, id }) => ({ owner, name, ...(id && { id }) });
+const addressOf = (batch) => (batch ? `#review?${new URLSearchParams(named(batch))}` : "#review");
 
 function showBatches({ batches, in_all: inAll }, chosen) {
   const isListed = !chosen || batches.some((batch) => addressOf(batch) === addressOf(chosen));
@@ -24,7 +25,7 @@ function showBatches({ batches, in_all: inAll }, chosen) {
 async function downloadSheet(batch, format) {
   const headers = await download(`sheet?${new URLSearchParams({ ...batch, format })}`, `${batch.name}.${format}`);
   const count = Number(headers.get("x-left-out"));
-  if (count) say("problem", `The sheet leaves out ${count} of the debates under this name: repeats of a row, or other questions.`);
+  if (count) say("problem", `The sheet leaves out ${count} ${count === 1 ? "row that is" : "rows that are"} not yours to see.`);
 }
 
 function ending({ left, skipped, fates }, batch) {
@@ -37,7 +38,7 @@ function ending({ left, skipped, fates }, batch) {
 export async function openQueue(wanted, signal) {
   if (!(await isNamed())) return location.replace("#");
   if (signal.aborted) return;
-  const batch = wanted.has("name") ? { owner: wanted.get("owner"), name: wanted.get("name") } : null;
+  const batch = wanted.has("name") ? named(Object.fromEntries(wanted)) : null;
   const tab = String(Math.random());
   const skipped = new Set();
   const unsaved = new Map(); // decisions that the record does not show yet, each with its request and its file

@@ -1,25 +1,16 @@
-"""The review queue, which gives each reviewer a different row, and a batch's sheet."""
+"""The review queue, which gives each reviewer a different row."""
 
 from __future__ import annotations
 
-import asyncio
-import tempfile
 import time
-from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import suppress
-from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, Field
-from starlette.responses import Response
 
-from bdog_graph.errors import BdogError
-from bdog_graph.jobs.batch.stored_sheet import stored_sheet
-from bdog_graph.result import Json, Result
+from bdog_graph.result import Json
 from bdog_graph.review.staleness import decided_by, review_of, stage_of
+from bdog_graph.server.routes.batches import Named, batches_of
 from bdog_graph.server.routes.visit import Visit
-from bdog_graph.server.users import may_decide, may_see
+from bdog_graph.server.users import may_decide
 from bdog_graph.state import State
 from bdog_graph.storage.entries import Entry
 
@@ -27,23 +18,14 @@ _HOLDS = ("bdog", "queue"), "holds"
 _HELD_FOR = 90  # seconds. A tab in the background may ask only once a minute
 
 
-class _Batch(BaseModel):
-    owner: str
-    name: str
-
-
 class _Wanted(BaseModel):
     tab: str = Field(max_length=64)  # one person may have several open
-    batch: _Batch | None = None
+    batch: Named | None = None
     skipped: set[str] = set()
     reviewer: str | None = None
     unsaved: dict[str, str] = Field(default={}, max_length=1000)  # requests answered, by thread
     keep: str | None = None  # the row on the screen, if no other is wanted yet
     leaves: bool = False
-
-
-class _Sheet(_Batch):
-    format: Literal["csv", "xlsx"] = "csv"
 
 
 async def _waiting(visit: Visit) -> list[Entry]:
@@ -63,24 +45,28 @@ async def waiting(visit: Visit) -> Json:
 
 async def next_row(visit: Visit) -> Json:
     wanted, everything = await visit.body(_Wanted), await _waiting(visit)
-    chosen = wanted.batch and (wanted.batch.owner, wanted.batch.name)
-    entries = [each for each in everything if chosen in (None, (each.owner, each.batch))]
+    batches, entries = await batches_of(visit, everything), everything
+    if chosen := wanted.batch:
+        threads = {t for e, some in batches if _is_chosen(e, chosen) for t in some}
+        entries = [each for each in everything if each.thread in threads]
     fates = {thread: await _fate(visit, wanted, thread) for thread in wanted.unsaved}
     unsaved = {thread for thread, fate in fates.items() if fate is None}
     thread = await _hold(visit, wanted, [e for e in entries if e.thread not in wanted.skipped])
     skipped = sum(each.thread in wanted.skipped for each in entries)
-    batches = Counter((each.owner, each.batch) for each in everything if each.batch)
     return {
         "thread": thread,
         "left": len({each.thread for each in entries} - wanted.skipped - unsaved),
         "skipped": skipped,
         "fates": fates,
         "in_all": len(everything),
-        "batches": [
-            {"owner": owner, "name": name, "waiting": count}
-            for (owner, name), count in sorted(batches.items())
-        ],
+        "batches": [each.model_dump() | {"waiting": len(some)} for each, some in batches],
     }
+
+
+def _is_chosen(batch: Named, chosen: Named) -> bool:
+    return batch.owner == chosen.owner and (
+        batch.id == chosen.id if chosen.id else batch.name == chosen.name
+    )
 
 
 async def _fate(visit: Visit, wanted: _Wanted, thread: str) -> Json | None:
@@ -124,24 +110,3 @@ async def _is_undecided(visit: Visit, entry: Entry) -> bool:
         return False
     latest = await visit.archive.entry(entry.thread)
     return latest is not None and (latest.status, _stage(latest)) == ("waiting", _stage(entry))
-
-
-async def sheet(visit: Visit) -> Response:
-    """A reviewer who may see one row also gets the batch's other answers to that question."""
-    wanted = visit.query(_Sheet)
-    entries = [each async for each in visit.archive.find(owner=wanted.owner, batch=wanted.name)]
-    questions = {each.question for each in entries if may_see(visit.user, each)}
-    if not questions:
-        raise BdogError("There is no such batch, or it is not yours to see.", "missing")
-
-    async def debates() -> AsyncIterator[tuple[str, Result]]:
-        for entry in sorted(entries, key=lambda each: each.created, reverse=True):
-            if entry.question in questions:
-                with suppress(BdogError):  # deleted since it was listed
-                    yield "; ".join(entry.files), await visit.result(entry)
-
-    with tempfile.TemporaryDirectory() as folder:
-        made = await stored_sheet(Path(folder, f"sheet.{wanted.format}"), debates())
-        await asyncio.to_thread(made.write)
-        left_out = {"x-left-out": str(len(entries) - len(made.lines))}
-        return Response(made.path.read_bytes(), 200, left_out, "application/octet-stream")

@@ -60,7 +60,7 @@ def test_the_same_command_answers_only_what_is_new_changed_or_failed(bdog, provi
     assert bdog(*command).code == 1
     assert column(out, "status") == ["done", "failed", "done"]
     Image.new("RGB", (9, 9)).save(photos / "2.png")
-    Image.new("RGB", (9, 9)).save(photos / "3.png")
+    Image.new("RGB", (9, 8)).save(photos / "3.png")
     os.utime(photos / "0.png")
     assert bdog(*command).code == 0
     assert (column(out, "status"), provider.count) == (["done"] * 4, 6)
@@ -112,23 +112,21 @@ def test_rows_wait_for_as_long_as_the_table_asks_them(bdog, provider, photos, ou
     bdog(*command)
     assert (column(out, "status"), waiting()) == (["waiting"] * 3, 3)
     bdog(*command, "--context", "On ice.")
-    assert waiting() == 0
-    bdog(*command, "--review", "unsure")
+    assert waiting() == 3  # those of the new question, since a batch keeps its review
+    bdog(*command)
     assert (waiting(), provider.count) == (3, 6)
 
 
-@pytest.mark.parametrize("change", ["none", "typed answer", "own column", "pruned"])
+@pytest.mark.parametrize("change", ["none", "own column", "other file"])
 def test_what_a_new_table_would_lose_is_kept_in_a_copy(bdog, provider, photos, out, change):
     provider.default = {"answer": "=x"}
     command = ("batch", photos, "--question", "Q", "--out", out, "--method", "direct")
     bdog(*command)
     header, first, *rest = out.read_text().splitlines()
-    if change == "typed answer":
-        first = first.replace("'=x", "mine")
     if change == "own column":
         header, first = f"{header},note", f"{first},mine"
-    if change == "pruned":
-        assert "Deleted 3" in bdog("prune", "--older-than", "0.001s").err
+    if change == "other file":
+        Image.new("RGB", (9, 9)).save(photos / "0.png")
     out.write_text(before := "\n".join([header, first, *rest]))
     ran = bdog(*command)
     copies = list(out.parent.glob("answers.*.csv"))
@@ -166,7 +164,7 @@ def test_a_table_keeps_its_other_columns(bdog, provider, photos, out):
     assert column(out, "answer") == ["pull", "a wagon", "a wagon", "", ""]
     assert column(out, "input_Answer")[:3] == ["mine", "'@x", "-5"]
     assert column(out, "Question")[0] == "'=1+1?"
-    assert len(set(column(out, "debate_id")[:3])) == 3
+    assert len(set(column(out, "debate_id")[:3])) == 2  # a repeated row costs nothing
     assert "row 7: it names no image" in column(out, "error")[3]
     assert "gone.png" in column(out, "error")[4]
 
@@ -254,7 +252,7 @@ def meanwhile(provider, change):
 
 
 def test_files_that_change_midway_fail_alone(bdog, provider, photos, out):
-    inner = write_pictures(photos / "more", 1)
+    inner = write_pictures(photos / "more", 1, side=17)
 
     def change():
         (photos / "1.png").write_bytes((photos / "0.png").read_bytes())

@@ -81,7 +81,7 @@ def _labels(record: Record, form: Form) -> dict[str, list[Any]]:
     """An empty cell is no label."""
     cells = {name: cell for name in form if (cell := cell_for(name, record.cells)) is not None}
     if not cells:
-        raise BdogError(f"it has no label. Name the columns after the fields: {', '.join(form)}.")
+        raise BdogError(f"it has no label under {', '.join(form)}. Fill one in, or remove the row.")
     for name, cell in cells.items():
         if (label := label_in(cell, form[name])).text and label.value is None:
             raise BdogError(f"{name} is '{label.text}'. {label.doubt}")

@@ -1,0 +1,112 @@
+"""Which debate answers each field of each row, and which fields are still to be asked."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import uuid
+from collections import defaultdict
+from collections.abc import Collection
+
+from bdog_graph.choosing import file_digests
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.jobs.batch.line import waits
+from bdog_graph.question.answered import Answers
+from bdog_graph.question.field import Field
+from bdog_graph.question.question import Question
+from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, usual_tools
+from bdog_graph.storage.batches import Contents, Row
+
+PATIENCE = {"timeout", "attempts", "max_tokens"}  # raised for the rows that failed
+_DEBATES = uuid.UUID("5d0c2b7e-91f4-4a63-b8d2-7c3e1f60a945")
+
+
+def shaping_of(settings: Settings, owner: str) -> list[object]:
+    """All that shapes an answer besides the file and the question.
+
+    Defaults, the usual tools and the built-in prompts are left out, so that an upgrade repeats
+    no work.
+    """
+    apart = NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | PATIENCE
+    chosen = settings.model_dump(mode="json", exclude=apart, exclude_defaults=True)
+    chosen.pop("tools", None)
+    if settings.tools != usual_tools({"method": settings.method}):
+        chosen["tools"] = settings.tools
+    files = file_digests(settings) | ({} if settings.prompts else {"prompts": None})
+    shaping: list[object] = [chosen, {name: digest for name, digest in files.items() if digest}]
+    # Two users of a server may ask the same of the same file.
+    return shaping if owner == LOCAL_OWNER else [*shaping, {"owner": owner}]
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def debate_id(shaping: str, digest: str, question: Question) -> str:
+    """A file's name is no part of it, so a renamed or repeated file finds its debate."""
+    asked = question.model_dump_json(exclude_defaults=True)
+    return str(uuid.uuid5(_DEBATES, f"{shaping} {digest} {asked}"))
+
+
+class Planner:
+    def __init__(self, earlier: Contents, stored: Collection[str], settings: Settings) -> None:
+        """`stored` are those of the earlier debates that have not been pruned."""
+        self._debates = earlier.debates
+        self._stored = stored
+        self._settings = settings
+        self._known: defaultdict[str, list[str]] = defaultdict(list)  # debates, by digest
+        self._contents = {row.digest: row.content for row in earlier.rows if row.content}
+        self._edited = {
+            (row.file, row.digest, digest_of(_texts(row))): row.edited for row in earlier.rows
+        }
+        for row in earlier.rows:
+            self._known[row.digest] += [each for each in row.debates if each in earlier.debates]
+
+    def recognise(self, row: Row) -> None:
+        """Give a row what is known of its file, whatever that was called."""
+        row.content = self._contents.get(row.digest)
+        row.edited = self._edited.get((row.file, row.digest, digest_of(_texts(row))), {})
+
+    def assign(self, row: Row, question: Question, shaping: str, decided: Answers) -> bool:
+        """Set its `parts`. It says whether a field that had an answer would be asked again."""
+        row.parts, missing, is_paid_again = {}, [], False
+        for path, field in question.fields.items():
+            found = self._answering(row.digest, field, question.context)
+            usable = [e for e in found if self._is_usable(*e, shaping, is_decided=path in decided)]
+            if usable:
+                row.parts[path] = usable[0]
+            elif path not in decided:
+                missing.append(path)
+                is_paid_again |= any(self._debates[debate].answers for debate, _ in found)
+        if missing:
+            others = question.fields.keys() - set(missing)
+            name = debate_id(shaping, row.digest, question.without(others))
+            row.parts |= {path: (name, path) for path in missing}
+        return is_paid_again
+
+    def _answering(self, digest: str, field: Field, context: str) -> list[tuple[str, str]]:
+        """A field is known by what it asks, so it may have had another name."""
+        return [
+            (debate, path)
+            for debate in dict.fromkeys(self._known.get(digest, ()))
+            if (asked := self._debates[debate].question).context == context
+            for path, other in asked.fields.items()
+            if vars(other) == vars(field)
+        ]
+
+    def _is_usable(self, debate: str, path: str, shaping: str, *, is_decided: bool) -> bool:
+        summary = self._debates[debate]
+        answer = summary.answers.get(path)
+        if answer and is_decided:
+            return True  # whatever gave it, since it is only there to show what was corrected
+        if summary.shaping != shaping or debate in self._stored:
+            return summary.shaping == shaping
+        # Of a pruned debate, the answer is left. But nobody could review it.
+        is_doubtful = answer is not None and answer.is_doubtful(self._settings.threshold)
+        return answer is not None and not (
+            not answer.reviewer and waits(is_doubtful, self._settings)
+        )
+
+
+def _texts(row: Row) -> list[str]:
+    return [str(each) for each in row.carried.values()]

@@ -1,0 +1,54 @@
+"""What must not pass as sure, although its value is printed."""
+
+import pytest
+
+from bdog_graph import Decision, ask, resume
+from tests.documents import pdf_of, text
+from tests.fakes.provider import NO_EDITS, agreeable
+
+
+@pytest.fixture
+def bill(tmp_path, provider):
+    (path := tmp_path / "bill.pdf").write_bytes(pdf_of(text("Total 23.80 or 99.10")))
+    fact = {"object": "bill", "attribute": "total", "value": "23.80", "source": "printed"}
+    provider.plan(blueprint=[NO_EDITS | {"objects": ["bill"], "attributes": [fact]}])
+    return path
+
+
+def says(answer, opponent=None):
+    def reply(seen):
+        said = opponent if opponent and seen.role == "opponent" else answer
+        return agreeable(seen) | {"answer": said, "grounds": [1]}
+
+    return reply
+
+
+@pytest.mark.parametrize(("letter", "is_sure"), [("A", True), ("B", False)])
+def test_a_confirmed_fact_vouches_only_for_the_option_that_it_states(
+    bill, provider, letter, is_sure
+):
+    provider.default = says(letter)
+    result = ask("What is the total?", bill, choices=["23.80", "99.10"], review=["unsure"])
+    assert (result.status == "done") == is_sure
+
+
+@pytest.mark.parametrize(("other", "confidence"), [("23.80", 0.95), ("28.80", 0.5)])
+def test_a_debater_in_prose_objects_too(bill, provider, other, confidence):
+    provider.default = says("23.80", other)
+    assert (
+        ask("What is the total?", bill, method="mad", tools=["read"], rounds=1).confidence
+        == confidence
+    )
+
+
+def test_stopping_a_debate_settles_no_disagreement(bill, provider):
+    provider.default = says("23.80", "99.10")
+    waiting = ask("What is the total?", bill, review=["verdict"], rounds=1)
+    stopped = resume(waiting.id, Decision(action="stop", guidance="Look again."))
+    assert (stopped.confidence or stopped.review["confidence"]) == 0.5
+
+
+def test_samples_that_agree_on_an_invention_fill_no_form(bill, provider):
+    provider.default = {"reasoning": "so", "answer": {"company": "Acme Rockets"}}
+    result = ask(image=bill, form={"company": "Whose is it?"}, method="vote", review=["unsure"])
+    assert result.status == "waiting"
