@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,7 +12,9 @@ from langchain_core.language_models import LanguageModelLike
 from bdog_graph.background import blocking
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.choosing import gateway_for, resolved
+from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
+from bdog_graph.question.answered import name_of
 from bdog_graph.question.form import FormSource, load_form
 from bdog_graph.question.images import Images, sources_in
 from bdog_graph.question.loading import file_names, load_all
@@ -28,6 +31,8 @@ from bdog_graph.settings import (
     with_changes,
 )
 from bdog_graph.storage.debates import open_debates
+from bdog_graph.storage.decisions import Decisions, content_of, key_for
+from bdog_graph.storage.shelf import Shelf
 from bdog_graph.storage.task import Task, origin_of
 
 
@@ -79,7 +84,19 @@ async def aask(
                 "pictures": asked.with_pictures(listed).picture_names,
             }
         )
-        return await debates.start(task, on_event)
+        result = await debates.start(task, on_event)
+        # It has debated afresh, as it was asked to. But what a person decided should be known.
+        content, shelf = content_of(result.question.images), Shelf(debates.saver.store, LOCAL_OWNER)
+        keys = {path: key_for(content, e, asked.context) for path, e in asked.fields.items()}
+        earlier = await Decisions(shelf).latest(keys.values()) if pictures else {}
+        for path, answer in ((p, earlier[k].answer) for p, k in keys.items() if k in earlier):
+            logging.getLogger("bdog_graph").warning(
+                "For this file, %s decided earlier: %s is '%s'.",
+                answer.reviewer,
+                name_of(path),
+                answer,
+            )
+        return result
 
 
 async def aresume(

@@ -11,6 +11,7 @@ from bdog_graph.errors import BdogError, from_checkpoint
 # LangGraph's channels for a task that has not finished.
 _ERROR = "__error__"
 _UNFINISHED = (_ERROR, "__interrupt__", "__resume__", "__error_source_node__")
+CANCELLED = (_ERROR, "CancelledError()")  # the write of a task that was stopped, and did not fail
 
 
 @dataclass

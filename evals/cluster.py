@@ -26,7 +26,15 @@ from tests.fakes.provider import FakeProvider, agreeable
 from tests.server.pages import press_on_row, sign_in
 from tests.server.reviewers import assert_each_decided_once, review_together
 from tests.server.running import TOKENS, Client, token_of
-from tests.support import BDOG, ROOT, clean_environment, wait_for, write_pictures
+from tests.support import (
+    BDOG,
+    ROOT,
+    clean_environment,
+    data_url,
+    noise_png,
+    wait_for,
+    write_pictures,
+)
 
 DEBATES, CALLS_EACH, PATIENCE = 200, 4, 900
 # PostgreSQL refuses to run as root.
@@ -176,6 +184,15 @@ def ask_stop_resume_and_delete(server, model):
     assert model.count - before == CALLS_EACH + 1
 
 
+def ask_twice_and_delete(server):
+    client = server.client("second")
+    thread = client.threads.create()["thread_id"]
+    for side in (30, 31):
+        given = {"question": "What is it?", "image": data_url(noise_png(side))}
+        client.runs.wait(thread, "bdog", input=given, context={"method": "direct"})
+    client.threads.delete(thread)
+
+
 def query(tools, environment, sql):
     return subprocess.check_output([tools / "bin/psql", "-Atc", sql, environment["DATABASE_URL"]])
 
@@ -194,6 +211,7 @@ def main(tools, scratch, stack):
     survivor.kill()
     # Half the debates now stand as those of a version without the index did.
     query(tools, environment, "DELETE FROM store WHERE prefix = 'bdog.debates' AND key < '8'")
+    query(tools, environment, "DELETE FROM store WHERE prefix = 'bdog.index'")
     one, other = (start_worker(stack, tools, scratch, environment)[1] for _ in "12")
     assert one.get("/debates/waiting", "second").json()["waiting"] == []
     calls, corrected = model.count, review_in_the_page(one)
@@ -201,10 +219,9 @@ def main(tools, scratch, stack):
     assert batch.start(other.url).wait() == 0
     rows = {row["file"]: row for row in rows_in(batch.sheet)}
     (scratch / "downloaded.csv").write_bytes(
-        one.get("/debates/sheet?owner=first&name=trees", "third").content
+        one.get("/debates/sheet?owner=first&name=trees", "first").content
     )
-    for row in rows_in(scratch / "downloaded.csv"):
-        assert row.items() >= rows[row["file"]].items()
+    assert rows_in(scratch / "downloaded.csv") == list(rows.values())
     figures["review"] = {
         "rows_done": sum(row["status"] == "done" for row in rows.values()),
         "decisions_sent_by_scripts": len(sent),
@@ -214,8 +231,11 @@ def main(tools, scratch, stack):
     assert rows.pop(corrected).items() >= {"answer": "ash", "reviewer": "third"}.items()
     assert_each_decided_once(sent, results_of(one, rows.values()))
     ask_stop_resume_and_delete(other, model)
+    ask_twice_and_delete(other)
     pictures = "SELECT count(*) FROM store WHERE prefix LIKE 'bdog.images.%'"
     assert int(query(tools, environment, pictures)) == DEBATES
+    decided = "SELECT count(*) FROM store WHERE prefix LIKE 'bdog.decisions.%'"
+    assert int(query(tools, environment, decided)) == DEBATES
     keep("cluster", figures)
 
 

@@ -21,8 +21,8 @@ def batch(folder, model, *flags, until=None):
 def with_many_files(folder, model):
     folder.mkdir()
     picture = noise_png(8)
-    for number in range(FILES):
-        (folder / f"{number}.png").write_bytes(picture)
+    for number in range(FILES):  # each ends differently, since repeated files would be asked once
+        (folder / f"{number}.png").write_bytes(picture + b"%d" % number)
     ran = batch(folder, model, "--method", "direct", until=lambda: model.count)
     return {"processor_seconds": round(ran.cpu_seconds, 1), "peak_gb": ran.peak_gb}
 

@@ -32,7 +32,8 @@ def list_debates(
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", min=1, help="Only the latest N.")] = None,
     search: Annotated[
-        str | None, Option(metavar="TEXT", help="Words in the question, answer, file name or id.")
+        str | None,
+        Option(metavar="TEXT", help="Words in the question, answer, print or file name."),
     ] = None,
     batch: Annotated[
         str | None, Option(metavar="NAME", help="Of the batch with this --out file.")
@@ -85,6 +86,7 @@ def _export(
     svg: Path | None,
     graphml: Path | None,
 ) -> None:
+    from bdog_graph.storage.task import thread_of
     from bdog_graph.views.graphml import graph_ml
     from bdog_graph.views.pages import debate_page, graph_svg
     from bdog_graph.views.timeline import standing_graph
@@ -96,9 +98,10 @@ def _export(
     elif svg or graphml:
         raise BdogError(f"This debate ({result.method}, {result.status}) has no graph to export.")
     if html:
-        files[html] = debate_page(
-            result, with_debates(lambda d: d.pictures(debate_id, earlier))
-        ).encode()
+        pictures = with_debates(lambda debates: debates.pictures(debate_id, earlier))
+        entry = with_debates(lambda debates: debates.catalogue.get(thread_of(result.id)))
+        names = entry.files if entry and not earlier else []
+        files[html] = debate_page(result, pictures, files=names).encode()
     for path, content in files.items():
         with writing(path):
             path.write_bytes(content)

@@ -49,7 +49,7 @@ def rated(
     is_missing = checked.check == "unchecked" and bool(checked.findings)
     is_a_number = field.type in ("number", "date") or (is_missing and any(map(str.isdigit, text)))
     # A form is filled in from the page. Asking one way many times cannot tell that from invention.
-    is_a_guess = bool(path) and answer.support is not None and answer.support.source != "agreement"
+    is_a_guess = bool(path) and answer.support is not None
     gap = f"The reader {checked.findings[0].text}." if is_missing else signals.gap
     signals = replace(
         signals,

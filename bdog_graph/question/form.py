@@ -8,6 +8,7 @@ import types
 from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -30,6 +31,7 @@ _TYPES = {
     date: "date",
     **dict.fromkeys((int, float, Decimal), "number"),
 }
+_MOST_PARTS = MAX_FIELDS * (MAX_FIELDS + 20)  # names, values and brackets. Parsing is slow
 _DEEPEST = 3  # the form, a field, its choices
 
 
@@ -96,7 +98,11 @@ def _entries_in_yaml(text: str) -> list[tuple[str, object, object]]:
         raise BdogError(f"A form has at most {MAX_FILE_LENGTH:,} characters.")
     try:
         # A form that was pasted from a web page may be indented with no-break spaces.
-        root = YAML(typ="base", pure=True).compose(text.replace("\u00a0", " "))
+        text = text.replace("\u00a0", " ")
+        parts = YAML(typ="base", pure=True).parse(text)
+        if next(islice(parts, _MOST_PARTS, None), None):
+            raise BdogError(f"This holds far more than a form's {MAX_FIELDS} fields can.")
+        root = YAML(typ="base", pure=True).compose(text)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "Indent with spaces, and put quotes round a question that has a colon in it"

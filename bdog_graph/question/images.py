@@ -16,10 +16,11 @@ from functools import cached_property
 from typing import cast
 
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_IMAGE_PIXELS
+from bdog_graph.question.metadata import bare_jpeg
 from bdog_graph.question.own_text import OwnText
 
 pillow_heif.register_heif_opener()
@@ -41,7 +42,7 @@ _LARGEST_PNG = 4_000_000  # bytes, so that a question's images fit one request
 class Picture:
     mime_type: str
     base64: str
-    # The file itself, in base64, if it had to be shrunk. Only the tools ever open it.
+    # At its full size, in base64, if it had to be shrunk. Only the tools ever open it.
     original: str | None = None
     page: int | None = None  # its number, from 1, if it is a page of a document
     pdf_text: OwnText | None = None
@@ -140,11 +141,15 @@ def picture_of(image: Image.Image, name: str, file: bytes | None = None) -> Pict
             name,
             narrow,
         )
-    if file is None:
-        whole = as_png(_as_shown(image))
-        return replace(_encode(image), original=whole.base64)
+    if file is None or image.format not in ("JPEG", "MPO"):
+        is_photo, whole = image.format in _PHOTO_FORMATS, _as_shown(image)
+        whole.info.clear()
+        kept = _saved(whole, "JPEG", quality=95) if is_photo else as_png(whole)
+        return replace(shrunk(whole, MAX_IMAGE_EDGE, is_photo=is_photo), original=kept.base64)
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    bare = bare_jpeg(file, orientation if orientation in range(1, 9) else 1)
     image.draft(None, (MAX_IMAGE_EDGE, MAX_IMAGE_EDGE))
-    return replace(_encode(image, file), original=base64.b64encode(file).decode())
+    return replace(_encode(image, file), original=base64.b64encode(bare).decode())
 
 
 def _is_large(image: Image.Image) -> bool:

@@ -18,6 +18,16 @@ def require_current(state: State, request: str | None) -> None:
     raise BdogError(cause, STALE)
 
 
+def require_no_other_decider(state: State, sender: str | None) -> None:
+    """For Agent Inbox's responses, which name no request and may come from a page long open."""
+    if state.reviews and state.reviews[-1].reviewer != sender:
+        raise BdogError(
+            f"{state.reviews[-1].reviewer} has decided on this debate before, and a response does "
+            "not say which request it answers. Give the answer with Edit.",
+            STALE,
+        )
+
+
 def review_of(state: State, request: str) -> Review | None:
     return next((each for each in state.reviews if each.request == request), None)
 

@@ -22,6 +22,7 @@ from bdog_graph.review.decision import read_decision
 from bdog_graph.review.effects import applied
 from bdog_graph.review.feedback import send_feedback
 from bdog_graph.review.request import point_due, review_request
+from bdog_graph.review.staleness import require_no_other_decider
 from bdog_graph.settings import WHEN_TO_REVIEW, Settings
 from bdog_graph.state import State, Update, changes
 
@@ -37,6 +38,8 @@ async def await_review(step: Step) -> Update:
     try:
         decision = read_decision(sent, request["action_requests"][0]["name"])
         reviewer = deciding_user() or decision.reviewer or "reviewer"
+        if isinstance(sent, list) and not decision.request:
+            require_no_other_decider(state, deciding_user())
         update = applied(state, decision, reviewer, step.host.most_rounds)
     except BdogError as error:
         # Raising here would leave some servers unable to resume. The graph loops back instead.

@@ -12,10 +12,12 @@ from fastapi import FastAPI
 from langgraph.store.base import BaseStore
 from psycopg import AsyncConnection
 
+from bdog_graph.engine.host import Terms
 from bdog_graph.engine.ledger import ledger_namespace
 from bdog_graph.engine.pictures import derived_namespace, picture_namespace, save_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.question.images import Picture
+from bdog_graph.result import Json
 from bdog_graph.review.decision import Decision
 from bdog_graph.server.graph import graph
 from bdog_graph.server.site import MIDDLEWARE, ROUTES
@@ -67,6 +69,9 @@ class PostgresArchive:
             await self.store.aput(_uses(owner, picture.hash), thread, {}, index=False)
         await save_pictures(self.store, owner, pictures)
 
+    async def take_in(self, thread: str, given: Json, terms: Terms) -> Json:
+        return {"input": given}  # Aegra keeps a run's input in PostgreSQL
+
     async def correct(self, thread: str, decision: Decision, seen: str) -> None:
         await self.snapshots.correct(thread, decision, seen)
         await self._reindex("thread_id = %s", thread)
@@ -103,7 +108,9 @@ class PostgresArchive:
             unused -= set(other.images)
         for image_hash in unused:
             uses = await self.store.asearch(_uses(entry.owner, image_hash))
-            if all(datetime.now(UTC) - use.updated_at > _LONGEST_QUEUE for use in uses):
+            # A picture of a thread's earlier question is in use for as long as that thread is.
+            is_kept = any([await self._index.get(use.key) for use in uses])
+            if not is_kept and all(datetime.now(UTC) - e.updated_at > _LONGEST_QUEUE for e in uses):
                 await self.store.adelete(picture_namespace(entry.owner), image_hash)
                 await self._empty(derived_namespace(entry.owner, image_hash))
 

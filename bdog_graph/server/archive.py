@@ -13,12 +13,15 @@ from weakref import WeakValueDictionary
 from langgraph.store.base import BaseStore
 from starlette.types import Scope
 
+from bdog_graph.engine.host import Terms
 from bdog_graph.files import storage_errors
 from bdog_graph.question.images import Picture
+from bdog_graph.result import Json
 from bdog_graph.review.decision import Decision
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.locks import claimed_since
+from bdog_graph.storage.remote import LATEST
 from bdog_graph.storage.snapshots import Snapshots
 
 
@@ -41,6 +44,9 @@ class Archive(Protocol):
         """If some process has it in hand. That may be the command line, and not the server."""
 
     async def keep_pictures(self, thread: str, owner: str, pictures: list[Picture]) -> None: ...
+
+    async def take_in(self, thread: str, given: Json, terms: Terms) -> Json:
+        """Make sure that a question outlives a crash, and give the fields of the run for it."""
 
     async def correct(self, thread: str, decision: Decision, seen: str) -> None: ...
 
@@ -80,6 +86,11 @@ class FolderArchive:
     async def keep_pictures(self, thread: str, owner: str, pictures: list[Picture]) -> None:
         with storage_errors(self._debates.saver.folder, (sqlite3.Error,)):
             await self._debates.saver.store.keep_pictures(thread, owner, pictures)
+
+    async def take_in(self, thread: str, given: Json, terms: Terms) -> Json:
+        """This server's queue is only in its memory."""
+        await self._debates.take_in(thread, given, terms)
+        return {"input": None, "checkpoint": LATEST}
 
     async def correct(self, thread: str, decision: Decision, seen: str) -> None:
         await self._debates.correct(thread, decision, seen)

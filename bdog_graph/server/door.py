@@ -124,6 +124,8 @@ class Door:
     async def _delete(self, scope: Scope, receive: Receive, send: Send) -> None:
         thread = thread_named(scope["path"].removeprefix("/threads/").rstrip("/"))
         entry = await archive_of(scope).entry(thread) if thread else None
+        if entry and entry.status:
+            entry.images = await archive_of(scope).snapshots.every_picture(entry.thread)
 
         async def forget_and_send(message: Message) -> None:
             if entry and 200 <= message.get("status", 0) < 300:

@@ -6,6 +6,7 @@ import ctypes
 import json
 import os
 import platform
+import shutil
 import socket
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -61,6 +62,8 @@ def serve(
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.chdir(folder)  # the server makes a folder of its own where it runs
     with claim(folder, "server"):
+        # An older release let the server write its runs there, and it would start them again.
+        shutil.rmtree(folder / ".langgraph_api", ignore_errors=True)
         address = f"[{host}]" if ":" in host else host
         announce(
             f"Open http://{address}:{port}. Models: {', '.join(models)}. Debates are in {folder}."

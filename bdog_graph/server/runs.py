@@ -28,6 +28,7 @@ _LONGEST_PAGE = 1000
 class Running:
     since: datetime
     run: str | None  # None if the command line runs it
+    is_queued: bool = False
 
 
 class Runs:
@@ -42,7 +43,8 @@ class Runs:
         claimed = self._archive.claimed_since(self._thread)
         for run in await self._call("GET", f"/{self._thread}/runs?limit=5") or []:
             if run["status"] in ("pending", "running"):
-                return Running(datetime.fromisoformat(run["created_at"]), run["run_id"])
+                since = datetime.fromisoformat(run["created_at"])
+                return Running(since, run["run_id"], run["status"] == "pending")
         # The claim may have been the server's own, for a run that has ended since.
         claimed = claimed and self._archive.claimed_since(self._thread)
         return Running(claimed, None) if claimed else None
@@ -57,7 +59,7 @@ class Runs:
         return len(await self._call("POST", "/search", wanted))
 
     async def open_thread(self) -> None:
-        await self._call("POST", "", {"thread_id": self._thread})
+        await self._call("POST", "", {"thread_id": self._thread, "if_exists": "do_nothing"})
 
     async def start(self, **fields: object) -> None:
         """The run belongs to the server, so it goes on if the page is closed."""

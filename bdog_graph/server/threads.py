@@ -24,6 +24,15 @@ from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.remote import GRAPH_ID
 
 _DEFAULT_PAGE = 10  # as the server has it
+_RECENT = 50  # ended runs that are remembered, and threads whose state is held in memory
+
+
+async def keep_runs_off_the_disk() -> None:
+    """Even without persistence, the server saves its table as it stops, questions included."""
+    from langgraph_runtime_inmem.database import connect
+
+    async with connect() as connection:
+        connection.store.flag = "r"
 
 
 class MirrorThreads:
@@ -32,6 +41,7 @@ class MirrorThreads:
     def __init__(self, inner: ASGIApp) -> None:
         self._inner = inner
         self._mirrored: dict[str, str] = {}  # each thread's checkpoint when it was last read
+        self._emptied: set[str] = set()  # those of them whose state has been let go
         self._lock = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -55,10 +65,12 @@ class MirrorThreads:
         from langgraph_runtime_inmem.database import connect
 
         async with self._lock, connect() as connection:
+            self._let_go(connection.store, threads)
+            wanted_again = threads & self._emptied
             if and_listed:
                 threads |= {str(record["thread_id"]) for record in connection.store["threads"]}
             latest = await debates.saver.latest_checkpoints(threads)
-            changed = [t for t, checkpoint in latest.items() if self._mirrored.get(t) != checkpoint]
+            changed = [t for t in latest if t in wanted_again or self._mirrored.get(t) != latest[t]]
             snapshots = {thread: await debates.snapshots.of(thread) for thread in changed}
             owners = {thread: await debates.saver.owner_of(thread) for thread in changed}
             # Nothing below waits, so the server cannot change its table meanwhile.
@@ -74,10 +86,24 @@ class MirrorThreads:
                 if records[thread]["status"] != "busy":
                     records[thread].update(_standing(snapshot))
                     self._mirrored[thread] = latest[thread]
+                    self._emptied.discard(thread)
             for thread in deleted:
                 del self._mirrored[thread]
                 if thread in records:
                     table.remove(records[thread])
+
+    def _let_go(self, tables: Any, needed: set[str]) -> None:
+        """The server forgets nothing by itself. A state is read again when a request needs it."""
+        ended = [run for run in tables["runs"] if run["status"] not in ("pending", "running")]
+        if len(ended) > 2 * _RECENT:
+            old = {id(run) for run in sorted(ended, key=lambda run: run["updated_at"])[:-_RECENT]}
+            tables["runs"][:] = [run for run in tables["runs"] if id(run) not in old]
+        held = [e for e in tables["threads"] if e.get("values") and e["status"] != "busy"]
+        old_records = sorted(held, key=lambda each: each["updated_at"])[:-_RECENT]
+        for record in old_records if len(held) > 2 * _RECENT + len(needed) else ():
+            if (thread := str(record["thread_id"])) not in needed:
+                record.update(values=None, interrupts={})
+                self._emptied.add(thread)
 
 
 class _Query(BaseModel):

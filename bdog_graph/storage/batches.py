@@ -45,6 +45,10 @@ class Summary(BaseModel):
     error: str | None = None
     usage: Usage = Usage()
 
+    def as_row(self) -> Row:
+        """With all that it was asked, which may be more than its batch still asks."""
+        return Row(file="", content=self.content, question=self.question)
+
     @classmethod
     def of(cls, result: Result, shaping: str) -> Self:
         request, reviews = result.review, result.reviews
@@ -109,6 +113,7 @@ class Batch(BaseModel):
     changed: str = Field(default_factory=now)
     settings: Json = {}  # those that the user gave, and the model
     threads: list[str] = []  # of its rows' debates
+    unanswered: list[str] = []  # those that had no answer when it was last saved
     audited: int = 0  # how many rows its last finished sample had
 
 
@@ -160,6 +165,8 @@ class Batches:
         batch.changed = now()
         batch.threads = list(dict.fromkeys(each for row in contents.rows for each in row.debates))
         contents.debates = {t: contents.debates[t] for t in batch.threads if t in contents.debates}
+        answered = {t for t, e in contents.debates.items() if e.status in ("done", "waiting")}
+        batch.unanswered = [each for each in batch.threads if each not in answered]
         rows = contents.model_dump(mode="json", exclude_defaults=True)
         await self._shelf.put("rows", {batch.id: rows})
         await self.note(batch)

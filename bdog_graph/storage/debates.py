@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import langsmith
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
@@ -81,6 +82,19 @@ class Debates:
         async with self._claimed(thread_of(task.id)):
             await self.require_free(task.id)
             return await self._begin(task, listener)
+
+    async def take_in(self, thread: str, given: Json, terms: Terms) -> None:
+        """Store a question that somebody else will run."""
+        config = config_of(thread)
+        config["metadata"] = {"owner": terms.owner}
+        with langsmith.tracing_context(enabled=False):
+            await self._graph.ainvoke(
+                given,
+                config,
+                context=Run(self._host, terms=terms),
+                interrupt_after=["intake"],
+                durability="sync",
+            )
 
     async def run(
         self, debate_id: str, listener: Listener | None = None, decision: object = None

@@ -43,11 +43,13 @@ class Entry(BaseModel):
     decisions: int = 0
     reviewers: list[str] = []
     images: list[str] = []  # by hash
+    printed: str = ""  # the words that were read on them
 
     @property
     def words(self) -> str:
         """What a search looks in."""
-        return "\n".join(map(folded, [self.question, *self.files, self.answer or "", self.id]))
+        texts = [self.question, *self.files, self.answer or "", self.id, self.printed]
+        return "\n".join(map(folded, texts))
 
 
 def home() -> Path:
@@ -69,10 +71,21 @@ def sql_field(name: str, column: str = "value") -> str:
     return f"json_extract(CAST({column} AS TEXT), '$.{name}')"
 
 
+# A debate bears one batch's name, but may be a row of others too.
+_IN_BATCH = f"""key IN (WITH wanted(name) AS (VALUES (?))
+    SELECT key FROM store, wanted WHERE {IS_ENTRY} AND {sql_field("batch")} = name
+    UNION SELECT thread.value
+    FROM store AS batch, wanted, json_each(CAST(batch.value AS TEXT), '$.threads') AS thread
+    WHERE batch.prefix GLOB 'bdog.batches.*' AND {sql_field("name", "batch.value")} = name)"""
+
+
 def search_sql(wanted: Mapping[str, object], words: Sequence[str]) -> tuple[str, list[Any]]:
     """A statement that finds entries, the most recently changed first, and its values."""
     filters = [name for name in FILTERS if wanted.get(name) is not None]
-    conditions = [IS_ENTRY, *(f"{sql_field(name)} = ?" for name in filters)]
+    conditions = [
+        IS_ENTRY,
+        *(_IN_BATCH if e == "batch" else f"{sql_field(e)} = ?" for e in filters),
+    ]
     conditions += ["instr(words, ?)"] * len(words)
     tables = "debate_words CROSS JOIN store ON key = thread" if words else "store"
     return (

@@ -16,8 +16,10 @@ from bdog_graph.state import State
 from bdog_graph.storage.decisions import Decisions, decisions_in
 from bdog_graph.storage.entries import DEBATES, Entry, folded
 from bdog_graph.storage.shelf import Shelf
+from bdog_graph.tools.registry import READ
 
 _LONGEST_TEXT = 2000  # characters of a question or an answer that an entry keeps
+_MOST_PRINT = 8000  # characters of different words, which is about five full pages
 _FIRST_PAGE = 64  # each page is twice the last, so that a caller who stops early has read little
 
 
@@ -25,6 +27,8 @@ def described(entry: Entry, state: State, status: Status) -> Entry:
     """The entry of a thread, with what it says of the debate on that thread."""
     verdict = state.verdict if status in ("done", "waiting") else None
     answer = verdict.answer_text if verdict and status == "done" else None
+    read = (each for look in state.looks if look.tool == READ for each in look.findings)
+    words = (word for line in read for word in line.text.split())
     said = {
         "status": status,
         "id": state.header.id,
@@ -35,6 +39,7 @@ def described(entry: Entry, state: State, status: Status) -> Entry:
         "decisions": len(state.reviews),
         "reviewers": list(dict.fromkeys(review.reviewer for review in state.reviews)),
         "images": state.question.images,
+        "printed": " ".join(dict.fromkeys(words))[:_MOST_PRINT],
     }
     return entry.model_copy(update=said | dict(state.origin))
 

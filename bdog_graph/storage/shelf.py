@@ -59,3 +59,7 @@ class Shelf:
 def mark_of(created: str, status: str, decisions: int) -> str:
     """It changes whenever a finished debate does."""
     return f"{created} {status} {decisions}"
+
+
+def is_answered(mark: str) -> bool:
+    return mark.split()[-2] in ("done", "waiting")

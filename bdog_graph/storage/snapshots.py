@@ -21,6 +21,7 @@ from bdog_graph.review.correction import corrected
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.feedback import send_feedback
 from bdog_graph.state import Channels, State, Update, as_stored, merged, update_between
+from bdog_graph.unsaved import CANCELLED
 
 
 def config_of(thread: str) -> RunnableConfig:
@@ -65,6 +66,24 @@ class Snapshots:
             snapshot = await self.of(thread)
             for task in (each for each in snapshot.tasks if each.error):
                 await self._ledger(snapshot, task).write(await self._unsaved_calls(snapshot, task))
+        if saved and not positions.onward(saved):
+            await self._forget_failures(saved)
+
+    async def _forget_failures(self, saved: CheckpointTuple) -> None:
+        """They would pass for the debate's state while it runs again, and once it is stopped."""
+        for task in positions.unsaved_in(saved).errors:
+            await self._saver.aput_writes(saved.config, [CANCELLED], task)
+            for name in SUBGRAPHS if not saved.config["configurable"]["checkpoint_ns"] else ():
+                config = config_of(saved.config["configurable"]["thread_id"])
+                config["configurable"]["checkpoint_ns"] = f"{name}:{task}"
+                if inner := await self._saver.aget_tuple(config):
+                    await self._forget_failures(inner)
+
+    async def every_picture(self, thread: str) -> list[str]:
+        """The hashes of those of all its questions."""
+        state = State((await self.of(thread)).values)
+        earlier = [await self.earlier(thread, n + 1) for n in range(len(state.earlier))]
+        return [*state.question.images, *(h for each in earlier for h in each.question.images)]
 
     async def write(self, thread: str, update: Update, as_node: str) -> None:
         with langsmith.tracing_context(enabled=False):

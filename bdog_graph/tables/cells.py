@@ -20,6 +20,7 @@ from bdog_graph.question.question import Question
 from bdog_graph.tables.reading import HeaderRule
 from bdog_graph.tables.workbooks import unformatted
 
+_LAST_LIKELY_OPTION = 10  # J. Beyond a gap, a later letter is more likely a column such as N or X
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?([a-z])|(?:option|choice)_?(\d\d?)")
 _IMAGE_COLUMN = re.compile(r"images?(_?\d+)?")
 _IMAGE_PATHS = (
@@ -148,9 +149,10 @@ def _choices(cells: dict[str, Any]) -> list[str]:
                 break  # a later column such as "x" is no option
             listed.append(columns[number])
         beyond = len(listed) + (0 not in columns)
-        if listed and filled(columns.get(beyond + 1)):
+        later = range(beyond + 1, max(beyond + 1, _LAST_LIKELY_OPTION) + 1)
+        if listed and any(filled(columns.get(number)) for number in later):
             missing = string.ascii_uppercase[min(beyond, 26) - 1]
-            raise BdogError(f"it has no column for option {missing}, but one for the next.")
+            raise BdogError(f"it has no column for option {missing}, but one for a later option.")
     while listed and not filled(listed[-1]):
         listed = listed[:-1]
     if any(isinstance(choice, list) for choice in listed):

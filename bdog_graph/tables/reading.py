@@ -6,6 +6,7 @@ import csv
 import json
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -198,7 +199,7 @@ def _under_header(
         name or f"column_{number}": str(title).strip() if name else f"column_{number}"
         for number, (name, title) in enumerate(zip(names, top, strict=True), 1)
     }
-    if twice := [name for name in names if name and names.count(name) > 1]:
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise BdogError(f"{path} has two columns called '{twice[0]}'.")
     for number, row in enumerate(chain(opening[found + 1 :], rows), first + found + 1):
         filled = [cell is not None and bool(str(cell).strip()) for cell in row]

@@ -20,6 +20,7 @@ Rows = Iterable[Sequence[object]]
 _FILLS = {"doubtful": "FFF2B3", "corrected": "CFE8FF"}
 _WIDTHS = 12, 48  # characters
 _ENDINGS = (".csv", ".jsonl", ".xlsx")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+@-]|[\t\r])")
 
 
@@ -105,12 +106,12 @@ def _fill(sheet: Any, rows: Rows) -> None:
 
 
 def _sheet_cell(sheet: Any, given: Cell) -> object:
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
     from openpyxl.styles import PatternFill
 
     value: Any = _flat(given.value)
     if isinstance(value, str):
-        value = ILLEGAL_CHARACTERS_RE.sub(" ", value.encode(errors="replace").decode()) or None
+        value = _NOT_IN_XML.sub(" ", value.encode(errors="replace").decode()) or None
     cell = WriteOnlyCell(sheet, value)
     if isinstance(value, str):
         cell.data_type = "s"

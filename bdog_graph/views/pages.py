@@ -6,7 +6,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,9 @@ from bdog_graph.question.answered import ROOT
 from bdog_graph.question.images import Picture
 from bdog_graph.result import SHORT_QUESTIONS, STOP_REASONS, Result
 from bdog_graph.tools.findings import failures_of
+from bdog_graph.tools.printed import Print
+from bdog_graph.tools.registry import READ
+from bdog_graph.views.close_ups import label_of, outline_of
 from bdog_graph.views.drawing import SIGNS, shapes
 from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown
 from bdog_graph.views.layout import lay_out
@@ -68,7 +71,12 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        asset=asset, signs=SIGNS, effects=EFFECTS, check_signs=CHECK_SIGNS, place_of=place_of
+        asset=asset,
+        signs=SIGNS,
+        effects=EFFECTS,
+        check_signs=CHECK_SIGNS,
+        place_of=place_of,
+        outline_of=outline_of,
     )
     return environment
 
@@ -89,6 +97,7 @@ def debate_fragment(
     layout, changes = lay_out(steps), history(moments)
     latest = {key: item for items in steps for key, item in items.items()}
     evidence, standing = _evidence_by_shape(moments, layout.ids), result.standing
+    read = [each for look in result.looks if look.tool == READ for each in look.findings]
     return render(
         "debate.html",
         result=result,
@@ -99,6 +108,7 @@ def debate_fragment(
         drawings=[shapes(moment, layout) for moment in moments],
         layout=layout,
         details=[(layout.ids[key], latest[key], evidence[key], changes[key]) for key in layout.ids],
+        label_of=partial(label_of, printed=Print(read)),
         sole=standing.answers.get(ROOT),
         grounds=standing.grounds,
         short_questions=SHORT_QUESTIONS,
@@ -124,7 +134,10 @@ def _evidence_by_shape(
 
 
 def debate_page(
-    result: Result, pictures: Sequence[Picture] = (), marking: Marking | None = None
+    result: Result,
+    pictures: Sequence[Picture] = (),
+    marking: Marking | None = None,
+    files: Sequence[str] = (),
 ) -> str:
     """One file that needs no network, and is allowed none."""
     script = (
@@ -134,9 +147,10 @@ def debate_page(
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     body = Markup(debate_fragment(result, pictures, marking=marking))
-    return render(
-        "offline.html", title=result.question.title, body=body, script=script, digest=digest
-    )
+    when = f"asked {result.created[:16].replace('T', ' ')} UTC"
+    about = " · ".join([*files, when, f"debate {result.id}"])
+    title = ": ".join([*files[:1], result.question.title])
+    return render("offline.html", title=title, about=about, body=body, script=script, digest=digest)
 
 
 def graph_svg(graph: Blueprint) -> str:

@@ -18,7 +18,7 @@ def bill(tmp_path, provider):
 def says(answer, opponent=None):
     def reply(seen):
         said = opponent if opponent and seen.role == "opponent" else answer
-        return agreeable(seen) | {"answer": said, "grounds": [1]}
+        return agreeable(seen) | {"answer": said, "grounds": [1, 2]}
 
     return reply
 

@@ -90,7 +90,7 @@ def test_python_gets_the_same_batch_and_an_edit_is_taken(folder, tmp_path, bdog,
     assert "Taken: " not in bdog(*command).out
     (now,) = ask_batch(folder, form=FORM, out=out)
     assert now["reviewer"]
-    assert str(now["total"]) + now["company"] != str(row["total"]) + row["company"]
+    assert str(now["total"]) + now["seller"] != str(row["total"]) + row["seller"]
     assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (4, 1)
 
 

@@ -1,7 +1,10 @@
 """A real server in a process of its own."""
 
+import os
+import signal
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 from langgraph_sdk import get_sync_client
@@ -66,9 +69,15 @@ class Server(Client):
         self._process.kill()
         self._process.wait()
 
+    def interrupt(self):
+        """As Ctrl-C."""
+        self._process.send_signal(signal.SIGINT)
+        self._process.wait(90)
+
     def resident_megabytes(self):
-        command = ["ps", "-o", "rss=", "-p", str(self._process.pid)]
-        return int(subprocess.check_output(command)) * 1024 / 1e6
+        """On Linux."""
+        pages = Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
     def _is_up(self):
         assert self._process.poll() is None, (self.folder / "log").read_text()

@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import re
 import subprocess
 
 import pytest
@@ -192,7 +193,7 @@ def test_a_reviewer_gets_no_answers_to_other_questions_under_a_batchs_name(guard
     assert ("Shared?" in theirs.text, theirs.headers["x-left-out"]) == (True, "1")
 
 
-def test_a_reviewer_who_loses_sight_of_a_debate_still_sees_their_changes(guarded, model):
+def test_a_reviewer_who_is_overtaken_still_sees_their_changes(guarded, model):
     thread, _ = start(guarded.client("first"), review=["verdict"])
     with open_page() as page:
         sign_in(page, guarded.url, "fourth", thread)
@@ -200,7 +201,7 @@ def test_a_reviewer_who_loses_sight_of_a_debate_still_sees_their_changes(guarded
         guarded.client("third").runs.wait(thread, "bdog", command=APPROVE)
         page.get_by_role("button", name="Show it as it is now").click()
         expect(page.locator("#unsent")).to_contain_text("Look again.")
-        expect(page.locator("#problem")).to_contain_text("no longer waits")
+        expect(page.locator(".answer")).to_have_text(re.compile("^Answer"))
 
 
 def test_a_decision_whose_reply_was_lost_is_not_offered_again(guarded, model):

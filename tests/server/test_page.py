@@ -133,6 +133,7 @@ def test_a_bad_question_is_refused_in_the_form_and_a_sent_one_is_gone(guarded, m
         page.get_by_label("Options").fill("")
         ask.click()
         page.wait_for_url(re.compile("#.{36}"))
+        wait_for(lambda: model.seen)
         page.go_back()
         expect(page.locator("#debates li").first).to_contain_text("What is it?Running")
         expect(page.get_by_label("Question", exact=True)).to_have_value("")

@@ -86,7 +86,7 @@ async def _rows(
     """Those that the figures are about, the files of the others, and the debates not pruned."""
     cells = [record.cells for record in read_table(sheet, OUR_HEADER)]
     async with debates.shelf() as shelf:
-        batch, contents = await record_of(sheet, cells, shelf, debates)
+        batch, contents = await _record_of(sheet, cells, shelf, debates)
         stored = await refresh(contents, shelf, debates.get)
         decisions = await decisions_on(contents.rows, shelf)
         # What is typed into the sheet counts here at once, and is kept by the batch's next run.
@@ -110,7 +110,7 @@ async def _rows(
     return list(rows.values()), left_out, batch, stored
 
 
-async def record_of(
+async def _record_of(
     sheet: Path, cells: list[dict[str, Any]], shelf: Shelf, debates: Debates
 ) -> tuple[Batch, Contents]:
     """A sheet with no record, such as a download or an older one, is read by its debates."""

@@ -126,6 +126,9 @@ async def refresh(
                     Summary.of(await get(thread), shaping),
                     mark,
                 )
+    for thread, summary in contents.debates.items():
+        if summary.point and thread not in marks:  # it was decided, and then pruned
+            summary.status, summary.point = "done", None
     for row in contents.rows:
         known = next(
             (contents.debates[each] for each in row.debates if each in contents.debates), None

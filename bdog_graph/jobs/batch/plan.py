@@ -59,6 +59,7 @@ class Planner:
         self._edited = {
             (row.file, row.digest, digest_of(_texts(row))): row.edited for row in earlier.rows
         }
+        self._own = {(row.file, row.digest): row.debates for row in earlier.rows}
         for row in earlier.rows:
             self._known[row.digest] += [each for each in row.debates if each in earlier.debates]
 
@@ -72,6 +73,7 @@ class Planner:
         row.parts, missing, is_paid_again = {}, [], False
         for path, field in question.fields.items():
             found = self._answering(row.digest, field, question.context)
+            found.sort(key=lambda each: each[0] not in self._own.get((row.file, row.digest), ()))
             usable = [e for e in found if self._is_usable(*e, shaping, is_decided=path in decided)]
             if usable:
                 row.parts[path] = usable[0]

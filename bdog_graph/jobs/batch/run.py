@@ -263,7 +263,7 @@ class _Run:
                 each == debate and path not in decided for path, (each, _) in row.parts.items()
             )
         return debate in self._stored and (
-            self._review_has_changed(summary) or bool(self._to_inherit(debate, row, summary))
+            self._review_has_changed(summary) or bool(self._to_inherit(summary))
         )
 
     def _review_has_changed(self, summary: Summary) -> bool:
@@ -273,19 +273,17 @@ class _Run:
             bool(now[0]) and (summary.review, summary.threshold) != now and not summary.was_reviewed
         )
 
-    def _to_inherit(self, debate: str, row: Row, summary: Summary) -> Answers:
+    def _to_inherit(self, summary: Summary) -> Answers:
         """The decisions that a reviewer of this debate must be shown, and would not be yet."""
-        decided = decided_in(row, self._decisions)
-        return {
-            there: answer
-            for path, (each, there) in row.parts.items()
-            if each == debate
-            and (answer := decided.get(path))
-            and (own := summary.answers.get(there))
-            if (summary.point or not answer.reviewer)
-            and (own.meaning, own.reviewer, own.doubt if not own.reviewer else None)
-            != (answer.meaning, answer.reviewer, None if answer.reviewer else answer.doubt)
-        }
+        inherited = {}
+        for path, answer in decided_in(summary.as_row(), self._decisions).items():
+            own, is_disputed = summary.answers.get(path), not answer.reviewer
+            is_shown = own and (own.meaning, own.reviewer) == (answer.meaning, answer.reviewer)
+            if (own and is_disputed and not (is_shown and own.doubt == answer.doubt)) or (
+                own and summary.point and not is_shown
+            ):
+                inherited[path] = answer
+        return inherited
 
     def tasks(self) -> Iterator[tuple[str, Task]]:
         """The files are read afresh, so that one that has changed since the survey is noticed."""
@@ -333,11 +331,11 @@ class _Run:
             return result
         for row in rows:
             row.content = summary.content
-        self._decisions |= await decisions_on(rows[:1], self._shelf)
+        self._decisions |= await decisions_on([rows[0], summary.as_row()], self._shelf)
         is_resorted = self._review_has_changed(summary)
         # A debate that is about to wait must not ask a person what one has decided already.
         waiting = summary.model_copy(update={"point": "unsure"}) if is_resorted else summary
-        if (inherited := self._to_inherit(task.id, rows[0], waiting)) or is_resorted:
+        if (inherited := self._to_inherit(waiting)) or is_resorted:
             await self._debates.review_as(
                 task.id, self.settings if is_resorted else None, inherited
             )
@@ -362,7 +360,8 @@ class _Run:
     async def save(self) -> None:
         """The sheet, and then the record of what the sheet shows."""
         contents, sheet = self._contents, self._sheet
-        decisions = self._decisions = await decisions_on(contents.rows, self._shelf)
+        waiting = [each.as_row() for each in contents.debates.values() if each.point]
+        decisions = self._decisions = await decisions_on([*contents.rows, *waiting], self._shelf)
         sheet.lines = [
             line_of(row, contents.debates, decided_in(row, decisions), self.settings)
             for row in contents.rows

@@ -96,11 +96,13 @@ class Sheet:
         if all(line.carried.get("file") == line.file for line in self.lines):
             titles.remove("file")
         columns: dict[str, str] = {}
+        taken = set(map(column_name, self._titles))
         for title in titles:
             here = title
-            while column_name(here) in map(column_name, (*self._titles, *columns)):
+            while column_name(here) in taken:
                 here = f"input_{here}"
             columns[here] = title
+            taken.add(column_name(here))
         return columns
 
     def _would_lose_something(self) -> bool:

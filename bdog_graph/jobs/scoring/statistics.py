@@ -45,7 +45,10 @@ def share_of_all(groups: Sequence[Group]) -> tuple[float, float, float]:
     The groups' own margins are squared and added (Zou and Donner, 2008), along with that of how
     many answers fall into each group.
     """
-    total = sum(each.size for each in groups)
+    total, rights = sum(each.size for each in groups), sum(each.right for each in groups)
+    unchecked = total - sum(each.checked for each in groups)
+    if not unchecked:
+        return rights / total, *interval(rights, total, "exact")
     parts = [
         (size / total, right / checked, *interval(right, checked, "exact"))
         for size, checked, right in groups
@@ -55,7 +58,12 @@ def share_of_all(groups: Sequence[Group]) -> tuple[float, float, float]:
     mix = _Z * math.sqrt(sum(weight * (rate - middle) ** 2 for weight, rate, _, _ in parts) / total)
     below = math.hypot(mix, *(weight * (rate - low) for weight, rate, low, _ in parts))
     above = math.hypot(mix, *(weight * (high - rate) for weight, rate, _, high in parts))
-    return middle, max(middle - below, 0), min(middle + above, 1)
+    # No wider than if every unchecked answer were known to be wrong, or known to be right.
+    least, most = (
+        interval(rights, total, "exact")[0],
+        interval(rights + unchecked, total, "exact")[1],
+    )
+    return middle, max(middle - below, least), min(middle + above, most)
 
 
 @cache

@@ -1,6 +1,6 @@
 // The form that starts a debate.
 
-import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
+import { forgetQuestion, keepFiles, keepQuestion, keptQuestion } from "./question_draft.js";
 import { button, byId, instead, make } from "./elements.js";
 import { call } from "./server.js";
 
@@ -8,11 +8,12 @@ const form = byId("ask");
 const TEXTS = ["kind", "question", "choices", "form", "context"];
 const boxes = [...form.elements.review];
 let files = [];
+let key; // stays the same until something is changed, so that the server knows a question that is sent twice
 
 const typed = () => ({
   ...Object.fromEntries(TEXTS.map((name) => [name, form.elements[name].value])),
   review: boxes.filter((box) => box.checked).map((box) => box.value),
-  files,
+  key,
 });
 
 function showKind() {
@@ -25,12 +26,13 @@ function showKind() {
 function keep() {
   byId("ask-problem").textContent = "";
   showKind();
-  return saveDraft("question", typed());
+  key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  return keepQuestion(typed());
 }
 
 function showFiles(chosen) {
   files = chosen;
-  const remove = (file) => (showFiles(files.filter((other) => other !== file)), keep());
+  const remove = (file) => (showFiles(files.filter((other) => other !== file)), keepFiles(files).then(keep));
   const onerror = ({ target }) => target.remove(); // a browser cannot draw every kind that we read
   byId("chosen").replaceChildren(
     ...files.map((file) =>
@@ -52,6 +54,7 @@ async function add(chosen) {
   const added = await Promise.all([...chosen].map(async (file) => ({ name: file.name, url: await dataUrl(file) })));
   showFiles([...files, ...added]);
   form.elements.files.value = "";
+  await keepFiles(files);
   await keep();
 }
 
@@ -59,16 +62,17 @@ async function ask() {
   const { kind, question, choices, form: fields, context, review } = typed();
   const options = choices.split("\n").map((line) => line.trim()).filter(Boolean);
   const asked = kind === "form" ? { form: fields } : { question, choices: options };
-  const { thread } = await call("ask", { ...asked, context, review, files });
-  await dropDraft("question");
+  const { thread } = await call("ask", { ...asked, context, review, files, key });
+  await forgetQuestion(key);
   location.hash = thread;
 }
 
 export async function openAsk() {
-  const draft = (await loadDraft("question")) ?? { kind: "question", review: [], files: [] };
+  const draft = (await keptQuestion()) ?? { kind: "question", review: [], files: [] };
   for (const name of TEXTS) form.elements[name].value = draft[name] ?? "";
   for (const box of boxes) box.checked = draft.review.includes(box.value);
   byId("ask-problem").textContent = "";
+  key = draft.key;
   showFiles(draft.files);
   showKind();
 }

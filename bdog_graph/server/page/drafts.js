@@ -19,6 +19,7 @@ export async function keepDraftsFor(name) {
   await settled((await drafts()).delete(IDBKeyRange.upperBound([], true))); // those with no writer
 }
 
+export const draftNames = async () => (await settled((await drafts()).getAllKeys(IDBKeyRange.bound([writer], [writer, []])))).map(([, name]) => name);
 export const loadDraft = async (name) => settled((await drafts()).get([writer, name]));
 export const saveDraft = async (name, value) => settled((await drafts()).put(value, [writer, name]));
 export const dropDraft = async (name) => settled((await drafts()).delete([writer, name]));

@@ -1,6 +1,6 @@
 // The boxes in which a reviewer corrects a form's fields, each under that field's close-ups.
 
-import { button, instead, make } from "./elements.js";
+import { button, byId, instead, make } from "./elements.js";
 
 const NOT_SHOWN = "not shown";
 
@@ -13,7 +13,12 @@ export function addBoxes(fields, typed, changed, send) {
     const box = options.length ? make("select", {}, ...choices) : make("input", { dir: "auto" });
     Object.assign(box, { id: `field-${index}`, ariaLabel: name, value: Object.hasOwn(typed, name) ? typed[name] : text });
     box.oninput = () => changed(name, box.value === text ? undefined : box.value);
-    const absent = button("Not shown", () => ((box.value = NOT_SHOWN), box.oninput(), box.focus()), { ariaLabel: `${name} is not shown` });
+    const absent = button("Not shown", () => ((box.value = NOT_SHOWN), box.oninput(), box.focus()), { ariaLabel: `${name} is not shown`, tabIndex: -1 });
+    // Tab goes from box to box. On a button between them, the next space typed would press it.
+    box.onkeydown = (event) => {
+      const next = event.key === "Tab" && byId(`field-${index + (event.shiftKey ? -1 : 1)}`);
+      if (next) event.preventDefault(), next.focus(), next.select?.();
+    };
     sections[index].append(make("form", { className: "row", onsubmit: instead(send) }, box, absent));
   });
 }

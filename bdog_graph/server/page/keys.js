@@ -1,6 +1,6 @@
 // The queue's keys, and the line that lists them.
 
-import { byId, make } from "./elements.js";
+import { byId, make, say } from "./elements.js";
 
 const hint = (keys, what) => make("span", {}, make("kbd", {}, keys), ` ${what}`);
 
@@ -14,14 +14,26 @@ function focusBox() {
 // the debate that the other keys are for, or nothing while there is none to decide.
 export function listenForKeys(signal, moves) {
   let deciding = {};
+  let stray = ""; // typed where only an option's letter means anything
+
+  // Somebody who starts to type means an answer, and their Enter must not approve another.
+  function onText({ key }) {
+    if (!deciding.A) return deciding["/"]();
+    stray += key;
+    say("review-problem", `“${stray}” is not an option's letter, and nothing was sent. Press Escape or Enter, then a letter.`);
+  }
 
   function onKey(event) {
+    if (stray && ["Escape", "Enter"].includes(event.key)) return (stray = ""), event.preventDefault(), say("review-problem", "");
     if (event.key === "Escape") return event.target.blur();
     const isTyping = event.target.closest("input, select, textarea, dialog");
     const activates = ["Enter", " "].includes(event.key) && event.target.closest("a, button, summary");
     if (isTyping || activates || event.defaultPrevented || event.altKey) return;
     const pressed = `${event.ctrlKey || event.metaKey ? "CTRL+" : ""}${event.key.toUpperCase()}`;
     const action = { ...deciding, " ": moves.skip, BACKSPACE: moves.back, "CTRL+Z": moves.back }[pressed];
+    const isText = [...event.key].length === 1 && !pressed.startsWith("CTRL+");
+    if (isText && deciding.ENTER && (stray || !action)) return onText(event);
+    if (stray) return;
     if (action) event.preventDefault();
     return event.repeat ? undefined : action?.(); // a key held down must not decide unseen rows
   }
@@ -29,6 +41,7 @@ export function listenForKeys(signal, moves) {
   addEventListener("keydown", onKey, { signal });
   return (review, drawn) => {
     deciding = {};
+    stray = "";
     if (!review) return byId("keys").replaceChildren();
     const letters = Object.keys(drawn.options);
     deciding = { ENTER: () => review.decide(), "/": focusBox };

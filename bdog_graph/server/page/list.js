@@ -52,6 +52,7 @@ export function openList(wanted, signal) {
     const found = await call(`list?${asked}&${new URLSearchParams({ reviewer: givenName() ?? "" })}`);
     if (signal.aborted || asked !== wanted) return 0;
     draw(found, wanted);
+    sessionStorage.setItem("list", location.hash); // to come back to after deleting a debate
     if (!isDrawn) scrollTo(0, place ?? 0);
     isDrawn = true;
     return 2000;

@@ -2,6 +2,7 @@
 
 import { dropDraft } from "./drafts.js";
 import { button, byId, fill, say } from "./elements.js";
+import { draftsOf } from "./review.js";
 import { call, download } from "./server.js";
 
 export function showAbout(thread, { files = [], earlier = [], batch, is_own: isOwn, running }) {
@@ -26,9 +27,9 @@ export function offerActions(thread, changed) {
     };
   }
   byId("delete").onclick = async () => {
-    if (!confirm("Delete this debate and its pictures? This cannot be undone.")) return;
+    if (!confirm("Delete this debate, its pictures and any decisions taken in it? This cannot be undone.")) return;
     await call(`${thread}/delete`, {});
-    await Promise.all([thread, `unsent ${thread}`].map(dropDraft));
-    location.replace("#");
+    await Promise.all(draftsOf(thread).map(dropDraft));
+    location.replace(sessionStorage.getItem("list") || "#");
   };
 }

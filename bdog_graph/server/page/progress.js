@@ -5,7 +5,7 @@ import { byId, say } from "./elements.js";
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 
 function standing({ is_queued: isQueued, running }, status) {
-  if (isQueued) return "The question is waiting for its turn…";
+  if (isQueued || running?.is_queued) return "The question is waiting for its turn…";
   if (running) return running.in_a_terminal ? "The debate is running in a terminal…" : "The debate is running…";
   return { unfinished: "The debate stopped before its end.", failed: "The debate could not go on." }[status] ?? "";
 }

@@ -28,11 +28,14 @@ async function downloadSheet(batch, format) {
   if (count) say("problem", `The sheet leaves out ${count} ${count === 1 ? "row that is" : "rows that are"} not yours to see.`);
 }
 
-function ending({ left, skipped, fates }, batch) {
+function ending({ left, skipped, fates, unanswered, sees_all: seesAll }, batch) {
   if (left) return `The ${left === 1 ? "last one is" : `last ${left} are`} with other reviewers.`;
   if (skipped) return `Only the ${skipped === 1 ? "one" : skipped} that you skipped still ${skipped === 1 ? "waits" : "wait"}.`;
   if (Object.values(fates).includes(null)) return "Saving…";
-  return batch ? "Nothing more waits in this batch. Its sheet has the decisions." : "Nothing more waits. Run a batch again to write the decisions to its sheet.";
+  if (Object.values(fates).some((fate) => fate.goes_on)) return "A debate that you decided is going on, and may come back.";
+  if (!seesAll) return "Nothing of your own waits. Without the reviewer's role, you are not shown other people's debates.";
+  if (unanswered) return `Nothing waits just now, but ${unanswered} of this batch ${unanswered === 1 ? "has" : "have"} no answer yet: still running, stopped or failed.`;
+  return batch ? "Nothing more waits in this batch. Download its sheet, or run it again to write the decisions to it." : "Nothing more waits. Run a batch again to write the decisions to its sheet.";
 }
 
 export async function openQueue(wanted, signal) {
@@ -109,11 +112,14 @@ export async function openQueue(wanted, signal) {
     say("skip", row?.isReturn ? "Leave it" : "Skip");
   }
 
-  function account(thread, { problem }) {
-    const link = make("a", { href: `#${thread}` }, unsaved.get(thread).name);
+  // A decision that sets the debate going again is followed until that has come to an end.
+  function account(thread, { problem, failure, goes_on: goesOn }) {
+    const sent = unsaved.get(thread);
+    const link = make("a", { href: `#${thread}` }, sent.name);
     if (problem) byId("problem").append("Your decision on ", link, ` was not taken. ${problem} `);
-    else decided += 1;
-    unsaved.delete(thread);
+    else if (failure) byId("problem").append("Your decision on ", link, ` was kept, but the debate then ended with no answer. ${failure} `);
+    else if (!goesOn) decided += 1;
+    if (!goesOn) unsaved.delete(thread);
   }
 
   async function look() {
@@ -124,7 +130,7 @@ export async function openQueue(wanted, signal) {
     for (const [thread, fate] of Object.entries(next.fates)) if (fate) account(thread, fate);
     if (!row && !asked.keep && next.thread) open(next.thread);
     if (!row && !asked.keep) say("queue-end", ending(next, batch));
-    const counts = [`${next.left} to review`, `${decided} decided`, next.skipped && `${next.skipped} skipped`, unsaved.size && `${unsaved.size} being saved`];
+    const counts = [`${next.left} to review`, `${decided} decided`, next.skipped && `${next.skipped} skipped`, unsaved.size && `${unsaved.size} under way`];
     say("left", counts.filter(Boolean).join(", "));
     byId("again").hidden = !next.skipped || Boolean(row);
     showBatches(next, batch);

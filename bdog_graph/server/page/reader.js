@@ -20,7 +20,9 @@ function describe() {
   else if (givenName()) byId("who").replaceChildren(`Reviewing as ${givenName()}. `, button("Change", askName, link));
 }
 
-export const givenName = () => (reader.login && localStorage.getItem("reviewer")) || null;
+// Read once, so that a name given in another tab cannot replace the one that this tab shows.
+let name = localStorage.getItem("reviewer");
+export const givenName = () => (reader.login && name) || null;
 
 export const reviewerName = () => givenName() ?? reader.name;
 
@@ -38,7 +40,9 @@ function askName() {
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {
-      if (dialog.returnValue) localStorage.setItem("reviewer", box.value.trim());
+      const before = name;
+      if (dialog.returnValue) localStorage.setItem("reviewer", (name = box.value.trim()));
+      if (before && before !== name) location.reload(); // what is on the screen is the other's draft
       dialog.remove();
       document.activeElement.blur();
       describe();

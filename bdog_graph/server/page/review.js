@@ -6,8 +6,11 @@ import { editorFor, field, pointOutTyped } from "./editor.js";
 import { byId, instead } from "./elements.js";
 import { addBoxes } from "./fields.js";
 import { givenName, isNamed, reviewerName } from "./reader.js";
-import { Refused, call } from "./server.js";
+import { Refused, call, rememberShown } from "./server.js";
 import { changesIn, showUnsent } from "./unsent.js";
+
+// People who share a browser without tokens are told apart by the names that they give.
+export const draftsOf = (thread) => [thread, `unsent ${thread}`].map((name) => [name, givenName()].filter(Boolean).join(" "));
 
 const blank = (subject) => ({ subject, edits: [], guidance: "", answer: "", fields: {} });
 
@@ -15,7 +18,7 @@ export class Review {
   isOpen = false; // only while the reviewer can see all that they would be deciding
   editing = Promise.resolve(true);
 
-  // `page` has the `view` of the debate, can `draw` it, and hears of a decision `sent` or `overtaken`.
+  // `page` has the `view` of the debate, can `draw` it or open it to `correct`, and hears of a decision `sent` or `overtaken`.
   constructor(thread, page) {
     Object.assign(this, { thread, page });
     byId("add-entity").reset();
@@ -27,16 +30,24 @@ export class Review {
     for (const control of document.querySelectorAll("[data-action]")) control.onclick = () => this.decide({ action: control.dataset.action });
   }
 
+  get draftName() {
+    return draftsOf(this.thread)[0];
+  }
+
+  get unsentName() {
+    return draftsOf(this.thread)[1];
+  }
+
   // Takes a new version of the debate, and gives it back as it should be drawn: with the draft's edits.
   async take(drawn) {
     this.drawn = drawn;
     const subject = drawn.request ?? drawn.stage;
-    const kept = await loadDraft(this.thread);
+    const kept = await loadDraft(this.draftName);
     const isCurrent = kept?.subject === subject;
     this.draft = isCurrent ? kept : blank(subject);
     if (kept && !isCurrent) {
       const wasTaken = kept.wasSent && (drawn.deciders[kept.subject] ?? reviewerName()) === reviewerName();
-      await (wasTaken ? dropDraft(this.thread) : this.setAside(kept));
+      await (wasTaken ? dropDraft(this.draftName) : this.setAside(kept));
     }
     await this.offerUnsent();
     this.fillControls();
@@ -44,8 +55,8 @@ export class Review {
   }
 
   async setAside(draft) {
-    if (changesIn(draft).length) await saveDraft(`unsent ${this.thread}`, draft);
-    await dropDraft(this.thread);
+    if (changesIn(draft).length) await saveDraft(this.unsentName, draft);
+    await dropDraft(this.draftName);
   }
 
   // For a debate that the reader may no longer see.
@@ -56,17 +67,19 @@ export class Review {
   }
 
   async offerUnsent() {
-    const name = `unsent ${this.thread}`;
+    const name = this.unsentName;
     const unsent = await loadDraft(name);
     const discard = () => dropDraft(name).then(() => showUnsent());
     const use = async () => {
+      if (!this.drawn.request) this.page.correct();
       if (!(await this.edit((edits) => [...edits, ...unsent.edits]))) return;
-      await this.keep({ guidance: unsent.guidance, answer: unsent.answer, fields: unsent.fields });
+      await this.keep({ guidance: this.drawn.request ? unsent.guidance : "", answer: unsent.answer, fields: unsent.fields });
       this.fillControls();
       await this.edit((edits) => edits);
       await discard();
     };
-    showUnsent(unsent, this.drawn.request && (this.drawn.graph || !unsent?.edits.length) && use, discard);
+    const canTake = this.drawn.request || (this.drawn.status === "done" && (unsent?.answer || Object.keys(unsent?.fields ?? {}).length));
+    showUnsent(unsent, canTake && (this.drawn.graph || !unsent?.edits.length) && use, discard);
   }
 
   fillControls() {
@@ -115,8 +128,9 @@ export class Review {
 
   keep(change) {
     Object.assign(this.draft, change, { wasSent: false });
+    if (this.drawn.request) rememberShown(this.thread, this.drawn.request);
     this.nameButton();
-    return saveDraft(this.thread, this.draft);
+    return saveDraft(this.draftName, this.draft);
   }
 
   add(edit, clear) {
@@ -177,7 +191,7 @@ export class Review {
     byId("review-problem").textContent = this.objection(decision) ?? "";
     if (byId("review-problem").textContent) return;
     // The draft stays until the record shows the decision, since the reply or the run may be lost.
-    const mark = (wasSent) => changesIn(Object.assign(this.draft, { wasSent })).length && saveDraft(this.thread, this.draft);
+    const mark = (wasSent) => changesIn(Object.assign(this.draft, { wasSent })).length && saveDraft(this.draftName, this.draft);
     const { wasSent } = this.draft;
     await mark(true);
     try {

@@ -16,8 +16,12 @@ export const token = {
   set: (value) => sessionStorage.setItem("token", value),
 };
 
+// A reviewer who has typed something for a request may open its debate even after another decides it.
+export const rememberShown = (thread, id) => sessionStorage.setItem(`shown ${thread}`, id);
+
 async function request(path, body, options) {
   const headers = { "content-type": "application/json", ...(token.get() && { authorization: `Bearer ${token.get()}` }) };
+  headers["x-shown-request"] = sessionStorage.getItem(`shown ${path.split("/")[0]}`) ?? "";
   const post = body && { method: "POST", body: JSON.stringify(body) };
   const response = await fetch(`debates/${path}`, { headers, ...post, ...options }).catch(() => {
     throw new Unreachable();

@@ -25,7 +25,7 @@ export function openDebate(thread, signal, hooks = {}) {
   const holder = byId("debate");
   const view = JSON.parse(sessionStorage.getItem(thread)) ?? {};
   const copies = []; // of the pictures
-  const review = new Review(thread, { view, draw, sent, overtaken });
+  const review = new Review(thread, { view, draw, correct, sent, overtaken });
   let shown;
   let offered; // the request that the reader is looking at, and has not decided
   let corrects = hooks.corrects;
@@ -61,6 +61,12 @@ export function openDebate(thread, signal, hooks = {}) {
       }
     }));
     return ends.every(({ status }) => status === "fulfilled");
+  }
+
+  function correct() {
+    corrects = true;
+    draw(shown);
+    polling.wake();
   }
 
   function withdraw() {
@@ -151,10 +157,6 @@ export function openDebate(thread, signal, hooks = {}) {
   });
   const polling = poll(signal, look);
   offerActions(thread, polling.wake);
-  byId("correct").onclick = () => {
-    corrects = true;
-    draw(shown);
-    polling.wake();
-  };
+  byId("correct").onclick = correct;
   return polling.ended;
 }

@@ -7,7 +7,9 @@ import uuid
 
 from pydantic import BaseModel
 
+from bdog_graph.engine.host import Terms
 from bdog_graph.engine.intake import input_for
+from bdog_graph.errors import BdogError
 from bdog_graph.policy import policy
 from bdog_graph.question.form import form_in
 from bdog_graph.question.images import Picture
@@ -18,6 +20,8 @@ from bdog_graph.server.routes.visit import Visit
 from bdog_graph.server.runs import Runs
 from bdog_graph.settings import require_fit_for_forms, with_changes
 from bdog_graph.storage.task import origin_of
+
+_ASKED = uuid.UUID("c3f1a7d4-6b28-4e95-a0d3-58e7b2c94f16")
 
 
 class _File(BaseModel):
@@ -32,6 +36,7 @@ class _Asked(BaseModel):
     context: str = ""
     review: list[str] = []
     files: list[_File] = []
+    key: str | None = None  # the same if the page sends it again, not having heard the reply
 
 
 async def ask(visit: Visit) -> Json:
@@ -46,13 +51,22 @@ async def ask(visit: Visit) -> Json:
         require_fit_for_forms(settings)
     pictures = await asyncio.to_thread(_pictures, asked.files)
 
-    thread, owner = str(uuid.uuid4()), visit.user.name
-    await visit.archive.keep_pictures(thread, owner, pictures)
+    owner = visit.user.name
+    thread = str(uuid.uuid5(_ASKED, f"{owner} {asked.key}") if asked.key else uuid.uuid4())
     origin = origin_of(file.name for file in asked.files)
-    runs = Runs(visit.request.scope, thread, owner)
-    await runs.open_thread()
     given = input_for(question, [each.reference for each in pictures], None, origin)
-    await runs.start(input=given, context=context)
+    runs, terms = Runs(visit.request.scope, thread, owner), Terms(settings, None, owner, True)
+    async with visit.archive.turn(f"asking {thread}"):
+        if not (await visit.archive.entry(thread) or await runs.running()):
+            await visit.archive.keep_pictures(thread, owner, pictures)
+            await runs.open_thread()
+            try:
+                await runs.start(
+                    **await visit.archive.take_in(thread, given, terms), context=context
+                )
+            except BdogError:
+                await runs.delete_thread()
+                raise
     return {"thread": thread}
 
 

@@ -21,7 +21,7 @@ from bdog_graph.jobs.batch.sheet import Sheet
 from bdog_graph.result import Json, Result
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.server.users import may_see
-from bdog_graph.storage.batches import Batch, Batches, Contents, record_from, settings_of
+from bdog_graph.storage.batches import Batch, Batches, Contents, Row, record_from, settings_of
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.shelf import Kind, Shelf
 
@@ -97,7 +97,7 @@ async def sheet(visit: Visit) -> Response:
         seen = {t for t, entry in entries.items() if entry and may_see(visit.user, entry)}
         contents.rows = [row for row in contents.rows if row.debates and set(row.debates) <= seen]
         for row in contents.rows:
-            row.carried, row.edited = {}, {}  # no debate shows those
+            row.carried, row.edited = _asked_in(row), {}  # no debate shows a table's other columns
     if not contents.rows:
         raise BdogError("There is no such batch, or it is not yours to see.", "missing")
 
@@ -134,6 +134,10 @@ async def _labelled(visit: Visit, wanted: Named) -> tuple[Batch, Contents]:
     batch, contents = record_from(
         wanted.name, sorted(debates.values(), key=lambda pair: naturally(pair[0]))
     )
-    for row in contents.rows if not contents.form else ():
-        row.carried = {"question": row.question and row.question.text}
+    for row in contents.rows:
+        row.carried = _asked_in(row)
     return batch, contents
+
+
+def _asked_in(row: Row) -> Json:
+    return {"question": row.question.text} if row.question and not row.question.form else {}

@@ -19,7 +19,7 @@ from bdog_graph.server.routes.visit import Visit
 from bdog_graph.storage.entries import Entry
 
 _PAGE = 12
-_THUMBNAIL_EDGE = 160
+_THUMBNAIL_EDGE = 400
 _LONGEST_TEXT = 200
 
 
@@ -83,5 +83,5 @@ async def thumbnail(visit: Visit) -> Response:
         )
         return {"base64": small.base64}
 
-    made = await derived(store, entry.owner, entry.images[0], "thumbnail", make)
+    made = await derived(store, entry.owner, entry.images[0], f"thumbnail {_THUMBNAIL_EDGE}", make)
     return Response(base64.b64decode(made["base64"]), media_type="image/jpeg")

@@ -57,4 +57,5 @@ async def export(visit: Visit) -> Response:
     if wanted.format == "json":
         return Response(result.model_dump_json(indent=2), media_type="application/json")
     pictures = await load_pictures(visit.archive.store, entry.owner, result.question.images)
-    return HTMLResponse(await asyncio.to_thread(debate_page, result, pictures))
+    files = [] if wanted.earlier else entry.files
+    return HTMLResponse(await asyncio.to_thread(debate_page, result, pictures, None, files))

@@ -12,7 +12,9 @@ from bdog_graph.server.routes.batches import Named, batches_of
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.server.users import may_decide
 from bdog_graph.state import State
+from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.shelf import Shelf, is_answered
 
 _HOLDS = ("bdog", "queue"), "holds"
 _HELD_FOR = 90  # seconds. A tab in the background may ask only once a minute
@@ -53,7 +55,10 @@ async def next_row(visit: Visit) -> Json:
     unsaved = {thread for thread, fate in fates.items() if fate is None}
     thread = await _hold(visit, wanted, [e for e in entries if e.thread not in wanted.skipped])
     skipped = sum(each.thread in wanted.skipped for each in entries)
+    is_allowed = visit.user.reviews or (chosen is not None and chosen.owner == visit.user.name)
     return {
+        "sees_all": is_allowed,
+        "unanswered": await _unanswered(visit, chosen) if is_allowed and not entries else 0,
         "thread": thread,
         "left": len({each.thread for each in entries} - wanted.skipped - unsaved),
         "skipped": skipped,
@@ -61,6 +66,18 @@ async def next_row(visit: Visit) -> Json:
         "in_all": len(everything),
         "batches": [each.model_dump() | {"waiting": len(some)} for each, some in batches],
     }
+
+
+async def _unanswered(visit: Visit, chosen: Named | None) -> int:
+    """How many of the batch's debates may yet come to wait."""
+    if chosen is None:
+        return 0
+    shelf = Shelf(visit.archive.store, chosen.owner)
+    for batch in await Batches(shelf).listed():
+        if _is_chosen(Named(owner=chosen.owner, name=batch.name, id=batch.id), chosen):
+            marks = await shelf.marks(batch.unanswered)
+            return len(batch.unanswered) - sum(map(is_answered, marks.values()))
+    return 0
 
 
 def _is_chosen(batch: Named, chosen: Named) -> bool:
@@ -75,11 +92,20 @@ async def _fate(visit: Visit, wanted: _Wanted, thread: str) -> Json | None:
     if not (entry and entry.status and may_decide(visit.user, entry)):
         return {"problem": "The debate has been deleted."}
     running = await visit.runs(entry).running()
-    review = review_of(State((await visit.archive.snapshots.of(thread)).values), request)
+    snapshot = await visit.archive.snapshots.of(thread)
+    review = review_of(State(snapshot.values), request)
     if review is None:
         return None if running else {"problem": "It never reached the record."}
-    is_theirs = review.reviewer == visit.reviewer(wanted.reviewer)
-    return {"problem": None if is_theirs else decided_by(review)}
+    if review.reviewer != visit.reviewer(wanted.reviewer):
+        return {"problem": decided_by(review)}
+    result = await visit.archive.snapshots.result(snapshot)
+    is_cut_short = result.status in ("failed", "unfinished")
+    cause = result.error.message if result.error else "It was stopped."
+    return {
+        "problem": None,
+        "goes_on": is_cut_short and bool(running),
+        "failure": cause if is_cut_short and not running else None,
+    }
 
 
 async def _hold(visit: Visit, wanted: _Wanted, entries: list[Entry]) -> str | None:

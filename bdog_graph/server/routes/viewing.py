@@ -20,7 +20,7 @@ from bdog_graph.result import Json, Result, ReviewRequest
 from bdog_graph.review.staleness import require_current, stage_of
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.runs import Running, Runs
-from bdog_graph.server.users import may_decide, may_see, owns
+from bdog_graph.server.users import may_decide, owns
 from bdog_graph.state import State
 from bdog_graph.views.grounds import fields_shown
 from bdog_graph.views.pages import debate_fragment
@@ -56,7 +56,7 @@ async def view(visit: Visit) -> Json:
     # between the two would replace the reader's screen without a word.
     if wanted.request and entry.status:
         require_current(State(snapshot.values), wanted.request)
-    if not may_see(visit.user, entry):
+    if not await visit.may_see(entry):
         raise no_such_debate()
     if "header" not in snapshot.values:  # where nodes keep the index, it is ahead by a moment
         return await _not_begun(visit)
@@ -90,6 +90,7 @@ async def _progress(visit: Visit, running: Running, last_step: str) -> Json:
     is_recent = retry and datetime.fromisoformat(retry.time) > step_began
     return {
         "seconds": max(0, int((datetime.now(UTC) - running.since).total_seconds())),
+        "is_queued": running.is_queued,
         "in_a_terminal": running.run is None,
         "retry": retry.model_dump() if retry and is_recent else None,
     }

@@ -15,10 +15,12 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.result import Json, Result
 from bdog_graph.review.decision import default_reviewer
+from bdog_graph.review.staleness import review_of
 from bdog_graph.server.archive import archive_of
 from bdog_graph.server.refusals import refusal
 from bdog_graph.server.runs import Runs
 from bdog_graph.server.users import identify, may_see, owns
+from bdog_graph.state import State
 from bdog_graph.storage.entries import Entry
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -47,9 +49,17 @@ class Visit:
 
     async def entry(self) -> Entry:
         entry = await self.archive.entry(self.thread)
-        if not (entry and may_see(self.user, entry)):
+        if not (entry and await self.may_see(entry)):
             raise no_such_debate()
         return entry
+
+    async def may_see(self, entry: Entry) -> bool:
+        """A reviewer who was overtaken may still correct it. The request's id proves their part."""
+        request = self.request.headers.get("x-shown-request")
+        if may_see(self.user, entry) or not (request and self.user.reviews):
+            return may_see(self.user, entry)
+        state = State((await self.archive.snapshots.of(entry.thread)).values)
+        return review_of(state, request) is not None
 
     async def own_entry(self) -> Entry:
         entry = await self.entry()

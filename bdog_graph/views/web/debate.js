@@ -75,7 +75,7 @@ function showDebate(root, view = {}, onChange = () => {}) {
 
   // A graph is shown whole, however small that makes it. Enlarged, it is readable and scrolls.
   for (const svg of all(".canvas svg")) svg.style.setProperty("--width", `${svg.viewBox.baseVal.width}px`);
-  showPictures(root);
+  showPictures(root, view, () => onChange(view));
   if (tabs.length) showStep(tabs[view.step] ? view.step : tabs.length - 1);
   showItem(view.item);
 }

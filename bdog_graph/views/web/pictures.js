@@ -1,8 +1,20 @@
 // The pictures of a rendered debate: zooming, close-ups, and regions and facts that light each other.
-function showPictures(root) {
+// `view` keeps the page that is open and each one's zoom, so that drawing it again loses neither.
+function showPictures(root, view, onChange) {
   const all = (selector) => [...root.querySelectorAll(selector)];
   const ZOOMS = [1, 2, 4, 8];
   const zoomOf = (frame) => Number(frame.style.getPropertyValue("--zoom") || 1);
+  const strip = root.querySelector(".pictures");
+  const zooms = (view.zooms ??= {});
+  const offsetOf = (picture) => picture.offsetLeft - strip.firstElementChild.offsetLeft;
+  const turnTo = (number) => strip.children[number] && strip.scrollTo(offsetOf(strip.children[number]), 0);
+
+  function remember({ target }) {
+    if (!target.isConnected || !target.clientWidth) return;
+    if (target === strip) view.page = Math.round(strip.scrollLeft / (offsetOf(strip.lastElementChild) || 1) * (strip.children.length - 1));
+    else zooms[target.querySelector("img").dataset.number] = [zoomOf(target), middleOf(target)];
+    onChange();
+  }
 
   // `across` and `down` are the fractions of the picture at which its frame is then centred.
   function zoom(frame, times, [across, down]) {
@@ -10,6 +22,7 @@ function showPictures(root) {
     frame.classList.toggle("zoomed", times > 1);
     const { offsetWidth: width, offsetHeight: height } = frame.firstElementChild;
     frame.scrollTo(across * width - frame.clientWidth / 2, down * height - frame.clientHeight / 2);
+    remember({ target: frame });
   }
 
   function fractionsAt(frame, x, y) {
@@ -34,6 +47,7 @@ function showPictures(root) {
   function activate({ target, clientX, clientY }) {
     const frame = target.closest(".picture")?.querySelector(".frame");
     if (target.matches(".close-up")) zoomToRegion(target);
+    else if (target.dataset.turn) turnTo(target.dataset.turn);
     else if (target.dataset.zoom) {
       const times = ZOOMS[ZOOMS.indexOf(zoomOf(frame)) + Number(target.dataset.zoom)];
       zoom(frame, times ?? zoomOf(frame), middleOf(frame));
@@ -48,20 +62,30 @@ function showPictures(root) {
   }
 
   // Close-ups are cut from the page's own copy of the picture, with some of the surroundings.
+  // A label may stand far from its value, so it is cut apart and put in front.
   function measure(image) {
     const { naturalWidth: width, naturalHeight: height } = image;
-    image.closest(".frame").style.setProperty("--shape", width / height);
+    const frame = image.closest(".frame");
+    frame.style.setProperty("--shape", width / height);
+    if (zooms[image.dataset.number]) zoom(frame, ...zooms[image.dataset.number]);
     for (const canvas of all(`.close-up[data-image="${image.dataset.number}"]`)) {
-      const box = JSON.parse(canvas.dataset.box).map((side, index) => side * (index % 2 ? height : width));
-      const margin = Math.max(6, 0.3 * Math.min(box[2] - box[0], box[3] - box[1]));
-      const [left, top] = [Math.max(0, box[0] - margin), Math.max(0, box[1] - margin)];
-      const [across, down] = [Math.min(width, box[2] + margin) - left, Math.min(height, box[3] + margin) - top];
-      const scale = Math.max(1, 52 / down);
-      Object.assign(canvas, { width: across * scale, height: down * scale, hidden: false, tabIndex: 0 });
-      canvas.getContext("2d").drawImage(image, left, top, across, down, 0, 0, canvas.width, canvas.height);
+      const cuts = [canvas.dataset.label, canvas.dataset.box].filter(Boolean).map((json) => {
+        const box = JSON.parse(json).map((side, index) => side * (index % 2 ? height : width));
+        const margin = Math.max(6, 0.3 * Math.min(box[2] - box[0], box[3] - box[1]));
+        const [left, top] = [Math.max(0, box[0] - margin), Math.max(0, box[1] - margin)];
+        return { left, top, across: Math.min(width, box[2] + margin) - left, down: Math.min(height, box[3] + margin) - top };
+      });
+      const tall = Math.max(52, cuts.at(-1).down);
+      const widths = cuts.map(({ across, down }) => (across * tall) / down);
+      const starts = [0, widths[0] + 8];
+      Object.assign(canvas, { width: starts[cuts.length - 1] + widths.at(-1), height: tall, hidden: false, tabIndex: 0 });
+      cuts.forEach(({ left, top, across, down }, n) => canvas.getContext("2d").drawImage(image, left, top, across, down, starts[n], 0, widths[n], tall));
     }
   }
 
+  // The first close-up is that of the answer most in need of a look.
+  if (strip) turnTo(view.page ?? root.querySelector(".close-up")?.dataset.image ?? 0);
+  strip?.addEventListener("scroll", remember, true);
   root.addEventListener("click", activate);
   for (const name of ["mouseover", "focusin"]) root.addEventListener(name, light);
   root.addEventListener("keydown", (event) => {
