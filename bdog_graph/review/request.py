@@ -29,6 +29,9 @@ def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
         return "unsure"
     if not state.settings.review or state.stop_reason == "reviewer":
         return None
+    is_inherited = any(review.is_inherited for review in state.reviews)
+    if is_inherited and all(each.reviewer for each in required(state.verdict).answers.values()):
+        return None  # all of it was decided elsewhere
     reached: dict[ReviewPoint, bool] = {
         "blueprint": state.verdict is None,
         "deadlock": state.stop_reason == "round_cap",

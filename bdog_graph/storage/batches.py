@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import uuid
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
@@ -86,6 +87,7 @@ class Row(BaseModel):
     file: str
     digest: str = ""  # of its files' bytes
     content: str | None = None  # what decisions go by, once its files have been opened
+    other_contents: list[str] = []  # of the same bytes, since a release may draw a PDF differently
     question: Question | None = None  # None if it cannot be asked
     # For each of its paths: the debate that answers it, and the path there.
     parts: dict[str, tuple[str, str]] = {}
@@ -100,6 +102,11 @@ class Row(BaseModel):
             json.dumps(carried, default=str, ensure_ascii=False).encode(errors="replace")
         )
         return plain
+
+    def note_content(self, content: str) -> None:
+        if content != (self.content or content) and content not in self.other_contents:
+            self.other_contents = [*self.other_contents, content]
+        self.content = self.content or content
 
     @property
     def debates(self) -> list[str]:
@@ -118,13 +125,17 @@ class Batch(BaseModel):
 
 
 class Written(BaseModel):
-    """What a row of the sheet showed. A cell that differs from this has been edited."""
+    """What a row of the sheet showed at some time."""
 
-    debate_id: str | None = None
-    answers: Answers = {}
-    reviewer: str | None = None
+    file: str
+    debate_id: str = ""
+    content: str
+    asked: str  # the key of its question
+    cells: dict[str, Any] = {}  # by column
+    any_of: dict[str, list[Any]] = {}  # in place of those, if only its debate is known
+    threads: dict[str, str] = {}  # by path
     decided: dict[str, str] = {}  # by path, the time of the decision that it showed
-    is_known: bool = True  # an older format kept no such record
+    replaced: str = ""  # when, unless it is the latest
 
 
 class Contents(BaseModel):
@@ -132,7 +143,8 @@ class Contents(BaseModel):
     shaping: str = ""  # that of the debates that it starts
     rows: list[Row] = []
     debates: dict[str, Summary] = {}
-    written: list[Written] = []  # for each row
+    written: list[Written] = []
+    questions: dict[str, Question] = {}  # of those
 
 
 class Batches:
@@ -155,6 +167,23 @@ class Batches:
             if not set(each.threads).isdisjoint(threads) and not Path(each.sheet).exists()
         )
         return next((each for each in listed if each.sheet == path), None) or next(moved, None)
+
+    async def copied_from(self, threads: set[str]) -> Batch | None:
+        """The batch that has the most of the debates that a copy of a sheet names."""
+        sharing = [each for each in await self.listed() if not threads.isdisjoint(each.threads)]
+        return max(sharing, key=lambda each: len(threads & set(each.threads)), default=None)
+
+    async def debates_on(self, digests: Iterable[str]) -> dict[str, Json]:
+        """By a file's digest, every batch's debates on it, each with its shaping and content."""
+        return await self._shelf.get("files", digests)
+
+    async def note_debates(self, held: Iterable[tuple[str, str, Summary]]) -> None:
+        """Each is a file's digest, a debate and its summary."""
+        new: defaultdict[str, Json] = defaultdict(dict)
+        for digest, debate, summary in held:
+            new[digest][debate] = [summary.shaping, summary.content]
+        known = await self.debates_on(new)
+        await self._shelf.put("files", {key: known.get(key, {}) | new[key] for key in new})
 
     async def contents(self, batch: Batch) -> Contents:
         return Contents.model_validate(
@@ -179,6 +208,7 @@ class Batches:
         for batch in (each for each in await self.listed() if thread in each.threads):
             contents = await self.contents(batch)
             contents.debates.pop(thread, None)
+            contents.written = [e for e in contents.written if thread not in e.threads.values()]
             await self.keep(batch, contents)
 
     async def prune(self, before: datetime) -> None:
@@ -203,7 +233,6 @@ def record_from(name: str, debates: Sequence[tuple[str, Result | None]]) -> tupl
     batch, contents = Batch(name=name, sheet=""), Contents()
     for file, result in debates:
         contents.rows.append(row := Row(file=file))
-        contents.written.append(Written(debate_id=result.id if result else None, is_known=False))
         if result:
             thread = thread_of(result.id)
             summary = contents.debates[thread] = Summary.of(result, "")

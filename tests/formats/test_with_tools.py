@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from bdog_graph import Decision, resume
+from bdog_graph import Decision, ask_batch, resume
 from tests.formats.test_every_node import SINCE_FORMAT_2, without
 from tests.formats.test_formats import differences
 from tests.formats.write_with_tools import fill_the_sheet, thorough
+from tests.forms.filling import ANSWERS, FORM, filling
 from tests.support import needs
 
 pytestmark = needs("rapidocr")
@@ -52,3 +53,19 @@ def test_a_sheet_and_its_audit_are_found_again(stored, bdog, provider):
     assert (provider.count, list(Path().glob("receipts.*.csv"))) == (0, [])
     again = rounded(bdog("audit", "receipts.csv", "--json").out)
     assert again["fields"]["total"]["checked"] == now["fields"]["total"]["checked"]
+
+
+def test_an_older_sheet_is_taken_up_after_its_files_were_renamed(stored, provider):
+    for file in Path("receipts").iterdir():
+        file.rename(file.with_stem(f"new {file.stem}"))
+    assert [row["total"] for row in fill_the_sheet()] == [9, 9]
+    assert provider.count == 0
+
+
+def test_a_decision_stands_although_its_pdf_is_now_drawn_differently(stored, provider):
+    before = {tuple(each["question"]["images"]) for each in stored["listed"]}
+    fill_the_sheet()
+    provider.default = filling(ANSWERS | {"town": "Whitby"})
+    rows = ask_batch("receipts", form=f"{FORM}town: Where?", out="other.csv", method="direct")
+    assert tuple(resume(rows[0]["debate_id"]).question.images) not in before
+    assert [row["total"] for row in rows] == [9, 9]

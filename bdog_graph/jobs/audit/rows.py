@@ -21,6 +21,7 @@ class AuditedRow:
     machine: Answers  # it lacks one that a person set with no proposal on record
     now: Answers
     reviewed: set[str]  # the fields that a person had checked apart from any audit
+    audited: set[str]  # a field that was added to the form after its audit is not among them
     is_drawn: bool
     is_decided: bool
     awaits_review: bool  # for some other reason than the audit
@@ -52,7 +53,9 @@ def row_of(
         )
         reviewed |= set() if is_of_the_audit else {path}
     open_ = [each for path, (each, _) in parts.items() if path not in reviewed]
-    is_decided = bool(open_) and all(each.was_audited for each in open_)
+    audited = {path for path, (each, _) in parts.items() if each.was_audited}
+    is_waiting = any(each.point == "audit" for each in summaries)
+    is_decided = bool(audited - reviewed) and not is_waiting
     return AuditedRow(
         row.file,
         row.debates,
@@ -64,7 +67,8 @@ def row_of(
         },
         now,
         reviewed,
-        is_drawn=is_decided or any(each.point == "audit" for each in summaries),
+        audited,
+        is_drawn=is_decided or is_waiting,
         is_decided=is_decided,
         awaits_review=any(each.point not in (None, "audit") for each in open_)
         or any(not answer.reviewer for answer in decided.values()),

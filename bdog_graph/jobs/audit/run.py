@@ -14,9 +14,10 @@ from bdog_graph.jobs.audit.estimates import AuditedAnswer, FieldAudit, estimate
 from bdog_graph.jobs.audit.labels import read_labels
 from bdog_graph.jobs.audit.rows import AuditedRow, row_of
 from bdog_graph.jobs.batch.columns import as_read
-from bdog_graph.jobs.batch.edits import edits_in
+from bdog_graph.jobs.batch.edits import Edits
 from bdog_graph.jobs.batch.line import decisions_on, refresh
 from bdog_graph.jobs.batch.sheet import OUR_HEADER
+from bdog_graph.jobs.batch.written import note_unrecorded
 from bdog_graph.jobs.scoring.judge import credit_for
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.answered import Answers, name_of
@@ -90,8 +91,9 @@ async def _rows(
         stored = await refresh(contents, shelf, debates.get)
         decisions = await decisions_on(contents.rows, shelf)
         # What is typed into the sheet counts here at once, and is kept by the batch's next run.
-        typed = edits_in(list(cells), contents, decisions, default_reviewer()).decisions
-        decisions |= {each.key: each for each in typed}
+        edits = Edits(sheet, contents, default_reviewer(), settings_of(batch).locale)
+        await edits.read(cells, shelf)
+        decisions |= edits.decisions
     rows: dict[tuple[str, ...], AuditedRow] = {}
     left_out = []
     for each in contents.rows:
@@ -120,13 +122,17 @@ async def _record_of(
     found = [
         (file, await debates.get(e) if e and await debates.has(e) else None) for file, e in named
     ]
-    return record_from(batch_name(sheet), found)
+    batch, contents = record_from(batch_name(sheet), found)
+    for file, result in found:
+        if result:
+            note_unrecorded(contents, file, result)
+    return batch, contents
 
 
 def _by_person(row: AuditedRow, name: str, is_fair: bool) -> AuditedAnswer:
     machine = row.machine.get(name)
     confidence = machine.confidence if machine else None
-    if name not in row.reviewed and not is_fair:
+    if name not in row.reviewed and not (is_fair and name in row.audited):
         return AuditedAnswer(confidence)
     now = row.now[name]  # a person who takes away a unit or a time has corrected it too
     was_right = machine is not None and _is_right(machine, now) and _is_right(now, machine)

@@ -42,16 +42,23 @@ class Line:
         return by_name(self.answers)
 
 
-def keys_of(row: Row) -> dict[str, str]:
+def keys_of(row: Row, content: str | None = None) -> dict[str, str]:
     """By path, what its decisions are kept under."""
-    if not (row.question and row.content):
+    if not (row.question and (content := content or row.content)):
         return {}
     context = row.question.context
-    return {path: key_for(row.content, each, context) for path, each in row.question.fields.items()}
+    return {path: key_for(content, each, context) for path, each in row.question.fields.items()}
 
 
 async def decisions_on(rows: Iterable[Row], shelf: Shelf) -> dict[str, Decided]:
-    return await Decisions(shelf).latest(key for row in rows for key in keys_of(row).values())
+    """A decision on any of a row's contents is given under the keys of them all."""
+    keys = [[keys_of(row, each) for each in (row.content, *row.other_contents)] for row in rows]
+    found = await Decisions(shelf).latest(k for row in keys for e in row for k in e.values())
+    for row in (each for each in keys if len(each) > 1):
+        for same in zip(*(each.values() for each in row), strict=True):
+            if taken := [found[key] for key in same if key in found]:
+                found |= dict.fromkeys(same, max(taken, key=lambda each: each.time))
+    return found
 
 
 def decided_in(row: Row, decisions: Mapping[str, Decided]) -> Answers:
@@ -130,10 +137,8 @@ async def refresh(
         if summary.point and thread not in marks:  # it was decided, and then pruned
             summary.status, summary.point = "done", None
     for row in contents.rows:
-        known = next(
-            (contents.debates[each] for each in row.debates if each in contents.debates), None
-        )
-        row.content = row.content or (known.content if known else None)
+        for debate in (each for each in row.debates if each in contents.debates):
+            row.note_content(contents.debates[debate].content)
     return set(marks)
 
 

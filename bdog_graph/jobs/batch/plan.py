@@ -6,7 +6,6 @@ import hashlib
 import json
 import uuid
 from collections import defaultdict
-from collections.abc import Collection
 
 from bdog_graph.choosing import file_digests
 from bdog_graph.engine.owners import LOCAL_OWNER
@@ -15,7 +14,7 @@ from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import Field
 from bdog_graph.question.question import Question
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, usual_tools
-from bdog_graph.storage.batches import Contents, Row
+from bdog_graph.storage.batches import Contents, Row, Summary
 
 PATIENCE = {"timeout", "attempts", "max_tokens"}  # raised for the rows that failed
 _DEBATES = uuid.UUID("5d0c2b7e-91f4-4a63-b8d2-7c3e1f60a945")
@@ -49,24 +48,38 @@ def debate_id(shaping: str, digest: str, question: Question) -> str:
 
 
 class Planner:
-    def __init__(self, earlier: Contents, stored: Collection[str], settings: Settings) -> None:
+    def __init__(self, earlier: Contents, stored: set[str], settings: Settings) -> None:
         """`stored` are those of the earlier debates that have not been pruned."""
         self._debates = earlier.debates
         self._stored = stored
         self._settings = settings
         self._known: defaultdict[str, list[str]] = defaultdict(list)  # debates, by digest
-        self._contents = {row.digest: row.content for row in earlier.rows if row.content}
-        self._edited = {
-            (row.file, row.digest, digest_of(_texts(row))): row.edited for row in earlier.rows
-        }
+        self._contents = {row.digest: row for row in earlier.rows if row.content}
+        self._edited: defaultdict[str, list[Row]] = defaultdict(list)  # rows, by digest
         self._own = {(row.file, row.digest): row.debates for row in earlier.rows}
         for row in earlier.rows:
+            self._edited[row.digest] += [row] * bool(row.carried)
             self._known[row.digest] += [each for each in row.debates if each in earlier.debates]
 
     def recognise(self, row: Row) -> None:
         """Give a row what is known of its file, whatever that was called."""
-        row.content = self._contents.get(row.digest)
-        row.edited = self._edited.get((row.file, row.digest, digest_of(_texts(row))), {})
+        if opened := self._contents.get(row.digest):
+            row.content, row.other_contents = opened.content, opened.other_contents
+
+        def likeness(other: Row) -> tuple[int, bool]:
+            return len(_texts(row) & _texts(other)), row.file == other.file
+
+        if same := self._edited.get(row.digest):
+            was = same.pop(same.index(max(same, key=likeness)))
+            # An edit gives way if the input table has changed in that cell too.
+            unchanged = {title for title, _ in _texts(row) & _texts(was)}
+            row.edited = {title: text for title, text in was.edited.items() if title in unchanged}
+
+    def learn(self, digest: str, debate: str, summary: Summary) -> None:
+        """Of a stored debate that another batch, or an earlier row, has held on that file."""
+        self._debates[debate] = summary
+        self._known[digest].append(debate)
+        self._stored.add(debate)
 
     def assign(self, row: Row, question: Question, shaping: str, decided: Answers) -> bool:
         """Set its `parts`. It says whether a field that had an answer would be asked again."""
@@ -110,5 +123,5 @@ class Planner:
         )
 
 
-def _texts(row: Row) -> list[str]:
-    return [str(each) for each in row.carried.values()]
+def _texts(row: Row) -> set[tuple[str, str]]:
+    return {(title, str(each)) for title, each in row.carried.items()}

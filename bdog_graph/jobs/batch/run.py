@@ -16,13 +16,14 @@ from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import as_read, columns_for
-from bdog_graph.jobs.batch.edits import edits_in
+from bdog_graph.jobs.batch.edits import Edits
 from bdog_graph.jobs.batch.items import Item, Items
-from bdog_graph.jobs.batch.line import decided_in, decisions_on, keys_of, line_of, refresh
+from bdog_graph.jobs.batch.line import decided_in, decisions_on, line_of, refresh
+from bdog_graph.jobs.batch.older import record_of_older
 from bdog_graph.jobs.batch.plan import PATIENCE, Planner, digest_of, shaping_of
 from bdog_graph.jobs.batch.sheet import Sheet
+from bdog_graph.jobs.batch.written import note_written
 from bdog_graph.jobs.runner import Attempt, Tally, run_tasks
-from bdog_graph.migrations.batches import OlderIds
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
 from bdog_graph.models.profiles import questions_at_once
@@ -39,7 +40,7 @@ from bdog_graph.settings import (
     require_fit_for_forms,
     with_changes,
 )
-from bdog_graph.storage.batches import Batch, Batches, Contents, Row, Summary, Written, path_text
+from bdog_graph.storage.batches import Batch, Batches, Contents, Row, Summary, path_text
 from bdog_graph.storage.debates import Debates, open_debates
 from bdog_graph.storage.decisions import Decided, Decisions
 from bdog_graph.storage.entries import batch_name, home
@@ -97,6 +98,7 @@ class _Run:
     settings: Settings
     _batch: Batch
     _contents: Contents
+    _has_record: bool
 
     def __init__(
         self,
@@ -118,6 +120,7 @@ class _Run:
         self.to_do: dict[str, list[Row]] = {}  # by debate
         self._paths: list[Path | None] = []  # of each row's first picture
         self._stored: set[str] = set()
+        self._newly_held: set[str] = set()  # debates that other batches cannot find yet
         self._decisions: dict[str, Decided] = {}
         self._saved = time.monotonic()
 
@@ -125,13 +128,17 @@ class _Run:
         """Find its record. A batch keeps its model and its review unless others are named."""
         path, named = self._sheet.path, {as_read(e["debate_id"]) for e in self._sheet.earlier}
         found = await self._batches.of_sheet(path, named)
+        source = found or await self._batches.copied_from(named)
         self._batch = batch = found or Batch(name="", sheet="")
         batch.name, batch.sheet = batch_name(path), path_text(path)
-        self._contents = await self._batches.contents(batch)
-        if not found:  # an older format kept no record, but its sheet names its debates
-            first = await self._debates.present(named - {""})
-            then = (await self._debates.get(min(first))).settings if first else None
-            batch.settings = then.model_dump(include={"model", *WHEN_TO_REVIEW}) if then else {}
+        self._contents = await self._batches.contents(source) if source else Contents()
+        self._has_record = source is not None
+        if source:
+            batch.settings = source.settings
+        elif first := await self._debates.present(named - {""}):
+            # An older format kept no record, but its sheet names its debates.
+            then = (await self._debates.get(min(first))).settings
+            batch.settings = then.model_dump(include={"model", *WHEN_TO_REVIEW})
         kept = (
             {"model"} if not (asked.model or os.environ.get("BDOG_MODEL") or is_remote) else set()
         )
@@ -145,18 +152,17 @@ class _Run:
     async def survey(self, *, again: bool) -> None:
         """Write what is known already. That also tries the file before any call is paid for."""
         shaping = shaping_of(self.settings, self._shelf.owner)
-        rows, older, earlier = [], OlderIds(shaping), self._contents
-        older_ids = []
+        hashed, earlier = [], self._contents
         for item in self._items:
-            row, digests = _row_of(item)
-            rows.append(row)
+            hashed.append(_row_of(item))
             self._paths.append(next((each for each in item.images if isinstance(each, Path)), None))
-            if row.question and not earlier.rows:
-                older_ids.append((row, older.of(item.file, digests, row.question)))
+        rows = [row for row, _ in hashed]
         if not rows:
             raise BdogError(f"{self._items.source} holds no pictures to ask about.")
-        if older_ids:
-            earlier = await self._from_older_format(older_ids, digest_of(shaping))
+        if not self._has_record:
+            cells, owner = self._sheet.earlier, self._shelf.owner
+            earlier = await record_of_older(cells, hashed, self._debates, shaping, owner)
+            self._newly_held = {*earlier.debates}
         self._stored = await refresh(earlier, self._shelf, self._debates.get)
         await self._take_edits(earlier)
 
@@ -165,6 +171,11 @@ class _Run:
             planner.recognise(row)
         self._decisions = await decisions_on(rows, self._shelf)
         repeated = self._assign(planner, rows, digest_of(shaping))
+        if await self._learn_of_others(planner, earlier, rows, digest_of(shaping)):
+            self._decisions = await decisions_on(rows, self._shelf)
+            repeated = self._assign(planner, rows, digest_of(shaping))
+        kept = {pair for row in rows for pair in row.edited.items()}
+        self._sheet.has_untaken_edits |= any(row.edited.items() - kept for row in earlier.rows)
         is_held = repeated and not again
         if is_held:  # the sheet still gets every decision, beside the answers that it had
             self._assign(planner, rows, earlier.shaping)
@@ -175,6 +186,8 @@ class _Run:
             shaping=earlier.shaping if is_held else digest_of(shaping),
             rows=rows,
             debates=dict(earlier.debates),
+            written=earlier.written,
+            questions=earlier.questions,
         )
         unread = {each for row in rows for each in row.debates} - self._stored
         if await self._debates.present(unread):  # another batch has asked the same
@@ -200,31 +213,34 @@ class _Run:
             if row.question
         )
 
-    async def _from_older_format(self, ids: list[tuple[Row, str]], shaping: str) -> Contents:
-        """A record of the rows that have a debate under the id that they would have had."""
-        present = await self._debates.present({debate for _, debate in ids})
-        rows = [
-            row.model_copy(update={"parts": {path: (debate, path) for path in row.question.fields}})
-            for row, debate in ids
-            if debate in present and row.question
-        ]
-        written = [Written(debate_id=row.debates[0], is_known=False) for row in rows]
-        return Contents(form=self._items.form, shaping=shaping, rows=rows, written=written)
+    async def _learn_of_others(
+        self, planner: Planner, earlier: Contents, rows: list[Row], shaping: str
+    ) -> bool:
+        """What other debates know of the files that lack an answer. It says if there is any."""
+        lacking = [row for row in rows if set(row.debates) - earlier.debates.keys()]
+        digests = [row.digest for row in lacking] if await self._batches.listed() else []
+        held, alike = await self._batches.debates_on(digests), dict[str, str]()
+        for row in lacking:
+            for debate, (its_shaping, content) in held.get(row.digest, {}).items():
+                row.note_content(content)
+                alike |= {debate: row.digest} if its_shaping == shaping else {}
+        for debate in sorted(await self._debates.present(alike.keys() - earlier.debates.keys())):
+            planner.learn(
+                alike[debate], debate, Summary.of(await self._debates.get(debate), shaping)
+            )
+        return bool(held)
 
     async def _take_edits(self, earlier: Contents) -> None:
-        decisions = await decisions_on(earlier.rows, self._shelf)
         reviewer = default_reviewer() if self._shelf.owner == LOCAL_OWNER else self._shelf.owner
-        edits = edits_in(self._sheet.earlier, earlier, decisions, reviewer)
-        await Decisions(self._shelf).keep(edits.decisions)
+        edits = Edits(self._sheet.path, earlier, reviewer, self.settings.locale)
+        await edits.read(self._sheet.earlier, self._shelf)
+        await Decisions(self._shelf).keep([*edits.decisions.values()])
         self.notes, self._sheet.has_untaken_edits = edits.notes, edits.would_be_lost
 
     async def _tidy_queue(self, earlier: Contents) -> None:
         """List each debate under its file's name, and take those of no batch out of the queue."""
         names = {
-            (row.file, each)
-            for row in earlier.rows
-            for each in row.debates
-            if earlier.written[0].is_known
+            (row.file, each) for row in earlier.rows for each in row.debates if self._has_record
         }
         for row in self._contents.rows:
             for debate in (
@@ -330,7 +346,7 @@ class _Run:
         if not summary.answers:
             return result
         for row in rows:
-            row.content = summary.content
+            row.note_content(summary.content)
         self._decisions |= await decisions_on([rows[0], summary.as_row()], self._shelf)
         is_resorted = self._review_has_changed(summary)
         # A debate that is about to wait must not ask a person what one has decided already.
@@ -352,6 +368,7 @@ class _Run:
             shaping = known.shaping if known and known.answers else self._contents.shaping
             summary = self._contents.debates[debate] = Summary.of(attempt.result, shaping)
             summary.status = attempt.status
+            self._newly_held.add(debate)
         elif attempt.error and attempt.status == "failed":
             for row in self.to_do[debate]:
                 row.error = attempt.error.message
@@ -369,17 +386,13 @@ class _Run:
         for line, path in zip(sheet.lines, self._paths, strict=True):
             line.path = path
         sheet.write()
-        contents.written = [
-            Written(
-                debate_id=line.debate_id,
-                answers=line.answers,
-                reviewer=line.reviewer,
-                decided={p: decisions[k].time for p, k in keys_of(row).items() if k in decisions}
-                if decisions
-                else {},
-            )
-            for row, line in zip(contents.rows, sheet.lines, strict=True)
-        ]
+        note_written(contents, sheet.lines, sheet.columns, decisions)
+        new, self._newly_held = self._newly_held & contents.debates.keys(), set()
+        await self._batches.note_debates(
+            (row.digest, debate, contents.debates[debate])
+            for row in (contents.rows if new else ())
+            for debate in new.intersection(row.debates)
+        )
         await self._batches.keep(self._batch, contents)
 
 

@@ -6,15 +6,17 @@ import io
 import json
 import random
 import shutil
+from pathlib import Path
 
 import httpx
 import pytest
 from PIL import Image
 
 from bdog_graph import BdogError, Decision, ask, ask_batch, resume
-from bdog_graph.jobs.batch.edits import is_same
+from bdog_graph.jobs.batch.mangling import is_same
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.storage.debates import open_debates
+from tests.fakes.provider import error
 from tests.support import needs, noise_png
 
 QUESTIONS = {"code": "Which code?", "shop": "Which shop?", "town": "Which town?"}
@@ -27,6 +29,7 @@ class Office:
         self.bdog, self.provider = bdog, provider
         self.files, self.out = folder / "files", folder / "answers.csv"
         self.fields, self.settings = ["code"], {"method": "vote", "samples": 2}
+        self.questions = dict(QUESTIONS)
         self.files.mkdir()
         provider.default = self._reply
 
@@ -46,7 +49,7 @@ class Office:
         (self.files / name).write_bytes(noise_png(width))
 
     def run(self, **more):
-        form = {name: QUESTIONS[name] for name in self.fields}
+        form = {name: self.questions[name] for name in self.fields}
         ask_batch(self.files, form=form, out=self.out, **self.settings | more)
         return self.rows
 
@@ -196,11 +199,103 @@ def test_a_cell_that_differs_from_the_pages_decision_waits_and_shows_both(office
         *(("43164", "2018-03-05", True), ("CafÃ©", "Café", True), ("#NAME?", "-x", True)),
         *(("8", "007", False), ("7.05", 7.5, False), ("123456789013", "123456789012", False)),
         *(("06.03.2018", "2018-03-05", False), ("FALSE", True, False), ("Cafe", "Café", False)),
+        *(("€12.50", "$12.50", False), ("2018-03-05 16:45", "2018-03-05 14:02", False)),
+        *(("2018-03-05-B9", "2018-03-05-A1", False), ("12:30 AM", "12:30", False)),
+        *(("9:05:00 PM", "9:05 pm", True), ("Cafe\u0301", "Café", True), ("SANT", True, True)),
         *(("", "007", False), ("-7", 7, False), ("1250", 1.25, False)),
     ],
 )
 def test_what_a_spreadsheet_does_to_a_cell_is_told_from_an_edit(cell, value, is_mangled):
     assert is_same(cell, value) == is_mangled
+
+
+def fail_first(office):
+    office.provider.plan(answerer=[error(400, "Not this one.")])
+    office.run(review=["unsure"], concurrency=1)
+
+
+def correct_one_field(office):
+    office.fields.append("town")
+    office.run()
+    office.correct("jan/a.png", "code", "mine")
+    office.run()
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        (fail_first, lambda office: None),
+        (lambda office: office.run(budget_tokens=1, concurrency=1), lambda office: None),
+        (correct_one_field, lambda office: office.correct("jan/a.png", "town", "mine")),
+        (Office.run, lambda office: office.questions.update(code="Which other code?")),
+        (Office.run, lambda office: office.settings.update(review=["verdict"])),
+    ],
+)
+def test_an_old_sheet_that_is_saved_again_decides_nothing(office, first, then):
+    first(office)
+    old = office.out.read_bytes()
+    then(office)
+    new = office.run()
+    assert office.out.read_bytes() != old
+    office.out.write_bytes(old)
+    assert office.run() == new
+
+
+def test_typing_into_an_old_sheet_overrules_no_decision_that_it_did_not_show(office):
+    office.run()
+    old = office.out.read_bytes()
+    office.correct("jan/a.png", "code", "page")
+    (office.files / "jan").rename(office.files / "new")
+    office.run()
+    office.out.write_bytes(old)
+    office.type_in("jan/a.png", "code", "sheet")
+    office.type_in("jan/b.png", "code", "sheet")
+    assert [(row["code"], row["status"]) for row in office.run().values()] == [
+        ("page", "waiting"),
+        ("sheet", "done"),
+    ]
+
+
+def test_a_copy_of_the_sheet_takes_corrections_and_twins_that_differ_wait(office, provider):
+    office.add("twin.png", 10)
+    office.run(review=["verdict"])
+    office.out = Path(shutil.copy(office.out, office.out.with_stem("copy")))
+    for file, text in (("jan/a.png", "one"), ("twin.png", "two"), ("jan/b.png", "mine")):
+        office.type_in(file, "code", text)
+    assert [row["status"] for row in office.run().values()] == ["waiting", "waiting", "done"]
+    assert len(json.loads(office.bdog("list", "--status", "waiting", "--json").out)) == 1
+    assert provider.count == 4
+
+
+def test_a_form_that_grew_is_not_paid_for_again_by_another_batch(office, provider):
+    office.run()
+    office.fields.append("shop")
+    before, office.out = office.run(), office.out.with_stem("other")
+    assert [row["code"] for row in office.run().values()] == [e["code"] for e in before.values()]
+    assert provider.count == 8
+
+
+def test_an_option_is_corrected_under_proposed_and_keeps_its_spelling(office, provider):
+    provider.default = {"answer": "A"}
+    asked = {"out": office.out, "method": "direct", "review": ["verdict"]}
+    ask_batch(office.files, "Is it?", ["yes", "no"], **asked)
+    office.type_in("jan/a.png", "proposed", "No")
+    a, b = ask_batch(office.files, "Is it?", ["yes", "no"], **asked)
+    assert (a["answer"], a["status"], b["status"]) == ("no", "done", "waiting")
+
+
+def test_a_swapped_day_and_a_number_in_the_locale_are_taken(office, provider):
+    provider.default = {"answer": {"day": "2018-03-05", "sum": "7"}}
+    form = {
+        "day": {"question": "When?", "type": "date"},
+        "sum": {"question": "How much?", "type": "number"},
+    }
+    asked = {"form": form, "out": office.out, "method": "direct", "locale": "de-DE"}
+    ask_batch(office.files, **asked)
+    office.type_in("jan/a.png", "day", "03.05.2018")
+    office.type_in("jan/a.png", "sum", "1.250")
+    a, _ = ask_batch(office.files, **asked)
+    assert (str(a["day"]), a["sum"]) == ("2018-05-03", 1250)
 
 
 def test_an_edit_of_a_carried_column_is_kept(office):
@@ -210,6 +305,7 @@ def test_an_edit_of_a_carried_column_is_kept(office):
     office.run()
     office.type_in("jan/a.png", "note", "mine")
     office.run()
+    table.write_text("image,site,note\njan/a.png,1,first\njan/b.png,2,second\n")
     assert [row["note"] for row in office.run().values()] == ["mine", "second"]
 
 
@@ -244,6 +340,8 @@ def test_a_finished_sample_counts_while_a_larger_one_waits(office):
     audit_of(office, "--sample", 3)
     for each in json.loads(office.bdog("list", "--status", "waiting", "--json").out):
         resume(each["id"], Decision())
+    office.fields.append("shop")
+    office.run()
     assert audit_of(office, "--sample", 50).items() >= {"sampled": 3, "accuracy": 1}.items()
 
 
