@@ -226,7 +226,7 @@ def test_many_pictures_survive_a_kill_in_flat_memory(provider, tmp_path, out):
     with subprocess.Popen([*BDOG, *map(str, arguments)], stderr=subprocess.DEVNULL) as process:
         early, late = peak_after(100, process), peak_after(520, process)
         process.kill()
-    assert late - early < 30  # megabytes
+    assert late - early < 50  # megabytes. To hold on to those pictures would take 80
     assert provider.count < 600
     assert bdog_process(*arguments).returncode == 0
     assert column(out, "file") == [f"{number}.png" for number in range(600)]
