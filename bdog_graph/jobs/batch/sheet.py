@@ -111,7 +111,7 @@ class Sheet:
         if self.has_untaken_edits or filled - known:
             return True
         # Answers that leave the sheet are no longer in the batch's record either.
-        named = {line.debate_id for line in self.lines}
+        named = {line.debate_id or "" for line in self.lines}
         gone = (row for row in self.earlier if as_read(row["debate_id"]) not in named)
         if any(as_read(row.get("status")) == "done" for row in gone):
             return True

@@ -109,6 +109,7 @@ CHANGES = {
     "prune": (Office.prune, 0),
     "move the sheet": (lambda o: setattr(o, "out", o.out.rename(o.out.with_stem("moved"))), 0),
     "new sheet": (lambda office: setattr(office, "out", office.out.with_stem("other")), 0),
+    "new sheet after a prune": (lambda o: (o.prune(), setattr(o, "out", o.out.with_stem("b"))), 2),
     "new field": (lambda office: office.fields.append("shop"), 4),
     "new model": (lambda office: office.settings.update(model="openai:other", again=True), 2),
 }
@@ -127,6 +128,8 @@ def test_a_correction_stands_and_only_what_is_new_is_asked(office, provider, cha
         ("b.png", "0011"),
     }
     assert len(provider.seen) == calls
+    beside = set(office.out.parent.iterdir())
+    assert (office.run(), set(office.out.parent.iterdir())) == (rows, beside)
     assert change != "new field" or not any("Which code?" in each.text for each in provider.seen)
 
 
