@@ -46,7 +46,7 @@ def read_gold(path):
     async def stored(debate_id):
         return SimpleNamespace(looks=[], settings=Settings())
 
-    return asyncio.run(read_labels(path, [ROW], [], SimpleNamespace(get=stored)))
+    return asyncio.run(read_labels(path, [ROW], [], SimpleNamespace(get=stored, has=stored), None))
 
 
 def tiff():
@@ -56,7 +56,7 @@ def tiff():
 
 
 QUESTION = {"id": 1, "question": "Which?", "choices": ["x", "y"], "answer": "A", "image": "a.png"}
-ROW = AuditedRow("a.png", "a", form_in(FORM), {}, {}, set(), False, False, False, 0.8, None)
+ROW = AuditedRow("a.png", ["a"], form_in(FORM), {}, {}, set(), set(), False, False, False)
 LABELS = b"file,seller,date,total,signed,paid_by\na.png,Ace,05/03/2018,7.50,yes,cash\n"
 SAMPLES = {
     "form.yaml": (FORM.encode(), load_form),
@@ -132,5 +132,5 @@ def test_a_damaged_workbook_is_read_or_refused(workbook, part):
 @needs("openpyxl")
 def test_labels_keep_their_values_in_a_workbooks_own_formats(workbook, tmp_path):
     (tmp_path / "labels.csv").write_bytes(LABELS)
-    typed, plain = (read_gold(tmp_path / f"labels.{each}")[0]["a"] for each in ("xlsx", "csv"))
+    typed, plain = (read_gold(tmp_path / f"labels.{each}")[0]["a.png"] for each in ("xlsx", "csv"))
     assert {n: e.value for n, e in typed.items()} == {n: e.value for n, e in plain.items()}

@@ -102,7 +102,8 @@ def test_parallel_tool_calls_debate_the_conversations_image(provider, call, aske
         ("two", "two"),
     ]
     assert {seen.images[0][1] for seen in provider.seen} == {picture.read_bytes()}
-    assert provider.count == 8
+    # When one call waits, ToolNode abandons the other, whose request in flight is then sent again.
+    assert [each.artifact["usage"]["calls"] for each in replies] == [4, 4]
 
 
 def test_a_long_debate_is_not_held_to_a_chains_25_steps(debate, provider, asked):

@@ -48,8 +48,10 @@ def rated(
     has_place = any(not region.is_whole for each in answer.grounds for region in each.regions)
     is_missing = checked.check == "unchecked" and bool(checked.findings)
     is_a_number = field.type in ("number", "date") or (is_missing and any(map(str.isdigit, text)))
-    # A form is filled in from the page. Asking one way many times cannot tell that from invention.
-    is_a_guess = bool(path) and answer.support is not None
+    # Asking one way many times cannot tell what is on the page from an invention. A form asks
+    # only for the first, and `adaptive` asks in several ways.
+    is_unprinted = is_missing and state.settings.method != "adaptive"
+    is_a_guess = answer.support is not None and (bool(path) or is_unprinted)
     gap = f"The reader {checked.findings[0].text}." if is_missing else signals.gap
     signals = replace(
         signals,

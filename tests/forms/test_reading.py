@@ -69,7 +69,7 @@ def test_every_scalar_stays_as_typed():
         ("a: &loop {question: *loop}", "Line 1: This holds more"),
         ("- Why?\n- How?", "Line 1: A form gives each field a name"),
         ("# nothing", "The form is empty"),
-        ("a: " + "[" * 5000, "not YAML"),
+        ("a: " + "[" * 5000, "far more than a form"),
     ],
     ids=range(12),
 )

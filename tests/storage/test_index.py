@@ -58,7 +58,7 @@ def test_a_batchs_debates_are_found_by_its_sheet_and_their_files(provider, bdog,
     assert len(set(listed("--batch", "first"))) == len(listed("--batch", "first.csv")) == 70
     assert len(listed("--batch", "first", "--search", "69.png")) == 1
     bdog(*command, tmp_path / "second.jsonl")
-    assert (len(listed("--batch", "second")), listed("--batch", "first")) == (70, [])
+    assert len(listed("--batch", "second")) == len(listed("--batch", "first")) == 70
 
 
 def test_a_table_of_debates_reads_no_checkpoint(debate, bdog, monkeypatch):

@@ -8,6 +8,7 @@ import { call, download } from "./server.js";
 import { openDebate } from "./watch.js";
 
 const main = document.querySelector("main");
+const tab = String(Math.random()); // the same for each batch that it opens, so that it never holds a row against itself
 const named = ({ owner, name, id }) => ({ owner, name, ...(id && { id }) });
 const addressOf = (batch) => (batch ? `#review?${new URLSearchParams(named(batch))}` : "#review");
 
@@ -42,7 +43,6 @@ export async function openQueue(wanted, signal) {
   if (!(await isNamed())) return location.replace("#");
   if (signal.aborted) return;
   const batch = wanted.has("name") ? named(Object.fromEntries(wanted)) : null;
-  const tab = String(Math.random());
   const skipped = new Set();
   const unsaved = new Map(); // decisions that the record does not show yet, each with its request and its file
   const passed = []; // the rows to go back to
