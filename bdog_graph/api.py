@@ -31,7 +31,7 @@ from bdog_graph.settings import (
     with_changes,
 )
 from bdog_graph.storage.debates import open_debates
-from bdog_graph.storage.decisions import Decisions, content_of, key_for
+from bdog_graph.storage.decisions import Decisions, content_of, keys_for
 from bdog_graph.storage.shelf import Shelf
 from bdog_graph.storage.task import Task, origin_of
 
@@ -87,7 +87,7 @@ async def aask(
         result = await debates.start(task, on_event)
         # It has debated afresh, as it was asked to. But what a person decided should be known.
         content, shelf = content_of(result.question.images), Shelf(debates.saver.store, LOCAL_OWNER)
-        keys = {path: key_for(content, e, asked.context) for path, e in asked.fields.items()}
+        keys = keys_for(content, asked)
         earlier = await Decisions(shelf).latest(keys.values()) if pictures else {}
         for path, answer in ((p, earlier[k].answer) for p, k in keys.items() if k in earlier):
             logging.getLogger("bdog_graph").warning(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -39,3 +40,6 @@ def line_of(parts: tuple[str, ...], value: str | None = None) -> str:
 def entities_of(key: Key) -> set[str]:
     """The entities that an item cannot exist without."""
     return {key[0], key[2]} if len(key) == 3 else {key[0]}
+
+
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -10,6 +10,7 @@ from bdog_graph.question.answered import ROOT, Answers
 from bdog_graph.question.answers import named_choice
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.question import Question
+from bdog_graph.result import Review, now
 from bdog_graph.review.decision import Decision
 from bdog_graph.state import State, Verdict
 
@@ -61,6 +62,21 @@ def decided(state: State, decision: Decision, confirmed: Sequence[str], reviewer
 def proposals_for(state: State, answers: Answers) -> Answers:
     """The machine's answers that these confirm or replace. An audit counts them."""
     return {p: each.but(grounds=[]) for p, each in _proposed(state).items() if p in answers}
+
+
+def correction_by(state: State, reviewer: str, answers: Answers) -> Review:
+    """The record of answers that a person gave with no request."""
+    return Review(
+        point="correction",
+        time=now(),
+        round=state.rounds_finished,
+        reviewer=reviewer,
+        action="answer",
+        before=state.blueprint,
+        after=state.blueprint,
+        answers=answers,
+        proposals=proposals_for(state, answers),
+    )
 
 
 def _proposed(state: State) -> Answers:

@@ -16,8 +16,8 @@ from bdog_graph.engine.step import Step
 from bdog_graph.engine.tracing import current_trace
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answered import Answers
-from bdog_graph.result import Review, now
-from bdog_graph.review.decided import proposals_for, verdict_with
+from bdog_graph.result import Review
+from bdog_graph.review.decided import correction_by, verdict_with
 from bdog_graph.review.decision import read_decision
 from bdog_graph.review.effects import applied
 from bdog_graph.review.feedback import send_feedback
@@ -90,15 +90,4 @@ def reviewed_as(state: State, settings: Settings | None, inherited: Answers) -> 
 
 
 def _inherited(state: State, reviewer: str, answers: Answers) -> Review:
-    return Review(
-        point="correction",
-        time=now(),
-        round=state.rounds_finished,
-        reviewer=reviewer,
-        action="answer",
-        before=state.blueprint,
-        after=state.blueprint,
-        answers=answers,
-        proposals=proposals_for(state, answers),
-        is_inherited=True,
-    )
+    return correction_by(state, reviewer, answers).model_copy(update={"is_inherited": True})

@@ -23,7 +23,7 @@ from bdog_graph.storage.shelf import Shelf
 
 
 class Decided(BaseModel):
-    key: str  # see `key_for`
+    key: str  # see `keys_for`
     time: str
     answer: FieldAnswer  # as the person left it, and with their name
     thread: str | None = None  # of the debate that it was taken in, or that gave its sheet's cell
@@ -56,21 +56,27 @@ def _retyped(answer: FieldAnswer, field: Field) -> FieldAnswer | None:
 
 def content_of(images: Sequence[str]) -> str:
     """Of a question's pictures, by their hashes. A file's name and metadata are no part of it."""
-    return _digest(list(images))
+    return digest_of(list(images))
 
 
-def key_for(content: str, field: Field, context: str) -> str:
-    return _digest([content, canonical(field.question), canonical(context)])
+def keys_for(content: str, question: Question) -> dict[str, str]:
+    """By path, what decisions on that content are kept under."""
+    context = canonical(question.context)
+    return {
+        path: digest_of([content, canonical(each.question), context])
+        for path, each in question.fields.items()
+    }
 
 
 def decisions_in(
     question: Question, reviews: Sequence[Review], thread: str, created: str
 ) -> list[Decided]:
     """A question without a picture is about no file. Format 1 kept no time for a decision."""
+    keys = keys_for(content_of(question.images), question)
     audits = [review.point == "audit" for review in reviews]
     return [
         Decided(
-            key=key_for(content_of(question.images), question.fields[path], question.context),
+            key=keys[path],
             time=review.time or created,
             answer=answer.but(grounds=[]),
             thread=thread,
@@ -118,5 +124,5 @@ class Decisions:
         return len(changed)
 
 
-def _digest(parts: list[str]) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

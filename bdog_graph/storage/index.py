@@ -16,6 +16,7 @@ from bdog_graph.state import State
 from bdog_graph.storage.decisions import Decisions, decisions_in
 from bdog_graph.storage.entries import DEBATES, Entry, folded
 from bdog_graph.storage.shelf import Shelf
+from bdog_graph.tools.findings import findings_of
 from bdog_graph.tools.registry import READ
 
 _LONGEST_TEXT = 2000  # characters of a question or an answer that an entry keeps
@@ -27,7 +28,7 @@ def described(entry: Entry, state: State, status: Status) -> Entry:
     """The entry of a thread, with what it says of the debate on that thread."""
     verdict = state.verdict if status in ("done", "waiting") else None
     answer = verdict.answer_text if verdict and status == "done" else None
-    read = (each for look in state.looks if look.tool == READ for each in look.findings)
+    read = findings_of(state.looks, READ)
     words = (word for line in read for word in line.text.split())
     said = {
         "status": status,

@@ -13,6 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, Literal
 
+from bdog_graph.blueprint.keys import NOT_IN_XML
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.files import ENCODING, replacing, writing
 
@@ -20,7 +21,6 @@ Rows = Iterable[Sequence[object]]
 _FILLS = {"doubtful": "FFF2B3", "corrected": "CFE8FF"}
 _WIDTHS = 12, 48  # characters
 _ENDINGS = (".csv", ".jsonl", ".xlsx")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+@-]|[\t\r])")
 
 
@@ -111,7 +111,7 @@ def _sheet_cell(sheet: Any, given: Cell) -> object:
 
     value: Any = _flat(given.value)
     if isinstance(value, str):
-        value = _NOT_IN_XML.sub(" ", value.encode(errors="replace").decode()) or None
+        value = NOT_IN_XML.sub(" ", value.encode(errors="replace").decode()) or None
     cell = WriteOnlyCell(sheet, value)
     if isinstance(value, str):
         cell.data_type = "s"

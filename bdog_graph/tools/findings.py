@@ -57,6 +57,10 @@ class Look(BaseModel):
     error: str | None = None
 
 
+def findings_of(looks: Sequence[Look], tool: str) -> list[Finding]:
+    return [each for look in looks if look.tool == tool for each in look.findings]
+
+
 def failures_of(looks: Sequence[Look]) -> list[str]:
     """A sentence for each tool that failed."""
     causes = {look.tool: look.error for look in looks if look.error}

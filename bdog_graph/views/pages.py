@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import re
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -15,13 +14,13 @@ from markupsafe import Markup
 
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import Key
+from bdog_graph.blueprint.keys import NOT_IN_XML, Key
 from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.blueprint.regions import place_of
 from bdog_graph.question.answered import ROOT
 from bdog_graph.question.images import Picture
 from bdog_graph.result import SHORT_QUESTIONS, STOP_REASONS, Result
-from bdog_graph.tools.findings import failures_of
+from bdog_graph.tools.findings import failures_of, findings_of
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
 from bdog_graph.views.close_ups import label_of, outline_of
@@ -32,7 +31,6 @@ from bdog_graph.views.terminal import usage_line
 from bdog_graph.views.timeline import EFFECTS, Moment, history, owner, timeline
 
 WEB = Path(__file__).with_name("web")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _WAITS = {
     "blueprint": "of the blueprint",
     "round": "after a round",
@@ -52,7 +50,7 @@ class Marking(NamedTuple):
 
 def legible(value: object) -> object:
     is_text = isinstance(value, str) and not isinstance(value, Markup)
-    return _NOT_IN_XML.sub("\ufffd", str(value)) if is_text else value
+    return NOT_IN_XML.sub("\ufffd", str(value)) if is_text else value
 
 
 @cache
@@ -97,7 +95,7 @@ def debate_fragment(
     layout, changes = lay_out(steps), history(moments)
     latest = {key: item for items in steps for key, item in items.items()}
     evidence, standing = _evidence_by_shape(moments, layout.ids), result.standing
-    read = [each for look in result.looks if look.tool == READ for each in look.findings]
+    read = findings_of(result.looks, READ)
     return render(
         "debate.html",
         result=result,

@@ -147,8 +147,12 @@ def _take_carried(sheet: Sequence[Cells], rows: Sequence[Row]) -> None:
     for cells in sheet if by_file else ():
         if same := by_file[as_read(cells.get("file"))]:
             # Rows of one file are told apart by these very columns.
-            edits = [_carried_edits(row, cells) for row in same]
-            nearest = min(range(len(same)), key=lambda number: len(edits[number]))
+            edits = []
+            for row in same:
+                edits.append(_carried_edits(row, cells))
+                if not edits[-1]:  # none can be nearer
+                    break
+            nearest = min(range(len(edits)), key=lambda number: len(edits[number]))
             same.pop(nearest).edited |= edits[nearest]
 
 

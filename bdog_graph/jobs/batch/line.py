@@ -13,7 +13,7 @@ from bdog_graph.question.answered import ROOT, Answers, Rated, by_name
 from bdog_graph.result import Result, Status
 from bdog_graph.settings import Settings
 from bdog_graph.storage.batches import Contents, Row, Summary
-from bdog_graph.storage.decisions import Decided, Decisions, key_for
+from bdog_graph.storage.decisions import Decided, Decisions, keys_for
 from bdog_graph.storage.shelf import Shelf
 
 _WORST_FIRST: tuple[Status, ...] = ("failed", "unfinished", "waiting", "done")
@@ -46,8 +46,7 @@ def keys_of(row: Row, content: str | None = None) -> dict[str, str]:
     """By path, what its decisions are kept under."""
     if not (row.question and (content := content or row.content)):
         return {}
-    context = row.question.context
-    return {path: key_for(content, each, context) for path, each in row.question.fields.items()}
+    return keys_for(content, row.question)
 
 
 async def decisions_on(rows: Iterable[Row], shelf: Shelf) -> dict[str, Decided]:

@@ -8,11 +8,12 @@ from itertools import chain
 
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import as_read
-from bdog_graph.jobs.batch.plan import digest_of, shaping_of
+from bdog_graph.jobs.batch.plan import shaping_of
 from bdog_graph.jobs.batch.written import Cells, note_unrecorded
 from bdog_graph.migrations.batches import OlderIds
 from bdog_graph.storage.batches import Contents, Row, Summary
 from bdog_graph.storage.debates import Debates
+from bdog_graph.storage.decisions import digest_of
 from bdog_graph.storage.remote import RemoteDebates
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import uuid
 from collections import defaultdict
 
@@ -37,10 +35,6 @@ def shaping_of(settings: Settings, owner: str) -> list[object]:
     return shaping if owner == LOCAL_OWNER else [*shaping, {"owner": owner}]
 
 
-def digest_of(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
-
-
 def debate_id(shaping: str, digest: str, question: Question) -> str:
     """A file's name is no part of it, so a renamed or repeated file finds its debate."""
     asked = question.model_dump_json(exclude_defaults=True)
@@ -57,8 +51,11 @@ class Planner:
         self._contents = {row.digest: row for row in earlier.rows if row.content}
         self._edited: defaultdict[str, list[Row]] = defaultdict(list)  # rows, by digest
         self._own = {(row.file, row.digest): row.debates for row in earlier.rows}
+        # Telling one file's rows apart is slow with many, and matters only if one has an edit.
+        has_edits = {row.digest for row in earlier.rows if row.edited}
         for row in earlier.rows:
-            self._edited[row.digest] += [row] * bool(row.carried)
+            if row.carried and row.digest in has_edits:
+                self._edited[row.digest].append(row)
             self._known[row.digest] += [each for each in row.debates if each in earlier.debates]
 
     def recognise(self, row: Row) -> None:

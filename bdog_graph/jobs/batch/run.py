@@ -20,7 +20,7 @@ from bdog_graph.jobs.batch.edits import Edits
 from bdog_graph.jobs.batch.items import Item, Items
 from bdog_graph.jobs.batch.line import decided_in, decisions_on, line_of, refresh
 from bdog_graph.jobs.batch.older import record_of_older
-from bdog_graph.jobs.batch.plan import PATIENCE, Planner, digest_of, shaping_of
+from bdog_graph.jobs.batch.plan import PATIENCE, Planner, shaping_of
 from bdog_graph.jobs.batch.sheet import Sheet
 from bdog_graph.jobs.batch.written import note_written
 from bdog_graph.jobs.runner import Attempt, Tally, run_tasks
@@ -42,7 +42,7 @@ from bdog_graph.settings import (
 )
 from bdog_graph.storage.batches import Batch, Batches, Contents, Row, Summary, path_text
 from bdog_graph.storage.debates import Debates, open_debates
-from bdog_graph.storage.decisions import Decided, Decisions
+from bdog_graph.storage.decisions import Decided, Decisions, digest_of
 from bdog_graph.storage.entries import batch_name, home
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.remote import RemoteDebates, open_remote

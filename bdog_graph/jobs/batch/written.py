@@ -13,11 +13,10 @@ from datetime import UTC, datetime, timedelta
 from bdog_graph.jobs.batch.columns import Columns, as_read, titles_of
 from bdog_graph.jobs.batch.line import Line, keys_of
 from bdog_graph.jobs.batch.mangling import is_same
-from bdog_graph.jobs.batch.plan import digest_of
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result, now
 from bdog_graph.storage.batches import Contents, Row, Written
-from bdog_graph.storage.decisions import Decided, content_of
+from bdog_graph.storage.decisions import Decided, content_of, digest_of
 from bdog_graph.storage.task import thread_of
 from bdog_graph.tables.reading import column_name
 from bdog_graph.tables.writing import values_of

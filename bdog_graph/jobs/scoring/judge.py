@@ -12,6 +12,7 @@ from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.result import Result
 from bdog_graph.tables.cells import answer_in, filled
 from bdog_graph.tables.reading import column_name
+from bdog_graph.tools.findings import findings_of
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
 
@@ -42,7 +43,7 @@ def label_in(cell: object, field: Field, about: Result | None = None) -> FieldAn
         cell = field.choices[ord(letter) - ord("A")]
     label = answer_in(cell, field)
     if about and field.type in ("number", "date") and (label.doubt or about.settings.locale):
-        findings = [each for look in about.looks if look.tool == READ for each in look.findings]
+        findings = findings_of(about.looks, READ)
         label = answer_in(cell, field, Print(findings, about.settings.locale))
     if isinstance(cell, str) and _has_lost_digits(cell):
         return label.but(value=None, doubt="A spreadsheet has cut it short. Type all its digits.")
