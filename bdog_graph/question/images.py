@@ -33,6 +33,8 @@ HASH_PATTERN = HASH_PREFIX + "[0-9a-f]{64}"
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF")
 _PHOTO_FORMATS = ("JPEG", "MPO", "HEIF", "AVIF")
 _USUAL_WHITES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
+# A phone may put a film, or notes of its own, after these.
+_LAST_BYTES = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 _PALE = 235
 _NARROWEST_LEGIBLE = 400  # pixels across
 _LARGEST_PNG = 4_000_000  # bytes, so that a question's images fit one request
@@ -175,6 +177,7 @@ def _needs_no_change(image: Image.Image, original: bytes) -> bool:
         and max(image.size) <= MAX_IMAGE_EDGE
         and image.size == Image.open(io.BytesIO(original)).size  # not decoded at a smaller scale
         and len(original) <= _LARGEST_PNG
+        and not original.partition(_LAST_BYTES[image.format])[2].strip(b"\0\r\n ")
         and all(str(key).startswith(harmless) for key in image.info)
     )
 

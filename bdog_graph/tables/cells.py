@@ -150,7 +150,9 @@ def _choices(cells: dict[str, Any]) -> list[str]:
             listed.append(columns[number])
         beyond = len(listed) + (0 not in columns)
         later = range(beyond + 1, max(beyond + 1, _LAST_LIKELY_OPTION) + 1)
-        if listed and any(filled(columns.get(number)) for number in later):
+        named = (cells[name] for name in cells if len(name) > 1 and _OPTION_COLUMN.fullmatch(name))
+        is_one_left_out = sum(bool(filled(e)) for e in named) > sum(bool(filled(e)) for e in listed)
+        if listed and (is_one_left_out or any(filled(columns.get(number)) for number in later)):
             missing = string.ascii_uppercase[min(beyond, 26) - 1]
             raise BdogError(f"it has no column for option {missing}, but one for a later option.")
     while listed and not filled(listed[-1]):

@@ -39,3 +39,10 @@ def test_a_jpeg_loses_no_pixel_and_no_film_comes_with_it(options):
     upright = Image.open(io.BytesIO(file)).transpose(Image.Transpose.ROTATE_270)
     assert ImageChops.difference(opened(picture), upright).getbbox() is None
     assert from_data_url(picture.fullest_data_url)[0].hash == picture.hash
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_nothing_that_follows_a_small_picture_is_kept(kind):
+    Image.new("RGB", (50, 50)).save(file := io.BytesIO(), kind)
+    (picture,) = load_file(file.getvalue() + b"SECRET film")
+    assert b"SECRET" not in base64.b64decode(picture.base64)

@@ -21,7 +21,13 @@ def test_a_workbook_opens_whatever_an_answer_holds(provider, tmp_path, character
 
 @pytest.mark.parametrize(
     ("columns", "is_refused"),
-    [("A,B,E", True), ("option_1,option_2,option_6", True), ("A,B,N", False)],
+    [
+        ("A,B,E", True),
+        ("option_1,option_2,option_12", True),
+        ("option_a,option_b,option_m", True),
+        ("option_1,option_2,option_6", True),
+        ("A,B,N", False),
+    ],
 )
 def test_no_option_is_dropped_in_silence(provider, tmp_path, columns, is_refused):
     folder = write_pictures(tmp_path / "photos", 1)
