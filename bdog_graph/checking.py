@@ -14,17 +14,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bdog_graph.background import blocking
+from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.ending import result_of
 from bdog_graph.engine.intake import VERSION
 from bdog_graph.errors import BdogError
-from bdog_graph.evidence.checks import check_text
+from bdog_graph.evidence.answer_check import FORM
 from bdog_graph.evidence.confidence import Signals, with_confidence
-from bdog_graph.evidence.label_check import check_by_label
 from bdog_graph.evidence.rating import rated
 from bdog_graph.files import parse_file, parse_json
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.migrations.answers import FORMAT
+from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import unmistakable
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.form import Form, FormSource, load_form
@@ -53,7 +54,7 @@ async def acheck(
     """Check a form's answers against the print of a picture or a document. Nothing is stored.
 
     `answers` has each field's by name, or is the path of a JSON file that does. A field's `doubt`
-    is None only if its answer is confirmed and has one meaning.
+    is None only if its answer is confirmed, has one meaning and breaks no rule.
     """
     fields = load_form(form)
     settings = with_changes(None, {"method": METHOD, "tools": [READ], "locale": locale})
@@ -78,7 +79,7 @@ async def acheck(
     )
     looks = [await _read(picture, number) for number, picture in enumerate(pictures)]
     state = State(as_stored({"header": header, "looks": looks, "rounds": []}))
-    checked = await asyncio.to_thread(lambda: {n: _checked(state, n, given.get(n)) for n in fields})
+    checked = await asyncio.to_thread(_checked, state, given)
     state.verdict = Verdict(answers=checked)
     return result_of(state, "done")
 
@@ -94,22 +95,34 @@ async def _read(picture: Picture, number: int) -> Look:
     return Look(tool=READ, image=number, findings=findings, seconds=seconds)
 
 
-def _checked(state: State, name: str, given: _Given | None) -> FieldAnswer:
-    field = state.question.fields[name]
-    answer = FieldAnswer.of(field, given.text if given else None, document=state.printed)
-    if given is None:
-        return with_confidence(answer, Signals("No answer was given for it."))
+def _checked(state: State, given: dict[str, _Given]) -> Answers:
+    answers = {}
+    for name, field in state.question.fields.items():
+        text, label = given.get(name, _Given(None))
+        answer = FieldAnswer.of(field, text, document=state.printed)
+        # An option beside its label may be one of a list, with no tick.
+        if answer.value is not None and not field.options:
+            fact = Ground(names=[FORM, name], value=text, basis="read", label=label)
+            answer = answer.but(grounds=[fact])
+        answers[name] = answer
+    return {
+        name: _as_a_check_gives_it(each, is_given=name in given)
+        for name, each in rated(state, answers).items()
+    }
+
+
+def _as_a_check_gives_it(answer: FieldAnswer, *, is_given: bool) -> FieldAnswer:
+    """There is no second reading here, so the lack of a witness is left to the confidence."""
+    if answer.doubt != Signals().gap:
+        return answer
     if answer.text is None:
-        return with_confidence(answer, Signals("No check can confirm that it is not shown."))
-    if answer.value is None:
-        return with_confidence(answer, Signals())
-    if field.options:  # an option beside its label may be one of a list, with no tick
-        return rated(state, name, answer)
-    if given.label:
-        own = check_by_label(state, answer.text, given.label, field)
-    else:
-        own = check_text(state, answer.text, is_quote=True, as_field=field)
-    return rated(state, name, answer, checked=own)
+        unshown = "No check can confirm that it is not shown."
+        return with_confidence(
+            answer.but(doubt=None), Signals(unshown if is_given else "No answer was given for it.")
+        )
+    notes = [note.text for each in answer.grounds for note in each.evidence]
+    gap = f"The reader {notes[0]}." if notes else "No check has confirmed it."
+    return answer.but(doubt=None if answer.check == "confirmed" else gap)
 
 
 def _answers_in(answers: object, form: Form) -> dict[str, _Given]:

@@ -7,8 +7,8 @@
 5. Stop or loop  it stops when the graphs match, or at the round cap      stop_or_loop
 
 Several debaters on a side work in parallel, and `merge` makes one graph of theirs. The other nodes
-are ours: `read` and `zoom` use the tools, `first_look` lets `adaptive` skip the debate, `baseline`
-runs a simpler method in its place, and `await_review` waits for a person.
+are ours: `read` and `zoom` use the tools, `second_reading` answers without seeing the graph,
+`baseline` runs a simpler method in the debate's place, and `await_review` waits for a person.
 """
 
 from __future__ import annotations
@@ -21,20 +21,18 @@ from bdog_graph.engine.ending import finish
 from bdog_graph.engine.host import Host
 from bdog_graph.engine.intake import Intake
 from bdog_graph.engine.nodes import NO_IMAGES, Graph, Node, Router, Subgraph, in_parallel
-from bdog_graph.evidence.blind_look import facts_due, zoom
-from bdog_graph.evidence.looking import read
+from bdog_graph.evidence.looking import read, zoom
 from bdog_graph.review.request import point_due
 from bdog_graph.review.waiting import await_review
 from bdog_graph.roles.blueprinter import draw_blueprint
 from bdog_graph.roles.debaters import merge, opponent, proponent
-from bdog_graph.roles.first_look import first_look
 from bdog_graph.roles.moderator import moderator
-from bdog_graph.roles.second_order import is_second_order_due
+from bdog_graph.roles.second_reading import second_reading
 from bdog_graph.settings import has_graph
 from bdog_graph.state import Channels, Input, Output, State
 
 Next = str | list[Send]
-SUBGRAPHS = ("baseline", "first_look")  # their steps are stored under their own names
+SUBGRAPHS = ("baseline",)  # their steps are stored under their own names
 
 
 def debate_graph(host: Host | None = None, context_schema: type | None = None) -> Graph:
@@ -44,8 +42,8 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
         "intake": Intake(host),
         "read": Node(read, host),
         "baseline": Subgraph(baseline_for, host),
-        "first_look": Subgraph(lambda _: first_look(), host),
         "draw_blueprint": Node(draw_blueprint, host),
+        "second_reading": Node(second_reading, host),
         "proponent": Node(proponent, host),
         "opponent": Node(opponent, host),
         "merge": Node(merge, host),
@@ -60,10 +58,10 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
     edges = graph.add_conditional_edges
     graph.add_edge(START, "intake")
     graph.add_edge("intake", "read")
-    edges("read", Router(by_method), ["draw_blueprint", "first_look", "baseline"])
+    edges("read", Router(by_method), ["draw_blueprint", "baseline"])
     graph.add_edge("baseline", "await_review")  # which does nothing unless a review is due
-    edges("first_look", Router(leave_if_sure), ["await_review", "draw_blueprint"])
-    edges("draw_blueprint", Router(after_blueprint), ["proponent", "moderator", "await_review"])
+    graph.add_edge("draw_blueprint", "second_reading")  # which the paper's debate passes through
+    edges("second_reading", Router(debate_or_leave), ["proponent", "moderator", "await_review"])
     edges("proponent", Router(after_turn), ["opponent", "merge", "zoom"])
     edges("opponent", Router(after_turn), ["moderator", "merge", "zoom"])
     edges("merge", Router(after_side), ["opponent", "moderator", "zoom"])
@@ -77,18 +75,12 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
 
 
 def by_method(state: State) -> Next:
-    if state.settings.method == "adaptive":
-        return "first_look"
     return "draw_blueprint" if has_graph(state.settings.method) else "baseline"
 
 
-def leave_if_sure(state: State) -> Next:
-    """The edge that makes `adaptive`: a first look that is sure has given the verdict."""
-    return "await_review" if state.verdict else "draw_blueprint"
-
-
-def after_blueprint(state: State) -> Next:
-    return "await_review" if point_due(state) else _onward(state)
+def debate_or_leave(state: State) -> Next:
+    """This edge makes `adaptive`: if every answer is sure, the second reading gives the verdict."""
+    return "await_review" if state.verdict or point_due(state) else _onward(state)
 
 
 def after_turn(state: State) -> Next:
@@ -96,8 +88,8 @@ def after_turn(state: State) -> Next:
 
 
 def after_side(state: State) -> Next:
-    """A debater may want a close-up first, and a side's new facts may need one to be checked."""
-    return "zoom" if state.wanted_looks or facts_due(state) else next_speaker(state)
+    """A debater may want a close-up before it takes its turn."""
+    return "zoom" if state.wanted_looks else next_speaker(state)
 
 
 def next_speaker(state: State) -> Next:
@@ -110,8 +102,6 @@ def next_speaker(state: State) -> Next:
 
 def stop_or_loop(state: State) -> Next:
     """Step 5. By `roles/stop_rule.py`, the answer is final if the graphs match, or at the cap."""
-    if is_second_order_due(state):
-        return "moderator"
     return "await_review" if point_due(state) else _onward(state)
 
 

@@ -34,12 +34,13 @@ STOP_REASONS = {
     "agreement": "the two sides agreed",
     "same_answer": "the two sides gave the same answer, on grounds that neither disputed",
     "round_cap": "the round cap was reached without agreement",
-    "confident": "the first answer was confident",
+    "confident": "the first answers were sure",
     "reviewer": "a reviewer ended it",
 }
 SHORT_QUESTIONS = (
     "This model cannot edit a graph, so it was asked short questions and code wrote the edits."
 )
+SECOND_READING = "second reading"  # the name of its call, and the author of what it gives
 MODERATED = ("bdog", "adaptive", "mad")  # the methods whose rounds end with a moderator
 REVIEW_ACTIONS = {
     "approve": "approves",
@@ -116,7 +117,7 @@ class Round(Grounded):
     rulings: list[Ruling] = []
     reasoning: str = ""
     agreed: bool = False
-    lead: float | None = None  # in `adaptive`: of the challenger over the first answer, -1 to 1
+    lead: float | None = None  # in `adaptive`: of another answer over the first, from -1 to 1
 
 
 class Reading(BaseModel):

@@ -156,10 +156,10 @@ class Settings(BaseModel):
     """The longest side that a model sees, in pixels. Unset, it depends on the model."""
     samples: int = Field(default=5, ge=1, le=MAX_SAMPLES)
     """How many answers `vote` draws."""
-    debate_below: float = Field(default=0.55, ge=0, le=1)
+    debate_below: float = Field(default=0.8, ge=0, le=1)
     """`adaptive` takes a first answer with at least this confidence, and debates the rest."""
-    margin: float = Field(default=0.7, ge=0, le=1)
-    """How far the challenger must lead after the debate to overturn the first answer."""
+    margin: float = Field(default=0, ge=0, le=1)
+    """In `adaptive`, how far another answer must lead after the debate to overturn the first."""
     debate: bool = True
     """False makes `adaptive` stop at its first answer, to show what the debate adds."""
     examples: str | None = None

@@ -30,7 +30,6 @@ from bdog_graph.result import (
     FirstAnswer,
     Glance,
     Json,
-    Reading,
     Result,
     Review,
     ReviewRequest,
@@ -109,11 +108,10 @@ class Keys:
     # Close-ups that are yet to be cut.
     wanted_looks: Annotated[list[Look], appended] = field(default_factory=list)
 
-    # Of `adaptive`'s first look.
-    readings: Annotated[list[Reading], appended] = field(default_factory=list)
+    # The answers that came with the first graph, and those of the reading that saw nothing of it.
+    answered_first: Answers = field(default_factory=dict)
+    answered_second: Answers = field(default_factory=dict)
     first_answer: FirstAnswer | None = None
-    # That answer and its challenger, if they are to be debated.
-    candidates: list[str] = field(default_factory=list)
 
     blueprint: Blueprint | None = None  # the graph that the next proponents read
     blueprint_rejected: list[Rejected] = field(default_factory=list)
@@ -258,15 +256,16 @@ class State(Keys):
         return Round.model_validate(self.values["rounds"][-1]) if self.rounds_finished else Round()
 
     @property
+    def has_witnesses(self) -> bool:
+        """The paper's debate has none. `adaptive` could never leave without its second reading."""
+        method = self.settings.method
+        return method == "adaptive" or (method == "bdog" and bool(self.settings.tools))
+
+    @property
     def is_final(self) -> bool:
         """Whether the answer would stand if nobody stepped in."""
         is_graph_debate = self.rounds_finished and self.values.get("blueprint") is not None
         return bool(self.values.get("verdict")) and not (is_graph_debate and not self.stop_reason)
-
-    @property
-    def open_candidates(self) -> list[str]:
-        """There are none once a person has added to the debate, as that may point to any answer."""
-        return [] if any(each.edits or each.guidance for each in self.reviews) else self.candidates
 
     @cached_property
     def found(self) -> dict[str, Print]:

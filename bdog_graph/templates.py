@@ -21,6 +21,9 @@ _BUILT_IN = next(p for p in (_PACKAGE / "prompts", _PACKAGE.parent / "prompts") 
 _UNSET: dict[str, object] = {
     "candidate": None,
     "relettered": False,
+    "shared": False,
+    "witnessed": False,
+    "is_abridged": False,
     "very_small": False,
     "form": {},
 }

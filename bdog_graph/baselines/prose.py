@@ -8,7 +8,6 @@ from langgraph.graph import END, START
 
 from bdog_graph.engine.nodes import Graph, Router, small_graph
 from bdog_graph.engine.step import Step, Work
-from bdog_graph.evidence.confidence import Signals
 from bdog_graph.evidence.rating import rated
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.result import Round, Turn
@@ -35,16 +34,8 @@ def say(step: Step, role: str, said: str | Verdict, *, author: str | None = None
 
 def conclude(step: Step, verdict: Verdict, debate: Round | None = None) -> Update:
     """`debate` holds the turns of debaters, whose other answers are objections."""
-    answers = {
-        path: rated(
-            step.state,
-            path,
-            each,
-            Signals(dissent(debate, path, step.settings) if debate else None),
-        )
-        for path, each in verdict.answers.items()
-    }
-    return changes(verdict=verdict.with_answers(answers))
+    objections = {p: dissent(debate, p, step.state) for p in verdict.answers} if debate else {}
+    return changes(verdict=verdict.with_answers(rated(step.state, verdict.answers, objections)))
 
 
 def close_round(step: Step, verdict: Verdict, *, agreed: bool = False) -> Update:

@@ -16,6 +16,7 @@ from bdog_graph.blueprint.parts import (
     Overruled,
     Parts,
     Relation,
+    basis_of,
 )
 from bdog_graph.blueprint.regions import Region
 
@@ -29,7 +30,10 @@ class Item:
     evidence: tuple[Evidence, ...] = field(default=(), compare=False)
     check: Check = field(default="unchecked", compare=False)
     region: Region | None = field(default=None, compare=False)  # only of an entity
-    basis: Basis | None = field(default=None, compare=False)  # only of an attribute
+    # Only an attribute has these.
+    basis: Basis | None = field(default=None, compare=False)
+    label: str | None = field(default=None, compare=False)
+    formula: str | None = field(default=None, compare=False)
 
     @cached_property
     def key(self) -> Key:
@@ -148,7 +152,14 @@ class Draft:
         return Entity(
             name=item.parts[0],
             attributes=[
-                Attribute(name=e.parts[1], value=e.value, basis=e.basis, check=e.check)
+                Attribute(
+                    name=e.parts[1],
+                    value=e.value,
+                    basis=e.basis,
+                    label=e.label,
+                    formula=e.formula,
+                    check=e.check,
+                )
                 for e in owned
             ],
             evidence=evidence,
@@ -170,4 +181,15 @@ class Draft:
         self.put(Item((entity.name,), "", evidence_for(None), entity.check, entity.region))
         for each in entity.attributes:
             names, evidence = (entity.name, each.name), evidence_for(each.name)
-            self.put(Item(names, each.value, evidence, each.check, basis=each.basis))
+            self.put(
+                Item(
+                    names,
+                    each.value,
+                    evidence,
+                    each.check,
+                    None,
+                    basis_of(each),
+                    each.label,
+                    each.formula,
+                )
+            )

@@ -11,7 +11,17 @@ from pydantic import Field, model_validator
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, differing, graph_of
 from bdog_graph.blueprint.keys import Key, canonical, key_of, line_of
-from bdog_graph.blueprint.parts import Basis, Check, Evidence, Frozen, Name, Text, Value, optional
+from bdog_graph.blueprint.parts import (
+    Basis,
+    Check,
+    Evidence,
+    Frozen,
+    Name,
+    Text,
+    Value,
+    basis_of,
+    optional,
+)
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_NAME_LENGTH
@@ -36,6 +46,8 @@ class Edit(Frozen):
     reason: Text = Field(default="", description="Kept as evidence for the item.")
     region: Region | None = optional(None, "Where the entity is, or where the evidence is seen.")
     basis: Basis | None = optional(None, "With `read`, the text is looked for in the print.")
+    label: Value | None = optional(None, "The printed words that a read value stands by.")
+    formula: Value | None = optional(None, "How a derived value follows from other facts.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -179,8 +191,11 @@ class _Editor:
         self.draft.support(item.key, evidence)
         if edit.region and len(item.key) == 1:
             self.draft.put(replace(self.draft[item.key], region=edit.region))
-        if edit.basis and len(item.key) == 2:
-            self.draft.put(replace(self.draft[item.key], basis=edit.basis))
+        if (basis := basis_of(edit)) and len(item.key) == 2:
+            # To restate a fact without its label or its formula does not shake off their checks.
+            was = self.draft[item.key]
+            label, formula = edit.label or was.label, edit.formula or was.formula
+            self.draft.put(replace(was, basis=basis, label=label, formula=formula))
         return effect
 
     def _set(self, item: Item) -> dict[str, object]:

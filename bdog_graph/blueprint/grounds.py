@@ -8,14 +8,18 @@ from pydantic import BaseModel, computed_field
 
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.keys import Key, line_of
-from bdog_graph.blueprint.parts import Basis, Check, Evidence
+from bdog_graph.blueprint.parts import Basis, Check, Evidence, optional
 from bdog_graph.blueprint.regions import Region, place_of
+
+FORMULA = "formula"  # the author of what code has worked out
 
 
 class Ground(BaseModel):
     names: list[str]  # an entity, an entity and its attribute, or the three parts of a relation
     value: str | None = None  # of an attribute
     basis: Basis | None = None
+    label: str | None = optional(None)
+    formula: str | None = optional(None)
     check: Check = "unchecked"
     regions: list[Region] = []
     evidence: list[Evidence] = []
@@ -24,6 +28,14 @@ class Ground(BaseModel):
     @property
     def fact(self) -> str:
         return line_of(tuple(self.names), self.value)
+
+    @property
+    def how(self) -> str:
+        """What ties it to the picture or to other facts: its label, or its formula worked out."""
+        if self.formula:
+            worked = (each.text for each in self.evidence if each.author == FORMULA)
+            return next(worked, self.formula)
+        return f"by '{self.label}'" if self.label else ""
 
 
 def ground_of(graph: Draft, key: Key) -> Ground:
@@ -40,6 +52,8 @@ def ground_of(graph: Draft, key: Key) -> Ground:
         names=list(item.parts),
         value=item.value or None,
         basis=item.basis,
+        label=item.label,
+        formula=item.formula,
         check=item.check,
         regions=list(dict.fromkeys(regions)),
         evidence=list(item.evidence),
@@ -49,4 +63,5 @@ def ground_of(graph: Draft, key: Key) -> Ground:
 def described(ground: Ground, names: Sequence[str] = ()) -> str:
     """As one line of plain text. `names` are those of the pictures, if there are several."""
     places = "; ".join(place_of(region, names) for region in ground.regions)
-    return f"{ground.fact} ({ground.check}{', at ' if places else ''}{places})"
+    parts = filter(None, (ground.check, ground.how, places and f"at {places}"))
+    return f"{ground.fact} ({', '.join(parts)})"

@@ -14,8 +14,8 @@ _ONE_LINE = BeforeValidator(lambda text: one_line(text) if isinstance(text, str)
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), _ONE_LINE]
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), _ONE_LINE]
 Value = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH), _ONE_LINE]
-# Set by code alone. `confirmed` and `contradicted` mean that a tool, or a look at a close-up that
-# was not told the fact, says the same or says otherwise.
+# Set by code alone. `confirmed` and `contradicted` mean that a tool, or the fact's own formula,
+# says the same or says otherwise.
 Check = Literal["confirmed", "contradicted", "unchecked"]
 # How its author came by a fact, which says how it can be checked: it is printed, it is worked out
 # from other facts, it can be seen, or it is general knowledge.
@@ -38,12 +38,15 @@ class Evidence(Frozen):
     attribute: Name | None = optional(None, "On an entity: which of its attributes this is for.")
     region: Region | None = optional(None)
     is_finding: bool = optional(False, "It comes from a check, and not from a debater.")
+    raises_doubt: bool = optional(False, "A finding that settles nothing, but needs a person.")
 
 
 class Attribute(Frozen):
     name: Name
     value: Value
     basis: Basis | None = optional(None)
+    label: Value | None = optional(None, "The printed words that a read value stands by.")
+    formula: Value | None = optional(None, "How a derived value follows from other facts.")
     check: Check = optional("unchecked")
 
 
@@ -80,3 +83,9 @@ class Parts(Frozen):
     entities: list[Entity] = []
     relations: list[Relation] = []
     overruled: list[Overruled] = optional([])
+
+
+def basis_of(fact: Any) -> Basis | None:
+    """Of an attribute or an edit. A formula or a label implies it."""
+    implied: Basis | None = "derived" if fact.formula else "read" if fact.label else None
+    return fact.basis or implied

@@ -32,7 +32,8 @@ def read_verdict(reply: Reply, step: Step) -> Verdict:
     if question.choices and (odds := reply.probabilities(question.letters)):
         letter = answers[ROOT].said
         answers[ROOT] = question.answer_of(letter, support_for(letter, odds))
-    return Verdict(answers=answers, reasoning=str(data.get("reasoning") or ""))
+    said = data.get("explanation") or data.get("reasoning") or ""
+    return Verdict(answers=answers, reasoning=str(said))
 
 
 def support_for(

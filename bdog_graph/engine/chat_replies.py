@@ -12,6 +12,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import described
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.parts import Evidence
+from bdog_graph.question.answered import ROOT, witness_lines
 from bdog_graph.question.field_answer import field_line
 from bdog_graph.result import STOP_REASONS, Json, Result
 from bdog_graph.state import Header, State, Update
@@ -68,19 +69,23 @@ def reply_text(result: Result, unread: Sequence[str] = ()) -> str:
     pictures, graph = result.question.picture_names, result.conclusion or Blueprint()
     lists = {
         "Grounds": [described(ground, pictures) for ground in result.grounds],
+        "Witnesses": witness_lines(result.answers),
         "Evidence": [_quoting(item.line, item.evidence) for item in Draft(graph).items()],
         "Overruled": [_quoting(each.fact, each.evidence) for each in graph.overruled],
     }
-    grounds, *rest = (
+    grounds, witnesses, *rest = (
         "\n".join([f"**{title}:**", *(f"- {escaped(row)}" for row in rows)]) if rows else ""
         for title, rows in lists.items()
     )
     fields = [f"- {escaped(field_line(*pair))}" for pair in (result.fields or {}).items()]
+    sole = result.answers.get(ROOT)
     parts = [
         "\n".join(["**Answers:**", *fields])
         if fields
         else f"**Answer:** {escaped(result.question.labelled(result.answer or ''))}",
+        f"**In doubt:** {escaped(sole.doubt)}" if sole and sole.doubt and not sole.reviewer else "",
         grounds,
+        witnesses,
         *(escaped(f"An earlier attachment was left out. {cause}") for cause in unread),
         escaped(result.reasoning),
         *map(escaped, failures_of(result.looks)),

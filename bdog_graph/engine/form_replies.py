@@ -23,9 +23,10 @@ from bdog_graph.state import State
 def wire_names(question: Question) -> dict[str, Field]:
     """A form's fields by their keys in a reply. Providers refuse keys with spaces or accents."""
     form = question.form or {}
-    if all(re.fullmatch(r"[A-Za-z]\w{0,40}", name, re.ASCII) for name in form):
+    names = question.all_names  # so that a field keeps its key when others are closed
+    if all(re.fullmatch(r"[A-Za-z]\w{0,40}", name, re.ASCII) for name in names):
         return form
-    return {f"field_{number}": field for number, field in enumerate(form.values(), 1)}
+    return {f"field_{names.index(name) + 1}": field for name, field in form.items()}
 
 
 def for_each_field(question: Question, part: Schema) -> Schema:

@@ -51,6 +51,10 @@ class Prompt:
     show_findings: bool = True
     show_question: bool = True
     image_edge: int | None = None  # in place of the setting's or the profile's
+    pages: Sequence[int] | None = None  # the pictures to send, if not all
+    # Other calls of this debate begin in the same way, so a provider is asked to cache that.
+    is_shared: bool = False
+    is_text_reused: bool = True  # and not only the pictures
 
 
 class Step:
@@ -75,7 +79,6 @@ class Step:
         self.sight = Sight(state, runtime.store, run.pictures)
         self._runtime = runtime
         self._stream_writer = run.stream_writer or runtime.stream_writer
-        self._prompt_values: dict[str, object] = {}
 
     @property
     def round(self) -> int:
@@ -94,10 +97,10 @@ class Step:
             protocols=sorted(self.protocols - set(self.state.protocols)),
         )
 
-    def reframed(self, question: Question, **prompt_values: object) -> Step:
-        """The same step, but models are shown `question`, and every prompt gets these values."""
+    def reframed(self, question: Question) -> Step:
+        """The same step, but models are shown `question`."""
         other = copy.copy(self)
-        other.question, other._prompt_values = question, self._prompt_values | prompt_values
+        other.question = question
         return other
 
     async def for_each_field(self, work: Callable[[Step], Awaitable[T]]) -> dict[str, T]:
@@ -126,11 +129,17 @@ class Step:
         return self.settings.image_edge or profile.image_edge
 
     async def message(self, prompt: Prompt, role: str = "answerer") -> HumanMessage:
+        return (await self._composed(prompt, role))[0]
+
+    async def _composed(self, prompt: Prompt, role: str) -> tuple[HumanMessage, list[int]]:
+        """The message, and those of its blocks at which a part that is worth caching ends."""
         profile, prompts = await self.profile(role), await self.prompts()
         edge = prompt.image_edge or self.image_edge(profile)
         shown = []
         if prompt.show_pictures:
             shown = labelled(await self.sight.shown_to(profile, edge), self.question.picture_names)
+            shown = shown if prompt.pages is None else [shown[each] for each in prompt.pages]
+        whole = len(shown)
         for region, label in prompt.close_ups.items():
             shown.append(
                 Shown(await fitted(await self.sight.close_up(region), profile, edge), label)
@@ -145,14 +154,28 @@ class Step:
             "source": ("question", "image", "images")[min(len(self.question.images), 2)],
             "max_entities": self.settings.max_entities,
             "very_small": profile.is_very_small,
-            **self._prompt_values,
+            "shared": prompt.is_shared,
+            "is_abridged": prompt.pages is not None and whole < len(self.question.images),
             **prompt.values,
         }
         found = ""
         if prompt.show_findings and self.state.looks:
-            found = prompts.render("findings", **values | transcript(self.state, profile))
+            parts = transcript(self.state, profile, prompt.pages)
+            found = prompts.render("findings", **values | parts)
         names = ["question" if prompt.show_question else None, prompt.name]
-        return compose(prompts, names, shown, values, found)
+        if not prompt.is_shared:
+            return compose(prompts, names, shown, values, found), []
+        # What the roles have in common comes first, and each one's close-ups and words after it.
+        common = ["pointing", "question"] if prompt.show_findings else ["question"]
+        opening = compose(prompts, common, shown[:whole], values, found).content
+        own = compose(prompts, [prompt.name], shown[whole:], values).content
+        pictures = [
+            n for n, block in enumerate(blocks_of(shown[:whole])) if block["type"] == "image"
+        ]
+        # Later calls may be sent only some pages, and most often that is the first.
+        ends = {*pictures[:1], *pictures[-1:]}
+        ends |= {len(opening) - 1} if prompt.show_findings and prompt.is_text_reused else set()
+        return HumanMessage([*opening, *own]), sorted(ends)
 
     async def ask(
         self,
@@ -166,17 +189,19 @@ class Step:
     ) -> T:
         """What `read` makes of the reply of this role's model."""
         spec = model_for(self.settings, role, self.seat)
-        messages = [*prompt.after, await self.message(prompt, role)]
+        message, cache_ends = await self._composed(prompt, role)
         doubted = spec in self.state.ignoring_schemas
         request = Request(
             self.call_name(name),
             spec,
-            messages,
+            [*prompt.after, message],
             schema,
             prompt.name,
             sample,
             image_edge=prompt.image_edge,
             spell_out_schema=doubted,
+            cache_ends=cache_ends,
+            cache_key=label_of(f"{self.state.owner} {self.question.images[:1]}"),
         )
 
         def read_and_note(reply: Reply) -> T:
@@ -224,6 +249,6 @@ def compose(
     values: Mapping[str, object],
     found: str = "",
 ) -> HumanMessage:
-    text = "\n".join(prompts.render(name, **values) for name in names if name)
+    text = "\n".join(prompts.render(name, **values) for name in names if name).lstrip()
     text = f"{found}\n\n{text}" if found else text
     return HumanMessage([*blocks_of(shown), {"type": "text", "text": text}])

@@ -17,13 +17,14 @@ _MOST_CHARACTERS = 20_000
 _MOST_FOR_A_SMALL_MODEL = 3_000
 
 
-def transcript(state: State, profile: Profile) -> Json:
+def transcript(state: State, profile: Profile, pages: Sequence[int] | None = None) -> Json:
     """The values of findings.txt."""
     several, asked = len(state.question.images) > 1, state.question.text
     room = _MOST_FOR_A_SMALL_MODEL if profile.is_very_small else _MOST_CHARACTERS
     parts = []
     for tool, found in state.found.items():
-        rows = _most_relevant(found.rows, asked, room // len(state.found))
+        sent = [row for row in found.rows if pages is None or row[0].region.image in pages]
+        rows = _most_relevant(sent, asked, room // len(state.found))
         for image in dict.fromkeys(row[0].region.image for row in rows):
             texts = [_joined(row) for row in rows if row[0].region.image == image]
             parts.append(
@@ -34,7 +35,7 @@ def transcript(state: State, profile: Profile) -> Json:
                     "rows": texts,
                     # As JSON strings, nothing in them can pass for a line of the prompt.
                     "quoted": json.dumps(texts, ensure_ascii=False, indent=0),
-                    "is_cut": len(rows) < len(found.rows),
+                    "is_cut": len(rows) < len(sent),
                 }
             )
     mentioned = mentions(asked, state.printed)

@@ -1,23 +1,20 @@
-"""Checking a fact against what the tools found. No model is asked, and none has a say."""
+"""Checking a text against what the tools found. No model is asked, and none has a say."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from bdog_graph.blueprint.draft import Draft, Item
-from bdog_graph.blueprint.edits import Edited
-from bdog_graph.blueprint.graph import graph_of
 from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.evidence.contradiction import look_alike, says_otherwise
+from bdog_graph.evidence.contradiction import look_alike, may_have_missed, says_otherwise
 from bdog_graph.limits import MAX_PLACES, MAX_TEXT_LENGTH
 from bdog_graph.question.field import Field
 from bdog_graph.question.values import letters_and_digits
 from bdog_graph.state import State
-from bdog_graph.tools.registry import READ, ZOOM
+from bdog_graph.tools.registry import READ
 from bdog_graph.tools.spans import Span
 
 _SHORTEST_TELLING = 3  # letters and digits
@@ -28,7 +25,6 @@ _SLACK = 0.05  # of the picture: how far a model's box is often off
 class Checked:
     check: Check = "unchecked"
     findings: list[Evidence] = field(default_factory=list)
-    alike: Span | None = None  # print that resembles a text that was found nowhere
 
 
 def check_text(
@@ -47,10 +43,10 @@ def check_text(
     for tool, found in state.found.items():
         if (tool != READ or is_quote) and (spans := found.where(text, as_field)):
             if box and _is_found_by_chance(text, spans, box):
-                return Checked()  # a close-up of the place itself decides
+                continue
             if not box and as_field and _is_only_a_count(text, spans):
-                return Checked("unchecked", [finding(state, tool, f"found only '{spans[0].text}'")])
-            return Checked("confirmed", notes_on(state, tool, _places_meant(spans, at)))
+                return unsettled(state, tool, f"found only '{spans[0].text}'", raises_doubt=True)
+            return Checked("confirmed", notes_on(state, tool, places_meant(spans, at)))
     if not (is_quote and was_read(state)):
         return Checked()
     printed = state.printed
@@ -59,39 +55,28 @@ def check_text(
         there = [Span(e.text, (e,), 0, len(e.text)) for e in near if _is_pointed_at(e.region, box)]
         if says_otherwise(text, as_field, there, near, printed):
             return Checked("contradicted", notes_on(state, READ, there))
-        if ZOOM in state.settings.tools:
-            return Checked()  # the reader misses small print, so a close-up decides
-    alike = look_alike(text, printed)
+    return not_found(state, text)
+
+
+def not_found(state: State, text: str) -> Checked:
+    """For a quote that the print neither confirms nor contradicts."""
+    alike = look_alike(text, state.printed)
     said = "did not find this" + (f", but found '{alike.text}' somewhere" if alike else "")
     if alike and alike.text.casefold() == text.casefold():
-        said, alike = "found this only where it read poorly", None
-    return Checked("unchecked", [finding(state, READ, said)], alike)
+        is_elsewhere = bool(state.printed.where(text))
+        said = f"found this only {'elsewhere' if is_elsewhere else 'where it read poorly'}"
+        return unsettled(state, READ, said, raises_doubt=False)
+    return unsettled(state, READ, said, raises_doubt=not may_have_missed(text, state.printed))
+
+
+def unsettled(state: State, author: str, said: str, *, raises_doubt: bool) -> Checked:
+    note = finding(state, author, said).model_copy(update={"raises_doubt": raises_doubt})
+    return Checked("unchecked", [note])
 
 
 def was_read(state: State) -> bool:
     readings = [look for look in state.looks if look.tool == READ]
     return bool(readings) and not any(look.error for look in readings)
-
-
-def with_checks(state: State, edited: Edited) -> Edited:
-    """The same edits, with each item that they added or restated checked."""
-    if not state.looks:
-        return edited
-    draft, edits = Draft(edited.graph), []
-    for edit in edited.edits:
-        if edit.op == "prune" or edit.key not in draft:
-            edits.append(edit)
-            continue
-        if len(edit.key) < 3:
-            item = draft[edit.key]
-            # A debater who restates a fact without its place still means the place given before.
-            places = [note.region for note in item.evidence if note.region and not note.is_finding]
-            at = edit.region or next(reversed(places), None)
-            result = check_text(state, _text_of(item), is_quote=edit.basis == "read", at=at)
-            if result.findings:
-                draft.mark(edit.key, result.check, result.findings)
-        edits.append(edit.model_copy(update={"check": draft[edit.key].check}))
-    return replace(edited, graph=graph_of(draft), edits=edits)
 
 
 def finding(state: State, tool: str, text: str, region: Region | None = None) -> Evidence:
@@ -102,11 +87,6 @@ def finding(state: State, tool: str, text: str, region: Region | None = None) ->
         region=region,
         is_finding=True,
     )
-
-
-def _text_of(item: Item) -> str:
-    """What there is to look for: an attribute's value, or an entity's name."""
-    return item.value or item.parts[0]
 
 
 def _is_found_by_chance(text: str, spans: Sequence[Span], at: Region) -> bool:
@@ -134,7 +114,7 @@ def notes_on(state: State, tool: str, spans: Sequence[Span]) -> list[Evidence]:
     return [finding(state, tool, f"found '{line.text}'", line.region) for line in lines]
 
 
-def _places_meant(spans: Sequence[Span], at: Region | None) -> list[Span]:
+def places_meant(spans: Sequence[Span], at: Region | None) -> list[Span]:
     """Those in the model's box, or else the nearest, or else those on its page, or else all."""
     if at is None:
         return list(spans)

@@ -23,6 +23,7 @@ from bdog_graph.tools.spans import Span
 
 _CLEAR = 0.9
 _ALIKE = 75  # of 100, in RapidFuzz's measure
+_GARBLED = 88
 _SHORTEST_ALIKE = 4  # characters. Shorter texts resemble too much by chance
 _SCRIPTS_READ = ("LATIN", "CJK", "DIGIT")
 
@@ -80,6 +81,26 @@ def look_alike(text: str, printed: Print) -> Span | None:
     best = max(scores, default=0)
     is_alike = best == 100 or (best > _ALIKE and len(wanted) >= _SHORTEST_ALIKE)
     return spans[scores.index(best)] if is_alike else None
+
+
+def may_have_missed(text: str, printed: Print) -> bool:
+    """Whether the reader's own limits explain why a text is not in the print.
+
+    If they do not, the text may be misread or invented, however many readings give it.
+    """
+    wanted = letters_and_digits(text)
+    if not printed.lines:
+        return True
+    if all(line.clarity is None for line in printed.lines):  # a PDF's own text misses nothing
+        return False
+    if len(wanted) < 2 or not _scripts(text) <= {*_SCRIPTS_READ}:
+        return True
+    if printed.value_in(text) or 2 * len(_digits(text)) > len(wanted):
+        return False
+    # It garbles a few letters of a name. A number in the name must be there all the same.
+    everything = letters_and_digits("".join(line.text for line in printed.lines))
+    has_its_numbers = all(each in everything for each in re.findall(r"[0-9]+", text))
+    return has_its_numbers and fuzz.partial_ratio(wanted, everything) >= _GARBLED
 
 
 def _other_words(text: str, there: Sequence[Span], near: Sequence[Finding]) -> bool:

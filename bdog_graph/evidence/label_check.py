@@ -2,30 +2,88 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
-from bdog_graph.evidence.checks import Checked, finding, notes_on, was_read
+from rapidfuzz import fuzz
+
+from bdog_graph.blueprint.keys import canonical
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.evidence.checks import (
+    Checked,
+    not_found,
+    notes_on,
+    places_meant,
+    unsettled,
+    was_read,
+)
 from bdog_graph.evidence.contradiction import says_otherwise
 from bdog_graph.limits import MAX_PLACES
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.field import Field
+from bdog_graph.question.values import letters_and_digits
 from bdog_graph.state import State
 from bdog_graph.tools.labelled import (
     beside,
+    crossing,
     in_the_column,
     is_whole,
     lies_in,
+    on_top_of,
     places_of_label,
     values_in,
+    words_before,
 )
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
 from bdog_graph.tools.spans import Span
 
+_TWO_LABELS = re.compile(r" *\| *| / |, ")  # a row's and a column's
+_GARBLED = 80  # of 100, in RapidFuzz's measure
 
-def check_by_label(state: State, text: str, label: str, as_field: Field) -> Checked:
+
+def check_by_label(
+    state: State,
+    text: str,
+    label: str,
+    as_field: Field | None,
+    names: Sequence[str] = (),
+    at: Region | None = None,
+) -> Checked:
+    """`names` are those of the fact. One of them may tell which of the label's values is meant."""
     if not was_read(state):
         return Checked()
+    printed = state.printed
+    parts = [label] if printed.where(label) else _TWO_LABELS.split(label, maxsplit=1)
+    if len(parts) == 2 and (cells := crossing(parts[0], parts[1], printed)):
+        return _in_the_cell(state, text, label, as_field, cells)
+    # Of two labels that head no row and column, as on a chart, either may stand by the value.
+    results = [_by_one_label(state, text, each, as_field, names, at) for each in parts]
+    return min(
+        results, key=lambda each: ("confirmed", "unchecked", "contradicted").index(each.check)
+    )
+
+
+def _in_the_cell(
+    state: State, text: str, label: str, as_field: Field | None, cells: Sequence[Span]
+) -> Checked:
+    printed = state.printed
+    spans = printed.where(text, as_field)
+    if own := [span for span in spans if any(lies_in(span, cell) for cell in cells)]:
+        return Checked("confirmed", notes_on(state, READ, own))
+    if says_otherwise(text, as_field, cells, [] if spans else printed.lines, printed):
+        return Checked("contradicted", notes_on(state, READ, cells))
+    return unsettled(state, READ, f"found '{cells[0].text}' by '{label}'", raises_doubt=True)
+
+
+def _by_one_label(
+    state: State,
+    text: str,
+    label: str,
+    as_field: Field | None,
+    names: Sequence[str],
+    at: Region | None,
+) -> Checked:
     printed = state.printed
     said, spans = printed.value_in(text, as_field), printed.where(text, as_field)
     labels = places_of_label(label, printed)[:MAX_PLACES]
@@ -45,8 +103,21 @@ def check_by_label(state: State, text: str, label: str, as_field: Field) -> Chec
         if any(lies_in(span, each) for each in some)
         and not _only_qualifies(span, said, some, printed)
     ]
+    values = [value for some in theirs for each in some for value in values_in(each, printed)]
+    if own and said and len(values) > 1:
+        for name in (each for each in names if canonical(each) != canonical(label)):
+            cells = [
+                e for e in crossing(name, label, printed) if any(lies_in(v, e) for v in values)
+            ]
+            if cells and not any(lies_in(span, cell) for span in own for cell in cells):
+                found = f"found '{cells[0].text}' by '{label}' and '{name}'"
+                return unsettled(state, READ, found, raises_doubt=True)
+    if said and not values:  # a bar has its value at its top, and its label at its foot
+        tops = [top for each in labels for top in on_top_of(each, printed)]
+        own = [span for span in spans if any(lies_in(span, top) for top in tops)]
+        values = tops
     if own:
-        return Checked("confirmed", notes_on(state, READ, own))
+        return Checked("confirmed", notes_on(state, READ, places_meant(own, at)))
     # A value that is printed elsewhere may belong to the label in a way that was not foreseen.
     is_plain = any(rows) and all(
         len(row) == 1 and _is_in_line(each, row[0], is_a_value=bool(said))
@@ -58,8 +129,26 @@ def check_by_label(state: State, text: str, label: str, as_field: Field) -> Chec
     is_sure_of_the_label = not said or all(map(is_whole, labels))
     if otherwise and all(otherwise) and is_sure_of_the_label and (is_plain or not spans):
         return Checked("contradicted", notes_on(state, READ, [e for some in theirs for e in some]))
+    if not spans:
+        return not_found(state, text)
+    # It is printed, but not by its label. That is harmless only if neither has another partner.
+    rivals = (
+        [e for e in values if type(e.value) is type(said)]
+        if said
+        else [e for some in rows for e in some]
+    )
+    before = [words_before(span, printed) for span in spans]
+    is_garbled = not labels and any(_resembles(label, each) for each in before)
     missed = f"this by '{label}'" if labels else f"the label '{label}'"
-    return Checked("unchecked", [finding(state, READ, f"did not find {missed}")])
+    found = f", but found '{rivals[0].text.strip()}' there" if rivals else ""
+    found = found or (f", but found this by '{before[0]}'" if all(before) else "")
+    return unsettled(
+        state, READ, f"did not find {missed}{found}", raises_doubt=bool(found) and not is_garbled
+    )
+
+
+def _resembles(label: str, words: str) -> bool:
+    return fuzz.ratio(letters_and_digits(label), letters_and_digits(words)) >= _GARBLED
 
 
 def _is_joined(label: Span, stretch: Span) -> bool:

@@ -68,7 +68,8 @@ async def _picture_for(step: Step, look: Look) -> AsyncIterator[Picture]:
     look.seconds = round(time.monotonic() - started, 3)
 
 
-async def cut_wanted_close_ups(step: Step) -> Update:
+async def zoom(step: Step) -> Update:
+    """Cuts the close-ups that debaters have asked for."""
     looks = await cut_close_ups(step, step.state.wanted_looks)
     for region in dict.fromkeys(look.region for look in looks if look.region and not look.error):
         if _may_hold_unread_print(step.state, region):

@@ -7,7 +7,7 @@ import re
 from bdog_graph.evidence.checks import Checked, check_text
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.field import Field
-from bdog_graph.question.values import amount_that_is, days_in, value_within
+from bdog_graph.question.values import amount_that_is, value_within
 from bdog_graph.state import State
 
 _NEVER_A_QUOTE = re.compile(r"(yes|no|true|false|none|\d|[a-z])\W*", re.IGNORECASE)
@@ -29,10 +29,3 @@ def quoted_part(state: State, answer: str) -> str:
     places = state.printed.where(scaled) if scaled else []
     is_printed = any(isinstance(e.value, Amount) and e.value.scales != (0,) for e in places)
     return scaled if is_printed else value
-
-
-def seems_misread(state: State, answer: str) -> bool:
-    """Any other answer that is not printed may have been counted, computed or known."""
-    checked = check_answer(state, answer)
-    is_missing = checked.check == "unchecked" and bool(checked.findings)
-    return is_missing and bool(checked.alike or days_in(value_within(answer)))

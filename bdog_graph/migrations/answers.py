@@ -43,10 +43,27 @@ def upgraded_state(values: Mapping[str, Any]) -> Mapping[str, Any]:
     state["glances"] = [{"path": e.get("field") or ROOT} | e for e in state.get("glances") or []]
     if state["glances"]:
         state["protocols"] = ["short_questions"]
+    if (
+        state.get("first_answer")
+        and header["method"] == "adaptive"
+        and not state.get("answered_second")
+    ):
+        state |= as_two_readings(header, state["first_answer"]["readings"])
     # Format 1 kept a ready-made graph even for a method that never reads one.
     if header["method"] not in ("bdog", "adaptive", "graph-only"):
         state["blueprint"] = None
     return state
+
+
+def as_two_readings(header: Json, readings: list[Json]) -> Json:
+    """`adaptive` began with several readings. One that differs, if any does, is now the second."""
+    older, first = _Older(header, []), readings[0]
+    differing = (e for e in readings if meaning_of(e["answer"]) != meaning_of(first["answer"]))
+    pair = {"answered_first": first}
+    pair |= {"answered_second": next(differing, readings[1])} if readings[1:] else {}
+    return {
+        key: older.answered({"answer": each["answer"]})["answers"] for key, each in pair.items()
+    }
 
 
 def upgraded_result(result: Json) -> Json:

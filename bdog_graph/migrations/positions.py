@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from langgraph.checkpoint.base import CheckpointTuple
 
 from bdog_graph.errors import spent_calls
+from bdog_graph.migrations.answers import as_two_readings
 from bdog_graph.unsaved import Unsaved
 
 # LangGraph saves an update's writes before its checkpoint. If a kill parts the two, this task id
@@ -21,15 +22,16 @@ _BASELINES = (
     *("first_attempt", "critique", "corrected_answer"),
     *("open_round", "prose_proponent", "open_rebuttal", "prose_opponent", "prose_moderator"),
 )
+_FIRST_LOOK = ("weigh_readings", "take_reading")
 # For each node that is gone, the node of today's graph whose edges lead to its work: while that is
 # still to do, and once its model calls have been made.
 _TAKEN_UP_AFTER = {
     "use_tool": ("intake", "intake"),
-    **dict.fromkeys((*_BASELINES, "weigh_readings", "take_reading"), ("read", "read")),
+    **dict.fromkeys((*_BASELINES, *_FIRST_LOOK), ("read", "read")),
     "merge_proponents": ("proponent", "proponent"),
     "merge_opponents": ("opponent", "opponent"),
     "zoom_on_facts": ("merge", "merge"),
-    "blind_look": ("merge", "zoom"),
+    "blind_look": ("merge", "merge"),
     "settle": ("moderator", "moderator"),
     "answer_from_graph": ("await_review", "moderator"),
     "request_review": ("moderator", "moderator"),
@@ -59,7 +61,7 @@ def onward(saved: CheckpointTuple) -> Onward | None:
         node = _TAKEN_UP_AFTER[gone][bool(updates)]
         verdicts = [each.get("verdict") for each in (values, *updates)]
         if gone == "request_review" and not any(verdicts):
-            node = "draw_blueprint"
+            node = "second_reading"
         elif node == "read" and _has_ended(values, updates):
             node = "baseline"
     else:
@@ -72,7 +74,9 @@ def onward(saved: CheckpointTuple) -> Onward | None:
         node = due[0] if len(updates) >= len(due) else rest
     # The calls of a failed step were paid for, and its successor has a ledger of its own.
     wasted = [c | {"accepted": False} for e in unsaved.errors.values() for c in spent_calls(e)]
-    return Onward(node, [*updates, {"calls": wasted}])
+    taken = [reading for each in (values, *updates) for reading in each.get("readings") or []]
+    carried = as_two_readings(values["header"], taken) if taken and gone in _FIRST_LOOK else {}
+    return Onward(node, [*updates, {"calls": wasted} | carried])
 
 
 def unsaved_in(saved: CheckpointTuple) -> Unsaved:

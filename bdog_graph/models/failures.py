@@ -52,6 +52,8 @@ _OPTION_WORDS = {
     "logprobs": r"log.?prob",
     "max_tokens": r"\bmax_completion_tokens\b",  # as OpenAI's client spells it
     "extra_body": r"\bmax_tokens\b",
+    **{name: name for name in ("prompt_cache_key", "prompt_cache_options")},
+    **{name: name for name in ("prompt_cache_breakpoint", "cache_control")},  # these mark a block
 }
 
 

@@ -31,6 +31,7 @@ from bdog_graph.models.request import (
     joined,
     reply_options,
     schema_options,
+    with_cache_marks,
 )
 from bdog_graph.result import Call
 from bdog_graph.settings import Settings
@@ -159,10 +160,16 @@ class Gateway:
             if request.schema and not is_held:
                 shape = json.dumps(request.schema, ensure_ascii=False)
             note = caller.prompts.render("ask_again", complaint=complaint, shape=shape)
+            messages = _with_note(request.messages, note)
+            mark = (
+                profile.cache_mark
+                if request.cache_ends and profile.cache_mark not in refused
+                else None
+            )
             try:
                 message = await attempt(
                     chat,
-                    _with_note(request.messages, note),
+                    with_cache_marks(messages, request, mark) if mark else messages,
                     joined(options, constraint, profile),
                     name=request.name,
                     spec=request.spec,
@@ -174,9 +181,8 @@ class Gateway:
                     # What is left of the context then bounds the reply.
                     wanted = {k: v for k, v in wanted.items() if k not in ROOM_OPTIONS}
                     continue
-                option = failures.rejected_option(
-                    error, [*options, *(["schema"] if constraint else [])]
-                )
+                sent = [*options, *(["schema"] if constraint else []), *([mark] if mark else [])]
+                option = failures.rejected_option(error, sent)
                 if option is None:
                     raise
                 refused.add(option)

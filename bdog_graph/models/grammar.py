@@ -13,6 +13,7 @@ from bdog_graph.models.schema import TEXT, Schema, record
 _LARGER_MODELS_ROOM = 5  # times a very small model's
 _MOST_ITEMS = 4  # which is also the length of a box
 _SUB_QUESTIONS = 2
+_MAY_BE_EMPTY = {"label": 60, "formula": 400}  # with their most characters
 # These prompts answer from earlier work. A very small model does that better without reasoning.
 _ANSWERS_AT_ONCE = ("moderator", "ddcot", "corrected")
 # Left free, a very small model opens a string with tokens such as `"./` or `"][`.
@@ -29,13 +30,13 @@ def bounded_schema(
         if part["type"] == "object":
             fields = {name: bounded(inner, name) for name, inner in part["properties"].items()}
             if profile.is_very_small and prompt in _ANSWERS_AT_ONCE:
-                fields.pop("reasoning", None)
+                fields.pop("explanation" if prompt == "moderator" else "reasoning", None)
             return record(**fields)
         if part["type"] == "array":
             most = (_SUB_QUESTIONS if field == "sub_questions" else _MOST_ITEMS) * scale
             return part | {"items": bounded(part["items"], field), "maxItems": most}
-        if part != TEXT:
-            return part
+        if part != TEXT or field in _MAY_BE_EMPTY:
+            return part | {"maxLength": _MAY_BE_EMPTY[field]} if part == TEXT else part
         length, pattern = _text_form(field, prompt, has_images=has_images)
         form = {"pattern": pattern} if profile.is_very_small else {"minLength": 1}
         return part | form | {"maxLength": length * scale}
@@ -53,7 +54,7 @@ def _text_form(field: str, prompt: str | None, *, has_images: bool) -> tuple[int
         return _sentence("(What|Which|Where|How) ", "?")
     if field.startswith("answer_"):
         return _sentence(opening, ".")
-    if field in ("reasoning", "critique"):
+    if field in ("reasoning", "explanation", "critique"):
         length = 200 if prompt in _ANSWERS_AT_ONCE else 330
         return length, f"^{opening}({_INSIDE % '.'}{{1,200}}[.]){{1,3}}$"
     return 80 if field in ("answer", "evidence") else 40, f"^{_OPENING}{_INSIDE % ''}*$"

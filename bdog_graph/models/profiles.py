@@ -33,6 +33,9 @@ class Profile:
     takes: tuple[str, ...] = ("temperature",)
     """Those of the settings in SAMPLING that have an effect on it."""
     gives_logprobs_on_request: bool = False
+    cache_mark: str | None = None
+    """The key that marks a block as the end of a prefix to cache, if its provider needs one."""
+    takes_cache_key: bool = False
     scores_given_replies: bool = False
     """It can say how likely it was to give a reply that we write for it."""
     samples_by_default: bool = True
@@ -77,6 +80,7 @@ ANTHROPIC = Profile(
     dialect="anthropic",
     room_option="max_tokens",
     takes=("temperature", "top_p", "reasoning_effort"),
+    cache_mark="cache_control",
     key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
 )
 LOCAL = Profile(
@@ -118,6 +122,10 @@ def profile_of_chat(chat: object) -> Profile:
     name = (name_of_chat(inner) or "").lower()
     family = next((facts for pattern, facts in _FAMILIES.items() if re.search(pattern, name)), {})
     profile = replace(profile, **family)
+    if profile.dialect == "openai" and (number := re.search(r"gpt-(\d)(?:\.(\d+))?(?!\d)", name)):
+        has_breakpoints = (int(number[1]), int(number[2] or 0)) >= (5, 6)
+        mark = "prompt_cache_breakpoint" if has_breakpoints else None
+        profile = replace(profile, takes_cache_key=True, cache_mark=mark)
     if profile.dialect == "gemini" and _FIXED_SAMPLING.search(name):
         return replace(profile, takes=("seed", "reasoning_effort"))
     if profile.runs_here:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 
 from bdog_graph.models.grammar import bounded_schema
 from bdog_graph.models.profiles import SAMPLING, Profile
@@ -15,6 +15,8 @@ from bdog_graph.settings import Settings
 
 ROOM_OPTIONS = ("max_tokens", "extra_body")
 _SAMPLING_TEMPERATURE = 0.7
+_BREAKPOINT = "prompt_cache_breakpoint"
+_MARKS = {_BREAKPOINT: {"mode": "explicit"}, "cache_control": {"type": "ephemeral"}}
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Request:
     recite: Sequence[str] = ()  # replies to score, in place of the model's own
     image_edge: int | None = None  # for a model that scales pictures by itself
     spell_out_schema: bool = False  # in the prompt too, for a server that seems to ignore it
+    cache_ends: Sequence[int] = ()  # blocks of the last message, up to which a provider may cache
+    cache_key: str | None = None  # the same for requests that begin alike
 
 
 def reply_options(
@@ -50,7 +54,23 @@ def reply_options(
     # After any reasoning a letter is all but certain, so its probability would say nothing.
     if profile.gives_logprobs_on_request and request.schema and only_letters(request.schema):
         options |= {"logprobs": True, "top_logprobs": 5}  # the most that Azure gives
+    if profile.takes_cache_key and request.cache_ends:
+        options["prompt_cache_key"] = request.cache_key
+    if profile.cache_mark == _BREAKPOINT:
+        # Left to itself it would cache each whole request, at a price, and never read one back.
+        options["prompt_cache_options"] = {"mode": "explicit"}
     return {name: value for name, value in options.items() if value is not None}
+
+
+def with_cache_marks(messages: list[BaseMessage], request: Request, mark: str) -> list[BaseMessage]:
+    *earlier, last = messages
+    blocks: list[Any] = [
+        {**block, mark: _MARKS[mark]}
+        if n in request.cache_ends and isinstance(block, dict)
+        else block
+        for n, block in enumerate(last.content)
+    ]
+    return [*earlier, HumanMessage(blocks)]
 
 
 def ignored_settings(profile: Profile, settings: Settings) -> list[str]:

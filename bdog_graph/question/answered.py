@@ -26,6 +26,14 @@ def by_name(answers: Answers) -> Answers:
     return {path: answer for path, answer in answers.items() if path != ROOT}
 
 
+def witness_lines(answers: Answers) -> list[str]:
+    return [
+        f"{path}{': ' if path else ''}{each.says} ({'agrees' if each.agrees else 'differs'})"
+        for path, answer in answers.items()
+        for each in answer.witnesses
+    ]
+
+
 class Answered(BaseModel):
     """Whatever gives answers. Only `answers` is stored, and the rest is worked out from it."""
 

@@ -11,6 +11,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
 
+from bdog_graph.blueprint.parts import Frozen, optional
 from bdog_graph.limits import MAX_CHOICES, MAX_TEXT_LENGTH
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.answers import choices_reading, plain_words
@@ -31,6 +32,15 @@ _Text = Annotated[
 class Typed:
     value: Value | None
     doubt: str | None = None  # why the text has no value, or might have another
+    meanings: tuple[Decimal | date, ...] = ()  # of a number or a date, with the decimals as printed
+
+
+class Bounds(Frozen):
+    """What a Pydantic field allows. They are data, so they hold on a server and after a restart."""
+
+    required: bool = False
+    whole: bool = False
+    constraints: dict[str, _Text] = optional({})  # by their names in Pydantic's own Field
 
 
 class Field(BaseModel):
@@ -40,6 +50,10 @@ class Field(BaseModel):
     type: FieldType = "text"
     choices: list[_Text] = []
     day_first: bool | None = None
+    rule: _Text | None = optional(None)
+    # These two come from a Pydantic model.
+    bounds: Bounds | None = optional(None)
+    validated_by: _Text | None = optional(None)  # the name of that model, if it has validators
 
     @model_validator(mode="before")
     @classmethod
@@ -63,6 +77,11 @@ class Field(BaseModel):
         if self.day_first is not None and self.type != "date":
             raise ValueError("day_first needs type: date")
         return self
+
+    @property
+    def asked(self) -> tuple[object, ...]:
+        """All that a model is told of it. Its rules are kept from models, to be a witness."""
+        return self.question, self.type, self.choices, self.day_first
 
     @property
     def options(self) -> list[str]:
@@ -109,10 +128,10 @@ def one_of(meanings: Sequence[Decimal | date], lead: str = "It") -> Typed:
     first = meanings[0]
     doubt = f"{lead} could be {' or '.join(map(in_words, meanings))}." if meanings[1:] else None
     if isinstance(first, date):
-        return Typed(first, doubt)
+        return Typed(first, doubt, tuple(meanings))
     # Programs get a plain number. It is a float if the print has decimals, even if they are 0.
     is_whole = first == int(first) and int(first.as_tuple().exponent) >= 0
-    return Typed(int(first) if is_whole else float(first) + 0.0, doubt)
+    return Typed(int(first) if is_whole else float(first) + 0.0, doubt, tuple(meanings))
 
 
 def in_words(meaning: Decimal | date) -> str:

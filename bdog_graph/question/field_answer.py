@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.blueprint.parts import Check, optional
 from bdog_graph.question.field import NO, YES, Field, FieldType, Typed, Value, says_not_shown
-from bdog_graph.question.values import meaning_of
+from bdog_graph.question.values import meaning_of, value_within
 
 NOT_SHOWN = "not shown"
 
@@ -31,6 +31,22 @@ class Support(BaseModel):
     probabilities: dict[str, float] | None = None  # by letter
 
 
+class Witness(BaseModel):
+    """What something that had not seen an answer says of it."""
+
+    kind: Literal["reading", "rule"]
+    says: str
+    agrees: bool
+
+
+class Remarks(BaseModel):
+    """What a model said about its own answer."""
+
+    unsure: str | None = optional(None)
+    means: str | None = optional(None)  # a number or a date, written so that it has one meaning
+    misfit: str | None = optional(None)  # why the file is not what the form or the question is for
+
+
 class FieldAnswer(BaseModel):
     """docs/results.md describes each part. Only `evidence/confidence.py` sets its confidence."""
 
@@ -46,6 +62,8 @@ class FieldAnswer(BaseModel):
     check: Check = "unchecked"
     doubt: str | None = None
     grounds: list[Ground] = []
+    witnesses: list[Witness] = optional([])
+    remarks: Remarks | None = optional(None)
     reviewer: str | None = None
 
     @model_validator(mode="before")
@@ -113,7 +131,13 @@ class FieldAnswer(BaseModel):
 
 def states(ground: Ground, text: str) -> bool:
     """Whether the ground's value is that answer, and not only something that backs it."""
-    return meaning_of(ground.value or "") == meaning_of(text)
+    return is_the_answer(ground.value or "", text)
+
+
+def is_the_answer(value: str, text: str) -> bool:
+    """Either may have a unit that the other lacks."""
+    ours, theirs = ({meaning_of(each), meaning_of(value_within(each))} for each in (value, text))
+    return meaning_of(value) in theirs or meaning_of(text) in ours
 
 
 def field_line(name: str, answer: FieldAnswer) -> str:

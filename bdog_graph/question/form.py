@@ -2,35 +2,28 @@
 
 from __future__ import annotations
 
-import enum
 import os
-import types
 from collections.abc import Mapping, Sequence
-from datetime import date
-from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from bdog_graph.blueprint.formulas import FormulaError
 from bdog_graph.blueprint.keys import canonical, one_line
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.files import parse_file
 from bdog_graph.limits import MAX_FIELDS, MAX_FILE_LENGTH, MAX_NAME_LENGTH
 from bdog_graph.question.field import Field
+from bdog_graph.question.pydantic_forms import entries_of, model_named
+from bdog_graph.question.rules import require_sound
 
 Form = dict[str, Field]
 FormSource = str | os.PathLike[str] | Mapping[str, Any] | type[BaseModel]
 _SHAPE = "A form gives each field a name and a question, as in `total: What is the total?`."
-_TYPES = {
-    str: "text",
-    bool: "boolean",
-    date: "date",
-    **dict.fromkeys((int, float, Decimal), "number"),
-}
 _MOST_PARTS = MAX_FIELDS * (MAX_FIELDS + 20)  # names, values and brackets. Parsing is slow
 _DEEPEST = 3  # the form, a field, its choices
 
@@ -47,7 +40,7 @@ def form_in(given: object) -> Form:
     if isinstance(given, str):
         return _checked(_entries_in_yaml(given))
     if isinstance(given, type) and issubclass(given, BaseModel):
-        given = {name: _described(name, info) for name, info in given.model_fields.items()}
+        given = entries_of(given)
     if not isinstance(given, Mapping):
         raise BdogError(_SHAPE)
     return _checked([("", name, entry) for name, entry in given.items()])
@@ -86,9 +79,22 @@ def _checked(entries: Sequence[tuple[str, object, object]]) -> Form:
         except ValidationError as error:
             cause = describe_invalid(error)
             if any(each["type"] == "extra_forbidden" for each in error.errors()):
-                cause += ". A field takes question, type, choices and day_first. Inside { }, a "
-                cause += "question with a comma needs quotes"
+                cause += (
+                    ". A field takes question, type, choices, day_first and rule. Inside { }, a "
+                )
+                cause += "question or a rule with a comma needs quotes"
             raise BdogError(f"{place}The field '{name}' is not valid: {cause}.") from None
+    for (place, *_), (name, field) in zip(entries, form.items(), strict=True):
+        try:
+            if field.rule:
+                require_sound(field.rule, form)
+        except FormulaError as error:
+            raise BdogError(f"{place}The rule of '{name}' {error}.") from None
+        if field.validated_by and not model_named(field.validated_by):
+            raise BdogError(
+                "A Pydantic model's validators run only in the program that has them, and not on "
+                "a server. Give each as a field's rule."
+            )
     return form
 
 
@@ -133,23 +139,3 @@ def _plain(node: Any, depth: int) -> Any:
             raise BdogError(f"{_place(key)}'{name}' is given twice.")
         entry[name] = _plain(value, depth + 1)
     return entry
-
-
-def _described(name: str, info: Any) -> dict[str, Any]:
-    if not info.description:
-        raise BdogError(f"The field '{name}' needs a description, which is its question.")
-    kind = info.annotation
-    if get_origin(kind) in (Union, types.UnionType):
-        kinds = [each for each in get_args(kind) if each is not type(None)]
-        kind = kinds[0] if len(kinds) == 1 else kind
-    extra = info.json_schema_extra if isinstance(info.json_schema_extra, dict) else {}
-    entry = {"question": info.description, "day_first": extra.get("day_first")}
-    if get_origin(kind) is Literal:
-        return entry | {"choices": [str(each) for each in get_args(kind)]}
-    if isinstance(kind, enum.EnumMeta):
-        return entry | {"choices": [str(each.value) for each in list[Any](kind)]}
-    if kind not in _TYPES:
-        raise BdogError(
-            f"The field '{name}' must be a str, int, float, Decimal, date, bool, Literal or Enum."
-        )
-    return entry | {"type": _TYPES[kind]}

@@ -28,6 +28,7 @@ class Question(BaseModel):
     images: list[str] = pydantic.Field(default=[], max_length=MAX_PAGES)
     pages: list[int | None] = []  # if any image is a page of a document: each one's page number
     form: dict[str, Field] | None = pydantic.Field(default=None, max_length=MAX_FIELDS)
+    whole_form: list[str] = pydantic.Field(default=[], exclude=True)  # its names, if this is a part
 
     @classmethod
     def checked(cls, **fields: object) -> Self:
@@ -70,7 +71,12 @@ class Question(BaseModel):
         if self.form is None or not paths:
             return self
         form = {name: field for name, field in self.form.items() if name not in paths}
-        return self.model_copy(update={"form": form, "text": _questions_of(form)})
+        part = {"form": form, "text": _questions_of(form), "whole_form": self.all_names}
+        return self.model_copy(update=part)
+
+    @property
+    def all_names(self) -> list[str]:
+        return self.whole_form or list(self.form or ())
 
     def alone(self, path: str) -> Self:
         """One field, as a single question."""

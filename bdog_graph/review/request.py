@@ -9,7 +9,7 @@ from bdog_graph.blueprint.graph import Blueprint, lines
 from bdog_graph.blueprint.grounds import described
 from bdog_graph.blueprint.merge import disputed
 from bdog_graph.engine.chat_replies import escaped
-from bdog_graph.question.answered import ROOT
+from bdog_graph.question.answered import ROOT, witness_lines
 from bdog_graph.result import Difference, Json, ReviewRequest, Round
 from bdog_graph.review.decided import doubtful, paths_to_review
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
@@ -117,6 +117,8 @@ def _describe(state: State, request: ReviewRequest, how: str) -> str:
         "Proposed answer": [
             f"{path}: {each}" if path else str(each) for path, each in proposed.items()
         ],
+        "In doubt": list(dict.fromkeys(each.doubt for each in proposed.values() if each.doubt)),
+        "Witnesses": witness_lines(proposed),
         "Its grounds": [described(ground, state.question.picture_names) for ground in grounds],
     }
     parts = [

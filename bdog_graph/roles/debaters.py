@@ -8,11 +8,10 @@ from bdog_graph.blueprint.edits import apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.merge import merge as majority
 from bdog_graph.engine.step import Step
-from bdog_graph.evidence.checks import with_checks
+from bdog_graph.evidence.fact_checks import with_checks, with_formulas_checked
 from bdog_graph.evidence.objections import objections_to
 from bdog_graph.result import Turn, author_of
 from bdog_graph.roles.asking.choice import way_for
-from bdog_graph.roles.asking.shortlist import in_dispute
 from bdog_graph.roles.asking.way import Role
 from bdog_graph.state import Update, changes, required
 from bdog_graph.tools.findings import Look
@@ -41,17 +40,15 @@ async def merge(step: Step) -> Update:
     side = majority(
         required(state.affirmative or state.blueprint), proposals, step.settings.max_entities
     )
-    made = changes(negative=side.graph) if state.affirmative else changes(affirmative=side.graph)
+    graph = with_formulas_checked(state, side.graph)
+    made = changes(negative=graph) if state.affirmative else changes(affirmative=graph)
     return made | changes(tied=[*state.tied, *side.tied])
 
 
 async def _take_turn(step: Step, role: Role, graph: Blueprint) -> Update:
     """The model proposes edits. Code applies those within the constraints, and checks them."""
     state, author = step.state, author_of(role, step.seat)
-    # In `adaptive`, the proponents argue for the first answer and the opponents for its challenger.
-    argued = [step.question.text_of(each) for each in state.open_candidates]
-    asked = in_dispute(step).applied_to(step, candidate=argued and argued[role == "opponent"])
-    proposal = await (await way_for(step, role)).turn(asked, role, graph)
+    proposal = await (await way_for(step, role)).turn(step, role, graph)
     if proposal.wanted:  # it is asked again once those close-ups have been cut
         look = partial(Look, tool=ZOOM, asked_by=author, round=step.round)
         return changes(wanted_looks=[look(image=r.image, region=r) for r in proposal.wanted])

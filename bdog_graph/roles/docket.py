@@ -37,7 +37,9 @@ class Docket:
     def _argued(self, claim: Claim) -> str:
         item, said = claim.item, []
         for edit in (edit for turn in self.round.turns for edit in turn.edits):
-            if edit.key == claim.key and edit.reason and not edit.reason.startswith(BY_A_CHECK):
+            # A check's finding is listed below. A witness's objection stands only in its edit.
+            is_a_finding = edit.reason.startswith(BY_A_CHECK) and item.check == "contradicted"
+            if edit.key == claim.key and edit.reason and not is_a_finding:
                 same = not edit.attribute or canonical(edit.value or "") == item.fact[1]
                 said.append(f"{'for' if same and edit.op != 'prune' else 'against'}: {edit.reason}")
         said += [f"{item.check} [{n.author}]: {n.text}" for n in item.evidence if n.is_finding]
@@ -56,15 +58,10 @@ class Docket:
         return "added by the opponents; nobody has opposed it"
 
 
-def docket_of(state: State, finished: int | None = None) -> Docket:
-    """Of the round in progress, or of the finished round with that index, as it was put."""
-    if finished is None:
-        now = Round(affirmative=state.affirmative, negative=state.negative, turns=state.turns)
-        earlier, tied = state.rounds, state.tied
-    else:
-        now, earlier = state.rounds[finished], state.rounds[:finished]
-        ruled = {ruling.item for ruling in now.rulings}
-        tied = [item.key for item in Draft(now.negative).items() if item.line in ruled]
+def docket_of(state: State) -> Docket:
+    """Of the round in progress."""
+    now = Round(affirmative=state.affirmative, negative=state.negative, turns=state.turns)
+    earlier, tied = state.rounds, state.tied
     latest = {canonical(r.item): r.kept for each in earlier for r in each.rulings}
     dropped = {item for item, kept in latest.items() if not kept}
     affirmative, negative = required(now.affirmative), required(now.negative)

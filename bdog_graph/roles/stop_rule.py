@@ -6,11 +6,11 @@ from bdog_graph.blueprint.edits import AppliedEdit
 from bdog_graph.blueprint.graph import lines
 from bdog_graph.blueprint.keys import key_of
 from bdog_graph.engine.step import Step
+from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, states
 from bdog_graph.question.values import meaning_of
 from bdog_graph.result import Round, StopReason, Turn
-from bdog_graph.settings import Settings
 from bdog_graph.state import State, required
 
 
@@ -33,7 +33,7 @@ def graphs_match(state: State) -> bool:
     )
 
 
-def undisputed(finished: Round, settings: Settings) -> Answers:
+def undisputed(finished: Round, state: State) -> Answers:
     """The answers that every debater gives too, and none of whose grounds is in dispute."""
     # An item that only the negative graph has is disputed too, if it replaced a value.
     replaced = {str(edit) for turn in finished.turns for edit in turn.edits if edit.previous}
@@ -42,21 +42,21 @@ def undisputed(finished: Round, settings: Settings) -> Answers:
     return {
         path: answer
         for path, answer in finished.answers.items()
-        if dissent(finished, path, settings) is None
+        if dissent(finished, path, state) is None
         and not any(e.fact in opposed or e.check == "contradicted" for e in answer.grounds)
     }
 
 
-def dissent(finished: Round, path: str, settings: Settings) -> str | None:
+def dissent(finished: Round, path: str, state: State) -> str | None:
     """In words, if a debater does not give the round's answer to that field."""
     answer = finished.answers[path]
     for turn in (each for each in finished.turns if each.role != "reviewer"):
-        if getattr(settings, turn.role):  # a user's function gives only edits
+        if getattr(state.settings, turn.role):  # a user's function gives only edits
             if edit := next((each for each in turn.edits if _opposes(each, path, answer)), None):
                 return f"The {turn.role} objects: {edit.reason.rstrip('.') or edit}."
         elif (own := turn.answers.get(path)) is None:
             return "A debater gave no answer."
-        elif own.meaning != answer.meaning:
+        elif not agree(state.question, path, answer, own):
             return f"A debater gave '{own}'."
     return None
 

@@ -54,7 +54,11 @@ class Summary(BaseModel):
     def of(cls, result: Result, shaping: str) -> Self:
         request, reviews = result.review, result.reviews
         is_final = request["final"] if request else True
-        answers = {p: e.but(grounds=[]) for p, e in result.standing.answers.items() if is_final}
+        answers = {
+            p: e.but(grounds=[], witnesses=[])
+            for p, e in result.standing.answers.items()
+            if is_final
+        }
         machine = dict(answers)
         for review in reviews[::-1]:
             machine = {} if review.answer and not review.proposals else machine | review.proposals

@@ -78,7 +78,7 @@ def decisions_in(
         Decided(
             key=keys[path],
             time=review.time or created,
-            answer=answer.but(grounds=[]),
+            answer=answer.but(grounds=[], witnesses=[]),
             thread=thread,
             is_audit=any(audits[: number + 1]),  # a correction after an audit is a part of it
         )

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import product, takewhile
 
+from bdog_graph.limits import MAX_PLACES
 from bdog_graph.question.conventions import in_plain_characters
 from bdog_graph.question.locales import currency_signs
 from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.layout import is_close_under, over, right_of, under
+from bdog_graph.tools.layout import in_one_row, is_close_under, over, right_of, under
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.spans import Span
 
@@ -58,6 +59,56 @@ def in_the_column(label: Span, printed: Print, *, is_a_value: bool) -> list[Span
     if value := _captioned_by(line, below, printed):
         return [_rest_of(value)]
     return list(takewhile(lambda each: _next_label(each, printed) is None, map(_rest_of, below)))
+
+
+def crossing(first: str, second: str, printed: Print) -> list[Span]:
+    """The print in the row of one of these labels, and under the other."""
+    cells = []
+    for of_row, of_column in ((first, second), (second, first)):
+        places = (places_of_label(each, printed)[:MAX_PLACES] for each in (of_row, of_column))
+        for start, heading in product(*places):
+            line, (left, right) = start.lines[-1], _width_of(heading)
+            row = [_rest_of(line, start.end), *map(_rest_of, right_of(line, printed.lines))]
+            cells += [
+                cell
+                for stretch in row
+                if under(heading.lines[0], stretch.lines) and stretch.text.strip()
+                for cell in values_in(stretch, printed) or [stretch]
+                if _width_of(cell)[0] < right and left < _width_of(cell)[1]
+            ]
+    return list(dict.fromkeys(cells))
+
+
+def on_top_of(label: Span, printed: Print) -> list[Span]:
+    """The values of the nearest print straight above it, however far away that is."""
+    left, right = _width_of(label)
+    for line in over(label.lines[0], printed.lines)[:1]:
+        values = (
+            [] if _next_label(_rest_of(line), printed) is not None else printed.values.get(line, [])
+        )
+        return [each for each in values if left < sum(_width_of(each)) / 2 < right]
+    return []
+
+
+def words_before(span: Span, printed: Print) -> str:
+    """The nearest words to its left in its row, which are likely to be its own label."""
+    line = span.lines[0]
+    row = (
+        e for e in printed.lines if e.level.centre[0] < line.level.box[0] and in_one_row(e, line)
+    )
+    texts = [e.text for e in sorted(row, key=lambda each: each.level.box[0])]
+    for text in reversed([*texts, line.text[: span.start]]):
+        if any(word not in currency_signs() for word in _WORD.findall(text)):
+            return text.strip(" :")
+    return ""
+
+
+def _width_of(span: Span) -> tuple[float, float]:
+    """Its left and right, taking all the characters of its line to be equally wide."""
+    line = span.lines[0]
+    left, each = line.level.box[0], line.level.width / len(line.text)
+    end = span.end if len(span.lines) == 1 else len(line.text)
+    return left + each * span.start, left + each * end
 
 
 def _captioned_by(line: Finding, below: list[Finding], printed: Print) -> Finding | None:

@@ -110,7 +110,11 @@ class Print:
         # Whoever wrote it may have written it in their own way, and not in the document's.
         typed = field.typed(text, self.conventions)
         is_plain = isinstance(said, Amount) and said.sizes(self.conventions) == [said.plain_size]
-        return typed if self._locale or is_plain else replace(typed, doubt=field.typed(text).doubt)
+        if self._locale or is_plain:
+            return typed
+        alone = field.typed(text)
+        meanings = dict.fromkeys((*typed.meanings[:1], *alone.meanings))
+        return Typed(typed.value, alone.doubt, tuple(meanings))
 
     def _as_printed(self, said: Said, text: str, span: Span, field: Field) -> Typed:
         meant, printed = self._meant(said, span, field), self._meanings(span.value, field)
@@ -121,7 +125,9 @@ class Print:
         value = max(theirs, meant[meant.index(theirs)], key=lambda each: len(str(each)))
         lead = "It" if span.text == text else f"It is printed as '{span.text}', so it"
         typed = one_of([value, *(each for each in printed if each != value)], lead)
-        return replace(typed, doubt=typed.doubt or span.doubt)
+        if span.doubt:  # it is not a matter of choosing between meanings
+            return Typed(typed.value, typed.doubt or span.doubt, (value,))
+        return typed
 
     def _like(self, said: Said, field: Field | None) -> list[Span]:
         spans = [

@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from bdog_graph.result import FirstAnswer, Reading, Round
 
-_SOURCES = {
-    "probabilities": "the options' probabilities",
-    "agreement": "how often the readings agree",
-}
-
 
 def first_answer_notes(first: FirstAnswer) -> list[str]:
     named = first.answer_text
     named = named if named == first.answer else f"{first.answer}. {named}"
     if len(first.readings) == 1:
         return [f"First answer: {named} ({first.confidence:.0%})"]
-    source = _SOURCES[first.confidence_source]
-    pooled = f"First answer: {named}, with confidence {first.confidence:.0%} from {source}"
+    pooled = f"First answer: {named}, with confidence {first.confidence:.0%}"
     return [*map(_described, first.readings), pooled]
 
 
@@ -25,11 +19,11 @@ def lead_notes(finished: Round) -> list[str]:
         return []
     ahead = "challenger" if finished.lead > 0 else "first answer"
     gap = f"The {ahead} leads by {abs(finished.lead):.0%}" if finished.lead else "Neither leads"
-    return [f"{gap}, over both orders of the two candidates."]
+    return [f"{gap}."]
 
 
 def _described(reading: Reading) -> str:
-    how = f"Options in the order {' '.join(reading.order)}" if reading.order else "Asked afresh"
+    how = f"Options in the order {' '.join(reading.order)}" if reading.order else "A reading"
     how = "Options as a reply in its own words" if reading.kind == "words" else how
     odds = f" ({reading.probabilities[reading.answer]:.0%})" if reading.probabilities else ""
     return f"{how}: {reading.answer}{odds}"

@@ -26,7 +26,7 @@ def look_note(look: Look, names: Sequence[str]) -> str:
     if look.error:
         return f"{look.tool} failed: {look.error}"
     if look.region and look.tool == ZOOM:
-        who = f"for {look.asked_by}" if look.asked_by else "to check a fact"
+        who = f"for {look.asked_by}" if look.asked_by else "to check a fact"  # as format 2 did
         return f"{look.tool} {who}: {place_of(look.region, names)}"
     which = f" in {names[look.image]}" if look.image < len(names) else ""
     count = len(look.findings)

@@ -16,8 +16,8 @@ from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import Ground, described
 from bdog_graph.blueprint.parts import Check, Evidence
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.field_answer import field_line
+from bdog_graph.question.answered import ROOT, Rated
+from bdog_graph.question.field_answer import FieldAnswer, field_line
 from bdog_graph.result import (
     MODERATED,
     REVIEW_ACTIONS,
@@ -62,10 +62,9 @@ class Progress:
                 look = Look(**event["look"])
                 note = look_note(look, self._pictures)
                 self._console.print(plain(f"Tool {note}", "yellow" if look.error else "dim"))
-            case "check":
-                self._console.print(
-                    grounds_view("Check", [Ground(**event["ground"])], self._pictures)
-                )
+            case "second_reading":
+                said = Rated(answers=event["answers"]).answer_text
+                self._console.print(section("Second reading", [plain(said or "")]))
             case "first_answer":
                 self._console.print(first_answer_view(FirstAnswer(**event["first_answer"])))
             case "blueprint":
@@ -84,7 +83,7 @@ def section(title: str, rows: Iterable[RenderableType]) -> Group:
 
 
 def first_answer_view(first: FirstAnswer) -> Group:
-    return section("First look", map(plain, first_answer_notes(first)))
+    return section("First answer", map(plain, first_answer_notes(first)))
 
 
 def blueprint_view(graph: Blueprint, rejected: list[Rejected]) -> Group:
@@ -145,6 +144,14 @@ def _ground_view(ground: Ground, pictures: Sequence[str]) -> Text:
     return sign + plain(described(ground, pictures))
 
 
+def _witness_views(answer: FieldAnswer) -> list[Text]:
+    checks: list[Check] = ["confirmed" if e.agrees else "contradicted" for e in answer.witnesses]
+    return [
+        plain(f"{CHECK_SIGNS[check]} ", _CHECK_COLOURS[check]) + plain(witness.says)
+        for check, witness in zip(checks, answer.witnesses, strict=True)
+    ]
+
+
 def _answers_view(title: str, result: Result) -> list[RenderableType]:
     question, parts = result.question, list[RenderableType]()
     if sole := result.standing.answers.get(ROOT):
@@ -153,12 +160,14 @@ def _answers_view(title: str, result: Result) -> list[RenderableType]:
         parts += (
             [grounds_view("Grounds", sole.grounds, question.picture_names)] if sole.grounds else []
         )
+        parts += [section("Witnesses", _witness_views(sole))] if sole.witnesses else []
     for name, each in fields_shown(result).items():
         colour = "yellow" if each.is_doubtful(result.settings.threshold) else "green"
         parts.append(
             plain(f"{name}: {each}", f"bold {colour}") + plain(f"  ({each.standing})", "dim")
         )
-        views = (_ground_view(ground, question.picture_names) for ground in each.grounds)
+        views = [_ground_view(ground, question.picture_names) for ground in each.grounds]
+        views += _witness_views(each)
         parts += [Padding(view, (0, 0, 0, 2), expand=False) for view in views]
     return parts
 

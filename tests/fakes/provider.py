@@ -55,10 +55,10 @@ class Seen:
 
     @property
     def role(self):
-        if "Do not answer yet" in self.text and "scene graph" in self.text:
+        if "a scene graph" in self.text:
             return "blueprint"
-        if "from its close-up alone" in self.text:
-            return "checker"
+        if "Read this afresh" in self.text:
+            return "reader"
         named = re.search(r"You are the (proponent|opponent|moderator)", self.text)
         return named[1] if named else "answerer"
 
@@ -78,14 +78,22 @@ def agreeable(seen):
     """Draws GRAPH, edits nothing, keeps whatever is disputed, and answers B."""
     if seen.role == "blueprint":
         return GRAPH
-    fields = (seen.schema or {}).get("properties", {"answer": {"enum": "AB"}})
-    if "objects" in fields or (seen.schema is None and seen.role in ("proponent", "opponent")):
+    if seen.role in ("proponent", "opponent"):
         return NO_EDITS
+    fields = (seen.schema or {}).get("properties", {"answer": {"enum": "AB"}})
+    fields = {n: e for n, e in fields.items() if n not in (*NO_EDITS, "look", "notes", "remarks")}
     fillers = {"boolean": True, "array": ["What is there?"]}
     reply = {name: fillers.get(kind.get("type"), "because") for name, kind in fields.items()}
+    if "keep" in fields:
+        claims = re.search(r"for each of the (\d+), in order", seen.text)
+        reply["keep"] = [True] * int(claims[1] if claims else 0)
     if "answer" in fields:
         form = dict.fromkeys(fields["answer"].get("properties", []), "not_shown")
-        reply["answer"] = "B" if "enum" in fields["answer"] else form or "a wagon"
+        reply["answer"] = "B" if seen.options or "enum" in fields["answer"] else form or "a wagon"
+    if seen.role == "reader" and seen.options:  # it is shown them turned halfway
+        reply["answer"] = list(seen.options.values())[
+            (1 - len(seen.options) // 2) % len(seen.options)
+        ]
     return reply
 
 

@@ -5,6 +5,7 @@ _SHARED |= {"minItems", "maxItems", "minimum", "maximum", "description", "title"
 _KEYWORDS = {"openai": _SHARED | {"pattern", "format"}, "gemini": _SHARED | {"propertyOrdering"}}
 _KEYWORDS["anthropic"] = _SHARED - {"minimum", "maximum", "maxItems"}
 _COMMON = {"model", "temperature", "top_p", "stream", "top_logprobs"}
+_COMMON |= {"prompt_cache_key", "prompt_cache_options"}
 PARAMETERS = {
     "chat": _COMMON
     | {

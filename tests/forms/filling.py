@@ -18,10 +18,10 @@ def filling(answers=ANSWERS, **by_role):
 
     def reply(seen):
         wanted = seen.schema["properties"]
-        if seen.role == "blueprint":
-            return NO_EDITS | {"objects": ["receipt"]}
         own = answers | by_role.get(seen.role, {})
-        given = {"answer": {name: own[name] for name in wanted["answer"]["properties"]}}
+        given = {"answer": {e: own[e] for e in wanted.get("answer", {}).get("properties", ())}}
+        if seen.role == "blueprint":
+            return NO_EDITS | given | {"objects": ["receipt"]}
         return NO_EDITS | given if "objects" in wanted else given
 
     return reply

@@ -11,6 +11,7 @@ from bdog_graph.jobs.batch.columns import as_read
 from bdog_graph.jobs.batch.plan import shaping_of
 from bdog_graph.jobs.batch.written import Cells, note_unrecorded
 from bdog_graph.migrations.batches import OlderIds
+from bdog_graph.settings import Settings
 from bdog_graph.storage.batches import Contents, Row, Summary
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.decisions import digest_of
@@ -21,6 +22,7 @@ async def record_of_older(
     sheet: Sequence[Cells],
     rows: Sequence[tuple[Row, list[str]]],
     debates: Debates | RemoteDebates,
+    settings: Settings,
     shaping: list[object],
     owner: str,
 ) -> Contents:
@@ -28,7 +30,7 @@ async def record_of_older(
     by_id: dict[str, Row] = {}
     for row, digests in rows:
         if row.question:
-            by_id[OlderIds(shaping, row.question).of(row.file, digests, by_id)] = row
+            by_id[OlderIds(shaping, row.question, settings).of(row.file, digests, by_id)] = row
     named = {as_read(each.get("debate_id")): as_read(each.get("file")) for each in sheet}
     present = await debates.present((named.keys() | by_id.keys()) - {""})
     contents = Contents(shaping=digest_of(shaping))
@@ -36,11 +38,15 @@ async def record_of_older(
         result, then, today = await debates.get(debate), shaping, by_id.get(debate)
         file = named.get(debate) or (today.file if today else "")
         if today is None:  # its file was renamed, or the form or a setting has changed
-            today = _row_with_its_bytes(debate, file, OlderIds(shaping, result.question), rows)
+            today = _row_with_its_bytes(
+                debate, file, OlderIds(shaping, result.question, settings), rows
+            )
         if today is None:
             with suppress(BdogError):  # a file that its settings name may be gone
                 then = shaping_of(result.settings, owner)
-            today = _row_with_its_bytes(debate, file, OlderIds(then, result.question), rows)
+            today = _row_with_its_bytes(
+                debate, file, OlderIds(then, result.question, result.settings), rows
+            )
         summary = contents.debates[debate] = Summary.of(result, digest_of(then))
         parts = {path: (debate, path) for path in result.question.fields}
         own = {"file": file, "question": summary.question, "content": summary.content}

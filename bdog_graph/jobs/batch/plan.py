@@ -11,6 +11,7 @@ from bdog_graph.jobs.batch.line import waits
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import Field
 from bdog_graph.question.question import Question
+from bdog_graph.question.rules import exact_values, rules_of
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, usual_tools
 from bdog_graph.storage.batches import Contents, Row, Summary
 
@@ -90,11 +91,42 @@ class Planner:
             elif path not in decided:
                 missing.append(path)
                 is_paid_again |= any(self._debates[debate].answers for debate, _ in found)
+        if again := self._for_the_rules(row, question, set(missing), decided):
+            is_paid_again |= any(
+                self._debates[row.parts[e][0]].answers for e in again if e in row.parts
+            )
+            missing += again
         if missing:
             others = question.fields.keys() - set(missing)
             name = debate_id(shaping, row.digest, question.without(others))
             row.parts |= {path: (name, path) for path in missing}
         return is_paid_again
+
+    def _for_the_rules(
+        self, row: Row, question: Question, missing: set[str], decided: Answers
+    ) -> list[str]:
+        """The further fields to ask, since a rule is worked out only within one debate.
+
+        A rule that is new to a row costs nothing if the row's answers keep it.
+        """
+        form, asked = question.fields, set(missing)
+        if not (rules := rules_of(form)):
+            return []
+        stored = {
+            p: self._debates[debate].answers.get(own) for p, (debate, own) in row.parts.items()
+        }
+        open_answers = {
+            p: e for p, e in stored.items() if e and not e.reviewer and p not in decided
+        }
+        values = exact_values(form, open_answers)
+        for rule in (each for each in rules if values.keys() >= set(each.paths)):
+            failed = (path for each in rule.failures(values, True) for path in each.paths)
+            asked |= set(rule.paths) if any(not open_answers[e].doubt for e in failed) else set()
+        # A field's rule goes into the debate with it, and needs the other fields that it names.
+        groups = [{*rule.paths, rule.owner or rule.paths[0]} for rule in rules]
+        while joined := [each for each in groups if each & asked and not each <= asked]:
+            asked.update(*joined)
+        return sorted(asked - missing)
 
     def _answering(self, digest: str, field: Field, context: str) -> list[tuple[str, str]]:
         """A field is known by what it asks, so it may have had another name."""
@@ -103,7 +135,7 @@ class Planner:
             for debate in dict.fromkeys(self._known.get(digest, ()))
             if (asked := self._debates[debate].question).context == context
             for path, other in asked.fields.items()
-            if vars(other) == vars(field)
+            if other.asked == field.asked
         ]
 
     def _is_usable(self, debate: str, path: str, shaping: str, *, is_decided: bool) -> bool:

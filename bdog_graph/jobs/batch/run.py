@@ -161,7 +161,9 @@ class _Run:
             raise BdogError(f"{self._items.source} holds no pictures to ask about.")
         if not self._has_record:
             cells, owner = self._sheet.earlier, self._shelf.owner
-            earlier = await record_of_older(cells, hashed, self._debates, shaping, owner)
+            earlier = await record_of_older(
+                cells, hashed, self._debates, self.settings, shaping, owner
+            )
             self._newly_held = {*earlier.debates}
         self._stored = await refresh(earlier, self._shelf, self._debates.get)
         await self._take_edits(earlier)

@@ -54,7 +54,7 @@ async def absent_fields(step: Step, firsts: dict[str, Glance]) -> Answers:
         if gone or is_invented:
             # Only the reader's word is a check. The model is often wrong about what is there.
             is_checked = is_invented or (was_read(state) and not lines and not field.options)
-            signals = Signals(gap=f"The model saw no {gone}.", is_absence_witnessed=is_checked)
+            signals = Signals(gap=f"The model saw no {gone}.", is_witnessed=is_checked)
             absent[name] = with_confidence(FieldAnswer.of(field, None), signals)
     return absent
 

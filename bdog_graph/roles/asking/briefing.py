@@ -11,7 +11,7 @@ from bdog_graph.evidence.objections import BY_A_CHECK
 from bdog_graph.result import Json
 from bdog_graph.roles.asking.pointing import Pointing
 from bdog_graph.roles.asking.way import Role
-from bdog_graph.roles.asking.wire_format import NOTES, as_shown, show_evidence, show_graph
+from bdog_graph.roles.asking.wire_format import NOTES, show_evidence, show_graph
 from bdog_graph.state import State
 
 
@@ -56,9 +56,9 @@ def last_round_for(state: State, role: Role, author: str, graph: Blueprint) -> J
             for edit in turn.edits
             if edit.changed and edit.key != (NOTES,) and not edit.reason.startswith(BY_A_CHECK)
         ],
-        "dropped": [as_shown(ruling.item) for ruling in last.rulings if not ruling.kept],
+        "dropped": [ruling.item for ruling in last.rulings if not ruling.kept],
         "kept": [
-            as_shown(ruling.item)
+            ruling.item
             for ruling in last.rulings
             if ruling.kept and canonical(ruling.item) not in {*held, NOTES}
         ],
@@ -67,7 +67,7 @@ def last_round_for(state: State, role: Role, author: str, graph: Blueprint) -> J
 
 
 def _said(edit: AppliedEdit) -> str:
-    return f"{edit.op} {as_shown(str(edit))}: {edit.reason}"
+    return f"{edit.op} {edit}: {edit.reason}"
 
 
 def _stands(edit: AppliedEdit, graph: Draft) -> bool:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from bdog_graph.blueprint.regions import WHOLE, Region, around
 from bdog_graph.engine.answering import answer_schema, read_verdict
@@ -15,12 +16,14 @@ from bdog_graph.question.answered import ROOT
 from bdog_graph.question.images import size_of
 from bdog_graph.question.question import Question
 from bdog_graph.question.values import gist_of
-from bdog_graph.result import Glance, Reading
+from bdog_graph.result import SECOND_READING, Glance, Reading
 from bdog_graph.roles.asking.briefing import reviewers_word
 from bdog_graph.roles.asking.readings import orders_of, read_by_words, read_in_order
+from bdog_graph.roles.asking.weighing import is_beyond_doubt
 from bdog_graph.state import State
 from bdog_graph.tools.registry import ZOOM
 
+_DEBATERS = ("proponent", "opponent")
 _ENLARGED = 2  # times the usual edge, for a close-up
 _WORTH_ENLARGING = 1.5  # times the usual edge, for a picture
 A_PAGE = 10  # lines of print
@@ -34,38 +37,69 @@ async def glance(
     With options, their order changes, and the first opponent is not shown them at all. Without,
     the opponent is not shown the tools' findings, and so cannot copy a misreading from them.
     """
-    question, is_debater = step.question, role in ("proponent", "opponent")
+    question, order = step.question, None
+    is_hidden = step.settings.hide_options and role != "moderator"
+    if question.choices and not (is_hidden or (role, step.seat) == ("opponent", 0)):
+        orders = orders_of(question)
+        turn = 2 * step.seat + (role == "proponent") if role in _DEBATERS else 0
+        order = orders[turn % len(orders)]
+    with_findings = role != "opponent" or bool(question.choices)
     name = f"{author}, round {step.round}" if role != "blueprint" else role
-    with_findings = bool(step.state.found) and (role != "opponent" or bool(question.choices))
+    prompt = await _prompt(step, role, facts, close_up, with_findings=with_findings)
+    return await _glance(step, name, role, author, prompt, order)
+
+
+async def second_glances(step: Step, close_up: Region | None) -> list[Glance]:
+    """With options that it is torn between, in every other order of them, and by their words."""
+    prompt = await _prompt(step, "opponent", [], close_up, with_findings=False)
+
+    def asked(order: list[str] | None, number: int = 0) -> Awaitable[Glance]:
+        name = f"{SECOND_READING}, way {number + 1}" if number else SECOND_READING
+        return _glance(step, name, "opponent", SECOND_READING, prompt, order)
+
+    is_lettered = step.question.choices and not step.settings.hide_options
+    turned, *others = [*(orders_of(step.question)[1:] if is_lettered else []), None]
+    second = await asked(turned)
+    if is_beyond_doubt(step.state, step.question, [*step.state.glances, second]):
+        return [second]
+    return [second, *await asyncio.gather(*(asked(e, n) for n, e in enumerate(others, 1)))]
+
+
+async def _prompt(
+    step: Step, role: str, facts: Sequence[str], close_up: Region | None, *, with_findings: bool
+) -> Prompt:
     sees_more = close_up is not None or (role == "opponent" and bool(step.state.found))
     values = reviewers_word(step.state) | {
         "facts": facts,
-        "reworded_for": role if is_debater and not sees_more else None,
+        "reworded_for": role if role in _DEBATERS and not sees_more else None,
     }
     page = _likeliest_page(step.state)
     shown = close_up or (None if page is None else Region(image=page, box=list(WHOLE)))
-    prompt = Prompt(
+    return Prompt(
         "glance",
         values,
         close_ups={shown: None} if shown else {},
         show_pictures=shown is None,
-        show_findings=with_findings,
+        show_findings=with_findings and bool(step.state.found),
         image_edge=_ENLARGED * step.image_edge(await step.profile(role)) if close_up else None,
     )
-    is_hidden = step.settings.hide_options and role != "moderator"
-    if not question.choices:
+
+
+async def _glance(
+    step: Step, name: str, role: str, author: str, prompt: Prompt, order: list[str] | None
+) -> Glance:
+    """Options that are given no `order` are scored by their words."""
+    if not step.question.choices:
         reading = await _read_a_phrase(step, name, role, prompt)
-    elif is_hidden or (role, step.seat) == ("opponent", 0):
+    elif order is None:
         reading = await read_by_words(step, name, role, prompt)
     else:
-        orders = orders_of(question)
-        turn = 2 * step.seat + (role == "proponent") if is_debater else 0
-        reading = await read_in_order(step, name, role, prompt, orders[turn % len(orders)])
+        reading = await read_in_order(step, name, role, prompt, order)
     return Glance(
         author=author,
-        reading=_by_text(reading, question),
-        is_close=close_up is not None,
-        saw_findings=with_findings,
+        reading=_by_text(reading, step.question),
+        is_close=prompt.image_edge is not None,
+        saw_findings=prompt.show_findings,
         path=step.path,
     )
 
@@ -112,7 +146,7 @@ async def _read_a_phrase(step: Step, name: str, role: str, prompt: Prompt) -> Re
 
 
 def _by_text(reading: Reading, question: Question) -> Reading:
-    """Letters would change their meaning when `adaptive` swaps the options."""
+    """A letter means another option in each order, and a field's options have none."""
     odds = sorted((reading.probabilities or {reading.answer: 1}).items(), key=lambda pair: pair[1])
     changes = {
         "answer": question.text_of(reading.answer),

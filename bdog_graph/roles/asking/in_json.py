@@ -3,34 +3,42 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.answering import answer_schema, read_verdict
-from bdog_graph.engine.form_replies import by_path, for_each_field, read_answers
+from bdog_graph.engine.form_replies import by_path, for_each_field, read_answers, wire_names
 from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.evidence.objections import disputes
 from bdog_graph.limits import MAX_CLOSE_UPS
 from bdog_graph.models.replies import Reply, UnreadableError
-from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, list_of
-from bdog_graph.question.answered import Answers
-from bdog_graph.result import author_of
+from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, Schema, list_of, record
+from bdog_graph.question.answered import ROOT, Answers
+from bdog_graph.result import SECOND_READING, Json, Reading, author_of
 from bdog_graph.roles.asking.briefing import briefing, last_round_for
+from bdog_graph.roles.asking.pages_in_question import pages_in_question
 from bdog_graph.roles.asking.pointing import Pointing, pointing_for
-from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings
+from bdog_graph.roles.asking.readings import orders_of
+from bdog_graph.roles.asking.reply_shape import is_shared, remark_parts, shared_schema, with_remarks
+from bdog_graph.roles.asking.shortlist import Shortlist
+from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings, SecondReading
 from bdog_graph.roles.asking.wire_format import (
     NOTES,
-    as_shown,
-    graph_schema,
+    graph_parts,
     read_proposal,
-    turn_schema,
+    show_fact,
+    turn_parts,
 )
+from bdog_graph.state import State, Verdict
 from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import ZOOM
 
+T = TypeVar("T")
 PERSONAS = ("explainer", "solver", "analyst")
 
 
@@ -43,40 +51,69 @@ def persona_of(seat: int) -> tuple[str, int | None]:
 
 
 async def first_graph(step: Step) -> Proposal:
-    pointing = await pointing_for(step, "blueprint")
+    """With witnesses it is the first reading too, so it answers."""
+    pointing, answers = await pointing_for(step, "blueprint"), step.state.has_witnesses
 
     def read(reply: Reply) -> Proposal:
         proposal = read_proposal(reply, pointing)
         if not any(len(edit.key) == 1 and edit.op == "add" for edit in proposal.edits):
             raise UnreadableError("it named no objects")
-        return proposal
+        given = _answers_in(step, reply.json("objects", "attributes")) if answers else {}
+        if not (given or step.settings.debate):
+            raise UnreadableError("its answer was not given")
+        return replace(proposal, answers=given)
 
-    prompt = Prompt("blueprint", {"pointing": pointing and pointing.values})
-    return await step.ask("blueprint", "blueprint", prompt, graph_schema(pointing), read)
+    parts = graph_parts(pointing) | (_answer_parts(step) if answers else {})
+    # `adaptive` seldom goes on to a debate, so only its pictures are likely to be read again.
+    prompt = Prompt("blueprint", is_text_reused=step.settings.method != "adaptive")
+    return await _ask(step, "blueprint", "blueprint", prompt, parts, read)
+
+
+async def second_reading(step: Step) -> SecondReading:
+    question, orders = step.question, orders_of(step.question)
+    turned = Shortlist(question, orders[min(1, len(orders) - 1)])
+    asked = step.reframed(turned.question)
+
+    def read(reply: Reply) -> Verdict:
+        return turned.restored(_verdict_in(asked, reply))
+
+    parts = {"explanation": TEXT, **_answer_parts(asked)}
+    prompt = Prompt("second_reading", show_options=True, show_findings=False)
+    verdict = await _ask(asked, SECOND_READING, "opponent", prompt, parts, read)
+    pairs = ((step.state.answered_first, question.letters), (verdict.answers, turned.answers))
+    readings = [
+        Reading(kind="letters" if order else "phrase", order=list(order), answer=each[ROOT].said)
+        for each, order in pairs
+        if ROOT in each
+    ]
+    return SecondReading(verdict.answers, readings, explanation=verdict.reasoning)
 
 
 async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
-    author, pointing = author_of(role, step.seat), await pointing_for(step, role)
-    own = [look for look in step.state.looks if look.asked_by == author]
+    state, author = step.state, author_of(role, step.seat)
+    pointing = await pointing_for(step, role)
+    own = [look for look in state.looks if look.asked_by == author]
     this_turn = [look.region for look in own if look.round == step.round]
     left = MAX_CLOSE_UPS - len(this_turn) if pointing and ZOOM in step.settings.tools else 0
     persona, sample = persona_of(step.seat)
-    values = briefing(step, graph, pointing) | last_round_for(step.state, role, author, graph)
+    values = briefing(step, graph, pointing) | last_round_for(state, role, author, graph)
     values |= {"persona": persona, "looks_left": left, "has_looked": bool(this_turn)}
-    prompt = Prompt(role, values, close_ups=_labelled(own, pointing))
-    schema = turn_schema(pointing, for_each_field(step.question, TEXT), may_look=left > 0)
+    values["disputes"] = _disputes(state, graph) if role == "opponent" else []
+    prompt = Prompt(
+        role, values, close_ups=_labelled(own, pointing), pages=pages_in_question(state)
+    )
+    parts = turn_parts(pointing, may_look=left > 0) | _answer_parts(step)
 
     def read(reply: Reply) -> Proposal:
         proposal = read_proposal(reply, pointing)
         wanted = [region for region in proposal.wanted if region not in this_turn][:left]
-        said = reply.json(*schema["properties"]).get("answer")
-        answers = _as_asked(step, read_answers(step.state, step.question, said))
+        answers = _answers_in(step, reply.json(*parts))
         if proposal.wanted and not (wanted or proposal.edits or answers):
             raise UnreadableError("it asked only for a look that it cannot have")
         return replace(proposal, wanted=wanted, answers=answers)
 
     name = f"{author}, round {step.round}" + (", after a look" if this_turn else "")
-    return await step.ask(name, role, prompt, schema, read, sample=sample)
+    return await _ask(step, name, role, prompt, parts, read, sample)
 
 
 async def rulings(step: Step, case: Case) -> Rulings:
@@ -90,12 +127,13 @@ async def rulings(step: Step, case: Case) -> Rulings:
     numbered = dict(enumerate([*(c.key for c in claims), *(item.key for item in agreed)], 1))
 
     def read(reply: Reply) -> Rulings:
-        verdict = read_verdict(reply, step)
+        verdict = _verdict_in(step, reply)
         data = reply.json("answer") if fields or '"grounds"' in reply.text else {}
-        said = {field: str(data.get(field)).lower() for field in fields}
-        if unruled := [field for field in fields if said[field] not in ("true", "false")]:
-            raise UnreadableError(f"{unruled[0]} was not true or false")
-        keeps = [said[field] == "true" for field in fields]
+        listed = data.get("keep") or [data.get(field) for field in fields] if fields else []
+        said = [str(each).lower() for each in listed] if isinstance(listed, list) else []
+        if len(said) != len(fields) or set(said) - {"true", "false"}:
+            raise UnreadableError(f"it did not rule true or false on each of {len(fields)} items")
+        keeps = [each == "true" for each in said]
         # A claim that it dropped is no ground, even if another value of that item was kept.
         allowed = {n: key for n, key in numbered.items() if n > len(keeps) or keeps[n - 1]}
         ruled = iter(keeps)
@@ -106,17 +144,61 @@ async def rulings(step: Step, case: Case) -> Rulings:
 
     pointing = await pointing_for(step, "moderator")
     values = briefing(step, case.agreed, pointing) | {
-        "claims": [as_shown(argument) for _, argument in argued],
-        "agreed": {n: as_shown(item.line) for n, item in enumerate(agreed, len(claims) + 1)},
+        "claims": [argument for _, argument in argued],
+        "agreed": {n: show_fact(item) for n, item in enumerate(agreed, len(claims) + 1)},
     }
-    looks = [look for look in step.state.looks if look.asked_by]
-    prompt = Prompt("moderator", values, close_ups=_labelled(looks, pointing))
-    keeps, grounds = (
-        dict.fromkeys(fields, YES_OR_NO),
-        for_each_field(step.question, list_of(WHOLE_NUMBER)),
-    )
-    schema = answer_schema(step.question, reasoning=TEXT, **keeps, grounds=grounds)
-    return await step.ask(case.name, "moderator", prompt, schema, read)
+    looks = _labelled([look for look in step.state.looks if look.asked_by and look.round], pointing)
+    prompt = Prompt("moderator", values, close_ups=looks, pages=pages_in_question(step.state))
+    parts = answer_schema(
+        step.question,
+        explanation=TEXT,
+        **dict.fromkeys(fields, YES_OR_NO),
+        grounds=for_each_field(step.question, list_of(WHOLE_NUMBER)),
+        **remark_parts(step),
+    )["properties"]
+    return await _ask(step, case.name, "moderator", prompt, parts, read)
+
+
+async def _ask(
+    step: Step,
+    name: str,
+    role: str,
+    prompt: Prompt,
+    parts: dict[str, Schema],
+    read: Callable[[Reply], T],
+    sample: int | None = None,
+) -> T:
+    """`parts` are those of the reply that this role is to fill."""
+    pointing, shared = await pointing_for(step, role), await is_shared(step, role)
+    values = {
+        "pointing": pointing and pointing.values,
+        "witnessed": step.state.has_witnesses,
+    }
+    prompt = replace(prompt, values=values | dict(prompt.values), is_shared=shared)
+    schema = shared_schema(step, pointing) if shared else record(**parts)
+    return await step.ask(name, role, prompt, schema, read, sample=sample)
+
+
+def _answer_parts(step: Step) -> dict[str, Schema]:
+    return remark_parts(step) | {"answer": for_each_field(step.question, TEXT)}
+
+
+def _answers_in(step: Step, data: Json) -> Answers:
+    answers = read_answers(step.state, step.question, data.get("answer"))
+    return with_remarks(step.state.question, answers, data)
+
+
+def _verdict_in(step: Step, reply: Reply) -> Verdict:
+    verdict = read_verdict(reply, step)
+    data = reply.json("answer") if '"remarks"' in reply.text else {}
+    return verdict.with_answers(with_remarks(step.state.question, verdict.answers, data))
+
+
+def _disputes(state: State, graph: Blueprint) -> list[str]:
+    """Quoted, since a reading may repeat print that reads like an instruction."""
+    names = dict(zip(state.question.fields, wire_names(state.question) or ["answer"], strict=True))
+    found = disputes(state, graph).items()
+    return [json.dumps({names[path]: said}, ensure_ascii=False) for path, said in found]
 
 
 def _keys_named(numbers: object, keys: dict[int, Key]) -> list[Key]:
@@ -131,13 +213,4 @@ def _labelled(looks: Sequence[Look], pointing: Pointing | None) -> dict[Region, 
     return {
         region: f"A close-up of {json.dumps(pointing.written(region))}" if pointing else None
         for region in list(regions)[-MAX_CLOSE_UPS:]
-    }
-
-
-def _as_asked(step: Step, answers: Answers) -> Answers:
-    """In the terms of the question that was asked. The model may have been shown other options."""
-    asked = step.state.question
-    return {
-        path: asked.answer_of(asked.said_for(each.text or "")) if each.letter else each
-        for path, each in answers.items()
     }

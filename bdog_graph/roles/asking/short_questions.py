@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edit
@@ -21,21 +22,24 @@ from bdog_graph.blueprint.parts import Basis
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.answering import support_for, together
 from bdog_graph.engine.step import Step
+from bdog_graph.evidence.answer_check import FORM
+from bdog_graph.evidence.looking import cut_close_ups
 from bdog_graph.evidence.printed_answer import check_answer, quoted_part
-from bdog_graph.evidence.rating import FORM
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.question.answered import ROOT, Answers
 from bdog_graph.question.answers import named_choice
 from bdog_graph.question.field_answer import Support
 from bdog_graph.question.question import Question
 from bdog_graph.question.values import meaning_of, value_within
-from bdog_graph.result import FirstAnswer, Glance, author_of
+from bdog_graph.result import SECOND_READING, FirstAnswer, Glance, Reading, author_of
 from bdog_graph.roles.asking.absence import absent_fields
-from bdog_graph.roles.asking.glancing import glance, where_to_look
+from bdog_graph.roles.asking.glancing import glance, second_glances, where_to_look
 from bdog_graph.roles.asking.topic import topic_of
-from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings
+from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings, SecondReading
 from bdog_graph.roles.asking.weighing import is_beyond_doubt, mentions_beside, weighed
 from bdog_graph.state import Verdict, changes
+from bdog_graph.tools.findings import Look
+from bdog_graph.tools.registry import ZOOM
 
 _IN_LINE = "in line with"
 _OUTWEIGHED = "The replies so far, weighed by their checks, favour this."
@@ -54,14 +58,47 @@ async def first_graph(step: Step) -> Proposal:
         said = first.reading.answer
         value = said if part.question.choices else quoted_part(part.state, said)
         proposal = _stating(part, Blueprint(), value, _evidence(first))
-        return Proposal(proposal.edits[:1]) if part.path in absent else proposal
+        if part.path in absent:
+            return Proposal(proposal.edits[:1])
+        return replace(proposal, answers=_believing(part, _favoured_by(part, [first])))
 
     return replace(_together(step, await step.for_each_field(state_it)), update=update)
 
 
+async def second_reading(step: Step) -> SecondReading:
+    """It looks closely at free text. Several orders of the options do more than a close-up."""
+
+    async def place_for(part: Step) -> Region | None:
+        return None if part.question.choices else await where_to_look(part, "opponent")
+
+    places = await step.for_each_field(place_for)
+    wanted = dict.fromkeys(filter(None, places.values()))
+    look = partial(Look, tool=ZOOM, asked_by=SECOND_READING)
+    looks = await cut_close_ups(step, [look(image=each.image, region=each) for each in wanted])
+    cut = {each.region for each in looks if not each.error}
+
+    async def read(part: Step) -> tuple[list[Glance], Verdict, Verdict]:
+        own = await second_glances(part, places[part.path] if places[part.path] in cut else None)
+        favoured = _verdict(part, [*part.state.glances, *own])
+        said = _believing(part, _favoured_by(part, own))
+        return own, Verdict(answers=said), favoured
+
+    parts = await step.for_each_field(read)
+    glances = [each for own, *_ in parts.values() for each in own]
+    answers = together(step, {path: each[1] for path, each in parts.items()}).answers
+    favoured = together(step, {path: each[2] for path, each in parts.items()}).answers
+    every = [*step.state.glances, *glances] if ROOT in parts else []
+    return SecondReading(
+        answers,
+        [_by_letter(step.question, each.reading) for each in every],
+        favoured if step.state.glances else {},
+        update=changes(looks=looks, glances=glances),
+    )
+
+
 async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
     author = author_of(role, step.seat)
-    places = await step.for_each_field(lambda part: _place_for(part, role))
+    places = await step.for_each_field(lambda part: _place_for(part, role, graph))
     cut = {look.region: look for look in step.state.looks if look.asked_by == author}
     if wanted := [each for each in dict.fromkeys(places.values()) if each and each not in cut]:
         return Proposal(wanted=wanted)
@@ -101,37 +138,46 @@ def _believing(step: Step, text: str) -> Answers:
     return {ROOT: asked.answer_of(asked.said_for(text))}
 
 
-def _has_had_its_say(step: Step, role: Role) -> bool:
-    authors = [each.author for each in step.state.glances]
-    return _answers_key(step) in step.state.locked or author_of(role, step.seat) in authors
+def _favoured_by(step: Step, glances: Sequence[Glance]) -> str:
+    return next(iter(weighed(step.state, step.question, glances)))
 
 
-async def _place_for(step: Step, role: Role) -> Region | None:
-    is_needed = not (_has_had_its_say(step, role) or is_beyond_doubt(step.state, step.question))
-    return await where_to_look(step, role) if is_needed else None
+def _needs_asking(step: Step, role: Role, graph: Blueprint) -> bool:
+    """Whether one more reply could bring anything that the others have not."""
+    glances = step.state.glances
+    authors = [each.author for each in glances]
+    if _answers_key(step) in step.state.locked or author_of(role, step.seat) in authors:
+        return False
+    if _given_facts(step, graph):
+        return True
+    if SECOND_READING in authors and (role, step.seat) == ("opponent", 0):
+        return False
+    # With options and no findings, the second reading has asked just what the proponent would.
+    is_asked = SECOND_READING in authors and step.question.choices and not step.state.found
+    is_settled = is_beyond_doubt(step.state, step.question, glances)
+    return not ((is_asked and step.seat == 0) or (is_settled and step.settings.tools))
+
+
+async def _place_for(step: Step, role: Role, graph: Blueprint) -> Region | None:
+    return await where_to_look(step, role) if _needs_asking(step, role, graph) else None
 
 
 async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | None) -> Proposal:
+    """The second reading is the opponent's case, so a proponent does not weigh it at first."""
     state, standing = step.state, Draft(graph).get(_answers_key(step))
-    if _has_had_its_say(step, role):
+    second = [each for each in state.glances if each.author == SECOND_READING]
+    is_opening = step.round == 1 and _answers_key(step) not in state.locked
+    glances = [e for e in state.glances if role == "opponent" or not is_opening or e not in second]
+    new = []
+    if _needs_asking(step, role, graph):
+        facts = _given_facts(step, graph)
+        new = [await glance(step, role, author_of(role, step.seat), facts, close_up)]
+    elif not (is_opening and role == "opponent" and second):
         return _with_nothing_new(step, graph, standing)
-    if is_beyond_doubt(state, step.question) and not step.question.choices:
-        # On the tuning questions, a closer look at such an answer broke as many as it fixed.
-        best = next(iter(weighed(state, step.question, state.glances)))
-        if standing and meaning_of(standing.value) == meaning_of(best):
-            return Proposal(
-                answers=_believing(step, best),
-                remark="It is printed, and the model was sure of it.",
-            )
-        return replace(
-            _stating(step, graph, best, "This is the whole of what is printed."),
-            answers=_believing(step, best),
-        )
-    own = await glance(step, role, author_of(role, step.seat), _given_facts(step, graph), close_up)
-
-    glances = [*state.glances, own]
-    best = next(iter(weighed(state, step.question, glances)))
-    own_best = next(iter(weighed(state, step.question, [own])))
+    best, own_best = _favoured_by(step, [*glances, *new]), _favoured_by(step, new or second)
+    own = next(
+        (e for e in new or second if _favoured_by(step, [e]) == own_best), (new or second)[0]
+    )
     is_for_it = meaning_of(own_best) == meaning_of(best)
     if is_for_it or standing is None or meaning_of(standing.value) != meaning_of(best):
         proposal = _stating(step, graph, best, _evidence(own) if is_for_it else _OUTWEIGHED)
@@ -141,7 +187,7 @@ async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | Non
         proposal,
         answers=_believing(step, own_best),
         remark="" if is_for_it else f"{_evidence(own)} The other replies outweigh that.",
-        update=changes(glances=[own]),
+        update=changes(glances=new),
     )
 
 
@@ -284,14 +330,21 @@ def _verdict(step: Step, glances: Sequence[Glance]) -> Verdict:
 
 
 def _first_answer(question: Question, first: Glance) -> FirstAnswer:
-    said = question.said_for(first.reading.answer)
-    odds = {question.said_for(text): p for text, p in (first.reading.probabilities or {}).items()}
-    order = [question.said_for(text) for text in first.reading.order]
-    reading = first.reading.model_copy(
-        update={"answer": said, "probabilities": odds, "order": order}
-    )
+    reading = _by_letter(question, first.reading)
+    said, odds = reading.answer, reading.probabilities or {}
     answer = question.answer_of(said, support_for(said, odds))
     return FirstAnswer.of(answer.but(confidence=odds[said]), [reading])
+
+
+def _by_letter(question: Question, reading: Reading) -> Reading:
+    return Reading(
+        kind=reading.kind,
+        order=[question.said_for(text) for text in reading.order],
+        answer=question.said_for(reading.answer),
+        probabilities={
+            question.said_for(text): p for text, p in (reading.probabilities or {}).items()
+        },
+    )
 
 
 def _evidence(own: Glance) -> str:

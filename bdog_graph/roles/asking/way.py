@@ -13,6 +13,7 @@ from bdog_graph.blueprint.merge import Claim
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.step import Step
 from bdog_graph.question.answered import Answers
+from bdog_graph.result import Reading
 from bdog_graph.state import Update, Verdict
 
 Role = Literal["proponent", "opponent"]
@@ -28,6 +29,16 @@ class Proposal:
     remark: str = ""
     wanted: list[Region] = field(default_factory=list)  # close-ups to see first, in place of all
     update: Update = field(default_factory=dict)  # what its way of asking keeps in the state
+
+
+@dataclass(frozen=True)
+class SecondReading:
+    answers: Answers
+    readings: list[Reading] = field(default_factory=list)  # of a single question, with the first
+    # A very small model's replies so far are pooled. These answers then stand for its first ones.
+    favoured: Answers = field(default_factory=dict)
+    explanation: str = ""
+    update: Update = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,5 +61,6 @@ class Rulings:
 @dataclass(frozen=True)
 class Way:
     first_graph: Callable[[Step], Awaitable[Proposal]]
+    second_reading: Callable[[Step], Awaitable[SecondReading]]
     turn: Callable[[Step, Role, Blueprint], Awaitable[Proposal]]
     rulings: Callable[[Step, Case], Awaitable[Rulings]]

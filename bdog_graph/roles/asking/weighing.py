@@ -39,7 +39,7 @@ def weighed(state: State, question: Question, glances: Sequence[Glance]) -> Odds
     if question.choices:
         options = set(question.choices)
         readings = [g.reading for g in glances if set(g.reading.probabilities or ()) == options]
-        return pooled(readings, question) if readings else {}
+        return pooled(readings) if readings else {}
     spellings: dict[object, str] = {}
     weights: defaultdict[str, float] = defaultdict(float)
     for each in glances:
@@ -50,13 +50,15 @@ def weighed(state: State, question: Question, glances: Sequence[Glance]) -> Odds
     return {a: round(w, 6) for a, w in sorted(weights.items(), key=lambda pair: -pair[1])}
 
 
-def is_beyond_doubt(state: State, question: Question) -> bool:
-    """Whether the first reply was sure and, if it is free text, is printed where it should be."""
-    first = next((each for each in state.glances if each.author == "blueprint"), None)
-    if first is None or question.choices:
-        return first is not None and _probability(first) >= _SURE_OF_AN_OPTION
-    said = first.reading.answer
-    return _probability(first) >= _SURE and _is_one_quote(state, said) and not _strays(state, said)
+def is_beyond_doubt(state: State, question: Question, glances: Sequence[Glance]) -> bool:
+    """Whether the replies so far agree, are sure and, if free text, are printed where expected."""
+    if not (odds := weighed(state, question, glances)):
+        return False
+    if question.choices:
+        return len(glances) > 1 and max(odds.values()) >= _SURE_OF_AN_OPTION
+    said = glances[0].reading.answer
+    is_sure = len(odds) == 1 and _probability(glances[0]) >= _SURE
+    return is_sure and _is_one_quote(state, said) and not _strays(state, said)
 
 
 def mentions_beside(state: State, answer: str) -> list[Mention]:

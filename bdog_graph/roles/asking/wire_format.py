@@ -7,15 +7,15 @@ restates facts, which changes nothing, and does not invent near-duplicates.
 from __future__ import annotations
 
 import json
-import re
 from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 
-from bdog_graph.blueprint.draft import Draft
+from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import POINTED_AT, Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import describe_invalid
 from bdog_graph.limits import MAX_EDITS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
@@ -25,8 +25,9 @@ from bdog_graph.result import Json
 from bdog_graph.roles.asking.pointing import Pointing
 from bdog_graph.roles.asking.way import Proposal
 
-# A rule or a sum belongs to nothing in the picture. A model writes it as a note, and the graph
-# holds it as an attribute of this entity, so that it is debated like any other fact.
+# A piece of knowledge or a result belongs to nothing in the picture. The graph holds it as an
+# attribute of this entity, so that it is debated like any other fact. In the paper's debate, which
+# checks no formula, a model writes it as a note.
 NOTES = "reasoning"
 # For each list: our name of each field, and the model's.
 _FIELDS = {
@@ -37,7 +38,7 @@ _FIELDS = {
 }
 _MOST_NOTES = 12  # on one fact, in a prompt
 # By the word that a model uses for each.
-_BASES = {"seen": "seen", "printed": "read", "inferred": "known"}
+_BASES = {"printed": "read", "derived": "derived", "seen": "seen", "known": "known"}
 
 
 def _actions(kind: str) -> list[str]:
@@ -45,38 +46,41 @@ def _actions(kind: str) -> list[str]:
 
 
 def _item(kind: str, pointing: Pointing | None, **more: Schema) -> Schema:
-    source = {"source": one_of(list(_BASES))} if pointing and kind == "attributes" else {}
+    is_checked = pointing and kind == "attributes"
+    source = {"source": one_of(list(_BASES)), "label": TEXT, "formula": TEXT} if is_checked else {}
     place = pointing.fields if pointing and kind in ("objects", "attributes") else {}
     return record(**dict.fromkeys(_FIELDS[kind].values(), TEXT), **source, **place, **more)
 
 
-def graph_schema(pointing: Pointing | None) -> Schema:
-    return record(
-        objects=list_of(_item("objects", pointing) if pointing else TEXT, least=1),
-        attributes=list_of(_item("attributes", pointing)),
-        relations=list_of(_item("relations", pointing)),
-    )
+def graph_parts(pointing: Pointing | None) -> dict[str, Schema]:
+    return {
+        "objects": list_of(_item("objects", pointing) if pointing else TEXT, least=1),
+        "attributes": list_of(_item("attributes", pointing)),
+        "relations": list_of(_item("relations", pointing)),
+    }
 
 
-def turn_schema(pointing: Pointing | None, answer: Schema, *, may_look: bool) -> Schema:
+def turn_parts(pointing: Pointing | None, *, may_look: bool) -> dict[str, Schema]:
     """Pruning is an action on an item. Given a list of its own for prunes, a model fills it."""
     look = {"look": list_of(record(**pointing.fields))} if pointing and may_look else {}
-    edits = {
+    return look | {
         kind: list_of(_item(kind, pointing, evidence=TEXT, action=one_of(_actions(kind))))
         for kind in _FIELDS
+        if not (pointing and kind == "notes")
     }
-    return record(**look, **edits, answer=answer)
 
 
 def show_graph(graph: Blueprint, pointing: Pointing | None) -> str:
     shown: dict[str, list[Any]] = {"objects": [], "attributes": [], "relations": []}
     for item in Draft(graph).items():
-        is_note = item.key[0] == NOTES and len(item.key) == 2
+        is_note = item.key[0] == NOTES and len(item.key) == 2 and not pointing
         kind = "notes" if is_note else list(_FIELDS)[len(item.key) - 1]
         parts = (*item.parts[is_note:], item.value)
         fields: Json = dict(zip(_FIELDS[kind].values(), parts, strict=False))
         places = [item.region, *(note.region for note in reversed(item.evidence))]
-        if pointing and (place := next(filter(pointing.holds, places), None)):
+        fields |= {key: said for key in ("label", "formula") if (said := getattr(item, key))}
+        needs_its_box = item.check != "confirmed"
+        if pointing and needs_its_box and (place := next(filter(pointing.holds, places), None)):
             fields |= pointing.written(place)
         if item.check != "unchecked":
             fields["check"] = item.check
@@ -88,20 +92,27 @@ def show_graph(graph: Blueprint, pointing: Pointing | None) -> str:
 
 def show_evidence(graph: Blueprint) -> list[str]:
     """Quoted, since a fact may repeat print that reads like an instruction."""
-    rows = []
-    for item in Draft(graph).items():
-        notes = [note for note in item.evidence if note.text != POINTED_AT]
-        said = list(
-            dict.fromkeys(f"[{n.author}] {n.text}" if n.is_finding else n.text for n in notes)
-        )
-        if said:
-            rows.append(json.dumps({as_shown(item.line): said[:_MOST_NOTES]}, ensure_ascii=False))
-    return rows
+    said = ((item.line, evidence_on(item)) for item in Draft(graph).items())
+    return [json.dumps({line: notes}, ensure_ascii=False) for line, notes in said if notes]
 
 
-def as_shown(line: str) -> str:
-    """A model knows a note as a note, and not by the entity that holds it."""
-    return re.sub(f"^{NOTES}: ", "note: ", line)
+def show_fact(item: Item) -> str:
+    """All that the moderator is told of an agreed item, on one line."""
+    about = {"label": item.label, "formula": item.formula, "evidence": evidence_on(item)}
+    about |= {"check": item.check} if item.check != "unchecked" else {}
+    given = {key: value for key, value in about.items() if value}
+    return f"{item.line} {json.dumps(given, ensure_ascii=False)}" if given else item.line
+
+
+def evidence_on(item: Item) -> list[str]:
+    """Without what only repeats the fact, its place or its check."""
+    notes = [
+        f"[{note.author}] {note.text}" if note.is_finding else note.text
+        for note in item.evidence
+        if note.text not in (POINTED_AT, item.value)
+        and not (note.is_finding and item.check == "confirmed")
+    ]
+    return list(dict.fromkeys(notes))[:_MOST_NOTES]
 
 
 def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
@@ -116,12 +127,12 @@ def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
                 malformed.append(_rejected(item, error))
                 continue
             source = item.get("source") if isinstance(item, dict) else None
-            if pointing and isinstance(item, dict) and source != "inferred":
+            if pointing and isinstance(item, dict) and source not in ("derived", "known"):
                 region = pointing.page_in(item) if source == "printed" else None
                 with suppress(ValueError):
                     region = pointing.region_in(item) or region
                 edit = edit.model_copy(update={"region": region})
-            edits.append(edit.model_copy(update={"basis": _BASES.get(str(source))}))
+            edits.append(edit.model_copy(update=_basis_in(item) if kind == "attributes" else {}))
     if any(edit.key[0] == NOTES and edit.op != "prune" for edit in edits):
         edits.insert(0, Edit(op="add", entity=NOTES))
     # To prune an object and add it again only moves its box. Its facts stay.
@@ -134,6 +145,17 @@ def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
         list(dict.fromkeys(malformed)),
         wanted=_wanted(data, pointing) if pointing else [],
     )
+
+
+def _basis_in(item: Json) -> Json:
+    label, formula = (one_line(_scalar(item.get(key)) or "") for key in ("label", "formula"))
+    basis = _BASES.get(str(item.get("source")))
+    return {
+        "basis": basis,
+        "label": label[:MAX_NAME_LENGTH] if label and basis in ("read", None) else None,
+        # A formula that is cut short would be another formula, so one that is too long is left out.
+        "formula": formula if 0 < len(formula) <= MAX_TEXT_LENGTH and basis != "read" else None,
+    }
 
 
 def _wanted(data: Json, pointing: Pointing) -> list[Region]:

@@ -1,0 +1,265 @@
+"""The language of a derived fact's formula and of a form's rule. simpleeval works it out."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Context, Decimal, localcontext
+from functools import lru_cache, reduce
+from typing import Any
+
+from simpleeval import EvalWithCompoundTypes, InvalidExpression
+
+from bdog_graph.blueprint.keys import canonical
+from bdog_graph.blueprint.quantities import Quantity
+from bdog_graph.limits import MAX_FORMULA_PARTS, MAX_TEXT_LENGTH
+
+Term = Quantity | date | bool | str
+_SIGNS = str.maketrans(
+    {"\u00d7": "*", "\u00f7": "/", "\u2212": "-", "\u2264": "<=", "\u2265": ">="}
+)
+# A quoted text, a name in braces, a number, a word, or one "=" that stands for two.
+_TOKEN = re.compile(
+    r"""(?P<text>"[^"]*"|'[^']*')|\{(?P<braced>[^{}]*)\}|(?P<number>\d+\.?\d*|\.\d+)"""
+    r"|(?P<word>\w+)(?P<call>\s*\()?|(?<![<>=!])=(?!=)"
+)
+_KEYWORDS = ("and", "or", "not", "in", "if", "else")
+_TRUTHS = {"true": True, "false": False}
+_DECIMALS = Context(prec=40, Emax=60, Emin=-60)  # so no number can grow without bound
+
+
+class FormulaError(ValueError):
+    """Its message says what is wrong, to follow the words "The formula" or "The rule"."""
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    names: tuple[str, ...]  # of the facts or the fields that it uses
+    numbers: tuple[Decimal, ...]  # that are written in it
+    _tree: ast.expr
+    _given: Mapping[str, Term]  # every operand stands in the tree as a name of our own
+    _named: Mapping[str, str]
+
+    @property
+    def is_a_condition(self) -> bool:
+        negates = isinstance(self._tree, ast.UnaryOp) and isinstance(self._tree.op, ast.Not)
+        return negates or isinstance(self._tree, ast.Compare | ast.BoolOp | ast.IfExp)
+
+    @property
+    def function(self) -> str | None:
+        """If all of it is one call."""
+        return ast.unparse(self._tree.func) if isinstance(self._tree, ast.Call) else None
+
+    def value(self, terms: Mapping[str, Term]) -> Term:
+        """`terms` has a value for each of its `names`."""
+        return self._evaluated(self._tree, terms)
+
+    def sides(self, terms: Mapping[str, Term]) -> list[Term]:
+        """If it is one comparison, what that compares."""
+        tree = self._tree
+        parts = [tree.left, *tree.comparators] if isinstance(tree, ast.Compare) else []
+        return [self._evaluated(e, terms) for e in parts if not isinstance(e, ast.List | ast.Tuple)]
+
+    def with_terms(self, shown: Mapping[str, object]) -> str:
+        """Its text, with these in place of its names."""
+
+        def written(token: re.Match[str]) -> str:
+            name = (token["braced"] or ("" if token["call"] else token["word"]) or "").strip()
+            return str(shown.get(name, token[0]))
+
+        return _TOKEN.sub(written, self.text)
+
+    def _evaluated(self, tree: ast.expr, terms: Mapping[str, Term]) -> Term:
+        names = {**self._given, **{own: terms[name] for own, name in self._named.items()}}
+        try:
+            with localcontext(_DECIMALS):
+                evaluator = EvalWithCompoundTypes(_OPERATORS, dict(_FUNCTIONS), names)
+                value = evaluator.eval(self.text, previously_parsed=tree)
+        except ZeroDivisionError:
+            raise FormulaError("divides by zero") from None
+        except (ArithmeticError, RecursionError):
+            raise FormulaError("has no value that can be worked out") from None
+        except (TypeError, ValueError, InvalidExpression):
+            raise FormulaError("has a term of the wrong kind, such as a text in a sum") from None
+        if not isinstance(value, Term):
+            raise FormulaError("gives a list")
+        return value
+
+
+@lru_cache(1024)
+def formula_in(text: str) -> Formula:
+    if len(text) > MAX_TEXT_LENGTH:
+        raise FormulaError(f"has over {MAX_TEXT_LENGTH:,} characters")
+    given: dict[str, Term] = {}
+    named: dict[str, str] = {}
+
+    def operand(token: re.Match[str]) -> str:
+        own, word = f"_{token.start()}", token["word"] or ""
+        if word.lower() in _KEYWORDS or token["call"]:
+            return token[0].lower()
+        if token["text"] or word.lower() in _TRUTHS:
+            given[own] = _TRUTHS[word.lower()] if word else token["text"][1:-1]
+        elif token["number"]:
+            given[own] = Quantity(Decimal(token["number"]))
+        elif word or token["braced"] is not None:
+            named[own] = (word or token["braced"]).strip()
+        else:
+            return "=="
+        return f" {own} "
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            source = _TOKEN.sub(operand, text).translate(_SIGNS).strip()
+            tree = ast.parse(source.replace("#", "$"), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise FormulaError("cannot be read as arithmetic or a comparison") from None
+    _require_allowed(tree)
+    numbers = tuple(each.value for each in given.values() if isinstance(each, Quantity))
+    return Formula(text, tuple(dict.fromkeys(named.values())), numbers, tree, given, named)
+
+
+def _require_allowed(tree: ast.expr) -> None:
+    nodes = [node for node in ast.walk(tree) if not isinstance(node, ast.Load)]
+    if len(nodes) > MAX_FORMULA_PARTS:
+        raise FormulaError(f"has over {MAX_FORMULA_PARTS} parts")
+    for node in nodes:
+        is_unknown = isinstance(node, ast.Call) and getattr(node.func, "id", "") not in _FUNCTIONS
+        if is_unknown or not isinstance(node, (*_NODES, *_OPERATORS)):
+            raise FormulaError(
+                f"may use only + - * /, comparisons, and, or, not, in, and {', '.join(_FUNCTIONS)}"
+            )
+
+
+def _number(term: object) -> Quantity:
+    if isinstance(term, bool):  # so that `sum` can count the conditions that hold
+        return Quantity(Decimal(term))
+    if not isinstance(term, Quantity):
+        raise TypeError
+    return term
+
+
+def _plus(first: object, second: object) -> Term:
+    if isinstance(first, date):
+        return first + timedelta(int(_number(second).value))
+    return (
+        _plus(second, _number(first))
+        if isinstance(second, date)
+        else _number(first) + _number(second)
+    )
+
+
+def _minus(first: object, second: object) -> Term:
+    """Two dates are so many days apart."""
+    if isinstance(first, date) and isinstance(second, date):
+        return Quantity(Decimal((first - second).days))
+    return _plus(first, -_number(second))
+
+
+def _comparable(first: object, second: object) -> list[Any]:
+    """A text beside a date is a date, and beside a truth it is yes or no."""
+    kinds = {type(first), type(second)}
+
+    def plain(term: object) -> object:
+        if isinstance(term, str):
+            return date.fromisoformat(term) if date in kinds else canonical(term)
+        if isinstance(term, bool) and str in kinds:
+            return "yes" if term else "no"
+        return term.value if isinstance(term, Quantity) else term
+
+    pair = [plain(first), plain(second)]
+    if type(pair[0]) is not type(pair[1]):
+        raise TypeError
+    return pair
+
+
+def _equal(first: object, second: object) -> bool:
+    if isinstance(first, Quantity) and isinstance(second, Quantity):
+        return first.equals(second)
+    return bool(operator.eq(*_comparable(first, second)))
+
+
+def _less(first: object, second: object) -> bool:
+    return bool(operator.lt(*_comparable(first, second)))
+
+
+def _listed(*terms: object) -> Iterator[Any]:
+    for term in terms:
+        yield from _listed(*term) if isinstance(term, list | tuple) else [term]
+
+
+def _sum(*terms: object) -> Quantity:
+    return reduce(operator.add, map(_number, _listed(*terms)), Quantity(Decimal(0)))
+
+
+def _count(*terms: object) -> Quantity:
+    """A thing that is listed twice counts once, and a condition only if it holds."""
+    listed = list(_listed(*terms))
+    things = {each for each in listed if isinstance(each, str)}
+    others = sum(not isinstance(each, str) and each is not False for each in listed)
+    return Quantity(Decimal(len(things) + others))
+
+
+def _mean(*terms: object) -> Quantity:
+    return _sum(*terms) / Quantity(Decimal(len(list(_listed(*terms)))))
+
+
+def _median(*terms: object) -> Quantity:
+    ordered = _ordered(terms)
+    return _mean(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1])
+
+
+def _ordered(terms: object) -> list[object]:
+    if not (listed := list(_listed(terms))):
+        raise ValueError
+    return sorted(listed, key=lambda each: each if isinstance(each, date) else _number(each).value)
+
+
+def _least(*terms: object) -> object:
+    return _ordered(terms)[0]
+
+
+def _most(*terms: object) -> object:
+    return _ordered(terms)[-1]
+
+
+def _round(term: object, places: object = False) -> Quantity:
+    return _number(term).rounded(int(_number(places).value))
+
+
+_NODES = (
+    *(ast.Name, ast.Call, ast.List, ast.Tuple, ast.IfExp, ast.Compare),
+    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.And, ast.Or),
+)
+_OPERATORS: dict[type, Callable[..., object]] = {
+    ast.Add: _plus,
+    ast.Sub: _minus,
+    ast.Mult: lambda first, second: _number(first) * _number(second),
+    ast.Div: lambda first, second: _number(first) / _number(second),
+    ast.USub: lambda term: -_number(term),
+    ast.UAdd: _number,
+    ast.Not: operator.not_,
+    ast.Eq: _equal,
+    ast.NotEq: lambda first, second: not _equal(first, second),
+    ast.Lt: _less,
+    ast.Gt: lambda first, second: _less(second, first),
+    ast.LtE: lambda first, second: _less(first, second) or _equal(first, second),
+    ast.GtE: lambda first, second: _less(second, first) or _equal(first, second),
+    ast.In: lambda term, among: any(_equal(term, each) for each in _listed(among)),
+    ast.NotIn: lambda term, among: not any(_equal(term, each) for each in _listed(among)),
+}
+_FUNCTIONS: dict[str, Callable[..., object]] = {
+    "sum": _sum,
+    "count": _count,
+    "min": _least,
+    "max": _most,
+    "mean": _mean,
+    "median": _median,
+    "abs": lambda term: abs(_number(term)),
+    "round": _round,
+}

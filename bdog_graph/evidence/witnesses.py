@@ -1,0 +1,136 @@
+"""What the second reading and the form's rules say of each answer. Neither has seen it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from decimal import Decimal
+
+from bdog_graph.blueprint.draft import Draft
+from bdog_graph.blueprint.keys import key_of
+from bdog_graph.evidence.grounding import stating_facts
+from bdog_graph.question.agreement import agree
+from bdog_graph.question.answered import Answers
+from bdog_graph.question.field_answer import FieldAnswer, Witness, states
+from bdog_graph.question.rules import Exact, Rule, Values, exact_values, rules_of
+from bdog_graph.state import State
+
+
+@dataclass
+class Testimony:
+    witnesses: list[Witness] = field(default_factory=list)
+    objections: list[str] = field(default_factory=list)
+    is_borne_out: bool = False
+
+
+def testimony_on(state: State, answers: Answers) -> dict[str, Testimony]:
+    """`answers` have been checked. They are all of the form's, since a rule may join any."""
+    heard: defaultdict[str, Testimony] = defaultdict(Testimony)
+    form, vouching = state.question.fields, defaultdict[str, list[Rule]](list)
+    rules = rules_of(form)
+    values = exact_values(form, answers, state.printed) if rules else {}
+    for rule in (each for each in rules if all(path in values for path in each.paths)):
+        failures = rule.failures(values, True)
+        for failure in failures:
+            for path in failure.paths:
+                heard[path].objections.append(failure.cause)
+                said = failure.cause.removeprefix("The ").removesuffix(".")
+                heard[path].witnesses.append(Witness(kind="rule", says=said, agrees=False))
+        for path in [] if failures else _vouched_for(rule, values, answers):
+            vouching[path].append(rule)
+            says = f"rule holds: {rule.worked(values)}"
+            heard[path].witnesses.append(Witness(kind="rule", says=says, agrees=True))
+            heard[path].is_borne_out = True
+    rivals = {**values, **exact_values(form, state.answered_second, state.printed)} if rules else {}
+    for path, answer in answers.items():
+        # A rule settles a difference between the readings only if the other's figures break it.
+        refutes = any(rule.failures(rivals, True) for rule in vouching[path])
+        _hear_the_readings(state, path, answer, heard[path], is_second_refuted=refutes)
+    return heard
+
+
+def _vouched_for(rule: Rule, values: Values, answers: Answers) -> Iterator[str]:
+    """The fields whose values could have broken it.
+
+    A model can invent a value that fits, so all must be in the print. And it can give one value
+    for two fields, so those that are equal are varied together.
+    """
+    figures = [path for path in rule.paths if isinstance(values[path], Decimal | date)]
+    if not all(map(_is_read, (answers[path] for path in figures))) or rule.failures(values, False):
+        return
+    for path in figures:
+        same = [other for other in figures if values[other] == values[path]]
+        varied = ({**values, **dict.fromkeys(same, each)} for each in _neighbours(values[path]))
+        if all(rule.failures(each, False) for each in varied):
+            yield path
+
+
+def _is_read(answer: FieldAnswer) -> bool:
+    is_quoted = any(each.basis == "read" and not each.formula for each in answer.grounds[:1])
+    return answer.reviewer is not None or (answer.check == "confirmed" and is_quoted)
+
+
+def _neighbours(value: Exact) -> list[Exact]:
+    """The values that differ from it by one in its last digit."""
+    if isinstance(value, Decimal):
+        step = Decimal(1).scaleb(int(value.as_tuple().exponent))
+        return [value - step, value + step]
+    days = (
+        (timedelta(-1), timedelta(1)) if isinstance(value, date) and 1 < value.year < 9999 else ()
+    )
+    return [value + each for each in days if isinstance(value, date)] or [value]
+
+
+def _hear_the_readings(
+    state: State, path: str, answer: FieldAnswer, heard: Testimony, *, is_second_refuted: bool
+) -> None:
+    stating = (each for each in answer.grounds if states(each, answer.text or ""))
+    if any(key_of(*each.names) in state.locked for each in stating):
+        heard.is_borne_out = True  # a reviewer has settled the very fact
+        return
+    if (second := state.answered_second.get(path)) is None:
+        return
+    agrees = agree(state.question, path, answer, second)
+    first = state.answered_first.get(path)
+    if first and not agree(state.question, path, answer, first):
+        heard.witnesses.append(
+            Witness(kind="reading", says=f"first reading: {_put(first)}", agrees=False)
+        )
+    heard.witnesses.append(
+        Witness(kind="reading", says=f"second reading: {_put(second)}", agrees=agrees)
+    )
+    if not agrees:
+        if not is_second_refuted:
+            heard.objections.append(f"A second reading gave {_put(second)}.")
+    elif first is None or _is_not_from_the_second(state, path, answer, first):
+        heard.is_borne_out = True
+    elif not heard.is_borne_out:
+        heard.objections.append(
+            f"The first reading gave {_put(first)}, and the second {_put(second)}."
+        )
+
+
+def _is_not_from_the_second(
+    state: State, path: str, answer: FieldAnswer, first: FieldAnswer
+) -> bool:
+    """The second reading is no witness to an answer that the debate merely took over from it.
+
+    It is, if somebody gave that answer before it was heard, or if code has refuted the other.
+    """
+    opening = state.rounds[0] if state.rounds_finished else None
+    turns = opening.turns if opening else state.turns
+    before = [
+        first,
+        *(e.answers[path] for e in turns if e.role == "proponent" and path in e.answers),
+    ]
+    if any(agree(state.question, path, answer, each) for each in before):
+        return True
+    draft = Draft(opening.blueprint if opening else state.blueprint)
+    keys = stating_facts(state.question, path, first.text, draft)[:1]
+    return any(draft[key].check == "contradicted" for key in keys)
+
+
+def _put(answer: FieldAnswer) -> str:
+    return f"'{answer.text}'" if answer.text else "not shown"

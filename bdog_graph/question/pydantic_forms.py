@@ -1,0 +1,161 @@
+"""A user's Pydantic model as a form: its fields, their bounds, and the validators that it has."""
+
+from __future__ import annotations
+
+import enum
+import hashlib
+import inspect
+import types
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache
+from itertools import count
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import pydantic
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import SchemaError
+
+from bdog_graph.errors import BdogError
+from bdog_graph.question.field import Bounds, FieldType
+
+_TYPES = {
+    str: "text",
+    bool: "boolean",
+    date: "date",
+    **dict.fromkeys((int, float, Decimal), "number"),
+}
+_LIMITS = ("gt", "ge", "lt", "le", "multiple_of")  # of the field's own type
+_COUNTS = ("min_length", "max_length", "max_digits", "decimal_places")
+_CONSTRAINTS = (*_LIMITS, *_COUNTS, "pattern")
+# A debate stores only a name, and a name in a request can find nothing but what is here.
+_with_validators: dict[str, type[BaseModel]] = {}
+
+
+def entries_of(model: type[BaseModel]) -> dict[str, dict[str, Any]]:
+    entries = {name: _described(name, info) for name, info in model.model_fields.items()}
+    own = {"validated_by": _registered(model)} if _has_validators(model) else {}
+    return {name: entry | own for name, entry in entries.items()}
+
+
+def model_named(name: str) -> type[BaseModel] | None:
+    """None unless this process was given that model as a form."""
+    return _with_validators.get(name)
+
+
+def instance_of(model: type[BaseModel], values: Mapping[str, object]) -> BaseModel:
+    """`values` has None for a field that is not shown. It raises what the model raises."""
+    given = {}
+    for name, info in model.model_fields.items():
+        value, (kind, *_) = values.get(name), _unwrapped(info)
+        if value is not None or info.is_required():
+            choices = {str(getattr(each, "value", each)): each for each in _choices_of(kind)}
+            given[name] = choices.get(str(value), value)
+    return model.model_validate(given, strict=False, by_name=True, by_alias=False)
+
+
+def beyond_bounds(bounds: Bounds, kind: FieldType, value: object) -> str | None:
+    """What a value should be, in Pydantic's words, if it is not."""
+    if value is None:
+        return "should be shown" if bounds.required else None
+    if bounds.whole and isinstance(value, Decimal) and value != value.to_integral_value():
+        return "should be a whole number"
+    try:
+        _adapter(kind, tuple(bounds.constraints.items())).validate_python(value)
+    except ValidationError as error:
+        return error.errors()[0]["msg"].partition(" ")[2].removeprefix("input ")
+    except (TypeError, ValueError, ArithmeticError, SchemaError):
+        return "has bounds that do not suit its type"
+    return None
+
+
+@lru_cache(256)
+def _adapter(kind: FieldType, constraints: tuple[tuple[str, str], ...]) -> TypeAdapter[Any]:
+    own: Any = {"number": Decimal, "date": date, "boolean": bool}.get(kind, str)
+    readers = dict.fromkeys(_LIMITS, TypeAdapter(own).validate_python) | dict.fromkeys(_COUNTS, int)
+    given: dict[str, Any] = {n: readers.get(n, str)(e) for n, e in constraints if n in _CONSTRAINTS}
+    return TypeAdapter(Annotated[own, pydantic.Field(**given)])
+
+
+def _described(name: str, info: FieldInfo) -> dict[str, Any]:
+    if not info.description:
+        raise BdogError(f"The field '{name}' needs a description, which is its question.")
+    kind, may_be_none, metadata = _unwrapped(info)
+    extra = info.json_schema_extra if isinstance(info.json_schema_extra, dict) else {}
+    entry: dict[str, Any] = {"question": info.description} | {
+        key: extra.get(key) for key in ("day_first", "rule")
+    }
+    bounds = Bounds(
+        required=info.is_required() and not may_be_none,
+        whole=kind is int,
+        constraints={key: str(e) for each in metadata for key, e in _constraints_in(each).items()},
+    )
+    entry["bounds"] = None if bounds == Bounds() else bounds
+    if choices := _choices_of(kind):
+        return entry | {"choices": [str(getattr(each, "value", each)) for each in choices]}
+    if kind not in _TYPES:
+        raise BdogError(
+            f"The field '{name}' must be a str, int, float, Decimal, date, bool, Literal or Enum."
+        )
+    return entry | {"type": _TYPES[kind]}
+
+
+def _unwrapped(info: FieldInfo) -> tuple[Any, bool, list[object]]:
+    """Its type, whether it may be None, and all that annotates it."""
+    kind, may_be_none, metadata = info.annotation, False, list(info.metadata)
+    if get_origin(kind) in (Union, types.UnionType):
+        kinds = [each for each in get_args(kind) if each is not type(None)]
+        kind, may_be_none = (kinds[0], True) if len(kinds) == 1 else (kind, False)
+    if get_origin(kind) is Annotated:
+        kind, *more = get_args(kind)
+        metadata += more
+    return kind, may_be_none, list(_flattened(metadata))
+
+
+def _flattened(metadata: Iterable[Any]) -> Iterator[object]:
+    for each in metadata:
+        if isinstance(each, FieldInfo):
+            yield from _flattened(each.metadata)
+        elif getattr(each, "__is_annotated_types_grouped_metadata__", False):
+            yield from _flattened(each)
+        elif not isinstance(each, str | None):
+            yield each
+
+
+def _constraints_in(annotation: object) -> dict[str, object]:
+    """A compiled pattern may need Python's own engine, so it is left to the model."""
+    found = {name: getattr(annotation, name, None) for name in _CONSTRAINTS}
+    return {n: e for n, e in found.items() if isinstance(e, str | int | float | Decimal | date)}
+
+
+def _choices_of(kind: Any) -> list[Any]:
+    if isinstance(kind, enum.EnumMeta):
+        return list[Any](kind)
+    return list(get_args(kind)) if get_origin(kind) is Literal else []
+
+
+def _has_validators(model: type[BaseModel]) -> bool:
+    marked = model.__pydantic_decorators__
+    annotations = (each for info in model.model_fields.values() for each in _unwrapped(info)[2])
+    return bool(
+        marked.field_validators
+        or marked.model_validators
+        or marked.validators
+        or marked.root_validators
+        or model.__pydantic_post_init__
+        or any(key.startswith("str_m") or key == "regex_engine" for key in model.model_config)
+        or not all(map(_constraints_in, annotations))
+    )
+
+
+def _registered(model: type[BaseModel]) -> str:
+    """The name changes with the model's source, so that an edited validator is a new rule."""
+    source = ""
+    with suppress(OSError, TypeError):  # as for a model that was typed at a prompt
+        source = inspect.getsource(model)
+    digest = hashlib.sha256(source.encode()).hexdigest()[:8]
+    names = (f"{model.__name__} {digest}-{number}" for number in count(1))
+    return next(name for name in names if _with_validators.setdefault(name, model) is model)

@@ -1,0 +1,57 @@
+"""The opponent's model answers from the pictures alone: with no graph, answer or tool's text.
+
+A model that is shown its own graph agrees with it. This reading is the opponent's case where it
+differs, and a witness where it agrees. `adaptive` debates only the answers that are then not sure.
+"""
+
+from __future__ import annotations
+
+from bdog_graph.engine.step import Step
+from bdog_graph.evidence.grounding import grounded
+from bdog_graph.evidence.rating import rated
+from bdog_graph.question.answered import ROOT
+from bdog_graph.result import FirstAnswer
+from bdog_graph.roles.asking.choice import way_for_the_second_reading
+from bdog_graph.roles.asking.way import SecondReading
+from bdog_graph.settings import SEATS
+from bdog_graph.state import State, Update, Verdict, as_stored, changes, merged, required
+
+
+async def second_reading(step: Step) -> Update:
+    state = step.state
+    if not state.has_witnesses:
+        return changes()
+    read = SecondReading(state.answered_second)
+    if step.question.fields and not read.answers:
+        read = await (await way_for_the_second_reading(step)).second_reading(step)
+        step.emit("second_reading", answers=read.answers)
+    update = read.update | changes(answered_second=read.answers)
+    if step.settings.method != "adaptive":
+        return update
+    return update | _with_the_sure_ones(
+        step, State(merged(state.values, [as_stored(update)])), read
+    )
+
+
+def _with_the_sure_ones(step: Step, state: State, read: SecondReading) -> Update:
+    """A verdict if nothing is left to debate. Otherwise the fields that are sure are closed."""
+    settings, graph, update = step.settings, required(state.blueprint), changes()
+    first = read.favoured or state.answered_first
+    if not (first or settings.debate):  # a ready-made graph comes with no answer
+        first = read.answers
+        state.answered_second = {}
+    first = {path: each for path, each in first.items() if path in step.question.fields}
+    answers = rated(state, grounded(state.question, first, graph, {}))
+    if ROOT in answers and read.readings:
+        update = changes(first_answer=FirstAnswer.of(answers[ROOT], read.readings))
+        step.emit("first_answer", first_answer=update["first_answer"])
+    if settings.debate and any(getattr(settings, seat) for seat in SEATS):
+        return update  # a user's function may know what no reading does, so it always has its turn
+    sure = {p: e for p, e in answers.items() if (e.confidence or 0) >= settings.debate_below}
+    closed = state.closed_fields | sure
+    if len(closed if settings.debate else answers) < len(state.question.fields):
+        return update | changes(closed_fields=closed)
+    verdict = Verdict(
+        answers=answers, reasoning=read.explanation if sure.get(ROOT) else "", conclusion=graph
+    )
+    return update | changes(verdict=verdict, stop_reason="confident" if sure == answers else None)
