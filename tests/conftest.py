@@ -53,13 +53,12 @@ def picture(tmp_path):
 
 @pytest.fixture
 def debate(provider, picture):
-    """Asks the usual question of the fake provider."""
+    """Asks the usual question of the fake provider. Without tools, it is the paper's debate."""
     from bdog_graph import ask
 
     def run(**options):
-        return ask(
-            "Which force moves it?", **{"image": picture, "choices": ["push", "pull"]} | options
-        )
+        usual = {"image": picture, "choices": ["push", "pull"], "tools": "none"}
+        return ask("Which force moves it?", **usual | options)
 
     return run
 

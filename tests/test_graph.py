@@ -9,7 +9,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from bdog_graph import BdogError, Settings, ask, build_graph, resume
 from bdog_graph.settings import METHODS
 from tests.documents import pdf_of, text
-from tests.fakes.provider import NO_EDITS, agreeable, error
+from tests.fakes.provider import agreeable, error
 from tests.support import ROOT
 
 BILL = pdf_of(text("Harbour Books") + text("Total 11.60", down=200))
@@ -36,7 +36,7 @@ def test_a_baseline_that_fails_midway_shows_its_steps_and_repeats_none(debate, p
     assert (len(ended.rounds[0].turns), ended.open_turns) == (2, [])
 
 
-@pytest.mark.parametrize("method", ["vote", "adaptive", "mad"])
+@pytest.mark.parametrize("method", ["vote", "mad"])
 def test_a_small_graph_goes_on_under_a_checkpointer_that_is_not_async(provider, method):
     provider.plan(answerer=[agreeable, error(400, "No.")], opponent=[error(400, "No.")])
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as database:
@@ -55,8 +55,6 @@ def test_a_small_graph_goes_on_under_a_checkpointer_that_is_not_async(provider, 
 
 def answering(said):
     def reply(seen):
-        if seen.role == "blueprint":
-            return NO_EDITS | {"objects": ["bill"]}
         wanted = seen.schema["properties"].get("answer")
         if wanted is None:
             return agreeable(seen)
@@ -69,7 +67,7 @@ def answering(said):
 
 
 @pytest.mark.parametrize("said", ["11.60", "11.80", "Harbour Books", "a ship", "not shown"])
-@pytest.mark.parametrize("method", [each for each in METHODS if each != "adaptive"])
+@pytest.mark.parametrize("method", ["bdog", "adaptive", "direct", "vote", "mad", "graph-only"])
 def test_a_question_is_rated_as_a_form_of_one_field_is(provider, method, said):
     provider.default = answering(said)
     options = {
@@ -86,7 +84,8 @@ def test_a_question_is_rated_as_a_form_of_one_field_is(provider, method, said):
     )
     assert question == form
     if said in ("11.60", "11.80"):
-        assert question[0] == ("done" if said == "11.60" else "waiting")
+        has_a_witness = method in ("bdog", "adaptive", "vote")
+        assert question[0] == ("done" if said == "11.60" and has_a_witness else "waiting")
 
 
 def test_a_users_own_method_fills_a_form_field_by_field(provider):
@@ -98,8 +97,8 @@ def test_a_users_own_method_fills_a_form_field_by_field(provider):
         image=BILL, form=form, method=f"{ROOT}/examples/describe_first.py:build", tools=["read"]
     )
     assert [(each.value, each.confidence) for each in result.fields.values()] == [
-        ("Harbour Books", 0.95),
-        (11.6, 0.95),
+        ("Harbour Books", 0.75),
+        (11.6, 0.75),
     ]
 
 

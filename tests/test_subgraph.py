@@ -70,7 +70,7 @@ def test_parallel_subgraphs_keep_their_own_questions_and_reviews(provider, call)
     decisions = {each.id: {"answer": answer} for each, answer in zip(waiting, "12", strict=True)}
     texts = [message.text for message in call(parent, Command(resume=decisions))["messages"]]
     assert sorted(texts) in (["x 1", "y 2"], ["x 2", "y 1"])
-    assert provider.count == 12
+    assert provider.count == 14
 
 
 def test_text_from_a_caller_is_never_a_path(provider, picture):
@@ -103,7 +103,7 @@ def test_parallel_tool_calls_debate_the_conversations_image(provider, call, aske
     ]
     assert {seen.images[0][1] for seen in provider.seen} == {picture.read_bytes()}
     # When one call waits, ToolNode abandons the other, whose request in flight is then sent again.
-    assert [each.artifact["usage"]["calls"] for each in replies] == [4, 4]
+    assert [each.artifact["usage"]["calls"] for each in replies] == [5, 5]
 
 
 def test_a_long_debate_is_not_held_to_a_chains_25_steps(debate, provider, asked):
@@ -113,7 +113,7 @@ def test_a_long_debate_is_not_held_to_a_chains_25_steps(debate, provider, asked)
     )
     assert len(RunnableLambda(lambda _: debate(rounds=9)).invoke(None).rounds) == 9
     assert as_tool(Settings(rounds=9)).invoke({"question": "Why?", "messages": [asked]})
-    assert provider.count == 2 * 28
+    assert provider.count == 28 + 29
 
 
 def test_the_agent_is_told_of_a_failure(provider, call, asked):

@@ -167,7 +167,7 @@ class Step:
             return compose(prompts, names, shown, values, found), []
         # What the roles have in common comes first, and each one's close-ups and words after it.
         common = ["pointing", "question"] if prompt.show_findings else ["question"]
-        opening = compose(prompts, common, shown[:whole], values, found).content
+        opening = compose(prompts, common, shown[:whole], values, found, end="\n").content
         own = compose(prompts, [prompt.name], shown[whole:], values).content
         pictures = [
             n for n, block in enumerate(blocks_of(shown[:whole])) if block["type"] == "image"
@@ -248,7 +248,8 @@ def compose(
     shown: Sequence[Shown],
     values: Mapping[str, object],
     found: str = "",
+    end: str = "",
 ) -> HumanMessage:
     text = "\n".join(prompts.render(name, **values) for name in names if name).lstrip()
     text = f"{found}\n\n{text}" if found else text
-    return HumanMessage([*blocks_of(shown), {"type": "text", "text": text}])
+    return HumanMessage([*blocks_of(shown), {"type": "text", "text": text + end}])

@@ -27,7 +27,11 @@ def with_its_check(state: State, path: str, answer: FieldAnswer) -> FieldAnswer:
     backing = [each for each in answer.grounds if not states(each, text)]
     # "Red" on a sign confirms no colour, and a sum is not right because it is printed somewhere.
     has_its_basis = any(each.basis or each.check != "unchecked" for each in stating)
-    if not has_its_basis and (found := _in_the_print(state, field, text)).findings:
+    is_worked_out = any(e.formula and _is_of_its_kind(e.value or "", answer) for e in backing)
+    if (
+        not (has_its_basis or is_worked_out)
+        and (found := _in_the_print(state, field, text)).findings
+    ):
         names = stating[0].names if stating else [FORM, path] if path else ["image", "text"]
         stating = [_with(Ground(names=names, value=text, basis="read"), found)]
     grounds = [*stating, *backing]
@@ -43,14 +47,14 @@ def objection_by_a_check(answer: FieldAnswer) -> str | None:
             return f"A check contradicts {which}{''.join(f': {_said(e)}' for e in notes[:1])}."
         if note := next((each for each in notes if each.raises_doubt), None):
             return f"A check doubts {which}: {_said(note)}."
-    is_stated = any(states(e, answer.text or "") and e.basis != "read" for e in answer.grounds)
-    results = [e for e in answer.grounds if e.formula and number_that_is(e.value or "", None)]
-    if results and not is_stated and number_that_is(answer.text or "", None):
-        is_a_term = any(
-            states(e, answer.text or "") and e.check == "confirmed" for e in answer.grounds
-        )
-        return None if is_a_term else f"Its grounds work out as '{results[0].fact}'."
-    return None
+    # The answer is none of the graph's facts, although a formula gives one of its kind.
+    is_stated = any(states(each, answer.text or "") for each in answer.grounds)
+    results = [e for e in answer.grounds if e.formula and _is_of_its_kind(e.value or "", answer)]
+    return f"Its grounds work out as '{results[0].fact}'." if results and not is_stated else None
+
+
+def _is_of_its_kind(value: str, answer: FieldAnswer) -> bool:
+    return all(number_that_is(each, None) for each in (value, answer.text or ""))
 
 
 def _said(note: Evidence) -> str:

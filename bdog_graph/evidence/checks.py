@@ -62,7 +62,7 @@ def not_found(state: State, text: str) -> Checked:
     """For a quote that the print neither confirms nor contradicts."""
     alike = look_alike(text, state.printed)
     said = "did not find this" + (f", but found '{alike.text}' somewhere" if alike else "")
-    if alike and alike.text.casefold() == text.casefold():
+    if alike and "".join(alike.text.casefold().split()) == "".join(text.casefold().split()):
         is_elsewhere = bool(state.printed.where(text))
         said = f"found this only {'elsewhere' if is_elsewhere else 'where it read poorly'}"
         return unsettled(state, READ, said, raises_doubt=False)

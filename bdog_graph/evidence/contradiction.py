@@ -59,7 +59,7 @@ def says_otherwise(
         if other.raised or not digits or (" " in other.figure and digits in _digits(other.figure)):
             return False
         seen = _digits(other.figure).lstrip("0")
-        if lines[0].clarity is not None and seen and seen in _digits(said.figure):
+        if lines[0].clarity is not None and seen and _lacks_only_digits_of(seen, said.figure):
             return False
     # A reader drops points and signs, and runs neighbouring labels into one number.
     return not any(
@@ -119,6 +119,11 @@ def _other_words(text: str, there: Sequence[Span], near: Sequence[Finding]) -> b
         for letters in map(letters_and_digits, around)
         if 2 * len(letters) >= len(wanted)
     )
+
+
+def _lacks_only_digits_of(seen: str, figure: str) -> bool:
+    whole = _digits(figure)
+    return seen in whole or any(seen == whole[:n] + whole[n + 1 :] for n in range(len(whole)))
 
 
 def _digits(text: str) -> str:

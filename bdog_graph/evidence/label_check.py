@@ -17,7 +17,7 @@ from bdog_graph.evidence.checks import (
     unsettled,
     was_read,
 )
-from bdog_graph.evidence.contradiction import says_otherwise
+from bdog_graph.evidence.contradiction import may_have_missed, says_otherwise
 from bdog_graph.limits import MAX_PLACES
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.field import Field
@@ -34,6 +34,7 @@ from bdog_graph.tools.labelled import (
     values_in,
     words_before,
 )
+from bdog_graph.tools.layout import right_of
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
 from bdog_graph.tools.spans import Span
@@ -129,21 +130,28 @@ def _by_one_label(
     is_sure_of_the_label = not said or all(map(is_whole, labels))
     if otherwise and all(otherwise) and is_sure_of_the_label and (is_plain or not spans):
         return Checked("contradicted", notes_on(state, READ, [e for some in theirs for e in some]))
-    if not spans:
-        return not_found(state, text)
-    # It is printed, but not by its label. That is harmless only if neither has another partner.
     rivals = (
         [e for e in values if type(e.value) is type(said)]
         if said
         else [e for some in rows for e in some]
     )
+    if not spans and all(letters_and_digits(text) in letters_and_digits(e.text) for e in rivals):
+        return not_found(state, text)
+    if not spans:
+        said_there = f"did not find this, but found '{rivals[0].text.strip()}' by '{label}'"
+        is_a_slip = bool(said) or not may_have_missed(text, printed)
+        return unsettled(state, READ, said_there, raises_doubt=is_a_slip)
+    # It is printed, but not by its label. That is harmless only if neither has another partner.
     before = [words_before(span, printed) for span in spans]
     is_garbled = not labels and any(_resembles(label, each) for each in before)
     missed = f"this by '{label}'" if labels else f"the label '{label}'"
     found = f", but found '{rivals[0].text.strip()}' there" if rivals else ""
     found = found or (f", but found this by '{before[0]}'" if all(before) else "")
+    # A chart's legend stands apart from its values. A label in a row of other print does not.
+    is_apart = labels and not any(right_of(each.lines[-1], printed.lines) for each in labels)
+    is_suspect = bool(found) or (bool(said) and not is_apart)
     return unsettled(
-        state, READ, f"did not find {missed}{found}", raises_doubt=bool(found) and not is_garbled
+        state, READ, f"did not find {missed}{found}", raises_doubt=is_suspect and not is_garbled
     )
 
 

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 
 from bdog_graph.evidence.answer_check import objection_by_a_check, with_its_check
 from bdog_graph.evidence.confidence import Signals, with_confidence
+from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.remarks import objection_by_a_model, with_its_meaning
 from bdog_graph.evidence.witnesses import testimony_on
 from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.field_answer import FieldAnswer, states
 from bdog_graph.state import State
 
 
@@ -29,7 +30,7 @@ def rated(
             with_confidences[path] = answer
             continue
         objections = (
-            objection_by_a_check(answer),
+            objection_by_a_check(answer) or _earlier_objection(state, path, answer),
             *testimony.objections,
             objection_by_a_model(state, path, answer),
             (dissent or {}).get(path),
@@ -40,6 +41,23 @@ def rated(
         )
         with_confidences[path] = with_confidence(answer.but(witnesses=testimony.witnesses), signals)
     return with_confidences
+
+
+def _earlier_objection(state: State, path: str, answer: FieldAnswer) -> str | None:
+    """To drop a fact that a check objected to, and keep its value as the answer, settles nothing.
+
+    Only a check that confirms the value by a label or a formula does.
+    """
+    if any(e.check == "confirmed" and (e.label or e.formula) for e in answer.grounds[:1]):
+        return None
+    graphs = [state.blueprint, state.affirmative]
+    graphs += [graph for each in state.rounds for graph in (each.blueprint, each.affirmative)]
+    for graph in filter(None, graphs):
+        then = grounded(state.question, {path: answer}, graph, {})[path]
+        was_stated = any(states(each, answer.text or "") for each in then.grounds[:1])
+        if was_stated and (objection := objection_by_a_check(then)):
+            return objection
+    return None
 
 
 def _has_samples_as_witnesses(state: State, answer: FieldAnswer) -> bool:

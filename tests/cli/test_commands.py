@@ -49,7 +49,7 @@ def test_failed_debates_are_listed_and_resumed_together(bdog, provider):
     ]
     assert bdog("resume", "--failed").code == 0
     assert bdog("list").out.count("done") == 3
-    assert provider.count == 14
+    assert provider.count == 17
 
 
 def test_delete_removes_an_image_with_its_last_debate(bdog, provider, picture, home):
@@ -112,7 +112,7 @@ def test_a_missing_key_or_extra_gets_one_line(bdog, monkeypatch):
 
 def test_an_id_in_use_is_refused(bdog, provider):
     assert [bdog("ask", "Why?", "--id", "a").code for _ in range(2)] == [0, 2]
-    assert provider.count == 4
+    assert provider.count == 5
 
 
 def test_help_imports_nothing_heavy():

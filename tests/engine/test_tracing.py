@@ -36,6 +36,7 @@ def test_a_trace_reads_like_the_debate_and_holds_no_image_or_key(smith, ask, pro
     calls = [run for run in smith.runs() if run["run_type"] == "llm"]
     assert [(smith.parent(run)["name"], run["name"], "error" in run) for run in calls] == [
         ("draw_blueprint", "blueprint", False),
+        ("second_reading", "second reading", False),
         ("proponent", "proponent 1, round 1", False),
         ("opponent", "opponent 1, round 1", False),
         ("moderator", "moderator, round 1", True),
@@ -69,7 +70,7 @@ def test_a_trace_shows_the_tools_and_none_of_their_pictures(
         ("zoom", "zoom"),
     ]
     assert ("valve" in json.dumps(own["outputs"]), zoom["inputs"]["region"]["box"][0]) == (True, 0)
-    assert len(provider.seen[3].images) == 2
+    assert len(provider.seen[4].images) == 2
     assert len(smith.received) < 300_000
 
 

@@ -71,15 +71,12 @@ def test_a_misreading_that_the_opponent_corrects_has_its_evidence_overruled(corr
 def test_every_view_leads_with_the_answer_and_its_grounds(corrected, bdog, tmp_path):
     ground = "total: amount = 122.80 (confirmed, at "
     chat = reply_text(corrected).split("\n")
-    assert (chat[0], chat[2], chat[3].startswith(f"- {ground}")) == (
-        "**Answer:** 122.80",
-        "**Grounds:**",
-        True,
-    )
+    assert chat[:3] == ["**Answer:** 122.80", "", "**In doubt:** A second reading gave 'a wagon'."]
+    assert (chat[4], chat[5].startswith(f"- {ground}")) == ("**Grounds:**", True)
     assert "I read" in "".join(chat).partition("**Overruled:**")[2]
     shown = bdog("show", "a", "--html", tmp_path / "a.html")
-    terminal = bdog("resume", "a").out.split("\n")
-    assert (shown.code, terminal[1], ground in terminal[2]) == (0, "Grounds", True)
+    terminal = bdog("resume", "a").out.partition("Grounds\n")[2]
+    assert (shown.code, ground in terminal.split("\n")[0]) == (0, True)
     with open_page(offline=True) as page:
         page.goto((tmp_path / "a.html").as_uri())
         assert "confirmed total: amount = 122.80" in page.locator(".grounds").inner_text()
@@ -91,6 +88,7 @@ def test_every_view_leads_with_the_answer_and_its_grounds(corrected, bdog, tmp_p
         has_ink = """c => c.getContext("2d").getImageData(0, 0, c.width, c.height)
             .data.some((level, place, all) => level < 60 && all[place | 3])"""
         assert page.locator(".close-up").evaluate(has_ink)
+        assert "second reading: 'a wagon'" in page.locator(".witnesses").inner_text()
         assert "I read 122.00" in page.locator(".said .overruled").inner_text()
 
 
@@ -98,7 +96,7 @@ def test_only_a_quote_is_checked_against_print_and_nobody_elses_word_counts(bill
     facts = [
         fact("122.80"),
         fact("red", "seen", "colour"),
-        fact("999", "inferred", "sum", check="confirmed"),
+        fact("999", "known", "sum", check="confirmed"),
         fact("paid in full", attribute="stamp"),
         fact("paid", attribute="mark", box=AT_RED),
     ]
@@ -120,28 +118,6 @@ def test_a_debater_can_stand_by_a_fact_that_a_check_contradicts(bill, provider):
     assert second.conclusion.entities[0].attributes[0].check == "contradicted"
 
 
-@pytest.mark.parametrize(
-    ("seen", "check"),
-    [
-        ("Dark blue", "confirmed"),
-        ("green", "contradicted"),
-        ("unclear", "unchecked"),
-        ("not blue", "unchecked"),
-        ("blau", "unchecked"),
-    ],
-)
-def test_what_was_seen_is_checked_by_a_look_that_is_not_told_it(bill, provider, seen, check):
-    pointed = fact("blue", "seen", "colour", box=[0, 0, 500, 500])
-    provider.plan(blueprint=[graph(pointed)], checker=[{"answer_1": seen}])
-    result = bill(rounds=1)
-    assert provider.roles() == ["blueprint", "proponent", "checker", "opponent", "moderator"]
-    asked = provider.seen[2]
-    assert (len(asked.images), "blue" in asked.text, "Question" in asked.text) == (1, False, False)
-    (finished,) = result.rounds
-    assert finished.affirmative.entities[0].attributes[0].check == check
-    assert finished.agreed == (check != "contradicted")
-
-
 def test_print_is_data_in_a_prompt(bill, provider):
     bill(method="direct", tools="read")
     (prompt,) = provider.prompts("answerer")
@@ -158,16 +134,11 @@ def test_a_baseline_has_no_tools_unless_given_them(bill, provider):
     assert [(ground.check, len(ground.regions)) for ground in reading.grounds] == [("confirmed", 1)]
 
 
-def test_unanimous_readings_that_are_only_like_the_print_are_debated(bill, provider):
-    def reply(seen):
-        if seen.role == "moderator":
-            return agreeable(seen) | {"answer": "122.80"}
-        return {"answer": "122.00"} if seen.role == "answerer" else agreeable(seen)
-
-    provider.default = reply
+def test_readings_that_agree_on_what_is_only_like_the_print_are_debated(bill, provider):
+    provider.default = lambda seen: agreeable(seen) | {"answer": "122.00"}
     result = bill(method="adaptive")
-    assert (result.first_answer.answer, result.first_answer.confidence) == ("122.00", 0.5)
-    assert (result.answer, result.confidence) == ("122.80", 0.5)  # it has named no ground
+    assert (len(result.rounds), result.confidence) == (1, 0.5)
+    assert "but found '122.80' somewhere" in result.answers[""].doubt
 
 
 def test_a_box_tells_print_that_was_misread_from_print_that_the_reader_missed(bill, provider):
@@ -177,10 +148,10 @@ def test_a_box_tells_print_that_was_misread_from_print_that_the_reader_missed(bi
         fact("1.37", attribute="fee", box=[700, 400, 900, 500]),
         fact(sentence, attribute="note", box=[50, 90, 900, 200]),
     ]
-    provider.plan(blueprint=[graph(*facts)], checker=[{"answer_1": "1.37"}])
+    provider.plan(blueprint=[graph(*facts)])
     (finished,) = bill(rounds=1).rounds
     (total,) = finished.affirmative.entities
-    assert [each.check for each in total.attributes] == ["contradicted", "confirmed", "unchecked"]
+    assert [each.check for each in total.attributes] == ["contradicted", "unchecked", "unchecked"]
     assert "found '122.80'" in finished.turns[1].edits[0].reason
 
 
@@ -190,9 +161,9 @@ def test_print_elsewhere_neither_confirms_a_letter_nor_contradicts_turned_text(p
         fact("S", attribute="pole", box=[700, 100, 800, 200]),
         fact("Value in billions of rupees", attribute="axis", box=[60, 100, 130, 900]),
     ]
-    provider.plan(blueprint=[graph(*facts)], checker=[{"answer_1": "N"}])
+    provider.plan(blueprint=[graph(*facts)])
     (total,) = ask("Which pole?", path, rounds=1).rounds[0].affirmative.entities
-    assert [each.check for each in total.attributes] == ["contradicted", "unchecked"]
+    assert [each.check for each in total.attributes] == ["unchecked", "unchecked"]
 
 
 def test_an_opponent_is_not_told_that_a_checks_objection_was_its_own(bill, provider):

@@ -18,21 +18,19 @@ def bill(tmp_path, provider):
 def says(answer, opponent=None):
     def reply(seen):
         said = opponent if opponent and seen.role == "opponent" else answer
+        said = {"A": "B", "B": "A"}.get(said, said) if seen.role == "reader" else said
         return agreeable(seen) | {"answer": said, "grounds": [1, 2]}
 
     return reply
 
 
-@pytest.mark.parametrize(("letter", "is_sure"), [("A", True), ("B", False)])
-def test_a_confirmed_fact_vouches_only_for_the_option_that_it_states(
-    bill, provider, letter, is_sure
-):
+@pytest.mark.parametrize(("letter", "check"), [("A", "confirmed"), ("B", "unchecked")])
+def test_a_confirmed_fact_confirms_only_the_option_that_it_states(bill, provider, letter, check):
     provider.default = says(letter)
-    result = ask("What is the total?", bill, choices=["23.80", "99.10"], review=["unsure"])
-    assert (result.status == "done") == is_sure
+    assert ask("What is the total?", bill, choices=["23.80", "99.10"]).answers[""].check == check
 
 
-@pytest.mark.parametrize(("other", "confidence"), [("23.80", 0.95), ("28.80", 0.5)])
+@pytest.mark.parametrize(("other", "confidence"), [("23.80", 0.75), ("28.80", 0.5)])
 def test_a_debater_in_prose_objects_too(bill, provider, other, confidence):
     provider.default = says("23.80", other)
     assert (

@@ -59,16 +59,16 @@ def test_a_debater_looks_in_mid_turn_at_the_original(debate, provider, photo):
     provider.plan(opponent=[looks([0, 0, 100, 100]), sets("wagon", "colour", "blue")])
     events = []
     result = debate(image=photo, tools="zoom", rounds=1, on_event=events.append)
-    assert provider.roles() == ["blueprint", "proponent", "opponent", "opponent", "moderator"]
-    assert [len(seen.images) for seen in provider.seen] == [1, 1, 1, 2, 2]
-    whole, close_up = map(opened, provider.seen[3].images)
+    assert provider.roles() == ["blueprint", "reader", "proponent", *["opponent"] * 2, "moderator"]
+    assert [len(seen.images) for seen in provider.seen] == [1, 1, 1, 1, 2, 2]
+    whole, close_up = map(opened, provider.seen[4].images)
     assert (whole.size, close_up.size) == ((2048, 1536), (433, 325))
     assert close_up.getpixel((400, 300)) == pytest.approx((0, 0, 255), abs=3)
     assert not any(b"Secret" in data for seen in provider.seen for _, data in seen.images)
-    assert 'A close-up of {"box": [0, 0, 100, 100]}' in provider.seen[3].text
+    assert 'A close-up of {"box": [0, 0, 100, 100]}' in provider.seen[4].text
     (look,) = result.looks
     assert (look.tool, look.asked_by, look.round) == ("zoom", "opponent 1", 1)
-    assert [event["event"] for event in events][3:6] == ["turn", "look", "turn"]
+    assert [event["event"] for event in events][4:7] == ["turn", "look", "turn"]
     assert [len(turn.edits) for turn in result.rounds[0].turns] == [0, 1]
 
 
@@ -77,7 +77,9 @@ def test_looks_are_bounded(debate, provider):
     provider.plan(proponent=greedy)
     result = debate(tools="zoom")
     asked = [seen for seen in provider.seen if seen.role == "proponent"]
-    assert ["look" in seen.schema["properties"] for seen in asked] == [True] * 4 + [False]
+    assert ["close-up left" in seen.text.replace("ups", "up") for seen in asked] == [True] * 4 + [
+        False
+    ]
     assert (result.status, len(result.looks)) == ("done", 4)
 
 
@@ -88,7 +90,13 @@ def test_only_the_debater_who_looked_is_asked_again(debate, provider):
 
     provider.default = second_looks
     result = debate(tools="zoom", debaters=3)
-    assert provider.roles() == ["blueprint", *["proponent"] * 4, *["opponent"] * 4, "moderator"]
+    assert provider.roles() == [
+        "blueprint",
+        "reader",
+        *["proponent"] * 4,
+        *["opponent"] * 4,
+        "moderator",
+    ]
     assert [look.asked_by for look in result.looks] == ["proponent 2", "opponent 2"]
     assert (len(result.rounds[0].turns), result.stop_reason) == (6, "agreement")
 
@@ -112,7 +120,7 @@ def test_a_bad_look_alone_is_asked_for_again_and_is_no_agreement(debate, provide
 def test_each_family_points_in_its_own_convention(debate, provider, photo, model, field, box, sent):
     provider.plan(blueprint=[GRAPH | {"objects": [{"name": "girl", field: box}, "wagon"]}])
     girl = debate(image=photo, model=model, tools="zoom").blueprint.entities[0]
-    first, second = provider.seen[:2]
+    first, _, second = provider.seen[:3]
     assert field in first.schema["properties"]["objects"]["items"]["properties"]
     assert opened(first.images[0]).size == sent
     assert girl.region.box == pytest.approx([0.1, 0.2, 0.5, 0.6], abs=0.002)
@@ -161,7 +169,8 @@ def test_a_users_tool_runs_once_for_a_picture_and_goes_with_it(
     first, second = (debate(image=photo, tools=[tool()], debaters=2) for _ in "12")
     assert photo.with_name("uses").read_text() == "(4000, 3000)\n"
     assert (first.looks[0].seconds is None, second.looks[0].seconds is None) == (False, True)
-    assert all('"A7"' in seen.text and "mine.py" not in seen.text for seen in provider.seen)
+    assert {seen.role for seen in provider.seen if '"A7"' not in seen.text} == {"reader"}
+    assert not any("mine.py" in seen.text for seen in provider.seen)
     wagon = second.conclusion.entities[1]
     assert (wagon.check, wagon.evidence[0].region.box) == ("confirmed", [0.1, 0.2, 0.3, 0.4])
     for result, left in ((first, 2), (second, 0)):
@@ -194,7 +203,7 @@ def test_a_kill_inside_a_tool_repeats_only_that_tool(provider, picture, tool, mo
     monkeypatch.delenv("HANG")
     picture.unlink()
     result = resume("a")
-    assert (result.status, len(result.looks[0].findings), provider.count) == ("done", 2, 4)
+    assert (result.status, len(result.looks[0].findings), provider.count) == ("done", 2, 5)
 
 
 @pytest.mark.parametrize("tools", ["ocr", "none,zoom", "absent.py:find"])
@@ -204,14 +213,14 @@ def test_an_unknown_tool_is_refused_before_any_call(debate, provider, tools):
     assert provider.count == 0
 
 
-def test_without_the_reader_it_says_once_how_to_install_it(debate, provider, monkeypatch, caplog):
+def test_without_the_reader_it_says_once_how_to_install_it(debate, picture, monkeypatch, caplog):
     monkeypatch.setattr("bdog_graph.tools.ocr.find_spec", lambda name: None)
     intake._say_how_to_install.cache_clear()
     debate(tools="zoom")
     debate(method="direct")
     ask("Why?")
     assert "[ocr]" not in caplog.text
-    assert [debate().settings.tools for _ in "12"] == [["zoom"]] * 2
+    assert [ask("Why?", picture).settings.tools for _ in "12"] == [["zoom"]] * 2
     assert caplog.text.count("pip install '.[ocr]'") == 1
     with pytest.raises(BdogError, match="'ocr' extra"):
         debate(tools="read")

@@ -78,9 +78,9 @@ def agreeable(seen):
     """Draws GRAPH, edits nothing, keeps whatever is disputed, and answers B."""
     if seen.role == "blueprint":
         return GRAPH
-    if seen.role in ("proponent", "opponent"):
-        return NO_EDITS
     fields = (seen.schema or {}).get("properties", {"answer": {"enum": "AB"}})
+    if seen.role in ("proponent", "opponent") and ("objects" in fields or seen.schema is None):
+        return NO_EDITS
     fields = {n: e for n, e in fields.items() if n not in (*NO_EDITS, "look", "notes", "remarks")}
     fillers = {"boolean": True, "array": ["What is there?"]}
     reply = {name: fillers.get(kind.get("type"), "because") for name, kind in fields.items()}

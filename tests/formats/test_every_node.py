@@ -47,6 +47,19 @@ def without(keys, value):
     return [without(keys, part) for part in value] if isinstance(value, list) else value
 
 
+def goes_on_in_todays_way(debate, ended, new_calls):
+    """`adaptive` has changed, so it need not end as it did. It repeats none of its calls."""
+    before, names = debate["result"]["calls"], [each["name"] for each in ended["calls"]]
+    is_kept = not differences(ended["calls"][: len(before)], before)
+    has_read_twice = sum(each["name"].startswith("reading") for each in before) > 1
+    is_repeated = len(set(names)) < len(names) or (has_read_twice and "second reading" in names)
+    return (
+        is_kept
+        and not is_repeated
+        and (ended["status"], new_calls) == ("done", len(names) - len(before))
+    )
+
+
 def test_the_fixture_stands_before_every_node(stopped):
     due = {name for debate in stopped["debates"].values() for name in debate["due"]}
     assert due | {"intake"} == NODES  # the served thread stands before the intake
@@ -58,14 +71,13 @@ def test_each_debate_opens_whole_and_ends_as_it_did_in_its_own_version(stopped, 
         assert not differences(listed[name], debate["result"]), name
         calls_before = provider.count
         ended = finished(name).model_dump(mode="json")
-        # Format 1 left a dropped value, or its evidence, in a conclusion. It also gave no
-        # reasoning when only the moderator's second reading backed the answer.
+        if ended["method"] == "adaptive" and debate["due"]:
+            assert goes_on_in_todays_way(debate, ended, provider.count - calls_before), name
+            continue
+        # Format 1 left a dropped value, or its evidence, in a conclusion.
         is_concluded = len(debate["result"]["rounds"]) == len(ended["rounds"])
         mended = set() if is_concluded else {"conclusion"}
-        mended |= (
-            {"confidence", "confidence_source"} if not debate["finished"]["confidence"] else set()
-        )
-        mended |= {"reasoning"} if ended["method"] == "adaptive" else set()
+        mended |= {"confidence", "confidence_source"} if debate["due"] else set()
         assert not differences(ended, without({"seconds", *mended}, debate["finished"])), name
         for now, then in zip(ended["rounds"], debate["result"]["rounds"], strict=False):
             assert not differences(now["conclusion"], then["conclusion"]), name
@@ -92,6 +104,10 @@ def test_a_kill_before_a_checkpoint_or_during_the_migration_repeats_no_call(
             patch.setattr(Saver, "aput", killed)
             asyncio.run(take_up(name))
         calls_before, ended = provider.count, finished(name)
+        if ended.method == "adaptive":
+            dumped = ended.model_dump(mode="json")
+            assert goes_on_in_todays_way(debate, dumped, provider.count - calls_before), name
+            continue
         assert [each.name for each in ended.calls] == [
             e["name"] for e in debate["finished"]["calls"]
         ], name

@@ -15,6 +15,7 @@ from tests.forms.filling import ANSWERS, FORM, filling
 from tests.support import needs
 
 pytestmark = needs("rapidocr")
+RATING = {"confidence", "doubt", "grounds"}
 
 
 @pytest.fixture
@@ -38,9 +39,16 @@ def test_a_form_goes_on_from_each_node_as_it_did_in_its_own_version(stored, prov
     assert {name for debate in debates.values() for name in debate["due"]} >= SINCE_FORMAT_2
     for name, debate in debates.items():
         calls_before, ended = provider.count, resume(name).model_dump(mode="json")
-        assert not differences(ended, without({"seconds"}, debate["finished"])), name
-        due = len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
-        assert provider.count - calls_before == due, name
+        # Close-ups no longer check facts, and a second reading now decides the confidence.
+        then, before = debate["finished"], debate["result"]
+        assert not differences(ended["calls"][: len(before["calls"])], before["calls"]), name
+        assert not differences(ended["fields"], without(RATING, then["fields"])), name
+        due = [e["name"] for e in then["calls"] if not e["name"].startswith("check of")]
+        made = [
+            e["name"] for e in ended["calls"] if not e["name"].startswith(("check of", "second"))
+        ]
+        assert made == due, name
+        assert provider.count - calls_before == len(ended["calls"]) - len(before["calls"]), name
 
 
 def test_a_sheet_and_its_audit_are_found_again(stored, bdog, provider):

@@ -7,7 +7,7 @@ from bdog_graph import BdogError, Decision, as_tool, ask, resume
 from bdog_graph.engine.chat_replies import reply_text
 from bdog_graph.settings import METHODS
 from tests.documents import pdf_of, text
-from tests.fakes.provider import NO_EDITS, agreeable, sets
+from tests.fakes.provider import agreeable, sets
 from tests.forms.filling import ANSWERS, FORM, PRINTED, filling
 from tests.support import data_url
 
@@ -26,14 +26,14 @@ def values(result):
 
 def test_one_debate_gives_every_field_its_value_and_grounds(fill, provider, bdog):
     result = fill(id="a")
-    assert provider.roles() == ["blueprint", "proponent", "opponent", "moderator"]
+    assert provider.roles() == ["blueprint", "reader", "proponent", "opponent", "moderator"]
     assert values(result) == ["Harbour Books", date(2018, 3, 5), 7, None, "cash"]
     total, signed = (result.model_dump(mode="json")["fields"][n] for n in ("total", "signed"))
     assert (total["text"], total["confidence"], total["reviewer"]) == ("RM 7.00", 0.95, None)
     assert [(each["fact"], each["check"]) for each in total["grounds"]] == [
         ("form: total = RM 7.00", "confirmed")
     ]
-    assert (signed["status"], signed["confidence"], result.confidence) == ("not_shown", 0.9, 0.9)
+    assert (signed["status"], signed["confidence"], result.confidence) == ("not_shown", 0.95, 0.95)
     for view in (bdog("show", "a").out, reply_text(result)):
         assert "date: 2018-03-05" in view
         assert "signed: not shown" in view
@@ -44,8 +44,8 @@ def test_a_further_round_is_only_about_fields_in_dispute(fill, provider):
     ruling = lambda seen: filling()(seen) | {"keep_1": True}  # noqa: E731
     provider.plan(opponent=[objection], moderator=[ruling])
     result = fill()
-    asked = [list(s.schema["properties"]["answer"]["properties"]) for s in provider.seen[1:]]
-    assert asked == [list(result.fields)] * 3 + [["total"]] * 3
+    asked = [[name for name in result.fields if f"- {name}" in e.text] for e in provider.seen]
+    assert asked == [list(result.fields)] * 5 + [["total"]] * 3
     assert "Which company" not in provider.seen[-1].text
     assert [each.fields["total"].confidence for each in result.rounds] == [0.5, 0.95]
     assert values(result)[0] == "Harbour Books"
@@ -62,8 +62,6 @@ def test_graphs_that_differ_on_no_field_cost_no_round(fill, provider):
     ("answers", "name", "doubt"),
     [
         ({"seller": "Moonlight Garage"}, "seller", "did not find this."),
-        ({"signed": "yes"}, "signed", "no ground"),
-        ({"paid_by": "card"}, "paid_by", "no ground"),
         ({"seller": "Harbour Boots"}, "seller", "but found 'Harbour Books'"),
         ({"total": "about seven or so"}, "total", "not one number"),
     ],
@@ -74,19 +72,11 @@ def test_what_all_agree_on_without_ground_is_doubtful(fill, provider, answers, n
     assert (result.fields[name].confidence, doubt in result.fields[name].doubt) == (0.5, True)
 
 
-def test_a_seen_fact_that_a_close_up_confirms_backs_a_yes(fill, provider):
-    seen = {"object": "receipt", "attribute": "ink", "value": "blue", "source": "seen"}
-    model = filling(ANSWERS | {"signed": "yes"})
-    provider.default = model
-    provider.plan(
-        blueprint=[
-            NO_EDITS | {"objects": ["receipt"], "attributes": [seen | {"box": [0, 0, 99, 99]}]}
-        ],
-        checker=[{"answer_1": "blue"}],
-        moderator=[lambda asked: model(asked) | {"grounds": {"signed": [2], "seller": [99]}}],
-    )
+@pytest.mark.parametrize(("second", "confidence"), [("yes", 0.95), ("no", 0.5)])
+def test_only_the_second_reading_vouches_for_a_yes(fill, provider, second, confidence):
+    provider.default = filling(ANSWERS | {"signed": "yes"}, reader={"signed": second})
     signed = fill().fields["signed"]
-    assert (signed.value, signed.confidence, signed.grounds[0].check) == (True, 0.95, "confirmed")
+    assert (signed.value, signed.confidence, signed.check) == (True, confidence, "unchecked")
 
 
 @pytest.mark.parametrize("method", sorted(METHODS.keys() - {"bdog"}))
@@ -98,7 +88,7 @@ def test_every_method_fills_a_form(fill, provider, picture, method):
     provider.default = model
     result = fill(method=method, image=picture, tools="none")
     assert values(result) == ["Harbour Books", date(2018, 3, 5), 7, None, "cash"], result.error
-    assert result.fields["total"].confidence == (0.75 if method == "vote" else 0.5)  # unchecked
+    assert result.fields["total"].confidence == {"vote": 0.75, "adaptive": 0.95}.get(method, 0.6)
 
 
 def test_a_choice_that_was_not_offered_is_asked_for_again(fill, provider):
@@ -132,7 +122,7 @@ def test_a_person_sees_and_decides_only_the_doubtful_fields(waiting, provider, b
         [],
         True,
     )
-    assert (result.reviews[0].proposed["total"].value, provider.count) == (99, 4)
+    assert (result.reviews[0].proposed["total"].value, provider.count) == (99, 5)
 
 
 def test_the_terminal_and_an_inbox_can_mark_a_field_not_shown(waiting, fill, bdog):
@@ -157,7 +147,7 @@ def test_a_bad_decision_leaves_it_waiting(waiting):
 def test_another_round_leaves_a_persons_field_alone(waiting, provider):
     provider.default = filling()
     result = resume("a", Decision(action="another_round", fields={"total": "8"}))
-    assert "total" not in provider.seen[-1].schema["properties"]["answer"]["properties"]
+    assert "- total" not in provider.seen[-1].text
     assert (result.fields["total"].value, result.fields["seller"].value) == (8, "Harbour Books")
 
 
@@ -184,17 +174,19 @@ def test_a_bad_form_costs_no_call(fill, provider, bdog, tmp_path, picture):
 @pytest.mark.parametrize(
     ("field", "printed", "said", "confidence"),
     [
-        ({}, "Plate AB 123", "AB 123", 0.95),
+        ({}, "Plate AB 123", "AB 123", 0.75),
         ({}, "Plate XY 123", "AB 123", 0.5),
         ({}, "Room 007", "7", 0.5),
         ({}, "Room 0042", "42", 0.5),
         ({"type": "date"}, "05/03/2018", "2018-03-05", 0.5),
         ({"type": "date", "day_first": False}, "05/03/2018", "2018-03-05", 0.5),
-        ({"type": "date", "day_first": True}, "05/03/2018", "2018-03-05", 0.95),
+        ({"type": "date", "day_first": True}, "05/03/2018", "2018-03-05", 0.75),
         ({"type": "number"}, "Due (40.00)", "40.00", 0.5),
     ],
 )
-def test_a_value_is_sure_only_if_the_print_reads_as_it(provider, field, printed, said, confidence):
+def test_a_value_is_free_of_objection_only_if_the_print_reads_as_it(
+    provider, field, printed, said, confidence
+):
     provider.default = filling({"it": said})
     form = {"it": {"question": "What?", **field}}
     result = ask(image=pdf_of(text(printed)), form=form, method="direct", tools=["read"])

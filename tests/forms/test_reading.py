@@ -36,7 +36,7 @@ def test_yaml_json_a_dict_and_a_model_give_one_form(tmp_path):
     (tmp_path / "a.yaml").write_bytes(FORM.replace("\n", "\r\n").encode("utf-8-sig"))
     sources = (tmp_path / "a.yaml", FORM, plain, json.dumps(plain, indent="\t"), yaml.dump(plain))
     assert [load_form(each) for each in (*sources, FORM.replace(" ", "\u00a0"))] == [form] * 6
-    assert list(load_form(Receipt).values()) == list(form.values())
+    assert [e.asked for e in load_form(Receipt).values()] == [e.asked for e in form.values()]
 
 
 def test_a_type_may_have_a_capital():
@@ -45,7 +45,7 @@ def test_a_type_may_have_a_capital():
 
 def test_every_scalar_stays_as_typed():
     class Code(pydantic.BaseModel):
-        no: Literal["yes", "no", "007"] = pydantic.Field(description="12:30 😀")
+        no: Literal["yes", "no", "007"] | None = pydantic.Field(description="12:30 😀")
 
     typed = form_in("no: {question: 12:30 😀, choices: [yes, no, 007]}")
     assert (

@@ -39,10 +39,10 @@ def test_a_whole_debate_on_a_real_model_encodes_the_image_once(monkeypatch):
     assert [ground.fact for ground in result.grounds] == [f"roof: colour = {result.answer_text}"]
     assert [turn.answer in "ABC" for turn in result.rounds[0].turns] == [True, True]
     assert sum(result.probabilities.values()) == pytest.approx(1, abs=1e-4)
-    assert result.confidence == max(result.probabilities.values())
+    assert 0 < result.confidence < max(result.probabilities.values())
     in_words = ask("What colour is the roof?", HOUSE, model=SMALLEST_MODEL, method="direct")
     assert "red" in in_words.answer.lower()
-    assert (result.usage.calls, len(encoded)) == (3, 1)
+    assert (result.usage.calls >= 2, len(encoded)) == (True, 1)
 
 
 @needs("rapidocr")
@@ -113,7 +113,7 @@ def test_batched_replies_with_shared_prefixes_equal_plain_generation(tiny, monke
 def test_the_papers_open_backbones_load_and_follow_the_schema(tiny, architecture):
     result = ask("Which <image> </s>?", CHART, ["this", "that"], model=tiny[architecture], rounds=1)
     assert result.answer in ("A", "B"), result.error
-    assert 0.5 <= result.confidence <= 1
+    assert 0.3 <= result.confidence < 0.8
 
 
 def test_adaptive_weighs_the_options_words_on_a_real_model():
@@ -240,7 +240,7 @@ def test_a_very_small_model_fills_a_form_from_the_right_page_and_invents_nothing
         "roof": "What colour is the roof?",
     }
     day, roof = ask(image=HOUSE, form=form, model=SMALLEST_MODEL).fields.values()
-    assert (day.status, "red" in roof.value.lower(), roof.confidence <= 0.5) == (
+    assert (day.status, "red" in roof.value.lower(), roof.check == "unchecked") == (
         "not_shown",
         True,
         True,

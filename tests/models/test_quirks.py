@@ -116,7 +116,6 @@ def test_ollama_without_its_package_points_to_its_other_api(debate):
         debate(model="ollama:any")
 
 
-@pytest.mark.parametrize("method", ["vote", "adaptive"])
 @pytest.mark.parametrize(
     ("samples", "answer"),
     [
@@ -124,11 +123,10 @@ def test_ollama_without_its_package_points_to_its_other_api(debate):
         (["a wagon", "the wagon", "wagon", "sled", "sled"], "wagon"),
     ],
 )
-def test_samples_that_mean_the_same_count_as_one(provider, method, samples, answer):
+def test_samples_that_mean_the_same_count_as_one(provider, samples, answer):
     provider.plan(answerer=[{"reasoning": "so", "answer": each} for each in samples])
-    result = ask("What?", method=method, **({"debate": False} if method == "adaptive" else {}))
-    # To `adaptive`, any dissent is doubt.
-    assert (result.answer, result.confidence) == (answer, {"vote": 0.6, "adaptive": 0.5}[method])
+    answered = ask("What?", method="vote").answers[""]
+    assert (answered.text, answered.support.share) == (answer, 0.6)
 
 
 def test_a_reply_that_could_not_be_read_is_not_replayed_on_resume(debate, provider):

@@ -75,7 +75,7 @@ def test_a_correction_keeps_both_decisions_and_the_sheet_gets_the_later(bdog, pr
         ("verdict", "A"),
         ("correction", "C"),
     ]
-    assert (row()["answer"], provider.count, [*tmp_path.glob("sheet*")]) == ("cedar", 4, [out])
+    assert (row()["answer"], provider.count, [*tmp_path.glob("sheet*")]) == ("cedar", 5, [out])
     assert "cedar" in bdog("list").out
 
 

@@ -27,7 +27,7 @@ def test_a_rule_needs_no_object_and_can_be_a_ground(debate, provider):
         '"notes": [{"name": "rule", "statement": "a handle is pulled"}]'
         in provider.prompts("opponent")[0]
     )
-    assert "4. note: rule = a handle is pulled" in provider.prompts("moderator")[0]
+    assert "4. reasoning: rule = a handle is pulled" in provider.prompts("moderator")[0]
     assert [(g.fact, g.check) for g in result.grounds] == [
         ("reasoning: rule = a handle is pulled", "unchecked")
     ]
@@ -38,7 +38,8 @@ def test_only_the_note_itself_is_ruled_on(debate, provider):
     provider.plan(opponent=[NO_EDITS | {"notes": [note]}], moderator=[ruling(True, grounds=[1])])
     (finished, _) = debate().rounds
     assert [ground.fact for ground in finished.grounds] == ["reasoning: rule = a handle is pulled"]
-    assert not any("reasoning:" in seen.text for seen in provider.seen)
+    assert [each.item for each in finished.rulings if each.kept][-1].startswith("reasoning: rule")
+    assert "2. " not in provider.prompts("moderator")[0].partition("agreed items")[0]
 
 
 def test_an_object_that_is_pruned_and_added_again_keeps_its_facts(debate, provider):

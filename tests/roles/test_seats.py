@@ -98,7 +98,7 @@ def test_it_goes_into_a_batch_and_a_subgraph(provider, tmp_path):
     folder, out = write_pictures(tmp_path / "pictures", 2), tmp_path / "out.csv"
     for _ in range(2):
         rows = ask_batch(folder, "What?", out=out, opponent=paints, rounds=1)
-    assert (["blue" in row["conclusion"] for row in rows], provider.count) == ([False] * 2, 6)
+    assert (["blue" in row["conclusion"] for row in rows], provider.count) == ([False] * 2, 8)
     result = build_graph(Settings(opponent=paints)).invoke({"question": "What?"})["result"]
     assert (result["settings"]["opponent"], "opponent" in provider.roles()) == (
         "function:paints",

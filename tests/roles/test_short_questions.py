@@ -16,10 +16,10 @@ def saying(*replies):
     return SmallModel(believes=lambda _: left.pop(0) if left[1:] else left[0])
 
 
-def test_a_sure_and_printed_answer_costs_one_call_and_says_how_it_was_asked(bdog):
+def test_a_sure_and_printed_answer_costs_two_readings_and_says_how_it_was_asked(bdog):
     result = ask(TOTAL, BILL, model=saying({"11.60": 0.99}), tools=["read"])
     (ground, *_) = result.grounds
-    assert (result.answer, result.confidence, result.usage.calls) == ("11.60", 0.95, 1)
+    assert (result.answer, result.answers[""].doubt, result.usage.calls) == ("11.60", None, 2)
     assert (ground.value, ground.basis, ground.check) == ("11.60", "read", "confirmed")
     assert result.protocol == "short_questions"
     assert "code wrote the edits" in " ".join(bdog("show", result.id).out.split())
@@ -37,15 +37,15 @@ def test_a_printed_reply_outweighs_one_that_is_not():
     assert result.confidence < 0.8
 
 
-def test_the_opponent_is_not_shown_the_print():
+def test_the_second_reading_is_not_shown_the_print():
     model = saying({"11.60": 0.5})
     ask(TOTAL, BILL, model=model, tools=["read"])
-    assert ["Harbour" in prompt for prompt in model.prompts] == [True, True, False]
+    assert ["Harbour" in prompt for prompt in model.prompts] == [True, False, True]
 
 
 def test_its_own_liking_for_a_reply_does_not_make_that_sure(picture):
     result = ask("What colour is it?", picture, model=saying({"red": 1.0}), tools="none")
-    assert (result.confidence, result.answers[""].support.share) == (0.5, 1)
+    assert (result.confidence, result.answers[""].support.share) == (0.6, 1)
 
 
 def test_options_are_asked_in_two_orders_and_by_their_words(picture):
@@ -84,7 +84,27 @@ def test_a_users_opponent_is_heard_here_too():
         return [Edit(op="prune", entity="total", attribute="value", reason="It is the cash.")]
 
     result = ask(TOTAL, BILL, model=saying({"11.60": 0.99}), tools=["read"], opponent=objector)
-    assert (result.confidence, result.answers[""].doubt) == (
-        0.5,
-        "The opponent objects: It is the cash.",
+    assert result.confidence <= 0.5
+    assert result.answers[""].doubt == "The opponent objects: It is the cash."
+
+
+@pytest.mark.parametrize("method", ["bdog", "adaptive"])
+def test_two_printed_values_from_two_readings_are_in_doubt(method):
+    model = SmallModel(believes=lambda prompt: {"20.00" if "Harbour" in prompt else "11.60": 0.99})
+    result = ask("How much is it?", BILL, model=model, method=method, tools=["read"])
+    assert result.answers[""].doubt == "A second reading gave '11.60'."
+
+
+def test_adaptive_reads_torn_options_in_every_order_and_clear_ones_twice(picture):
+    def asked(beliefs):
+        model = SmallModel(believes=lambda _: beliefs)
+        return ask("Which?", picture, list(beliefs), model=model, method="adaptive", tools="none")
+
+    clear, torn = (
+        asked({"ash": 1e-9, "elm": 1, "oak": 1e-9}),
+        asked({"ash": 0.3, "elm": 0.4, "oak": 0.3}),
     )
+    assert (clear.answer, clear.stop_reason, clear.usage.calls) == ("B", "confident", 2)
+    assert ["".join(each.order) for each in torn.first_answer.readings] == ["ABC", "BCA", "CAB", ""]
+    assert (torn.answer, torn.usage.calls, len(torn.rounds)) == ("B", 4, 1)
+    assert "favour it by only" in torn.answers[""].doubt

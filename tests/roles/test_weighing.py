@@ -65,14 +65,14 @@ def test_dissent_lowers_the_confidence():
 )
 def test_only_a_sure_answer_that_is_printed_needs_no_closer_look(reply, is_sure):
     state = state_after(reply)
-    assert is_beyond_doubt(state, state.question) == is_sure
+    assert is_beyond_doubt(state, state.question, state.glances) == is_sure
 
 
 def test_a_sure_number_that_is_not_beside_the_label_asked_for_needs_one():
     states = [
         state_after((said, 0.9), question="What is the total?") for said in ("10.94", "11.60")
     ]
-    assert [is_beyond_doubt(each, each.question) for each in states] == [True, False]
+    assert [is_beyond_doubt(each, each.question, each.glances) for each in states] == [True, False]
 
 
 @pytest.mark.parametrize(

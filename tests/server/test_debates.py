@@ -77,10 +77,10 @@ def test_a_chat_client_gets_a_readable_reply_and_a_clean_second_question(client,
     assert {key: part for key, part in result["question"].items() if part} == {"text": "And now?"}
     assert (len(result["rounds"]), result["usage"]["calls"], result["settings"]["rounds"]) == (
         1,
-        4,
+        5,
         3,
     )
-    assert [len(seen.images) for seen in model.seen] == [0] * 4 + [1] * 4 + [0] * 4
+    assert [len(seen.images) for seen in model.seen] == [0] * 5 + [1] * 5 + [0] * 5
 
 
 def test_every_review_point_and_decision(client, model):
@@ -151,7 +151,7 @@ def test_bdog_serve_runs_jobs_at_once_survives_a_kill_and_shares_with_the_cli(
         model.plan(moderator=[model.hang])
         running = client.threads.create()["thread_id"]
         client.runs.create(running, "bdog", input=given)
-        wait_for(lambda: len(model.seen) == 20)
+        wait_for(lambda: len(model.seen) == 25)
         assert server.get("/threads/x", Origin="https://example.com").status_code == 401
         assert server.get("/threads/x", Host="example.com").status_code == 401
     with server:
@@ -160,8 +160,8 @@ def test_bdog_serve_runs_jobs_at_once_survives_a_kill_and_shares_with_the_cli(
             threads
         )
         assert client.runs.wait(threads[0], "bdog", command=APPROVE)["result"]["answer"] == "B"
-        assert client.runs.wait(running, "bdog", input=None)["result"]["usage"]["calls"] == 4
-        assert model.roles()[20:] == ["moderator"]
+        assert client.runs.wait(running, "bdog", input=None)["result"]["usage"]["calls"] == 5
+        assert model.roles()[25:] == ["moderator"]
 
         assert cli("resume", threads[1], "--answer", "A")["status"] == "done"
         assert client.threads.get(threads[1])["values"]["result"]["answer"] == "A"

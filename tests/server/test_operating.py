@@ -22,10 +22,10 @@ def capped(shared_provider, tmp_path_factory):
 
 def test_a_debate_stops_calling_at_its_cap_and_each_run_is_one_line_of_the_log(capped, model):
     client = capped.client("first")
-    done, output = start(client)
+    done, output = start(client, tools=["none"])
     assert output["result"]["usage"]["calls"] == 4  # the last began below the cap
     with pytest.raises(Exception, match="may spend 400 tokens"):
-        start(client, debaters=3)
+        start(client, debaters=3, tools=["none"])
     assert len(model.seen) == 4 + 4
     with pytest.raises(Exception, match="empty"):
         start(client, {"question": " "})

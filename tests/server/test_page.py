@@ -157,7 +157,7 @@ def test_a_hanging_debate_shows_its_retry_and_is_stopped_and_resumed(guarded, mo
         assert not re.search("Failed|attempt", page.locator("#one").inner_text())
         go_on.set()
         expect(page.locator(".answer")).to_contain_text("a wagon")
-    assert model.roles() == ["blueprint", "proponent", "opponent", *["moderator"] * 4]
+    assert model.roles() == ["blueprint", "reader", "proponent", "opponent", *["moderator"] * 4]
 
 
 def test_a_form_is_asked_and_its_debate_exported_and_deleted(guarded, model, tmp_path, monkeypatch):

@@ -29,7 +29,7 @@ def local(tmp_path_factory):
 
 @pytest.fixture
 def trees(local, tmp_path):
-    """A batch of five, of which 1.png, 2.png and 3.png wait, at 60%, 40% and 80%."""
+    """A batch of five, of which 1.png, 2.png and 3.png wait, with 3, 2 and 4 votes of 5."""
     server, model = local
     for each in server.get("/debates/waiting").json()["waiting"]:
         server.client().threads.delete(each["thread"])
@@ -63,18 +63,18 @@ def test_a_batch_is_reviewed_by_keyboard_with_a_wrong_key_put_right(local, trees
         give_name(page, "checker")
         page.get_by_label("Batch").select_option(label="trees (3)")
         expect(page.locator("#origin")).to_have_text("2.png \u00b7 batch trees")
-        press_on_row(page, "confidence 40%", "c")
+        press_on_row(page, "confidence 38%", "c")
         page.keyboard.press("c")  # by accident, before the next row can have been seen
-        press_on_row(page, "confidence 60%", "Control+z")
+        press_on_row(page, "confidence 57%", "Control+z")
         press_on_row(page, "Answer: C. cedar", "a")
-        press_on_row(page, "confidence 60%", "Space")
-        press_on_row(page, "confidence 80%", "Enter")
+        press_on_row(page, "confidence 57%", "Space")
+        press_on_row(page, "confidence 76%", "Enter")
         expect(page.locator("#left")).to_have_text("0 to review, 2 decided, 1 skipped")
         expect(page.locator("#queue-end")).to_have_text(
             "Only the one that you skipped still waits."
         )
         page.get_by_role("button", name="Show the skipped").click()
-        press_on_row(page, "confidence 60%", "3")
+        press_on_row(page, "confidence 57%", "3")
         expect(page.get_by_text("Nothing more waits in this batch")).to_be_visible()
         with page.expect_download() as download:
             page.get_by_role("button", name="CSV").click()
@@ -173,7 +173,7 @@ def test_a_debate_that_the_server_runs_cannot_be_resumed_beside_it(local):
     assert (beside.returncode, "running elsewhere" in beside.stderr) == (1, True)
     client.runs.join(thread, run["run_id"])
     after = bdog_process("resume", thread, "--json", env=server.environment)
-    assert json.loads(after.stdout)["usage"]["calls"] == 4
+    assert json.loads(after.stdout)["usage"]["calls"] == 5
 
 
 def test_the_queue_holds_only_what_the_caller_may_see(guarded, model):

@@ -29,7 +29,7 @@ def test_a_killed_debate_repeats_only_the_call_in_flight(provider, picture, stop
     provider.plan(opponent=[provider.hang])
     command = [*BDOG, "ask", "Why?", "--image", picture, "--debaters", "2", "--id", "mine"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        wait_for(lambda: provider.count == 5)
+        wait_for(lambda: provider.count == 6)
         with pytest.raises(BdogError, match="running elsewhere"):
             resume("mine")
         assert json.loads(bdog_process("show", "mine", "--json").stdout)["status"] == "unfinished"
@@ -39,8 +39,8 @@ def test_a_killed_debate_repeats_only_the_call_in_flight(provider, picture, stop
     assert "Traceback" not in said
     assert ("bdog resume mine" in said) == (stop == signal.SIGINT)
     picture.unlink()
-    assert resume("mine").usage.calls == 6
-    assert provider.roles()[5:] == ["opponent", "moderator"]
+    assert resume("mine").usage.calls == 7
+    assert provider.roles()[6:] == ["opponent", "moderator"]
 
 
 def test_an_image_is_stored_once_however_many_rounds_and_debates(debate, provider, home):
@@ -82,7 +82,7 @@ def test_asking_works_inside_a_running_loop_and_in_one_loop_after_another(provid
 
     for _ in range(2):
         assert [result.status for result in asyncio.run(notebook())] == ["done"] * 3
-    assert provider.count == 24
+    assert provider.count == 30
 
 
 def test_replies_paid_for_before_each_failure_stay_counted(debate, provider):
@@ -101,7 +101,7 @@ def test_a_reply_paid_for_before_a_kill_stays_counted(provider):
         wait_for(lambda: provider.count == 2)
         run.kill()
     assert json.loads(bdog_process("show", "mine", "--json").stdout)["usage"]["calls"] == 1
-    assert [call.accepted for call in resume("mine").calls] == [False] + [True] * 4
+    assert [call.accepted for call in resume("mine").calls] == [False] + [True] * 5
 
 
 def test_a_reply_to_a_debater_whose_neighbour_failed_stays_counted(debate, provider):

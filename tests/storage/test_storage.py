@@ -33,7 +33,7 @@ def test_two_processes_share_a_new_folder(provider, bdog, tmp_path):
     batches = (("batch", photos, "--question", q, "--out", tmp_path / f"{q}.csv") for q in "XY")
     assert [code for code, _ in side_by_side(*batches)] == [0, 0]
     stored = json.loads(bdog("list", "--status", "done", "--json").out)
-    assert (len(stored), provider.count) == (40, 160)
+    assert (len(stored), provider.count) == (40, 200)
 
 
 def test_of_two_that_resume_one_debate_only_one_calls_the_model(debate, provider):
@@ -69,7 +69,7 @@ def test_a_full_disk_is_named_and_the_run_goes_on_later(provider, bdog, tmp_path
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     out = tmp_path / ("answers.csv" if command == "batch" else "run")
     arguments = (command, tmp_path / "rows.jsonl", "--out", out, "--method", "bdog")
-    arguments += ("--concurrency", 2)
+    arguments += ("--concurrency", 2, "--set", "tools=none")
     full = bdog_process(*arguments, **on_a_disk_of(700_000))
     assert (full.returncode, "Traceback" in full.stderr) == (1, False), full.stderr
     assert "disk" in full.stderr

@@ -84,7 +84,10 @@ class Planner:
         row.parts, missing, is_paid_again = {}, [], False
         for path, field in question.fields.items():
             found = self._answering(row.digest, field, question.context)
-            found.sort(key=lambda each: each[0] not in self._own.get((row.file, row.digest), ()))
+            own = self._own.get((row.file, row.digest), ())
+            found.sort(
+                key=lambda each: (self._rules_lacking(each[0], question), each[0] not in own)
+            )
             usable = [e for e in found if self._is_usable(*e, shaping, is_decided=path in decided)]
             if usable:
                 row.parts[path] = usable[0]
@@ -127,6 +130,16 @@ class Planner:
         while joined := [each for each in groups if each & asked and not each <= asked]:
             asked.update(*joined)
         return sorted(asked - missing)
+
+    def _rules_lacking(self, debate: str, question: Question) -> int:
+        """How many of the form's rules that debate did not know."""
+
+        def rules_in(asked: Question) -> set[str]:
+            fields = (asked.form or {}).values()
+            return {str(e) for f in fields for e in (f.rule, f.bounds, f.validated_by) if e}
+
+        wanted = rules_in(question)
+        return len(wanted and wanted - rules_in(self._debates[debate].question))
 
     def _answering(self, digest: str, field: Field, context: str) -> list[tuple[str, str]]:
         """A field is known by what it asks, so it may have had another name."""

@@ -201,8 +201,9 @@ class _Run:
             raise BdogError(
                 f"This would ask {repeated:,} finished {'row' if repeated == 1 else 'rows'} again, "
                 f"of {', '.join(models_named(self.settings)) or 'the server'}. A setting has "
-                "changed, or their debates were pruned and are now to be reviewed. Decisions stand "
-                "in any case. To go on, add --again, or again=True in Python.",
+                "changed, a new rule needs them, or their debates were pruned and are now to be "
+                "reviewed. Decisions stand in any case. To go on, add --again, or again=True in "
+                "Python.",
                 AGAIN,
             )
         await self._tidy_queue(earlier)

@@ -73,7 +73,7 @@ def test_the_same_command_answers_only_what_is_new_changed_or_failed(bdog, provi
 
 
 def test_a_budget_or_a_bad_key_leaves_rows_to_do(bdog, provider, photos, out, monkeypatch):
-    command = ("batch", photos, *ASKED, "--out", out, "--concurrency", 1)
+    command = ("batch", photos, *ASKED, "--out", out, "--concurrency", 1, "--set", "tools=none")
     stopped = bdog(*command, "--budget-tokens", 700)
     assert (stopped.code, column(out, "status")) == (0, ["done", "unfinished", "unfinished"])
     assert "budget" in stopped.err
@@ -95,7 +95,7 @@ def test_doubtful_rows_wait_and_a_new_threshold_costs_nothing(bdog, provider, ph
     ran = bdog(*command, "--review", "unsure")
     assert column(out, "status") == ["done", "waiting", "waiting"]
     assert (column(out, "answer")[1:], column(out, "proposed")[1:]) == (["", ""], ["pull", "push"])
-    assert column(out, "confidence") == ["1.0", "0.6667", "0.6667"]
+    assert column(out, "confidence") == ["0.95", "0.6333", "0.6333"]
     assert ran.out.splitlines()[-1].startswith("2 rows wait for review: run `bdog serve`")
     resume(column(out, "debate_id")[1], Decision(answer="push", reviewer="checker"))
     bdog(*command, "--review", "unsure", "--threshold", 0.6)

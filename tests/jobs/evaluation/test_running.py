@@ -10,6 +10,8 @@ from tests.fakes.langsmith import FakeLangSmith
 from tests.fakes.provider import Ended, agreeable, error, sets
 from tests.support import BDOG, needs, wait_for
 
+PAPERS = ("--set", "tools=none")  # whose debates take four calls
+
 
 @pytest.fixture
 def data(tmp_path, picture):
@@ -26,7 +28,7 @@ def data(tmp_path, picture):
 @pytest.fixture
 def evaluate(bdog, provider, data, tmp_path):
     def run(*options, out="run"):
-        ran = bdog("eval", data, "--out", tmp_path / out, "--json", *options)
+        ran = bdog("eval", data, "--out", tmp_path / out, "--json", *PAPERS, *options)
         ran.scores = ran.out and json.loads(ran.out)["methods"]
         return ran
 
@@ -60,7 +62,7 @@ def test_scores_costs_and_the_papers_analyses(evaluate, provider, bdog, data, tm
         (2, 5 / 6),
     ]
     assert first["within"] == first["between"] == {"update": 2 / 6, "add": 0, "prune": 0}
-    assert "83.3 (43.6-97.0)" in bdog("eval", data, "--out", tmp_path / "run").out
+    assert "83.3 (43.6-97.0)" in bdog("eval", data, "--out", tmp_path / "run", *PAPERS).out
     assert provider.count == 36
 
 
@@ -85,7 +87,7 @@ def test_a_killed_run_goes_on_and_repeats_only_the_call_in_flight(
     evaluate, provider, data, tmp_path
 ):
     provider.plan(opponent=[agreeable, provider.hang])
-    options = ["--method", "bdog", "--concurrency", "1"]
+    options = ["--method", "bdog", "--concurrency", "1", *PAPERS]
     with subprocess.Popen([*BDOG, "eval", data, "--out", tmp_path / "run", *options]) as process:
         wait_for(lambda: provider.count == 7)
         assert "running elsewhere" in evaluate(*options).err

@@ -1,0 +1,31 @@
+"""A capable model that holds to the facts and the answer that a test gives it."""
+
+from tests.fakes.provider import NO_EDITS, agreeable
+
+
+def printed(entity, attribute, value, label="", **more):
+    fact = {"object": entity, "attribute": attribute, "value": value}
+    return fact | {"source": "printed", "label": label} | more
+
+
+def derived(attribute, value, formula):
+    fact = {"object": "reasoning", "attribute": attribute, "value": value}
+    return fact | {"source": "derived", "formula": formula}
+
+
+def believing(answer, *facts, objects=(), remarks=(), **by_role):
+    """Every seat gives that answer and edits nothing. `by_role` changes parts of a role's reply."""
+
+    def reply(seen):
+        said = agreeable(seen) | NO_EDITS | {"answer": answer, "grounds": []}
+        if seen.role == "blueprint":
+            names = dict.fromkeys([*objects, *(each["object"] for each in facts)]) or ["page"]
+            said |= {"objects": list(names), "attributes": list(facts)}
+        if seen.role in ("blueprint", "reader"):
+            said["remarks"] = list(remarks)
+        said |= by_role.get(seen.role, {})
+        if isinstance(said["answer"], str):
+            said["answer"] = seen.options.get(said["answer"], said["answer"])
+        return said
+
+    return reply
