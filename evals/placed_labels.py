@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 
 import pypdfium2
 
@@ -55,41 +56,65 @@ def last_words(text):
     return label if WORDS.search(label) else ""
 
 
-def in_lines(lines, pattern):
-    """Every place of that pattern among labelled lines, each with the words before it."""
+def in_lines(lines, pattern, page=0, may_be_over=False):
+    """Every place of that pattern, with the words before it in its row or else just over it."""
     for text, box in lines:
         for found in re.finditer(pattern, text):
-            middle, height = (box[1] + box[3]) / 2, box[3] - box[1]
+            left, top, right, bottom = box
+            middle, height = (top + bottom) / 2, bottom - top
             row = [e for e in lines if abs((e[1][1] + e[1][3]) / 2 - middle) < height / 2]
-            before = [
-                words for words, at in sorted(row, key=lambda e: e[1][0]) if at[2] <= box[0] + 0.01
+            row = sorted((e for e in row if e[1][2] <= left + 0.01), key=lambda each: -each[1][0])
+            near = [words for words, _ in row]
+            over = [
+                words
+                for words, at in lines
+                if may_be_over
+                and at[0] < right
+                and left < at[2]
+                and 0 < middle - at[3] < 2 * height
             ]
-            labels = map(last_words, reversed([*before, text[: found.start()]]))
-            yield Placed(found[0], 0, tuple(box), next(filter(None, labels), ""))
+            labels = map(last_words, [text[: found.start()], *near[:1], *over[-1:], *near[1:]])
+            yield Placed(found[0], page, tuple(box), next(filter(None, labels), ""))
 
 
 def in_pdf(path, pattern):
-    """The same in a PDF's text. A value with no words before it takes those just over it."""
+    for page, lines in enumerate(lines_of(path)):
+        yield from in_lines(lines, pattern, page, may_be_over=True)
+
+
+@lru_cache(1)
+def lines_of(path):
+    """Each page's runs of text, with their boxes. A run ends at a gap as wide as a line is high."""
+    pages = []
     with closing(pypdfium2.PdfDocument(path)) as document:
-        for number_of_page, page in enumerate(document):
-            text, (width, height) = page.get_textpage(), page.get_size()
-            is_upright = not page.get_rotation()
-            for found in re.finditer(pattern, text.get_text_range()):
-                if not is_upright or found.end() > text.count_chars():
-                    yield Placed(found[0], number_of_page)
+        for page in document:
+            text, runs = page.get_textpage(), []
+            width, height = page.get_size()
+            for index in range(0 if page.get_rotation() else text.count_chars()):
+                left, bottom, right, top = text.get_charbox(index, loose=True)
+                character = chr(pypdfium2.raw.FPDFText_GetUnicode(text, index))
+                if character.isspace():
+                    runs[-1:] = [[f"{words} ", box] for words, box in runs[-1:]]
                     continue
-                left, bottom, _, top = text.get_charbox(found.start(), loose=True)
-                right, third = text.get_charbox(found.end() - 1, loose=True)[2], (top - bottom) / 3
-                before = text.get_text_bounded(0, bottom + third, left - 1, top - third)
-                over = text.get_text_bounded(left - 3, top + third, right + 3, top + 4 * third)
-                box = (left / width, 1 - top / height, right / width, 1 - bottom / height)
-                label = last_words(before) or whole_words(over, text.get_text_range())
-                yield Placed(found[0], number_of_page, box if left < right else (), label)
-
-
-def whole_words(text, page):
-    """A box cuts words in two, which no model would copy."""
-    return last_words(" ".join(each for each in text.split() if each in page.split()))
+                last, size = runs[-1][1] if runs else None, top - bottom
+                if (
+                    last
+                    and abs(last[1] - bottom) < size / 2
+                    and -size < left - last[2] < 0.8 * size
+                ):
+                    runs[-1] = [runs[-1][0] + character, (last[0], last[1], right, last[3])]
+                else:
+                    runs.append([character, (left, bottom, right, top)])
+            pages.append(
+                [
+                    (
+                        " ".join(words.split()),
+                        (a / width, 1 - d / height, c / width, 1 - b / height),
+                    )
+                    for words, (a, b, c, d) in runs
+                ]
+            )
+    return pages
 
 
 def exactly(*texts):

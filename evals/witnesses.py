@@ -97,7 +97,7 @@ def reply_of(belief, seen):
         ]
         reply["attributes"] = [each | {"action": "add"} for each in belief.facts]
     if claims := re.search(r"for each of the (\d+), in order", seen.text):
-        reply["keep"] = [True] * int(claims[1])
+        reply["rulings"] = [True] * int(claims[1])
     return json.dumps(shaped(seen.schema, reply))
 
 

@@ -56,7 +56,8 @@ def check_by_label(
         return Checked()
     printed = state.printed
     parts = [label] if printed.where(label) else _TWO_LABELS.split(label, maxsplit=1)
-    if len(parts) == 2 and (cells := crossing(parts[0], parts[1], printed)):
+    cells = crossing(parts[0], parts[1], printed) if parts[1:] else []
+    if cells := [each for each in cells if each.value or not printed.value_in(text, as_field)]:
         return _in_the_cell(state, text, label, as_field, cells)
     # Of two labels that head no row and column, as on a chart, either may stand by the value.
     results = [_by_one_label(state, text, each, as_field, names, at) for each in parts]
@@ -136,7 +137,14 @@ def _by_one_label(
         else [e for some in rows for e in some]
     )
     if not spans and all(letters_and_digits(text) in letters_and_digits(e.text) for e in rivals):
-        return not_found(state, text)
+        missing = not_found(state, text)
+        # A poor reading of the value is harmless only if it stands by the label.
+        is_adrift = bool(said) and not rivals and bool(printed.lines)
+        return (
+            unsettled(state, READ, missing.findings[0].text, raises_doubt=True)
+            if is_adrift
+            else missing
+        )
     if not spans:
         said_there = f"did not find this, but found '{rivals[0].text.strip()}' by '{label}'"
         is_a_slip = bool(said) or not may_have_missed(text, printed)

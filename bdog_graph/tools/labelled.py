@@ -15,6 +15,7 @@ from bdog_graph.tools.printed import Print
 from bdog_graph.tools.spans import Span
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
+_BESIDE_A_HEADING = 3  # words, as of a neighbouring heading that the reader has joined to it
 
 
 def places_of_label(label: str, printed: Print) -> list[Span]:
@@ -65,7 +66,7 @@ def crossing(first: str, second: str, printed: Print) -> list[Span]:
     """The print in the row of one of these labels, and under the other."""
     cells = []
     for of_row, of_column in ((first, second), (second, first)):
-        places = (places_of_label(each, printed)[:MAX_PLACES] for each in (of_row, of_column))
+        places = (_as_a_heading(each, printed) for each in (of_row, of_column))
         for start, heading in product(*places):
             line, (left, right) = start.lines[-1], _width_of(heading)
             row = [_rest_of(line, start.end), *map(_rest_of, right_of(line, printed.lines))]
@@ -77,6 +78,17 @@ def crossing(first: str, second: str, printed: Print) -> list[Span]:
                 if _width_of(cell)[0] < right and left < _width_of(cell)[1]
             ]
     return list(dict.fromkeys(cells))
+
+
+def _as_a_heading(label: str, printed: Print) -> list[Span]:
+    """The same words in a title or a footnote head no row and no column."""
+    places = places_of_label(label, printed)[:MAX_PLACES]
+    rests = (e.lines[0].text[: e.start] + e.lines[-1].text[e.end :] for e in places)
+    return [
+        e
+        for e, rest in zip(places, rests, strict=True)
+        if len(_WORD.findall(rest)) <= _BESIDE_A_HEADING
+    ]
 
 
 def on_top_of(label: Span, printed: Print) -> list[Span]:

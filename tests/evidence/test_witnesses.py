@@ -68,7 +68,7 @@ def test_an_answer_that_is_taken_from_it_is_sure_only_if_code_refuted_the_first(
     provider.plan(
         proponent=[NO_EDITS | {"answer": "20.00"}],
         opponent=[corrects],
-        moderator=[{"keep": [False, True], "answer": "11.60"}],
+        moderator=[{"rulings": [False, True], "answer": "11.60"}],
     )
     answer = answer_to(method="bdog")
     assert (answer.text, answer.doubt is None) == ("11.60", is_sure)
@@ -117,6 +117,13 @@ def test_a_value_must_stand_by_its_label(provider, image, fact, is_sure):
     assert (answer.doubt is None, answer.check == "confirmed") == (is_sure, is_sure)
 
 
+def test_a_rows_label_in_a_title_is_no_row(provider):
+    title = text("Views of the U.S. have fallen in most of the places asked", 20, 90)
+    chart = pdf_of(text("Bad", 300, 50) + title + text("U.S.", 60, 200) + text("84", 150, 200))
+    provider.default = believing("84", printed("bar", "share", "84", "U.S. | Bad"))
+    assert answer_to(chart).doubt is None
+
+
 def test_a_bars_value_belongs_to_the_label_at_its_foot(provider):
     chart = pdf_of(text("41", 70, 100) + text("17", 240, 300) + page(*[[]] * 11, ["May", "June"]))
     checks = []
@@ -130,7 +137,7 @@ def test_a_bars_value_belongs_to_the_label_at_its_foot(provider):
 @both
 def test_dropping_a_contradicted_fact_and_keeping_its_value_does_not_clear_it(provider, method):
     slip = printed("bill", "total", "20.00", "Total")
-    provider.default = believing("20.00", slip, moderator={"keep": [False]})
+    provider.default = believing("20.00", slip, moderator={"rulings": [False]})
     assert "contradicts it: read found '11.60'" in answer_to(method=method).doubt
 
 

@@ -84,9 +84,9 @@ def agreeable(seen):
     fields = {n: e for n, e in fields.items() if n not in (*NO_EDITS, "look", "notes", "remarks")}
     fillers = {"boolean": True, "array": ["What is there?"]}
     reply = {name: fillers.get(kind.get("type"), "because") for name, kind in fields.items()}
-    if "keep" in fields:
+    if "rulings" in fields:
         claims = re.search(r"for each of the (\d+), in order", seen.text)
-        reply["keep"] = [True] * int(claims[1] if claims else 0)
+        reply["rulings"] = [True] * int(claims[1] if claims else 0)
     if "answer" in fields:
         form = dict.fromkeys(fields["answer"].get("properties", []), "not_shown")
         reply["answer"] = "B" if seen.options or "enum" in fields["answer"] else form or "a wagon"

@@ -11,7 +11,7 @@ from tests.tools.test_printed import page
 
 PRINT = page(
     ["Harbour"],
-    ["Harbour Book Company (1234-X)"],
+    ["Harbour Book Company"],
     ["Total", "10.94", "0.66"],
     ["11.60"],
     ["51 258"],

@@ -129,7 +129,7 @@ async def rulings(step: Step, case: Case) -> Rulings:
     def read(reply: Reply) -> Rulings:
         verdict = _verdict_in(step, reply)
         data = reply.json("answer") if fields or '"grounds"' in reply.text else {}
-        listed = data.get("keep") or [data.get(field) for field in fields] if fields else []
+        listed = data.get("rulings") or [data.get(field) for field in fields] if fields else []
         said = [str(each).lower() for each in listed] if isinstance(listed, list) else []
         if len(said) != len(fields) or set(said) - {"true", "false"}:
             raise UnreadableError(f"it did not rule true or false on each of {len(fields)} items")

@@ -34,7 +34,7 @@ def shared_schema(step: Step, pointing: Pointing | None) -> Schema:
     return record(
         **turn_parts(pointing, may_look=ZOOM in step.settings.tools),
         explanation=TEXT,
-        keep=list_of(YES_OR_NO),
+        rulings=list_of(YES_OR_NO),
         grounds=list_of(WHOLE_NUMBER),
         **remark_parts(step),
         answer=for_each_field(question, TEXT),
@@ -44,7 +44,8 @@ def shared_schema(step: Step, pointing: Pointing | None) -> Schema:
 def remark_parts(step: Step) -> dict[str, Schema]:
     names = wire_names(step.state.question)
     which = {"field": one_of(names)} if names else {}
-    remark = record(**which, kind=one_of(Remarks.model_fields), text=TEXT)
+    kinds = [each for each in Remarks.model_fields if names or each != "means"]
+    remark = record(**which, kind=one_of(kinds), text=TEXT)
     return {"remarks": list_of(remark)} if step.state.has_witnesses else {}
 
 

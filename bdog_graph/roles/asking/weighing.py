@@ -25,10 +25,7 @@ _NOT_PRINTED = 0.4  # the weight of a reply that was looked for in the print and
 _SEVERAL_NUMBERS = 0.2
 _SURE = 0.7
 _SURE_OF_AN_OPTION = 0.9
-_LONGEST_NAME = 8  # words
-_TRAILING_NUMBER = re.compile(
-    r"[\s,]*(\([^()]*\d.*|\s\S*\d\S*)$"
-)  # beside a name, and no part of it
+_LONGEST_PHRASE = 8  # words
 
 
 def weighed(state: State, question: Question, glances: Sequence[Glance]) -> Odds:
@@ -107,27 +104,26 @@ def _answer_meant(state: State, said: str) -> tuple[str, float]:
 
 
 def _in_full(state: State, text: str) -> str:
-    """A small model often gives only the start or the end of a name that heads a page.
+    """A small model often gives only the start or the end of a phrase that has a row to itself.
 
-    The reply stays as it is if it is a whole name anywhere, or if the rest of the line may be
-    something else: a sentence, or a neighbouring label that the reader has joined to it.
+    The reply stays as it is if it is a whole line anywhere, or if the rest of the line is
+    something else: a number, a label or a sentence.
     """
     if amount_in(text) is not None:
         return re.sub(r"(?<=\d) (?=\d)", "", text)
     if state.printed.value_in(text):
         return text
-    part, names = letters_and_digits(text), list[str]()
-    alone = {row[0] for row in state.printed.rows if len(row) == 1}
-    for span in state.printed.where(text):
-        name = _TRAILING_NUMBER.sub("", span.lines[0].text)
-        whole, words = letters_and_digits(name), name.split()
-        if whole == part:
-            return text
-        is_a_name = len(words) <= _LONGEST_NAME and not re.search(r":|(^| )[a-z]", name)
-        if (
-            is_a_name
-            and span.lines[0] in alone
-            and (whole.startswith(part) or whole.endswith(part))
-        ):
-            names.append(name)
-    return names[0] if names else text
+    part, alone = letters_and_digits(text), {row[0] for row in state.printed.rows if len(row) == 1}
+    lines = {
+        span.lines[0]: letters_and_digits(span.lines[0].text) for span in state.printed.where(text)
+    }
+    phrases = (
+        line.text
+        for line, whole in lines.items()
+        if line in alone
+        and (whole.startswith(part) or whole.endswith(part))
+        and whole.replace(part, "").isalpha()
+        and len(line.text.split()) <= _LONGEST_PHRASE
+        and ":" not in line.text
+    )
+    return text if part in lines.values() else next(phrases, text)
