@@ -17,6 +17,7 @@ _PACKAGE = Path(__file__).parent
 # A wheel holds them inside the package; a checkout, beside it.
 _BUILT_IN = next(p for p in (_PACKAGE / "prompts", _PACKAGE.parent / "prompts") if p.is_dir())
 
+_OF_THE_DEBATE = {"blueprint", "proponent", "opponent", "moderator", "edits", "graph"}
 # Only some callers set these, but any prompt may test them.
 _UNSET: dict[str, object] = {
     "candidate": None,
@@ -46,6 +47,12 @@ class Prompts:
             self._templates = {name: environment.get_template(name) for name in sources}
         except jinja2.TemplateSyntaxError as error:
             raise BdogError(f"Prompt {error.name}, line {error.lineno}: {error.message}") from None
+
+    @property
+    def rewrites_the_debate(self) -> bool:
+        """Whether the user has replaced a prompt that asks for a graph, an edit or a ruling."""
+        names = (name.removesuffix(".txt") for name in self.theirs)
+        return any(name in _OF_THE_DEBATE or name.startswith("personas/") for name in names)
 
     def require_all_used(self) -> None:
         """A file that nothing reads would be ignored, while its author believed it at work."""

@@ -224,8 +224,9 @@ class _Editor:
         self._pruned.update(branch)
         for each in branch:
             self.draft.overrule(self.draft[each])
+        value = self.draft[key].value  # on record, so that a later round knows what was opposed
         self.draft.remove(key)
-        return {}
+        return {"value": value} if value else {}
 
     def _rename(self, key: Key, name: str, evidence: list[Evidence]) -> dict[str, object]:
         branch = self._existing_branch(key)

@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from bdog_graph.migrations.files import OLDER_DEFAULTS
 from bdog_graph.question.question import Question
 
 _BATCH_DEBATES = uuid.UUID("0b9c6a52-3d1e-4c7f-8a44-6e2f5d9b17c3")
 _RULES = {"rule", "bounds", "validated_by"}
-OLDER_DEFAULTS = {"debate_below": 0.55, "margin": 0.7}
 
 
 class OlderIds:

@@ -12,6 +12,8 @@ from bdog_graph.question.own_text import OwnLine, OwnText
 
 OWN_TEXT_OF_FORMAT_2 = "own text"  # its key among what is derived from a picture
 
+OLDER_DEFAULTS = {"debate_below": 0.55, "margin": 0.7}  # in formats 1 and 2
+
 
 def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
     """An evaluation's `run.json`. Format 1 had no tools."""
@@ -34,3 +36,8 @@ def lasting_hash(own_prompts: dict[str, str]) -> str:
     """
     first = json.loads(Path(__file__).with_name("first_prompts.json").read_bytes())
     return hashlib.sha256(json.dumps(first | own_prompts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def without_older_defaults(settings: dict[str, Any]) -> dict[str, Any]:
+    """An evaluation's folder lists every setting. A default that has since changed is no change."""
+    return {name: e for name, e in settings.items() if (name, e) not in OLDER_DEFAULTS.items()}

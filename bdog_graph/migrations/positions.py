@@ -76,6 +76,7 @@ def onward(saved: CheckpointTuple) -> Onward | None:
     wasted = [c | {"accepted": False} for e in unsaved.errors.values() for c in spent_calls(e)]
     taken = [reading for each in (values, *updates) for reading in each.get("readings") or []]
     carried = as_two_readings(values["header"], taken) if taken and gone in _FIRST_LOOK else {}
+    updates = [{key: e[key] for key in e.keys() - {"readings", "candidates"}} for e in updates]
     return Onward(node, [*updates, {"calls": wasted} | carried])
 
 

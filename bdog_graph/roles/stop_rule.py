@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from bdog_graph.blueprint.edits import AppliedEdit
 from bdog_graph.blueprint.graph import lines
-from bdog_graph.blueprint.keys import key_of
+from bdog_graph.blueprint.keys import canonical, key_of
 from bdog_graph.engine.step import Step
 from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import FieldAnswer, states
+from bdog_graph.question.field_answer import FieldAnswer, is_the_answer, states
 from bdog_graph.question.values import meaning_of
 from bdog_graph.result import Round, StopReason, Turn
 from bdog_graph.state import State, required
@@ -52,7 +52,12 @@ def dissent(finished: Round, path: str, state: State) -> str | None:
     answer = finished.answers[path]
     for turn in (each for each in finished.turns if each.role != "reviewer"):
         if getattr(state.settings, turn.role):  # a user's function gives only edits
-            if edit := next((each for each in turn.edits if _opposes(each, path, answer)), None):
+            opposing = (
+                e
+                for e in turn.edits
+                if _opposes(e, path, answer) or _took_it_along(e, turn, answer)
+            )
+            if edit := next(opposing, None):
                 return f"The {turn.role} objects: {edit.reason.rstrip('.') or edit}."
         elif (own := turn.answers.get(path)) is None:
             return "A debater gave no answer."
@@ -82,4 +87,13 @@ def _opposes(edit: AppliedEdit, path: str, answer: FieldAnswer) -> bool:
         key_of(*each.names)[: len(edit.key)] == edit.key
         and (edit.op == "prune" or each.value == gone)
         for each in answer.grounds
+    )
+
+
+def _took_it_along(edit: AppliedEdit, turn: Turn, answer: FieldAnswer) -> bool:
+    """Whether it pruned an entity that had the answer as an attribute's value."""
+    gone = (each.fact.partition(" = ") for each in required(turn.graph).overruled)
+    return (edit.op, len(edit.key)) == ("prune", 1) and any(
+        canonical(name).startswith(f"{edit.key[0]}: ") and is_the_answer(value, answer.text or " ")
+        for name, _, value in gone
     )

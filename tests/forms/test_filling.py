@@ -148,7 +148,8 @@ def test_another_round_leaves_a_persons_field_alone(waiting, provider):
     provider.default = filling()
     result = resume("a", Decision(action="another_round", fields={"total": "8"}))
     assert "- total" not in provider.seen[-1].text
-    assert (result.fields["total"].value, result.fields["seller"].value) == (8, "Harbour Books")
+    fields = result.standing.fields
+    assert (fields["total"].value, fields["seller"].value) == (8, "Harbour Books")
 
 
 def test_an_agent_can_fill_a_form(fill):
@@ -176,7 +177,7 @@ def test_a_bad_form_costs_no_call(fill, provider, bdog, tmp_path, picture):
     [
         ({}, "Plate AB 123", "AB 123", 0.75),
         ({}, "Plate XY 123", "AB 123", 0.5),
-        ({}, "Room 007", "7", 0.5),
+        ({}, "Room 007", "7", 0.6),
         ({}, "Room 0042", "42", 0.5),
         ({"type": "date"}, "05/03/2018", "2018-03-05", 0.5),
         ({"type": "date", "day_first": False}, "05/03/2018", "2018-03-05", 0.5),

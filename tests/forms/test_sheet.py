@@ -61,7 +61,7 @@ def test_a_workbook_is_typed_marked_and_linked(folder, tmp_path, bdog, provider)
     assert cells["seller"].fill.fgColor.rgb not in (doubtful, cells["date"].fill.fgColor.rgb)
     about = list(openpyxl.load_workbook(out)["About"].values)
     assert about[1] == ("seller", "Which company issued this receipt?", "text", None, 1, 0, 0, 0, 1)
-    assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (4, 1)
+    assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (5, 1)
 
 
 @needs("openpyxl")
@@ -84,14 +84,14 @@ def test_python_gets_the_same_batch_and_an_edit_is_taken(folder, tmp_path, bdog,
     assert (row["date"], row["total"], row["total_confidence"]) == (date(2018, 3, 5), 7, 0.95)
     command = ["batch", folder, "--form", tmp_path / "form.yaml", "--out", out]
     assert "1 of 5 fields in doubt" in bdog(*command).out
-    assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (4, 1)
+    assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (5, 1)
     out.write_text(out.read_text("utf-8").replace(*edit), "utf-8")
     assert "Taken: " in bdog(*command).out
     assert "Taken: " not in bdog(*command).out
     (now,) = ask_batch(folder, form=FORM, out=out)
     assert now["reviewer"]
     assert str(now["total"]) + now["seller"] != str(row["total"]) + row["seller"]
-    assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (4, 1)
+    assert (provider.count, len(list(tmp_path.glob("sheet*")))) == (5, 1)
 
 
 def test_a_repeated_question_is_a_form_and_a_name_of_ours_gives_way(provider, tmp_path, bdog):

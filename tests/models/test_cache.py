@@ -101,11 +101,11 @@ def test_ask_batch_and_eval_share_one_cache_until_it_is_pruned(provider, bdog, t
 
     plain = evaluate("plain")
     distinct = len({(seen.text, seen.images[0]) for seen in provider.seen})
-    assert (provider.count, distinct) == (33, 30)
+    assert (provider.count, distinct) == (36, 33)
     evaluate("first", "--cache")
-    assert provider.count == 33 + distinct  # also where methods ask the same at the same time
+    assert provider.count == 36 + distinct  # also where methods ask the same at the same time
     edited = evaluate("edited", "--cache", "--set", f"prompts={tmp_path / 'mine'}")
-    assert provider.count == 33 + distinct + 3
+    assert provider.count == 36 + distinct + 3
     for method in METHODS:
         assert edited[method]["tokens_per_question"] == plain[method]["tokens_per_question"]
         assert edited[method]["seconds_per_question"] is None

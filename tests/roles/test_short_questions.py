@@ -79,9 +79,10 @@ def test_a_fact_that_a_reviewer_settles_is_the_answer():
     assert resume(waiting.id, Decision(edits=[edit]), model=model).answer == "11.60"
 
 
-def test_a_users_opponent_is_heard_here_too():
+@pytest.mark.parametrize("attribute", ["value", None])
+def test_a_users_opponent_is_heard_here_too(attribute):
     def objector(seat):
-        return [Edit(op="prune", entity="total", attribute="value", reason="It is the cash.")]
+        return [Edit(op="prune", entity="total", attribute=attribute, reason="It is the cash.")]
 
     result = ask(TOTAL, BILL, model=saying({"11.60": 0.99}), tools=["read"], opponent=objector)
     assert result.confidence <= 0.5

@@ -18,7 +18,7 @@ from bdog_graph.jobs.evaluation.datasets.layout import Layout
 from bdog_graph.jobs.evaluation.outcome import Outcome
 from bdog_graph.jobs.evaluation.scores import Score, score_methods
 from bdog_graph.jobs.scoring.metrics import Metric
-from bdog_graph.migrations.files import upgraded_manifest
+from bdog_graph.migrations.files import upgraded_manifest, without_older_defaults
 from bdog_graph.result import Result
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS
 from bdog_graph.storage.entries import CHECKPOINTS_FILE
@@ -142,7 +142,7 @@ class Folder:
                 "common": next(iter(old.methods.values()))["common"]
             }
             for part in ("common", "own"):
-                for name, value in before.get(part, {}).items():
+                for name, value in without_older_defaults(before.get(part, {})).items():
                     if name not in NO_BEARING_ON_ANSWERS and now[part].get(name, value) != value:
                         pair = (value, now[part][name])
                         then, since = ("unset" if each is None else repr(each) for each in pair)

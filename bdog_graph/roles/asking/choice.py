@@ -16,7 +16,6 @@ _SHORT_QUESTIONS = Way(
 _BY_FUNCTION = Way(
     in_json.first_graph, in_json.second_reading, by_function.turn, by_function.rulings
 )
-_JSON_PROMPTS = {"blueprint", "proponent", "opponent", "moderator", "edits", "graph"}
 
 
 async def way_for(step: Step, role: str) -> Way:
@@ -31,8 +30,7 @@ async def way_for_the_second_reading(step: Step) -> Way:
 
 async def _way_of_model(step: Step, role: str) -> Way:
     # A user who has rewritten the debate's prompts means them to be used, on any model.
-    replaced = (name.removesuffix(".txt") for name in (await step.prompts()).theirs)
-    is_rewritten = any(name in _JSON_PROMPTS or name.startswith("personas/") for name in replaced)
+    is_rewritten = (await step.prompts()).rewrites_the_debate
     is_short = (await step.profile(role)).is_very_small and not is_rewritten
     step.protocols.add("short_questions" if is_short else "edits")
     return _SHORT_QUESTIONS if is_short else _IN_JSON

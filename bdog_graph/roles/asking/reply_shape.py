@@ -25,8 +25,10 @@ _LONGEST_REMARK = 300
 
 
 async def is_shared(step: Step, role: str) -> bool:
-    """A model in this process reuses a prefix whatever the schema, and would fill every part."""
-    return step.state.has_witnesses and not (await step.profile(role)).runs_here
+    """A model in this process reuses a prefix whatever the schema, and would fill every part. So
+    would any model whose prompts, being a user's own, do not say which parts to leave empty."""
+    is_told = not (await step.prompts()).rewrites_the_debate
+    return step.state.has_witnesses and is_told and not (await step.profile(role)).runs_here
 
 
 def shared_schema(step: Step, pointing: Pointing | None) -> Schema:
