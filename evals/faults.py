@@ -75,8 +75,7 @@ class Questions:
 
 
 class Forms:
-    """Each total is read off its picture, and each ink gets a blind look. Every third opponent
-    asks for a close-up in the middle of its turn."""
+    """Each total is read off its picture. Every third opponent asks for a close-up in mid-turn."""
 
     rows = 150
 
@@ -93,14 +92,12 @@ class Forms:
         if seen.role == "blueprint":
             ink = {"object": page, "attribute": "ink", "value": "black", "source": "seen"}
             return NO_EDITS | {"objects": [page], "attributes": [ink | {"box": corner}]}
-        if seen.role == "checker":
-            return {"answer_1": "black"}
         reply = filling({"total": f"{number + 100}.50", "by": "not_shown"})(seen)
         looks = seen.role == "opponent" and number % 3 == 0 and len(seen.images) == 1
         return reply | {"look": [{"box": corner}]} if looks else reply
 
     def is_right(self, line, number):
-        """The confidence is that of a value which the reader has confirmed."""
+        """The confidence is that of a value which the second reading has borne out."""
         return (line["total"], line["total_confidence"], line["by"]) == (number + 100.5, 0.95, None)
 
 

@@ -12,7 +12,8 @@ from playwright.sync_api import expect
 
 from evals.measuring import keep, measure
 from tests.browsing import open_page
-from tests.fakes.provider import FakeProvider, agreeable, picks
+from tests.fakes.believer import believing
+from tests.fakes.provider import FakeProvider
 from tests.server.pages import sign_in
 from tests.server.reviewers import assert_each_decided_once, review_together
 from tests.server.running import TOKENS, Server
@@ -50,10 +51,8 @@ def run(folder):
     doubtful = {path.read_bytes() for path in sorted(pictures.iterdir())[:: ROWS // DOUBTFUL]}
 
     def reply(seen):
-        if seen.role != "answerer":
-            return agreeable(seen)
-        odds = 0.5 if seen.images[0][1] in doubtful else 1e-6
-        return picks(**{seen.options["yes"]: 1 - odds, seen.options["no"]: odds})
+        differs = seen.role == "reader" and seen.images[0][1] in doubtful
+        return believing("no" if differs else "yes")(seen)
 
     command = [*BDOG, "batch", pictures, "--question", "Damaged?", "--out", folder / "out.csv"]
     command += ["--choice", "yes", "--choice", "no", "--method", "adaptive", "--review", "unsure"]

@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +10,7 @@ from langsmith.utils import get_env_var
 from PIL import Image
 
 from bdog_graph import cli
+from bdog_graph.question import loading
 from tests.fakes.provider import FakeProvider
 from tests.support import USERS_VARIABLES
 
@@ -42,6 +44,15 @@ def provider(monkeypatch):
         for name, value in fake.environment().items():
             monkeypatch.setenv(name, value)
         yield fake
+
+
+_pdf_pages = cache(loading.pdf_pages)
+
+
+@pytest.fixture
+def drawn_once(monkeypatch):
+    """Drawing a PDF starts a process, which takes longer than a whole debate about it."""
+    monkeypatch.setattr(loading, "pdf_pages", _pdf_pages)
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from tests.documents import pdf_of, text
 from tests.fakes.provider import agreeable, error
 from tests.support import ROOT
 
+pytestmark = pytest.mark.usefixtures("drawn_once")
 BILL = pdf_of(text("Harbour Books") + text("Total 11.60", down=200))
 
 

@@ -25,12 +25,17 @@ _SIGNS = str.maketrans(
 )
 # A quoted text, a name in braces, a number, a word, or one "=" that stands for two.
 _TOKEN = re.compile(
-    r"""(?P<text>"[^"]*"|'[^']*')|\{(?P<braced>[^{}]*)\}|(?P<number>\d+\.?\d*|\.\d+)"""
+    r"""(?P<text>"[^"]*"|'[^']*')|\{(?P<braced>[^{}]*)\}|"""
+    r"[$\u20ac\u00a3]?(?P<number>\d+\.?\d*|\.\d+)(?P<percent> ?%(?! *[\w({]))?"
     r"|(?P<word>\w+)(?P<call>\s*\()?|(?<![<>=!])=(?!=)"
 )
 _KEYWORDS = ("and", "or", "not", "in", "if", "else")
 _TRUTHS = {"true": True, "false": False}
 _DECIMALS = Context(prec=40, Emax=60, Emin=-60)  # so no number can grow without bound
+
+
+class Thing(str):
+    """An entity that a formula names. It has no value, and can only be counted."""
 
 
 class FormulaError(ValueError):
@@ -106,7 +111,7 @@ def formula_in(text: str) -> Formula:
         if token["text"] or word.lower() in _TRUTHS:
             given[own] = _TRUTHS[word.lower()] if word else token["text"][1:-1]
         elif token["number"]:
-            given[own] = Quantity(Decimal(token["number"]))
+            given[own] = Quantity(Decimal(token["number"]).scaleb(-2 if token["percent"] else 0))
         elif word or token["braced"] is not None:
             named[own] = (word or token["braced"]).strip()
         else:
@@ -115,13 +120,19 @@ def formula_in(text: str) -> Formula:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            source = _TOKEN.sub(operand, text).translate(_SIGNS).strip()
+            source = _TOKEN.sub(operand, _without_grouping(text)).translate(_SIGNS).strip()
             tree = ast.parse(source.replace("#", "$"), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise FormulaError("cannot be read as arithmetic or a comparison") from None
     _require_allowed(tree)
     numbers = tuple(each.value for each in given.values() if isinstance(each, Quantity))
     return Formula(text, tuple(dict.fromkeys(named.values())), numbers, tree, given, named)
+
+
+def _without_grouping(text: str) -> str:
+    """The comma of 1,000 parts no terms, where there is no list for it to be in."""
+    has_a_list = re.search(r"[\[{'\"]|\w\s*\(|\bin\b", re.sub(r"\{[^{}]*\}", "", text))
+    return text if has_a_list else re.sub(r"(\{[^{}]*\})|(?<=\d),(?=\d{3}\b)", r"\1", text)
 
 
 def _require_allowed(tree: ast.expr) -> None:
@@ -163,7 +174,7 @@ def _minus(first: object, second: object) -> Term:
 
 def _comparable(first: object, second: object) -> list[Any]:
     """A text beside a date is a date, and beside a truth it is yes or no."""
-    kinds = {type(first), type(second)}
+    kinds = {str if isinstance(each, str) else type(each) for each in (first, second)}
 
     def plain(term: object) -> object:
         if isinstance(term, str):
@@ -188,6 +199,12 @@ def _less(first: object, second: object) -> bool:
     return bool(operator.lt(*_comparable(first, second)))
 
 
+def _is_in(term: object, among: object) -> bool:
+    if isinstance(term, str) and isinstance(among, str):
+        return canonical(term) in canonical(among)
+    return any(_equal(term, each) for each in _listed(among))
+
+
 def _listed(*terms: object) -> Iterator[Any]:
     for term in terms:
         yield from _listed(*term) if isinstance(term, list | tuple) else [term]
@@ -200,8 +217,8 @@ def _sum(*terms: object) -> Quantity:
 def _count(*terms: object) -> Quantity:
     """A thing that is listed twice counts once, and a condition only if it holds."""
     listed = list(_listed(*terms))
-    things = {each for each in listed if isinstance(each, str)}
-    others = sum(not isinstance(each, str) and each is not False for each in listed)
+    things = {each for each in listed if isinstance(each, Thing)}
+    others = sum(not isinstance(each, Thing) and each is not False for each in listed)
     return Quantity(Decimal(len(things) + others))
 
 
@@ -250,8 +267,8 @@ _OPERATORS: dict[type, Callable[..., object]] = {
     ast.Gt: lambda first, second: _less(second, first),
     ast.LtE: lambda first, second: _less(first, second) or _equal(first, second),
     ast.GtE: lambda first, second: _less(second, first) or _equal(first, second),
-    ast.In: lambda term, among: any(_equal(term, each) for each in _listed(among)),
-    ast.NotIn: lambda term, among: not any(_equal(term, each) for each in _listed(among)),
+    ast.In: _is_in,
+    ast.NotIn: lambda term, among: not _is_in(term, among),
 }
 _FUNCTIONS: dict[str, Callable[..., object]] = {
     "sum": _sum,

@@ -49,7 +49,7 @@ class Quantity:
 
     def __str__(self) -> str:
         is_long = int(self.value.as_tuple().exponent) < -6
-        return f"{round(self.value, 6).normalize() if is_long else self.value:f}"
+        return f"{self.value:.6f}".rstrip("0").rstrip(".") if is_long else f"{self.value:f}"
 
     def rounded(self, places: int) -> Quantity:
         return Quantity(self.value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP), self.slack)

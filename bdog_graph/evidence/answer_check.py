@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bdog_graph.blueprint.grounds import FORMULA, Ground
+from bdog_graph.blueprint.keys import canonical, key_of
 from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.evidence.checks import Checked
 from bdog_graph.evidence.fact_checks import check_quote, place_given
 from bdog_graph.evidence.printed_answer import check_answer
-from bdog_graph.question.field import Field, number_that_is
+from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer, states
 from bdog_graph.question.values import meaning_of
 from bdog_graph.state import State
@@ -27,7 +28,7 @@ def with_its_check(state: State, path: str, answer: FieldAnswer) -> FieldAnswer:
     backing = [each for each in answer.grounds if not states(each, text)]
     # "Red" on a sign confirms no colour, and a sum is not right because it is printed somewhere.
     has_its_basis = any(each.basis or each.check != "unchecked" for each in stating)
-    is_worked_out = any(e.formula and _is_of_its_kind(e.value or "", answer) for e in backing)
+    is_worked_out = not stating and any(each.formula for each in backing)
     if (
         not (has_its_basis or is_worked_out)
         and (found := _in_the_print(state, field, text)).findings
@@ -38,7 +39,7 @@ def with_its_check(state: State, path: str, answer: FieldAnswer) -> FieldAnswer:
     return answer.but(grounds=grounds, check=_weakest(grounds, is_stated=bool(stating)))
 
 
-def objection_by_a_check(answer: FieldAnswer) -> str | None:
+def objection_by_a_check(path: str, answer: FieldAnswer) -> str | None:
     """In words that say where to look."""
     for ground in sorted(answer.grounds, key=lambda each: each.check != "contradicted"):
         notes = [each for each in ground.evidence if each.is_finding]
@@ -47,14 +48,12 @@ def objection_by_a_check(answer: FieldAnswer) -> str | None:
             return f"A check contradicts {which}{''.join(f': {_said(e)}' for e in notes[:1])}."
         if note := next((each for each in notes if each.raises_doubt), None):
             return f"A check doubts {which}: {_said(note)}."
-    # The answer is none of the graph's facts, although a formula gives one of its kind.
-    is_stated = any(states(each, answer.text or "") for each in answer.grounds)
-    results = [e for e in answer.grounds if e.formula and _is_of_its_kind(e.value or "", answer)]
+    others = [each for each in answer.grounds if not states(each, answer.text or "")]
+    if own := [each for each in others if key_of(*each.names[1:]) == (canonical(path),)]:
+        return f"The graph has '{own[0].fact}'."
+    results = [each for each in others if each.formula]
+    is_stated = len(others) < len(answer.grounds)
     return f"Its grounds work out as '{results[0].fact}'." if results and not is_stated else None
-
-
-def _is_of_its_kind(value: str, answer: FieldAnswer) -> bool:
-    return all(number_that_is(each, None) for each in (value, answer.text or ""))
 
 
 def _said(note: Evidence) -> str:

@@ -11,7 +11,7 @@ from decimal import Decimal
 from itertools import product
 
 from bdog_graph.blueprint.draft import Draft, Item
-from bdog_graph.blueprint.formulas import Formula, FormulaError, Term, formula_in
+from bdog_graph.blueprint.formulas import Formula, FormulaError, Term, Thing, formula_in
 from bdog_graph.blueprint.grounds import FORMULA
 from bdog_graph.blueprint.keys import Key, canonical, entities_of
 from bdog_graph.blueprint.quantities import Quantity
@@ -60,7 +60,7 @@ def _named(formula: Formula, draft: Draft) -> dict[str, Item]:
 def _checked(state: State, item: Item, draft: Draft) -> Checked:
     if not item.formula:
         # A comparison by eye or a conclusion has no formula. A number that is worked out needs one.
-        is_a_number = number_that_is(item.value, None) is not None
+        is_a_number = any(map(str.isdigit, item.value)) and not date_that_is(item.value, None)
         return _unworkable(state, "it has no formula to check") if is_a_number else Checked()
     try:
         formula = formula_in(item.formula)
@@ -69,7 +69,10 @@ def _checked(state: State, item: Item, draft: Draft) -> Checked:
             return _unworkable(
                 state, f"its formula names '{missing[0]}', which is not in the graph"
             )
-        ways = [{n: _term(state, e, *way) for n, e in terms.items()} for way in _WAYS]
+        amounts = filter(None, (number_that_is(each.value, None) for each in terms.values()))
+        has_one_scale = len({each.scales for each in amounts if each.unit != "%"}) == 1
+        tried = [way for way in _WAYS if has_one_scale or not way[2]]
+        ways = [{n: _term(state, e, *way) for n, e in terms.items()} for way in tried]
         results = [formula.value(each) for each in ways]
     except FormulaError as error:
         return _unworkable(state, f"its formula {error}")
@@ -97,13 +100,13 @@ def _unworkable(state: State, cause: str) -> Checked:
 
 
 # A formula does not say how it takes its terms, so each way is tried: by their likeliest meaning or
-# their other one, 18% as 18 or as 0.18, and "4.5 million" with its scale or without.
+# their other one, 18% as 18 or as 0.18, and "4.5 million" without its scale if all have it.
 _WAYS = list(product((False, True), repeat=3))
 
 
 def _term(state: State, item: Item, is_other: bool, is_a_share: bool, is_unscaled: bool) -> Term:
     if not item.value:
-        return item.key[0]
+        return Thing(item.key[0])
     place = -1 if is_other else 0
     if date_that_is(item.value, state.settings.locale):
         days = state.printed.typed(_DATE, item.value).meanings
@@ -144,9 +147,12 @@ def _gives(
     if isinstance(result, date):
         days = _DATE.typed(item.value).meanings
         return result in days if days else None
-    if (amount := number_that_is(item.value, state.settings.locale)) is None:
+    # Of a value in a sentence, such as "They cost $18.00", the first number counts.
+    first = next((item.value[e.start : e.end] for e in amounts_in(item.value, None)), item.value)
+    text = item.value if number_that_is(item.value, None) else first
+    if (amount := number_that_is(text, state.settings.locale)) is None:
         return None
-    claims = [e for e in _NUMBER.typed(item.value).meanings if isinstance(e, Decimal)]
+    claims = [e for e in _NUMBER.typed(text).meanings if isinstance(e, Decimal)]
     claims += [each.scaleb(-2) for each in claims] if amount.unit == "%" else []
     return any(
         abs(claim - result.value)

@@ -26,8 +26,11 @@ def grounded(
         given = [key for key in named.get(path, ()) if key in draft][:_MOST_NAMED]
         stating = stating_facts(question, path, answer.text, draft)
         keys = [*([key for key in stating if key in given] or stating[:1]), *given]
-        if not keys and path == ROOT:  # a result that differs from the answer must not go unseen
-            keys = [item.key for item in draft.items() if item.formula]
+        # A fact that gives another value for this very answer must not go unseen.
+        own = [each.key for each in draft.items() if each.key[1:] == (canonical(path),)]
+        keys += own if answer.text and not set(own) & set(stating) else []
+        if not stating and path == ROOT:
+            keys += [each.key for each in reversed(draft.items()) if each.formula]
         for key in keys:  # which grows, so that the terms of a term are reached too
             keys += [each for each in terms_of(draft[key], draft) if each not in keys]
         with_grounds[path] = answer.but(grounds=[ground_of(draft, e) for e in dict.fromkeys(keys)])

@@ -26,7 +26,9 @@ from bdog_graph.state import State
 from bdog_graph.tools.labelled import (
     beside,
     crossing,
+    heading_over,
     in_the_column,
+    is_loosely_by,
     is_whole,
     lies_in,
     on_top_of,
@@ -40,6 +42,7 @@ from bdog_graph.tools.registry import READ
 from bdog_graph.tools.spans import Span
 
 _TWO_LABELS = re.compile(r" *\| *| / |, ")  # a row's and a column's
+_NEARLY = 90
 _GARBLED = 80  # of 100, in RapidFuzz's measure
 
 
@@ -59,11 +62,24 @@ def check_by_label(
     cells = crossing(parts[0], parts[1], printed) if parts[1:] else []
     if cells := [each for each in cells if each.value or not printed.value_in(text, as_field)]:
         return _in_the_cell(state, text, label, as_field, cells)
-    # Of two labels that head no row and column, as on a chart, either may stand by the value.
     results = [_by_one_label(state, text, each, as_field, names, at) for each in parts]
-    return min(
-        results, key=lambda each: ("confirmed", "unchecked", "contradicted").index(each.check)
-    )
+    best = min(results, key=lambda e: ("confirmed", "unchecked", "contradicted").index(e.check))
+    if len(parts) == 1 or best.check != "confirmed":
+        return best
+    # The two head no cell, as on a chart with a legend. One alone cannot confirm the value.
+    misplaced = [_by_another(span, parts, printed) for span in printed.where(text, as_field)]
+    said = f"found this by '{misplaced[0]}'" if all(misplaced) else "found this by only one label"
+    return unsettled(state, READ, said, raises_doubt=all(misplaced))
+
+
+def _by_another(span: Span, labels: Sequence[str], printed: Print) -> str:
+    """The label of its row or of its column, if that is neither of these."""
+    headings = (heading_over(span, each, printed) for each in labels)
+    for words in filter(None, (words_before(span, printed), *headings)):
+        ours = (letters_and_digits(each) for each in labels)
+        if all(fuzz.partial_ratio(letters_and_digits(words), each) < _NEARLY for each in ours):
+            return words
+    return ""
 
 
 def _in_the_cell(
@@ -120,6 +136,8 @@ def _by_one_label(
         values = tops
     if own:
         return Checked("confirmed", notes_on(state, READ, places_meant(own, at)))
+    if any(is_loosely_by(span, each, printed) for span in spans for each in labels):
+        return unsettled(state, READ, f"found this only near '{label}'", raises_doubt=False)
     # A value that is printed elsewhere may belong to the label in a way that was not foreseen.
     is_plain = any(rows) and all(
         len(row) == 1 and _is_in_line(each, row[0], is_a_value=bool(said))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from bdog_graph.evidence.answer_check import objection_by_a_check, with_its_check
 from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.evidence.grounding import grounded
-from bdog_graph.evidence.remarks import objection_by_a_model, with_its_meaning
+from bdog_graph.evidence.remarks import misfit_in, unsureness_of, with_its_meaning
 from bdog_graph.evidence.witnesses import testimony_on
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, states
@@ -23,16 +23,19 @@ def rated(
         for path, answer in answers.items()
     }
     heard, with_confidences = testimony_on(state, checked), {}
+    misfit = misfit_in(state, answers)
     for path in (each for each in state.question.fields if each in checked):
         answer, testimony = checked[path], heard[path]
-        # A closed field keeps its confidence, unless a change to another has broken their rule.
-        if path not in answers and (answer.reviewer or answer.doubt or not testimony.objections):
+        # A closed field keeps its confidence, unless the debate of another has undone that.
+        is_undone = testimony.objections or misfit
+        if path not in answers and (answer.reviewer or answer.doubt or not is_undone):
             with_confidences[path] = answer
             continue
         objections = (
-            objection_by_a_check(answer) or _earlier_objection(state, path, answer),
+            objection_by_a_check(path, answer) or _earlier_objection(state, path, answer),
             *testimony.objections,
-            objection_by_a_model(state, path, answer),
+            misfit,
+            unsureness_of(state, path, answer),
             (dissent or {}).get(path),
         )
         signals = Signals(
@@ -55,7 +58,7 @@ def _earlier_objection(state: State, path: str, answer: FieldAnswer) -> str | No
     for graph in filter(None, graphs):
         then = grounded(state.question, {path: answer}, graph, {})[path]
         was_stated = any(states(each, answer.text or "") for each in then.grounds[:1])
-        if was_stated and (objection := objection_by_a_check(then)):
+        if was_stated and (objection := objection_by_a_check(path, then)):
             return objection
     return None
 

@@ -8,6 +8,7 @@ from datetime import date
 from decimal import Decimal, InvalidOperation
 
 from bdog_graph.question.agreement import agree
+from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import in_words, one_of
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.state import State
@@ -32,6 +33,8 @@ def with_its_meaning(state: State, path: str, answer: FieldAnswer) -> FieldAnswe
         return _plain(other.remarks.means) if other and is_same and other.remarks else None
 
     meant = {each for each in map(meant_by, (answer, *_others(state, path))) if each is not None}
+    if "%" in answer.said:  # 19% is 0.19 too
+        meant = {e for e in meant if not (isinstance(e, Decimal) and 100 * e in typed.meanings)}
     if other := next(iter(meant - set(typed.meanings)), None):
         return answer.but(
             doubt=f"It reads as {answer}, but a model takes it to mean {in_words(other)}."
@@ -44,14 +47,19 @@ def with_its_meaning(state: State, path: str, answer: FieldAnswer) -> FieldAnswe
     return answer.but(value=one_of([chosen]).value, doubt=None if is_settled else typed.doubt)
 
 
-def objection_by_a_model(state: State, path: str, answer: FieldAnswer) -> str | None:
+def misfit_in(state: State, answers: Answers) -> str | None:
+    """It is about the file, and so about every answer."""
+    others = (each for path in state.question.fields for each in _others(state, path))
+    causes = (each.remarks.misfit for each in (*answers.values(), *others) if each.remarks)
+    cause, asked = next(filter(None, causes), None), "form" if state.question.form else "question"
+    return cause and f"A model says that the file does not fit the {asked}: {cause.rstrip('.')}."
+
+
+def unsureness_of(state: State, path: str, answer: FieldAnswer) -> str | None:
     for other in (answer, *_others(state, path)):
-        if (remarks := other.remarks) and remarks.misfit:
-            asked = "form" if path else "question"
-            cause = remarks.misfit.rstrip(".")
-            return f"A model says that the file does not fit the {asked}: {cause}."
-        if remarks and remarks.unsure and agree(state.question, path, answer, other):
-            return f"A model is unsure of it: {remarks.unsure.rstrip('.')}."
+        is_about_it = other.text is None or agree(state.question, path, answer, other)
+        if other.remarks and other.remarks.unsure and is_about_it:
+            return f"A model is unsure of it: {other.remarks.unsure.rstrip('.')}."
     return None
 
 

@@ -55,7 +55,8 @@ def _vouched_for(rule: Rule, values: Values, answers: Answers) -> Iterator[str]:
     """The fields whose values could have broken it.
 
     A model can invent a value that fits, so all must be in the print. And it can give one value
-    for two fields, so those that are equal are varied together.
+    for two fields, so those that are equal are varied together. What a rule asks of one field
+    alone, such as to be whole, is as true of many wrong values.
     """
     figures = [path for path in rule.paths if isinstance(values[path], Decimal | date)]
     if not all(map(_is_read, (answers[path] for path in figures))) or rule.failures(values, False):
@@ -63,7 +64,7 @@ def _vouched_for(rule: Rule, values: Values, answers: Answers) -> Iterator[str]:
     for path in figures:
         same = [other for other in figures if values[other] == values[path]]
         varied = ({**values, **dict.fromkeys(same, each)} for each in _neighbours(values[path]))
-        if all(rule.failures(each, False) for each in varied):
+        if all(any(e.paths[1:] for e in rule.failures(each, False)) for each in varied):
             yield path
 
 

@@ -8,7 +8,30 @@ from bdog_graph.question.answered import ROOT
 from bdog_graph.question.answers import plain_words
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.question import Question
-from bdog_graph.question.values import amount_in, gist_of, meaning_of, value_within
+from bdog_graph.question.values import (
+    DIGITS_OF_WORD,
+    amount_in,
+    amount_that_is,
+    gist_of,
+)
+
+_CHANGE_THE_MEANING = {
+    *("no", "not", "never", "non", "none", "neither", "without", "and", "or"),
+    *("over", "under", "above", "below", "minus", "negative", "almost", "half", "dozen"),
+    *(
+        "hundred",
+        "thousand",
+        "million",
+        "billion",
+        "trillion",
+        "lakh",
+        "crore",
+        "k",
+        "m",
+        "mn",
+        "bn",
+    ),
+}
 
 
 def agree(question: Question, path: str, first: FieldAnswer, second: FieldAnswer) -> bool:
@@ -16,14 +39,19 @@ def agree(question: Question, path: str, first: FieldAnswer, second: FieldAnswer
     if first.text is None or second.text is None or first.type != "text":
         return first.meaning == second.meaning or first.text == second.text
     ours, theirs = first.text, second.text
+    signs = {each.currency_sign for each in map(amount_that_is, (ours, theirs)) if each} - {""}
+    if len(signs) > 1:
+        return False
     if path != ROOT:
         is_a_code = ours.isdigit() and theirs.isdigit()  # 007 is not 7
         return ours == theirs if is_a_code else first.meaning == second.meaning
-    if _sense(ours, question) == _sense(theirs, question):
-        return True
-    if any(each.basis == "derived" for each in first.grounds[:1]) and _round_alike(ours, theirs):
-        return True
-    return _adds_a_detail(ours, theirs) or _adds_a_detail(theirs, ours)
+    short, long = sorted(map(_telling_words, (ours, theirs)), key=len)
+    is_derived = any(each.basis == "derived" for each in first.grounds[:1])
+    return (
+        first.meaning == second.meaning
+        or (is_derived and _round_alike(ours, theirs))
+        or _only_says_more(short, long, question.text)
+    )
 
 
 def _round_alike(first: str, second: str) -> bool:
@@ -37,30 +65,27 @@ def _round_alike(first: str, second: str) -> bool:
     )
 
 
-def _adds_a_detail(answer: str, other: str) -> bool:
-    """As "on a wooden TV stand" does to "on the TV stand": one more word, which denies nothing.
+def _telling_words(text: str) -> list[str]:
+    words = (DIGITS_OF_WORD.get(each, each) for each in plain_words(text).split())
+    return [each for each in words if gist_of(each) or each in ("and", "or")]
 
-    A unit after a bare number is such a detail too.
+
+def _only_says_more(short: list[str], long: list[str], question: str) -> bool:
+    """As "There are three bananas" does to "3", and "on a wooden stand" to "on the stand".
+
+    It may repeat the question's words, and add one of its own that changes no meaning.
     """
-    is_scaled = bool(gist_of(answer) & {"hundred", "thousand", "million", "billion", "trillion"})
-    bare = answer if is_scaled else value_within(answer)
-    if bare != answer and meaning_of(bare) == meaning_of(other):
-        return True
-    ours, theirs = gist_of(answer), gist_of(other)
-    added = "".join(ours - theirs)
-    is_one_more = len(theirs) >= 2 and theirs < ours and len(ours) == len(theirs) + 1
-    is_a_list = {"and", "or"} & set(plain_words(answer).split())
-    return is_one_more and added.isalpha() and added not in ("no", "not") and not is_a_list
-
-
-def _sense(answer: str, question: Question) -> object:
-    """Asked how many bananas there are, "3" and "There are three bananas" are one answer."""
-    meaning = meaning_of(answer)
-    if not isinstance(meaning, str):
-        return meaning
-    new = gist_of(answer) - gist_of(question.text)
-    # An answer that picks one of the question's own words keeps all of them.
-    words = [
-        word for word in plain_words(answer).split() if gist_of(word) & new or not word.isalnum()
-    ]
-    return meaning_of(" ".join(words)) if new and words else meaning
+    rest, asked = iter(long), {each.rstrip("s") for each in gist_of(question)}
+    if not (short and all(word in rest for word in short)):
+        return False
+    added = [each.rstrip("s") for each in long if each not in short]
+    own = [each for each in added if each not in asked]
+    # Asked "Pears or plums?", an answer that names both has chosen the first.
+    is_a_choice = all(each.rstrip("s") in asked for each in short)
+    if (
+        not all(map(str.isalpha, own))
+        or any({each, f"{each}s"} & _CHANGE_THE_MEANING for each in added)
+        or (is_a_choice and long[0] != short[0])
+    ):
+        return False
+    return len(own) <= (len(short) > 1 or not short[0].isalpha())

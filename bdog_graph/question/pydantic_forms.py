@@ -112,6 +112,7 @@ def _unwrapped(info: FieldInfo) -> tuple[Any, bool, list[object]]:
     if get_origin(kind) is Annotated:
         kind, *more = get_args(kind)
         metadata += more
+    may_be_none |= get_origin(kind) is Literal and None in get_args(kind)
     return kind, may_be_none, list(_flattened(metadata))
 
 
@@ -134,7 +135,7 @@ def _constraints_in(annotation: object) -> dict[str, object]:
 def _choices_of(kind: Any) -> list[Any]:
     if isinstance(kind, enum.EnumMeta):
         return list[Any](kind)
-    return list(get_args(kind)) if get_origin(kind) is Literal else []
+    return [e for e in get_args(kind) if e is not None] if get_origin(kind) is Literal else []
 
 
 def _has_validators(model: type[BaseModel]) -> bool:

@@ -35,6 +35,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Rule:
+    name: str  # the same for two rules that ask the same
     paths: list[str]  # of the fields that it is about
     # Given the values, and whether they may have been rounded.
     failures: Callable[[Values, bool], list[Failure]]
@@ -47,7 +48,12 @@ def rules_of(form: Mapping[str, Field]) -> list[Rule]:
     for path, field in form.items():
         if field.bounds:
             rules.append(
-                Rule([path], partial(_beyond_bounds, path, field), partial(_named, "its bounds"))
+                Rule(
+                    repr(field.bounds),
+                    [path],
+                    partial(_beyond_bounds, path, field),
+                    partial(_named, "its bounds"),
+                )
             )
         if field.rule:
             formula = formula_in(field.rule)
@@ -55,12 +61,16 @@ def rules_of(form: Mapping[str, Field]) -> list[Rule]:
             about = list(dict.fromkeys(paths.values()))
             rules.append(
                 Rule(
-                    about, partial(_broken, formula, paths), partial(_worked, formula, paths), path
+                    field.rule,
+                    about,
+                    partial(_broken, formula, paths),
+                    partial(_worked, formula, paths),
+                    path,
                 )
             )
     for name in dict.fromkeys(filter(None, (field.validated_by for field in form.values()))):
         said = f"the validators of {name.split()[0]}"
-        rules.append(Rule(list(form), partial(_refused, name, said), partial(_named, said)))
+        rules.append(Rule(name, list(form), partial(_refused, name, said), partial(_named, said)))
     return rules
 
 

@@ -91,6 +91,34 @@ def _as_a_heading(label: str, printed: Print) -> list[Span]:
     ]
 
 
+def heading_over(span: Span, label: str, printed: Print) -> str:
+    """What stands over it in the row of headings that has that label."""
+    (left, right), above = _width_of(span), over(span.lines[0], printed.lines)
+    rows = (each.lines[0] for each in _as_a_heading(label, printed))
+    headings = (line for own in rows for line in above if in_one_row(own, line))
+    return next((e.text for e in headings if e.level.box[0] < right and left < e.level.box[2]), "")
+
+
+def is_loosely_by(span: Span, label: Span, printed: Print) -> bool:
+    """Whether it may belong to the label, although the print does not show that it does.
+
+    So may a count that begins the label's row, the row's only value, and a text further down.
+    """
+    line, own = span.lines[0], label.lines[-1]
+    if span.value is None:
+        return (
+            bool(under(own, [line]))
+            and abs(line.level.box[0] - own.level.box[0]) < line.level.height
+        )
+    row = sorted((e for e in printed.lines if in_one_row(e, own)), key=lambda e: e.level.box[0])
+    values = [value for each in row for value in printed.values.get(each, ())]
+    is_a_count = (
+        row[:1] == [line] and span.start == 0 and len(span.text) <= 3 and span.text.isdigit()
+    )
+    is_alone = line in row and len(values) == 1 and own.level.box[0] < line.level.box[0]
+    return is_a_count or (is_alone and len(row) <= 3 and ":" not in words_before(span, printed))
+
+
 def on_top_of(label: Span, printed: Print) -> list[Span]:
     """The values of the nearest print straight above it, however far away that is."""
     left, right = _width_of(label)
@@ -111,7 +139,7 @@ def words_before(span: Span, printed: Print) -> str:
     texts = [e.text for e in sorted(row, key=lambda each: each.level.box[0])]
     for text in reversed([*texts, line.text[: span.start]]):
         if any(word not in currency_signs() for word in _WORD.findall(text)):
-            return text.strip(" :")
+            return text.strip()
     return ""
 
 
@@ -184,6 +212,11 @@ def _next_label(stretch: Span, printed: Print) -> int | None:
     for word in _WORD.finditer(stretch.lines[0].text, stretch.start):
         is_a_unit = word[0][0].islower() and any(0 <= word.start() - e.end <= 1 for e in values)
         is_in_a_value = any(each.start <= word.start() < each.end for each in values)
-        if not (is_a_unit or is_in_a_value or word[0] in currency_signs()):
+        before, after = word.string[: word.start()], word.string[word.end() :]
+        is_an_aside = before.count("(") > before.count(")") and ")" in after  # "(incl. 19% VAT)"
+        is_counted = not after.strip() and re.fullmatch(r"\d{1,3} ", before)  # "3 Items"
+        if not (
+            is_a_unit or is_in_a_value or is_an_aside or is_counted or word[0] in currency_signs()
+        ):
             return word.start()
     return None

@@ -7,7 +7,9 @@ from bdog_graph.engine.chat_replies import reply_text
 from tests.documents import pdf_of, text
 from tests.fakes.believer import believing, derived, printed
 
+pytestmark = pytest.mark.usefixtures("drawn_once")
 ROWS = {"Pears": "12.50", "Plums": "3.20", "Rate": "20%", "Sales": "4.5 million"}
+ROWS |= {"Costs": "800 thousand"}
 PAGE = pdf_of("".join(text(f"{a}    {b}", down=60 * n) for n, (a, b) in enumerate(ROWS.items(), 1)))
 FACTS = [printed(name.lower(), "is", value, name) for name, value in ROWS.items()]
 SUM = "{pears: is} + {plums: is}"
@@ -31,6 +33,8 @@ def answered(provider):
         ("{plums: is} / {pears: is}", "26%", "2.56%"),
         ("{pears: is} * {rate: is}", "2.50", "25.0"),
         ("{sales: is} * 2", "9 million", "9.5 million"),
+        (SUM, "about 15.70", "They cost $18.00"),
+        ("{sales: is} > {costs: is}", "yes", "no"),
         ("{pears: is} > {plums: is}", "yes", "no"),
         ("max({pears: is}, {plums: is})", "Pears", "Plums"),
     ],
@@ -59,6 +63,8 @@ def test_a_wrong_sum_is_the_opponents_objection_and_every_view_shows_its_terms(
     ("answer", "facts", "doubt"),
     [
         ("15.80", [derived("total", "15.70", SUM)], "work out as"),
+        ("yes", [derived("dearer", "no", "{plums: is} > {pears: is}")], "work out as"),
+        ("Plums", [derived("dearest", "Pears", "max({plums: is}, {pears: is})")], "work out as"),
         ("15.80", [derived("total", "15.80", "")], "no formula"),
         ("15.80", [derived("total", "15.80", "{figs: is} + 1")], "not in the graph"),
         ("15.80", [derived("total", "15.80", "{reasoning: total}")], "circle"),
@@ -77,6 +83,12 @@ def test_a_wrong_sum_is_the_opponents_objection_and_every_view_shows_its_terms(
 )
 def test_an_answer_is_as_well_checked_as_its_weakest_ground(answered, answer, facts, doubt):
     assert doubt in answered(answer, *FACTS, *facts).answers[""].doubt
+
+
+def test_a_field_must_have_the_value_of_the_fact_that_is_named_after_it(provider):
+    provider.default = believing({"total": "12.50"}, *FACTS, derived("total", "15.70", SUM))
+    result = ask(image=PAGE, form={"total": "What do both cost?"}, method="adaptive")
+    assert result.fields["total"].doubt == "The graph has 'reasoning: total = 15.70'."
 
 
 def test_a_number_that_is_only_written_in_the_formula_confirms_nothing(answered):

@@ -7,6 +7,8 @@ from tests.documents import pdf_of, text
 from tests.fakes.believer import believing, printed
 from tests.fakes.provider import NO_EDITS
 
+pytestmark = pytest.mark.usefixtures("drawn_once")
+
 
 def page(*rows):
     cells = ((n, m, cell) for n, row in enumerate(rows, 1) for m, cell in enumerate(row))
@@ -86,12 +88,21 @@ def test_an_answer_that_is_taken_from_it_is_sure_only_if_code_refuted_the_first(
         ("on the TV stand", "not on the TV stand", False),
         ("5", "5 metres", True),
         ("5 feet", "5 metres", False),
+        ("5", "5 bn", False),
+        ("5", "5 millions", False),
+        ("$5.00", "€5.00", False),
+        ("paid in full", "never paid in full", False),
+        ("Pears", "Pears cost more.", True),
+        ("Plums cost more", "Pears cost more", False),
+        ("Pears", "Plums cost more than pears", False),
+        ("Ann is taller than Bob", "Bob is taller than Ann", False),
     ],
 )
 def test_other_words_for_one_answer_are_no_objection(provider, first, second, agrees):
     seen = printed("cat", "place", first, source="seen")
     provider.default = believing(first, seen, reader={"answer": second})
-    assert (answer_to().doubt is None) == agrees
+    result = ask("Which costs more, pears or plums?", BILL, method="adaptive")
+    assert (result.answers[""].doubt is None) == agrees
 
 
 @pytest.mark.parametrize(
@@ -115,6 +126,39 @@ def test_a_value_must_stand_by_its_label(provider, image, fact, is_sure):
     provider.default = believing(fact["value"], fact)
     answer = answer_to(image)
     assert (answer.doubt is None, answer.check == "confirmed") == (is_sure, is_sure)
+
+
+@pytest.mark.parametrize(
+    ("rows", "value", "label", "is_sure"),
+    [
+        ([["Plums", "3.20"]], "13.10", "Plums | 2024", False),
+        ([["Plums", "3.20", "n/a"]], "3.20", "Plums | 2024", False),
+        ([], "13.10", "Figs | 2024", False),
+        ([["Total (incl. 19% VAT)", "", "11.90"]], "11.90", "Total", True),
+        ([["Total", "3 Items", "11.90"]], "11.90", "Total", True),
+        ([["2", "Pens", "11.90"]], "2", "Pens", True),
+        ([["Pens", "Box", "11.90"]], "11.90", "Pens", True),
+        ([["Tax 1.90", "Total", "11.90"]], "11.90", "Tax", False),
+        ([["Plums", "3.20"]], "Plums", "Fruit", True),
+    ],
+)
+def test_odd_rows_neither_let_a_slip_pass_nor_stop_a_right_value(
+    provider, rows, value, label, is_sure
+):
+    provider.default = believing(value, printed("it", "is", value, label))
+    table = pdf_of(page(["Fruit", "2023", "2024"], ["Pears", "12.50", "13.10"], *rows))
+    assert (answer_to(table).doubt is None) == is_sure
+
+
+def test_a_misfit_in_the_debate_of_one_field_reopens_the_others(provider):
+    answers, remark = (
+        {"shop": "Harbour Books", "total": "11.60"},
+        {"kind": "misfit", "text": "A menu"},
+    )
+    roles = {"reader": {"answer": answers | {"total": "20.00"}}, "opponent": {"remarks": [remark]}}
+    provider.default = believing(answers, TOTAL, **roles)
+    fields = ask(image=BILL, form={"shop": "Who?", "total": "How much?"}, method="adaptive").fields
+    assert "A menu" in fields["shop"].doubt
 
 
 def test_a_rows_label_in_a_title_is_no_row(provider):

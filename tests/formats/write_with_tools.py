@@ -29,7 +29,7 @@ def thorough(seen):
     if seen.role == "blueprint":
         ink = {"object": "receipt", "attribute": "ink", "value": "black", "source": "seen"}
         return NO_EDITS | {"objects": ["receipt"], "attributes": [ink | CORNER]}
-    if seen.role == "checker":
+    if "from its close-up alone" in seen.text:  # as format 2 asked
         return {"answer_1": "black"}
     reply = filling()(seen)
     if seen.role == "proponent":

@@ -11,6 +11,7 @@ from tests.fakes.provider import agreeable, sets
 from tests.forms.filling import ANSWERS, FORM, PRINTED, filling
 from tests.support import data_url
 
+pytestmark = pytest.mark.usefixtures("drawn_once")
 RECEIPT = pdf_of("".join(text(each, down=80 * n) for n, each in enumerate(PRINTED.values(), 1)))
 
 

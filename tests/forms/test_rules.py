@@ -11,6 +11,7 @@ from bdog_graph.question.form import form_in, load_form
 from tests.documents import pdf_of, text
 from tests.fakes.believer import believing, printed
 
+pytestmark = pytest.mark.usefixtures("drawn_once")
 SUM = "total == net + tax"
 
 
@@ -100,7 +101,7 @@ def test_a_rule_outweighs_a_second_reading_only_if_that_breaks_it(provider, seco
     [
         ("total == nett + tax", "names 'nett'"),
         ("net + tax", "must be a condition"),
-        ("total == net * 19%", "cannot be read"),
+        ("total == net *", "cannot be read"),
         ("total == shop + 1", "type: number"),
         ("total.real > 0", "may use only"),
         ("total == eval('1')", "may use only"),
@@ -163,6 +164,12 @@ def test_a_pydantic_models_types_bounds_and_validators_are_rules(changed, doubts
     assert all(words in found[name] for name, words in doubts.items())
 
 
+def test_a_type_vouches_for_no_value():
+    answers = {"units": "20.00", "price": "9.50"}
+    fields = check(bill(**answers), form=Checked, answers=answers).fields
+    assert (fields["units"].doubt, fields["units"].witnesses) == (None, [])
+
+
 def test_bounds_travel_as_data_and_validators_are_never_dropped_in_silence(monkeypatch):
     sent = [{n: e.model_dump() for n, e in load_form(each).items()} for each in (Order, Checked)]
     monkeypatch.setattr(pydantic_forms, "_with_validators", {})  # as on a server
@@ -195,3 +202,6 @@ def test_a_new_rule_asks_again_only_the_rows_and_fields_that_break_it(provider, 
         rows = ask_batch(folder, form=form_with(SUM, names), again=again, **options)
         assert ([row["status"] for row in rows], len(provider.seen)) == (["done", "waiting"], 5)
     assert "- number" not in provider.seen[0].text
+    for _ in range(2):
+        rows = ask_batch(folder, form=form_with(None, names), again=True, **options)
+        assert ([row["status"] for row in rows], len(provider.seen)) == (["done", "done"], 5)

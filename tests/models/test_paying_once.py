@@ -9,6 +9,7 @@ from tests.documents import pdf_of, text
 from tests.fakes.believer import believing, printed
 from tests.fakes.provider import error
 
+pytestmark = pytest.mark.usefixtures("drawn_once")
 PAGES = pdf_of(text("Terms of sale"), text("Total 11.60"), text("Deposit 20.00"))
 TOTAL = printed("bill", "total", "11.60", "Total")
 

@@ -6,6 +6,7 @@ from bdog_graph import Decision, Edit, ask, resume
 from tests.documents import pdf_of, text
 from tests.fakes.small_model import SmallModel
 
+pytestmark = pytest.mark.usefixtures("drawn_once")
 BILL = pdf_of(text("Harbour Books") + text("Total 11.60", down=200) + text("Cash 20.00", down=300))
 TOTAL = "What is the total?"
 

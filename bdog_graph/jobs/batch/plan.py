@@ -82,11 +82,12 @@ class Planner:
     def assign(self, row: Row, question: Question, shaping: str, decided: Answers) -> bool:
         """Set its `parts`. It says whether a field that had an answer would be asked again."""
         row.parts, missing, is_paid_again = {}, [], False
+        rules = _rules_by_path(question)
         for path, field in question.fields.items():
             found = self._answering(row.digest, field, question.context)
             own = self._own.get((row.file, row.digest), ())
             found.sort(
-                key=lambda each: (self._rules_lacking(each[0], question), each[0] not in own)
+                key=lambda e: (self._rules_on(*e) != rules.get(path, set()), e[0] not in own)
             )
             usable = [e for e in found if self._is_usable(*e, shaping, is_decided=path in decided)]
             if usable:
@@ -110,10 +111,16 @@ class Planner:
     ) -> list[str]:
         """The further fields to ask, since a rule is worked out only within one debate.
 
-        A rule that is new to a row costs nothing if the row's answers keep it.
+        A rule that is new to a row costs nothing if the row's answers keep it. Nor does one that
+        has gone, unless it may be why an answer is in doubt.
         """
-        form, asked = question.fields, set(missing)
-        if not (rules := rules_of(form)):
+        form, asked, wanted = question.fields, set(missing), _rules_by_path(question)
+        gone = [
+            path
+            for path, part in row.parts.items()
+            if self._rules_on(*part) - wanted.get(path, set())
+        ]
+        if not ((rules := rules_of(form)) or gone):
             return []
         stored = {
             p: self._debates[debate].answers.get(own) for p, (debate, own) in row.parts.items()
@@ -122,6 +129,7 @@ class Planner:
             p: e for p, e in stored.items() if e and not e.reviewer and p not in decided
         }
         values = exact_values(form, open_answers)
+        asked |= {path for path in gone if path in open_answers and open_answers[path].doubt}
         for rule in (each for each in rules if values.keys() >= set(each.paths)):
             failed = (path for each in rule.failures(values, True) for path in each.paths)
             asked |= set(rule.paths) if any(not open_answers[e].doubt for e in failed) else set()
@@ -131,15 +139,8 @@ class Planner:
             asked.update(*joined)
         return sorted(asked - missing)
 
-    def _rules_lacking(self, debate: str, question: Question) -> int:
-        """How many of the form's rules that debate did not know."""
-
-        def rules_in(asked: Question) -> set[str]:
-            fields = (asked.form or {}).values()
-            return {str(e) for f in fields for e in (f.rule, f.bounds, f.validated_by) if e}
-
-        wanted = rules_in(question)
-        return len(wanted and wanted - rules_in(self._debates[debate].question))
+    def _rules_on(self, debate: str, path: str) -> set[str]:
+        return _rules_by_path(self._debates[debate].question).get(path, set())
 
     def _answering(self, digest: str, field: Field, context: str) -> list[tuple[str, str]]:
         """A field is known by what it asks, so it may have had another name."""
@@ -163,6 +164,14 @@ class Planner:
         return answer is not None and not (
             not answer.reviewer and waits(is_doubtful, self._settings)
         )
+
+
+def _rules_by_path(question: Question) -> dict[str, set[str]]:
+    named = defaultdict[str, set[str]](set)
+    for rule in rules_of(question.form or {}):
+        for path in rule.paths:
+            named[path].add(rule.name)
+    return named
 
 
 def _texts(row: Row) -> set[tuple[str, str]]:

@@ -185,13 +185,13 @@ def _answer_parts(step: Step) -> dict[str, Schema]:
 
 def _answers_in(step: Step, data: Json) -> Answers:
     answers = read_answers(step.state, step.question, data.get("answer"))
-    return with_remarks(step.state.question, answers, data)
+    return with_remarks(step.question, answers, data)
 
 
 def _verdict_in(step: Step, reply: Reply) -> Verdict:
     verdict = read_verdict(reply, step)
     data = reply.json("answer") if '"remarks"' in reply.text else {}
-    return verdict.with_answers(with_remarks(step.state.question, verdict.answers, data))
+    return verdict.with_answers(with_remarks(step.question, verdict.answers, data))
 
 
 def _disputes(state: State, graph: Blueprint) -> list[str]:

@@ -14,7 +14,7 @@ from bdog_graph.engine.form_replies import for_each_field, wire_names
 from bdog_graph.engine.step import Step
 from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, Schema, list_of, one_of, record
 from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import Remarks
+from bdog_graph.question.field_answer import FieldAnswer, Remarks
 from bdog_graph.question.question import Question
 from bdog_graph.result import Json
 from bdog_graph.roles.asking.pointing import Pointing
@@ -54,6 +54,7 @@ def remark_parts(step: Step) -> dict[str, Schema]:
 def with_remarks(question: Question, answers: Answers, data: Json) -> Answers:
     """A remark that names no field of the form, or that says it does not fit, is about them all."""
     paths = dict(zip(wire_names(question), question.fields, strict=False))
+    closed = [each for each in question.all_names if each not in question.fields]
     given, said = data.get("remarks"), defaultdict[str, dict[str, str]](dict)
     for remark in given if isinstance(given, list) else []:
         if (
@@ -62,8 +63,12 @@ def with_remarks(question: Question, answers: Answers, data: Json) -> Answers:
         ):
             text = one_line(str(remark.get("text") or ""))[:_LONGEST_REMARK] or "it gave no cause"
             path = None if kind == "misfit" else paths.get(str(remark.get("field")))
-            for each in answers if path is None else [path]:
+            if path is None and kind != "misfit" and remark.get("field") in closed:
+                continue
+            for each in question.fields if path is None else [path]:
                 said[each][kind] = text
+    # A model that cannot make an answer out may well leave it empty.
+    answers = {p: FieldAnswer.of(question.fields[p], None) for p in said} | answers
     return {
         path: answer.but(remarks=Remarks(**said[path])) if path in said else answer
         for path, answer in answers.items()
