@@ -52,6 +52,9 @@ def past_each_limit(folder):
         "MAX_IMAGES": lambda: ask("Q", [small.getvalue()] * 100_000),
         "MAX_PAGES": lambda: ask("Q", pdf_of(*[""] * 20_000)),
         "MAX_FIELDS": lambda: ask(form={f"field {n}": "Q" for n in range(100_000)}),
+        "MAX_FORMULA_PARTS": lambda: ask(
+            form={"a": {"question": "Q", "type": "number", "rule": "a == 1" + "+1" * 300}}
+        ),
         "MAX_CHOICES": lambda: ask("Q", choices=list(map(str, range(100_000)))),
         "MAX_QUESTION_LENGTH": lambda: ask("Q", context="x" * 50_000_000),
         "MAX_FILE_LENGTH": lambda: Blueprint.from_text("[" + "1," * 20_000_000),

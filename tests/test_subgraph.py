@@ -52,7 +52,7 @@ def test_a_subgraph_waits_resumes_and_leaves_the_parents_messages_intact(
     output = call(parent, Command(resume=APPROVE))
     assert output["messages"][:-1] == [earlier, asked]
     assert output["messages"][-1].text.startswith("**Answer:** B. pull")
-    assert [len(seen.images) for seen in provider.seen] == [1] * 4
+    assert [len(seen.images) for seen in provider.seen] == [1] * 5
     assert not home.exists()
 
 
@@ -87,7 +87,7 @@ def calling(*questions):
 
 def test_parallel_tool_calls_debate_the_conversations_image(provider, call, asked, picture):
     provider.default = lambda s: (
-        {"answer": s.text[10:13]} if s.role == "moderator" else agreeable(s)
+        {"answer": s.text.partition("Question: ")[2][:3]} if s.role == "moderator" else agreeable(s)
     )
     tool = as_tool(Settings(review=["blueprint"]))
     arguments = tool.tool_call_schema.model_json_schema()["properties"]

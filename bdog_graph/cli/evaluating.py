@@ -69,7 +69,7 @@ def evaluate(
     from bdog_graph.jobs.evaluation.calibration import USUAL_TARGETS
     from bdog_graph.jobs.evaluation.datasets.layout import Layout
     from bdog_graph.jobs.evaluation.experiment import record_experiments, require_key
-    from bdog_graph.jobs.evaluation.folder import Folder
+    from bdog_graph.jobs.evaluation.folder import FORMAT, Folder
     from bdog_graph.jobs.evaluation.plan import make_plan
     from bdog_graph.models.meter import Meter
     from bdog_graph.question.form import load_form
@@ -96,7 +96,7 @@ def evaluate(
         layout=Layout.from_flags(columns or [], left_out or [], load_form(form) if form else None),
         earlier=(earlier := Folder(folder).earlier()),
     )
-    if earlier and earlier.format == 1:
+    if earlier and earlier.format < FORMAT:
         warn("This run began with an earlier version's prompts, and goes on with today's.")
     models = dict.fromkeys(spec for each in plan.methods.values() for spec in models_named(each))
     report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")

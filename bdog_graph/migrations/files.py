@@ -16,10 +16,14 @@ OLDER_DEFAULTS = {"debate_below": 0.55, "margin": 0.7}  # in formats 1 and 2
 
 
 def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
-    """An evaluation's `run.json`. Format 1 had no tools."""
-    if stored["format"] == 1:
-        for method in stored["methods"].values():
-            method.setdefault("own", {})["tools"] = []
+    """An evaluation's `run.json`. Format 1 had no tools.
+
+    The hash of an older release's prompts is dropped, so that its run can go on with today's.
+    """
+    for method in stored["methods"].values() if stored["format"] < 3 else ():
+        own = method.setdefault("own", {})
+        own.pop("the hash of the prompts", None)
+        own |= {"tools": []} if stored["format"] == 1 else {}
     return stored
 
 

@@ -87,7 +87,7 @@ def test_an_evaluation_is_scored_as_it_was_and_goes_on(stored, provider, bdog):
     assert f"tools was {was} and is now ['zoom']" in bdog(*EVALUATION, "--set", "tools=zoom").err
     ran = bdog(*EVALUATION)
     now = json.loads(ran.out)["methods"]
-    assert ("earlier version's prompts" in ran.err) == is_from_before_tools
+    assert "earlier version's prompts" in ran.err
     assert folder.Folder(Path("evaluation")).manifest().methods["bdog"]["own"]["tools"] == tools
     assert (then["bdog"]["accuracy"], now["bdog"]["accuracy"]) == (0.5, 1)
     assert provider.roles() == ["moderator"]

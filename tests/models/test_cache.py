@@ -121,4 +121,4 @@ def test_ask_batch_and_eval_share_one_cache_until_it_is_pruned(provider, bdog, t
     assert "cached" not in bdog("prune", "--older-than", "1h").err
     assert f"{distinct + 3} cached replies" in bdog("prune", "--older-than", "0s").err
     bdog("ask", "Why?", "--image", photos / "0.png", "--cache")
-    assert len(provider.seen) == 4
+    assert len(provider.seen) == 5

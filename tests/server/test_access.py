@@ -153,7 +153,7 @@ def test_state_written_by_a_caller_is_held_to_the_same_rules(guarded, waiting, m
         client.threads.update_state(waiting, values | {"verdict": None}, as_node="draw_blueprint")
         with pytest.raises(Exception, match=cause):
             client.runs.wait(waiting, "bdog", input=None)
-    assert len(model.seen) == 4
+    assert len(model.seen) == 5
 
 
 def test_forged_state_reaches_neither_other_users_nor_the_operator(
@@ -175,7 +175,7 @@ def test_forged_state_reaches_neither_other_users_nor_the_operator(
     forger.threads.update_state(forged, {"result": {"status": "done"}}, as_node="finish")
     listed = bdog("list")
     assert (listed.code, waiting[:8] in listed.out, forged in listed.err) == (0, True, True)
-    assert len(model.seen) == 5
+    assert len(model.seen) == 6
 
 
 def test_a_reviewer_cannot_pass_the_cap_on_rounds(guarded, waiting):
@@ -210,4 +210,4 @@ def test_an_evaluation_runs_on_a_server_and_retries_only_what_failed(
     }
     scores = json.loads(bdog(*command).out)["methods"]
     assert [score["accuracy"] for score in scores.values()] == [1, 1]
-    assert len(model.seen) == 3 * 5 + 1
+    assert len(model.seen) == 3 * 6 + 1

@@ -87,7 +87,7 @@ def test_a_reviewer_may_name_the_latest_checkpoint_and_no_other(guarded, model):
     result = reviewer.runs.wait(thread, "bdog", input={}, command=approve, checkpoint=latest)[
         "result"
     ]
-    assert (result["status"], len(result["reviews"]), len(model.seen)) == ("done", 2, 4)
+    assert (result["status"], len(result["reviews"]), len(model.seen)) == ("done", 2, 5)
 
 
 def inbox_action(client, thread):

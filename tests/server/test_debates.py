@@ -49,6 +49,7 @@ def test_each_turn_is_streamed(client, model, picture):
     assert [event["event"] for event in events] == [
         "look",
         "blueprint",
+        "second_reading",
         *["turn"] * 4,
         "round",
         "result",
@@ -105,7 +106,7 @@ def test_every_review_point_and_decision(client, model):
     assert (output["result"]["answer"], output["result"]["stop_reason"], len(model.seen)) == (
         "A",
         "reviewer",
-        10,
+        11,
     )
 
     thread, output = start(client, review=["blueprint"])

@@ -87,7 +87,7 @@ def test_ask_watch_correct_the_blueprint_and_read_the_answer(guarded, model, pic
     assert all(
         word in model.prompts("moderator")[0] for word in ("pulls", "blue", "Mind the handle.")
     )
-    assert len(model.seen) == 4
+    assert len(model.seen) == 5
 
 
 def test_a_reviewer_finds_a_waiting_debate_and_sets_the_answer(guarded, model):

@@ -219,4 +219,4 @@ def test_each_tab_keeps_its_question_and_one_sent_twice_is_paid_once(local, mode
         other.reload()
         expect(other.get_by_label("Question", exact=True)).to_have_value("Mine?")
         expect(other.locator("#chosen img")).to_have_count(1)
-    assert len(model.seen) == 4
+    assert len(model.seen) == 5

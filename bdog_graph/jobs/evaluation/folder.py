@@ -23,7 +23,7 @@ from bdog_graph.result import Result
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS
 from bdog_graph.storage.entries import CHECKPOINTS_FILE
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Manifest(BaseModel):

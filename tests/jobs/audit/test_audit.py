@@ -53,7 +53,8 @@ def test_a_sample_is_drawn_once_decided_and_counted(batch, audit, provider, bdog
     assert (audit("--sample", 5)["waiting"], provider.count) == (1, 10)
 
 
-def test_reviewed_fields_count_for_themselves_and_are_not_sampled(batch, audit):
+def test_reviewed_fields_count_for_themselves_and_are_not_sampled(batch, audit, provider):
+    provider.default = filling({"colour": "not_shown", "count": "3 or 4"})
     for each in waiting(batch(form=FORM, review=["unsure"], threshold=0.6)):
         resume(each, Decision(fields={"count": "9"}))
     audit("--sample", 2)
