@@ -23,7 +23,7 @@ from bdog_graph.evidence.answer_check import FORM
 from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.evidence.rating import rated
 from bdog_graph.files import parse_file, parse_json
-from bdog_graph.limits import MAX_TEXT_LENGTH
+from bdog_graph.limits import MAX_ROWS, MAX_TEXT_LENGTH
 from bdog_graph.migrations.answers import FORMAT
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import unmistakable
@@ -32,6 +32,7 @@ from bdog_graph.question.form import Form, FormSource, load_form
 from bdog_graph.question.images import Images, Picture, sources_in
 from bdog_graph.question.loading import load_all
 from bdog_graph.question.question import Question
+from bdog_graph.question.tables import Row, cells_in_doubt, empty_row, path_of, table_of
 from bdog_graph.result import Result, now
 from bdog_graph.settings import with_changes
 from bdog_graph.state import Header, State, Verdict, as_stored
@@ -46,6 +47,7 @@ _SHAPE = 'An answer is a text, {"text": ..., "label": ...}, or null if it is not
 class _Given(NamedTuple):
     text: str | None
     label: str | None = None
+    rows: list[dict[str, _Given]] | None = None
 
 
 async def acheck(
@@ -98,7 +100,10 @@ async def _read(picture: Picture, number: int) -> Look:
 def _checked(state: State, given: dict[str, _Given]) -> Answers:
     answers = {}
     for name, field in state.question.fields.items():
-        text, label = given.get(name, _Given(None))
+        text, label, rows = given.get(name, _Given(None))
+        if field.columns:
+            answers[name] = table_of([_row(state, field.columns, e) for e in rows or []], name)
+            continue
         answer = FieldAnswer.of(field, text, document=state.printed)
         # An option beside its label may be one of a list, with no tick.
         if answer.value is not None and not field.options:
@@ -106,9 +111,30 @@ def _checked(state: State, given: dict[str, _Given]) -> Answers:
             answer = answer.but(grounds=[fact])
         answers[name] = answer
     return {
-        name: _as_a_check_gives_it(each, is_given=name in given)
+        name: _table_as_a_check_gives_it(each, is_given=name in given)
+        if each.rows
+        else _as_a_check_gives_it(each, is_given=name in given)
         for name, each in rated(state, answers).items()
     }
+
+
+def _row(state: State, columns: Form, given: dict[str, _Given]) -> Row:
+    return empty_row(columns) | {
+        name: FieldAnswer.of(columns[name], each.text, state.printed)
+        for name, each in given.items()
+    }
+
+
+def _table_as_a_check_gives_it(table: FieldAnswer, *, is_given: bool) -> FieldAnswer:
+    """An empty cell is no doubt, unless something is printed there."""
+    gap, has_its_own = Signals().gap, table.doubt != cells_in_doubt(table)
+
+    def as_given(cell: FieldAnswer) -> FieldAnswer:
+        is_empty = cell.text is None and cell.doubt == gap
+        return cell.but(doubt=None) if is_empty else _as_a_check_gives_it(cell, is_given=is_given)
+
+    table = table.with_rows([{n: as_given(e) for n, e in row.items()} for row in table.rows or []])
+    return table if has_its_own and table.doubt != gap else table.but(doubt=cells_in_doubt(table))
 
 
 def _as_a_check_gives_it(answer: FieldAnswer, *, is_given: bool) -> FieldAnswer:
@@ -133,11 +159,30 @@ def _answers_in(answers: object, form: Form) -> dict[str, _Given]:
         if name not in form:
             known = ", ".join(form)
             raise BdogError(f"The form has no field '{one_line(str(name))[:80]}'. It has: {known}.")
-        parts = answer if isinstance(answer, Mapping) else {"text": answer}
-        if "text" not in parts or parts.keys() - {"text", "label"}:
-            raise BdogError(f"The answer for {name} has other keys than text and label. {_SHAPE}.")
-        given[name] = _Given(_text_of(parts["text"], name), _text_of(parts.get("label"), name))
+        columns = form[name].columns
+        given[name] = _rows_in(answer, name, columns) if columns else _answer_in(answer, name)
     return given
+
+
+def _answer_in(answer: object, name: str) -> _Given:
+    parts = answer if isinstance(answer, Mapping) else {"text": answer}
+    if "text" not in parts or parts.keys() - {"text", "label"}:
+        raise BdogError(f"The answer for {name} has other keys than text and label. {_SHAPE}.")
+    return _Given(_text_of(parts["text"], name), _text_of(parts.get("label"), name))
+
+
+def _rows_in(answer: object, name: str, columns: Form) -> _Given:
+    if not isinstance(answer, list | tuple | None) or len(answer or ()) > MAX_ROWS:
+        raise BdogError(f"The answer for {name} must be a list of at most {MAX_ROWS:,} rows.")
+    rows = []
+    for number, row in enumerate(answer or (), 1):
+        cells = {"": row} if "" in columns else row
+        if not isinstance(cells, Mapping) or cells.keys() - columns.keys():
+            raise BdogError(
+                f"Row {number} of {name} must give its cells by name: {', '.join(columns)}."
+            )
+        rows.append({n: _answer_in(e, path_of(name, number, n)) for n, e in cells.items()})
+    return _Given(None, rows=[row for row in rows if any(each.text for each in row.values())])
 
 
 def _text_of(given: object, name: str) -> str | None:

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.errors import BdogError
 from bdog_graph.migrations.answers import FORMAT, upgraded_result
 from bdog_graph.question.answered import (
     ROOT,
@@ -23,7 +24,10 @@ from bdog_graph.question.answered import (
     name_of,
 )
 from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.pydantic_forms import Model, entries_of, instance_of
 from bdog_graph.question.question import Question
+from bdog_graph.question.rules import exact_values
+from bdog_graph.question.tables import spread, spread_form
 from bdog_graph.settings import ReviewPoint, Settings
 from bdog_graph.tools.findings import Look
 
@@ -266,6 +270,22 @@ class Result(Rated):
     def standing(self) -> Rated:
         """Its answers or, while it waits for review, those that it proposes."""
         return Rated.model_validate(self.review) if self.review else self
+
+    @computed_field
+    @property
+    def fields(self) -> Answers | None:
+        return self.standing.fields if self.review else by_name(self.answers) or None
+
+    def as_model(self, model: type[Model]) -> Model:
+        """A finished form as an instance of that Pydantic model, which may refuse it."""
+        if self.status != "done" or self.question.form is None:
+            raise BdogError("Only a form that is done has an instance, and this is not one.")
+        form, answers = spread_form(self.question.form, self.answers), spread(self.answers)
+        if unknown := entries_of(model).keys() - form.keys():
+            raise BdogError(f"The form had no field '{min(unknown)}'.")
+        # A text that is no value of its type is the model's to refuse, and must not pass as None.
+        texts = {path: each.text for path, each in answers.items()}
+        return instance_of(model, texts | exact_values(form, answers))
 
     def _repr_html_(self) -> str | None:
         return notebook_view(self) if notebook_view else None

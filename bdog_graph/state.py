@@ -111,6 +111,7 @@ class Keys:
     # The answers that came with the first graph, and those of the reading that saw nothing of it.
     answered_first: Answers = field(default_factory=dict)
     answered_second: Answers = field(default_factory=dict)
+    disputed_rows: list[str] = field(default_factory=list)  # of tables, that were put in the graph
     first_answer: FirstAnswer | None = None
 
     blueprint: Blueprint | None = None  # the graph that the next proponents read

@@ -32,7 +32,7 @@ MEMORY, PROCESSOR_SECONDS = 800_000_000, 40
 def past_each_limit(folder):
     """By limit, something to call, which must be refused with the limit's number."""
     from bdog_graph.review.decision import read_decision
-    from bdog_graph.tables.reading import read_table
+    from bdog_graph.spreadsheets.reading import read_table
 
     def sparse(name):
         with (folder / name).open("wb") as file:

@@ -13,7 +13,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from bdog_graph.background import run_blocking
 from bdog_graph.baselines.prose import conclude, one_after_another
-from bdog_graph.engine.answering import together
+from bdog_graph.engine.answering import refuse_tables, together
 from bdog_graph.engine.nodes import Graph
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.errors import BdogError
@@ -53,6 +53,7 @@ class MeteredModel(BaseChatModel):
 
 async def custom_method(step: Step) -> Update:
     """Each field of a form is put to the user's graph as a question of its own."""
+    refuse_tables(step, "A method of your own")
     return conclude(step, together(step, await step.for_each_field(_answer)))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from bdog_graph.blueprint.keys import Key, canonical, entities_of, key_of, line_of
+from bdog_graph.blueprint.keys import Key, canonical, entities_of, is_a_row, key_of, line_of
 from bdog_graph.blueprint.parts import (
     Attribute,
     Basis,
@@ -77,7 +77,10 @@ class Draft:
         return list(self._items.values())
 
     def entity_count(self) -> int:
-        return sum(len(key) == 1 for key in self._items)
+        return sum(len(key) == 1 and not is_a_row(key[0]) for key in self._items)
+
+    def is_too_full_for(self, key: Key, max_entities: int) -> bool:
+        return len(key) == 1 and not is_a_row(key[0]) and self.entity_count() >= max_entities
 
     def missing_for(self, key: Key) -> list[str]:
         """The entities that must be added before this item can be."""

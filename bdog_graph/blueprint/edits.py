@@ -206,7 +206,7 @@ class _Editor:
         if previous is not None and canonical(previous) == canonical(item.value):
             self.touched.append(key)
             return {"changed": False}
-        if len(key) == 1 and self.draft.entity_count() >= self._max_entities:
+        if self.draft.is_too_full_for(key, self._max_entities):
             raise _RefusedError(_full(self._max_entities))
         if len(key) == 3 and key[0] == key[2]:
             raise _RefusedError("a relation joins two different entities")

@@ -20,6 +20,7 @@ from bdog_graph.blueprint.quantities import Quantity
 from bdog_graph.limits import MAX_FORMULA_PARTS, MAX_TEXT_LENGTH
 
 Term = Quantity | date | bool | str
+Terms = Mapping[str, Term | list[Term]]  # a list stands for a table's column
 _SIGNS = str.maketrans(
     {"\u00d7": "*", "\u00f7": "/", "\u2212": "-", "\u2264": "<=", "\u2265": ">="}
 )
@@ -27,7 +28,7 @@ _SIGNS = str.maketrans(
 _TOKEN = re.compile(
     r"""(?P<text>"[^"]*"|'[^']*')|\{(?P<braced>[^{}]*)\}|"""
     r"[$\u20ac\u00a3]?(?P<number>\d+\.?\d*|\.\d+)(?P<percent> ?%(?! *[\w({]))?"
-    r"|(?P<word>\w+)(?P<call>\s*\()?|(?<![<>=!])=(?!=)"
+    r"|(?P<word>\w+(?:\.\w+)*)(?P<call>\s*\()?|(?<![<>=!])=(?!=)"
 )
 _KEYWORDS = ("and", "or", "not", "in", "if", "else")
 _TRUTHS = {"true": True, "false": False}
@@ -61,11 +62,11 @@ class Formula:
         """If all of it is one call."""
         return ast.unparse(self._tree.func) if isinstance(self._tree, ast.Call) else None
 
-    def value(self, terms: Mapping[str, Term]) -> Term:
+    def value(self, terms: Terms) -> Term:
         """`terms` has a value for each of its `names`."""
         return self._evaluated(self._tree, terms)
 
-    def sides(self, terms: Mapping[str, Term]) -> list[Term]:
+    def sides(self, terms: Terms) -> list[Term]:
         """If it is one comparison, what that compares."""
         tree = self._tree
         parts = [tree.left, *tree.comparators] if isinstance(tree, ast.Compare) else []
@@ -80,7 +81,7 @@ class Formula:
 
         return _TOKEN.sub(written, self.text)
 
-    def _evaluated(self, tree: ast.expr, terms: Mapping[str, Term]) -> Term:
+    def _evaluated(self, tree: ast.expr, terms: Terms) -> Term:
         names = {**self._given, **{own: terms[name] for own, name in self._named.items()}}
         try:
             with localcontext(_DECIMALS):

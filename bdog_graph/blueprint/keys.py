@@ -9,6 +9,7 @@ from functools import lru_cache
 # Identifies one item in canonical form. Its length tells the kind:
 # (entity), (entity, attribute) or (source, label, target).
 Key = tuple[str, ...]
+ROW = re.compile(r"(?P<table>.+?)\[(?P<number>[0-9]{1,6}(?:\.[0-9]{1,6})?)\]")
 
 
 def one_line(text: str) -> str:
@@ -35,6 +36,11 @@ def line_of(parts: tuple[str, ...], value: str | None = None) -> str:
     if len(parts) == 2:
         return f"{parts[0]}: {parts[1]} = {value}" if value else ": ".join(parts)
     return " -> ".join(parts)
+
+
+def is_a_row(name: str) -> bool:
+    """A table's row is an entity such as `lines[3]`. The graph's size limit does not count it."""
+    return name.endswith("]") and ROW.fullmatch(name) is not None
 
 
 def entities_of(key: Key) -> set[str]:

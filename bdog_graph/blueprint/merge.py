@@ -104,7 +104,7 @@ def _assemble(items: Iterable[Item], sources: list[Draft], max_entities: int) ->
     draft = Draft()
     for item in sorted(items, key=lambda item: len(item.parts)):
         key = item.key
-        if draft.missing_for(key) or (len(key) == 1 and draft.entity_count() >= max_entities):
+        if draft.missing_for(key) or draft.is_too_full_for(key, max_entities):
             continue
         draft.put(item)
     for source in sources:

@@ -39,10 +39,16 @@ app.command()(serving.serve)
 
 def main() -> None:
     prepare_output()
-    atexit.register(gc.freeze)  # or Python would walk every object once more on its way out
+    atexit.register(_skip_the_last_collection)
     try:
         with collecting_seldom():
             app(prog_name="bdog")
     except BdogError as error:
         report(f"Error: {error}")
         sys.exit(exit_code(error))
+
+
+def _skip_the_last_collection() -> None:
+    """Python would walk every object once more on its way out. PyTorch complains if it does not."""
+    if "torch" not in sys.modules:
+        gc.freeze()

@@ -126,15 +126,24 @@ def resume(
 
 def correct(
     debate_id: options.Id,
-    answer: Annotated[str, Option(metavar="TEXT", help='The right answer, or "not shown".')],
-    field: Annotated[str | None, Option(metavar="NAME", help="Of a form.")] = None,
+    answer: Annotated[
+        str | None, Option(metavar="TEXT", help='The right answer, or "not shown".')
+    ] = None,
+    field: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[=VALUE]", help="Of a form, or a cell such as lines[3].amount."),
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Change the answer of a debate that has ended. Its record keeps both."""
     from bdog_graph.cli.stored import with_debates
     from bdog_graph.review.decision import default_reviewer, read_decision
 
-    given = {"fields": {field: answer}} if field else {"answer": answer}
+    pairs = [each.partition("=") if answer is None else (each, "=", answer) for each in field or []]
+    if (answer is None and not pairs) or not all(equals for _, equals, _ in pairs):
+        raise BdogError("Give --answer TEXT, or --field NAME=VALUE once for each field.")
+    fields = {name.strip(): text for name, _, text in pairs}
+    given = {"fields": fields} if fields else {"answer": answer}
     decision = read_decision({"reviewer": default_reviewer(), **given})
     _conclude(with_debates(lambda debates: debates.correct(debate_id, decision)), as_json)
 

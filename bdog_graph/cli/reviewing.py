@@ -9,6 +9,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.notation import is_edit, parse_edit
 from bdog_graph.cli.output import err, report
 from bdog_graph.errors import BdogError
+from bdog_graph.question.tables import field_of, path_of, tables_of
 from bdog_graph.result import Result, ReviewRequest
 from bdog_graph.review.decision import Decision
 from bdog_graph.views.terminal import edit_view, review_view
@@ -22,6 +23,11 @@ _FOR_A_FORM = """\
   NAME = VALUE    correct a field; or  NAME = not shown
   approve         confirm the rest, and go on
   later           leave it waiting"""
+_FOR_A_TABLE = """\
+  {0}{2} = VALUE    correct a cell
+  {1}{2} = VALUE  add a row after the third
+  {0} = not shown   remove that row
+"""
 _WITH_A_GRAPH = """
   round           debate one more round
   stop            end now, with the moderator's answer
@@ -37,7 +43,11 @@ def prompt_for_decision(
 ) -> Decision | None:
     """None leaves the debate waiting. `earlier` was not taken; its edits need no retyping."""
     form = result.question.form or {}
-    commands = (_FOR_A_FORM if form else _ENDINGS) + (_WITH_A_GRAPH if request["graph"] else "")
+    commands = "".join(
+        _FOR_A_TABLE.format(path_of(n, 3), path_of(n, 3.1), f".{e}" * bool(e))
+        for n, (e, *_) in list(tables_of(form).items())[:1]
+    )
+    commands += (_FOR_A_FORM if form else _ENDINGS) + (_WITH_A_GRAPH if request["graph"] else "")
     if earlier is None:
         err.print(review_view(result, request), commands)
     else:
@@ -59,7 +69,7 @@ def prompt_for_decision(
         if line in _ACTIONS:
             return Decision.model_validate({**draft, "action": _ACTIONS[line]})
         name, equals, text = line.partition("=")
-        if equals and name.strip() in form:
+        if equals and field_of(name.strip(), form) in form:
             draft["fields"][name.strip()] = text.strip()
             continue
         if command == "answer" and rest:

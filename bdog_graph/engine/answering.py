@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from functools import partial
 
-from bdog_graph.engine.form_replies import for_each_field, read_all_answers
+from bdog_graph.engine.form_replies import answers_part, read_all_answers
 from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.errors import BdogError
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, Schema, one_of, record
 from bdog_graph.question.answered import ROOT, ConfidenceSource
 from bdog_graph.question.field_answer import Support
 from bdog_graph.question.question import Question
+from bdog_graph.question.tables import tables_of
 from bdog_graph.state import Verdict
 
 
 def answer_schema(question: Question, **before: Schema) -> Schema:
     """The answer comes last, so that it can follow from the fields before it."""
-    answer = one_of(question.letters) if question.choices else for_each_field(question, TEXT)
+    answer = one_of(question.letters) if question.choices else answers_part(question)
     return record(**before, answer=answer)
 
 
@@ -56,6 +58,15 @@ def together(step: Step, verdicts: dict[str, Verdict]) -> Verdict:
     )
 
 
+def refuse_tables(step: Step, who: str) -> None:
+    if tables := tables_of(step.question.fields):
+        raise BdogError(
+            f"{who} cannot fill the table '{next(iter(tables))}'. Use the method adaptive or bdog, "
+            "with the tool read.",
+            "setup",
+        )
+
+
 async def ask_for_verdict(
     step: Step,
     name: str,
@@ -70,6 +81,7 @@ async def ask_for_verdict(
     A very small model is asked for each field of a form by itself.
     """
     if step.question.form and (await step.profile(role)).is_very_small:
+        refuse_tables(step, "A very small model with this method")
         ask = partial(
             ask_for_verdict, name=name, role=role, prompt=prompt, reasons=reasons, sample=sample
         )

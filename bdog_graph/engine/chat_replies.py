@@ -77,7 +77,12 @@ def reply_text(result: Result, unread: Sequence[str] = ()) -> str:
         "\n".join([f"**{title}:**", *(f"- {escaped(row)}" for row in rows)]) if rows else ""
         for title, rows in lists.items()
     )
-    fields = [f"- {escaped(field_line(*pair))}" for pair in (result.fields or {}).items()]
+    fields = []
+    for name, answer in (result.fields or {}).items():
+        fields.append(f"- {escaped(field_line(name, answer))}")
+        for number, row in enumerate(answer.rows or [], 1):
+            cells = (f"{e}{' (in doubt)' * bool(e.doubt and not e.reviewer)}" for e in row.values())
+            fields.append(f"  {number}. {escaped('; '.join(cells))}")
     sole = result.answers.get(ROOT)
     parts = [
         "\n".join(["**Answers:**", *fields])

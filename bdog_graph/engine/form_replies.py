@@ -10,28 +10,52 @@ import re
 
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.models.replies import UnreadableError
-from bdog_graph.models.schema import Schema, record
+from bdog_graph.models.schema import TEXT, Schema, list_of, record
 from bdog_graph.question.answered import ROOT, Answers
 from bdog_graph.question.answers import read_answer
-from bdog_graph.question.field import Field, unmistakable
+from bdog_graph.question.field import Field, says_not_shown, unmistakable
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.question import Question
+from bdog_graph.question.tables import table_of
 from bdog_graph.question.wrappers import without_latex
 from bdog_graph.state import State
 
 
 def wire_names(question: Question) -> dict[str, Field]:
     """A form's fields by their keys in a reply. Providers refuse keys with spaces or accents."""
-    form = question.form or {}
-    names = question.all_names  # so that a field keeps its key when others are closed
-    if all(re.fullmatch(r"[A-Za-z]\w{0,40}", name, re.ASCII) for name in names):
-        return form
-    return {f"field_{names.index(name) + 1}": field for name, field in form.items()}
+    # All names count, so that a field keeps its key when others are closed.
+    return _keyed(question.form or {}, question.all_names, "field")
+
+
+def wire_columns(field: Field) -> dict[str, Field]:
+    """A table's columns likewise. A list of plain values has none."""
+    columns = {} if "" in (field.columns or {}) else field.columns or {}
+    return _keyed(columns, list(columns), "column")
+
+
+def _keyed(fields: dict[str, Field], names: list[str], kind: str) -> dict[str, Field]:
+    keys = [name.replace(".", "_") for name in names]
+    are_plain = all(re.fullmatch(r"[A-Za-z]\w{0,40}", key, re.ASCII) for key in keys)
+    if not are_plain or len(set(keys)) < len(keys):
+        keys = [f"{kind}_{number}" for number in range(1, len(names) + 1)]
+    return {keys[names.index(name)]: field for name, field in fields.items()}
 
 
 def for_each_field(question: Question, part: Schema) -> Schema:
     """`part` for a single question, and a record of one for each field for a form."""
-    return record(**dict.fromkeys(wire_names(question), part)) if question.form else part
+    return part if question.form is None else record(**dict.fromkeys(wire_names(question), part))
+
+
+def answers_part(question: Question) -> Schema:
+    """A text for each field, and for a table a list of rows of those."""
+
+    def part_for(field: Field) -> Schema:
+        cells = dict.fromkeys(wire_columns(field), TEXT)
+        return list_of(record(**cells) if cells else TEXT) if field.columns else TEXT
+
+    if question.form is None:
+        return TEXT
+    return record(**{key: part_for(field) for key, field in wire_names(question).items()})
 
 
 def by_path(question: Question, given: object) -> dict[str, object]:
@@ -44,25 +68,49 @@ def by_path(question: Question, given: object) -> dict[str, object]:
 
 def read_answers(state: State, question: Question, given: object) -> Answers:
     """Those that the reply gives at all. A debater need not answer every field."""
-    answers = {}
+    answers: Answers = {}
     for path, said in by_path(question, given).items():
         field = question.fields[path]
-        written = json.dumps(said) if isinstance(said, bool | int | float) else said
-        if said is None and path != ROOT:
-            answers[path] = FieldAnswer.of(field, None)
-        elif isinstance(written, str) and (text := one_line(without_latex(written))):
-            text = unmistakable(text) if field.type == "number" and written != said else text
-            letter = question.choices and read_answer(written, question.choices)
-            answers[path] = (
-                question.answer_of(letter) if letter else FieldAnswer.of(field, text, state.printed)
-            )
+        if field.columns:
+            answers |= {path: _table_in(state, path, field, said)}
+        elif letter := question.choices and read_answer(str(said or ""), question.choices):
+            answers[path] = question.answer_of(letter)
+        elif (said is None and path != ROOT) or (text := _text_in(said, field)):
+            answers[path] = FieldAnswer.of(field, None if said is None else text, state.printed)
     return answers
+
+
+def _text_in(said: object, field: Field) -> str | None:
+    if isinstance(said, bool | int | float):
+        return unmistakable(json.dumps(said)) if field.type == "number" else json.dumps(said)
+    return one_line(without_latex(said)) or None if isinstance(said, str) else None
+
+
+def _table_in(state: State, path: str, field: Field, said: object) -> FieldAnswer:
+    """A row that cannot be read is never left out in silence, so it costs the whole reply."""
+    columns, keys = field.columns or {}, list(wire_columns(field))
+    if said is None or (isinstance(said, str) and (says_not_shown(said) or not said)):
+        said = []
+    if not isinstance(said, list) or any(isinstance(each, dict) != bool(keys) for each in said):
+        raise UnreadableError(f"its table {path} was not a list of rows")
+    if unknown := [key for each in said if keys for key in each if key not in keys]:
+        raise UnreadableError(f"its table {path} has no column '{one_line(unknown[0])[:80]}'")
+    rows = [
+        {
+            name: FieldAnswer.of(column, _text_in(cell, column), state.printed)
+            for (name, column), cell in zip(
+                columns.items(), map(each.get, keys) if keys else [each], strict=True
+            )
+        }
+        for each in said
+    ]
+    return table_of([row for row in rows if any(each.text for each in row.values())], path)
 
 
 def read_all_answers(state: State, question: Question, given: object) -> Answers:
     answers = read_answers(state, question, given)
     for (path, field), key in zip(
-        question.fields.items(), wire_names(question) or ["answer"], strict=True
+        question.fields.items(), wire_names(question) or ["answer"], strict=False
     ):
         answer = answers.get(path)
         if field.options and not (

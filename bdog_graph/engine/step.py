@@ -14,7 +14,7 @@ from langgraph.runtime import get_runtime
 from pydantic_core import to_jsonable_python
 
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.engine.form_replies import wire_names
+from bdog_graph.engine.form_replies import wire_columns, wire_names
 from bdog_graph.engine.host import Run
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
@@ -104,9 +104,13 @@ class Step:
         return other
 
     async def for_each_field(self, work: Callable[[Step], Awaitable[T]]) -> dict[str, T]:
-        """What `work` gives for each open field by its path, as if that were the only question."""
+        """What `work` gives for each open field by its path, as if that were the only question.
+
+        A table is no such question, and is left out.
+        """
         await self.ledger.open()  # once, before the fields' calls race to do so
-        parts = {path: self.reframed(self.question.alone(path)) for path in self.question.fields}
+        paths = (path for path, field in self.question.fields.items() if not field.columns)
+        parts = {path: self.reframed(self.question.alone(path)) for path in paths}
         for path, part in parts.items():
             part.path, part.state = path, self.state.for_field(path)
         # Every field ends before any failure is raised, so that the ledger has all the calls.
@@ -149,7 +153,10 @@ class Step:
         hidden = self.settings.hide_options
         values = {
             "question": self.question,
-            "form": wire_names(self.question),
+            "form": (form := wire_names(self.question)),
+            "tables": {key: wire_columns(each) for key, each in form.items() if each.columns},
+            "leaves_tables": False,
+            "witnessed": False,
             "show_options": not hidden if prompt.show_options is None else prompt.show_options,
             "source": ("question", "image", "images")[min(len(self.question.images), 2)],
             "max_entities": self.settings.max_entities,

@@ -11,7 +11,7 @@ from bdog_graph.evidence.checks import Checked
 from bdog_graph.evidence.fact_checks import check_quote, place_given
 from bdog_graph.evidence.printed_answer import check_answer
 from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import FieldAnswer, states
+from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer, states
 from bdog_graph.question.values import meaning_of
 from bdog_graph.state import State
 from bdog_graph.tools.registry import READ
@@ -43,7 +43,7 @@ def objection_by_a_check(path: str, answer: FieldAnswer) -> str | None:
     """In words that say where to look."""
     for ground in sorted(answer.grounds, key=lambda each: each.check != "contradicted"):
         notes = [each for each in ground.evidence if each.is_finding]
-        which = "it" if states(ground, answer.text or "") else f"'{ground.fact}'"
+        which = "it" if states(ground, answer.text or NOT_SHOWN) else f"'{ground.fact}'"
         if ground.check == "contradicted":
             return f"A check contradicts {which}{''.join(f': {_said(e)}' for e in notes[:1])}."
         if note := next((each for each in notes if each.raises_doubt), None):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from bdog_graph.evidence.answer_check import objection_by_a_check, with_its_check
+from bdog_graph.evidence.answer_check import objection_by_a_check
+from bdog_graph.evidence.cell_by_cell import checked_cell_by_cell, gathered
 from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.evidence.grounding import grounded
-from bdog_graph.evidence.remarks import misfit_in, unsureness_of, with_its_meaning
+from bdog_graph.evidence.remarks import misfit_in, unsureness_of
 from bdog_graph.evidence.witnesses import testimony_on
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, states
@@ -18,10 +19,9 @@ def rated(
     state: State, answers: Answers, dissent: Mapping[str, str | None] | None = None
 ) -> Answers:
     """Those answers and the closed ones, in the form's order. `dissent` is that of the debaters."""
-    checked = state.closed_fields | {
-        path: with_its_check(state, path, with_its_meaning(state, path, answer))
-        for path, answer in answers.items()
-    }
+    form = state.question.fields
+    state, answers = checked_cell_by_cell(state, answers)
+    checked = state.closed_fields | answers
     heard, with_confidences = testimony_on(state, checked), {}
     misfit = misfit_in(state, answers)
     for path in (each for each in state.question.fields if each in checked):
@@ -32,7 +32,8 @@ def rated(
             with_confidences[path] = answer
             continue
         objections = (
-            objection_by_a_check(path, answer) or _earlier_objection(state, path, answer),
+            objection_by_a_check(path, answer),
+            _earlier_objection(state, path, answer) if path in form else None,
             *testimony.objections,
             misfit,
             unsureness_of(state, path, answer),
@@ -43,22 +44,23 @@ def rated(
             is_witnessed=testimony.is_borne_out or _has_samples_as_witnesses(state, answer),
         )
         with_confidences[path] = with_confidence(answer.but(witnesses=testimony.witnesses), signals)
-    return with_confidences
+    return gathered(form, with_confidences)
 
 
 def _earlier_objection(state: State, path: str, answer: FieldAnswer) -> str | None:
     """To drop a fact that a check objected to, and keep its value as the answer, settles nothing.
 
-    Only a check that confirms the value by a label or a formula does.
+    Only a check that confirms the value by a label or a formula does. And a result that was worked
+    out wrongly is not saved by being printed too, as when it equals one of its own terms.
     """
-    if any(e.check == "confirmed" and (e.label or e.formula) for e in answer.grounds[:1]):
-        return None
+    now = [e for e in answer.grounds[:1] if e.check == "confirmed" and (e.label or e.formula)]
     graphs = [state.blueprint, state.affirmative]
     graphs += [graph for each in state.rounds for graph in (each.blueprint, each.affirmative)]
     for graph in filter(None, graphs):
         then = grounded(state.question, {path: answer}, graph, {})[path]
-        was_stated = any(states(each, answer.text or "") for each in then.grounds[:1])
-        if was_stated and (objection := objection_by_a_check(path, then)):
+        stating = [each for each in then.grounds[:1] if states(each, answer.text or "")]
+        is_settled = now and (now[0].formula or not any(each.formula for each in stating))
+        if stating and not is_settled and (objection := objection_by_a_check(path, then)):
             return objection
     return None
 

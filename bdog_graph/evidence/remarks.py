@@ -21,7 +21,7 @@ def with_its_meaning(state: State, path: str, answer: FieldAnswer) -> FieldAnswe
     readings choose alike. It cannot overrule the print.
     """
     field = state.question.fields[path]
-    if answer.text is None or answer.letter:
+    if answer.text is None or answer.letter or field.columns:
         return answer.but(doubt=None)
     typed = state.printed.typed(field, answer.text)
     answer = answer.but(value=typed.value, doubt=typed.doubt)

@@ -7,15 +7,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import cache
 
 from bdog_graph.blueprint.draft import Draft
-from bdog_graph.blueprint.keys import key_of
+from bdog_graph.blueprint.keys import ROW, key_of
 from bdog_graph.evidence.grounding import stating_facts
 from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, Witness, states
 from bdog_graph.question.rules import Exact, Rule, Values, exact_values, rules_of
+from bdog_graph.question.tables import field_of
 from bdog_graph.state import State
+
+_MOST_VARIED = 150  # values of one rule, each by itself. The work grows with their square
 
 
 @dataclass
@@ -38,15 +42,19 @@ def testimony_on(state: State, answers: Answers) -> dict[str, Testimony]:
                 heard[path].objections.append(failure.cause)
                 said = failure.cause.removeprefix("The ").removesuffix(".")
                 heard[path].witnesses.append(Witness(kind="rule", says=said, agrees=False))
-        for path in [] if failures else _vouched_for(rule, values, answers):
+        vouched = [] if failures else list(_vouched_for(rule, values, answers))
+        says = f"rule holds: {rule.worked(values)}" if vouched else ""
+        # A sum that vouches for a column's cells shows too that none of them is missing.
+        tables = {field_of(path, form) for path in vouched}.intersection(rule.paths)
+        for path in [*vouched, *tables.difference(vouched)]:
             vouching[path].append(rule)
-            says = f"rule holds: {rule.worked(values)}"
             heard[path].witnesses.append(Witness(kind="rule", says=says, agrees=True))
             heard[path].is_borne_out = True
     rivals = {**values, **exact_values(form, state.answered_second, state.printed)} if rules else {}
+    is_broken = cache(lambda rule: bool(rule.failures(rivals, True)))
     for path, answer in answers.items():
         # A rule settles a difference between the readings only if the other's figures break it.
-        refutes = any(rule.failures(rivals, True) for rule in vouching[path])
+        refutes = any(map(is_broken, vouching[path]))
         _hear_the_readings(state, path, answer, heard[path], is_second_refuted=refutes)
     return heard
 
@@ -61,11 +69,24 @@ def _vouched_for(rule: Rule, values: Values, answers: Answers) -> Iterator[str]:
     figures = [path for path in rule.paths if isinstance(values[path], Decimal | date)]
     if not all(map(_is_read, (answers[path] for path in figures))) or rule.failures(values, False):
         return
+    own, is_long = {path: values[path] for path in rule.paths}, len(figures) > _MOST_VARIED
+    if is_long and not rule.is_even:
+        return
+    by_value, verdicts = defaultdict[Exact, list[str]](list), dict[object, bool]()
     for path in figures:
-        same = [other for other in figures if values[other] == values[path]]
-        varied = ({**values, **dict.fromkeys(same, each)} for each in _neighbours(values[path]))
-        if all(any(e.paths[1:] for e in rule.failures(each, False)) for each in varied):
-            yield path
+        by_value[values[path]].append(path)
+    for value, same in by_value.items():
+        # To a sum, one cell of a column is like any other with as many decimals.
+        columns = tuple(ROW.sub(r"\g<table>", path) for path in same)
+        case = (
+            (columns, value.as_tuple().exponent)
+            if is_long and isinstance(value, Decimal)
+            else value
+        )
+        if case not in verdicts:
+            varied = (own | dict.fromkeys(same, each) for each in _neighbours(value))
+            verdicts[case] = all(any(e.paths[1:] for e in rule.failures(v, False)) for v in varied)
+        yield from same if verdicts[case] else ()
 
 
 def _is_read(answer: FieldAnswer) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -11,15 +11,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
 
+from bdog_graph.blueprint.keys import canonical, one_line
 from bdog_graph.blueprint.parts import Frozen, optional
-from bdog_graph.limits import MAX_CHOICES, MAX_TEXT_LENGTH
+from bdog_graph.limits import MAX_CHOICES, MAX_COLUMNS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.answers import choices_reading, plain_words
 from bdog_graph.question.conventions import UNKNOWN, Conventions
 from bdog_graph.question.days import PrintedDate, date_that_is
 from bdog_graph.question.values import DIGITS_OF_WORD, amount_that_is
 
-FieldType = Literal["text", "number", "date", "boolean", "choices"]
+FieldType = Literal["text", "number", "date", "boolean", "choices", "table"]
 Value = bool | int | float | str | date
 YES, NO = "yes", "no"
 _TRUTHS = {YES: True, "true": True, NO: False, "false": False}
@@ -51,15 +52,43 @@ class Field(BaseModel):
     choices: list[_Text] = []
     day_first: bool | None = None
     rule: _Text | None = optional(None)
+    # These make it a table. A list of plain values is a table whose one column has no name.
+    columns: dict[str, Field] | None = optional(None)
     # These two come from a Pydantic model.
     bounds: Bounds | None = optional(None)
     validated_by: _Text | None = optional(None)  # the name of that model, if it has validators
 
     @model_validator(mode="before")
     @classmethod
-    def _typed_by_its_choices(cls, given: object) -> object:
-        has_choices = isinstance(given, dict) and given.get("choices")
-        return {"type": "choices"} | given if isinstance(given, dict) and has_choices else given
+    def _typed_by_what_it_has(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        if given.get("columns") is not None:
+            return {"type": "table"} | given
+        return {"type": "choices"} | given if given.get("choices") else given
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _each_with_its_question(cls, given: object) -> object:
+        if not isinstance(given, Mapping):
+            return given
+        return {n: {"question": e} if isinstance(e, str) else e for n, e in given.items()}
+
+    @field_validator("columns")
+    @classmethod
+    def _are_columns(cls, columns: dict[str, Field] | None) -> dict[str, Field] | None:
+        if columns is None:
+            return None
+        if not 1 <= len(columns) <= MAX_COLUMNS:
+            raise ValueError(f"a table has from 1 to {MAX_COLUMNS} columns")
+        named = {one_line(name): column for name, column in columns.items()}
+        if len(set(map(canonical, named))) < len(columns):
+            raise ValueError("one of them is given twice")
+        if max(map(len, named)) > MAX_NAME_LENGTH or ("" in named and len(named) > 1):
+            raise ValueError(f"each needs a name of 1 to {MAX_NAME_LENGTH} characters")
+        if any(each.columns or each.validated_by for each in named.values()):
+            raise ValueError("a column cannot be a table itself")
+        return named
 
     @field_validator("type", mode="before")
     @classmethod
@@ -74,6 +103,8 @@ class Field(BaseModel):
             raise ValueError("one of its choices is given twice")
         if self.choices and self.type != "choices":
             raise ValueError("with choices, leave its type out")
+        if (self.type == "table") != bool(self.columns):
+            raise ValueError("a table needs columns, and with columns, leave its type out")
         if self.day_first is not None and self.type != "date":
             raise ValueError("day_first needs type: date")
         return self
@@ -81,7 +112,8 @@ class Field(BaseModel):
     @property
     def asked(self) -> tuple[object, ...]:
         """All that a model is told of it. Its rules are kept from models, to be a witness."""
-        return self.question, self.type, self.choices, self.day_first
+        columns = {name: each.asked for name, each in (self.columns or {}).items()}
+        return self.question, self.type, self.choices, self.day_first, columns
 
     @property
     def options(self) -> list[str]:
@@ -92,6 +124,8 @@ class Field(BaseModel):
         match self.type:
             case "text":
                 return Typed(text)
+            case "table":
+                return Typed(None, "It is a table, and takes rows.")
             case "number":
                 if (amount := number_that_is(text, conventions.locale)) is None:
                     return Typed(None, "It is not one number.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import date
-from typing import Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -54,8 +54,9 @@ class FieldAnswer(BaseModel):
 
     status: Literal["answered", "not_shown"]
     type: FieldType = "text"
-    value: Value | None = None
+    value: Value | list[Any] | None = None
     text: str | None = None
+    rows: list[dict[str, FieldAnswer]] | None = optional(None)  # of a table: each cell's answer
     letter: str | None = optional(None)  # of the option, if it was chosen by its letter
     support: Support | None = optional(None)
     confidence: float | None = None
@@ -69,7 +70,10 @@ class FieldAnswer(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_its_day(cls, given: object) -> object:
-        """JSON has no dates."""
+        """JSON has no dates, so a table's value is made afresh from its cells too."""
+        if isinstance(given, dict) and isinstance(rows := given.get("rows"), list):
+            rows = [{name: cls.model_validate(e) for name, e in row.items()} for row in rows]
+            return given | {"rows": rows, "value": _values_of(rows)}
         if isinstance(given, dict) and given.get("type") == "date" and given.get("value"):
             return given | {"value": date.fromisoformat(str(given["value"]))}
         return given
@@ -77,6 +81,8 @@ class FieldAnswer(BaseModel):
     @classmethod
     def of(cls, field: Field, text: str | None, document: Document | None = None) -> Self:
         """It is not shown if there is no text, or if the text says so and is not a choice."""
+        if field.columns and (text is None or says_not_shown(text)):
+            return cls(status="not_shown").with_rows([])
         if text is None or (
             says_not_shown(text) and not (field.choices and field.typed(text).value)
         ):
@@ -89,6 +95,20 @@ class FieldAnswer(BaseModel):
     def but(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
+    def with_rows(self, rows: list[dict[str, FieldAnswer]]) -> Self:
+        return self.but(
+            status="answered" if rows else "not_shown",
+            type="table",
+            value=_values_of(rows),
+            text=f"{len(rows):,} {'row' if len(rows) == 1 else 'rows'}" if rows else None,
+            rows=rows,
+        )
+
+    def throughout(self, **changes: object) -> Self:
+        """With these changes, to each of its cells too."""
+        rows = self.rows and [{n: e.but(**changes) for n, e in row.items()} for row in self.rows]
+        return self.but(**changes, rows=rows)
+
     @property
     def said(self) -> str:
         """As a model is asked to give it: an option's letter, or else its text."""
@@ -100,7 +120,9 @@ class FieldAnswer(BaseModel):
     @property
     def meaning(self) -> object:
         """Equal for two answers that differ only in how they are written."""
-        if self.value is None or self.type == "text":
+        if self.rows:
+            return tuple(tuple(each.meaning for each in row.values()) for row in self.rows)
+        if self.value is None or self.type in ("text", "table"):
             return self.text and meaning_of(self.text)
         return self.value
 
@@ -122,11 +144,17 @@ class FieldAnswer(BaseModel):
         return self.reviewer is not None and self.confidence is None
 
     def __str__(self) -> str:
+        if self.type == "table":
+            return self.text or NOT_SHOWN
         if isinstance(self.value, bool):
             return YES if self.value else NO
         if isinstance(self.value, float):
             return f"{self.value:.2f}" if round(self.value, 2) == self.value else str(self.value)
         return str(self.value) if self.value is not None else self.text or NOT_SHOWN
+
+
+def _values_of(rows: list[dict[str, FieldAnswer]]) -> list[Any]:
+    return [row[""].value if "" in row else {n: e.value for n, e in row.items()} for row in rows]
 
 
 def states(ground: Ground, text: str) -> bool:

@@ -20,12 +20,13 @@ from bdog_graph.limits import MAX_FIELDS, MAX_FILE_LENGTH, MAX_NAME_LENGTH
 from bdog_graph.question.field import Field
 from bdog_graph.question.pydantic_forms import entries_of, model_named
 from bdog_graph.question.rules import require_sound
+from bdog_graph.question.tables import address_of, spread_form
 
 Form = dict[str, Field]
 FormSource = str | os.PathLike[str] | Mapping[str, Any] | type[BaseModel]
 _SHAPE = "A form gives each field a name and a question, as in `total: What is the total?`."
 _MOST_PARTS = MAX_FIELDS * (MAX_FIELDS + 20)  # names, values and brackets. Parsing is slow
-_DEEPEST = 3  # the form, a field, its choices
+_DEEPEST = 5  # the form, a field, its columns, one of those, its choices
 
 
 def load_form(source: FormSource) -> Form:
@@ -80,16 +81,19 @@ def _checked(entries: Sequence[tuple[str, object, object]]) -> Form:
             cause = describe_invalid(error)
             if any(each["type"] == "extra_forbidden" for each in error.errors()):
                 cause += (
-                    ". A field takes question, type, choices, day_first and rule. Inside { }, a "
+                    ". A field takes question, type, choices, day_first, rule and columns. "
+                    "Inside { }, a question or a rule with a comma needs quotes"
                 )
-                cause += "question or a rule with a comma needs quotes"
             raise BdogError(f"{place}The field '{name}' is not valid: {cause}.") from None
     for (place, *_), (name, field) in zip(entries, form.items(), strict=True):
-        try:
-            if field.rule:
-                require_sound(field.rule, form)
-        except FormulaError as error:
-            raise BdogError(f"{place}The rule of '{name}' {error}.") from None
+        if address_of(name, form):
+            raise BdogError(f"{place}The field '{name}' is named like a row of a table.")
+        for path, each in spread_form({name: field}, {}).items():
+            try:
+                require_sound(path, form)
+            except FormulaError as error:
+                whose = path.replace("[1]", "", each is not field)
+                raise BdogError(f"{place}The rule of '{whose}' {error}.") from None
         if field.validated_by and not model_named(field.validated_by):
             raise BdogError(
                 "A Pydantic model's validators run only in the program that has them, and not on "

@@ -6,13 +6,13 @@ import enum
 import hashlib
 import inspect
 import types
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
-from itertools import count
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from itertools import count, takewhile
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import pydantic
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -22,6 +22,7 @@ from pydantic_core import SchemaError
 from bdog_graph.errors import BdogError
 from bdog_graph.question.field import Bounds, FieldType
 
+Model = TypeVar("Model", bound=BaseModel)
 _TYPES = {
     str: "text",
     bool: "boolean",
@@ -36,8 +37,10 @@ _with_validators: dict[str, type[BaseModel]] = {}
 
 
 def entries_of(model: type[BaseModel]) -> dict[str, dict[str, Any]]:
-    entries = {name: _described(name, info) for name, info in model.model_fields.items()}
-    own = {"validated_by": _registered(model)} if _has_validators(model) else {}
+    entries = _entries(model, "", "", (model,))
+    own = (
+        {"validated_by": _registered(model)} if any(map(_has_validators, _models_in(model))) else {}
+    )
     return {name: entry | own for name, entry in entries.items()}
 
 
@@ -46,15 +49,38 @@ def model_named(name: str) -> type[BaseModel] | None:
     return _with_validators.get(name)
 
 
-def instance_of(model: type[BaseModel], values: Mapping[str, object]) -> BaseModel:
-    """`values` has None for a field that is not shown. It raises what the model raises."""
+def instance_of(model: type[Model], values: Mapping[str, object]) -> Model:
+    """`values` go by path, with None for what is not shown. It raises what the model raises."""
+    given = _given(model, values, "")
+    return model.model_validate(given, strict=False, by_name=True, by_alias=False)
+
+
+def _given(model: type[BaseModel], values: Mapping[str, object], within: str) -> dict[str, object]:
     given = {}
     for name, info in model.model_fields.items():
-        value, (kind, *_) = values.get(name), _unwrapped(info)
-        if value is not None or info.is_required():
-            choices = {str(getattr(each, "value", each)): each for each in _choices_of(kind)}
-            given[name] = choices.get(str(value), value)
-    return model.model_validate(given, strict=False, by_name=True, by_alias=False)
+        kind, may_be_none, _ = _unwrapped(info)
+        value = _value_at(within + name, kind, values)
+        if may_be_none and _is_empty(value):
+            value = None
+        if info.is_required() or not _is_empty(value):
+            given[name] = value
+    return given
+
+
+def _value_at(path: str, kind: Any, values: Mapping[str, object]) -> object:
+    if _is_a_model(kind):
+        return _given(kind, values, f"{path}.")
+    if item := _item_of(kind):
+        kind = _unwrapped(item)[0]
+        first = f".{next(iter(_entries(kind, '', '', ())))}" if _is_a_model(kind) else ""
+        rows = takewhile(lambda row: row + first in values, (f"{path}[{n}]" for n in count(1)))
+        return [_value_at(row, kind, values) for row in rows]
+    choices = {str(getattr(each, "value", each)): each for each in _choices_of(kind)}
+    return choices.get(str(values.get(path)), values.get(path))
+
+
+def _is_empty(value: object) -> bool:
+    return all(map(_is_empty, value.values())) if isinstance(value, dict) else value in (None, [])
 
 
 def beyond_bounds(bounds: Bounds, kind: FieldType, value: object) -> str | None:
@@ -80,12 +106,74 @@ def _adapter(kind: FieldType, constraints: tuple[tuple[str, str], ...]) -> TypeA
     return TypeAdapter(Annotated[own, pydantic.Field(**given)])
 
 
-def _described(name: str, info: FieldInfo) -> dict[str, Any]:
-    if not info.description:
-        raise BdogError(f"The field '{name}' needs a description, which is its question.")
+def _entries(
+    model: type[BaseModel], within: str, lead: str, above: tuple[type[BaseModel], ...]
+) -> dict[str, dict[str, Any]]:
+    """A nested model's fields are named like `seller.name`, and asked after their `lead`."""
+    entries: dict[str, dict[str, Any]] = {}
+    for name, info in model.model_fields.items():
+        (kind, may_be_none, _), question = _unwrapped(info), info.description
+        if not (question or len(above) != 1 or _is_a_model(kind)):
+            raise BdogError(f"The field '{name}' needs a description, which is its question.")
+        question = lead + (question or name.replace("_", " "))
+        if not _is_a_model(kind):
+            entries[within + name] = _described(within + name, info, question, above)
+            continue
+        inner = _entries(
+            kind, f"{within}{name}.", f"{question.rstrip('.?:')}: ", _with(kind, above)
+        )
+        for each in inner.values() if may_be_none or not info.is_required() else ():
+            each["bounds"] = each.get("bounds") and each["bounds"].model_copy(
+                update={"required": False}
+            )
+        entries |= inner
+    return entries
+
+
+def _with(
+    model: type[BaseModel], above: tuple[type[BaseModel], ...]
+) -> tuple[type[BaseModel], ...]:
+    if model in above:
+        raise BdogError(f"The model {model.__name__} holds itself, so it is no form.")
+    return *above, model
+
+
+def _is_a_model(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, BaseModel)
+
+
+def _item_of(kind: Any) -> FieldInfo | None:
+    """Of a list."""
+    is_listed = get_origin(kind) in (list, Sequence) or get_args(kind)[1:] == (...,)
+    return FieldInfo.from_annotation(get_args(kind)[0]) if is_listed and get_args(kind) else None
+
+
+def _table(
+    name: str, entry: dict[str, Any], item: FieldInfo, above: tuple[type[BaseModel], ...]
+) -> dict[str, Any]:
+    kind, bounds = _unwrapped(item)[0], entry.pop("bounds") or Bounds()
+    columns = (
+        _entries(kind, "", "", _with(kind, above))
+        if _is_a_model(kind)
+        else {"": _described(name, item, entry["question"], above)}
+    )
+    if any("columns" in each for each in columns.values()):
+        raise BdogError(f"The field '{name}' is a list, so it cannot hold another list.")
+    rules = [
+        f"count({{{name}}}) {sign} {bounds.constraints[key]}"
+        for key, sign in (("min_length", ">="), ("max_length", "<="))
+        if key in bounds.constraints
+    ]
+    own = [f"({entry['rule']})" if rules else entry["rule"]] if entry["rule"] else []
+    return entry | {"columns": columns, "rule": " and ".join([*own, *rules]) or None}
+
+
+def _described(
+    name: str, info: FieldInfo, question: str, above: tuple[type[BaseModel], ...]
+) -> dict[str, Any]:
     kind, may_be_none, metadata = _unwrapped(info)
     extra = info.json_schema_extra if isinstance(info.json_schema_extra, dict) else {}
-    entry: dict[str, Any] = {"question": info.description} | {
+    entry: dict[str, Any] = {"question": question} | {
         key: extra.get(key) for key in ("day_first", "rule")
     }
     bounds = Bounds(
@@ -94,11 +182,14 @@ def _described(name: str, info: FieldInfo) -> dict[str, Any]:
         constraints={key: str(e) for each in metadata for key, e in _constraints_in(each).items()},
     )
     entry["bounds"] = None if bounds == Bounds() else bounds
+    if item := _item_of(kind):
+        return _table(name, entry, item, above)
     if choices := _choices_of(kind):
         return entry | {"choices": [str(getattr(each, "value", each)) for each in choices]}
     if kind not in _TYPES:
         raise BdogError(
-            f"The field '{name}' must be a str, int, float, Decimal, date, bool, Literal or Enum."
+            f"The field '{name}' must be a str, int, float, Decimal, date, bool, Literal or Enum, "
+            "or a model or a list of those."
         )
     return entry | {"type": _TYPES[kind]}
 
@@ -140,7 +231,9 @@ def _choices_of(kind: Any) -> list[Any]:
 
 def _has_validators(model: type[BaseModel]) -> bool:
     marked = model.__pydantic_decorators__
-    annotations = (each for info in model.model_fields.values() for each in _unwrapped(info)[2])
+    infos = list(model.model_fields.values())
+    infos += filter(None, [_item_of(_unwrapped(each)[0]) for each in infos])
+    annotations = (each for info in infos for each in _unwrapped(info)[2])
     return bool(
         marked.field_validators
         or marked.model_validators
@@ -152,11 +245,18 @@ def _has_validators(model: type[BaseModel]) -> bool:
     )
 
 
+def _models_in(model: type[BaseModel]) -> Iterator[type[BaseModel]]:
+    yield model
+    for info in model.model_fields.values():
+        kind = _unwrapped(_item_of(_unwrapped(info)[0]) or info)[0]
+        yield from _models_in(kind) if _is_a_model(kind) else ()
+
+
 def _registered(model: type[BaseModel]) -> str:
     """The name changes with the model's source, so that an edited validator is a new rule."""
     source = ""
     with suppress(OSError, TypeError):  # as for a model that was typed at a prompt
-        source = inspect.getsource(model)
+        source = "".join(map(inspect.getsource, _models_in(model)))
     digest = hashlib.sha256(source.encode()).hexdigest()[:8]
     names = (f"{model.__name__} {digest}-{number}" for number in count(1))
     return next(name for name in names if _with_validators.setdefault(name, model) is model)

@@ -10,8 +10,11 @@ from bdog_graph.question.answered import ROOT, Answers
 from bdog_graph.question.answers import named_choice
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.question import Question
-from bdog_graph.result import Review, now
+from bdog_graph.question.rules import exact_values, rules_of
+from bdog_graph.question.tables import address_of, field_of, spread, spread_form
+from bdog_graph.result import Json, Review, now
 from bdog_graph.review.decision import Decision
+from bdog_graph.review.typed_values import corrected_field
 from bdog_graph.state import State, Verdict
 
 
@@ -40,28 +43,52 @@ def decided(state: State, decision: Decision, confirmed: Sequence[str], reviewer
         raise BdogError(f"A form is decided by field. Name one in fields: {', '.join(form)}.")
     if given and not (form and proposed):
         raise BdogError("No field has an answer yet." if form else "This question is not a form.")
-    if unknown := given.keys() - proposed.keys():
+    owners = {name: field_of(name, form or {}) for name in given}
+    if unknown := [name for name, owner in owners.items() if owner not in proposed]:
         raise BdogError(f"The form has no field '{one_line(min(unknown))[:80]}'.")
-    answers = {path: each for path, each in proposed.items() if path in (*confirmed, *given)}
+    answers = {path: e for path, e in proposed.items() if path in (*confirmed, *owners.values())}
     if decision.answer is not None:
         answers[ROOT] = _set_answer(state.question, decision.answer)
     try:
-        for name, text in given.items():
-            answers[name] = _corrected(state, name, proposed[name], text)
-        for name, answer in answers.items():
-            if answer.text is not None and answer.value is None:
+        for name in dict.fromkeys(owners.values()):
+            own = {each: text for each, text in given.items() if owners[each] == name}
+            answers[name] = corrected_field(state, name, proposed[name], own)
+        for name, answer in spread(answers).items():
+            if answer.text is not None and answer.value is None and answer.type != "table":
                 raise BdogError(f"{name} is '{answer.text}'. {answer.doubt} Correct it.")
     except BdogError as error:
-        if given.keys() - {name}:
+        if len(given) > 1 or (given and name not in (*given, *owners.values())):
             again = "No field was changed, so give the other corrections again too."
             raise BdogError(f"{error.message} {again}") from None
         raise
-    return {path: each.but(reviewer=reviewer) for path, each in answers.items()}
+    return {path: each.throughout(reviewer=reviewer) for path, each in answers.items()}
+
+
+def rules_after(state: State, decision: Decision) -> list[Json]:
+    """Each of the form's rules once, as it fails with those corrections or else as it holds."""
+    answers = _proposed(state) | decided(state, decision, [], "reviewer")
+    form = spread_form(state.question.fields, answers)
+    values, said = exact_values(form, spread(answers)), dict[str, Json]()
+    for rule in rules_of(form):
+        is_due = values.keys() >= set(rule.paths) and said.get(rule.name, {}).get("holds", True)
+        row = address_of(rule.owner or "", form)
+        for failure in rule.failures(values, True)[:1] if is_due else ():
+            said[rule.name] = {
+                "holds": False,
+                "says": f"Row {row.number}: {failure.cause}" if row else failure.cause,
+            }
+        if is_due and rule.owner and rule.name not in said:
+            is_worked = not row and None not in (values[p] for p in rule.paths if "[" not in p)
+            said[rule.name] = {
+                "holds": True,
+                "says": rule.worked(values) if is_worked else rule.name,
+            }
+    return list(said.values())
 
 
 def proposals_for(state: State, answers: Answers) -> Answers:
     """The machine's answers that these confirm or replace. An audit counts them."""
-    return {p: each.but(grounds=[]) for p, each in _proposed(state).items() if p in answers}
+    return {p: each.throughout(grounds=[]) for p, each in _proposed(state).items() if p in answers}
 
 
 def correction_by(state: State, reviewer: str, answers: Answers) -> Review:
@@ -89,21 +116,6 @@ def _set_answer(question: Question, given: str) -> FieldAnswer:
         options = f"one of {', '.join(question.letters)}, or an option's text"
         raise BdogError(f"The answer must be {options if question.choices else 'some text'}.")
     return question.answer_of(said)
-
-
-def _corrected(state: State, name: str, proposed: FieldAnswer, text: str | None) -> FieldAnswer:
-    if text is not None:
-        text = one_line(text)
-        if not text:
-            raise BdogError(f"{name} is empty. Give its value, or mark it as not shown.")
-        if text in (proposed.text, str(proposed)):
-            return proposed
-    answer = FieldAnswer.of(state.question.fields[name], text, state.printed)
-    if answer.doubt:
-        raise BdogError(f"{name} cannot be '{text}'. {answer.doubt}")
-    return (
-        proposed if (answer.status, answer.value) == (proposed.status, proposed.value) else answer
-    )
 
 
 def verdict_with(state: State, answers: Answers) -> Verdict:

@@ -17,7 +17,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import Name
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.files import parse_json
-from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH, MAX_TEXT_LENGTH
+from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH, MAX_ROWS, MAX_TEXT_LENGTH
 
 CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # the action that a request proposes
 _WRAPPER = re.compile("decisions|edited_action|args|[0-9a-f]{32}")
@@ -38,6 +38,7 @@ def _as_text(value: object) -> object:
 
 _Said = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 _Value = Annotated[_Said | None, BeforeValidator(_as_text)]
+_Rows = Annotated[list[dict[str, _Value] | _Value], Field(max_length=MAX_ROWS)]
 
 
 class Decision(BaseModel):
@@ -55,8 +56,11 @@ class Decision(BaseModel):
     """Shown to the debaters and the moderator from now on."""
     answer: str | None = Field(default=None, max_length=MAX_QUESTION_LENGTH)
     """The final answer: a letter, an option's text, or free text."""
-    fields: Annotated[dict[str, _Value], BeforeValidator(_fields_from_form)] = {}
-    """For a form: a field's right value, or null if it is not shown. The others are confirmed."""
+    fields: Annotated[dict[str, _Value | _Rows], BeforeValidator(_fields_from_form)] = {}
+    """For a form: a field's right value, or null if it is not shown. The others are confirmed.
+
+    A table takes a list of rows, or single cells under names such as `lines[3].amount`.
+    """
     request: Name | None = None
     """The `id` of the request that this answers. If that no longer stands, this is refused."""
     reviewer: Name | None = None

@@ -10,6 +10,7 @@ from bdog_graph.blueprint.grounds import described
 from bdog_graph.blueprint.merge import disputed
 from bdog_graph.engine.chat_replies import escaped
 from bdog_graph.question.answered import ROOT, witness_lines
+from bdog_graph.question.tables import path_of, rows_to_check
 from bdog_graph.result import Difference, Json, ReviewRequest, Round
 from bdog_graph.review.decided import doubtful, paths_to_review
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
@@ -74,7 +75,7 @@ def review_request(state: State, error: str | None = None) -> ReviewRequest:
     )
     name, is_form = ACCEPT if state.is_final else CONTINUE, bool(state.question.form)
     args: Json = {"graph": graph, "guidance": "", "action": "approve"} if graph else {}
-    args |= {"fields": {p: str(verdict.answers[p]) for p in paths}} if is_form else {"answer": None}
+    args |= {"fields": _as_typed(state, paths)} if is_form else {"answer": None}
     how = "Edit corrects the fields." if is_form else "Respond sets the answer."
     rejecting = "asks for another round" if state.is_final else "stops the debate"
     action = {
@@ -87,6 +88,18 @@ def review_request(state: State, error: str | None = None) -> ReviewRequest:
     allowed = ["approve", "edit", *(["reject"] if graph else []), *([] if is_form else ["respond"])]
     config = {"action_name": name, "allowed_decisions": allowed, "args_schema": _DECISION_SCHEMA}
     return request | {"action_requests": [action], "review_configs": [config]}
+
+
+def _as_typed(state: State, paths: list[str]) -> dict[str, str]:
+    """Those answers as a person would type them, with the cells that are to be checked."""
+    texts = {}
+    for path in paths:
+        answer = required(state.verdict).answers[path]
+        texts[path] = str(answer)
+        for number in rows_to_check(answer, state.settings.threshold):
+            row = (answer.rows or [])[number]
+            texts |= {path_of(path, number + 1, name): str(each) for name, each in row.items()}
+    return texts
 
 
 def _differences(last: Round) -> list[Difference]:
@@ -115,7 +128,8 @@ def _describe(state: State, request: ReviewRequest, how: str) -> str:
         "Graph": list(graph),
         "Disputed": [f"{each['item']} ({each['side']})" for each in request["differences"]],
         "Proposed answer": [
-            f"{path}: {each}" if path else str(each) for path, each in proposed.items()
+            f"{path}: {text}" if path else text
+            for path, text in _as_typed(state, request["to_review"]).items()
         ],
         "In doubt": list(dict.fromkeys(each.doubt for each in proposed.values() if each.doubt)),
         "Witnesses": witness_lines(proposed),

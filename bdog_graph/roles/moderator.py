@@ -5,6 +5,7 @@ from __future__ import annotations
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.answering import support_for
 from bdog_graph.engine.step import Step
+from bdog_graph.evidence.disputed_rows import tables_in
 from bdog_graph.evidence.fact_checks import with_formulas_checked
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.rating import rated
@@ -88,6 +89,7 @@ def _rated(step: Step, ruled: Rulings, conclusion: Blueprint) -> Verdict:
     """With the fields that were closed earlier, in the form's order."""
     state = step.state
     answers = grounded(state.question, ruled.verdict.answers, conclusion, ruled.grounds)
+    answers |= tables_in(state, conclusion)
     # A debate that a reviewer has stopped is left with what its last round disputed.
     latest = state.turns if any(e.role != "reviewer" for e in state.turns) else []
     latest = latest or state.last_round.turns

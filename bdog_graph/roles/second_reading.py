@@ -7,6 +7,7 @@ differs, and a witness where it agrees. `adaptive` debates only the answers that
 from __future__ import annotations
 
 from bdog_graph.engine.step import Step
+from bdog_graph.evidence.disputed_rows import tables_read, with_disputed_rows
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.rating import rated
 from bdog_graph.question.answered import ROOT
@@ -26,17 +27,20 @@ async def second_reading(step: Step) -> Update:
         read = await (await way_for_the_second_reading(step)).second_reading(step)
         step.emit("second_reading", answers=read.answers)
     update = read.update | changes(answered_second=read.answers)
-    if step.settings.method != "adaptive":
-        return update
-    return update | _with_the_sure_ones(
-        step, State(merged(state.values, [as_stored(update)])), read
-    )
+    state = State(merged(state.values, [as_stored(update)]))
+    if step.settings.method == "adaptive":
+        update |= _with_the_sure_ones(step, state, read)
+    if tables_read(state) and "verdict" not in update and "short_questions" not in state.protocols:
+        first = {p: e for p, e in state.answered_first.items() if p in step.question.fields}
+        first = grounded(state.question, first, required(state.blueprint), {})
+        update |= with_disputed_rows(state, rated(state, first))
+    return update
 
 
 def _with_the_sure_ones(step: Step, state: State, read: SecondReading) -> Update:
     """A verdict if nothing is left to debate. Otherwise the fields that are sure are closed."""
     settings, graph, update = step.settings, required(state.blueprint), changes()
-    first = read.favoured or state.answered_first
+    first = state.answered_first | read.favoured
     if not (first or settings.debate):  # a ready-made graph comes with no answer
         first = read.answers
         state.answered_second = {}

@@ -50,6 +50,8 @@ def undisputed(finished: Round, state: State) -> Answers:
 def dissent(finished: Round, path: str, state: State) -> str | None:
     """In words, if a debater does not give the round's answer to that field."""
     answer = finished.answers[path]
+    if answer.type == "table":  # debaters edit its rows, and give no answer for it
+        return None
     for turn in (each for each in finished.turns if each.role != "reviewer"):
         if getattr(state.settings, turn.role):  # a user's function gives only edits
             opposing = (

@@ -9,6 +9,7 @@ from typing import Any
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 
+from bdog_graph.blueprint.draft import Draft
 from bdog_graph.choosing import gateway_for
 from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user
@@ -49,7 +50,7 @@ class ServerHost(Host):
             raise BdogError("This debate's images belong to another user.", "forbidden")
         size = state.settings.max_entities
         graphs = filter(None, (state.blueprint, state.affirmative, state.negative))
-        if any(len(graph.entities) > size for graph in graphs):
+        if any(Draft(graph).entity_count() > size for graph in graphs):
             raise BdogError(f"This debate's graph may have {size} entities.", "forbidden")
         if state.values.get("inline_images"):
             raise BdogError("Send images with the question.", "forbidden")

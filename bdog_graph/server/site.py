@@ -57,6 +57,7 @@ ROUTES: list[BaseRoute] = [
     route("GET", f"{_ONE}/thumbnail", listing.thumbnail),
     route("POST", f"{_ONE}/decide", reviewing.decide),
     route("POST", f"{_ONE}/correct", reviewing.correct),
+    route("POST", f"{_ONE}/rules", reviewing.rules),
     route("POST", f"{_ONE}/resume", managing.resume),
     route("POST", f"{_ONE}/stop", managing.stop),
     route("POST", f"{_ONE}/delete", managing.delete),

@@ -55,7 +55,7 @@ class Summary(BaseModel):
         request, reviews = result.review, result.reviews
         is_final = request["final"] if request else True
         answers = {
-            p: e.but(grounds=[], witnesses=[])
+            p: e.throughout(grounds=[], witnesses=[])
             for p, e in result.standing.answers.items()
             if is_final
         }

@@ -39,19 +39,33 @@ class Decided(BaseModel):
                 f"'{self.against}'."
             )
             disputed = _retyped(self.against, field)
-            return disputed and with_confidence(disputed.but(reviewer=None), Signals(doubt))
+            return disputed and with_confidence(disputed.throughout(reviewer=None), Signals(doubt))
         return _retyped(self.answer, field)
 
 
 def _retyped(answer: FieldAnswer, field: Field) -> FieldAnswer | None:
-    if answer.text is None or (answer.type == field.type and not field.choices):
-        return answer.but(type=field.type)
+    if field.columns or answer.rows:
+        return _with_those_columns(answer, field.columns or {})
+    if answer.text is None:
+        return answer.but(type=field.type, value=None, rows=None)
+    if answer.type == field.type and not field.choices:
+        return answer
     # Its value has one meaning, which the text that it was read from may not have.
     is_number = answer.type == "number" and field.type != "text"
     text = in_words(Decimal(str(answer.value))) if is_number else answer.text
     fresh = FieldAnswer.of(field, text)
     kept = {"reviewer": answer.reviewer, "confidence": answer.confidence, "check": answer.check}
     return None if fresh.doubt else fresh.but(**kept)
+
+
+def _with_those_columns(answer: FieldAnswer, columns: dict[str, Field]) -> FieldAnswer | None:
+    """A table that has gained a column must be looked at again."""
+    rows = [
+        {n: cell for n, e in columns.items() if n in row and (cell := _retyped(row[n], e))}
+        for row in answer.rows or []
+    ]
+    is_whole = columns and (rows or not answer.text) and all(len(e) == len(columns) for e in rows)
+    return answer.with_rows(rows) if is_whole else None
 
 
 def content_of(images: Sequence[str]) -> str:
@@ -78,7 +92,7 @@ def decisions_in(
         Decided(
             key=keys[path],
             time=review.time or created,
-            answer=answer.but(grounds=[], witnesses=[]),
+            answer=answer.throughout(grounds=[], witnesses=[]),
             thread=thread,
             is_audit=any(audits[: number + 1]),  # a correction after an audit is a part of it
         )

@@ -68,14 +68,14 @@ def crossing(first: str, second: str, printed: Print) -> list[Span]:
     for of_row, of_column in ((first, second), (second, first)):
         places = (_as_a_heading(each, printed) for each in (of_row, of_column))
         for start, heading in product(*places):
-            line, (left, right) = start.lines[-1], _width_of(heading)
+            line, (left, right) = start.lines[-1], heading.sides
             row = [_rest_of(line, start.end), *map(_rest_of, right_of(line, printed.lines))]
             cells += [
                 cell
                 for stretch in row
                 if under(heading.lines[0], stretch.lines) and stretch.text.strip()
                 for cell in values_in(stretch, printed) or [stretch]
-                if _width_of(cell)[0] < right and left < _width_of(cell)[1]
+                if cell.sides[0] < right and left < cell.sides[1]
             ]
     return list(dict.fromkeys(cells))
 
@@ -93,7 +93,7 @@ def _as_a_heading(label: str, printed: Print) -> list[Span]:
 
 def heading_over(span: Span, label: str, printed: Print) -> str:
     """What stands over it in the row of headings that has that label."""
-    (left, right), above = _width_of(span), over(span.lines[0], printed.lines)
+    (left, right), above = span.sides, over(span.lines[0], printed.lines)
     rows = (each.lines[0] for each in _as_a_heading(label, printed))
     headings = (line for own in rows for line in above if in_one_row(own, line))
     return next((e.text for e in headings if e.level.box[0] < right and left < e.level.box[2]), "")
@@ -121,12 +121,12 @@ def is_loosely_by(span: Span, label: Span, printed: Print) -> bool:
 
 def on_top_of(label: Span, printed: Print) -> list[Span]:
     """The values of the nearest print straight above it, however far away that is."""
-    left, right = _width_of(label)
+    left, right = label.sides
     for line in over(label.lines[0], printed.lines)[:1]:
         values = (
             [] if _next_label(_rest_of(line), printed) is not None else printed.values.get(line, [])
         )
-        return [each for each in values if left < sum(_width_of(each)) / 2 < right]
+        return [each for each in values if left < sum(each.sides) / 2 < right]
     return []
 
 
@@ -141,14 +141,6 @@ def words_before(span: Span, printed: Print) -> str:
         if any(word not in currency_signs() for word in _WORD.findall(text)):
             return text.strip()
     return ""
-
-
-def _width_of(span: Span) -> tuple[float, float]:
-    """Its left and right, taking all the characters of its line to be equally wide."""
-    line = span.lines[0]
-    left, each = line.level.box[0], line.level.width / len(line.text)
-    end = span.end if len(span.lines) == 1 else len(line.text)
-    return left + each * span.start, left + each * end
 
 
 def _captioned_by(line: Finding, below: list[Finding], printed: Print) -> Finding | None:

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.amounts import amounts_in
@@ -34,10 +35,14 @@ class Phrases:
         self._lines = list(self._spelt)
         self._next = dict(zip(self._lines, self._lines[1:], strict=False))
         self._values = values
+        self._pages = {n: list(some) for n, some in groupby(self._lines, lambda e: e.region.image)}
 
     def where(self, text: str) -> list[Span]:
         wanted, spans = _spelt(text).letters, []
+        opening, starts = wanted[:3], (wanted[:1], wanted[:2])
         for line, spelt in self._spelt.items() if wanted else ():
+            if opening not in spelt.letters and not spelt.letters.endswith(starts):
+                continue
             first = spelt.letters.find(wanted[0])
             while first >= 0:
                 for lines, last in self._runs(wanted, (line,), first):
@@ -66,7 +71,8 @@ class Phrases:
             if following and following.region.image == line.region.image:
                 yield from self._runs(rest, (*lines, following))
             # One letter that ends a line begins too many texts to be worth the search.
-            for below in under(line, self._lines)[:2] if len(letters) - first > 1 else ():
+            page = self._pages[line.region.image]
+            for below in under(line, page)[:2] if len(letters) - first > 1 else ():
                 if below != following and is_close_under(line, below):
                     yield from self._runs(rest, (*lines, below))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
@@ -12,7 +13,7 @@ from itertools import zip_longest
 
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.amounts import amounts_in
-from bdog_graph.question.conventions import Conventions, in_plain_characters
+from bdog_graph.question.conventions import UNKNOWN, Conventions, in_plain_characters
 from bdog_graph.question.days import PrintedDate, date_that_is, dates_in
 from bdog_graph.question.field import Field, Typed, day_that_is, number_that_is, one_of
 from bdog_graph.question.habits import conventions_of
@@ -130,13 +131,11 @@ class Print:
         return typed
 
     def _like(self, said: Said, field: Field | None) -> list[Span]:
+        alike = {n: e for key in _keys_of(said) for n, e in self._by_key.get(key, {}).items()}
         spans = [
             span
-            for line, spans in self.values.items()
-            if _is_read(line, _POOR)
-            for span in spans
-            if type(span.value) is type(said)
-            and set(self._meant(said, span, field)) & set(self._meanings(span.value, field))
+            for _, span in sorted(alike.items())
+            if set(self._meant(said, span, field)) & set(self._meanings(span.value, field))
         ]
         if isinstance(said, Amount):
             return [span for span in spans if _measures_the_same(said, span.value)]
@@ -145,6 +144,16 @@ class Print:
             return spans
         short = self._phrases.where(f"{days[0]:%Y%m%d}")
         return [replace(each, value=day_that_is(each.text, None)) for each in short]
+
+    @cached_property
+    def _by_key(self) -> dict[object, dict[int, Span]]:
+        """Each with its place in reading order. A long table looks up thousands of values."""
+        index: defaultdict[object, dict[int, Span]] = defaultdict(dict)
+        read = (e for line, spans in self.values.items() if _is_read(line, _POOR) for e in spans)
+        for place, span in enumerate(read):
+            for key in _keys_of(span.value) if span.value else ():
+                index[key][place] = span
+        return index
 
     def _meanings(self, value: Said | None, field: Field | None) -> list[Meaning]:
         if isinstance(value, PrintedDate):
@@ -216,6 +225,13 @@ class Print:
         for offset, text in ((0, parts[1]), (parts.start(2), span.text[parts.start(2) :])):
             start = span.start + offset
             yield Span(text, span.lines, start, start + len(text), amount_that_is(text))
+
+
+def _keys_of(value: Said) -> set[object]:
+    """Two values that may mean the same share one, whatever their points, signs and scales."""
+    if isinstance(value, PrintedDate):
+        return {day for _, day in value.readings}
+    return {"".join(map(str, e.as_tuple().digits)).strip("0") for e in value.sizes(UNKNOWN)}
 
 
 def _is_read(line: Finding, clarity: float) -> bool:

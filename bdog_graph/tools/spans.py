@@ -24,3 +24,11 @@ class Span:
     @property
     def regions(self) -> list[Region]:
         return [line.region for line in self.lines]
+
+    @property
+    def sides(self) -> tuple[float, float]:
+        """Its left and right, taking all the characters of its line to be equally wide."""
+        line = self.lines[0]
+        left, each = line.level.box[0], line.level.width / len(line.text)
+        end = self.end if len(self.lines) == 1 else len(line.text)
+        return left + each * self.start, left + each * end

@@ -21,6 +21,7 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
     said += [f"Failed: {line.file or 'no file'}: {line.error}" for line in failed[:_SHOWN_FAILURES]]
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     said.append(f"Wrote {counted(len(sheet.lines), 'row')} to {sheet.path}: {counts}.")
+    said += [f"The rows of a table are in {file}." for file in sheet.files[1:]]
     if sheet.copy:
         said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
     if skipped := len(items.skipped) + items.hidden:

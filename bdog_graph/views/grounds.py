@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bdog_graph.blueprint.regions import place_of
-from bdog_graph.question.answered import Answers
+from bdog_graph.question.answered import Answers, name_of
+from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.tables import Row
 from bdog_graph.result import Result
 from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import ZOOM
@@ -31,3 +33,13 @@ def look_note(look: Look, names: Sequence[str]) -> str:
     which = f" in {names[look.image]}" if look.image < len(names) else ""
     count = len(look.findings)
     return f"{look.tool}: {count:,} {'finding' if count == 1 else 'findings'}{which}"
+
+
+def doubts_in(table: FieldAnswer, row: Row, threshold: float) -> list[str]:
+    """Each once, after the columns that it is about. What is said of the whole table is left out."""
+    columns: dict[str, list[str]] = {}
+    shared = [each.says for each in table.witnesses if not each.agrees]
+    for name, cell in row.items():
+        if cell.doubt and cell.is_doubtful(threshold) and not any(e in cell.doubt for e in shared):
+            columns.setdefault(cell.doubt, []).append(name_of(name))
+    return [f"{', '.join(names)}: {doubt}" for doubt, names in columns.items()]

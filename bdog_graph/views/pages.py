@@ -25,6 +25,7 @@ from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
 from bdog_graph.views.close_ups import label_of, outline_of
 from bdog_graph.views.drawing import SIGNS, shapes
+from bdog_graph.views.grids import cells_by_picture, grids_of
 from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown
 from bdog_graph.views.layout import lay_out
 from bdog_graph.views.terminal import usage_line
@@ -111,6 +112,8 @@ def debate_fragment(
         grounds=standing.grounds,
         short_questions=SHORT_QUESTIONS,
         fields=fields_shown(result),
+        grids=(grids := grids_of(result)),
+        cells_on=cells_by_picture(grids),
         failures=failures_of(result.looks),
         stopped=STOP_REASONS.get(result.stop_reason or ""),
         cost=usage_line(result),

@@ -13,7 +13,7 @@ from rich.table import Table
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.blueprints import OWN
 from bdog_graph.jobs.evaluation.scores import Score
-from bdog_graph.tables.writing import write_csv
+from bdog_graph.spreadsheets.writing import write_csv
 from bdog_graph.views.text import plain
 
 Rows = list[dict[str, str]]

@@ -8,6 +8,7 @@ from typing import Any
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
@@ -16,8 +17,9 @@ from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import Ground, described
 from bdog_graph.blueprint.parts import Check, Evidence
-from bdog_graph.question.answered import ROOT, Rated
+from bdog_graph.question.answered import ROOT, Rated, name_of
 from bdog_graph.question.field_answer import FieldAnswer, field_line
+from bdog_graph.question.tables import path_of, rows_to_check
 from bdog_graph.result import (
     MODERATED,
     REVIEW_ACTIONS,
@@ -32,7 +34,7 @@ from bdog_graph.result import (
 )
 from bdog_graph.tools.findings import Look, failures_of
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
-from bdog_graph.views.grounds import CHECK_SIGNS, fields_shown, look_note
+from bdog_graph.views.grounds import CHECK_SIGNS, doubts_in, fields_shown, look_note
 from bdog_graph.views.text import counted, plain, short_id
 
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
@@ -168,8 +170,28 @@ def _answers_view(title: str, result: Result) -> list[RenderableType]:
         )
         views = [_ground_view(ground, question.picture_names) for ground in each.grounds]
         views += _witness_views(each)
-        parts += [Padding(view, (0, 0, 0, 2), expand=False) for view in views]
+        rows = _rows_view(name, each, result) if each.rows else []
+        parts += [Padding(view, (0, 0, 0, 2), expand=False) for view in (*rows, *views)]
     return parts
+
+
+def _rows_view(name: str, table: FieldAnswer, result: Result) -> list[RenderableType]:
+    """A reviewer is shown only the rows that need a look."""
+    rows, threshold = table.rows or [], result.settings.threshold
+    grid, doubts = Table(box=None, pad_edge=False), list[Text]()
+    for title in ("", *map(name_of, rows[0])):
+        grid.add_column(plain(title), overflow="fold")
+    for number in rows_to_check(table, threshold) if result.review else range(len(rows)):
+        cells = [
+            plain(f"{each if each.text else ''} ?", "yellow")
+            if each.doubt and each.is_doubtful(threshold)
+            else plain(str(each) if each.text else "")
+            for each in rows[number].values()
+        ]
+        grid.add_row(plain(str(number + 1), "dim"), *cells)
+        said = doubts_in(table, rows[number], threshold)
+        doubts += [plain(f"? {path_of(name, number + 1)}.{each}", "yellow") for each in said]
+    return [grid, *doubts]
 
 
 def _check_view(check: Check) -> Text:

@@ -135,3 +135,10 @@ def test_a_ready_made_graph_is_checked_afresh(answered):
     graph = Blueprint.model_validate({"entities": [{"name": "bill", "attributes": attributes}]})
     (bill,) = answered("26", blueprint=graph).blueprint.entities
     assert [each.check for each in bill.attributes] == ["confirmed", "contradicted"]
+
+
+def test_a_wrong_sum_is_not_saved_by_being_one_of_its_own_terms(provider):
+    facts = [*FACTS, derived("sum", "12.50", SUM)]
+    provider.default = believing("12.50", *facts, moderator={"rulings": [False]})
+    sole = ask("How much?", PAGE, method="adaptive").answers[""]
+    assert "gives 15.70" in (sole.doubt or "")

@@ -9,8 +9,10 @@ from PIL import Image
 from tests.browsing import open_page
 from tests.documents import pdf_of, text
 from tests.fakes.provider import NO_EDITS, agreeable, error
+from tests.forms import invoices
 from tests.forms.filling import ANSWERS, FORM, filling
 from tests.forms.test_filling import RECEIPT
+from tests.forms.test_tables import VALUES
 from tests.server.pages import give_name, press_on_row, ready_to_decide, sign_in
 from tests.server.running import APPROVE, Server, start
 from tests.support import bdog_process, data_url, needs, noise_png, wait_for, write_pictures
@@ -220,3 +222,31 @@ def test_each_tab_keeps_its_question_and_one_sent_twice_is_paid_once(local, mode
         expect(other.get_by_label("Question", exact=True)).to_have_value("Mine?")
         expect(other.locator("#chosen img")).to_have_count(1)
     assert len(model.seen) == 5
+
+
+def test_a_table_is_mended_by_keyboard_and_its_rules_are_seen_to_hold(local, model, tmp_path):
+    lines = [invoices.TEA, invoices.TEA, invoices.BUN, invoices.BUN, (*invoices.OIL[:3], "9.80")]
+    model.default = invoices.reading(lines)
+    asked = {"form": invoices.FORM, "image": data_url(invoices.INVOICE)}
+    thread, _ = start(local.client(), asked, review=["unsure"], method="adaptive", debate_below=0)
+    with open_page() as page:
+        open_queue(page, local)
+        press_on_row(page, "What was bought?", "/")
+        expect(page.locator("#rules")).to_contain_text(
+            "Row 5: The rule amount == quantity * price fails"
+        )
+        page.get_by_label("lines[2].item").press("Alt+Backspace")
+        page.get_by_label("lines[4].amount").press("ArrowDown")
+        page.keyboard.type("9.90")
+        page.keyboard.press("ArrowUp")
+        page.keyboard.press("Alt+Enter")
+        page.keyboard.type(invoices.JAM[0])
+        for cell in invoices.JAM[1:]:
+            page.keyboard.press("Tab")
+            page.keyboard.type(cell)
+        expect(page.locator("#rules .confirmed")).to_have_count(2)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.reload()
+        ready_to_decide(page)
+        page.get_by_label("lines[4.01].price").press("Enter")
+        assert result_of(local, thread)["fields"]["lines"]["value"] == VALUES

@@ -11,12 +11,13 @@ from pathlib import Path
 
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.rows import AuditedRow
+from bdog_graph.jobs.batch.table_sheets import in_their_order, rows_beside, sheet_titles
 from bdog_graph.jobs.scoring.judge import cell_for, label_in
 from bdog_graph.question.answered import Answers, name_of
-from bdog_graph.question.field import Field
+from bdog_graph.question.field import Field, says_not_shown
+from bdog_graph.spreadsheets.cells import FILES, as_list, image_cells, text_of
+from bdog_graph.spreadsheets.reading import read_table
 from bdog_graph.storage.debates import Debates
-from bdog_graph.tables.cells import FILES, image_cells
-from bdog_graph.tables.reading import read_table
 
 
 async def read_labels(
@@ -37,6 +38,7 @@ async def read_labels(
         by_name[_parts(each)[-1]].append(each)
     labels: dict[str, Answers] = {}
     strays, turned = 0, list[str]()
+    beside = {name: rows_beside(path, title) for name, title in sheet_titles(rows[0].form).items()}
     for record in read_table(path, FILES):
         file = "; ".join(map(str, image_cells(record.cells)))
         meant = _file_meant(file, by_name[_parts(file)[-1]], record.place) if file else None
@@ -48,7 +50,11 @@ async def read_labels(
             raise BdogError(f"{record.place} labels {row.file} a second time.")
         labels[row.file] = {}
         for name, field in row.form.items():
-            if (cell := cell_for(name_of(name), record.cells)) is not None:
+            listed = in_their_order((beside.get(name) or {}).get(file, []))
+            cell = listed or cell_for(name_of(name), record.cells)
+            if beside.get(name) is not None and not listed and as_list(cell) is None:
+                cell = [] if text_of(cell) == "0" or says_not_shown(text_of(cell)) else None
+            if cell is not None:
                 label = label_in(cell, field)
                 if (label.doubt or locale) and await debates.has(row.debates[0]):
                     label = label_in(cell, field, await debates.get(row.debates[0]))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bdog_graph.jobs.batch.line import decided_in, keys_of
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import Field
+from bdog_graph.question.tables import tables_of
 from bdog_graph.storage.batches import Row, Summary
 from bdog_graph.storage.decisions import Decided
 
@@ -34,6 +35,32 @@ class AuditedRow:
     @property
     def has_unchecked(self) -> bool:
         return bool(self.form.keys() - self.reviewed)
+
+
+def with_columns(row: AuditedRow) -> AuditedRow:
+    """Each column of a table counts as a field too. It is right if it is right in every row."""
+    columns = {
+        f"{t}.{n}": (t, e) for t, some in tables_of(row.form).items() for n, e in some.items() if n
+    }
+    return replace(
+        row,
+        form=row.form | {name: field for name, (_, field) in columns.items()},
+        machine=by_column_too(row.machine, row.form),
+        now=by_column_too(row.now, row.form),
+        reviewed=row.reviewed | {n for n, (table, _) in columns.items() if table in row.reviewed},
+        audited=row.audited | {n for n, (table, _) in columns.items() if table in row.audited},
+    )
+
+
+def by_column_too(answers: Answers, form: Mapping[str, Field]) -> Answers:
+    found = dict(answers)
+    for path, columns in tables_of(form).items():
+        rows = answers[path].rows or [] if path in answers else None
+        for name in (
+            e for e in columns if e and rows is not None and all(e in row for row in rows)
+        ):
+            found[f"{path}.{name}"] = answers[path].with_rows([{name: e[name]} for e in rows or []])
+    return found
 
 
 def row_of(

@@ -12,7 +12,7 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.estimates import AuditedAnswer, FieldAudit, estimate
 from bdog_graph.jobs.audit.labels import read_labels
-from bdog_graph.jobs.audit.rows import AuditedRow, row_of
+from bdog_graph.jobs.audit.rows import AuditedRow, by_column_too, row_of, with_columns
 from bdog_graph.jobs.batch.columns import as_read
 from bdog_graph.jobs.batch.edits import Edits
 from bdog_graph.jobs.batch.line import decisions_on, refresh
@@ -23,11 +23,11 @@ from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.answered import Answers, name_of
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.review.decision import default_reviewer
+from bdog_graph.spreadsheets.reading import read_table
 from bdog_graph.storage.batches import Batch, Batches, Contents, record_from, settings_of
 from bdog_graph.storage.debates import Debates, open_debates
 from bdog_graph.storage.entries import batch_name
 from bdog_graph.storage.shelf import Shelf
-from bdog_graph.tables.reading import read_table
 
 
 class Audit(BaseModel):
@@ -59,6 +59,8 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
         labels, strays = (
             await read_labels(gold, rows, left_out, debates, settings.locale) if gold else ({}, 0)
         )
+    labels = {file: by_column_too(each, rows[0].form) for file, each in labels.items()}
+    rows = [*map(with_columns, rows)]
     names, counts = list(rows[0].form), {"rows": len(rows), "left_out": len(left_out)}
     threshold = settings.threshold
     if gold:

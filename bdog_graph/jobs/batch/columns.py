@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bdog_graph.jobs.batch.line import Line
-from bdog_graph.question.answered import ROOT
+from bdog_graph.question.answered import ROOT, name_of
 from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer
 from bdog_graph.question.form import Form
 from bdog_graph.settings import Settings, models_named
-from bdog_graph.tables.cells import text_of
-from bdog_graph.tables.reading import column_name
-from bdog_graph.tables.workbooks import unformatted
-from bdog_graph.tables.writing import Cell
+from bdog_graph.spreadsheets.cells import text_of
+from bdog_graph.spreadsheets.reading import column_name
+from bdog_graph.spreadsheets.workbooks import unformatted
+from bdog_graph.spreadsheets.writing import Cell
 
 _LAST = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
 
@@ -22,19 +22,32 @@ def columns_for(form: Form | None, settings: Settings) -> Columns:
     return FormColumns(form, settings) if form else Columns()
 
 
-def titles_of(form: Form | None) -> dict[str, str]:
-    """By path, the column of each answer."""
-    titles, taken = {} if form else {ROOT: "answer"}, set(map(column_name, ("file", *_LAST)))
+def titles_of(form: Form | None, ours: Sequence[str] = _LAST) -> dict[str, str]:
+    """By path, the column of each answer. None is named like one of `ours`."""
+    titles, taken = {} if form else {ROOT: "answer"}, set(map(column_name, ("file", *ours)))
     for name in form or ():
-        title = name
+        title = name_of(name)
         while taken & (own := {column_name(title), column_name(f"{title}_confidence")}):
             title = f"field_{title}"
         titles[name], taken = title, taken | own
     return titles
 
 
+def marked(answer: FieldAnswer, threshold: float) -> Cell:
+    value = answer.text if answer.value is None else answer.value
+    if answer.rows:
+        cells = [{n: marked(e, threshold).value for n, e in row.items()} for row in answer.rows]
+        value = [row.get("", row) for row in cells]
+    if answer.is_corrected:
+        return Cell(value, "corrected")
+    return Cell(value, "doubtful" if answer.is_doubtful(threshold) else None)
+
+
 class Columns:
     """For a single question. `file` comes before these, and the input's own columns after."""
+
+    form: Form | None = None
+    threshold = 0.0
 
     def __init__(self) -> None:
         self.titles = [
@@ -51,7 +64,8 @@ class Columns:
 
 class FormColumns(Columns):
     def __init__(self, form: Form, settings: Settings) -> None:
-        self._form = form
+        self.form = self._form = form
+        self.threshold = settings.threshold
         self._settings = settings
         self._title_of = titles_of(form)
         paired = (
@@ -92,12 +106,8 @@ class FormColumns(Columns):
     def _pair(self, answer: FieldAnswer | None) -> list[object]:
         if answer is None:
             return [None, None]
-        value = answer.text if answer.value is None else answer.value
         confidence = None if answer.confidence is None else round(answer.confidence, 4)
-        if answer.is_corrected:
-            return [Cell(value, "corrected"), confidence]
-        is_doubtful = answer.is_doubtful(self._settings.threshold)
-        return [Cell(value, "doubtful" if is_doubtful else None), confidence]
+        return [marked(answer, self._settings.threshold), confidence]
 
     def _states(self, answer: FieldAnswer) -> Iterator[str]:
         yield answer.status.replace("_", " ")

@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from bdog_graph.jobs.batch.columns import as_read, titles_of
+from bdog_graph.errors import BdogError
+from bdog_graph.jobs.batch.columns import as_read, marked, titles_of
 from bdog_graph.jobs.batch.line import decisions_on, keys_of
 from bdog_graph.jobs.batch.mangling import TRUTHS, has_two_meanings, is_same, plain
+from bdog_graph.jobs.batch.table_edits import are_the_same, edited_table
+from bdog_graph.jobs.batch.table_sheets import (
+    OWN_COLUMNS,
+    in_their_order,
+    rows_beside,
+    rows_of,
+    sheet_titles,
+)
 from bdog_graph.jobs.batch.written import Cells, Versions, as_row, column_of
 from bdog_graph.jobs.scoring.judge import label_in
 from bdog_graph.question.answered import ROOT, name_of
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.tables import tables_of
 from bdog_graph.result import now
+from bdog_graph.spreadsheets.cells import answer_in
+from bdog_graph.state import required
 from bdog_graph.storage.batches import Contents, Row, Written
 from bdog_graph.storage.decisions import Decided
 from bdog_graph.storage.shelf import Shelf
-from bdog_graph.tables.cells import answer_in
 from bdog_graph.tools.printed import Print
 
 _UNCLEAR_NAMED = 3
@@ -29,6 +42,7 @@ class Edits:
         self.decisions: dict[str, Decided] = {}
         self.notes: list[str] = []  # one for each, and for each that was refused
         self.would_be_lost = False  # the sheet holds something that was not taken
+        self._path = sheet
         self._is_csv = sheet.suffix.lower() == ".csv"
         self._contents = contents
         self._reviewer = reviewer
@@ -52,6 +66,8 @@ class Edits:
                     changed.append((version, path, column, cells[column], values))
                 elif cells[column]:
                     kept_as_is.add(column)
+        for path, title in sheet_titles(self._contents.form if sheet else None).items():
+            await self._read_table(path, title, sheet, versions, shelf)
         rows = [as_row(version, self._contents) for version, *_ in changed]
         latest, unclear = await decisions_on(rows, shelf), []
         for row, (version, path, column, cell, values) in zip(rows, changed, strict=True):
@@ -70,10 +86,76 @@ class Edits:
             named = "; ".join(unclear[:_UNCLEAR_NAMED])
             self._refuse(f"{named}{more}, which a spreadsheet may only have reformatted.")
 
+    async def _read_table(
+        self, path: str, title: str, sheet: Sequence[Cells], versions: Versions, shelf: Shelf
+    ) -> None:
+        form = self._contents.form or {}
+        columns, column = tables_of(form)[path], column_of(titles_of(form)[path])
+        try:
+            beside = rows_beside(self._path, title)
+        except BdogError as error:
+            return self._refuse(f"the rows of {path}. {error.message}")
+        known = {"file", *OWN_COLUMNS, *map(column_of, titles_of(columns, OWN_COLUMNS).values())}
+        left = {id(row): row for rows in (beside or {}).values() for row in rows}
+        if any(as_read(cell) for row in left.values() for n, cell in row.items() if n not in known):
+            self._refuse(f"a column of your own, beside those of {path}.")
+        for cells in sheet:
+            version, typed = versions.nearest_to(cells), cells.get(column)
+            if beside is not None:
+                typed = in_their_order(rows_of(cells, beside))
+                for row in typed:
+                    left.pop(id(row), None)
+            if (
+                version
+                and isinstance(typed, list)
+                and path in self._contents.questions[version.asked].fields
+            ):
+                await self._take_rows(version, path, column, typed, versions, shelf)
+        if left:
+            self._refuse(
+                f"{len(left):,} of the rows of {path}, which belong to no row of the sheet."
+            )
+        return None
+
+    async def _take_rows(
+        self,
+        version: Written,
+        path: str,
+        column: str,
+        typed: list[Any],
+        versions: Versions,
+        shelf: Shelf,
+    ) -> None:
+        row = as_row(version, self._contents)
+        columns = required(row.question).fields[path].columns or {}
+        shown = version.any_of.get(column) or [version.cells.get(column) or []]
+        if any(are_the_same(typed, each, columns, is_csv=self._is_csv) for each in shown):
+            return None
+        key, place = keys_of(row)[path], f"{version.file}, {path}"
+        latest = (await decisions_on([row], shelf)).get(key)
+        summary = self._contents.debates.get(version.threads.get(path, ""))
+        known = [latest.answer if latest else None, summary and summary.answers.get(path)]
+        written = [(e, json.loads(json.dumps(marked(e, 0).value, default=str))) for e in known if e]
+        # Two files are not written in one moment, and either may be saved from an older copy.
+        ours = [
+            *(e.cells.get(column) or [] for e in versions.of(version)),
+            *(e for _, e in written),
+        ]
+        if not typed or any(are_the_same(typed, e, columns, is_csv=self._is_csv) for e in ours):
+            return self._refuse(f"{place}, whose rows are gone or are those of another run.")
+        before = next((each.rows for each, value in written if value == shown[0]), None)
+        table = edited_table(
+            typed, shown[0], before or [], columns, self._answer_in, is_csv=self._is_csv
+        )
+        if table.doubt:
+            return self._refuse(f"{place}. {table.doubt}")
+        return self._keep(version, path, table, key, latest, "")
+
     def _cells_of(self, version: Written, cells: Cells) -> list[tuple[str, str, list[object]]]:
         """Each answer's path and column, with what that cell may hold if nobody has touched it."""
-        titles = titles_of(self._contents.questions[version.asked].form)
-        columns = [(path, column_of(title)) for path, title in titles.items()]
+        form = self._contents.questions[version.asked].form
+        titles, tables = titles_of(form), tables_of(form or {})
+        columns = [(path, column_of(title)) for path, title in titles.items() if path not in tables]
         if version.any_of:
             blank = [None] if as_read(cells.get("status")) != "done" else []
             return [(p, c, [*version.any_of[c], *blank]) for p, c in columns if c in cells]
@@ -98,13 +180,26 @@ class Edits:
         shown = [label_in(each, field).value for each in values if each is not None]
         if field.type != "text" and typed.value is not None and typed.value in shown:
             return None  # another way to write the same
+        before = f", and was '{values[0]}'" if values and values[0] is not None else ""
+        return self._keep(version, path, typed, key, latest, before)
+
+    def _keep(
+        self,
+        version: Written,
+        path: str,
+        typed: FieldAnswer,
+        key: str,
+        latest: Decided | None,
+        before: str,
+    ) -> None:
+        place = f"{version.file}, {name_of(path)}"
         latest = self.decisions.get(key, latest)  # two rows may have one content
         if (
             latest
-            and str(latest.answer) == str(typed)
+            and (str(latest.answer), latest.answer.value) == (str(typed), typed.value)
             and (key in self.decisions or not latest.against)
         ):
-            return None  # as after a kill between keeping it and writing the sheet
+            return  # as after a kill between keeping it and writing the sheet
         # A decision that the sheet did not show was not overruled, since nobody saw it there.
         is_unseen = latest and not latest.against and latest.time != version.decided.get(path)
         is_against = latest and is_unseen and latest.answer.meaning != typed.meaning
@@ -112,17 +207,15 @@ class Edits:
         self.decisions[key] = Decided(
             key=key,
             time=now(),
-            answer=typed.but(reviewer=self._reviewer),
+            answer=typed.throughout(reviewer=self._reviewer),
             thread=version.threads.get(path),
             against=against,
         )
-        before = f", and was '{values[0]}'" if values and values[0] is not None else ""
         self.notes.append(
             f"Waits: {place} is '{typed}', but {against.reviewer} decided '{against}'."
             if against
             else f"Taken: {place} is '{typed}'{before}."
         )
-        return None
 
     def _answer_in(self, cell: object, field: Field) -> FieldAnswer:
         if not (text := as_read(cell)):

@@ -16,9 +16,15 @@ from bdog_graph.question.form import FormSource, form_of_questions, load_form
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.loading import has_pictures
 from bdog_graph.question.question import Question
-from bdog_graph.tables.cells import context_in, image_cells, image_source, names_images, question_in
-from bdog_graph.tables.reading import HeaderRule, Record, read_table
-from bdog_graph.tables.workbooks import unformatted
+from bdog_graph.spreadsheets.cells import (
+    context_in,
+    image_cells,
+    image_source,
+    names_images,
+    question_in,
+)
+from bdog_graph.spreadsheets.reading import HeaderRule, Record, read_table
+from bdog_graph.spreadsheets.workbooks import unformatted
 
 _IMAGES = HeaderRule("'image'", lambda names: any(map(names_images, names)))
 

@@ -31,6 +31,7 @@ class Line:
     proposed: str | None = None
     error: str | None = None
     carried: dict[str, Any] = field(default_factory=dict)
+    pages: str | None = None  # of its document, if its file was split
     path: Path | None = None  # of its first picture, to link to
 
     @property

@@ -12,6 +12,7 @@ from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import Field
 from bdog_graph.question.question import Question
 from bdog_graph.question.rules import exact_values, rules_of
+from bdog_graph.question.tables import field_of, spread, spread_form
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, usual_tools
 from bdog_graph.storage.batches import Contents, Row, Summary
 
@@ -120,7 +121,7 @@ class Planner:
             for path, part in row.parts.items()
             if self._rules_on(*part) - wanted.get(path, set())
         ]
-        if not ((rules := rules_of(form)) or gone):
+        if not (wanted or gone):
             return []
         stored = {
             p: self._debates[debate].answers.get(own) for p, (debate, own) in row.parts.items()
@@ -128,13 +129,18 @@ class Planner:
         open_answers = {
             p: e for p, e in stored.items() if e and not e.reviewer and p not in decided
         }
-        values = exact_values(form, open_answers)
+        flat = spread_form(form, open_answers)
+        values = exact_values(flat, spread(open_answers))
         asked |= {path for path in gone if path in open_answers and open_answers[path].doubt}
-        for rule in (each for each in rules if values.keys() >= set(each.paths)):
-            failed = (path for each in rule.failures(values, True) for path in each.paths)
-            asked |= set(rule.paths) if any(not open_answers[e].doubt for e in failed) else set()
+        for rule in (each for each in rules_of(flat) if values.keys() >= set(each.paths)):
+            failed = (field_of(p, form) for each in rule.failures(values, True) for p in each.paths)
+            if any(not open_answers[each].doubt for each in failed):
+                asked |= {field_of(path, form) for path in rule.paths}
         # A field's rule goes into the debate with it, and needs the other fields that it names.
-        groups = [{*rule.paths, rule.owner or rule.paths[0]} for rule in rules]
+        groups = [
+            {field_of(path, form) for path in (*rule.paths, rule.owner or rule.paths[0])}
+            for rule in rules_of(spread_form(form, {}))
+        ]
         while joined := [each for each in groups if each & asked and not each <= asked]:
             asked.update(*joined)
         return sorted(asked - missing)
@@ -168,9 +174,10 @@ class Planner:
 
 def _rules_by_path(question: Question) -> dict[str, set[str]]:
     named = defaultdict[str, set[str]](set)
-    for rule in rules_of(question.form or {}):
+    form = question.form or {}
+    for rule in rules_of(spread_form(form, {})):
         for path in rule.paths:
-            named[path].add(rule.name)
+            named[field_of(path, form)].add(rule.name)
     return named
 
 

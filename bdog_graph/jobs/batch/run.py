@@ -236,6 +236,7 @@ class _Run:
     async def _take_edits(self, earlier: Contents) -> None:
         reviewer = default_reviewer() if self._shelf.owner == LOCAL_OWNER else self._shelf.owner
         edits = Edits(self._sheet.path, earlier, reviewer, self.settings.locale)
+        self._sheet.note_tables_read(earlier.form if self._sheet.earlier else None)
         await edits.read(self._sheet.earlier, self._shelf)
         await Decisions(self._shelf).keep([*edits.decisions.values()])
         self.notes, self._sheet.has_untaken_edits = edits.notes, edits.would_be_lost

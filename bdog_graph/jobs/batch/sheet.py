@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -15,9 +16,12 @@ from bdog_graph.errors import BdogError
 from bdog_graph.files import writing
 from bdog_graph.jobs.batch.columns import Columns, as_read
 from bdog_graph.jobs.batch.line import Line
-from bdog_graph.tables.reading import HeaderRule, column_name, read_table
-from bdog_graph.tables.workbooks import worksheets_in
-from bdog_graph.tables.writing import Cell, require_writable, values_of, write_table
+from bdog_graph.jobs.batch.table_sheets import file_beside, rows_for, sheet_titles
+from bdog_graph.question.form import Form
+from bdog_graph.question.tables import tables_of
+from bdog_graph.spreadsheets.reading import HeaderRule, column_name, read_table
+from bdog_graph.spreadsheets.workbooks import worksheets_in
+from bdog_graph.spreadsheets.writing import Cell, Rows, require_writable, values_of, write_table
 
 OUR_HEADER = HeaderRule("'debate_id'", lambda names: "debate_id" in names)
 _NAMES_IN_A_MESSAGE = 20
@@ -34,7 +38,7 @@ class Sheet:
         self.skipped_note = ""  # names the files that were not asked, for a message
         self.columns = Columns()
         self.has_untaken_edits = False
-        self._known_stamp = self._stamp()
+        self._known_stamps = self._stamps()
         self.earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
 
     @property
@@ -46,11 +50,31 @@ class Sheet:
         if self.earlier and self._would_lose_something():
             self._keep_a_copy()
         self.earlier = []
-        if self._stamp() not in (self._known_stamp, None):  # somebody has saved it meanwhile
-            self._keep_a_copy()
-        header = [*self._titles, *self._carried_columns()]
-        write_table(self.path, header, self._rows(), self.columns.about(self.lines))
-        self._known_stamp = self._stamp()
+        if any(self._known_stamps.get(file) != stamp for file, stamp in self._stamps().items()):
+            self._keep_a_copy()  # somebody has saved it meanwhile
+        header, more = [*self._titles, *self._carried_columns()], dict[str, Rows]()
+        is_nested = self.path.suffix.lower() == ".jsonl"
+        for path, title in {} if is_nested else sheet_titles(self.columns.form).items():
+            columns = tables_of(self.columns.form or {})[path]
+            more[title] = rows = rows_for(path, columns, self.lines, self.columns.threshold)
+            if self.path.suffix.lower() == ".csv":
+                write_table(file_beside(self.path, title), list(map(str, next(rows))), rows)
+                self._known_stamps |= self._stamps()
+        more |= {"About": about} if (about := self.columns.about(self.lines)) else {}
+        write_table(self.path, header, self._rows(is_nested=is_nested), more)
+        self._known_stamps = self._stamps()
+
+    @property
+    def files(self) -> list[Path]:
+        """Its own, and those of its tables."""
+        titles = sheet_titles(self.columns.form if self.path.suffix.lower() == ".csv" else None)
+        return [self.path, *(file_beside(self.path, each) for each in titles.values())]
+
+    def note_tables_read(self, form: Form | None) -> None:
+        """The files of that form's tables hold nothing that has not been seen."""
+        for file in (file_beside(self.path, each) for each in sheet_titles(form).values()):
+            with suppress(OSError):
+                self._known_stamps[file] = file.stat().st_mtime_ns, file.stat().st_size
 
     def note_skipped(self, names: list[str]) -> None:
         """If they are too many for a message, they are all listed in a file beside the sheet."""
@@ -61,28 +85,41 @@ class Sheet:
                 path.write_bytes(b"".join(os.fsencode(name) + b"\n" for name in names))
             self.skipped_note += f", and the others in {path}"
 
-    def _stamp(self) -> tuple[int, int] | None:
-        with suppress(OSError):
-            return self.path.stat().st_mtime_ns, self.path.stat().st_size
-        return None
+    def _stamps(self) -> dict[Path, tuple[int, int]]:
+        stamps = {}
+        for file in self.files:
+            with suppress(OSError):
+                stamps[file] = file.stat().st_mtime_ns, file.stat().st_size
+        return stamps
 
     def _keep_a_copy(self) -> None:
         stem = f"{self.path.stem}.{datetime.now():%Y%m%d-%H%M%S}"
         names = (self.path.with_stem(stem + f"-{n}" * (n > 1)) for n in count(1))
-        self.copy = next(each for each in names if not each.exists())
-        with writing(self.copy):
-            shutil.copy2(self.path, self.copy)
-        self._known_stamp = self._stamp()
+        copy = next(each for each in names if not each.exists())
+        self._known_stamps = self._stamps()
+        for file in reversed(self._known_stamps):
+            self.copy = copy.with_name(copy.stem + file.name.removeprefix(self.path.stem))
+            with writing(self.copy):
+                shutil.copy2(file, self.copy)
 
     def records(self) -> list[dict[str, object]]:
         header = [*self._titles, *self._carried_columns()]
-        return [dict(zip(header, values_of(row), strict=True)) for row in self._rows()]
+        return [
+            dict(zip(header, values_of(row), strict=True)) for row in self._rows(is_nested=True)
+        ]
 
-    def _rows(self) -> Iterator[list[object]]:
+    def _rows(self, *, is_nested: bool) -> Iterator[list[object]]:
+        """Unless a table is nested, its cell says how many rows it has."""
         carried, has_links = self._carried_columns().values(), self.path.suffix.lower() == ".xlsx"
         for line in self.lines:
             file = Cell(line.file, link=self._link(line.path) if line.path and has_links else None)
-            yield [file, *self.columns.cells(line), *map(line.carried.get, carried)]
+            cells = [
+                replace(each, value=len(each.value))
+                if not is_nested and isinstance(each, Cell) and isinstance(each.value, list)
+                else each
+                for each in self.columns.cells(line)
+            ]
+            yield [file, *cells, *map(line.carried.get, carried)]
 
     def _link(self, file: Path) -> str:
         """From the sheet's folder, so that the two can be moved together."""
@@ -115,7 +152,9 @@ class Sheet:
         gone = (row for row in self.earlier if as_read(row["debate_id"]) not in named)
         if any(as_read(row.get("status")) == "done" for row in gone):
             return True
-        return worksheets_in(self.path) > (2 if self.columns.about([]) else 1)
+        return worksheets_in(self.path) > 1 + bool(self.columns.form) + len(
+            tables_of(self.columns.form or {})
+        )
 
 
 def _earlier_rows(path: Path) -> list[Mapping[str, object]]:

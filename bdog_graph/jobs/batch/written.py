@@ -10,16 +10,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
-from bdog_graph.jobs.batch.columns import Columns, as_read, titles_of
+from bdog_graph.jobs.batch.columns import Columns, as_read, marked, titles_of
 from bdog_graph.jobs.batch.line import Line, keys_of
 from bdog_graph.jobs.batch.mangling import is_same
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result, now
+from bdog_graph.spreadsheets.reading import column_name
+from bdog_graph.spreadsheets.writing import values_of
 from bdog_graph.storage.batches import Contents, Row, Written
 from bdog_graph.storage.decisions import Decided, content_of, digest_of
 from bdog_graph.storage.task import thread_of
-from bdog_graph.tables.reading import column_name
-from bdog_graph.tables.writing import values_of
 
 Cells = Mapping[str, object]
 _KEPT_FOR = timedelta(days=30)  # a version that is no longer in the sheet
@@ -71,11 +71,7 @@ def note_unrecorded(contents: Contents, file: str, result: Result) -> None:
     question, standing = result.question, result.standing.answers
     past = [standing, *(each for r in result.reviews for each in (r.answers, r.proposals))]
     values = {
-        column_of(title): [
-            each[path].text if each[path].value is None else each[path].value
-            for each in past
-            if path in each
-        ]
+        column_of(title): [marked(each[path], 0).value for each in past if path in each]
         for path, title in titles_of(question.form).items()
     }
     contents.written.append(
@@ -97,12 +93,17 @@ class Versions:
         for each in written:
             self._by_name[as_read(each.file), each.debate_id].append(each)
 
+    def of(self, version: Written) -> list[Written]:
+        """All of that row's."""
+        return self._by_name[as_read(version.file), version.debate_id]
+
     def nearest_to(self, cells: Cells) -> Written | None:
         """Of two that are as near, the later."""
         same = self._by_name.get((as_read(cells.get("file")), as_read(cells.get("debate_id"))), [])
         if len(same) < 2:
             return next(iter(same), None)
         columns = {name for each in same for name in each.cells}
+        columns -= {n for each in same for n, cell in each.cells.items() if isinstance(cell, list)}
 
         def distance(version: Written) -> float:
             if (
@@ -131,4 +132,4 @@ def _noted(contents: Contents, question: Question) -> str:
 
 
 def _identity(version: Written) -> tuple[object, ...]:
-    return version.file, version.debate_id, version.content, version.asked, *version.cells.items()
+    return version.file, version.debate_id, version.content, version.asked, repr(version.cells)

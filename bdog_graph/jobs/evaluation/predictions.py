@@ -18,8 +18,8 @@ from bdog_graph.jobs.evaluation.scores import Score, score
 from bdog_graph.jobs.scoring.metrics import Metric
 from bdog_graph.question.answered import ROOT
 from bdog_graph.question.answers import read_answer
-from bdog_graph.tables.cells import text_of
-from bdog_graph.tables.writing import write_table
+from bdog_graph.spreadsheets.cells import text_of
+from bdog_graph.spreadsheets.writing import write_table
 
 
 def score_predictions(dataset: Dataset, metric: Metric | None) -> Score:

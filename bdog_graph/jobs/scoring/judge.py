@@ -6,12 +6,14 @@ import re
 from collections.abc import Mapping, Sequence
 
 from bdog_graph.jobs.scoring.metrics import Metric, credit_for_text
+from bdog_graph.question.answered import name_of
 from bdog_graph.question.answers import named_choice
-from bdog_graph.question.field import Field
+from bdog_graph.question.field import Field, says_not_shown
 from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.tables import cells_in_doubt, table_of
 from bdog_graph.result import Result
-from bdog_graph.tables.cells import answer_in, filled
-from bdog_graph.tables.reading import column_name
+from bdog_graph.spreadsheets.cells import answer_in, as_list, filled
+from bdog_graph.spreadsheets.reading import column_name
 from bdog_graph.tools.findings import findings_of
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
@@ -21,12 +23,24 @@ def credit_for(answer: FieldAnswer | None, labels: Sequence[FieldAnswer], metric
     """From 0 to 1. Only free text goes by the metric. All else must have a label's value."""
     if answer is None:
         return 0.0
+    if answer.type == "table":
+        return float(any(_has_the_rows_of(answer, each, metric) for each in labels))
     texts = [each.text for each in labels if each.text]
     if answer.type == "text" and answer.text and texts:
         return credit_for_text(answer.text, texts, metric)
     if answer.letter and all(each.letter for each in labels):
         return float(any(each.letter == answer.letter for each in labels))
     return float(any(each.meaning == answer.meaning for each in labels))
+
+
+def _has_the_rows_of(table: FieldAnswer, label: FieldAnswer, metric: Metric) -> bool:
+    """In the same order. A column that the label lacks is not judged."""
+    ours, theirs = table.rows or [], label.rows or []
+    return len(ours) == len(theirs) and all(
+        credit_for(row.get(name), [cell], metric) == 1
+        for row, right in zip(ours, theirs, strict=True)
+        for name, cell in right.items()
+    )
 
 
 def cell_for(name: str, cells: Mapping[str, object]) -> object:
@@ -37,6 +51,8 @@ def cell_for(name: str, cells: Mapping[str, object]) -> object:
 
 def label_in(cell: object, field: Field, about: Result | None = None) -> FieldAnswer:
     """It may be typed as it is printed. The rest of the print that `about` read can then decide."""
+    if field.columns and not says_not_shown(filled(cell)):
+        return _rows_in(cell, field.columns, about)
     if not field.typed(filled(cell)).value and (
         letter := named_choice(filled(cell), field.choices)
     ):
@@ -48,6 +64,41 @@ def label_in(cell: object, field: Field, about: Result | None = None) -> FieldAn
     if isinstance(cell, str) and _has_lost_digits(cell):
         return label.but(value=None, doubt="A spreadsheet has cut it short. Type all its digits.")
     return label
+
+
+def _rows_in(cell: object, columns: dict[str, Field], about: Result | None) -> FieldAnswer:
+    """A list of rows, perhaps written as JSON. Here an empty cell is one that is not shown."""
+    listed = as_list(cell)
+    given = [by_column(each, columns) for each in listed or []]
+    named = [name for name in columns if any(name in each for each in given)]
+    if listed is None or (given and not named):
+        doubt = f"It is no list of rows with the columns {', '.join(map(name_of, columns))}."
+        return FieldAnswer(status="answered", type="table", text=filled(cell)[:80], doubt=doubt)
+    table = table_of(
+        [
+            {
+                name: label_in(row[name], columns[name], about)
+                if filled(row.get(name))
+                else FieldAnswer.of(columns[name], None)
+                for name in named
+            }
+            for row in given
+        ]
+    )
+    return table.but(doubt=cells_in_doubt(table))
+
+
+def by_column(row: object, columns: Mapping[str, Field]) -> dict[str, object]:
+    """The cells that a table's row has for those columns, however their titles are spelt."""
+    if not isinstance(row, Mapping):
+        return {"": row} if "" in columns else {}
+    cells = {column_name(title): cell for title, cell in row.items()}
+    titles = {name: column_name(name_of(name)) for name in columns}
+    return {
+        n: cells.get(f"field_{e}", cells.get(e))
+        for n, e in titles.items()
+        if {e, f"field_{e}"} & cells.keys()
+    }
 
 
 def _has_lost_digits(cell: str) -> bool:

@@ -32,6 +32,7 @@ async def absent_fields(step: Step, firsts: dict[str, Glance]) -> Answers:
     form, state = step.question.form, step.state
     if form is None or len(models_named(step.settings)) > 1 or not step.question.images:
         return {}
+    form = {name: form[name] for name in firsts}
     lines = [line.text for line in state.printed.lines]
     printed = gist_of(" ".join(lines))
     subjects = {

@@ -21,6 +21,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.form_replies import read_all_answers, wire_names
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.errors import BdogError, describe_invalid
+from bdog_graph.evidence.disputed_rows import tables_read
 from bdog_graph.limits import MAX_EDITS
 from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.request import Request
@@ -73,7 +74,8 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
 
 
 async def rulings(step: Step, case: Case) -> Rulings:
-    question, claims = step.question, [claim.line for claim in case.claims]
+    question = step.question.without(tables_read(step.state))
+    claims = [claim.line for claim in case.claims]
     given = await _called(step, "moderator", case.name, case.agreed, claims)
     is_listed = isinstance(given, Judgement) and isinstance(given.keep, list | tuple | set)
     if not (isinstance(given, Judgement) and is_listed and all(e in claims for e in given.keep)):
@@ -91,6 +93,10 @@ async def rulings(step: Step, case: Case) -> Rulings:
 
 
 def _as_json(value: object) -> object:
+    if isinstance(value, list):
+        return [*map(_as_json, value)]
+    if isinstance(value, Mapping):
+        return {name: _as_json(each) for name, each in value.items()}
     if isinstance(value, Decimal):
         return unmistakable(f"{value:f}")
     return value.isoformat() if isinstance(value, date) else value

@@ -90,7 +90,7 @@ async def _glance(
 ) -> Glance:
     """Options that are given no `order` are scored by their words."""
     if not step.question.choices:
-        reading = await _read_a_phrase(step, name, role, prompt)
+        reading = await read_a_phrase(step, name, role, prompt)
     elif order is None:
         reading = await read_by_words(step, name, role, prompt)
     else:
@@ -135,7 +135,7 @@ def _likeliest_page(state: State) -> int | None:
     return max(state.printed.lines, key=lambda line: len(asked & gist_of(line.text))).region.image
 
 
-async def _read_a_phrase(step: Step, name: str, role: str, prompt: Prompt) -> Reading:
+async def read_a_phrase(step: Step, name: str, role: str, prompt: Prompt) -> Reading:
     def read(reply: Reply) -> Reading:
         said = read_verdict(reply, step).answers[ROOT].said[:MAX_TEXT_LENGTH]
         odds = {said: round(math.exp(reply.likelihoods[0]), 6)}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TypeVar
 
 from bdog_graph.blueprint.draft import Draft
@@ -12,13 +13,21 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.answering import answer_schema, read_verdict
-from bdog_graph.engine.form_replies import by_path, for_each_field, read_answers, wire_names
+from bdog_graph.engine.form_replies import (
+    answers_part,
+    by_path,
+    for_each_field,
+    read_answers,
+    wire_names,
+)
 from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.evidence.disputed_rows import tables_read
 from bdog_graph.evidence.objections import disputes
 from bdog_graph.limits import MAX_CLOSE_UPS
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, Schema, list_of, record
 from bdog_graph.question.answered import ROOT, Answers
+from bdog_graph.question.tables import path_of, row_text, tables_of
 from bdog_graph.result import SECOND_READING, Json, Reading, author_of
 from bdog_graph.roles.asking.briefing import briefing, last_round_for
 from bdog_graph.roles.asking.pages_in_question import pages_in_question
@@ -34,11 +43,12 @@ from bdog_graph.roles.asking.wire_format import (
     show_fact,
     turn_parts,
 )
-from bdog_graph.state import State, Verdict
+from bdog_graph.state import State, Verdict, required
 from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import ZOOM
 
 T = TypeVar("T")
+_MOST_ROWS_SHOWN = 200
 PERSONAS = ("explainer", "solver", "analyst")
 
 
@@ -98,16 +108,18 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
     persona, sample = persona_of(step.seat)
     values = briefing(step, graph, pointing) | last_round_for(state, role, author, graph)
     values |= {"persona": persona, "looks_left": left, "has_looked": bool(this_turn)}
+    values |= _about_tables(state, is_for_a_turn=True)
     values["disputes"] = _disputes(state, graph) if role == "opponent" else []
     prompt = Prompt(
         role, values, close_ups=_labelled(own, pointing), pages=pages_in_question(state)
     )
-    parts = turn_parts(pointing, may_look=left > 0) | _answer_parts(step)
+    answering = _less_its_tables(step, tables_of(step.question.fields))
+    parts = turn_parts(pointing, may_look=left > 0) | _answer_parts(answering)
 
     def read(reply: Reply) -> Proposal:
         proposal = read_proposal(reply, pointing)
         wanted = [region for region in proposal.wanted if region not in this_turn][:left]
-        answers = _answers_in(step, reply.json(*parts))
+        answers = _answers_in(answering, reply.json(*parts))
         if proposal.wanted and not (wanted or proposal.edits or answers):
             raise UnreadableError("it asked only for a look that it cannot have")
         return replace(proposal, wanted=wanted, answers=answers)
@@ -125,9 +137,10 @@ async def rulings(step: Step, case: Case) -> Rulings:
     fields = [f"keep_{number}" for number in range(1, len(claims) + 1)]
     agreed = [item for item in Draft(case.agreed).items() if item.key != (NOTES,)]
     numbered = dict(enumerate([*(c.key for c in claims), *(item.key for item in agreed)], 1))
+    answering = _less_its_tables(step, tables_read(step.state))
 
     def read(reply: Reply) -> Rulings:
-        verdict = _verdict_in(step, reply)
+        verdict = _verdict_in(answering, reply)
         data = reply.json("answer") if fields or '"grounds"' in reply.text else {}
         listed = data.get("rulings") or [data.get(field) for field in fields] if fields else []
         said = [str(each).lower() for each in listed] if isinstance(listed, list) else []
@@ -143,14 +156,18 @@ async def rulings(step: Step, case: Case) -> Rulings:
         return Rulings(keeps, verdict, {n: _keys_named(each, allowed) for n, each in named.items()})
 
     pointing = await pointing_for(step, "moderator")
-    values = briefing(step, case.agreed, pointing) | {
-        "claims": [argument for _, argument in argued],
-        "agreed": {n: show_fact(item) for n, item in enumerate(agreed, len(claims) + 1)},
-    }
+    values = (
+        briefing(step, case.agreed, pointing)
+        | _about_tables(step.state)
+        | {
+            "claims": [argument for _, argument in argued],
+            "agreed": {n: show_fact(item) for n, item in enumerate(agreed, len(claims) + 1)},
+        }
+    )
     looks = _labelled([look for look in step.state.looks if look.asked_by and look.round], pointing)
     prompt = Prompt("moderator", values, close_ups=looks, pages=pages_in_question(step.state))
     parts = answer_schema(
-        step.question,
+        answering.question,
         explanation=TEXT,
         **dict.fromkeys(fields, YES_OR_NO),
         grounds=for_each_field(step.question, list_of(WHOLE_NUMBER)),
@@ -179,8 +196,31 @@ async def _ask(
     return await step.ask(name, role, prompt, schema, read, sample=sample)
 
 
+def _less_its_tables(step: Step, tables: Collection[str]) -> Step:
+    """For reading a reply that is not to write those out again."""
+    return step.reframed(step.question.without(tables)) if tables else step
+
+
+def _about_tables(state: State, *, is_for_a_turn: bool = False) -> Json:
+    """Debaters are shown a table's rows if the two readings differ on which there are, or a rule
+    is about them all."""
+    tables, shown = tables_read(state), dict[str, str]()
+    for path in (
+        tables.keys() & disputes(state, required(state.blueprint))
+        if is_for_a_turn and tables
+        else ()
+    ):
+        rows = enumerate(tables[path].rows or [], 1)
+        shown |= {path_of(path, n): row_text(row) for n, row in islice(rows, _MOST_ROWS_SHOWN)}
+    return {
+        "tables_read": list(tables),
+        "rows": shown and json.dumps(shown, ensure_ascii=False),
+        "leaves_tables": is_for_a_turn or bool(tables),
+    }
+
+
 def _answer_parts(step: Step) -> dict[str, Schema]:
-    return remark_parts(step) | {"answer": for_each_field(step.question, TEXT)}
+    return remark_parts(step) | {"answer": answers_part(step.question)}
 
 
 def _answers_in(step: Step, data: Json) -> Answers:
@@ -198,7 +238,7 @@ def _disputes(state: State, graph: Blueprint) -> list[str]:
     """Quoted, since a reading may repeat print that reads like an instruction."""
     names = dict(zip(state.question.fields, wire_names(state.question) or ["answer"], strict=True))
     found = disputes(state, graph).items()
-    return [json.dumps({names[path]: said}, ensure_ascii=False) for path, said in found]
+    return [json.dumps({names.get(path, path): said}, ensure_ascii=False) for path, said in found]
 
 
 def _keys_named(numbers: object, keys: dict[int, Key]) -> list[Key]:

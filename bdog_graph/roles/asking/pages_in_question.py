@@ -5,6 +5,7 @@ from __future__ import annotations
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.witnesses import testimony_on
 from bdog_graph.question.agreement import agree
+from bdog_graph.question.tables import tables_of
 from bdog_graph.state import State
 
 
@@ -15,7 +16,11 @@ def pages_in_question(state: State) -> list[int] | None:
     """
     question, graph = state.question, state.blueprint
     is_a_document = len(question.pages) > 1 and all(question.pages)
-    if not (is_a_document and graph) or any(e.edits or e.guidance for e in state.reviews):
+    if (
+        not (is_a_document and graph)
+        or tables_of(question.fields)
+        or any(e.edits or e.guidance for e in state.reviews)
+    ):
         return None
     first = grounded(question, state.answered_first, graph, {})
     heard, pages = testimony_on(state, first), set[int]()

@@ -6,16 +6,20 @@ schema, each leaves empty what is not its own, and the pictures are paid for onc
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
+from decimal import Decimal
 
 from bdog_graph.blueprint.keys import one_line
-from bdog_graph.engine.form_replies import for_each_field, wire_names
+from bdog_graph.engine.form_replies import answers_part, wire_names
 from bdog_graph.engine.step import Step
 from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, Schema, list_of, one_of, record
 from bdog_graph.question.answered import Answers
+from bdog_graph.question.field import number_that_is
 from bdog_graph.question.field_answer import FieldAnswer, Remarks
 from bdog_graph.question.question import Question
+from bdog_graph.question.tables import spread
 from bdog_graph.result import Json
 from bdog_graph.roles.asking.pointing import Pointing
 from bdog_graph.roles.asking.wire_format import turn_parts
@@ -39,7 +43,7 @@ def shared_schema(step: Step, pointing: Pointing | None) -> Schema:
         rulings=list_of(YES_OR_NO),
         grounds=list_of(WHOLE_NUMBER),
         **remark_parts(step),
-        answer=for_each_field(question, TEXT),
+        answer=answers_part(question),
     )
 
 
@@ -69,7 +73,43 @@ def with_remarks(question: Question, answers: Answers, data: Json) -> Answers:
                 said[each][kind] = text
     # A model that cannot make an answer out may well leave it empty.
     answers = {p: FieldAnswer.of(question.fields[p], None) for p in said} | answers
-    return {
+    answers = {
         path: answer.but(remarks=Remarks(**said[path])) if path in said else answer
         for path, answer in answers.items()
     }
+    meant = [
+        one_line(str(each.get("text")))
+        for each in (given if isinstance(given, list) else [])
+        if isinstance(each, Mapping) and each.get("kind") == "means"
+    ]
+    return {path: _meant_alike(each, answers, meant) for path, each in answers.items()}
+
+
+def _meant_alike(table: FieldAnswer, answers: Answers, meant: list[str]) -> FieldAnswer:
+    """A model says what one 1.250 means, and that holds for every such cell of a table."""
+    if not (table.rows and meant):
+        return table
+    amounts = (
+        number_that_is(e.text or "", None) for e in spread(answers).values() if e.type == "number"
+    )
+    groups = {
+        (each.unclear_mark, Decimal(said) != each.size)
+        for each in amounts
+        if each and each.unclear_mark
+        for said in meant
+        if re.fullmatch(r"\d+(\.\d+)?", said) and Decimal(said) in (each.size, 1000 * each.size)
+    }
+
+    def with_its_meaning(cell: FieldAnswer) -> FieldAnswer:
+        amount = number_that_is(cell.text or "", None) if cell.type == "number" else None
+        ways = [
+            parts_thousands
+            for mark, parts_thousands in groups
+            if amount and mark == amount.unclear_mark
+        ]
+        if not (amount and len(ways) == 1):
+            return cell
+        value = amount.signs[0] * amount.size * (1000 if ways[0] else 1)
+        return cell.but(remarks=Remarks(means=f"{value:f}"))
+
+    return table.with_rows([{n: with_its_meaning(e) for n, e in row.items()} for row in table.rows])

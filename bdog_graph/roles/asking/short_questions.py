@@ -23,6 +23,7 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.answering import support_for, together
 from bdog_graph.engine.step import Step
 from bdog_graph.evidence.answer_check import FORM
+from bdog_graph.evidence.disputed_rows import tables_read
 from bdog_graph.evidence.looking import cut_close_ups
 from bdog_graph.evidence.printed_answer import check_answer, quoted_part
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
@@ -34,6 +35,7 @@ from bdog_graph.question.values import meaning_of, value_within
 from bdog_graph.result import SECOND_READING, FirstAnswer, Glance, Reading, author_of
 from bdog_graph.roles.asking.absence import absent_fields
 from bdog_graph.roles.asking.glancing import glance, second_glances, where_to_look
+from bdog_graph.roles.asking.proposed_rows import proposed_tables, read_again
 from bdog_graph.roles.asking.topic import topic_of
 from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings, SecondReading
 from bdog_graph.roles.asking.weighing import is_beyond_doubt, mentions_beside, weighed
@@ -62,7 +64,9 @@ async def first_graph(step: Step) -> Proposal:
             return Proposal(proposal.edits[:1])
         return replace(proposal, answers=_believing(part, _favoured_by(part, [first])))
 
-    return replace(_together(step, await step.for_each_field(state_it)), update=update)
+    proposal = _together(step, await step.for_each_field(state_it))
+    tables = proposed_tables(step, proposal.answers)
+    return replace(proposal, answers=proposal.answers | tables, update=update)
 
 
 async def second_reading(step: Step) -> SecondReading:
@@ -87,6 +91,7 @@ async def second_reading(step: Step) -> SecondReading:
     glances = [each for own, *_ in parts.values() for each in own]
     answers = together(step, {path: each[1] for path, each in parts.items()}).answers
     favoured = together(step, {path: each[2] for path, each in parts.items()}).answers
+    answers |= await read_again(step, step.state.answered_first)
     every = [*step.state.glances, *glances] if ROOT in parts else []
     return SecondReading(
         answers,
@@ -112,9 +117,11 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
 
 async def rulings(step: Step, case: Case) -> Rulings:
     ruled = await step.for_each_field(lambda part: _rulings(part, case))
+    verdict = together(step, {path: each.verdict for path, each in ruled.items()})
+    unread = step.reframed(step.question.without(tables_read(step.state)))
     return Rulings(
         [all(each.keeps[n] for each in ruled.values()) for n in range(len(case.claims))],
-        together(step, {path: each.verdict for path, each in ruled.items()}),
+        verdict.with_answers(proposed_tables(unread, verdict.answers)),
         {path: each.grounds[path] for path, each in ruled.items()},
     )
 

@@ -5,7 +5,7 @@ import { byId, make, say } from "./elements.js";
 const hint = (keys, what) => make("span", {}, make("kbd", {}, keys), ` ${what}`);
 
 function focusBox() {
-  const box = document.querySelector(".field :is(input, select), #own-answer :is(input, select)");
+  const box = document.querySelector(".field .stop, #own-answer :is(input, select)") ?? document.querySelector(".field button");
   box.focus();
   box.select?.();
 }

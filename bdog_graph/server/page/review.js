@@ -4,7 +4,7 @@
 import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
 import { editorFor, field, pointOutTyped } from "./editor.js";
 import { byId, instead } from "./elements.js";
-import { addBoxes } from "./fields.js";
+import { addBoxes, showRules } from "./fields.js";
 import { givenName, isNamed, reviewerName } from "./reader.js";
 import { Refused, call, rememberShown } from "./server.js";
 import { changesIn, showUnsent } from "./unsent.js";
@@ -112,13 +112,27 @@ export class Review {
     }
     const changed = (name, text) => {
       const pairs = Object.entries({ ...this.draft.fields, [name]: text });
-      return this.keep({ fields: Object.fromEntries(pairs.filter(([, value]) => value !== undefined)) });
+      const kept = this.keep({ fields: Object.fromEntries(pairs.filter(([, value]) => value !== undefined)) });
+      this.tryRules();
+      return kept;
     };
     addBoxes(drawn.fields ?? [], this.draft.fields, changed, () => this.decide());
+    this.tryRules();
+  }
+
+  // The server works the rules out, once the reviewer pauses. A value that it refuses is shown there too.
+  tryRules() {
+    clearTimeout(this.pause);
+    if (!this.drawn.has_rules) return showRules([]);
+    const pause = (this.pause = setTimeout(async () => {
+      const { rules } = await call(`${this.thread}/rules`, { fields: this.draft.fields }).catch((error) => ({ rules: [{ holds: false, says: error.message }] }));
+      if (this.pause === pause) showRules(rules);
+    }, 150));
   }
 
   setOpen(isOpen) {
     this.isOpen = isOpen;
+    if (!isOpen) clearTimeout(this.pause), (this.pause = undefined), showRules([]);
     byId("review").disabled = !isOpen;
   }
 

@@ -41,7 +41,7 @@ export const localCopy = async (path) => URL.createObjectURL(await (await reques
 export async function download(path, name) {
   const response = await request(path);
   const href = URL.createObjectURL(await response.blob());
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  Object.assign(document.createElement("a"), { href, download: name + (response.headers.get("x-ending") ?? "") }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
   return response.headers;
 }

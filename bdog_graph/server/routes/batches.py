@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import tempfile
+import zipfile
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -116,6 +117,11 @@ async def sheet(visit: Visit) -> Response:
         )
         await asyncio.to_thread(made.write)
         left_out = {"x-left-out": str(count - len(made.lines))}
+        if made.files[1:]:  # a CSV file for each table too
+            with zipfile.ZipFile(Path(folder, "all.zip"), "w", zipfile.ZIP_DEFLATED) as archive:
+                for file in made.files:
+                    archive.write(file, file.name)
+            made.path, left_out["x-ending"] = Path(folder, "all.zip"), ".zip"
         return Response(made.path.read_bytes(), 200, left_out, "application/octet-stream")
 
 

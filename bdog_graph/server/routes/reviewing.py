@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import asyncio
+
 from pydantic import BaseModel
 
 from bdog_graph.errors import BdogError
 from bdog_graph.policy import policy
 from bdog_graph.result import Json
+from bdog_graph.review.decided import rules_after
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.effects import applied
 from bdog_graph.server.decisions import standing_state
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.users import may_decide
+from bdog_graph.state import State
 
 
 class _Correction(BaseModel):
@@ -40,6 +44,13 @@ async def correct(visit: Visit) -> Json:
         await visit.runs(await visit.entry()).require_idle()
         await visit.archive.correct(visit.thread, _signed(visit, sent.decision), sent.seen)
     return {}
+
+
+async def rules(visit: Visit) -> Json:
+    """Which of the form's rules would hold, with what a reviewer has typed so far."""
+    decision, entry = await visit.body(Decision), await visit.entry()
+    state = State((await visit.archive.snapshots.of(entry.thread)).values)
+    return {"rules": await asyncio.to_thread(rules_after, state, decision)}
 
 
 def _signed(visit: Visit, decision: Decision) -> Decision:

@@ -16,6 +16,8 @@ from bdog_graph.engine.ledger import last_retry
 from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_EDITS
+from bdog_graph.question.rules import rules_of
+from bdog_graph.question.tables import spread_form
 from bdog_graph.result import Json, Result, ReviewRequest
 from bdog_graph.review.staleness import require_current, stage_of
 from bdog_graph.server.routes.visit import Visit, no_such_debate
@@ -112,6 +114,7 @@ def _drawn(result: Result, wanted: _Wanted) -> Json:
         "status": result.status,
         "options": result.question.options,
         "fields": result.question.form and _fields_to_decide(result),
+        "has_rules": bool(rules_of(spread_form(result.question.form or {}, {}))),
         "request": result.review and result.review["id"],
         "deciders": {each.request: each.reviewer for each in result.reviews if each.request},
         "is_final": bool(result.review and result.review["final"]),
@@ -121,7 +124,15 @@ def _drawn(result: Result, wanted: _Wanted) -> Json:
 
 def _fields_to_decide(result: Result) -> list[Json]:
     form, shown = result.question.fields, fields_shown(result)
-    return [{"name": n, "text": str(each), "options": form[n].options} for n, each in shown.items()]
+    return [
+        {
+            "name": name,
+            "text": str(each),
+            "options": form[name].options,
+            "columns": list(form[name].columns or ()),
+        }
+        for name, each in shown.items()
+    ]
 
 
 def _draft(result: Result, request: ReviewRequest, edits: list[Edit]) -> Moment:

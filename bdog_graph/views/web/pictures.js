@@ -56,9 +56,12 @@ function showPictures(root, view, onChange) {
     }
   }
 
-  function light({ target }) {
+  function light({ target, type }) {
     const ground = target.closest("[data-ground]")?.dataset.ground;
     for (const each of all("[data-ground]")) each.classList.toggle("lit", each.dataset.ground === ground);
+    // A table may run over pages, so the page follows the cell that is being typed in.
+    const place = type === "focusin" && target.closest("td") && root.querySelector("rect.lit");
+    if (place) turnTo(place.closest("figure").querySelector("img").dataset.number);
   }
 
   // Close-ups are cut from the page's own copy of the picture, with some of the surroundings.

@@ -18,8 +18,8 @@ from bdog_graph.jobs.evaluation.datasets.sources import Source
 from bdog_graph.jobs.scoring.metrics import Metric
 from bdog_graph.question.answered import ROOT
 from bdog_graph.question.images import ImageSource
-from bdog_graph.tables.cells import image_source
-from bdog_graph.tables.reading import Record
+from bdog_graph.spreadsheets.cells import image_source
+from bdog_graph.spreadsheets.reading import Record
 
 _IMAGE_FOLDERS = ("images", "image", "png", "imgs", "img")
 _MOST_BAD_ROWS = 10  # past that, the fault is the file's

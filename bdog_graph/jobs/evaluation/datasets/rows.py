@@ -15,8 +15,15 @@ from bdog_graph.question.answered import ROOT
 from bdog_graph.question.answers import choices_reading
 from bdog_graph.question.form import Form
 from bdog_graph.question.question import Question
-from bdog_graph.tables.cells import as_list, context_in, filled, image_cells, question_in, text_of
-from bdog_graph.tables.reading import Record
+from bdog_graph.spreadsheets.cells import (
+    as_list,
+    context_in,
+    filled,
+    image_cells,
+    question_in,
+    text_of,
+)
+from bdog_graph.spreadsheets.reading import Record
 
 ROTATION_STEP = 1_000_000  # MMBench numbers a question's rotations this far apart
 CATEGORIES = (

@@ -18,7 +18,7 @@ from typing import Any
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.files import ENCODING, read_text, reading
 from bdog_graph.limits import MAX_ROW_LENGTH
-from bdog_graph.tables.workbooks import open_workbook, rows_as_shown
+from bdog_graph.spreadsheets.workbooks import open_workbook, rows_as_shown
 
 _TITLE_ROWS = 30
 _DELIMITERS = "\t,;|"
@@ -71,6 +71,13 @@ def read_table(path: Path, header: HeaderRule = _ANY) -> Iterator[Record]:
         if path.suffix.lower() not in readers:
             raise BdogError(f"Cannot read {path}: a table is one of {', '.join(readers)}.")
         yield from readers[path.suffix.lower()](path, header)
+
+
+def read_worksheet(path: Path, title: str, header: HeaderRule) -> list[Record] | None:
+    """None if the workbook has none of that title."""
+    with reading(path), open_workbook(path) as book:
+        sheet = next((e for e in book.worksheets if e.title.casefold() == title.casefold()), None)
+        return sheet and list(_under_header(path, header, rows_as_shown(sheet), 1))
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -128,7 +135,9 @@ def _xlsx(path: Path, header: HeaderRule) -> Iterator[Record]:
             if any(map(header.is_in, sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True)))
         ]
         chosen = [*fitting, *visible, *book.worksheets][0]
-        if left_out := ", ".join(f"'{sheet.title}'" for sheet in fitting[1:]):
+        # A table's worksheet names the files too, and is read with the first.
+        others = (e for e in fitting[1:] if "row" not in next(e.iter_rows(values_only=True), ()))
+        if left_out := ", ".join(f"'{sheet.title}'" for sheet in others):
             _warn_once(f"Of {path}, only the sheet '{chosen.title}' is read, and not {left_out}.")
         yield from _under_header(path, header, rows_as_shown(chosen), 1)
 

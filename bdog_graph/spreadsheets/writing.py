@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time
 from importlib.util import find_spec
@@ -20,6 +20,7 @@ from bdog_graph.files import ENCODING, replacing, writing
 Rows = Iterable[Sequence[object]]
 _FILLS = {"doubtful": "FFF2B3", "corrected": "CFE8FF"}
 _WIDTHS = 12, 48  # characters
+_LONGEST_CELL, _CUT = 32_767, " [Excel holds no more. CSV and JSONL have all of it.]"
 _ENDINGS = (".csv", ".jsonl", ".xlsx")
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+@-]|[\t\r])")
 
@@ -40,12 +41,14 @@ def require_writable(path: Path) -> None:
         raise missing_extra("eval", "Writing .xlsx")
 
 
-def write_table(path: Path, header: Sequence[str], rows: Rows, about: Rows | None = None) -> None:
-    """In a workbook, `about` becomes a second sheet."""
+def write_table(
+    path: Path, header: Sequence[str], rows: Rows, more: Mapping[str, Rows] | None = None
+) -> None:
+    """`more` are a workbook's further worksheets, by title."""
     require_writable(path)
     with writing(path), replacing(path) as draft:
         if path.suffix.lower() == ".xlsx":
-            _xlsx(draft, header, rows, about)
+            _xlsx(draft, header, rows, more or {})
         else:
             write = _csv if path.suffix.lower() == ".csv" else _jsonl
             write(draft, header, map(values_of, rows))
@@ -79,15 +82,14 @@ def _jsonl(path: Path, header: Sequence[str], rows: Rows) -> None:
             print(json.dumps(record, ensure_ascii=False, default=str), file=file)
 
 
-def _xlsx(path: Path, header: Sequence[str], rows: Rows, about: Rows | None) -> None:
+def _xlsx(path: Path, header: Sequence[str], rows: Rows, more: Mapping[str, Rows]) -> None:
     import openpyxl
 
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("Answers" if about else None)
-    sheet.freeze_panes = "A2"
-    _fill(sheet, chain([header], rows))
-    if about:
-        _fill(book.create_sheet("About"), about)
+    for title, some in [("Answers" if more else None, chain([header], rows)), *more.items()]:
+        sheet = book.create_sheet(title)
+        sheet.freeze_panes = "A2"
+        _fill(sheet, some)
     book.save(path)
 
 
@@ -112,6 +114,8 @@ def _sheet_cell(sheet: Any, given: Cell) -> object:
     value: Any = _flat(given.value)
     if isinstance(value, str):
         value = NOT_IN_XML.sub(" ", value.encode(errors="replace").decode()) or None
+    if isinstance(value, str) and len(value) > _LONGEST_CELL:  # openpyxl would cut it in silence
+        value = value[: _LONGEST_CELL - len(_CUT)] + _CUT
     cell = WriteOnlyCell(sheet, value)
     if isinstance(value, str):
         cell.data_type = "s"

@@ -17,8 +17,8 @@ from bdog_graph.question.field import Field, unmistakable
 from bdog_graph.question.field_answer import Document, FieldAnswer
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.question import Question
-from bdog_graph.tables.reading import HeaderRule
-from bdog_graph.tables.workbooks import unformatted
+from bdog_graph.spreadsheets.reading import HeaderRule
+from bdog_graph.spreadsheets.workbooks import unformatted
 
 _LAST_LIKELY_OPTION = 10  # J. Beyond a gap, a later letter is more likely a column such as N or X
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?([a-z])|(?:option|choice)_?(\d\d?)")

@@ -1,0 +1,107 @@
+"""Checking each cell of a table against the print of its own row and column."""
+
+from bdog_graph.blueprint.grounds import Ground
+from bdog_graph.evidence.checks import Checked, notes_on, unsettled
+from bdog_graph.evidence.contradiction import may_have_missed, says_otherwise
+from bdog_graph.question.answered import name_of
+from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer
+from bdog_graph.question.tables import path_of
+from bdog_graph.question.values import letters_and_digits
+from bdog_graph.state import State
+from bdog_graph.tools.printed import Print
+from bdog_graph.tools.registry import READ
+from bdog_graph.tools.spans import Span
+from bdog_graph.tools.table_in_print import TableInPrint, is_in_line
+
+
+def with_its_place(
+    state: State, path: str, table: TableInPrint, number: int, column: str
+) -> FieldAnswer:
+    """That cell, with its check and its one ground."""
+    cell, checked = table.rows[number][column], _checked(state, table, number, column)
+    if not (cell.text or checked.findings):
+        return cell.but(check="unchecked", grounds=[])
+    ground = Ground(
+        names=[path_of(path, number + 1), name_of(column)],
+        value=cell.text or NOT_SHOWN,
+        basis="read",
+        check=checked.check,
+        regions=[note.region for note in checked.findings if note.region],
+        evidence=[] if checked.check == "confirmed" else checked.findings,
+    )
+    return cell.but(check=checked.check, grounds=[ground])
+
+
+def _checked(state: State, table: TableInPrint, number: int, column: str) -> Checked:
+    field, text = table.columns[column], table.rows[number][column].text
+    if field.options or not state.printed.lines:
+        return Checked()
+    span = table.spans[number].get(column)
+    if field.type != "text" and (rival := _rival(table, number, column)):
+        near = table.lines_around(number)
+        if text and not span and says_otherwise(text, field, [rival], near, state.printed):
+            return Checked("contradicted", notes_on(state, READ, [rival]))
+        return _doubted(state, f"found '{rival.text}' in this row and column", rival)
+    if text is None:
+        return Checked()
+    if span is None:
+        return _not_in_its_row(state, table, number, column, text)
+    others = (name for name in table.columns if name != column and field.type != "text")
+    is_astray = not is_in_line(span, course := table.course_of(column, number))
+    if course and is_astray and any(_has_swapped(table, number, span, e, course) for e in others):
+        return _doubted(state, "found this in another column", span)
+    return Checked("confirmed", notes_on(state, READ, [span]))
+
+
+def _rival(table: TableInPrint, number: int, column: str) -> Span | None:
+    """A value that no cell has, where this cell belongs: in the rest of its row, in its column."""
+    spans, course = table.spans[number], table.course_of(column, number)
+    own = spans.get(column)
+    rows = {table.number_of(each) for name, each in spans.items() if name != column}
+    if own and table.number_of(own) in rows and (course is None or is_in_line(own, course)):
+        return None
+    values = (each for row in sorted(rows) for each in table.free_values(row, column))
+    return next((e for e in values if is_in_line(e, course or (own.sides if own else None))), None)
+
+
+def _has_swapped(
+    table: TableInPrint, number: int, span: Span, other: str, course: tuple[float, float]
+) -> bool:
+    theirs = table.spans[number].get(other)
+    return is_in_line(span, table.course_of(other, number)) and (
+        theirs is None or is_in_line(theirs, course)
+    )
+
+
+def _not_in_its_row(
+    state: State, table: TableInPrint, number: int, column: str, text: str
+) -> Checked:
+    """That is harmless only if the reader may have missed or garbled it there."""
+    lines = table.lines_around(number)
+    is_elsewhere = len(letters_and_digits(text)) > 1 and bool(
+        state.printed.where(text, table.columns[column])
+    )
+    if is_elsewhere or not lines:
+        said = "found this only in another row" if is_elsewhere else "did not find this row"
+        return unsettled(state, READ, said, raises_doubt=True)
+    # A long text may wrap round the figures of its row.
+    around = letters_and_digits("".join(each.text for each in lines))
+    words = [letters_and_digits(each) for each in text.split()]
+    is_wrapped = len(words) > 2 and _are_in_order(words, around)
+    is_harmless = is_wrapped or may_have_missed(text, Print(lines))
+    row = Span("", tuple(state.printed.rows[table.anchors[number]][:1]), 0, 0)
+    return _doubted(state, "did not find this in its row", row, raises_doubt=not is_harmless)
+
+
+def _are_in_order(words: list[str], letters: str) -> bool:
+    place = 0
+    for word in words:
+        if (place := letters.find(word, place)) < 0:
+            return False
+        place += len(word)
+    return True
+
+
+def _doubted(state: State, said: str, at: Span, *, raises_doubt: bool = True) -> Checked:
+    (note,) = unsettled(state, READ, said, raises_doubt=raises_doubt).findings
+    return Checked("unchecked", [note.model_copy(update={"region": at.regions[0]})])

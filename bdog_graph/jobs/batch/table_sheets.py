@@ -1,0 +1,99 @@
+"""A form's tables beside its sheet: each is a worksheet of its own, or a second CSV file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+
+from bdog_graph.jobs.batch.columns import as_read, marked, titles_of
+from bdog_graph.jobs.batch.line import Line
+from bdog_graph.question.answered import name_of
+from bdog_graph.question.form import Form
+from bdog_graph.question.tables import tables_of
+from bdog_graph.spreadsheets.cells import FILES, image_cells
+from bdog_graph.spreadsheets.reading import read_table, read_worksheet
+
+# `row` counts within a file. `debate` tells apart two rows of the sheet that have one file.
+OWN_COLUMNS = ("pages", "row", "confidence", "doubtful", "debate")
+_LONGEST_TITLE = 28  # Excel allows 31 characters, and a number may have to follow
+Cells = Mapping[str, object]
+
+
+def sheet_titles(form: Form | None) -> dict[str, str]:
+    """By path, a title that suits both a worksheet and a file's name."""
+    titles, taken = {}, {"answers", "about", "history"}
+    for number, path in enumerate(tables_of(form or {}), 1):
+        title = re.sub(r"[^\w.-]+", "_", path)[:_LONGEST_TITLE]
+        while title.casefold() in taken:
+            title = f"{title[: _LONGEST_TITLE - 3]}_{number}_"
+        titles[path] = title
+        taken.add(title.casefold())
+    return titles
+
+
+def file_beside(sheet: Path, title: str) -> Path:
+    return sheet.with_name(f"{sheet.stem}.{title}{sheet.suffix}")
+
+
+def rows_for(
+    path: str, columns: Form, lines: Sequence[Line], threshold: float
+) -> Iterator[Sequence[object]]:
+    """The header first."""
+    pages = ["pages"] if any(line.pages for line in lines) else []
+    yield ["file", *pages, "row", *titles_of(columns, OWN_COLUMNS).values(), *OWN_COLUMNS[2:]]
+    for line in {(each.file, each.debate_id): each for each in lines}.values():
+        for number, row in enumerate(
+            line.answers[path].rows or [] if path in line.answers else [], 1
+        ):
+            least = min(
+                (e.confidence for e in row.values() if e.confidence is not None), default=None
+            )
+            doubtful = "; ".join(name_of(n) for n, e in row.items() if e.is_doubtful(threshold))
+            cells = [marked(row[name], threshold) for name in columns]
+            place = [line.file, *(line.pages for _ in pages), number]
+            yield [*place, *cells, least and round(least, 4), doubtful or None, line.debate_id]
+
+
+def rows_beside(sheet: Path, title: str) -> dict[str, list[Cells]] | None:
+    """By file, as a person has left them. None if there is no such worksheet or file."""
+    if sheet.suffix.lower() == ".xlsx":
+        records = read_worksheet(sheet, title, FILES)
+    else:
+        second = file_beside(sheet, title)
+        records = list(read_table(second, FILES)) if second.is_file() else None
+    if records is None:
+        return None
+    by_file: defaultdict[str, list[Cells]] = defaultdict(list)
+    file = ""
+    for record in records:
+        cells = record.cells
+        named = as_read(cells.get("file")) or "; ".join(map(str, image_cells(cells)))
+        by_file[file := named or file].append(cells)  # a row that was added may name no file
+    return dict(by_file)
+
+
+def rows_of(line: Cells, beside: Mapping[str, list[Cells]]) -> list[Cells]:
+    """Those that belong to that row of the sheet. One that was added goes with the row above it."""
+    own, rows = as_read(line.get("debate_id")), beside.get(as_read(line.get("file")), [])
+    debate, found = next(filter(None, (as_read(each.get("debate")) for each in rows)), own), []
+    for row in rows:
+        if (debate := as_read(row.get("debate")) or debate) == own:
+            found.append(row)
+    return found
+
+
+def in_their_order(rows: Sequence[Cells]) -> list[Cells]:
+    """A person may have sorted them. One with no number stays after the row above it."""
+    numbers = [Decimal(0)]
+    for row in rows:
+        numbers.append(numbers[-1] if (own := number_of(row)) is None else own)
+    return [rows[place] for place in sorted(range(len(rows)), key=lambda n: numbers[n + 1])]
+
+
+def number_of(row: Cells) -> Decimal | None:
+    with suppress(InvalidOperation):
+        number = Decimal(as_read(row.get("row")).replace(",", "."))
+        return number if number.is_finite() else None
+    return None

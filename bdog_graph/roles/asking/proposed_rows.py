@@ -1,0 +1,123 @@
+"""A very small model's tables. Code proposes rows from the print, and the form's rules choose.
+
+The model only reads each row again, from a close-up, and only if a rule has proved the rows.
+"""
+
+import asyncio
+from decimal import Decimal
+
+from bdog_graph.blueprint.regions import around
+from bdog_graph.engine.answering import refuse_tables
+from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.question.answered import Answers
+from bdog_graph.question.field import Field
+from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.rules import exact_values, rules_of
+from bdog_graph.question.tables import (
+    Row,
+    empty_row,
+    field_of,
+    spread,
+    spread_form,
+    table_of,
+    tables_of,
+)
+from bdog_graph.question.values import letters_and_digits
+from bdog_graph.roles.asking.glancing import read_a_phrase
+from bdog_graph.state import State
+from bdog_graph.tools.registry import READ, ZOOM
+from bdog_graph.tools.rows_in_print import PrintedRow, cells_for, runs_in
+from bdog_graph.tools.table_in_print import TableInPrint
+
+_MOST_TRIED = 12  # runs of rows
+_MOST_READ_AGAIN = 40  # rows. Each takes a second or two
+
+
+def proposed_tables(step: Step, answers: Answers) -> Answers:
+    """`answers` are those to the form's other fields."""
+    if READ not in step.settings.tools:
+        refuse_tables(step, "A very small model that is not given the print")
+    tables = tables_of(step.question.fields)
+    return {path: _proposed(step.state, path, columns, answers) for path, columns in tables.items()}
+
+
+def _proposed(state: State, path: str, columns: dict[str, Field], answers: Answers) -> FieldAnswer:
+    form = state.question.fields
+    numbers = [name for name, each in columns.items() if each.type == "number"]
+    if not numbers:
+        return table_of([])
+    rules = " ".join(each.rule or "" for each in form.values())
+    amount = next((name for name in numbers if f"{path}.{name}" in rules), numbers[-1])
+    figures = {Decimal(str(e.value)) for e in answers.values() if type(e.value) in (int, float)}
+    others = " ".join(each.question for each in form.values() if each.type == "number")
+    tables = [
+        table_of([_row(state, path, row, amount) for row in run.rows])
+        for run in runs_in(state.printed, figures, others)[:_MOST_TRIED]
+    ]
+    proved = (each for each in tables if _is_proved(state, path, answers | {path: each}))
+    return next(proved, tables[0] if tables else table_of([]))
+
+
+def _row(state: State, path: str, printed: PrintedRow, amount: str) -> Row:
+    columns = state.question.fields[path].columns or {}
+    rows = [
+        empty_row(columns)
+        | {n: FieldAnswer.of(columns[n], e, state.printed) for n, e in cells.items()}
+        for cells in cells_for(printed, columns, amount)
+    ]
+    has_a_choice = rows[1:] and any(each.rule for each in columns.values())
+    sound = (
+        e for e in rows if has_a_choice and not _failing(state, {path: table_of([e])}, f"{path}[1]")
+    )
+    return next(sound, rows[0])
+
+
+def _failing(state: State, answers: Answers, owner: str) -> bool:
+    form = spread_form(state.question.fields, answers)
+    values = exact_values(form, spread(answers))
+    rules = (e for e in rules_of(form) if (e.owner or "").startswith(owner))
+    return any(e.failures(values, True) for e in rules if values.keys() >= set(e.paths))
+
+
+def _is_proved(state: State, path: str, answers: Answers) -> bool:
+    """Whether a rule that sets its rows against another field holds, and none fails."""
+    form = spread_form(state.question.fields, answers)
+    values = exact_values(form, spread(answers))
+    due = [e for e in rules_of(form) if path in e.paths and values.keys() >= set(e.paths)]
+    others = (p for rule in due if rule.owner for p in rule.paths if field_of(p, form) != path)
+    shown = [values[each] is not None for each in others]
+    return bool(shown) and all(shown) and not any(each.failures(values, False) for each in due)
+
+
+async def read_again(step: Step, answers: Answers) -> Answers:
+    """Each proved table, with a cell's text wherever its row's close-up reads the same."""
+    state, read = step.state, {}
+    for path, columns in (
+        tables_of(step.question.fields).items() if ZOOM in step.settings.tools else ()
+    ):
+        rows = answers[path].rows or [] if path in answers else []
+        if 0 < len(rows) <= _MOST_READ_AGAIN and _is_proved(state, path, answers):
+            table = TableInPrint(state.printed, columns, rows)
+            again = (_read_a_row(step, path, table, number) for number in range(len(rows)))
+            read[path] = table_of(await asyncio.gather(*again))
+    return read
+
+
+async def _read_a_row(step: Step, path: str, table: TableInPrint, number: int) -> Row:
+    regions = [region for span in table.spans[number].values() for region in span.regions]
+    if not regions:
+        return empty_row(table.columns)
+    text = (await step.prompts()).render("transcribe").strip()
+    asked = step.reframed(step.question.model_copy(update={"form": None, "text": text}))
+    prompt = Prompt(
+        None, close_ups={around(regions): None}, show_pictures=False, show_findings=False
+    )
+    name = f"second reading: {path}[{number + 1}]"
+    said = (await read_a_phrase(asked, name, "opponent", prompt)).answer
+    seen = letters_and_digits(said)
+    return {
+        column: cell
+        if letters_and_digits(cell.text or "") in seen
+        else cell.but(text=said, value=None)
+        for column, cell in table.rows[number].items()
+    }

@@ -1,0 +1,125 @@
+"""A batch whose form has a table."""
+
+import csv
+import json
+
+import pytest
+
+from bdog_graph import ask_batch
+from tests.forms.invoices import BUN, FORM, INVOICE, JAM, LINES, OIL, TEA, reading, rows
+from tests.forms.test_tables import VALUES
+from tests.support import needs
+
+pytestmark = [pytest.mark.usefixtures("drawn_once"), needs("openpyxl")]
+MISREAD = [TEA, BUN, BUN, ("Olive oil", "1", "9.90", "9.80")]
+
+
+@pytest.fixture
+def run(provider, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.pdf").write_bytes(INVOICE)
+    provider.default = reading()
+
+    def batch(name, **options):
+        options = {"form": FORM, "method": "adaptive", "debate_below": 0} | options
+        return ask_batch(tmp_path / "in", out=tmp_path / name, **options)[0]
+
+    return batch
+
+
+def read(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+def write(path, table, **options):
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(table[0]), **options)
+        writer.writeheader()
+        writer.writerows(table)
+
+
+def copies(folder):
+    return sorted(each.name.split(".", 2)[-1] for each in folder.glob("out.2*"))
+
+
+def test_it_is_a_worksheet_a_second_file_or_nested(run, tmp_path, provider):
+    import openpyxl
+
+    assert [run(f"out.{e}")["lines"] for e in ("csv", "xlsx", "jsonl") * 2] == [VALUES] * 6
+    assert (provider.count, copies(tmp_path)) == (2, [])
+    assert json.loads((tmp_path / "out.jsonl").read_text())["lines"] == VALUES
+    assert read(tmp_path / "out.csv")[0]["lines"] == "5"
+    second = read(tmp_path / "out.lines.csv")
+    assert [(e["file"], e["row"], e["amount"]) for e in second][3] == ("a.pdf", "4", "12.3")
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert book.sheetnames == ["Answers", "lines", "About"]
+    assert list(book["lines"].values)[4][:6] == ("a.pdf", 4, "Plum jam", 3, 4.1, 12.3)
+
+
+def test_what_is_typed_into_the_second_file_is_a_decision(run, tmp_path, provider):
+    provider.default = reading(MISREAD)
+    assert run("out.csv", review=["unsure"])["status"] == "waiting"
+    table = read(tmp_path / "out.lines.csv")
+    table[3]["amount"] = "9,90"
+    added = dict.fromkeys(table[0], "") | rows([JAM])[0] | {"row": "3.5"}
+    write(tmp_path / "out.lines.csv", [*table[::-1], added], delimiter=";")
+    row = run("out.csv")
+    assert (row["lines"], row["corrected"], copies(tmp_path)) == (VALUES, "lines", [])
+    assert run("other.jsonl")["lines"] == VALUES
+
+
+def test_what_is_typed_into_the_worksheet_is_a_decision(run, tmp_path, provider):
+    import openpyxl
+
+    provider.default = reading([TEA, *LINES])
+    run("out.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    book["lines"].delete_rows(2)
+    book.save(tmp_path / "out.xlsx")
+    assert (run("out.xlsx")["lines"], copies(tmp_path)) == (VALUES, [])
+
+
+def test_what_is_typed_into_nested_rows_is_a_decision(run, tmp_path, provider):
+    provider.default = reading(MISREAD)
+    run("out.jsonl")
+    row = json.loads((tmp_path / "out.jsonl").read_text())
+    (tmp_path / "out.jsonl").write_text(json.dumps(row | {"lines": VALUES}))
+    assert run("out.jsonl")["corrected"] == "lines"
+
+
+@pytest.mark.parametrize("change", [{"note": "paid"}, {"amount": "much"}, {"file": "b.pdf"}])
+def test_what_cannot_be_taken_is_kept_in_a_copy(run, tmp_path, change):
+    run("out.csv")
+    write(tmp_path / "out.lines.csv", [e | change for e in read(tmp_path / "out.lines.csv")])
+    row = run("out.csv")
+    assert (row["lines"], row["reviewer"], copies(tmp_path)) == (VALUES, None, ["csv", "lines.csv"])
+
+
+def test_a_second_file_that_is_lost_or_reformatted_decides_nothing(run, tmp_path):
+    run("out.csv")
+    table = read(tmp_path / "out.lines.csv")
+    write(
+        tmp_path / "out.lines.csv",
+        [e | {"price": e["price"].replace(".", ",") + "0"} for e in table],
+    )
+    assert run("out.csv")["reviewer"] is None
+    (tmp_path / "out.lines.csv").unlink()
+    assert (run("out.csv")["reviewer"], read(tmp_path / "out.lines.csv")) == (None, table)
+
+
+def test_somebody_elses_file_of_that_name_is_not_lost(run, tmp_path):
+    (tmp_path / "out.lines.csv").write_text("mine")
+    run("out.csv")
+    assert [each.read_text() for each in tmp_path.glob("out.2*")] == ["mine"]
+
+
+@pytest.mark.parametrize("labels", ["gold.jsonl", "gold.csv"])
+def test_the_audit_judges_the_table_and_each_column(run, tmp_path, provider, bdog, labels):
+    provider.default = reading([TEA, BUN, BUN, JAM, (*OIL[:3], "9.80")])
+    run("out.csv")
+    (tmp_path / "gold.jsonl").write_text(json.dumps({"file": "a.pdf", "lines": VALUES}))
+    write(tmp_path / "gold.csv", [{"file": "a.pdf", "net": "31.60"}])
+    write(tmp_path / "gold.lines.csv", [{"file": "a.pdf"} | each for each in rows(LINES)])
+    ran = bdog("audit", tmp_path / "out.csv", "--gold", tmp_path / labels, "--json")
+    fields = json.loads(ran.out)["fields"]
+    assert [fields[e]["accuracy"] for e in ("lines", "lines.item", "lines.amount")] == [0, 1, 0]
