@@ -27,6 +27,7 @@ from bdog_graph.settings import (
     functions_in,
     has_graph,
     models_named,
+    most_pages,
     require_fit_for_forms,
     with_changes,
 )
@@ -62,14 +63,13 @@ async def aask(
     if not isinstance(blueprint, Blueprint | None):
         raise BdogError("blueprint= takes a Blueprint. Blueprint.from_text reads one from text.")
     sources = [*sources_in(image), *sources_in(images)]
-    pictures = await load_all(sources)
+    pictures = await load_all(sources, most_pages(with_changes(settings, changes)))
     gateway = gateway_for(model)
     chosen = resolved(with_changes(settings, changes), gateway, model)
     if blueprint is not None and not has_graph(chosen.method):
         raise BdogError(f"The method {chosen.method} has no use for a blueprint.")
     if fields:
         require_fit_for_forms(chosen)
-    listed = [(each.hash, each.page) for each in pictures]
     name = str(uuid.uuid4()) if id is None else id
     task = Task(name, asked, chosen, blueprint, origin_of(file_names(sources)), sources, pictures)
     notify = on_event or (lambda event: None)
@@ -81,7 +81,7 @@ async def aask(
             {
                 "event": "started",
                 "id": task.id,
-                "pictures": asked.with_pictures(listed).picture_names,
+                "pictures": asked.with_pictures(pictures.listed).picture_names,
             }
         )
         result = await debates.start(task, on_event)

@@ -68,7 +68,7 @@ async def acheck(
     pictures = await load_all(sources_in(image))
     if not pictures:
         raise BdogError("Give the picture or the document to check the answers against.")
-    question = Question.checked(form=fields).with_pictures([(e.hash, e.page) for e in pictures])
+    question = Question.checked(form=fields).with_pictures(pictures.listed)
     header = Header(
         format=FORMAT,
         id=str(uuid.uuid4()),

@@ -7,8 +7,9 @@
 5. Stop or loop  it stops when the graphs match, or at the round cap      stop_or_loop
 
 Several debaters on a side work in parallel, and `merge` makes one graph of theirs. The other nodes
-are ours: `read` and `zoom` use the tools, `second_reading` answers without seeing the graph,
-`baseline` runs a simpler method in the debate's place, and `await_review` waits for a person.
+are ours: `read` and `zoom` use the tools, `read_part` reads some pages of a long document,
+`second_reading` answers without seeing the graph, `baseline` runs a simpler method in the debate's
+place, and `await_review` waits for a person.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from bdog_graph.review.waiting import await_review
 from bdog_graph.roles.blueprinter import draw_blueprint
 from bdog_graph.roles.debaters import merge, opponent, proponent
 from bdog_graph.roles.moderator import moderator
+from bdog_graph.roles.parts import read_part
 from bdog_graph.roles.second_reading import second_reading
 from bdog_graph.settings import has_graph
 from bdog_graph.state import Channels, Input, Output, State
@@ -41,6 +43,7 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
     nodes = {
         "intake": Intake(host),
         "read": Node(read, host),
+        "read_part": Node(read_part, host),
         "baseline": Subgraph(baseline_for, host),
         "draw_blueprint": Node(draw_blueprint, host),
         "second_reading": Node(second_reading, host),
@@ -58,9 +61,10 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
     edges = graph.add_conditional_edges
     graph.add_edge(START, "intake")
     graph.add_edge("intake", "read")
-    edges("read", Router(by_method), ["draw_blueprint", "baseline"])
+    edges("read", Router(by_method), ["draw_blueprint", "read_part", "baseline"])
+    edges("read_part", Router(after_part), ["draw_blueprint", "second_reading"])
     graph.add_edge("baseline", "await_review")  # which does nothing unless a review is due
-    graph.add_edge("draw_blueprint", "second_reading")  # which the paper's debate passes through
+    edges("draw_blueprint", Router(read_again), ["second_reading", "read_part"])
     edges("second_reading", Router(debate_or_leave), ["proponent", "moderator", "await_review"])
     edges("proponent", Router(after_turn), ["opponent", "merge", "zoom"])
     edges("opponent", Router(after_turn), ["moderator", "merge", "zoom"])
@@ -75,7 +79,22 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
 
 
 def by_method(state: State) -> Next:
-    return "draw_blueprint" if has_graph(state.settings.method) else "baseline"
+    return _in_parts(state) or (
+        "draw_blueprint" if has_graph(state.settings.method) else "baseline"
+    )
+
+
+def read_again(state: State) -> Next:
+    """The paper's debate passes through `second_reading`, which then does nothing."""
+    return _in_parts(state) or "second_reading"
+
+
+def after_part(state: State) -> Next:
+    return "second_reading" if state.values["parts"][-1]["is_second"] else "draw_blueprint"
+
+
+def _in_parts(state: State) -> list[Send]:
+    return [Send("read_part", state.for_part(n)) for n in range(len(state.unread_parts))]
 
 
 def debate_or_leave(state: State) -> Next:

@@ -22,6 +22,8 @@ from bdog_graph.limits import (
     MAX_DEBATERS,
     MAX_ENTITIES,
     MAX_IMAGE_EDGE,
+    MAX_PAGES,
+    MAX_PAGES_AT_ONCE,
     MAX_ROUNDS,
     MAX_SAMPLES,
     MAX_TOOLS,
@@ -227,3 +229,12 @@ def models_named(settings: Settings) -> list[str]:
     specs = [settings.model, settings.blueprint_model, settings.moderator_model]
     specs += [*settings.proponent_models, *settings.opponent_models]
     return list(dict.fromkeys(spec for spec in specs if spec))
+
+
+def most_pages(settings: Settings) -> int:
+    return MAX_PAGES if has_graph(settings.method) else MAX_PAGES_AT_ONCE
+
+
+def has_witnesses(settings: Settings) -> bool:
+    """The paper's debate has none. `adaptive` could never leave without its second reading."""
+    return settings.method == "adaptive" or (settings.method == "bdog" and bool(settings.tools))

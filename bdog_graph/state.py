@@ -38,7 +38,7 @@ from bdog_graph.result import (
     Turn,
     author_of,
 )
-from bdog_graph.settings import Settings
+from bdog_graph.settings import Settings, has_witnesses
 from bdog_graph.tools.findings import Finding, Look
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
@@ -78,6 +78,16 @@ class Earlier(BaseModel):
     checkpoint: str  # that still holds its whole state
 
 
+class Part(BaseModel):
+    """What one reading gave for some pages of a long document."""
+
+    pages: list[int]
+    is_second: bool = False
+    graph: Blueprint = Blueprint()
+    rejected: list[Rejected] = []
+    answers: Answers = {}
+
+
 class Verdict(Rated):
     """The answers so far. When the debate ends, they become those of the Result."""
 
@@ -108,6 +118,10 @@ class Keys:
     # Close-ups that are yet to be cut.
     wanted_looks: Annotated[list[Look], appended] = field(default_factory=list)
 
+    # Of a long document: the pages of each part that is to be read next, and the parts as read.
+    unread_parts: list[list[int]] = field(default_factory=list)
+    parts: Annotated[list[Part], appended] = field(default_factory=list)
+    pages_with_facts: list[int] | None = None  # once it has been read in parts
     # The answers that came with the first graph, and those of the reading that saw nothing of it.
     answered_first: Answers = field(default_factory=dict)
     answered_second: Answers = field(default_factory=dict)
@@ -258,9 +272,7 @@ class State(Keys):
 
     @property
     def has_witnesses(self) -> bool:
-        """The paper's debate has none. `adaptive` could never leave without its second reading."""
-        method = self.settings.method
-        return method == "adaptive" or (method == "bdog" and bool(self.settings.tools))
+        return has_witnesses(self.settings)
 
     @property
     def is_final(self) -> bool:
@@ -298,9 +310,17 @@ class State(Keys):
         part.glances = [each for each in self.glances if each.path == path]
         return part
 
+    def for_part(self, number: int) -> Json:
+        """The input of the run that reads that part. It needs nothing of the other parts."""
+        sent = {key: self.values.get(key) for key in ("header", "owner", "ignoring_schemas")}
+        own = {"unread_parts": [self.unread_parts[number]], "tokens_spent": self.tokens_spent}
+        is_second = self.pages_with_facts is not None
+        own |= {"pages_with_facts": [] if is_second else None, "rounds": []}
+        return sent | own | {"inline_images": self.values.get("inline_images")}
+
     def for_seat(self, seat: int) -> Json:
         """The input of one parallel run. Each is stored, so it leaves out what no seat reads."""
-        unread = ("messages", "calls", "result", "first_answer")
+        unread = ("messages", "calls", "result", "first_answer", "parts")
         sent = {key: value for key, value in self.values.items() if key not in unread}
         rounds: list[Json] = [{} for _ in sent["rounds"]]
         if rounds:

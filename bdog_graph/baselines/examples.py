@@ -51,4 +51,4 @@ def _example(row: _Row, folder: Path) -> Example:
     answer = named_choice(row.answer, question.choices) if row.choices else row.answer
     if not answer:
         raise BdogError(f"the answer '{row.answer}' is not one of its options.")
-    return Example(question, load_file(folder / row.image) if row.image else [], answer)
+    return Example(question, [*load_file(folder / row.image)] if row.image else [], answer)

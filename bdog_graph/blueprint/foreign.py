@@ -197,7 +197,10 @@ class _Reader:
             key = key_of(entity, name)
             earlier = self.draft[key].value if key in self.draft else text
             text = text if earlier == text else f"{earlier}, {text}"
-            self.draft.put(Item((entity, name), text[:MAX_TEXT_LENGTH]))
+            is_long = len(text) > MAX_TEXT_LENGTH
+            self.draft.put(
+                Item((entity, name), f"{text[: MAX_TEXT_LENGTH - 3]}..." if is_long else text)
+            )
 
     def _add_loose_attributes(self, attributes: Any) -> None:
         for each in _listed(attributes):

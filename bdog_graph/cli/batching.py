@@ -32,6 +32,12 @@ def batch(
     again: Annotated[
         bool, Option("--again", help="Ask finished rows again, if that is needed.")
     ] = False,
+    split: Annotated[
+        bool | None, Option("--split/--no-split", help="A row for each document in a file.")
+    ] = None,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Only tell the calls, tokens and cost to expect.")
+    ] = False,
     concurrency: options.Concurrency = None,
     rate: options.Rate = None,
     budget_tokens: options.BudgetTokens = None,
@@ -46,9 +52,9 @@ def batch(
 ) -> None:
     """Answer a question or a form for many files. Run it again to go on, or to pick up reviews."""
     from bdog_graph.jobs.batch.items import Items
-    from bdog_graph.jobs.batch.run import run_batch
+    from bdog_graph.jobs.batch.run import estimate_batch, run_batch
     from bdog_graph.models.meter import Meter
-    from bdog_graph.views.batch import batch_view
+    from bdog_graph.views.batch import batch_view, estimate_view
     from bdog_graph.views.progress_bar import ProgressBar
 
     options.check_server(server, rate)
@@ -65,10 +71,21 @@ def batch(
         seed=seed,
         cache=cache or None,
     )
+    if estimate:
+        expected = run(estimate_batch(items, file.expanduser(), asked, server, split=split))
+        return out.print(estimate_view(expected), soft_wrap=True)
     meter = Meter(rate, budget_tokens, budget_usd)
     with ProgressBar(err) as bar:
         work = run_batch(
-            items, file.expanduser(), asked, meter, concurrency, bar, server, again=again
+            items,
+            file.expanduser(),
+            asked,
+            meter,
+            concurrency,
+            bar,
+            server,
+            again=again,
+            split=split,
         )
         ran = run(work, bar.interrupted)
     tally = ran.tally

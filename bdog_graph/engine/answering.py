@@ -10,7 +10,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, Schema, one_of, record
 from bdog_graph.question.answered import ROOT, ConfidenceSource
-from bdog_graph.question.field_answer import Support
+from bdog_graph.question.field_answer import CUT_SHORT, Support
 from bdog_graph.question.question import Question
 from bdog_graph.question.tables import tables_of
 from bdog_graph.state import Verdict
@@ -34,6 +34,8 @@ def read_verdict(reply: Reply, step: Step) -> Verdict:
     if question.choices and (odds := reply.probabilities(question.letters)):
         letter = answers[ROOT].said
         answers[ROOT] = question.answer_of(letter, support_for(letter, odds))
+    if reply.ran_on:  # the mark also keeps what is left from being found in the print
+        answers[ROOT] = question.answer_of(answers[ROOT].said + CUT_SHORT)
     said = data.get("explanation") or data.get("reasoning") or ""
     return Verdict(answers=answers, reasoning=str(said))
 

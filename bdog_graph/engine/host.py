@@ -14,6 +14,7 @@ from bdog_graph.limits import MAX_ROUNDS
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.images import ImageSource, Picture
 from bdog_graph.question.loading import from_data_url, load_file
+from bdog_graph.question.spool import Spool
 from bdog_graph.result import Status
 from bdog_graph.settings import Settings
 from bdog_graph.state import State
@@ -55,7 +56,7 @@ class Host:
         """For a new question, given its run's context."""
         return Terms(self._settings)
 
-    def read_file(self, source: ImageSource, name: str) -> list[Picture]:
+    def read_file(self, source: ImageSource, name: str) -> Spool:
         """Text may have come from anyone, so it is never a path. Only Python can pass the rest."""
         return from_data_url(source, name) if isinstance(source, str) else load_file(source, name)
 

@@ -115,7 +115,7 @@ async def _opening(given: Json, host: Host) -> Update:
             unread=unread,
             earlier=earlier,
             owner=terms.owner,
-            inline_images={each.hash: each for each in new_pictures if runtime.store is None},
+            inline_images={} if runtime.store else {each.hash: each for each in new_pictures},
             blueprint=blueprint,
             blueprint_rejected=rejected,
         )
@@ -136,7 +136,7 @@ def _say_how_to_install() -> None:
 def input_for(
     question: Question, images: list[str], start_from: Blueprint | None, origin: Origin
 ) -> Json:
-    """The input that asks this question. Each image is a data URL or a `Picture.reference`."""
+    """The input that asks this question. Each image is a data URL, or a stored one's reference."""
     given: Json = {"context": question.context, "images": images}
     given |= {"file_names": origin.files, "batch": origin.batch}
     if question.form:

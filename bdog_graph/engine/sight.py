@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 from typing import Any
 
 from langgraph.store.base import BaseStore
@@ -17,12 +17,12 @@ from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
 from bdog_graph.migrations.answers import FORMAT
 from bdog_graph.models.profiles import TILE, Profile
 from bdog_graph.question.decoder import on_the_decoder
-from bdog_graph.question.images import Picture, as_jpeg, resized
+from bdog_graph.question.images import Picture, as_jpeg, resized, size_of
 from bdog_graph.result import Json
 from bdog_graph.state import State
 from bdog_graph.tools.zoom import close_up
 
-_QUALITIES = (80, 55)  # of JPEG. Below the last, print begins to suffer
+_QUALITIES = (80, 55, 35)  # of JPEG. Below the last, print suffers more than if it is shrunk
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,34 @@ class Sight:
         self._at_hand = at_hand or state.inline_images
         self._state = state
         self._store = store
-        self._shown: dict[tuple[Profile, int], list[Picture]] = {}
+        self._shown: dict[tuple[Profile, int, int, int], Picture] = {}
 
-    async def shown_to(self, profile: Profile, edge: int) -> list[Picture]:
-        if (profile, edge) not in self._shown:
-            hashes = self._state.question.images
-            pictures = await self._load(hashes, with_originals=edge > MAX_IMAGE_EDGE)
-            self._shown[profile, edge] = [await fitted(each, profile, edge) for each in pictures]
-        return self._shown[profile, edge]
+    async def shown_to(
+        self, profile: Profile, edge: int, pages: Sequence[int], room: int
+    ) -> list[Picture]:
+        """Each of those pictures, in at most `room` characters."""
+        for number in pages:
+            if (profile, edge, room, number) not in self._shown:
+                self._shown[profile, edge, room, number] = await self._fitted(
+                    number, profile, edge, room
+                )
+        return [self._shown[profile, edge, room, number] for number in pages]
+
+    async def _fitted(self, number: int, profile: Profile, edge: int, room: int) -> Picture:
+        """A page that has to be encoded afresh is kept like that, for the calls that follow."""
+        (picture,) = await self._load([self._hash(number)], with_originals=edge > MAX_IMAGE_EDGE)
+        is_too_heavy = len(picture.base64) > room and not profile.runs_here
+        is_scaled = (edge != MAX_IMAGE_EDGE or profile.most_pixels) and not profile.cuts_tiles
+        if not (is_too_heavy or (is_scaled and len(self._state.question.images) > 1)):
+            return await fitted(picture, profile, edge, room)
+
+        async def make() -> Json:
+            made = await fitted(picture, profile, edge, room)
+            return {"mime_type": made.mime_type, "base64": made.base64}
+
+        return Picture(
+            **await self.once(number, f"shown {edge} {profile.most_pixels} {room}", make)
+        )
 
     async def as_stored(self) -> list[Picture]:
         return await self._load(self._state.question.images)
@@ -91,37 +111,39 @@ class Sight:
         )
 
 
-async def fitted(picture: Picture, profile: Profile, edge: int) -> Picture:
+async def fitted(
+    picture: Picture, profile: Profile, edge: int, room: int = MAX_SENT_BYTES
+) -> Picture:
     if profile.cuts_tiles and edge >= TILE:
         edge = max(edge, MAX_IMAGE_EDGE)  # scaling it twice would only blur it
-    if edge == MAX_IMAGE_EDGE and not profile.most_pixels:
+    if edge != MAX_IMAGE_EDGE or profile.most_pixels:
+        aside = on_the_decoder if edge > MAX_IMAGE_EDGE else asyncio.to_thread
+        picture = await aside(resized, picture, edge, profile.most_pixels)
+    if len(picture.base64) <= room or profile.runs_here:
         return picture
-    aside = on_the_decoder if edge > MAX_IMAGE_EDGE else asyncio.to_thread
-    return await aside(resized, picture, edge, profile.most_pixels)
+    return await asyncio.to_thread(_light_enough, picture, room)
 
 
-def light_enough(shown: Sequence[Shown]) -> list[Shown]:
-    """Compressed harder, if a request could not hold them. Their sizes, and so boxes, stay."""
-    for quality in _QUALITIES:
-        if sum(len(each.picture.base64) for each in shown) <= MAX_SENT_BYTES:
-            break
-        share = MAX_SENT_BYTES / len(shown)
-        shown = [
-            replace(each, picture=as_jpeg(each.picture, quality))
-            if len(each.picture.base64) > share
-            else each
-            for each in shown
-        ]
-    return list(shown)
+def _light_enough(picture: Picture, room: int) -> Picture:
+    """Compressed harder and, only if that is not enough, made smaller."""
+    while True:
+        for quality in _QUALITIES:
+            if len((lighter := as_jpeg(picture, quality)).base64) <= room:
+                return lighter
+        scale = min(math.sqrt(room / len(lighter.base64)), 0.9)
+        picture = resized(replace(picture, original=None), int(scale * max(size_of(picture))))
 
 
-def labelled(pictures: Sequence[Picture], places: Sequence[str] = ()) -> list[Shown]:
+def labelled(pictures: Sequence[Picture]) -> list[Shown]:
+    return [Shown(each, label_for(n, len(pictures), ())) for n, each in enumerate(pictures)]
+
+
+def label_for(number: int, count: int, places: Sequence[str]) -> str | None:
     """Several pictures are numbered in the way that benchmarks' questions refer to them."""
-    shown = []
-    for number, (picture, place) in enumerate(zip_longest(pictures, places), 1):
-        page = f" ({place})" if place and place != f"image {number}" else ""
-        shown.append(Shown(picture, f"<image {number}>{page}" if len(pictures) > 1 else None))
-    return shown
+    is_a_page = places and places[number] != f"image {number + 1}"
+    return (
+        f"<image {number + 1}>{f' ({places[number]})' if is_a_page else ''}" if count > 1 else None
+    )
 
 
 def blocks_of(shown: Sequence[Shown]) -> list[Any]:

@@ -18,8 +18,15 @@ from bdog_graph.engine.form_replies import wire_columns, wire_names
 from bdog_graph.engine.host import Run
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
-from bdog_graph.engine.sight import Shown, Sight, blocks_of, fitted, labelled, light_enough
+from bdog_graph.engine.sight import (
+    Shown,
+    Sight,
+    blocks_of,
+    fitted,
+    label_for,
+)
 from bdog_graph.engine.transcript import transcript
+from bdog_graph.limits import MAX_CLOSE_UPS, MAX_SENT_BYTES, PAGES_IN_A_PART
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.gateway import Caller
 from bdog_graph.models.profiles import Profile
@@ -27,11 +34,13 @@ from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import Request
 from bdog_graph.models.schema import Schema
 from bdog_graph.question.answered import ROOT
+from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
 from bdog_graph.result import tokens_of
-from bdog_graph.settings import Settings, model_for
+from bdog_graph.settings import Settings, has_graph, model_for
 from bdog_graph.state import State, Update, changes
 from bdog_graph.templates import Prompts, load_prompts
+from bdog_graph.tools.registry import ZOOM
 
 T = TypeVar("T")
 
@@ -51,9 +60,10 @@ class Prompt:
     show_findings: bool = True
     show_question: bool = True
     image_edge: int | None = None  # in place of the setting's or the profile's
-    pages: Sequence[int] | None = None  # the pictures to send, if not all
+    about: str = ""  # what the findings are chosen for, if they must be cut, besides the question
     # Other calls of this debate begin in the same way, so a provider is asked to cache that.
     is_shared: bool = False
+    is_cached: bool = True  # which costs extra, and is no use for pages that are sent once
     is_text_reused: bool = True  # and not only the pictures
 
 
@@ -67,6 +77,9 @@ class Step:
         self.host = host = run.host
         self.question = state.question.without(state.closed_fields)
         self.path = ROOT  # of a form's field, if this step is about that alone
+        # So that all of a form's fields are shown the same print, which is then read only once.
+        self.asked_in_all = state.question.text
+        self.pages: Sequence[int] = range(len(state.question.images))  # that models are shown
         self.settings = state.settings.model_copy(update=host.overrides)
         self.ledger = Ledger(
             runtime.store,
@@ -102,6 +115,22 @@ class Step:
         other = copy.copy(self)
         other.question = question
         return other
+
+    def on_pages(self, pages: Sequence[int] | None) -> Step:
+        """The same step, but models are shown only those pictures and their print."""
+        other = copy.copy(self)
+        other.pages = self.pages if pages is None else pages
+        return other
+
+    async def pictures_for(self, profile: Profile, edge: int) -> list[Picture]:
+        return await self.sight.shown_to(profile, edge, self.pages, self._room)
+
+    @property
+    def _room(self) -> int:
+        """Of each picture. It is the same in all of a debate's calls, so each is encoded once."""
+        count = len(self.question.images)
+        at_once = min(count, PAGES_IN_A_PART) if has_graph(self.settings.method) else count
+        return MAX_SENT_BYTES // max(at_once + MAX_CLOSE_UPS * (ZOOM in self.settings.tools), 1)
 
     async def for_each_field(self, work: Callable[[Step], Awaitable[T]]) -> dict[str, T]:
         """What `work` gives for each open field by its path, as if that were the only question.
@@ -141,15 +170,13 @@ class Step:
         edge = prompt.image_edge or self.image_edge(profile)
         shown = []
         if prompt.show_pictures:
-            shown = labelled(await self.sight.shown_to(profile, edge), self.question.picture_names)
-            shown = shown if prompt.pages is None else [shown[each] for each in prompt.pages]
+            labels, count = self.question.picture_names, len(self.question.images)
+            pictures = zip(self.pages, await self.pictures_for(profile, edge), strict=True)
+            shown = [Shown(each, label_for(number, count, labels)) for number, each in pictures]
         whole = len(shown)
         for region, label in prompt.close_ups.items():
-            shown.append(
-                Shown(await fitted(await self.sight.close_up(region), profile, edge), label)
-            )
-        if len(shown) > 1 and not profile.runs_here:
-            shown = await asyncio.to_thread(light_enough, shown)
+            close_up = await self.sight.close_up(region)
+            shown.append(Shown(await fitted(close_up, profile, edge, self._room), label))
         hidden = self.settings.hide_options
         values = {
             "question": self.question,
@@ -162,12 +189,13 @@ class Step:
             "max_entities": self.settings.max_entities,
             "very_small": profile.is_very_small,
             "shared": prompt.is_shared,
-            "is_abridged": prompt.pages is not None and whole < len(self.question.images),
+            "is_abridged": 0 < whole < len(self.question.images),
+            "is_a_part": False,
             **prompt.values,
         }
         found = ""
         if prompt.show_findings and self.state.looks:
-            parts = transcript(self.state, profile, prompt.pages)
+            parts = transcript(self.state, profile, self.pages, prompt.about)
             found = prompts.render("findings", **values | parts)
         names = ["question" if prompt.show_question else None, prompt.name]
         if not prompt.is_shared:
@@ -176,13 +204,11 @@ class Step:
         common = ["pointing", "question"] if prompt.show_findings else ["question"]
         opening = compose(prompts, common, shown[:whole], values, found, end="\n").content
         own = compose(prompts, [prompt.name], shown[whole:], values).content
-        pictures = [
-            n for n, block in enumerate(blocks_of(shown[:whole])) if block["type"] == "image"
-        ]
+        places = [n for n, block in enumerate(blocks_of(shown[:whole])) if block["type"] == "image"]
         # Later calls may be sent only some pages, and most often that is the first.
-        ends = {*pictures[:1], *pictures[-1:]}
+        ends = {*places[:1], *places[-1:]}
         ends |= {len(opening) - 1} if prompt.show_findings and prompt.is_text_reused else set()
-        return HumanMessage([*opening, *own]), sorted(ends)
+        return HumanMessage([*opening, *own]), sorted(ends) if prompt.is_cached else []
 
     async def ask(
         self,

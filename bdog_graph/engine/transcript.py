@@ -17,14 +17,14 @@ _MOST_CHARACTERS = 20_000
 _MOST_FOR_A_SMALL_MODEL = 3_000
 
 
-def transcript(state: State, profile: Profile, pages: Sequence[int] | None = None) -> Json:
+def transcript(state: State, profile: Profile, pages: Sequence[int], about: str) -> Json:
     """The values of findings.txt."""
     several, asked = len(state.question.images) > 1, state.question.text
     room = _MOST_FOR_A_SMALL_MODEL if profile.is_very_small else _MOST_CHARACTERS
     parts = []
     for tool, found in state.found.items():
-        sent = [row for row in found.rows if pages is None or row[0].region.image in pages]
-        rows = _most_relevant(sent, asked, room // len(state.found))
+        sent = [row for row in found.rows if row[0].region.image in pages]
+        rows = _most_relevant(sent, about or asked, room // len(state.found))
         for image in dict.fromkeys(row[0].region.image for row in rows):
             texts = [_joined(row) for row in rows if row[0].region.image == image]
             parts.append(
@@ -38,7 +38,7 @@ def transcript(state: State, profile: Profile, pages: Sequence[int] | None = Non
                     "is_cut": len(rows) < len(sent),
                 }
             )
-    mentioned = mentions(asked, state.printed)
+    mentioned = mentions(asked, state.printed) if profile.is_very_small else []
     return {
         "findings": parts,
         "mentions": [f"{each.label.text}: {_joined(each.in_line)}" for each in mentioned],

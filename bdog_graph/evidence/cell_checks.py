@@ -82,7 +82,7 @@ def _not_in_its_row(
         state.printed.where(text, table.columns[column])
     )
     if is_elsewhere or not lines:
-        said = "found this only in another row" if is_elsewhere else "did not find this row"
+        said = "found this only in another row" if lines else "found no print left for this row"
         return unsettled(state, READ, said, raises_doubt=True)
     # A long text may wrap round the figures of its row.
     around = letters_and_digits("".join(each.text for each in lines))

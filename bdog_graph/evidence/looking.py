@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -16,8 +17,12 @@ from bdog_graph.blueprint.keys import one_line
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.step import Step
 from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_PAGES_AT_ONCE, PAGES_IN_A_PART
 from bdog_graph.question.images import Picture
+from bdog_graph.question.question import Question
+from bdog_graph.question.tables import tables_of
 from bdog_graph.result import Json
+from bdog_graph.settings import has_graph
 from bdog_graph.state import CLEAR, State, Update, changes, required
 from bdog_graph.tools.findings import Finding, Look
 from bdog_graph.tools.ocr import has_ocr
@@ -28,14 +33,37 @@ _FINDINGS = TypeAdapter(list[Finding])
 _LONGEST_ERROR = 300
 _SMALL_PART = 0.25  # of a picture's area
 _OPEN_AT_ONCE = 2
+_PAGES_OF_ROWS = 6
 _places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
 
 async def read(step: Step) -> Update:
-    """Each tool that finds things looks at each whole picture."""
-    state = step.state
-    wanted = product(finders(state.settings.tools), range(len(state.question.images)))
-    return changes(looks=await asyncio.gather(*(_use_tool(step, *each) for each in wanted)))
+    """The tools look at each picture, unless the document is so long that it is read in parts."""
+    state, count = step.state, len(step.pages)
+    if (
+        not count
+        or len(parts_of(state.question, step.pages)) == 1
+        or not has_graph(state.settings.method)
+    ):
+        return changes(looks=await looks_at(step))
+    if not (await step.profile("blueprint")).is_very_small:
+        return changes(unread_parts=parts_of(state.question, step.pages))
+    if READ not in state.settings.tools and count > MAX_PAGES_AT_ONCE:
+        raise BdogError("A very small model needs the tool read for so many pages.")
+    return changes(looks=await looks_at(step))  # it is shown only the page that the print suggests
+
+
+def parts_of(question: Question, pages: Sequence[int]) -> list[list[int]]:
+    """As even as they can be. A reply must have room for all of a part's rows."""
+    most = _PAGES_OF_ROWS if tables_of(question.fields) else PAGES_IN_A_PART
+    size = math.ceil(len(pages) / math.ceil(len(pages) / most))
+    return [list(pages[start : start + size]) for start in range(0, len(pages), size)]
+
+
+async def looks_at(step: Step) -> list[Look]:
+    """Each tool that finds things looks at each of the step's pictures."""
+    wanted = product(finders(step.state.settings.tools), step.pages)
+    return await asyncio.gather(*(_use_tool(step, *each) for each in wanted))
 
 
 async def _use_tool(step: Step, tool: str, image: int) -> Look:

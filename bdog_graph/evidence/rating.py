@@ -8,11 +8,14 @@ from bdog_graph.evidence.answer_check import objection_by_a_check
 from bdog_graph.evidence.cell_by_cell import checked_cell_by_cell, gathered
 from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.evidence.grounding import grounded
+from bdog_graph.evidence.other_documents import with_other_documents
 from bdog_graph.evidence.remarks import misfit_in, unsureness_of
 from bdog_graph.evidence.witnesses import testimony_on
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, states
 from bdog_graph.state import State
+
+NO_ROOM = "the graph has no room for all that the document's parts gave"
 
 
 def rated(
@@ -21,9 +24,13 @@ def rated(
     """Those answers and the closed ones, in the form's order. `dissent` is that of the debaters."""
     form = state.question.fields
     state, answers = checked_cell_by_cell(state, answers)
-    checked = state.closed_fields | answers
+    whole, several = with_other_documents(state, {p: e for p, e in answers.items() if p in form})
+    checked = state.closed_fields | answers | whole
     heard, with_confidences = testimony_on(state, checked), {}
-    misfit = misfit_in(state, answers)
+    is_cut = any(each.cause == NO_ROOM for each in state.blueprint_rejected)
+    misfit = (
+        several or misfit_in(state, answers) or (f"{NO_ROOM.capitalize()}." if is_cut else None)
+    )
     for path in (each for each in state.question.fields if each in checked):
         answer, testimony = checked[path], heard[path]
         # A closed field keeps its confidence, unless the debate of another has undone that.
@@ -43,7 +50,8 @@ def rated(
             objection=next(filter(None, objections), None),
             is_witnessed=testimony.is_borne_out or _has_samples_as_witnesses(state, answer),
         )
-        with_confidences[path] = with_confidence(answer.but(witnesses=testimony.witnesses), signals)
+        answer = answer.but(witnesses=testimony.witnesses, doubt=several or answer.doubt)
+        with_confidences[path] = with_confidence(answer, signals)
     return gathered(form, with_confidences)
 
 

@@ -10,7 +10,7 @@ from decimal import Decimal, InvalidOperation
 from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import in_words, one_of
-from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.field_answer import CUT_SHORT, FieldAnswer
 from bdog_graph.state import State
 
 
@@ -24,6 +24,8 @@ def with_its_meaning(state: State, path: str, answer: FieldAnswer) -> FieldAnswe
     if answer.text is None or answer.letter or field.columns:
         return answer.but(doubt=None)
     typed = state.printed.typed(field, answer.text)
+    if answer.text.endswith(CUT_SHORT):
+        return answer.but(value=typed.value, doubt="The model's reply ran on, and was cut short.")
     answer = answer.but(value=typed.value, doubt=typed.doubt)
 
     def meant_by(other: FieldAnswer | None) -> Decimal | date | None:

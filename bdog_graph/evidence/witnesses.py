@@ -126,16 +126,21 @@ def _hear_the_readings(
     if not agrees:
         if not is_second_refuted:
             heard.objections.append(f"A second reading gave {_put(second)}.")
-    elif first is None or _is_not_from_the_second(state, path, answer, first):
+    elif _is_not_from_the_second(state, path, answer, first):
         heard.is_borne_out = True
     elif not heard.is_borne_out:
+        earlier = (
+            f"The first reading gave {_put(first)}" if first else "A proponent gave another answer"
+        )
         heard.objections.append(
-            f"The first reading gave {_put(first)}, and the second {_put(second)}."
+            f"{earlier}, and the second {_put(second)}."
+            if first
+            else f"{earlier} before it heard the second reading."
         )
 
 
 def _is_not_from_the_second(
-    state: State, path: str, answer: FieldAnswer, first: FieldAnswer
+    state: State, path: str, answer: FieldAnswer, first: FieldAnswer | None
 ) -> bool:
     """The second reading is no witness to an answer that the debate merely took over from it.
 
@@ -144,13 +149,13 @@ def _is_not_from_the_second(
     opening = state.rounds[0] if state.rounds_finished else None
     turns = opening.turns if opening else state.turns
     before = [
-        first,
+        *filter(None, [first]),
         *(e.answers[path] for e in turns if e.role == "proponent" and path in e.answers),
     ]
-    if any(agree(state.question, path, answer, each) for each in before):
+    if not before or any(agree(state.question, path, answer, each) for each in before):
         return True
     draft = Draft(opening.blueprint if opening else state.blueprint)
-    keys = stating_facts(state.question, path, first.text, draft)[:1]
+    keys = stating_facts(state.question, path, before[0].text, draft)[:1]
     return any(draft[key].check == "contradicted" for key in keys)
 
 

@@ -17,6 +17,7 @@ COMPATIBLE_SERVER = "bdog_compatible_server"  # a key of a chat model's metadata
 TILING_MODELS = ("idefics3", "smolvlm")
 TILE = 512  # pixels a side
 _VERY_SMALL = 10**9  # parameters
+_TOKENS_OF_ANY_PICTURE = 1120
 SAMPLING = ("temperature", "top_p", "seed", "reasoning_effort")
 # Google's client drops the temperature and top_p for these, where others would refuse them.
 _FIXED_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")
@@ -58,6 +59,15 @@ class Profile:
     """Used when no model is named and one of those keys is set."""
     price_list: str | None = None
     """The provider's id in genai-prices, where that differs from its name here."""
+    pixels_of_a_token: int | None = 32 * 32
+    """None if every picture costs the same."""
+
+    def tokens_of_a_picture(self, size: tuple[int, int], edge: int | None) -> int:
+        """Roughly, for an estimate."""
+        if self.pixels_of_a_token is None:
+            return _TOKENS_OF_ANY_PICTURE
+        pixels = size[0] * size[1] * min(1, (edge or self.image_edge) / max(size)) ** 2
+        return int(min(pixels, self.most_pixels or pixels) / self.pixels_of_a_token)
 
 
 OPENAI = Profile(
@@ -75,12 +85,14 @@ GEMINI = Profile(
     key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
     default_model="gemini-3.8-flash",
     price_list="google",
+    pixels_of_a_token=None,
 )
 ANTHROPIC = Profile(
     dialect="anthropic",
     room_option="max_tokens",
     takes=("temperature", "top_p", "reasoning_effort"),
     cache_mark="cache_control",
+    pixels_of_a_token=750,
     key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
 )
 LOCAL = Profile(
@@ -91,6 +103,7 @@ LOCAL = Profile(
     samples_by_default=False,
     runs_here=True,
     questions_at_once=16,
+    pixels_of_a_token=96 * 96,
 )
 # By a pattern in the model's name, whichever server it is behind.
 _FAMILIES: dict[str, dict[str, Any]] = {
@@ -115,13 +128,21 @@ def profile_of_spec(spec: str) -> Profile:
     return BY_PROVIDER.get(spec.partition(":")[0], Profile())
 
 
+def profile_of_name(spec: str) -> Profile:
+    """With what the model's name tells too."""
+    return replace(profile_of_spec(spec), **_family_of(spec.partition(":")[2].lower()))
+
+
+def _family_of(name: str) -> dict[str, Any]:
+    return next((facts for pattern, facts in _FAMILIES.items() if re.search(pattern, name)), {})
+
+
 def profile_of_chat(chat: object) -> Profile:
     """Of a chat model that we built or a caller passed in, also through `bind` and the like."""
     inner: Any = getattr(chat, "bound", chat)
     profile = _BY_CHAT_TYPE.get(getattr(inner, "_llm_type", ""), Profile())
     name = (name_of_chat(inner) or "").lower()
-    family = next((facts for pattern, facts in _FAMILIES.items() if re.search(pattern, name)), {})
-    profile = replace(profile, **family)
+    profile = replace(profile, **_family_of(name))
     if profile.dialect == "openai" and (number := re.search(r"gpt-(\d)(?:\.(\d+))?(?!\d)", name)):
         has_breakpoints = (int(number[1]), int(number[2] or 0)) >= (5, 6)
         mark = "prompt_cache_breakpoint" if has_breakpoints else None
@@ -141,5 +162,10 @@ def name_of_chat(chat: object) -> str | None:
     return next((name for name in names if isinstance(name, str)), None)
 
 
-def questions_at_once(models: Iterable[str]) -> int:
-    return max(each.questions_at_once for each in (Profile(), *map(profile_of_spec, models)))
+def questions_at_once(models: Iterable[str], fields: int = 1) -> int:
+    """A model in this process is asked a form's fields side by side, and those fill its batch."""
+    profiles = [*map(profile_of_spec, models)] or [Profile()]
+    return max(
+        max(each.questions_at_once // fields**2, 2) if each.runs_here else each.questions_at_once
+        for each in profiles
+    )

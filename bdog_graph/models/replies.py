@@ -14,7 +14,7 @@ from langchain_core.messages import AIMessage
 
 from bdog_graph.limits import MAX_FILE_LENGTH
 from bdog_graph.models import specs
-from bdog_graph.models.profiles import profile_of_spec
+from bdog_graph.models.prices import price_of
 from bdog_graph.question.wrappers import without_thinking
 from bdog_graph.result import Call
 
@@ -37,6 +37,11 @@ class Reply:
     @property
     def cut_short(self) -> bool:
         return self._finish in ("length", "max_tokens")
+
+    @property
+    def ran_on(self) -> bool:
+        """It was to be a few words, and was stopped after many."""
+        return self._finish == "long"
 
     @property
     def refusal(self) -> str | None:
@@ -128,30 +133,15 @@ class Reply:
         )
 
     def _cost(self, spec: str) -> float | None:
-        """From the list prices that ship with genai-prices. None for a model it does not list."""
-        import genai_prices
-
         usage, metadata = self.message.usage_metadata, self.message.response_metadata
-        provider, name = specs.split(spec)
-        if provider == specs.OBJECT:
-            provider, name = metadata.get("model_provider", ""), metadata.get("model_name", "")
-        profile = profile_of_spec(provider)
-        if usage is None or profile.runs_here:
+        if specs.split(spec)[0] == specs.OBJECT:
+            spec = f"{metadata.get('model_provider', '')}:{metadata.get('model_name', '')}"
+        if usage is None:
             return None
         cached: dict[str, Any] = dict(usage.get("input_token_details", {}))
-        tokens = genai_prices.Usage(
-            input_tokens=usage["input_tokens"],
-            output_tokens=usage["output_tokens"],
-            cache_read_tokens=cached.get("cache_read") or 0,
-            cache_write_tokens=sum(cached.get(name) or 0 for name in _CACHE_WRITES),
-        )
-        try:
-            price = genai_prices.calc_price(
-                tokens, name, provider_id=profile.price_list or provider
-            )
-        except (LookupError, ValueError):
-            return None
-        return float(price.total_price)
+        written = sum(cached.get(name) or 0 for name in _CACHE_WRITES)
+        read = cached.get("cache_read") or 0
+        return price_of(spec, usage["input_tokens"], usage["output_tokens"], read, written)
 
 
 def _parse(body: str, whole: str) -> object:

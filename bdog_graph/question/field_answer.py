@@ -13,6 +13,7 @@ from bdog_graph.question.field import NO, YES, Field, FieldType, Typed, Value, s
 from bdog_graph.question.values import meaning_of, value_within
 
 NOT_SHOWN = "not shown"
+CUT_SHORT = " [cut short]"  # ends a text that went on
 
 
 class Document(Protocol):
@@ -45,6 +46,7 @@ class Remarks(BaseModel):
     unsure: str | None = optional(None)
     means: str | None = optional(None)  # a number or a date, written so that it has one meaning
     misfit: str | None = optional(None)  # why the file is not what the form or the question is for
+    several: str | None = optional(None)  # the pictures, from 1, at which further documents begin
 
 
 class FieldAnswer(BaseModel):

@@ -25,7 +25,16 @@ from bdog_graph.question.own_text import OwnText
 
 pillow_heif.register_heif_opener()
 
-ImageSource = str | os.PathLike[str] | bytes | Image.Image
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Some pages of a document, counted from 1."""
+
+    source: ImageSource
+    pages: range
+
+
+ImageSource = str | os.PathLike[str] | bytes | Image.Image | Excerpt
 Images = ImageSource | Sequence[ImageSource] | None
 HASH_PREFIX = "sha256:"
 HASH_PATTERN = HASH_PREFIX + "[0-9a-f]{64}"
@@ -54,11 +63,6 @@ class Picture:
         return HASH_PREFIX + hashlib.sha256(self.base64.encode()).hexdigest()
 
     @property
-    def reference(self) -> str:
-        """How a graph's input names it, once it is stored."""
-        return f"{self.hash}#{self.page}" if self.page else self.hash
-
-    @property
     def data_url(self) -> str:
         return f"data:{self.mime_type};base64,{self.base64}"
 
@@ -74,9 +78,14 @@ def sources_in(images: Images) -> list[ImageSource]:
     return [] if images is None else [images]
 
 
+def reference_to(image_hash: str, page: int | None) -> str:
+    """How a graph's input names a picture, once it is stored."""
+    return f"{image_hash}#{page}" if page else image_hash
+
+
 def referred_to(source: object) -> tuple[str, int | None] | None:
-    """The hash and the page that a `Picture.reference` holds. None for anything else."""
-    match = isinstance(source, str) and re.fullmatch(rf"({HASH_PATTERN})(?:#(\d\d?))?", source)
+    """The hash and the page that a reference holds. None for anything else."""
+    match = isinstance(source, str) and re.fullmatch(rf"({HASH_PATTERN})(?:#(\d{{1,3}}))?", source)
     return (match[1], int(match[2] or 0) or None) if match else None
 
 

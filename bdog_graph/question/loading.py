@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import hashlib
 import io
 import os
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,46 +18,70 @@ from PIL import Image, UnidentifiedImageError
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_BYTES, MAX_IMAGES, MAX_PAGES
 from bdog_graph.question.decoder import on_the_decoder
-from bdog_graph.question.documents import is_a_document, is_pdf, pdf_pages, tiff_pages
-from bdog_graph.question.images import FORMATS, ImageSource, Picture, picture_of, too_many_pixels
+from bdog_graph.question.documents import (
+    Wanted,
+    is_a_document,
+    is_pdf,
+    pdf_pages,
+    tiff_pages,
+    too_many_pages,
+)
+from bdog_graph.question.images import (
+    FORMATS,
+    Excerpt,
+    ImageSource,
+    picture_of,
+    too_many_pixels,
+)
+from bdog_graph.question.spool import Spool
+
+_ALL = Wanted()
 
 
-async def load_all(sources: Sequence[ImageSource]) -> list[Picture]:
+async def load_all(sources: Sequence[ImageSource], most: int = MAX_PAGES) -> Spool:
     """A question's pictures, decoded off the event loop."""
     require_few_enough(len(sources))
-    pictures: list[Picture] = []
+    pictures = Spool()
     for number, source in enumerate(sources, 1):
-        pictures += await on_the_decoder(load_file, source, f"image {number}")
-        require_few_enough(number, len(pictures))
+        own = await on_the_decoder(load_file, source, f"image {number}", Wanted(most=most))
+        require_few_enough(number, len(pictures) + len(own), most)
+        if len(sources) == 1:
+            return own
+        await asyncio.to_thread(pictures.extend, own)
     return pictures
 
 
-def require_few_enough(files: int, pictures: int = 0) -> None:
+def require_few_enough(files: int, pictures: int = 0, most: int = MAX_PAGES) -> None:
     if files > MAX_IMAGES:
         raise BdogError(f"A question takes at most {MAX_IMAGES} images, not {files}.")
-    if pictures > MAX_PAGES:
-        raise BdogError(f"A question takes at most {MAX_PAGES} pages and images in all.")
+    if pictures > most:
+        raise BdogError(too_many_pages(most))
 
 
-def load_file(source: ImageSource, name: str = "the image") -> list[Picture]:
+def load_file(source: ImageSource, name: str = "the image", wanted: Wanted = _ALL) -> Spool:
     """From a path, a file's bytes, a data URL or a PIL image."""
+    if isinstance(source, Excerpt):
+        return load_file(source.source, name, replace(wanted, pages=source.pages))
     if isinstance(source, Image.Image):
-        return [picture_of(source, name)]
+        return Spool([picture_of(source, name)])
     if isinstance(source, bytes):
-        return _from_bytes(source, name)
+        return _from_bytes(source, name, wanted)
     if not isinstance(source, str | os.PathLike):
         raise BdogError(f"An image is a path, bytes or a PIL image, not {type(source).__name__}.")
     if isinstance(source, str) and source.startswith(("data:", "http://", "https://")):
-        return from_data_url(source, name)
+        return from_data_url(source, name, wanted)
     try:
         with Path(os.path.expanduser(source)).open("rb") as file:
-            return _from_bytes(file.read(MAX_IMAGE_BYTES + 1), os.fspath(source))
+            return _from_bytes(file.read(MAX_IMAGE_BYTES + 1), os.fspath(source), wanted)
     except OSError as error:
         raise BdogError(f"Cannot read {os.fspath(source)}: {error.strerror}.") from None
 
 
-def from_data_url(url: str, name: str = "the image") -> list[Picture]:
-    """The one form that a remote caller may use, since it names no file and no host."""
+def from_data_url(url: str, name: str = "the image", wanted: Wanted = _ALL) -> Spool:
+    """The one form that a remote caller may use, since it names no file and no host.
+
+    With a parameter such as `;pages=3-4`, only those pages of a document are taken.
+    """
     header, _, encoded = url.partition(",")
     if not (header.startswith("data:") and header.endswith(";base64")):
         raise BdogError(
@@ -66,10 +92,12 @@ def from_data_url(url: str, name: str = "the image") -> list[Picture]:
         data = base64.b64decode(encoded)
     except ValueError:
         raise BdogError(f"Cannot use {name}: its data URL is not valid base64.") from None
-    return _from_bytes(data, name)
+    if pages := re.search(r";pages=([1-9]\d{0,5})-(\d{1,6});", header):
+        wanted = replace(wanted, pages=range(int(pages[1]), int(pages[2]) + 1))
+    return _from_bytes(data, name, wanted)
 
 
-def _from_bytes(data: bytes, name: str) -> list[Picture]:
+def _from_bytes(data: bytes, name: str, wanted: Wanted) -> Spool:
     if not data:
         raise BdogError(f"Cannot use {name}: it is empty.")
     if len(data) > MAX_IMAGE_BYTES:
@@ -77,13 +105,11 @@ def _from_bytes(data: bytes, name: str) -> list[Picture]:
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             if is_pdf(data):
-                pages = pdf_pages(data, name)
-            else:
-                image = Image.open(io.BytesIO(data), formats=FORMATS)
-                if not is_a_document(image):
-                    return [picture_of(image, name, data)]
-                pages = tiff_pages(image, name)
-            return [replace(page, page=number) for number, page in enumerate(pages, 1)]
+                return pdf_pages(data, name, wanted)
+            image = Image.open(io.BytesIO(data), formats=FORMATS)
+            if is_a_document(image):
+                return Spool(tiff_pages(image, name, wanted))
+            return Spool([picture_of(image, name, data)])
     except BdogError:
         raise
     except Image.DecompressionBombError:

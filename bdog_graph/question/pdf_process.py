@@ -22,7 +22,7 @@ from pypdfium2 import raw
 
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_PAGE_SECONDS, MAX_PDF_MEMORY
-from bdog_graph.question.documents import require_few_enough_pages
+from bdog_graph.question.documents import Wanted
 from bdog_graph.question.images import Picture, as_png, picture_of
 from bdog_graph.question.own_text import OwnText, Sample
 from bdog_graph.question.pdf_samples import samples_of
@@ -35,10 +35,10 @@ _LARGEST_CELL = 50  # points
 _MARGIN = 3  # pixels, around text that is put back for the reader
 
 
-def main(name: str) -> None:
+def main(name: str, start: int, stop: int, most: int) -> None:
     _bound_memory()
     try:
-        for page in _pages(sys.stdin.buffer.read(), name):
+        for page in _pages(sys.stdin.buffer.read(), name, Wanted(range(start, stop), most)):
             print(json.dumps(asdict(page)))
     except BdogError as error:
         print(json.dumps({"refusal": error.message}))
@@ -59,11 +59,11 @@ def _restart_the_clock() -> None:
         signal.setitimer(signal.ITIMER_PROF, MAX_PAGE_SECONDS)
 
 
-def _pages(data: bytes, name: str) -> Iterator[Picture]:
+def _pages(data: bytes, name: str, wanted: Wanted) -> Iterator[Picture]:
     _restart_the_clock()
     try:
         document = pypdfium2.PdfDocument(data)
-        require_few_enough_pages(len(document), name)
+        numbers = wanted.among(len(document), name)
         if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
             raise BdogError(
                 f"Cannot use {name}: it is a dynamic (XFA) form, whose pages only Adobe's "
@@ -71,10 +71,10 @@ def _pages(data: bytes, name: str) -> Iterator[Picture]:
             )
         document.init_forms()  # or what was typed into a form's boxes would not be drawn
         before, samples = None, list[Sample]()
-        for number in range(len(document)):
+        for number in numbers:
             _restart_the_clock()
-            picture = _drawn(page := document[number], name, samples)
-            yield picture
+            picture = _drawn(page := document[number - 1], name, samples)
+            yield replace(picture, page=number)
             # The page before has stayed open until now, so that the two share their fonts.
             if before:
                 before.close()
@@ -143,4 +143,4 @@ def _may_be_print(drawn: Any) -> bool:
 
 
 if __name__ == "__main__":
-    main(json.loads(sys.argv[1]))
+    main(*json.loads(sys.argv[1]))

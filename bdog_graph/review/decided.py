@@ -11,6 +11,7 @@ from bdog_graph.question.answers import named_choice
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.question import Question
 from bdog_graph.question.rules import exact_values, rules_of
+from bdog_graph.question.several import starts_in
 from bdog_graph.question.tables import address_of, field_of, spread, spread_form
 from bdog_graph.result import Json, Review, now
 from bdog_graph.review.decision import Decision
@@ -23,8 +24,15 @@ def doubtful(state: State) -> list[str]:
     return [
         path
         for path, each in _proposed(state).items()
-        if each.is_doubtful(threshold) or (path in state.disputed and not each.reviewer)
+        if each.is_doubtful(threshold)
+        or ((path in state.disputed or starts_in(each)) and not each.reviewer)
     ]
+
+
+def of_several_documents(state: State) -> bool:
+    """Whether any answer is, that nobody has checked."""
+    is_a_document = len(state.question.pages) > 1
+    return is_a_document and any(starts_in(e) and not e.reviewer for e in _proposed(state).values())
 
 
 def paths_to_review(state: State, point: str) -> list[str]:

@@ -12,7 +12,7 @@ from bdog_graph.engine.chat_replies import escaped
 from bdog_graph.question.answered import ROOT, witness_lines
 from bdog_graph.question.tables import path_of, rows_to_check
 from bdog_graph.result import Difference, Json, ReviewRequest, Round
-from bdog_graph.review.decided import doubtful, paths_to_review
+from bdog_graph.review.decided import doubtful, of_several_documents, paths_to_review
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
 from bdog_graph.settings import ReviewPoint
 from bdog_graph.state import State, Verdict, required
@@ -28,6 +28,13 @@ def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
         not required(state.verdict).answers[p].reviewer for p in state.disputed
     ):
         return "unsure"
+    if (
+        state.origin.batch
+        and state.is_final
+        and state.stop_reason != "reviewer"
+        and of_several_documents(state)
+    ):
+        return "unsure"  # a sheet must not show them as one, whatever it is set to review
     if not state.settings.review or state.stop_reason == "reviewer":
         return None
     is_inherited = any(review.is_inherited for review in state.reviews)

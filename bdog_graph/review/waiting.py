@@ -17,7 +17,7 @@ from bdog_graph.engine.tracing import current_trace
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answered import Answers
 from bdog_graph.result import Review
-from bdog_graph.review.decided import correction_by, verdict_with
+from bdog_graph.review.decided import correction_by, of_several_documents, verdict_with
 from bdog_graph.review.decision import read_decision
 from bdog_graph.review.effects import applied
 from bdog_graph.review.feedback import send_feedback
@@ -73,6 +73,8 @@ def reviewed_as(state: State, settings: Settings | None, inherited: Answers) -> 
     if settings and all(each.point == "correction" for each in state.reviews):
         chosen = state.settings.model_copy(update=settings.model_dump(include=WHEN_TO_REVIEW))
         update = changes(header=state.header.model_copy(update={"settings": chosen}))
+        if not settings.review and of_several_documents(state):  # no sheet shows it any more
+            update |= changes(origin=state.origin.model_copy(update={"batch": None}))
     if inherited:
         asked = state.question  # a single question's option goes by its letter here
         inherited = {

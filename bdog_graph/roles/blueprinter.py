@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from bdog_graph.blueprint.edits import apply_edits
+from bdog_graph.blueprint.edits import Rejected, apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.step import Step
-from bdog_graph.evidence.fact_checks import checked_afresh, with_checks
+from bdog_graph.evidence.fact_checks import checked_afresh, with_checks, with_formulas_checked
+from bdog_graph.evidence.looking import parts_of
 from bdog_graph.roles.asking.choice import way_for
-from bdog_graph.state import Update, changes
+from bdog_graph.roles.joining import joined_answers, joined_graph
+from bdog_graph.state import CLEAR, State, Update, changes
 
 
 async def draw_blueprint(step: Step) -> Update:
     state, update = step.state, changes()
-    if state.blueprint is None:
+    if state.parts:
+        graph, rejected, update = _of_its_parts(state)
+    elif state.blueprint is None:
         proposal = await (await way_for(step, "blueprint")).first_graph(step)
         size = step.settings.max_entities
         drawn = apply_edits(
@@ -24,3 +28,16 @@ async def draw_blueprint(step: Step) -> Update:
         graph, rejected = checked_afresh(state, state.blueprint), state.blueprint_rejected
     step.emit("blueprint", graph=graph, rejected=rejected)
     return update | changes(blueprint=graph, blueprint_rejected=rejected)
+
+
+def _of_its_parts(state: State) -> tuple[Blueprint, list[Rejected], Update]:
+    """The second reading takes the pages with facts, or all if it must show what is not there."""
+    parts, question = sorted(state.parts, key=lambda each: each.pages), state.question
+    base = checked_afresh(state, state.blueprint or Blueprint())
+    graph, rejected, pages = joined_graph(base, parts, state.settings.max_entities)
+    answers, every = joined_answers(question, parts), range(len(question.images))
+    needs_all = not pages or any(e.type == "table" or not e.text for e in answers.values())
+    again = parts_of(question, every if needs_all else pages) if state.has_witnesses else []
+    update = changes(answered_first=answers, pages_with_facts=pages, parts=CLEAR)
+    update |= changes(unread_parts=again if again[1:] else [])
+    return with_formulas_checked(state, graph), [*state.blueprint_rejected, *rejected], update

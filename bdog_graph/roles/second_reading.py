@@ -11,11 +11,13 @@ from bdog_graph.evidence.disputed_rows import tables_read, with_disputed_rows
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.rating import rated
 from bdog_graph.question.answered import ROOT
+from bdog_graph.question.several import starts_in
 from bdog_graph.result import FirstAnswer
 from bdog_graph.roles.asking.choice import way_for_the_second_reading
 from bdog_graph.roles.asking.way import SecondReading
+from bdog_graph.roles.joining import joined_answers
 from bdog_graph.settings import SEATS
-from bdog_graph.state import State, Update, Verdict, as_stored, changes, merged, required
+from bdog_graph.state import CLEAR, State, Update, Verdict, as_stored, changes, merged, required
 
 
 async def second_reading(step: Step) -> Update:
@@ -23,10 +25,17 @@ async def second_reading(step: Step) -> Update:
     if not state.has_witnesses:
         return changes()
     read = SecondReading(state.answered_second)
-    if step.question.fields and not read.answers:
-        read = await (await way_for_the_second_reading(step)).second_reading(step)
+    if state.parts:
+        read = SecondReading(
+            joined_answers(state.question, sorted(state.parts, key=lambda e: e.pages))
+        )
+    elif step.question.fields and not read.answers:
+        way = await way_for_the_second_reading(step)
+        read = await way.second_reading(step.on_pages(state.pages_with_facts or None))
+    if read.answers and not state.answered_second:
         step.emit("second_reading", answers=read.answers)
     update = read.update | changes(answered_second=read.answers)
+    update |= changes(parts=CLEAR, unread_parts=[]) if state.parts else {}
     state = State(merged(state.values, [as_stored(update)]))
     if step.settings.method == "adaptive":
         update |= _with_the_sure_ones(step, state, read)
@@ -53,7 +62,9 @@ def _with_the_sure_ones(step: Step, state: State, read: SecondReading) -> Update
         return update  # a user's function may know what no reading does, so it always has its turn
     sure = {p: e for p, e in answers.items() if (e.confidence or 0) >= settings.debate_below}
     closed = state.closed_fields | sure
-    if len(closed if settings.debate else answers) < len(state.question.fields):
+    # No debate can make one answer of several documents.
+    is_in_vain = not settings.debate or any(map(starts_in, answers.values()))
+    if len(answers if is_in_vain else closed) < len(state.question.fields):
         return update | changes(closed_fields=closed)
     verdict = Verdict(
         answers=answers, reasoning=read.explanation if sure.get(ROOT) else "", conclusion=graph

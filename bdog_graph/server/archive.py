@@ -15,7 +15,6 @@ from starlette.types import Scope
 
 from bdog_graph.engine.host import Terms
 from bdog_graph.files import storage_errors
-from bdog_graph.question.images import Picture
 from bdog_graph.result import Json
 from bdog_graph.review.decision import Decision
 from bdog_graph.storage.debates import Debates
@@ -43,7 +42,7 @@ class Archive(Protocol):
     def claimed_since(self, thread: str) -> datetime | None:
         """If some process has it in hand. That may be the command line, and not the server."""
 
-    async def keep_pictures(self, thread: str, owner: str, pictures: list[Picture]) -> None: ...
+    async def keep_pictures(self, thread: str, owner: str, pictures: Spool) -> None: ...
 
     async def take_in(self, thread: str, given: Json, terms: Terms) -> Json:
         """Make sure that a question outlives a crash, and give the fields of the run for it."""
@@ -83,7 +82,7 @@ class FolderArchive:
     def claimed_since(self, thread: str) -> datetime | None:
         return claimed_since(self._debates.saver.folder, thread)
 
-    async def keep_pictures(self, thread: str, owner: str, pictures: list[Picture]) -> None:
+    async def keep_pictures(self, thread: str, owner: str, pictures: Spool) -> None:
         with storage_errors(self._debates.saver.folder, (sqlite3.Error,)):
             await self._debates.saver.store.keep_pictures(thread, owner, pictures)
 

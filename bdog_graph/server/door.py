@@ -16,7 +16,7 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_REQUEST_BYTES
 from bdog_graph.policy import policy, whole_number_in
-from bdog_graph.question.images import Picture
+from bdog_graph.question.spool import Spool
 from bdog_graph.review.decision import request_named
 from bdog_graph.server.archive import archive_of
 from bdog_graph.server.decisions import admitted
@@ -152,18 +152,18 @@ class Door:
         return b"".join(chunks)
 
 
-def _opened(body: bytes) -> tuple[bytes, list[Picture], str | None, int]:
+def _opened(body: bytes) -> tuple[bytes, Spool, str | None, int]:
     """The body without its pictures, those pictures, the request that it answers, and how many
     of its runs are not decisions."""
     try:
         sent = orjson.loads(body)
     except ValueError:
-        return body, [], None, 0  # the server says what is wrong with it
+        return body, Spool(), None, 0  # the server says what is wrong with it
     runs = sent if isinstance(sent, list) else [sent]
     inputs = [run.get("input") for run in runs if isinstance(run, dict)]
-    pictures = [
-        each for given in inputs if isinstance(given, dict) for each in take_pictures(given)
-    ]
+    pictures = Spool()
+    for given in (each for each in inputs if isinstance(each, dict)):
+        take_pictures(given, pictures)
     command = sent.get("command") if isinstance(sent, dict) else None
     decision = command.get("resume") if isinstance(command, dict) else None
     asking = len(runs) if decision is None or any(inputs) else 0

@@ -15,7 +15,8 @@ from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user
 from bdog_graph.errors import BdogError
 from bdog_graph.policy import Policy
-from bdog_graph.question.images import ImageSource, Picture
+from bdog_graph.question.images import ImageSource
+from bdog_graph.question.spool import Spool
 from bdog_graph.result import Status
 from bdog_graph.server.log import log_run
 from bdog_graph.server.uploads import REFUSED
@@ -36,7 +37,7 @@ class ServerHost(Host):
         settings = await asyncio.to_thread(self._rules.settings_for, context)
         return Terms(settings, owner=current_user() or LOCAL_OWNER, may_name_stored_pictures=True)
 
-    def read_file(self, source: ImageSource, name: str) -> list[Picture]:
+    def read_file(self, source: ImageSource, name: str) -> Spool:
         if isinstance(source, str) and source.startswith(REFUSED):
             raise BdogError(source.removeprefix(REFUSED))
         return super().read_file(source, name)

@@ -13,29 +13,30 @@ from langchain_core.messages import HumanMessage
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGES, MAX_PAGES
 from bdog_graph.models.messages import images_in
-from bdog_graph.question.images import Picture
+from bdog_graph.question.images import reference_to
 from bdog_graph.question.loading import from_data_url
+from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json
 
 REFUSED = "refused:"  # with the cause, stands in for a picture that cannot be used
 
 
-def take_pictures(given: Json) -> list[Picture]:
-    """Changes `given` in place. A bad picture still fails inside its run, as on any server."""
-    pictures: list[Picture] = []
+def take_pictures(given: Json, pictures: Spool) -> None:
+    """Moves them out of `given`. A bad picture still fails inside its run, as on any server."""
+    before = len(pictures)
 
     def stand_ins(source: object, number: int) -> list[object]:
         """One for each page."""
         if not (isinstance(source, str) and source.startswith("data:")):
             return [source]  # for the intake to accept or refuse
-        if number > MAX_IMAGES or len(pictures) > MAX_PAGES:
+        if number > MAX_IMAGES or len(pictures) - before > MAX_PAGES:
             return [REFUSED]  # the intake refuses so many before it looks at any
         try:
             pages = from_data_url(source, f"image {number}")
         except BdogError as error:
             return [REFUSED + error.message]
         pictures.extend(pages)
-        return [each.reference for each in pages]
+        return [reference_to(*each) for each in pages.listed]
 
     if given.get("image") and not given.get("images"):
         given["images"] = [given["image"]]
@@ -52,7 +53,6 @@ def take_pictures(given: Json) -> list[Picture]:
                 urls = [each for url in _urls_in(block) for each in stand_ins(url, next(numbers))]
                 blocks += [{"type": "image", "url": url} for url in urls] or [block]
             content[:] = blocks
-    return pictures
 
 
 def _urls_in(block: object) -> list[str]:

@@ -32,6 +32,7 @@ class Summary(BaseModel):
     status: Status
     content: str
     question: Question
+    pages: int = 1
     answers: Answers = {}  # once the machine has given its last word, with no grounds
     machine: Answers = {}  # the same, before any person. It lacks one that is not on record
     proposed: str | None = None  # the answer that waits for review
@@ -71,6 +72,7 @@ class Summary(BaseModel):
             status=result.status,
             content=content_of(result.question.images),
             question=result.question.model_copy(update={"images": [], "pages": []}),
+            pages=len(result.question.images),
             answers=answers,
             machine={path: each for path, each in machine.items() if answers},
             proposed=request["answer_text"] if request else None,
@@ -89,7 +91,8 @@ class Summary(BaseModel):
 
 class Row(BaseModel):
     file: str
-    digest: str = ""  # of its files' bytes
+    pages: str | None = None  # if it is one of several documents in its file
+    digest: str = ""  # of its files' bytes, and of those pages
     content: str | None = None  # what decisions go by, once its files have been opened
     other_contents: list[str] = []  # of the same bytes, since a release may draw a PDF differently
     question: Question | None = None  # None if it cannot be asked
@@ -145,6 +148,8 @@ class Written(BaseModel):
 class Contents(BaseModel):
     form: Form | None = None
     shaping: str = ""  # that of the debates that it starts
+    # If it splits files: by digest, the first and last page of each document of those with several.
+    splits: dict[str, list[tuple[int, int]]] | None = None
     rows: list[Row] = []
     debates: dict[str, Summary] = {}
     written: list[Written] = []

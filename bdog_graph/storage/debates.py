@@ -22,7 +22,8 @@ from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
 from bdog_graph.question.answered import Answers
-from bdog_graph.question.images import Picture
+from bdog_graph.question.images import Picture, reference_to
+from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json, Result
 from bdog_graph.review.decision import Decision, request_named
 from bdog_graph.review.staleness import require_current
@@ -221,11 +222,13 @@ class Debates:
         thread = thread_of(task.id)
         pictures, settings = await task.loaded(), task.settings
         if not settings.tools and (settings.image_edge or 0) <= MAX_IMAGE_EDGE:
-            pictures = [replace(each, original=None) for each in pictures]  # nothing would open it
+            # Nothing would open an original.
+            pictures = Spool(replace(each, original=None) for each in pictures)
         await self.saver.store.keep_pictures(thread, LOCAL_OWNER, pictures)
-        given = task.as_input([each.reference for each in pictures])
+        given = task.as_input([reference_to(*each) for each in pictures.listed])
         terms = Terms(task.settings, task.id, may_name_stored_pictures=True)
-        run = Run(self._host, terms=terms, pictures={each.hash: each for each in pictures})
+        at_hand = {each.hash: each for each in pictures} if pictures.is_in_memory else None
+        run = Run(self._host, terms=terms, pictures=at_hand)
         return await self._stream(thread, task, given, listener, run)
 
     async def _stream(

@@ -22,7 +22,8 @@ from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.files import reading
 from bdog_graph.models.meter import Meter
 from bdog_graph.question.answered import Answers
-from bdog_graph.question.images import ImageSource, Picture
+from bdog_graph.question.images import Excerpt, ImageSource
+from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json, Result, total_usage
 from bdog_graph.review.waiting import reviewed_as, withdrawal
 from bdog_graph.settings import Settings
@@ -212,14 +213,17 @@ def _result_in(state: ThreadState, otherwise: str | None = None) -> Result:
     return result_of(State(values), "failed", error, calls_in(error))
 
 
-def _images_of(task: Task, pictures: list[Picture]) -> list[str]:
+def _images_of(task: Task, pictures: Spool) -> list[str]:
     """A document is sent whole, since its pages alone would lose their numbers and own text."""
-    if any(picture.page for picture in pictures):
+    if any(page for _, page in pictures.listed):
         return list(map(_as_data_url, task.sources))
     return [picture.fullest_data_url for picture in pictures]
 
 
 def _as_data_url(source: ImageSource) -> str:
+    if isinstance(source, Excerpt):
+        pages = f";pages={source.pages[0]}-{source.pages[-1]};base64,"
+        return _as_data_url(source.source).replace(";base64,", pages, 1)
     if isinstance(source, Path):
         with reading(source):
             source = source.read_bytes()

@@ -16,7 +16,8 @@ from langgraph.store.sqlite import SqliteStore
 from bdog_graph.engine.ledger import LEDGERS, ledger_namespace
 from bdog_graph.engine.pictures import DERIVED, IMAGES, picture_namespace, save_pictures
 from bdog_graph.models.cache import REPLIES
-from bdog_graph.question.images import HASH_PREFIX, Picture
+from bdog_graph.question.images import HASH_PREFIX
+from bdog_graph.question.spool import Spool
 from bdog_graph.storage.entries import DEBATES, FILTERS, IS_ENTRY, search_sql, sql_field
 
 _IMAGES = ".".join(IMAGES)
@@ -89,9 +90,11 @@ class Store(SqliteStore):
         with self._transaction() as cursor:
             cursor.executemany("INSERT OR IGNORE INTO picture_uses VALUES (?, ?, ?)", rows)
 
-    async def keep_pictures(self, thread: str, owner: str, pictures: list[Picture]) -> None:
+    async def keep_pictures(self, thread: str, owner: str, pictures: Spool) -> None:
         """The use is noted first, so that deleting another debate cannot take a picture away."""
-        await asyncio.to_thread(self.note_uses, thread, owner, [each.hash for each in pictures])
+        await asyncio.to_thread(
+            self.note_uses, thread, owner, [each for each, _ in pictures.listed]
+        )
         await save_pictures(self, owner, pictures)
 
     def forget(self, thread: str) -> None:

@@ -11,11 +11,12 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.intake import input_for
 from bdog_graph.errors import BdogError
-from bdog_graph.question.images import ImageSource, Picture
+from bdog_graph.question.images import ImageSource
 from bdog_graph.question.loading import load_all
 from bdog_graph.question.question import Question
+from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json
-from bdog_graph.settings import Settings
+from bdog_graph.settings import Settings, most_pages
 from bdog_graph.state import Origin
 from bdog_graph.storage.entries import batch_name
 
@@ -30,11 +31,13 @@ class Task:
     start_from: Blueprint | None = None
     origin: Origin = field(default_factory=Origin)
     sources: Sequence[ImageSource] = ()
-    pictures: list[Picture] | None = None  # those of the sources, if they are loaded already
+    pictures: Spool | None = None  # those of the sources, if they are loaded already
 
-    async def loaded(self) -> list[Picture]:
+    async def loaded(self) -> Spool:
         try:
-            return await load_all(self.sources) if self.pictures is None else self.pictures
+            if self.pictures is None:
+                return await load_all(self.sources, most_pages(self.settings))
+            return self.pictures
         except BdogError as error:
             raise BdogError(
                 error.message, "image" if error.kind == "input" else error.kind

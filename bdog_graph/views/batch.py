@@ -6,6 +6,7 @@ from collections import Counter
 
 from rich.text import Text
 
+from bdog_graph.jobs.batch.estimate import Estimate
 from bdog_graph.jobs.batch.items import Items
 from bdog_graph.jobs.batch.run import Ran
 from bdog_graph.views.text import counted, plain
@@ -22,6 +23,8 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     said.append(f"Wrote {counted(len(sheet.lines), 'row')} to {sheet.path}: {counts}.")
     said += [f"The rows of a table are in {file}." for file in sheet.files[1:]]
+    mixed = [e for e in sheet.lines if e.status == "waiting" and e.error and "--split" in e.error]
+    said += [f"Waits: {line.file}: {line.error}" for line in mixed[:_SHOWN_FAILURES]]
     if sheet.copy:
         said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
     if skipped := len(items.skipped) + items.hidden:
@@ -51,4 +54,25 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
             f"{counted(len(waiting), 'row')} {'waits' if len(waiting) == 1 else 'wait'} for review:"
             f" {where}/#review, then run this again."
         )
+    return plain("\n".join(said))
+
+
+def estimate_view(expected: Estimate) -> Text:
+    least, most = expected.least, expected.most
+    said = [f"Would be refused: {cause}" for cause in expected.refusals[:_SHOWN_FAILURES]]
+    said.append(
+        f"To ask: {counted(expected.debates, 'row')}, with {counted(expected.pages, 'page')}."
+    )
+    if expected.debates:
+        price = "The model has no list price."
+        if least.cost is not None and most.cost is not None:
+            price = f"Cost: ${least.cost:,.2f} to ${most.cost:,.2f}, at list prices."
+        said += [
+            f"Calls: {least.calls:,} to {most.calls:,}.",
+            f"Tokens: about {least.input_tokens:,} to {most.input_tokens:,} in, "
+            f"and {least.output_tokens:,} to {most.output_tokens:,} out.",
+            price,
+            "The less is if nothing is disputed, and the more if every round is needed. A model's "
+            "thinking and its retries add to that, and a provider's cache takes from it.",
+        ]
     return plain("\n".join(said))

@@ -36,7 +36,7 @@ def look_note(look: Look, names: Sequence[str]) -> str:
 
 
 def doubts_in(table: FieldAnswer, row: Row, threshold: float) -> list[str]:
-    """Each once, after the columns that it is about. What is said of the whole table is left out."""
+    """Each once, after its columns. What is said of the whole table is left out."""
     columns: dict[str, list[str]] = {}
     shared = [each.says for each in table.witnesses if not each.agrees]
     for name, cell in row.items():

@@ -8,6 +8,7 @@ from bdog_graph.background import run_blocking
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_PAGES_AT_ONCE
 from bdog_graph.question.images import Picture
 from bdog_graph.result import Result
 from bdog_graph.storage.entries import home
@@ -25,7 +26,9 @@ def notebook_html(result: Result) -> str:
 
 
 async def _pictures(result: Result) -> list[Picture]:
-    """None for a Result whose debate is kept somewhere else."""
+    """None for a Result whose debate is kept somewhere else, or that would swamp the notebook."""
+    if len(result.question.images) > MAX_PAGES_AT_ONCE:
+        return []
     try:
         async with open_storage(home()) as saver:
             return await load_pictures(saver.store, LOCAL_OWNER, result.question.images)

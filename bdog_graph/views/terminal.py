@@ -64,6 +64,11 @@ class Progress:
                 look = Look(**event["look"])
                 note = look_note(look, self._pictures)
                 self._console.print(plain(f"Tool {note}", "yellow" if look.error else "dim"))
+            case "part":
+                pages, again = event["pages"], " again" * event["is_second"]
+                self._console.print(
+                    plain(f"Read pages {pages[0] + 1} to {pages[-1] + 1}{again}", "dim")
+                )
             case "second_reading":
                 said = Rated(answers=event["answers"]).answer_text
                 self._console.print(section("Second reading", [plain(said or "")]))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.audit.rows import AuditedRow
+from bdog_graph.jobs.audit.rows import AuditedRow, with_its_pages
 from bdog_graph.jobs.batch.table_sheets import in_their_order, rows_beside, sheet_titles
 from bdog_graph.jobs.scoring.judge import cell_for, label_in
 from bdog_graph.question.answered import Answers, name_of
@@ -41,7 +41,10 @@ async def read_labels(
     beside = {name: rows_beside(path, title) for name, title in sheet_titles(rows[0].form).items()}
     for record in read_table(path, FILES):
         file = "; ".join(map(str, image_cells(record.cells)))
-        meant = _file_meant(file, by_name[_parts(file)[-1]], record.place) if file else None
+        pages = text_of(record.cells.get("pages"))
+        named = with_its_pages(file, pages)
+        named = named if by_name[_parts(named)[-1]] else file
+        meant = _file_meant(named, by_name[_parts(named)[-1]], record.place) if file else None
         row = by_file.get(meant) if meant else None
         if row is None:
             strays += 1
@@ -50,7 +53,8 @@ async def read_labels(
             raise BdogError(f"{record.place} labels {row.file} a second time.")
         labels[row.file] = {}
         for name, field in row.form.items():
-            listed = in_their_order((beside.get(name) or {}).get(file, []))
+            own = (beside.get(name) or {}).get(file, [])
+            listed = in_their_order([e for e in own if text_of(e.get("pages")) in ("", pages)])
             cell = listed or cell_for(name_of(name), record.cells)
             if beside.get(name) is not None and not listed and as_list(cell) is None:
                 cell = [] if text_of(cell) == "0" or says_not_shown(text_of(cell)) else None

@@ -37,6 +37,11 @@ class AuditedRow:
         return bool(self.form.keys() - self.reviewed)
 
 
+def with_its_pages(file: str, pages: object) -> str:
+    """A document goes by its first page, since a spreadsheet may take 1-2 for a day."""
+    return f"{file}, from page {str(pages).partition('-')[0]}" if pages else file
+
+
 def with_columns(row: AuditedRow) -> AuditedRow:
     """Each column of a table counts as a field too. It is right if it is right in every row."""
     columns = {
@@ -84,7 +89,7 @@ def row_of(
     is_waiting = any(each.point == "audit" for each in summaries)
     is_decided = bool(audited - reviewed) and not is_waiting
     return AuditedRow(
-        row.file,
+        with_its_pages(row.file, row.pages),
         row.debates,
         row.question.fields,
         {

@@ -31,6 +31,7 @@ async def aask_batch(
     budget_tokens: int | None = None,
     budget_usd: float | None = None,
     again: bool = False,
+    split: bool | None = None,
     **changes: Any,
 ) -> list[dict[str, Any]]:
     """What `bdog batch` does. It writes the sheet `out`, and returns its rows.
@@ -45,7 +46,9 @@ async def aask_batch(
     items = Items(Path(source).expanduser(), questions, choices, context, form)
     asked, meter = with_changes(settings, changes), Meter(rate, budget_tokens, budget_usd)
     path = Path(out).expanduser()
-    ran = await run_batch(items, path, asked, meter, concurrency, lambda _: None, again=again)
+    ran = await run_batch(
+        items, path, asked, meter, concurrency, lambda _: None, again=again, split=split
+    )
     sheet, tally = ran.sheet, ran.tally
     for note in ran.notes:
         logging.getLogger("bdog_graph").warning("%s", note)

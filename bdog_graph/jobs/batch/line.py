@@ -10,6 +10,7 @@ from typing import Any
 
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answered import ROOT, Answers, Rated, by_name
+from bdog_graph.question.several import pages_text, starts_in
 from bdog_graph.result import Result, Status
 from bdog_graph.settings import Settings
 from bdog_graph.storage.batches import Contents, Row, Summary
@@ -31,7 +32,7 @@ class Line:
     proposed: str | None = None
     error: str | None = None
     carried: dict[str, Any] = field(default_factory=dict)
-    pages: str | None = None  # of its document, if its file was split
+    pages: str | None = None
     path: Path | None = None  # of its first picture, to link to
 
     @property
@@ -103,9 +104,13 @@ def line_of(row: Row, debates: Mapping[str, Summary], decided: Answers, settings
             default=None,
         ),
         carried=row.carried | row.edited,
+        pages=row.pages
+        or next((pages_text(range(1, e.pages + 1)) for e in summaries if e.pages), None),
     )
+    several = (each.doubt for each in answers.values() if starts_in(each) and not each.reviewer)
     if status != "done":
-        line.error = row.error or next(filter(None, (each.error for each in summaries)), None)
+        causes = (row.error, *(each.error for each in summaries), *several)
+        line.error = next(filter(None, causes), None)
     if ROOT in row.question.fields and status == "waiting":
         line.proposed = standing.answer_text or next((each.proposed for each in summaries), None)
         if not any(each.point == "audit" for each in summaries):  # then it stands until corrected

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
+import asyncio
 import logging
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +17,11 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import as_read, columns_for
 from bdog_graph.jobs.batch.edits import Edits
-from bdog_graph.jobs.batch.items import Item, Items
+from bdog_graph.jobs.batch.estimate import Estimate, estimate
+from bdog_graph.jobs.batch.items import Items
 from bdog_graph.jobs.batch.line import decided_in, decisions_on, line_of, refresh
 from bdog_graph.jobs.batch.older import record_of_older
+from bdog_graph.jobs.batch.pieces import Splits, pieces_of, splits_in, storable
 from bdog_graph.jobs.batch.plan import PATIENCE, Planner, shaping_of
 from bdog_graph.jobs.batch.sheet import Sheet
 from bdog_graph.jobs.batch.written import note_written
@@ -28,8 +30,6 @@ from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
 from bdog_graph.models.profiles import questions_at_once
 from bdog_graph.question.answered import Answers
-from bdog_graph.question.loading import fingerprint
-from bdog_graph.question.question import Question
 from bdog_graph.result import Result
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.settings import (
@@ -71,8 +71,46 @@ async def run_batch(
     server: str | None = None,
     *,
     again: bool = False,
+    split: bool | None = None,
 ) -> Ran:
     """Without `again`, it raises rather than pay for a row that has its answer."""
+    async with _opened(items, out, asked, meter, report, server, split) as run:
+        while True:
+            await run.survey(again=again)
+            if run.to_do:
+                models = models_named(run.settings)
+                await run.gateway.prepare([] if server else models)
+                try:
+                    most = at_once or questions_at_once(models, len(items.form or [1]))
+                    await run_tasks(run.tasks(), run.answer, run.record, run.tally, most)
+                finally:
+                    await run.save()
+            if run.tally.stopped_by or not run.begin_again_if_split():
+                return Ran(run.sheet, run.tally, run.settings, run.notes)
+
+
+async def estimate_batch(
+    items: Items, out: Path, asked: Settings, server: str | None, *, split: bool | None
+) -> Estimate:
+    """What a run would ask. It calls no model, and writes nothing."""
+    async with _opened(items, out, asked, Meter(), lambda _: None, server, split) as run:
+        await run.plan(again=True)
+        run.find_work()
+        return await asyncio.to_thread(
+            estimate, (task for _, task in run.tasks(is_unasked=True)), run.settings
+        )
+
+
+@asynccontextmanager
+async def _opened(
+    items: Items,
+    out: Path,
+    asked: Settings,
+    meter: Meter,
+    report: Callable[[Tally], None],
+    server: str | None,
+    split: bool | None,
+) -> AsyncIterator[_Run]:
     if items.form:
         require_fit_for_forms(asked)
     sheet, gateway = Sheet(out, items.source), Gateway(meter=meter)
@@ -80,18 +118,9 @@ async def run_batch(
     opening = open_remote(server, meter) if server else open_debates(gateway, None, **overrides)
     async with opening as debates, debates.shelf() as shelf:
         with claim(home(), digest_of(path_text(out))):
-            run = _Run(items, sheet, debates, shelf, Tally(0, meter), report)
-            await run.take_up(asked, is_remote=bool(server))
-            await run.survey(again=again)
-            if run.to_do:
-                models = models_named(run.settings)
-                await gateway.prepare([] if server else models)
-                try:
-                    at_once = at_once or questions_at_once(models)
-                    await run_tasks(run.tasks(), run.answer, run.record, run.tally, at_once)
-                finally:
-                    await run.save()
-    return Ran(sheet, run.tally, run.settings, run.notes)
+            run = _Run(items, sheet, debates, shelf, Tally(0, meter), report, gateway)
+            await run.take_up(asked, is_remote=bool(server), split=split)
+            yield run
 
 
 class _Run:
@@ -99,6 +128,7 @@ class _Run:
     _batch: Batch
     _contents: Contents
     _has_record: bool
+    _is_split: bool
 
     def __init__(
         self,
@@ -108,9 +138,11 @@ class _Run:
         shelf: Shelf,
         tally: Tally,
         report: Callable[[Tally], None],
+        gateway: Gateway,
     ) -> None:
+        self.gateway = gateway
         self._items = items
-        self._sheet = sheet
+        self.sheet = sheet
         self._debates = debates
         self._shelf = shelf
         self._batches = Batches(shelf)
@@ -122,17 +154,19 @@ class _Run:
         self._stored: set[str] = set()
         self._newly_held: set[str] = set()  # debates that other batches cannot find yet
         self._decisions: dict[str, Decided] = {}
+        self._counted: set[str] = set()  # debates whose cost the meter has
         self._saved = time.monotonic()
 
-    async def take_up(self, asked: Settings, *, is_remote: bool) -> None:
-        """Find its record. A batch keeps its model and its review unless others are named."""
-        path, named = self._sheet.path, {as_read(e["debate_id"]) for e in self._sheet.earlier}
+    async def take_up(self, asked: Settings, *, is_remote: bool, split: bool | None) -> None:
+        """Find its record. A batch keeps its model, review and split unless others are named."""
+        path, named = self.sheet.path, {as_read(e["debate_id"]) for e in self.sheet.earlier}
         found = await self._batches.of_sheet(path, named)
         source = found or await self._batches.copied_from(named)
         self._batch = batch = found or Batch(name="", sheet="")
         batch.name, batch.sheet = batch_name(path), path_text(path)
         self._contents = await self._batches.contents(source) if source else Contents()
         self._has_record = source is not None
+        self._is_split = self._contents.splits is not None if split is None else split
         if source:
             batch.settings = source.settings
         elif first := await self._debates.present(named - {""}):
@@ -151,41 +185,50 @@ class _Run:
 
     async def survey(self, *, again: bool) -> None:
         """Write what is known already. That also tries the file before any call is paid for."""
-        shaping = shaping_of(self.settings, self._shelf.owner)
-        hashed, earlier = [], self._contents
-        for item in self._items:
-            hashed.append(_row_of(item))
-            self._paths.append(next((each for each in item.images if isinstance(each, Path)), None))
-        rows = [row for row, _ in hashed]
-        if not rows:
-            raise BdogError(f"{self._items.source} holds no pictures to ask about.")
-        if not self._has_record:
-            cells, owner = self._sheet.earlier, self._shelf.owner
-            earlier = await record_of_older(
-                cells, hashed, self._debates, self.settings, shaping, owner
+        earlier, typed, held = await self.plan(again=again)
+        await Decisions(self._shelf).keep(typed)
+        self.sheet.columns = columns_for(self._items.form, self.settings)
+        self.sheet.is_split = self._is_split
+        await self.save()
+        self.sheet.note_skipped(self._items.skipped)
+        if held:
+            raise BdogError(
+                f"This would ask {held:,} finished {'row' if held == 1 else 'rows'} again, "
+                f"of {', '.join(models_named(self.settings)) or 'the server'}. A setting has "
+                "changed, a new rule needs them, or their debates were pruned and are now to be "
+                "reviewed. Decisions stand in any case. To go on, add --again, or again=True in "
+                "Python.",
+                AGAIN,
             )
-            self._newly_held = {*earlier.debates}
-        self._stored = await refresh(earlier, self._shelf, self._debates.get)
-        await self._take_edits(earlier)
+        await self._tidy_queue(earlier)
+        self._has_record = True
+        self.find_work()
+        self._count()
 
+    async def plan(self, *, again: bool) -> tuple[Contents, list[Decided], int]:
+        """Give each row its debates. It returns the record as it was, the decisions that were typed
+        into the sheet, and how many finished rows are held back from being asked again."""
+        shaping = shaping_of(self.settings, self._shelf.owner)
+        earlier, rows, splits = await self._listed(shaping)
+        typed = await self._edits_in(earlier)
         planner = Planner(earlier, self._stored, self.settings)
         for row in rows:
             planner.recognise(row)
-        self._decisions = await decisions_on(rows, self._shelf)
+        self._decisions = await decisions_on(rows, self._shelf) | typed
         repeated = self._assign(planner, rows, digest_of(shaping))
         if await self._learn_of_others(planner, earlier, rows, digest_of(shaping)):
-            self._decisions = await decisions_on(rows, self._shelf)
+            self._decisions = await decisions_on(rows, self._shelf) | typed
             repeated = self._assign(planner, rows, digest_of(shaping))
         kept = {pair for row in rows for pair in row.edited.items()}
-        self._sheet.has_untaken_edits |= any(row.edited.items() - kept for row in earlier.rows)
-        is_held = repeated and not again
-        if is_held:  # the sheet still gets every decision, beside the answers that it had
+        self.sheet.has_untaken_edits |= any(row.edited.items() - kept for row in earlier.rows)
+        if held := 0 if again else repeated:  # the sheet still gets every decision
             self._assign(planner, rows, earlier.shaping)
         else:
             self._batch.settings = self.settings.model_dump(mode="json", exclude_unset=True)
         self._contents = Contents(
             form=self._items.form,
-            shaping=earlier.shaping if is_held else digest_of(shaping),
+            shaping=earlier.shaping if held else digest_of(shaping),
+            splits=splits,
             rows=rows,
             debates=dict(earlier.debates),
             written=earlier.written,
@@ -194,20 +237,35 @@ class _Run:
         unread = {each for row in rows for each in row.debates} - self._stored
         if await self._debates.present(unread):  # another batch has asked the same
             self._stored = await refresh(self._contents, self._shelf, self._debates.get)
-        self._sheet.columns = columns_for(self._items.form, self.settings)
-        await self.save()
-        self._sheet.note_skipped(self._items.skipped)
-        if is_held:
-            raise BdogError(
-                f"This would ask {repeated:,} finished {'row' if repeated == 1 else 'rows'} again, "
-                f"of {', '.join(models_named(self.settings)) or 'the server'}. A setting has "
-                "changed, a new rule needs them, or their debates were pruned and are now to be "
-                "reviewed. Decisions stand in any case. To go on, add --again, or again=True in "
-                "Python.",
-                AGAIN,
+        return earlier, [*typed.values()], held
+
+    async def _listed(self, shaping: list[object]) -> tuple[Contents, list[Row], Splits | None]:
+        """The record as it was, brought up to date, and the rows as they are now."""
+        earlier, hashed, self._paths = self._contents, [], []
+        if self._has_record:
+            self._stored = await refresh(earlier, self._shelf, self._debates.get)
+        splits = splits_in(earlier) if self._is_split else None
+        for item in self._items:
+            for row, hashes, _ in pieces_of(item, splits):
+                hashed.append((row, hashes))
+                self._paths.append(next((e for e in item.images if isinstance(e, Path)), None))
+        if not hashed:
+            raise BdogError(f"{self._items.source} holds no pictures to ask about.")
+        if not self._has_record:
+            cells, owner = self.sheet.earlier, self._shelf.owner
+            earlier = await record_of_older(
+                cells, hashed, self._debates, self.settings, shaping, owner
             )
-        await self._tidy_queue(earlier)
-        self._count()
+            self._newly_held = {*earlier.debates}
+            self._stored = await refresh(earlier, self._shelf, self._debates.get)
+        return earlier, [row for row, _ in hashed], splits
+
+    def begin_again_if_split(self) -> bool:
+        """Whether this run has found files with several documents, which need rows of their own."""
+        is_due = self._is_split and splits_in(self._contents) != self._contents.splits
+        if is_due:
+            self._counted, self.to_do = set(self._contents.debates), {}
+        return is_due
 
     def _assign(self, planner: Planner, rows: list[Row], shaping: str) -> int:
         return sum(
@@ -233,13 +291,15 @@ class _Run:
             )
         return bool(held)
 
-    async def _take_edits(self, earlier: Contents) -> None:
+    async def _edits_in(self, earlier: Contents) -> dict[str, Decided]:
+        if not self.sheet.earlier:
+            return {}
         reviewer = default_reviewer() if self._shelf.owner == LOCAL_OWNER else self._shelf.owner
-        edits = Edits(self._sheet.path, earlier, reviewer, self.settings.locale)
-        self._sheet.note_tables_read(earlier.form if self._sheet.earlier else None)
-        await edits.read(self._sheet.earlier, self._shelf)
-        await Decisions(self._shelf).keep([*edits.decisions.values()])
-        self.notes, self._sheet.has_untaken_edits = edits.notes, edits.would_be_lost
+        edits = Edits(self.sheet.path, earlier, reviewer, self.settings.locale)
+        self.sheet.note_tables_read(earlier.form)
+        await edits.read(self.sheet.earlier, self._shelf)
+        self.notes, self.sheet.has_untaken_edits = edits.notes, edits.would_be_lost
+        return edits.decisions
 
     async def _tidy_queue(self, earlier: Contents) -> None:
         """List each debate under its file's name, and take those of no batch out of the queue."""
@@ -250,7 +310,7 @@ class _Run:
             for debate in (
                 e for e in row.debates if e in self._stored and (row.file, e) not in names
             ):
-                await self._debates.relabel(debate, origin_of([row.file], self._sheet.path))
+                await self._debates.relabel(debate, origin_of([row.file], self.sheet.path))
         waiting = {d for d, e in earlier.debates.items() if e.point and d in self._stored}
         if waiting := waiting - set(self._batch.threads):
             waiting -= {thread for each in await self._batches.listed() for thread in each.threads}
@@ -263,14 +323,16 @@ class _Run:
                     await self._debates.review_as(debate, Settings(), {})
                     await self._debates.run(debate)
 
-    def _count(self) -> None:
+    def find_work(self) -> None:
         for row in self._contents.rows:
             for debate in (each for each in row.debates if self._needs_a_run(each, row)):
                 self.to_do.setdefault(debate, []).append(row)
-        for summary in self._contents.debates.values():
-            self.tally.meter.add(summary.usage)
+
+    def _count(self) -> None:
+        for debate in self._contents.debates.keys() - self._counted:
+            self.tally.meter.add(self._contents.debates[debate].usage)
         busy = {id(row) for rows in self.to_do.values() for row in rows}
-        pairs = zip(self._contents.rows, self._sheet.lines, strict=True)
+        pairs = zip(self._contents.rows, self.sheet.lines, strict=True)
         self.tally.statuses = Counter(line.status for row, line in pairs if id(row) not in busy)
         self.tally.total = self.tally.statuses.total() + len(self.to_do)
         self._report(self.tally)
@@ -305,39 +367,31 @@ class _Run:
                 inherited[path] = answer
         return inherited
 
-    def tasks(self) -> Iterator[tuple[str, Task]]:
+    def tasks(self, *, is_unasked: bool = False) -> Iterator[tuple[str, Task]]:
         """The files are read afresh, so that one that has changed since the survey is noticed."""
-        unseen = dict(self.to_do)
+        answered = {d for d, e in self._contents.debates.items() if e.answers and is_unasked}
+        unseen = {debate: rows for debate, rows in self.to_do.items() if debate not in answered}
         by_file: dict[str, list[tuple[str, Row]]] = {}
         for debate, rows in unseen.items():
             for row in rows:
                 by_file.setdefault(row.file, []).append((debate, row))
         for item in self._items.again():
-            waiting = [(d, row) for d, row in by_file.get(_storable(item.file), ()) if d in unseen]
-            now = _row_of(item)[0] if waiting else None
+            waiting = [(d, row) for d, row in by_file.get(storable(item.file), ()) if d in unseen]
+            pieces = pieces_of(item, self._contents.splits) if waiting else []
+            images = {each.row.digest: each.images for each in pieces}
             for debate, row in waiting:
-                if (
-                    now
-                    and row.question
-                    and (now.digest, now.question) == (row.digest, row.question)
-                    and unseen.pop(debate, None)
-                ):
+                is_the_same = row.digest in images and row.question == pieces[0].row.question
+                if row.question and is_the_same and unseen.pop(debate, None):
                     others = [
-                        path
-                        for path in row.question.fields
-                        if row.parts.get(path, ("",))[0] != debate
+                        p for p in row.question.fields if row.parts.get(p, ("",))[0] != debate
                     ]
-                    origin = origin_of([item.file], self._sheet.path)
+                    asked, origin = (
+                        row.question.without(others),
+                        origin_of([item.file], self.sheet.path),
+                    )
                     yield (
                         debate,
-                        Task(
-                            debate,
-                            row.question.without(others),
-                            self.settings,
-                            None,
-                            origin,
-                            item.images,
-                        ),
+                        Task(debate, asked, self.settings, None, origin, images[row.digest]),
                     )
         for rows in unseen.values():
             self.tally.statuses["failed"] += 1
@@ -380,7 +434,7 @@ class _Run:
 
     async def save(self) -> None:
         """The sheet, and then the record of what the sheet shows."""
-        contents, sheet = self._contents, self._sheet
+        contents, sheet = self._contents, self.sheet
         waiting = [each.as_row() for each in contents.debates.values() if each.point]
         decisions = self._decisions = await decisions_on([*contents.rows, *waiting], self._shelf)
         sheet.lines = [
@@ -398,19 +452,3 @@ class _Run:
             for debate in new.intersection(row.debates)
         )
         await self._batches.keep(self._batch, contents)
-
-
-def _row_of(item: Item) -> tuple[Row, list[str]]:
-    """With the hash of each of its files."""
-    digests = [hashlib.sha256(fingerprint(image)).hexdigest() for image in item.images]
-    row = Row(file=_storable(item.file), digest=digest_of(digests), carried=item.carried)
-    if isinstance(item.question, Question):
-        row.question = item.question
-    else:
-        row.error = item.question.message
-    return row, digests
-
-
-def _storable(name: str) -> str:
-    """A file's name may hold bytes that are not text."""
-    return name.encode(errors="replace").decode()

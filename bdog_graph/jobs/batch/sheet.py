@@ -37,13 +37,14 @@ class Sheet:
         self.copy: Path | None = None
         self.skipped_note = ""  # names the files that were not asked, for a message
         self.columns = Columns()
+        self.is_split = False
         self.has_untaken_edits = False
         self._known_stamps = self._stamps()
         self.earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
 
     @property
     def _titles(self) -> list[str]:
-        return ["file", *self.columns.titles]
+        return ["file", *(["pages"] if self.is_split else []), *self.columns.titles]
 
     def write(self) -> None:
         """Whatever of a person's it would take out of the file is first kept in a copy."""
@@ -56,7 +57,9 @@ class Sheet:
         is_nested = self.path.suffix.lower() == ".jsonl"
         for path, title in {} if is_nested else sheet_titles(self.columns.form).items():
             columns = tables_of(self.columns.form or {})[path]
-            more[title] = rows = rows_for(path, columns, self.lines, self.columns.threshold)
+            more[title] = rows = rows_for(
+                path, columns, self.lines, self.columns.threshold, self.is_split
+            )
             if self.path.suffix.lower() == ".csv":
                 write_table(file_beside(self.path, title), list(map(str, next(rows))), rows)
                 self._known_stamps |= self._stamps()
@@ -119,7 +122,12 @@ class Sheet:
                 else each
                 for each in self.columns.cells(line)
             ]
-            yield [file, *cells, *map(line.carried.get, carried)]
+            yield [
+                file,
+                *([line.pages] if self.is_split else []),
+                *cells,
+                *map(line.carried.get, carried),
+            ]
 
     def _link(self, file: Path) -> str:
         """From the sheet's folder, so that the two can be moved together."""
@@ -145,7 +153,7 @@ class Sheet:
     def _would_lose_something(self) -> bool:
         known = {column_name(as_read(each)) for each in (*self._titles, *self._carried_columns())}
         filled = {name for row in self.earlier for name, cell in row.items() if as_read(cell)}
-        if self.has_untaken_edits or filled - known:
+        if self.has_untaken_edits or filled - known - {"pages"}:
             return True
         # Answers that leave the sheet are no longer in the batch's record either.
         named = {line.debate_id or "" for line in self.lines}

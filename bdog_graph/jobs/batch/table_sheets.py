@@ -38,10 +38,10 @@ def file_beside(sheet: Path, title: str) -> Path:
 
 
 def rows_for(
-    path: str, columns: Form, lines: Sequence[Line], threshold: float
+    path: str, columns: Form, lines: Sequence[Line], threshold: float, is_split: bool
 ) -> Iterator[Sequence[object]]:
     """The header first."""
-    pages = ["pages"] if any(line.pages for line in lines) else []
+    pages = ["pages"] if is_split else []
     yield ["file", *pages, "row", *titles_of(columns, OWN_COLUMNS).values(), *OWN_COLUMNS[2:]]
     for line in {(each.file, each.debate_id): each for each in lines}.values():
         for number, row in enumerate(

@@ -153,7 +153,9 @@ class Decoder:
         if self._matcher is not None and self._matcher.is_error():
             raise RuntimeError(f"the reply's grammar failed: {self._matcher.get_error()}")
         is_long = self._options.briefly and len(self.tokens) >= _BRIEF_TOKENS
-        if is_long or (self._matcher is not None and self._matcher.is_stopped()):
+        if is_long:
+            self.finish_reason = "long"  # it would go on, but more room would not help
+        elif self._matcher is not None and self._matcher.is_stopped():
             self.finish_reason = "stop"
         elif len(self.tokens) >= self.max_tokens:
             self.finish_reason = "length"

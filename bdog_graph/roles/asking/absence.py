@@ -64,7 +64,9 @@ async def _is_absent(step: Step, subject: str) -> bool:
     text = (await step.prompts()).render("presence", subject=subject)
     question = step.question.model_copy(update={"form": None, "text": text, "choices": [YES, NO]})
     prompt, name = Prompt("direct", show_findings=False), f"presence of {subject}"
-    reading = await read_in_order(step.reframed(question), name, "blueprint", prompt, ["A", "B"])
+    # A document's first page shows what it is.
+    shown = step.on_pages([0] if all(step.question.pages or [None]) else None)
+    reading = await read_in_order(shown.reframed(question), name, "blueprint", prompt, ["A", "B"])
     return (reading.probabilities or {}).get("B", 0) >= _SURELY_ABSENT
 
 

@@ -73,7 +73,7 @@ async def _prompt(
         "facts": facts,
         "reworded_for": role if role in _DEBATERS and not sees_more else None,
     }
-    page = _likeliest_page(step.state)
+    page = likeliest_page(step.state)
     shown = close_up or (None if page is None else Region(image=page, box=list(WHOLE)))
     return Prompt(
         "glance",
@@ -81,6 +81,7 @@ async def _prompt(
         close_ups={shown: None} if shown else {},
         show_pictures=shown is None,
         show_findings=with_findings and bool(step.state.found),
+        about=step.asked_in_all,
         image_edge=_ENLARGED * step.image_edge(await step.profile(role)) if close_up else None,
     )
 
@@ -89,6 +90,8 @@ async def _glance(
     step: Step, name: str, role: str, author: str, prompt: Prompt, order: list[str] | None
 ) -> Glance:
     """Options that are given no `order` are scored by their words."""
+    if len(step.pages) > 1 and (page := likeliest_page(step.state)) is not None:
+        step = step.on_pages([page])
     if not step.question.choices:
         reading = await read_a_phrase(step, name, role, prompt)
     elif order is None:
@@ -109,7 +112,7 @@ async def where_to_look(step: Step, role: str) -> Region | None:
     of the picture. None if a closer look would show nothing new."""
     state, profile = step.state, await step.profile(role)
     edge = step.image_edge(profile)
-    number = 0 if len(state.question.images) == 1 else _likeliest_page(state)
+    number = 0 if len(state.question.images) == 1 else likeliest_page(state)
     if ZOOM not in step.settings.tools or number is None or edge > profile.image_edge:
         return None
     whole = Region(image=number, box=list(WHOLE))
@@ -121,7 +124,7 @@ async def where_to_look(step: Step, role: str) -> Region | None:
     return page if page and page.width * page.height < 0.4 else whole
 
 
-def _likeliest_page(state: State) -> int | None:
+def likeliest_page(state: State) -> int | None:
     """Of a document, the page where the first answer is printed, or else that has most of the
     question's words. So small a model gets lost among several pages, and each costs seconds."""
     question = state.question

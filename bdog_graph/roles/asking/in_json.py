@@ -27,6 +27,7 @@ from bdog_graph.limits import MAX_CLOSE_UPS
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, Schema, list_of, record
 from bdog_graph.question.answered import ROOT, Answers
+from bdog_graph.question.field import says_not_shown
 from bdog_graph.question.tables import path_of, row_text, tables_of
 from bdog_graph.result import SECOND_READING, Json, Reading, author_of
 from bdog_graph.roles.asking.briefing import briefing, last_round_for
@@ -60,36 +61,54 @@ def persona_of(seat: int) -> tuple[str, int | None]:
     return PERSONAS[seat % len(PERSONAS)], seat if seat >= len(PERSONAS) else None
 
 
-async def first_graph(step: Step) -> Proposal:
-    """With witnesses it is the first reading too, so it answers."""
+async def first_graph(step: Step, *, is_a_part: bool = False) -> Proposal:
+    """With witnesses it is the first reading too, so it answers. A part may hold nothing.
+
+    Only its reading can give a part's rows, since the debate will not be shown them all.
+    """
     pointing, answers = await pointing_for(step, "blueprint"), step.state.has_witnesses
+    answers |= is_a_part and bool(tables_of(step.question.fields))
 
     def read(reply: Reply) -> Proposal:
         proposal = read_proposal(reply, pointing)
-        if not any(len(edit.key) == 1 and edit.op == "add" for edit in proposal.edits):
+        names_objects = any(len(edit.key) == 1 and edit.op == "add" for edit in proposal.edits)
+        if not (names_objects or is_a_part or (step.question.form and answers)):
             raise UnreadableError("it named no objects")
         given = _answers_in(step, reply.json("objects", "attributes")) if answers else {}
-        if not (given or step.settings.debate):
+        is_complete = given.keys() == step.question.fields.keys()
+        if is_a_part and answers and not is_complete and step.question.form:
+            raise UnreadableError("it did not answer every field")
+        if not (given or is_a_part or (step.settings.debate and names_objects)):
             raise UnreadableError("its answer was not given")
         return replace(proposal, answers=given)
 
-    parts = graph_parts(pointing) | (_answer_parts(step) if answers else {})
+    parts = graph_parts(pointing, least=0 if is_a_part else 1) | (
+        _answer_parts(step) if answers else {}
+    )
     # `adaptive` seldom goes on to a debate, so only its pictures are likely to be read again.
     prompt = Prompt("blueprint", is_text_reused=step.settings.method != "adaptive")
-    return await _ask(step, "blueprint", "blueprint", prompt, parts, read)
+    if is_a_part:
+        values = {"is_a_part": True, "witnessed": answers}
+        prompt = replace(prompt, values=values, is_cached=False)
+    return await _ask(step, _named("blueprint", step, is_a_part), "blueprint", prompt, parts, read)
 
 
-async def second_reading(step: Step) -> SecondReading:
+async def second_reading(step: Step, *, is_a_part: bool = False) -> SecondReading:
     question, orders = step.question, orders_of(step.question)
     turned = Shortlist(question, orders[min(1, len(orders) - 1)])
     asked = step.reframed(turned.question)
 
     def read(reply: Reply) -> Verdict:
+        if is_a_part and question.choices and says_not_shown(str(reply.json("answer")["answer"])):
+            return Verdict()
         return turned.restored(_verdict_in(asked, reply))
 
     parts = {"explanation": TEXT, **_answer_parts(asked)}
-    prompt = Prompt("second_reading", show_options=True, show_findings=False)
-    verdict = await _ask(asked, SECOND_READING, "opponent", prompt, parts, read)
+    values = {"is_a_part": is_a_part}
+    prompt = Prompt("second_reading", values, True, show_findings=False, is_cached=not is_a_part)
+    verdict = await _ask(
+        asked, _named(SECOND_READING, step, is_a_part), "opponent", prompt, parts, read
+    )
     pairs = ((step.state.answered_first, question.letters), (verdict.answers, turned.answers))
     readings = [
         Reading(kind="letters" if order else "phrase", order=list(order), answer=each[ROOT].said)
@@ -100,6 +119,7 @@ async def second_reading(step: Step) -> SecondReading:
 
 
 async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
+    step = step.on_pages(pages_in_question(step.state))
     state, author = step.state, author_of(role, step.seat)
     pointing = await pointing_for(step, role)
     own = [look for look in state.looks if look.asked_by == author]
@@ -110,9 +130,7 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
     values |= {"persona": persona, "looks_left": left, "has_looked": bool(this_turn)}
     values |= _about_tables(state, is_for_a_turn=True)
     values["disputes"] = _disputes(state, graph) if role == "opponent" else []
-    prompt = Prompt(
-        role, values, close_ups=_labelled(own, pointing), pages=pages_in_question(state)
-    )
+    prompt = Prompt(role, values, close_ups=_labelled(own, pointing))
     answering = _less_its_tables(step, tables_of(step.question.fields))
     parts = turn_parts(pointing, may_look=left > 0) | _answer_parts(answering)
 
@@ -129,6 +147,7 @@ async def turn(step: Step, role: Role, graph: Blueprint) -> Proposal:
 
 
 async def rulings(step: Step, case: Case) -> Rulings:
+    step = step.on_pages(pages_in_question(step.state))
     # The entity that holds the notes says nothing, so it needs no ruling.
     argued = [
         pair for pair in zip(case.claims, case.arguments, strict=True) if pair[0].key != (NOTES,)
@@ -165,7 +184,7 @@ async def rulings(step: Step, case: Case) -> Rulings:
         }
     )
     looks = _labelled([look for look in step.state.looks if look.asked_by and look.round], pointing)
-    prompt = Prompt("moderator", values, close_ups=looks, pages=pages_in_question(step.state))
+    prompt = Prompt("moderator", values, close_ups=looks)
     parts = answer_schema(
         answering.question,
         explanation=TEXT,
@@ -194,6 +213,10 @@ async def _ask(
     prompt = replace(prompt, values=values | dict(prompt.values), is_shared=shared)
     schema = shared_schema(step, pointing) if shared else record(**parts)
     return await step.ask(name, role, prompt, schema, read, sample=sample)
+
+
+def _named(call: str, step: Step, is_a_part: bool) -> str:
+    return f"{call}, pages {step.pages[0] + 1} to {step.pages[-1] + 1}" if is_a_part else call
 
 
 def _less_its_tables(step: Step, tables: Collection[str]) -> Step:
@@ -250,6 +273,7 @@ def _keys_named(numbers: object, keys: dict[int, Key]) -> list[Key]:
 def _labelled(looks: Sequence[Look], pointing: Pointing | None) -> dict[Region, str | None]:
     """The latest close-ups, each with its place in the model's own terms."""
     regions = dict.fromkeys(look.region for look in looks if look.region and not look.error)
+    regions = {each: None for each in regions if not pointing or pointing.holds(each)}
     return {
         region: f"A close-up of {json.dumps(pointing.written(region))}" if pointing else None
         for region in list(regions)[-MAX_CLOSE_UPS:]

@@ -17,11 +17,12 @@ from bdog_graph.result import Json
 @dataclass(frozen=True)
 class Pointing:
     boxes: Boxes
-    sizes: list[tuple[int, int]]  # of the pictures, as this model is sent them
+    sizes: dict[int, tuple[int, int]]  # by number, of the pictures that this model is sent
+    has_several: bool  # the question has, even if only one is sent
 
     @property
     def fields(self) -> dict[str, Schema]:
-        which = {"image": WHOLE_NUMBER} if len(self.sizes) > 1 else {}
+        which = {"image": WHOLE_NUMBER} if self.has_several else {}
         unit = f"from 0 to {self.boxes.scale}" if self.boxes.scale else "in pixels"
         # A user's own prompt may say nothing of boxes.
         box = list_of(WHOLE_NUMBER) | {"description": f"{self.boxes.order}, {unit}; or empty"}
@@ -35,7 +36,8 @@ class Pointing:
             "field": boxes.field,
             "order": boxes.order,
             "scale": boxes.scale,
-            "sizes": self.sizes,
+            "sizes": list(self.sizes.values()),
+            "numbers": [each + 1 for each in self.sizes] if self.has_several else [],
         }
 
     def region_in(self, item: Mapping[str, Any]) -> Region | None:
@@ -43,24 +45,24 @@ class Pointing:
         written = item.get(self.boxes.field)
         if not written:
             return None
-        number = item.get("image") if len(self.sizes) > 1 else 1
-        if type(number) is not int or not 1 <= number <= len(self.sizes):
-            raise ValueError(f"its image is not a number from 1 to {len(self.sizes)}")
+        number = item.get("image") if self.has_several else 1
+        if type(number) is not int or number - 1 not in self.sizes:
+            raise ValueError("its image is not the number of one that is shown")
         return self.boxes.region(written, number - 1, self.sizes[number - 1])
 
     def page_in(self, item: Mapping[str, Any]) -> Region | None:
         """All of the picture that it names, if there are several."""
         number = item.get("image")
-        is_named = len(self.sizes) > 1 and type(number) is int and 1 <= number <= len(self.sizes)
+        is_named = self.has_several and type(number) is int and number - 1 in self.sizes
         return Region(image=item["image"] - 1, box=list(WHOLE)) if is_named else None
 
     def written(self, region: Region) -> Json:
-        which = {"image": region.image + 1} if len(self.sizes) > 1 else {}
+        which = {"image": region.image + 1} if self.has_several else {}
         return which | {self.boxes.field: self.boxes.written(region, self.sizes[region.image])}
 
     def holds(self, region: Region | None) -> bool:
-        """A ready-made graph may name a picture that the question lacks."""
-        return region is not None and region.image < len(self.sizes)
+        """It may be on a page that is not sent, or one that the question lacks."""
+        return region is not None and region.image in self.sizes
 
 
 async def pointing_for(step: Step, role: str) -> Pointing | None:
@@ -68,5 +70,6 @@ async def pointing_for(step: Step, role: str) -> Pointing | None:
     profile = await step.profile(role)
     if not (step.settings.tools and step.question.images) or profile.is_very_small:
         return None
-    pictures = await step.sight.shown_to(profile, step.image_edge(profile))
-    return Pointing(profile.boxes, [size_of(picture) for picture in pictures])
+    pictures = await step.pictures_for(profile, step.image_edge(profile))
+    sizes = dict(zip(step.pages, map(size_of, pictures), strict=True))
+    return Pointing(profile.boxes, sizes, len(step.question.images) > 1)

@@ -51,6 +51,7 @@ def remark_parts(step: Step) -> dict[str, Schema]:
     names = wire_names(step.state.question)
     which = {"field": one_of(names)} if names else {}
     kinds = [each for each in Remarks.model_fields if names or each != "means"]
+    kinds = [each for each in kinds if each != "several" or len(step.state.question.pages) > 1]
     remark = record(**which, kind=one_of(kinds), text=TEXT)
     return {"remarks": list_of(remark)} if step.state.has_witnesses else {}
 
@@ -65,12 +66,15 @@ def with_remarks(question: Question, answers: Answers, data: Json) -> Answers:
             isinstance(remark, Mapping)
             and (kind := str(remark.get("kind"))) in Remarks.model_fields
         ):
-            text = one_line(str(remark.get("text") or ""))[:_LONGEST_REMARK] or "it gave no cause"
-            path = None if kind == "misfit" else paths.get(str(remark.get("field")))
-            if path is None and kind != "misfit" and remark.get("field") in closed:
+            text = one_line(str(remark.get("text") or "")) or "it gave no cause"
+            text = text if kind == "several" else text[:_LONGEST_REMARK]
+            is_of_the_file = kind in ("misfit", "several")
+            path = None if is_of_the_file else paths.get(str(remark.get("field")))
+            if path is None and not is_of_the_file and remark.get("field") in closed:
                 continue
             for each in question.fields if path is None else [path]:
-                said[each][kind] = text
+                earlier = said[each].get(kind) if kind == "several" else None
+                said[each][kind] = f"{earlier}, {text}" if earlier else text
     # A model that cannot make an answer out may well leave it empty.
     answers = {p: FieldAnswer.of(question.fields[p], None) for p in said} | answers
     answers = {

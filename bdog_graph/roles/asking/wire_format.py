@@ -52,9 +52,9 @@ def _item(kind: str, pointing: Pointing | None, **more: Schema) -> Schema:
     return record(**dict.fromkeys(_FIELDS[kind].values(), TEXT), **source, **place, **more)
 
 
-def graph_parts(pointing: Pointing | None) -> dict[str, Schema]:
+def graph_parts(pointing: Pointing | None, least: int) -> dict[str, Schema]:
     return {
-        "objects": list_of(_item("objects", pointing) if pointing else TEXT, least=1),
+        "objects": list_of(_item("objects", pointing) if pointing else TEXT, least=least),
         "attributes": list_of(_item("attributes", pointing)),
         "relations": list_of(_item("relations", pointing)),
     }
@@ -128,7 +128,7 @@ def read_proposal(reply: Reply, pointing: Pointing | None) -> Proposal:
                 continue
             source = item.get("source") if isinstance(item, dict) else None
             if pointing and isinstance(item, dict) and source not in ("derived", "known"):
-                region = pointing.page_in(item) if source == "printed" else None
+                region = pointing.page_in(item)
                 with suppress(ValueError):
                     region = pointing.region_in(item) or region
                 edit = edit.model_copy(update={"region": region})

@@ -10,6 +10,7 @@ import { call, localCopy } from "./server.js";
 
 // In milliseconds. A key or a click that comes sooner was meant for whatever was shown before.
 const TIME_TO_SEE = 350;
+const FEW_PAGES = 16;
 const NO_PICTURE = "A picture could not be loaded, so this cannot be decided yet. Trying again…";
 
 function clear() {
@@ -41,15 +42,27 @@ export function openDebate(thread, signal, hooks = {}) {
     loadPictures();
     if (drawn.request || (corrects && drawn.status === "done")) review.attach(drawn);
     restoreTyped();
-    showDebate(holder.firstElementChild, view, () => sessionStorage.setItem(thread, JSON.stringify(view)));
+    showDebate(holder.firstElementChild, view, () => {
+      sessionStorage.setItem(thread, JSON.stringify(view));
+      if (wantedPictures().some((image) => !image.src)) loadPictures();
+    });
     if (!focused) return;
     const again = focused.id ? byId(focused.id) : holder.querySelector("[data-details]:not([hidden]) input");
     (again ?? holder.querySelector("[aria-selected=true]"))?.focus({ preventScroll: true });
   }
 
+  // Of a long document, only the pages with a doubt's close-up or a ground, and those that are turned to.
+  function wantedPictures() {
+    const images = [...holder.querySelectorAll("img")];
+    if (images.length <= FEW_PAGES) return images;
+    const marked = [...holder.querySelectorAll(".close-up")].map((each) => Number(each.dataset.image));
+    const page = view.page ?? marked[0] ?? 0;
+    return images.filter((_, number) => marked.includes(number) || Math.abs(number - page) <= 1);
+  }
+
   // Whether they are all on the screen. Calling it again retries those that failed.
   async function loadPictures() {
-    const ends = await Promise.allSettled([...holder.querySelectorAll("img")].map(async (image) => {
+    const ends = await Promise.allSettled(wantedPictures().map(async (image) => {
       const { number } = image.dataset;
       try {
         const copy = await (copies[number] ??= localCopy(`${thread}/images/${number}`));

@@ -12,9 +12,10 @@ from bdog_graph.engine.intake import input_for
 from bdog_graph.errors import BdogError
 from bdog_graph.policy import policy
 from bdog_graph.question.form import form_in
-from bdog_graph.question.images import Picture
+from bdog_graph.question.images import reference_to
 from bdog_graph.question.loading import from_data_url, require_few_enough
 from bdog_graph.question.question import Question
+from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.server.runs import Runs
@@ -54,7 +55,7 @@ async def ask(visit: Visit) -> Json:
     owner = visit.user.name
     thread = str(uuid.uuid5(_ASKED, f"{owner} {asked.key}") if asked.key else uuid.uuid4())
     origin = origin_of(file.name for file in asked.files)
-    given = input_for(question, [each.reference for each in pictures], None, origin)
+    given = input_for(question, [reference_to(*each) for each in pictures.listed], None, origin)
     runs, terms = Runs(visit.request.scope, thread, owner), Terms(settings, None, owner, True)
     async with visit.archive.turn(f"asking {thread}"):
         if not (await visit.archive.entry(thread) or await runs.running()):
@@ -70,10 +71,10 @@ async def ask(visit: Visit) -> Json:
     return {"thread": thread}
 
 
-def _pictures(files: list[_File]) -> list[Picture]:
+def _pictures(files: list[_File]) -> Spool:
     require_few_enough(len(files))
-    pictures: list[Picture] = []
+    pictures = Spool()
     for file in files:
-        pictures += from_data_url(file.url, file.name)
+        pictures.extend(from_data_url(file.url, file.name))
         require_few_enough(len(files), len(pictures))
     return pictures

@@ -115,6 +115,7 @@ async def sheet(visit: Visit) -> Response:
             columns_for(contents.form, settings),
             await lines_of(contents, own, settings),
         )
+        made.is_split = contents.splits is not None
         await asyncio.to_thread(made.write)
         left_out = {"x-left-out": str(count - len(made.lines))}
         if made.files[1:]:  # a CSV file for each table too

@@ -1,0 +1,109 @@
+"""Telling that a file holds more than one document: from a model's word, or from the print."""
+
+import re
+from collections import Counter
+from itertools import groupby
+
+from bdog_graph.question.amount import Amount
+from bdog_graph.question.answered import Answers
+from bdog_graph.question.field_answer import FieldAnswer, Remarks
+from bdog_graph.question.several import documents_in, pages_text, starts_in
+from bdog_graph.state import State
+from bdog_graph.tools.labelled import (
+    beside,
+    in_the_column,
+    places_of_label,
+    words_before,
+)
+from bdog_graph.tools.layout import is_close_under, over
+from bdog_graph.tools.printed import Print
+from bdog_graph.tools.spans import Span
+
+_ALIKE = 0.5  # the share of their words that two pages of one layout have in common
+_SAME_PLACE = 0.03  # of a page
+_MOST_NAMED = 8
+
+
+def with_other_documents(state: State, answers: Answers) -> tuple[Answers, str | None]:
+    """Each answer then remarks where the documents begin, and they all have one doubt."""
+    pages = state.question.pages
+    if len(pages) < 2 or not all(pages) or 1 in pages[1:]:  # several files were given on purpose
+        return {path: _remarking(each, None) for path, each in answers.items()}, None
+    turns = state.turns or state.last_round.turns
+    readings = (answers, state.answered_first, state.answered_second, *(e.answers for e in turns))
+    remarked = [each for reading in readings for each in reading.values() if starts_in(each)]
+    in_print = FieldAnswer(
+        status="not_shown", remarks=Remarks(several=_starts_in_print(state, answers))
+    )
+    documents = documents_in(remarked or [in_print], len(pages))
+    if len(documents) == 1:
+        return {path: _remarking(each, None) for path, each in answers.items()}, None
+    several = ", ".join(str(each[0]) for each in documents[1:])
+    own = [pages_text(range(pages[e[0] - 1] or 0, (pages[e[-1] - 1] or 0) + 1)) for e in documents]
+    named = ", ".join(own[:_MOST_NAMED]) + " and so on" * (len(own) > _MOST_NAMED)
+    return {path: _remarking(each, several) for path, each in answers.items()}, (
+        f"The file seems to hold {len(documents)} documents, on the pages {named}. "
+        "A batch with --split answers each by itself."
+    )
+
+
+def _remarking(answer: FieldAnswer, several: str | None) -> FieldAnswer:
+    if starts_in(answer) == several:
+        return answer
+    return answer.but(remarks=(answer.remarks or Remarks()).model_copy(update={"several": several}))
+
+
+def _starts_in_print(state: State, answers: Answers) -> str:
+    """Another document has a page like an answer's own, with another value at that answer's label.
+
+    One amount is too little to go by, since each page may have a sum.
+    """
+    by_page = groupby(state.printed.lines, lambda each: each.region.image)
+    prints = {page: Print(list(lines), state.settings.locale) for page, lines in by_page}
+    words = {
+        page: set(re.findall(r"[^\W\d_]{3,}", " ".join(each.text for each in printed.lines)))
+        for page, printed in prints.items()
+    }
+    signs: Counter[tuple[int, int]] = Counter()  # by the answer's page and the other
+    for path, answer in answers.items():
+        field = state.question.fields[path]
+        if answer.check != "confirmed" or field.options or field.columns or "[" in path:
+            continue
+        for span in state.printed.where(answer.text or "", field)[:1]:
+            own = span.regions[0].image
+            if not (label := _label_of(span, prints[own])):
+                continue
+            for page, printed in prints.items():
+                is_alike = len(words[own] & words[page]) >= _ALIKE * len(words[own] | words[page])
+                if is_alike and not printed.where(answer.text or "", field):
+                    is_an_amount = isinstance(span.value, Amount) and not span.text.isdigit()
+                    weight = 1 if is_an_amount and len(answers) > 1 else 2
+                    signs[own, page] += weight * _has_another(printed, label, span, is_an_amount)
+    pairs = [pair for pair, weight in signs.items() if weight > 1]
+    # A document's answer may stand on a later page than its first, and the others' then do too.
+    lead = min((page for pair in pairs for page in pair), default=0)
+    return ", ".join(str(page - lead + 1) for pair in pairs for page in pair)
+
+
+def _label_of(span: Span, printed: Print) -> str:
+    above = (
+        e.text for e in over(span.lines[0], printed.lines)[:1] if is_close_under(e, span.lines[0])
+    )
+    label = words_before(span, printed) or next(above, "")
+    return label if len(places_of_label(label, printed)) == 1 else ""
+
+
+def _has_another(printed: Print, label: str, own: Span, may_move: bool) -> bool:
+    """A total stands lower on a page with more rows. A number or a date keeps its place."""
+    places = places_of_label(label, printed)
+    if len(places) != 1:
+        return False
+    is_a_value = own.value is not None
+    there = beside(places[0], printed, is_a_value=is_a_value) or in_the_column(
+        places[0], printed, is_a_value=is_a_value
+    )
+    return any(
+        (may_move or abs(each.regions[0].centre[1] - own.regions[0].centre[1]) < _SAME_PLACE)
+        and any(map(str.isdigit, each.text)) == any(map(str.isdigit, own.text))
+        for each in there[:1]
+    )

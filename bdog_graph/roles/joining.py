@@ -1,0 +1,126 @@
+"""Making one blueprint, and one reading, of the parts of a long document. No model is called."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bdog_graph.blueprint.draft import Draft, Item
+from bdog_graph.blueprint.edits import Rejected
+from bdog_graph.blueprint.graph import Blueprint, graph_of
+from bdog_graph.blueprint.keys import canonical, entities_of
+from bdog_graph.evidence.rating import NO_ROOM
+from bdog_graph.limits import MAX_NAME_LENGTH
+from bdog_graph.question.agreement import agree
+from bdog_graph.question.answered import ROOT, Answers
+from bdog_graph.question.field_answer import FieldAnswer, Remarks
+from bdog_graph.question.question import Question
+from bdog_graph.question.tables import table_of
+from bdog_graph.state import Part
+
+
+def pages_with_facts(part: Part) -> list[int]:
+    """It is all of them if the part has rows, or a fact or an answer with no known place."""
+    draft, pages = Draft(part.graph), set[int]()
+    for item in draft.items():
+        own = {note.region.image for note in item.evidence if note.region}
+        own = own or {e.image for name in entities_of(item.key) if (e := draft[name,].region)}
+        if item.value and not own and item.basis not in ("derived", "known"):
+            return part.pages
+        pages |= own
+    is_answered = any(each.text for each in part.answers.values())
+    has_rows = any(each.rows for each in part.answers.values())
+    return (
+        part.pages if has_rows or (not pages and (is_answered or draft.items())) else sorted(pages)
+    )
+
+
+def joined_graph(
+    base: Blueprint, parts: Sequence[Part], size: int
+) -> tuple[Blueprint, list[Rejected], list[int]]:
+    """With what was left out, and the pages of the parts that brought something new."""
+    draft, rejected, pages = Draft(base), [e for part in parts for e in part.rejected], list[int]()
+    for part in parts:
+        new = list(_new_in(part, draft))
+        for item in new:
+            if draft.missing_for(item.key):
+                continue
+            if item.key not in draft and draft.is_too_full_for(item.key, size):
+                rejected.append(Rejected(item=f"add {item.line}", cause=NO_ROOM))
+            elif item.key not in draft:
+                draft.put(item)
+        is_all_known = part.graph.entities and not new
+        if any(each.rows for each in part.answers.values()) or not is_all_known:
+            pages += pages_with_facts(part)
+    return graph_of(draft), rejected, pages
+
+
+def _new_in(part: Part, draft: Draft) -> Iterator[Item]:
+    """A quote that a document repeats, as in its header, counts once. Two entities of one name are
+    one thing only if they are printed matter that no fact sets apart."""
+    own = Draft(part.graph)
+    quoted = {(e.key[1], e.fact[1]) for e in draft.items() if e.basis == "read"}
+    formulas = " ".join(canonical(each.formula) for each in own.items() if each.formula)
+    repeated = {
+        each.key
+        for each in own.items()
+        if each.basis == "read"
+        and (each.key[1], each.fact[1]) in quoted
+        and each.key[0] not in formulas
+    }
+    names = {}
+    for entity in (each for each in own.items() if len(each.key) == 1):
+        facts = own.branch(entity.key)[1:]
+        if facts and repeated.issuperset(facts):
+            repeated.add(entity.key)
+        is_apart = not facts or any(
+            key in draft or own[key].basis == "seen" for key in facts if key not in repeated
+        )
+        if entity.key in draft and is_apart:
+            names[entity.parts[0]] = (
+                f"{entity.parts[0][: MAX_NAME_LENGTH - 20]} (from page {part.pages[0] + 1})"
+            )
+    for item in (each for each in own.items() if each.key not in repeated):
+        formula = item.formula
+        for old, new in names.items() if formula else ():
+            formula = (
+                str(formula).replace(f"{{{old}:", f"{{{new}:").replace(f"{{{old}}}", f"{{{new}}}")
+            )
+        parts = (e if n == 1 else names.get(e, e) for n, e in enumerate(item.parts))
+        yield replace(item, parts=tuple(parts), formula=formula)
+
+
+def joined_answers(question: Question, parts: Sequence[Part]) -> Answers:
+    """A table has all their rows. A field has no answer if the parts differ on it, and nor has a
+    question that a further part has facts for. Those are left to the debate."""
+    answers = {}
+    for path, field in question.fields.items():
+        given = [part.answers[path] for part in parts if path in part.answers]
+        shown = [each for each in given if each.text]
+        if field.columns and given:
+            answer = table_of([row for each in shown for row in each.rows or []], path)
+        elif not given or any(not agree(question, path, shown[0], each) for each in shown):
+            continue
+        else:
+            answer = (shown or given)[0]
+        only_facts = (e for e in parts if e.graph.entities and not _answers(e, path))
+        if path != ROOT or next(only_facts, None) is None:
+            answers[path] = answer.but(remarks=_remarks_of(answer, shown or given, given))
+    return answers
+
+
+def _answers(part: Part, path: str) -> bool:
+    return path in part.answers and part.answers[path].text is not None
+
+
+def _remarks_of(
+    answer: FieldAnswer, about_it: list[FieldAnswer], every: list[FieldAnswer]
+) -> Remarks | None:
+    """A part that does not fit the form is no news, unless that holds for all that answer."""
+    own = [each.remarks or Remarks() for each in about_it]
+    starts = (each.remarks.several for each in every if each.remarks and each.remarks.several)
+    remarks = Remarks(
+        unsure=next(filter(None, (each.unsure for each in own)), None),
+        means=answer.remarks.means if answer.remarks else None,
+        misfit=own[0].misfit if all(each.misfit for each in own) else None,
+        several=", ".join(starts) or None,
+    )
+    return remarks if remarks != Remarks() else None
