@@ -54,9 +54,7 @@ def main():
     images = ({"image": str(given.labels.resolve().parent / e["image"])} for e in labels)
     files.write_text("\n".join(map(json.dumps, images)))
     form = form_with(rule=True) | {"total": asks("What is the total?", "number")}
-    rows = ask_batch(
-        files, form=form, out=given.runs / "out.jsonl", method="adaptive", locale="id_ID"
-    )
+    rows = ask_batch(files, form=form, out=given.runs / "out.jsonl", method="adaptive")
     figures = figures_of(labels, [resume(each["debate_id"]).fields["lines"] for each in rows])
     keep("embedded_rows", figures) if given.labels.stem == "report" else print(figures)
 

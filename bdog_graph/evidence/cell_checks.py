@@ -39,13 +39,21 @@ def _checked(state: State, table: TableInPrint, number: int, column: str) -> Che
     span = table.spans[number].get(column)
     if field.type != "text" and (rival := _rival(table, number, column)):
         near = table.lines_around(number)
-        if text and not span and says_otherwise(text, field, [rival], near, state.printed):
+        is_beside = table.number_of(rival) == table.anchors[number]
+        if (
+            text
+            and not span
+            and is_beside
+            and says_otherwise(text, field, [rival], near, state.printed)
+        ):
             return Checked("contradicted", notes_on(state, READ, [rival]))
         return _doubted(state, f"found '{rival.text}' in this row and column", rival)
     if text is None:
         return Checked()
     if span is None:
         return _not_in_its_row(state, table, number, column, text)
+    if table.number_of(span) != table.anchors[number] and table.is_interleaved(number):
+        return _doubted(state, "found this only among another row's print", span)
     others = (name for name in table.columns if name != column and field.type != "text")
     is_astray = not is_in_line(span, course := table.course_of(column, number))
     if course and is_astray and any(_has_swapped(table, number, span, e, course) for e in others):
@@ -58,9 +66,13 @@ def _rival(table: TableInPrint, number: int, column: str) -> Span | None:
     spans, course = table.spans[number], table.course_of(column, number)
     own = spans.get(column)
     rows = {table.number_of(each) for name, each in spans.items() if name != column}
+    if table.rows[number][column].text and all(e.value is None for e in spans.values()):
+        rows |= set(table.band(number, reach=1))  # its figures may have a row of print of their own
     if own and table.number_of(own) in rows and (course is None or is_in_line(own, course)):
         return None
     values = (each for row in sorted(rows) for each in table.free_values(row, column))
+    text = letters_and_digits(table.rows[number][column].text or "")
+    values = (each for each in values if own or letters_and_digits(each.text) != text)
     return next((e for e in values if is_in_line(e, course or (own.sides if own else None))), None)
 
 

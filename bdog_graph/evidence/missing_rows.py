@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate, pairwise
 
@@ -25,32 +26,82 @@ def unaccounted(table: TableInPrint, other_answers: Collection[Decimal]) -> list
     column = max(numbers, key=lambda name: max(e[name].sides for e in table.spans if name in e))
     sums = [Decimal(0), *accumulate(_amount(table, n, column) for n in range(len(table.rows)))]
     anchored, anchors = list(table.anchors), list(table.anchors.values())
-    found = list(_in_the_column(table, column))
-    amounts = {each for _, span in found for each in _meanings(table, span)}
+    found = []
+    for printed_row, span in _in_the_column(table, column):
+        above = bisect(anchors, printed_row)
+        near = anchored[max(above - 1, 0)]
+        pages = {_page(table, each) for each in anchors[max(above - 1, 0) : above + 1]}
+        found.append(
+            _Stray(
+                printed_row,
+                _meanings(table, span),
+                sums[: near + 2] if above else [],
+                is_inside=0 < above < len(anchors) and len(pages) == 1,
+                is_after=above == len(anchors),
+                has_their_shape=_share_filled(table, usual, printed_row, near) == 1,
+            )
+        )
+    rows = _rows_among(table, found, sums, other_answers, has_several_numbers=len(numbers) > 1)
+    return next((table.printed.rows[each.printed_row] for each in rows), None)
+
+
+@dataclass(frozen=True)
+class _Stray:
+    """An amount in the table's column that is no cell."""
+
+    printed_row: int
+    meanings: set[Decimal]
+    sums_above: list[Decimal]  # running, of the rows above it, from 0
+    is_inside: bool  # between two rows of one page
+    is_after: bool  # the last row
+    has_their_shape: bool  # its row of print fills the same columns as theirs do
+
+
+def _rows_among(
+    table: TableInPrint,
+    strays: list[_Stray],
+    sums: list[Decimal],
+    other_answers: Collection[Decimal],
+    *,
+    has_several_numbers: bool,
+) -> Iterator[_Stray]:
+    total, amounts = sums[-1], {later - earlier for earlier, later in pairwise(sums)}
+    after = [e for e in strays if e.is_after and not (e.has_their_shape and has_several_numbers)]
+    totals = [each.printed_row for each in after if total in each.meanings]
     # A sum that is printed again on the next page has only been carried forward.
-    summed_on = {
-        _page(table, n) for n, e in found if n > anchors[-1] and sums[-1] in _meanings(table, e)
-    }
-    is_added_up = len(summed_on) == 1
-    for printed_row, span in found:
-        above = bisect(anchors, printed_row)  # how many anchored rows come before it
-        near, meanings = anchored[max(above - 1, 0)], _meanings(table, span)
-        running = sums[near + 1] if above else Decimal(0)
-        pages = [_page(table, each) for each in anchors[max(above - 1, 0) : above + 1]]
-        is_inside = 0 < above < len(anchors) and pages[0] == pages[1]
-        has_their_shape = _share_filled(table, usual, printed_row, near) == 1
-        if has_their_shape and len(numbers) > 1:
-            is_a_row = not is_added_up or is_inside or 0 in meanings
-        elif not meanings.isdisjoint(other_answers):
+    end = totals[0] if len({_page(table, each) for each in totals}) == 1 else None
+    has_ended_on = None  # a page
+    for each in strays:
+        later = {
+            e for other in after if other.printed_row > each.printed_row for e in other.meanings
+        }
+        completes_a_sum = any(total + own in later for own in each.meanings - {0})
+        is_a_sum = any(each.sums_above[-1] - e in each.meanings for e in each.sums_above[:-1])
+        if (end and each.printed_row > end) or _page(table, each.printed_row) == has_ended_on:
+            continue
+        if each.has_their_shape and has_several_numbers:
+            is_a_row = bool(each.sums_above or not end or 0 in each.meanings)
+        elif not each.meanings.isdisjoint(other_answers):
             is_a_row = False
-        elif above and any(running - each in meanings for each in sums[: near + 1]):
-            # Two things may cost the same, so that the second only looks like a sum.
-            is_a_row = has_their_shape and running in meanings and 2 * running in amounts - {0}
+        elif is_a_sum:  # two things may cost the same, so that the second only looks like a sum
+            is_a_row = each.has_their_shape and completes_a_sum and total in amounts
+            is_a_row |= (
+                each.has_their_shape
+                and each.printed_row != end
+                and bool(end)
+                and not each.meanings.isdisjoint(amounts)
+                and each.is_after
+            )
+        elif end:
+            is_a_row = False
         else:
-            is_a_row = not is_added_up and (has_their_shape or is_inside)
+            is_a_row = (
+                each.is_inside or each.has_their_shape or (completes_a_sum and not each.is_after)
+            )
         if is_a_row:
-            return table.printed.rows[printed_row]
-    return None
+            yield each
+        elif each.is_after:
+            has_ended_on = _page(table, each.printed_row)
 
 
 def _in_the_column(table: TableInPrint, column: str) -> Iterator[tuple[int, Span]]:
@@ -63,7 +114,7 @@ def _in_the_column(table: TableInPrint, column: str) -> Iterator[tuple[int, Span
         there = table.spans[near].get(column)
         course = there.sides if there else table.course_of(column, near)
         for span in table.free_values(printed_row, column):
-            if is_in_line(span, course) and _has_a_mark(span) in styles:
+            if is_in_line(span, course) and (_has_a_mark(span) in styles or span.text == "0"):
                 yield printed_row, span
 
 

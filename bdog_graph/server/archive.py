@@ -15,6 +15,7 @@ from starlette.types import Scope
 
 from bdog_graph.engine.host import Terms
 from bdog_graph.files import storage_errors
+from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json
 from bdog_graph.review.decision import Decision
 from bdog_graph.storage.debates import Debates

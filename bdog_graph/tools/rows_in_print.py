@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import permutations
+from itertools import dropwhile, permutations, takewhile
 
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.field import Field
@@ -48,7 +48,9 @@ def runs_in(printed: Print, answers: Collection[Decimal], other_questions: str) 
         words = gist_of(row.words)
         return 2 * len(words & asked) >= len(words) > 0
 
-    for start in (n for n, row in enumerate(rows[:_MOST_STARTS]) if not is_another_fields(row)):
+    # A table stands above its totals, unless those open the document.
+    starts = dropwhile(lambda n: is_another_fields(rows[n]), range(min(len(rows), _MOST_STARTS)))
+    for start in takewhile(lambda n: not is_another_fields(rows[n]), starts):
         run, total, last = list[PrintedRow](), Decimal(0), rows[start]
         for row in rows[start:]:
             is_a_new_page = row.amount.regions[0].image != last.amount.regions[0].image
@@ -62,7 +64,7 @@ def runs_in(printed: Print, answers: Collection[Decimal], other_questions: str) 
             is_alike = bool(run) and len(row.values) >= len(run[-1].values)
             if is_the_sum and (run[1:] or not is_alike or is_another_fields(row)):
                 continue  # it may be carried forward
-            if is_another_fields(row):
+            if is_another_fields(row) or (row.size in answers and len(run) > 1):
                 break
             run, total = [*run, row], total + row.size
         runs += [Run(run, False, total in answers)] if run else []

@@ -20,6 +20,7 @@ from bdog_graph.tools.spans import Span
 
 # Rows of print between a row's anchor and a cell. A long description wraps far beside its figures.
 _REACH_OF_A_VALUE, _REACH_OF_A_TEXT = 3, 12
+_COMMON = 50  # rows of print
 _NEIGHBOURS = 6  # rows that show where a column runs, which on a photo is not straight
 _Chain = tuple[float, int, int, "_Chain"] | None  # a score, a row, its anchor, and those before
 
@@ -68,6 +69,16 @@ class TableInPrint:
             if self._is_free(span) and isinstance(span.value, PrintedDate) == is_a_day
         ]
 
+    def is_interleaved(self, number: int) -> bool:
+        """Whether some of that row's print stands beyond some of a neighbour's."""
+        before, own, after = (
+            [self.number_of(e) for e in self.spans[n].values()] if 0 <= n < len(self.rows) else []
+            for n in (number - 1, number, number + 1)
+        )
+        return any(
+            one and other and max(one) > min(other) for one, other in ((before, own), (own, after))
+        )
+
     def course_of(self, column: str, number: int) -> tuple[float, float] | None:
         """The left and right of the column near that row, going by the other rows."""
         near = (n for step in range(1, 50) for n in (number - step, number + step))
@@ -109,8 +120,9 @@ class TableInPrint:
 
     def _candidates(self, number: int) -> Iterator[tuple[int, float]]:
         places = {name: found for name in self.columns if (found := self._places_of(number, name))}
-        rarest = sorted(places.values(), key=len)[:2]
-        for anchor in set(rarest[0] if rarest else ()).union(*(e for e in rarest if len(e) < 50)):
+        # A count of 1 stands in most rows of a long table, and singles none out.
+        rarest = min(places.values(), key=len, default={})
+        for anchor in set(rarest).union(*(e for e in places.values() if len(e) < _COMMON)):
             score = 0.0
             for name, found in places.items():
                 # A row's figures anchor it better than its words, which may run over lines.
