@@ -26,7 +26,11 @@ _UNSET: dict[str, object] = {
     "witnessed": False,
     "is_abridged": False,
     "very_small": False,
+    "is_a_part": False,
+    "leaves_tables": False,
     "form": {},
+    "tables": {},
+    "tables_read": [],
 }
 
 

@@ -93,9 +93,32 @@ def receipt(draw):
         draw.text(scaled(330, 36 + 50 * place), amount, "black", font, "ra")
 
 
+def invoice(draw):
+    rows = [
+        ("QUAYSIDE CHANDLERS", "", "", ""),
+        ("Invoice number: QC-2041", "", "", ""),
+        ("Date: 14 March 2024", "", "", ""),
+        ("Item", "Quantity", "Price", "Amount"),
+        ("Mooring rope, 10 m", "4", "18.50", "74.00"),
+        ("Brass cleat", "6", "7.25", "43.50"),
+        ("Deck varnish", "2", "24.90", "49.80"),
+        ("Signal lamp", "1", "61.20", "61.20"),
+        ("Net", "", "", "228.50"),
+        ("Tax, 20%", "", "", "45.70"),
+        ("Total", "", "", "274.20"),
+    ]
+    font = ImageFont.load_default(22 * SCALE)
+    for place, (words, *figures) in enumerate(rows):
+        draw.text(scaled(40, 36 + 46 * place), words, "black", font)
+        for right, figure in zip((430, 550, 680), figures, strict=True):
+            draw.text(scaled(right, 36 + 46 * place), figure, "black", font, "ra")
+    for top in (208, 392):
+        draw.line(scaled(40, top, 680, top), "#777777", SCALE)
+
+
 if __name__ == "__main__":
-    sizes = {market: (1100, 720), receipt: (360, 510)}
-    for scene in (house, chart, magnets, market, receipt):
+    sizes = {market: (1100, 720), receipt: (360, 510), invoice: (720, 570)}
+    for scene in (house, chart, magnets, market, receipt, invoice):
         canvas = Image.new("RGB", scaled(*sizes.get(scene, (640, 480))), "white")
         scene(ImageDraw.Draw(canvas))
         canvas.reduce(SCALE).save(Path(__file__).with_name(f"{scene.__name__}.png"), optimize=True)

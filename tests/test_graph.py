@@ -1,6 +1,7 @@
 """The one graph: its shape, the small graphs behind its nodes, and its one kind of answer."""
 
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -19,7 +20,7 @@ BILL = pdf_of(text("Harbour Books") + text("Total 11.60", down=200))
 def test_every_method_has_the_same_small_graph_and_the_manual_shows_it(provider):
     drawn = [build_graph(Settings(method=method)).get_graph() for method in METHODS]
     assert len({each.draw_mermaid() for each in drawn}) == 1
-    assert (len(drawn[0].nodes) <= 14, len(drawn[0].edges) <= 32) == (True, True)
+    assert (len(drawn[0].nodes) <= 15, len(drawn[0].edges) <= 36) == (True, True)
     assert drawn[0].draw_mermaid(with_styles=False) in (ROOT / "docs/method.md").read_text()
 
 
@@ -39,7 +40,11 @@ def test_a_baseline_that_fails_midway_shows_its_steps_and_repeats_none(debate, p
 
 @pytest.mark.parametrize("method", ["vote", "mad"])
 def test_a_small_graph_goes_on_under_a_checkpointer_that_is_not_async(provider, method):
-    provider.plan(answerer=[agreeable, error(400, "No.")], opponent=[error(400, "No.")])
+    def last(seen):  # it fails once the other samples are in, which would else be asked again
+        time.sleep(1.5)
+        return error(400, "No.")
+
+    provider.plan(answerer=[*[agreeable] * 4, last], opponent=[error(400, "No.")])
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as database:
         graph = build_graph(Settings(method=method), checkpointer=SqliteSaver(database))
         config = {"configurable": {"thread_id": "1"}}

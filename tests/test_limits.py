@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from bdog_graph import BdogError, Blueprint, ask, limits
+from bdog_graph import BdogError, Blueprint, ask, check, limits
 from tests.documents import pdf_of
 from tests.support import ROOT, bdog_process
 
@@ -34,6 +34,9 @@ def past_each_limit(folder):
     from bdog_graph.review.decision import read_decision
     from bdog_graph.spreadsheets.reading import read_table
 
+    def table_of(columns):
+        return {"lines": {"question": "Q", "columns": columns}}
+
     def sparse(name):
         with (folder / name).open("wb") as file:
             file.truncate(4 * MEMORY)
@@ -51,6 +54,11 @@ def past_each_limit(folder):
         "MAX_IMAGE_PIXELS": lambda: ask("Q", folder / "bomb.png"),
         "MAX_IMAGES": lambda: ask("Q", [small.getvalue()] * 100_000),
         "MAX_PAGES": lambda: ask("Q", pdf_of(*[""] * 20_000)),
+        "MAX_PAGES_AT_ONCE": lambda: ask("Q", pdf_of(*[""] * 500), method="direct"),
+        "MAX_COLUMNS": lambda: ask(form=table_of(dict.fromkeys(map(str, range(100_000)), "Q"))),
+        "MAX_ROWS": lambda: check(
+            small.getvalue(), form=table_of({"a": "Q"}), answers={"lines": [{}] * 1_000_000}
+        ),
         "MAX_FIELDS": lambda: ask(form={f"field {n}": "Q" for n in range(100_000)}),
         "MAX_FORMULA_PARTS": lambda: ask(
             form={"a": {"question": "Q", "type": "number", "rule": "a == 1" + "+1" * 300}}

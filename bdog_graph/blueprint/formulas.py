@@ -82,6 +82,8 @@ class Formula:
         return _TOKEN.sub(written, self.text)
 
     def _evaluated(self, tree: ast.expr, terms: Terms) -> Term:
+        if missing := [name for name in self.names if name not in terms]:
+            raise FormulaError(f"names '{missing[0][:80]}', which has no value")
         names = {**self._given, **{own: terms[name] for own, name in self._named.items()}}
         try:
             with localcontext(_DECIMALS):

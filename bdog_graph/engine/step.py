@@ -34,7 +34,7 @@ from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import Request
 from bdog_graph.models.schema import Schema
 from bdog_graph.question.answered import ROOT
-from bdog_graph.question.images import Picture
+from bdog_graph.question.images import Picture, on_a_square
 from bdog_graph.question.question import Question
 from bdog_graph.result import tokens_of
 from bdog_graph.settings import Settings, has_graph, model_for
@@ -56,6 +56,7 @@ class Prompt:
     show_options: bool | None = None
     after: Sequence[BaseMessage] = ()  # earlier messages, such as worked examples
     close_ups: Mapping[Region, str | None] = field(default_factory=dict)  # with their labels
+    is_one_line: bool = False  # of print, in each close-up
     show_pictures: bool = True
     show_findings: bool = True
     show_question: bool = True
@@ -176,21 +177,19 @@ class Step:
         whole = len(shown)
         for region, label in prompt.close_ups.items():
             close_up = await self.sight.close_up(region)
+            close_up = on_a_square(close_up) if prompt.is_one_line else close_up
             shown.append(Shown(await fitted(close_up, profile, edge, self._room), label))
         hidden = self.settings.hide_options
         values = {
             "question": self.question,
             "form": (form := wire_names(self.question)),
             "tables": {key: wire_columns(each) for key, each in form.items() if each.columns},
-            "leaves_tables": False,
-            "witnessed": False,
             "show_options": not hidden if prompt.show_options is None else prompt.show_options,
             "source": ("question", "image", "images")[min(len(self.question.images), 2)],
             "max_entities": self.settings.max_entities,
             "very_small": profile.is_very_small,
             "shared": prompt.is_shared,
             "is_abridged": 0 < whole < len(self.question.images),
-            "is_a_part": False,
             **prompt.values,
         }
         found = ""

@@ -72,6 +72,8 @@ class Field(BaseModel):
     def _each_with_its_question(cls, given: object) -> object:
         if not isinstance(given, Mapping):
             return given
+        if not 1 <= len(given) <= MAX_COLUMNS:
+            raise ValueError(f"a table has from 1 to {MAX_COLUMNS} columns")
         return {n: {"question": e} if isinstance(e, str) else e for n, e in given.items()}
 
     @field_validator("columns")
@@ -79,8 +81,6 @@ class Field(BaseModel):
     def _are_columns(cls, columns: dict[str, Field] | None) -> dict[str, Field] | None:
         if columns is None:
             return None
-        if not 1 <= len(columns) <= MAX_COLUMNS:
-            raise ValueError(f"a table has from 1 to {MAX_COLUMNS} columns")
         named = {one_line(name): column for name, column in columns.items()}
         if len(set(map(canonical, named))) < len(columns):
             raise ValueError("one of them is given twice")

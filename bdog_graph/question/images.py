@@ -124,8 +124,14 @@ def shrunk(
     return _saved(image, "JPEG", quality=92)
 
 
+def on_a_square(picture: Picture) -> Picture:
+    """For a model that would stretch one line of print to fill its square."""
+    image = opened(picture)
+    return as_png(ImageOps.pad(image, (max(image.size),) * 2, color="white"))
+
+
 def as_png(image: Image.Image) -> Picture:
-    """Quickly, for a picture that is only kept and never sent."""
+    """Quickly, for a picture that never goes to a provider."""
     return _saved(image, "PNG", compress_level=1)
 
 

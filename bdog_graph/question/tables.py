@@ -120,7 +120,8 @@ def patched(
 
 def aligned(ours: Sequence[Row], theirs: Sequence[Row]) -> list[tuple[int | None, int | None]]:
     """The places of the rows that are one row in two readings. One that only one has is alone."""
-    first, second = ([tuple(e.meaning for e in row.values()) for row in r] for r in (ours, theirs))
+    shared = [name for name in (ours[0] if ours else ()) if all(name in row for row in theirs)]
+    first, second = ([tuple(row[e].meaning for e in shared) for row in r] for r in (ours, theirs))
     pairs: list[tuple[int | None, int | None]] = []
     for _, start, end, other_start, other_end in SequenceMatcher(
         None, first, second, autojunk=False

@@ -80,6 +80,7 @@ def cells_for(row: PrintedRow, columns: Mapping[str, Field], amount: str) -> lis
     dates = (each.text for each in row.values if not isinstance(each.value, Amount))
     cells |= dict(zip(days, dates, strict=False))
     numbers = [each.text for each in row.values if isinstance(each.value, Amount)][-_MOST_NUMBERS:]
+    numbers.sort(key=lambda each: not (each.isdigit() and len(each) < 4))  # a count comes first
     chosen = permutations(numbers, min(len(others), len(numbers)))
     return [cells | dict(zip(others, each, strict=False)) for each in chosen]
 
@@ -103,9 +104,9 @@ def _rows_in(printed: Print) -> Iterator[PrintedRow]:
     for number, lines in enumerate(printed.rows):
         words, values = _parted(lines, printed)
         last = values[-1] if values else None
-        ends_it = (
-            last and last.lines[0] in lines[-2:] and not _WORD.search(last.lines[0].text, last.end)
-        )
+        # A code before a name is no amount.
+        after = [e.text for e in lines[lines.index(last.lines[0]) + 1 :]] if last else []
+        ends_it = last and not _WORD.search(" ".join([last.lines[0].text[last.end :], *after]))
         if not (last and ends_it and isinstance(last.value, Amount) and _is_money(last.value)):
             above, values_above = (words, values) if words else (above, values_above)
             continue

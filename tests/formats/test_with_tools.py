@@ -28,7 +28,9 @@ def stored(tmp_path, monkeypatch, provider):
 
 
 def test_forms_open_whole_and_one_that_waits_is_decided_by_field(stored, bdog, provider):
-    assert not differences(json.loads(bdog("list", "--json").out), stored["listed"])
+    # One that waits now shows the fields that it proposes.
+    then = [e | {"fields": e["review"]["fields"]} if e["review"] else e for e in stored["listed"]]
+    assert not differences(json.loads(bdog("list", "--json").out), then)
     assert bdog("show", "corrected", "--html", "page.html").code == 0
     decided = resume("waiting", Decision(fields={"total": "7,50"}))
     assert (decided.fields["total"].value, provider.count) == (7.5, 0)

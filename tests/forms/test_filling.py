@@ -111,7 +111,10 @@ def waiting(fill, provider):
 
 
 def test_a_person_sees_and_decides_only_the_doubtful_fields(waiting, provider, bdog):
-    assert (waiting.fields, waiting.review["fields_to_review"]) == (None, ["seller", "total"])
+    assert (waiting.fields, waiting.review["fields_to_review"]) == (
+        waiting.standing.fields,
+        ["seller", "total"],
+    )
     shown = bdog("resume", "a").out
     assert ("total: 99" in shown, "date: 2018" in shown) == (True, False)
     result = resume("a", Decision(fields={"total": 7.5}, reviewer="checker"))

@@ -103,7 +103,7 @@ def test_a_rule_outweighs_a_second_reading_only_if_that_breaks_it(provider, seco
         ("net + tax", "must be a condition"),
         ("total == net *", "cannot be read"),
         ("total == shop + 1", "type: number"),
-        ("total.real > 0", "may use only"),
+        ("(total).real > 0", "may use only"),
         ("total == eval('1')", "may use only"),
     ],
 )

@@ -5,12 +5,9 @@ import json
 import pytest
 
 from bdog_graph import BdogError, ask, resume
-from bdog_graph.engine import sight
-from bdog_graph.models import gateway
 from tests.fakes.loopback import Http
 from tests.fakes.provider import GRAPH, Ended, agreeable, error, sets
 from tests.models.test_gateway import CLAUDE, GEMINI, OPENAI
-from tests.support import noise_png
 
 
 def completion(**message):
@@ -96,19 +93,6 @@ def test_writing_to_a_cache_costs_a_quarter_more(debate, provider):
         )
         costs.append(debate(model=CLAUDE, method="graph-only").calls[0].cost)
     assert costs[1] == pytest.approx(1.25 * costs[0])
-
-
-def test_pictures_are_compressed_to_fit_one_request_or_else_refused(provider, monkeypatch):
-    pictures = [noise_png(200, seed) for seed in range(3)]
-
-    def asked_with(most):
-        for module in (sight, gateway):
-            monkeypatch.setattr(module, "MAX_SENT_BYTES", most)
-        return ask("Which?", pictures, method="direct")
-
-    assert asked_with(200_000).status == "done"
-    assert sum(len(data) for _, data in provider.seen[0].images) < 150_000
-    assert ("lower image_edge" in asked_with(20_000).error.message, provider.count) == (True, 1)
 
 
 def test_ollama_without_its_package_points_to_its_other_api(debate):

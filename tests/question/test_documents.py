@@ -89,9 +89,9 @@ _LOCK = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 {_KEYS} >> /ID [<00> <00
     [
         ([pdf_of("", trailer=_LOCK)], "needs a password"),
         ([BILL[:60]], "damaged or cut short"),
-        ([pdf_of(*[""] * 2000)], f"2,000 pages, and a question takes at most {MAX_PAGES}"),
+        ([pdf_of(*[""] * 2000)], f"2,000 pages. A question takes at most {MAX_PAGES}"),
         ([tiff_of(*["red"] * (MAX_PAGES + 1))], f"{MAX_PAGES + 1} pages"),
-        ([tiff_of(*["red"] * MAX_PAGES)] * 2, f"at most {MAX_PAGES} pages and images"),
+        ([tiff_of(*["red"] * (MAX_PAGES // 2 + 1))] * 2, f"at most {MAX_PAGES} pages and images"),
     ],
     ids=range(5),
 )

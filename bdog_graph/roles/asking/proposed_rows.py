@@ -1,12 +1,12 @@
 """A very small model's tables. Code proposes rows from the print, and the form's rules choose.
 
-The model only reads each row again, from a close-up, and only if a rule has proved the rows.
+The model only reads cells again, each from a close-up, and only if a rule has proved the rows.
 """
 
 import asyncio
 from decimal import Decimal
 
-from bdog_graph.blueprint.regions import around
+from bdog_graph.blueprint.regions import Region, around
 from bdog_graph.engine.answering import refuse_tables
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.question.answered import Answers
@@ -17,16 +17,19 @@ from bdog_graph.question.tables import (
     Row,
     empty_row,
     field_of,
+    path_of,
     spread,
     spread_form,
     table_of,
     tables_of,
 )
 from bdog_graph.question.values import letters_and_digits
+from bdog_graph.result import SECOND_READING
 from bdog_graph.roles.asking.glancing import read_a_phrase
 from bdog_graph.state import State
 from bdog_graph.tools.registry import READ, ZOOM
 from bdog_graph.tools.rows_in_print import PrintedRow, cells_for, runs_in
+from bdog_graph.tools.spans import Span
 from bdog_graph.tools.table_in_print import TableInPrint
 
 _MOST_TRIED = 12  # runs of rows
@@ -43,11 +46,9 @@ def proposed_tables(step: Step, answers: Answers) -> Answers:
 
 def _proposed(state: State, path: str, columns: dict[str, Field], answers: Answers) -> FieldAnswer:
     form = state.question.fields
-    numbers = [name for name, each in columns.items() if each.type == "number"]
-    if not numbers:
+    if not any(each.type == "number" for each in columns.values()):
         return table_of([])
-    rules = " ".join(each.rule or "" for each in form.values())
-    amount = next((name for name in numbers if f"{path}.{name}" in rules), numbers[-1])
+    amount = _summed_column(state, path)
     figures = {Decimal(str(e.value)) for e in answers.values() if type(e.value) in (int, float)}
     others = " ".join(each.question for each in form.values() if each.type == "number")
     tables = [
@@ -56,6 +57,14 @@ def _proposed(state: State, path: str, columns: dict[str, Field], answers: Answe
     ]
     proved = (each for each in tables if _is_proved(state, path, answers | {path: each}))
     return next(proved, tables[0] if tables else table_of([]))
+
+
+def _summed_column(state: State, path: str) -> str:
+    """The one that a rule is about, or else the last with numbers."""
+    form = state.question.fields
+    numbers = [name for name, each in tables_of(form)[path].items() if each.type == "number"]
+    rules = " ".join(each.rule or "" for each in form.values())
+    return next((name for name in numbers if f"{path}.{name}" in rules), numbers[-1])
 
 
 def _row(state: State, path: str, printed: PrintedRow, amount: str) -> Row:
@@ -90,34 +99,35 @@ def _is_proved(state: State, path: str, answers: Answers) -> bool:
 
 
 async def read_again(step: Step, answers: Answers) -> Answers:
-    """Each proved table, with a cell's text wherever its row's close-up reads the same."""
-    state, read = step.state, {}
-    for path, columns in (
-        tables_of(step.question.fields).items() if ZOOM in step.settings.tools else ()
-    ):
+    """Each proved table, with only the cells that a close-up can bear out.
+
+    It shows a cell's characters, and not which column a number belongs to. So it is for texts, and
+    for the amount of a lone row, which no sum vouches for.
+    """
+    state, read, tables = step.state, {}, tables_of(step.question.fields)
+    for path, columns in tables.items() if ZOOM in step.settings.tools else ():
         rows = answers[path].rows or [] if path in answers else []
-        if 0 < len(rows) <= _MOST_READ_AGAIN and _is_proved(state, path, answers):
-            table = TableInPrint(state.printed, columns, rows)
-            again = (_read_a_row(step, path, table, number) for number in range(len(rows)))
-            read[path] = table_of(await asyncio.gather(*again))
+        if not (0 < len(rows) <= _MOST_READ_AGAIN and _is_proved(state, path, answers)):
+            continue
+        table, again = TableInPrint(state.printed, columns, rows), list[Row]()
+        wanted = [name for name, each in columns.items() if each.type == "text"]
+        wanted += [] if rows[1:] else [_summed_column(state, path)]
+        for number, (row, spans) in enumerate(zip(rows, table.spans, strict=True), 1):
+            names = [name for name in wanted if name in spans]
+            cells = (_read(step, path_of(path, number, e), row[e], spans[e]) for e in names)
+            again.append(dict(zip(names, await asyncio.gather(*cells), strict=True)))
+        read[path] = table_of(again)
     return read
 
 
-async def _read_a_row(step: Step, path: str, table: TableInPrint, number: int) -> Row:
-    regions = [region for span in table.spans[number].values() for region in span.regions]
-    if not regions:
-        return empty_row(table.columns)
+async def _read(step: Step, path: str, cell: FieldAnswer, span: Span) -> FieldAnswer:
     text = (await step.prompts()).render("transcribe").strip()
     asked = step.reframed(step.question.model_copy(update={"form": None, "text": text}))
+    close_ups: dict[Region, str | None] = {around(span.regions): None}
     prompt = Prompt(
-        None, close_ups={around(regions): None}, show_pictures=False, show_findings=False
+        None, close_ups=close_ups, is_one_line=True, show_pictures=False, show_findings=False
     )
-    name = f"second reading: {path}[{number + 1}]"
-    said = (await read_a_phrase(asked, name, "opponent", prompt)).answer
-    seen = letters_and_digits(said)
-    return {
-        column: cell
-        if letters_and_digits(cell.text or "") in seen
-        else cell.but(text=said, value=None)
-        for column, cell in table.rows[number].items()
-    }
+    said = (await read_a_phrase(asked, f"{SECOND_READING}: {path}", "opponent", prompt)).answer
+    # The close-up may hold a little more than the cell, such as a count before a name.
+    is_the_same = letters_and_digits(cell.said) in letters_and_digits(said)
+    return cell if is_the_same else cell.but(text=said, value=None)
