@@ -17,6 +17,7 @@ from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.grounds import Ground, described
 from bdog_graph.blueprint.parts import Check, Evidence
+from bdog_graph.limits import PAGES_IN_A_PART
 from bdog_graph.question.answered import ROOT, Rated, name_of
 from bdog_graph.question.field_answer import FieldAnswer, field_line
 from bdog_graph.question.tables import path_of, rows_to_check
@@ -62,6 +63,8 @@ class Progress:
                 self._console.print(plain(f"Debate {event['id']}", "dim"))
             case "look":
                 look = Look(**event["look"])
+                if len(self._pictures) > PAGES_IN_A_PART and not (look.error or look.region):
+                    return  # its parts are told of instead
                 note = look_note(look, self._pictures)
                 self._console.print(plain(f"Tool {note}", "yellow" if look.error else "dim"))
             case "part":

@@ -20,12 +20,12 @@ from bdog_graph.result import SECOND_READING, Glance, Reading
 from bdog_graph.roles.asking.briefing import reviewers_word
 from bdog_graph.roles.asking.readings import orders_of, read_by_words, read_in_order
 from bdog_graph.roles.asking.weighing import is_beyond_doubt
-from bdog_graph.state import State
 from bdog_graph.tools.registry import ZOOM
 
 _DEBATERS = ("proponent", "opponent")
 _ENLARGED = 2  # times the usual edge, for a close-up
 _WORTH_ENLARGING = 1.5  # times the usual edge, for a picture
+_A_LABEL = 6  # words
 A_PAGE = 10  # lines of print
 
 
@@ -73,7 +73,7 @@ async def _prompt(
         "facts": facts,
         "reworded_for": role if role in _DEBATERS and not sees_more else None,
     }
-    page = likeliest_page(step.state)
+    page = likeliest_page(step)
     shown = close_up or (None if page is None else Region(image=page, box=list(WHOLE)))
     return Prompt(
         "glance",
@@ -90,7 +90,7 @@ async def _glance(
     step: Step, name: str, role: str, author: str, prompt: Prompt, order: list[str] | None
 ) -> Glance:
     """Options that are given no `order` are scored by their words."""
-    if len(step.pages) > 1 and (page := likeliest_page(step.state)) is not None:
+    if len(step.pages) > 1 and (page := likeliest_page(step)) is not None:
         step = step.on_pages([page])
     if not step.question.choices:
         reading = await read_a_phrase(step, name, role, prompt)
@@ -112,7 +112,7 @@ async def where_to_look(step: Step, role: str) -> Region | None:
     of the picture. None if a closer look would show nothing new."""
     state, profile = step.state, await step.profile(role)
     edge = step.image_edge(profile)
-    number = 0 if len(state.question.images) == 1 else likeliest_page(state)
+    number = 0 if len(state.question.images) == 1 else likeliest_page(step)
     if ZOOM not in step.settings.tools or number is None or edge > profile.image_edge:
         return None
     whole = Region(image=number, box=list(WHOLE))
@@ -124,17 +124,30 @@ async def where_to_look(step: Step, role: str) -> Region | None:
     return page if page and page.width * page.height < 0.4 else whole
 
 
-def likeliest_page(state: State) -> int | None:
-    """Of a document, the page where the first answer is printed, or else that has most of the
-    question's words. So small a model gets lost among several pages, and each costs seconds."""
-    question = state.question
+def likeliest_page(step: Step) -> int | None:
+    """Of a document. So small a model gets lost among several pages, and each costs seconds.
+
+    A form's fields share the page that has most of all their words, so that it is read only once.
+    A field goes elsewhere if none of its own words is there.
+    """
+    state, question = step.state, step.state.question
     if len(question.pages) < 2 or not all(question.pages) or not state.printed.lines:
         return None
+    asked, by_page = gist_of(question.text), dict[int, set[str]]()
+    # In a paragraph of small print, most words occur by chance.
+    for line in state.printed.lines if step.path else ():
+        words = gist_of(line.text)
+        by_page.setdefault(line.region.image, set()).update(words if len(words) <= _A_LABEL else ())
+    in_all = gist_of(step.asked_in_all)
+    shared = max(by_page, key=lambda page: len(by_page[page] & in_all), default=None)
+    if shared is not None and (
+        asked & by_page[shared] or not any(asked & e for e in by_page.values())
+    ):
+        return shared
     for first in state.glances[:1]:
         for note in check_answer(state, first.reading.answer).findings:
             if note.region:
                 return note.region.image
-    asked = gist_of(question.text)
     return max(state.printed.lines, key=lambda line: len(asked & gist_of(line.text))).region.image
 
 
