@@ -35,7 +35,8 @@ def with_other_documents(state: State, answers: Answers) -> tuple[Answers, str |
     in_print = FieldAnswer(
         status="not_shown", remarks=Remarks(several=_starts_in_print(state, answers))
     )
-    documents = documents_in(remarked or [in_print], len(pages))
+    by_a_model = documents_in(remarked, len(pages))
+    documents = by_a_model if by_a_model[1:] else documents_in([in_print], len(pages))
     if len(documents) == 1:
         return {path: _remarking(each, None) for path, each in answers.items()}, None
     several = ", ".join(str(each[0]) for each in documents[1:])

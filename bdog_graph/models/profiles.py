@@ -166,6 +166,6 @@ def questions_at_once(models: Iterable[str], fields: int = 1) -> int:
     """A model in this process is asked a form's fields side by side, and those fill its batch."""
     profiles = [*map(profile_of_spec, models)] or [Profile()]
     return max(
-        max(each.questions_at_once // fields**2, 2) if each.runs_here else each.questions_at_once
+        max(each.questions_at_once // fields**2, 1) if each.runs_here else each.questions_at_once
         for each in profiles
     )

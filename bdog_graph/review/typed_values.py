@@ -32,8 +32,13 @@ def corrected_field(
         if (cell := address_of(path, state.question.fields)) is None:
             continue
         is_new = cell.number not in range(1, len(rows) + 1)
-        if cell.number == 0 or (is_new and _is_nothing(text) and not cell.column):
-            raise BdogError(f"{name} has no row {cell.number}. Its rows count from 1.")
+        is_past_the_end = cell.number > max([len(rows), *changes]) + 1
+        if (
+            cell.number == 0
+            or is_past_the_end
+            or (is_new and _is_nothing(text) and not cell.column)
+        ):
+            raise BdogError(f"{name} has no row {cell.number}. It has {len(rows)}, counted from 1.")
         if not cell.column and _is_nothing(text):
             changes[cell.number] = None
         elif cell.column not in field.columns:

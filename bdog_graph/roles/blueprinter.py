@@ -8,7 +8,7 @@ from bdog_graph.engine.step import Step
 from bdog_graph.evidence.fact_checks import checked_afresh, with_checks, with_formulas_checked
 from bdog_graph.evidence.looking import parts_of
 from bdog_graph.roles.asking.choice import way_for
-from bdog_graph.roles.joining import joined_answers, joined_graph
+from bdog_graph.roles.joining import joined_answers, joined_graph, pages_with_facts
 from bdog_graph.state import CLEAR, State, Update, changes
 
 
@@ -34,7 +34,8 @@ def _of_its_parts(state: State) -> tuple[Blueprint, list[Rejected], Update]:
     """The second reading takes the pages with facts, or all if it must show what is not there."""
     parts, question = sorted(state.parts, key=lambda each: each.pages), state.question
     base = checked_afresh(state, state.blueprint or Blueprint())
-    graph, rejected, pages = joined_graph(base, parts, state.settings.max_entities)
+    graph, rejected = joined_graph(question, base, parts, state.settings.max_entities)
+    pages = [page for part in parts for page in pages_with_facts(part)]
     answers, every = joined_answers(question, parts), range(len(question.images))
     needs_all = not pages or any(e.type == "table" or not e.text for e in answers.values())
     again = parts_of(question, every if needs_all else pages) if state.has_witnesses else []

@@ -11,9 +11,10 @@ from bdog_graph.evidence.rating import NO_ROOM
 from bdog_graph.limits import MAX_NAME_LENGTH
 from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import ROOT, Answers
-from bdog_graph.question.field_answer import FieldAnswer, Remarks
+from bdog_graph.question.field_answer import FieldAnswer, Remarks, is_the_answer
 from bdog_graph.question.question import Question
 from bdog_graph.question.tables import table_of
+from bdog_graph.question.values import amount_in
 from bdog_graph.state import Part
 
 
@@ -34,30 +35,28 @@ def pages_with_facts(part: Part) -> list[int]:
 
 
 def joined_graph(
-    base: Blueprint, parts: Sequence[Part], size: int
-) -> tuple[Blueprint, list[Rejected], list[int]]:
-    """With what was left out, and the pages of the parts that brought something new."""
-    draft, rejected, pages = Draft(base), [e for part in parts for e in part.rejected], list[int]()
+    question: Question, base: Blueprint, parts: Sequence[Part], size: int
+) -> tuple[Blueprint, list[Rejected]]:
+    """With what was left out."""
+    draft, rejected = Draft(base), [each for part in parts for each in part.rejected]
     for part in parts:
-        new = list(_new_in(part, draft))
-        for item in new:
-            if draft.missing_for(item.key):
+        for item in list(_new_in(question, part, draft)):
+            if item.key in draft or draft.missing_for(item.key):
                 continue
-            if item.key not in draft and draft.is_too_full_for(item.key, size):
+            if draft.is_too_full_for(item.key, size):
                 rejected.append(Rejected(item=f"add {item.line}", cause=NO_ROOM))
-            elif item.key not in draft:
+            else:
                 draft.put(item)
-        is_all_known = part.graph.entities and not new
-        if any(each.rows for each in part.answers.values()) or not is_all_known:
-            pages += pages_with_facts(part)
-    return graph_of(draft), rejected, pages
+    return graph_of(draft), rejected
 
 
-def _new_in(part: Part, draft: Draft) -> Iterator[Item]:
-    """A quote that a document repeats, as in its header, counts once. Two entities of one name are
-    one thing only if they are printed matter that no fact sets apart."""
-    own = Draft(part.graph)
-    quoted = {(e.key[1], e.fact[1]) for e in draft.items() if e.basis == "read"}
+def _new_in(question: Question, part: Part, draft: Draft) -> Iterator[Item]:
+    """A field's value that a document repeats, as in its header, counts once. Any other fact may be
+    one of several that are alike, so its entity gets a name of its own."""
+    own, fields = Draft(part.graph), set(map(canonical, question.form or ()))
+    quoted = {
+        (e.key[1], e.fact[1]) for e in draft.items() if e.basis == "read" and e.key[1] in fields
+    }
     formulas = " ".join(canonical(each.formula) for each in own.items() if each.formula)
     repeated = {
         each.key
@@ -89,22 +88,41 @@ def _new_in(part: Part, draft: Draft) -> Iterator[Item]:
 
 
 def joined_answers(question: Question, parts: Sequence[Part]) -> Answers:
-    """A table has all their rows. A field has no answer if the parts differ on it, and nor has a
-    question that a further part has facts for. Those are left to the debate."""
+    """A table has all their rows. A field has no answer if the parts differ on it, or if a further
+    part may hold a piece of it. Those are left to the debate."""
     answers = {}
     for path, field in question.fields.items():
         given = [part.answers[path] for part in parts if path in part.answers]
         shown = [each for each in given if each.text]
         if field.columns and given:
             answer = table_of([row for each in shown for row in each.rows or []], path)
-        elif not given or any(not agree(question, path, shown[0], each) for each in shown):
-            continue
-        else:
+        elif given and _is_one_answer(question, path, parts, shown):
             answer = (shown or given)[0]
-        only_facts = (e for e in parts if e.graph.entities and not _answers(e, path))
-        if path != ROOT or next(only_facts, None) is None:
-            answers[path] = answer.but(remarks=_remarks_of(answer, shown or given, given))
+        else:
+            continue
+        answers[path] = answer.but(remarks=_remarks_of(answer, shown or given, given))
     return answers
+
+
+def _is_one_answer(
+    question: Question, path: str, parts: Sequence[Part], shown: list[FieldAnswer]
+) -> bool:
+    # Two parts that each count 2 agree, and are both wrong. Only the debate sees them together.
+    is_a_number = any(amount_in(each.said) is not None for each in shown)
+    if shown[1:] and is_a_number and (parts[0].is_second or path == ROOT):
+        return False
+    return all(agree(question, path, shown[0], each) for each in shown) and not any(
+        _has_loose_facts(part, path) and not _answers(part, path) for part in parts
+    )
+
+
+def _has_loose_facts(part: Part, path: str) -> bool:
+    """Those that state none of its answers. They may be a piece of one that it could not give."""
+    texts = [each.text for each in part.answers.values() if each.text]
+    if path == ROOT or not texts:
+        return bool(part.graph.entities)
+    values = (each.value for entity in part.graph.entities for each in entity.attributes)
+    return any(not any(is_the_answer(value, text) for text in texts) for value in values)
 
 
 def _answers(part: Part, path: str) -> bool:

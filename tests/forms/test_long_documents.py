@@ -71,7 +71,6 @@ def test_things_on_several_parts_stay_apart_and_the_debate_counts_them(provider)
     provider.default = knowing({2: [seen], 30: [seen]}, lambda pages: str(len(pages)))
     result = ask("How many cats are there?", REPORT, method="adaptive")
     assert [each.name for each in result.blueprint.entities] == ["cat", "cat (from page 25)"]
-    # Each part said 1, so the first reading does. The second sees both pages.
     assert (result.answer, pages_in(provider.seen[-1])) == ("2", [2, 30])
 
 
@@ -164,3 +163,30 @@ def test_an_estimate_brackets_the_calls_and_makes_none(provider, bdog, tmp_path)
     bdog(*command)
     assert (provider.count, json.loads(out.read_text().splitlines()[1])["answer"]) == (4, "11.60")
     assert "To ask: 0 rows" in bdog(*command, "--estimate").out
+
+
+def test_equal_values_on_two_pages_are_two_facts(provider):
+    paid = [printed("payment", "paid", "50.00")]
+    provider.default = knowing({2: paid, 30: paid}, lambda pages: f"{50 * len(pages)}.00")
+    result = ask("How much was paid in all?", REPORT, method="adaptive")
+    assert (result.answer, len(result.blueprint.entities)) == ("100.00", 2)
+
+
+def test_a_field_whose_pieces_are_in_several_parts_is_not_surely_absent(provider):
+    stamp = [{"object": "stamp", "attribute": "says", "value": "Approved", "source": "seen"}]
+    provider.default = knowing(
+        {2: stamp, 30: stamp},
+        lambda pages: {"stamps": "2" if pages[1:] else "not_shown"},
+        {"stamps": "not_shown"},
+    )
+    result = ask(image=REPORT, form={"stamps": "How many stamps are there?"}, method="adaptive")
+    assert result.fields["stamps"].value == "2"
+
+
+def test_a_document_that_begins_with_a_part_is_noticed(provider):
+    def reply(seen):
+        begins = [{"kind": "several", "text": str(pages_in(seen)[0])}]
+        return TOTAL(seen) | {"remarks": begins if "whole document begins" in seen.text else []}
+
+    provider.default = reply
+    assert "3 documents" in ask("What is the total?", REPORT).answers[""].doubt

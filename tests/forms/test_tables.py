@@ -199,6 +199,7 @@ def test_a_reviewer_gives_the_whole_table(waiting):
         ({"lines[1].cost": "1"}, "Name one of the columns"),
         ({"lines[1].amount": "much"}, r"lines\[1\].amount cannot be 'much'"),
         ({"lines[9]": None}, "has no row 9"),
+        ({"lines[33].amount": "1.20"}, "has no row 33"),
         ({"lines": "7.00"}, "is a table"),
         ({"net": [{"amount": "1"}]}, "takes one value"),
     ],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,13 +11,14 @@ from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import as_read, marked, titles_of
 from bdog_graph.jobs.batch.line import decisions_on, keys_of
 from bdog_graph.jobs.batch.mangling import TRUTHS, has_two_meanings, is_same, plain
-from bdog_graph.jobs.batch.table_edits import are_the_same, edited_table
+from bdog_graph.jobs.batch.table_edits import are_the_same, edited_table, unclear_cells
 from bdog_graph.jobs.batch.table_sheets import (
     OWN_COLUMNS,
     in_their_order,
     rows_beside,
     rows_of,
     sheet_titles,
+    version_of,
 )
 from bdog_graph.jobs.batch.written import Cells, Versions, as_row, column_of
 from bdog_graph.jobs.scoring.judge import label_in
@@ -97,7 +97,9 @@ class Edits:
             return self._refuse(f"the rows of {path}. {error.message}")
         known = {"file", *OWN_COLUMNS, *map(column_of, titles_of(columns, OWN_COLUMNS).values())}
         left = {id(row): row for rows in (beside or {}).values() for row in rows}
-        if any(as_read(cell) for row in left.values() for n, cell in row.items() if n not in known):
+        nested = (row for e in sheet if isinstance(rows := e.get(column), list) for row in rows)
+        every = (row.items() for row in (*left.values(), *nested) if isinstance(row, dict))
+        if any(as_read(cell) for row in every for n, cell in row if column_of(n) not in known):
             self._refuse(f"a column of your own, beside those of {path}.")
         for cells in sheet:
             version, typed = versions.nearest_to(cells), cells.get(column)
@@ -105,11 +107,15 @@ class Edits:
                 typed = in_their_order(rows_of(cells, beside))
                 for row in typed:
                     left.pop(id(row), None)
-            if (
-                version
-                and isinstance(typed, list)
-                and path in self._contents.questions[version.asked].fields
-            ):
+            if not (version and column in version.cells | version.any_of):
+                continue
+            counts = {
+                str(len(e)) for e in (version.cells.get(column), typed) if isinstance(e, list)
+            }
+            own = cells.get(column)
+            if counts and not isinstance(own, list) and as_read(own) not in ("", *counts):
+                self._refuse(f"{version.file}, {path}. That cell only counts the rows.")
+            if isinstance(typed, list):
                 await self._take_rows(version, path, column, typed, versions, shelf)
         if left:
             self._refuse(
@@ -126,26 +132,32 @@ class Edits:
         versions: Versions,
         shelf: Shelf,
     ) -> None:
-        row = as_row(version, self._contents)
+        row, place = as_row(version, self._contents), f"{version.file}, {path}"
         columns = required(row.question).fields[path].columns or {}
-        shown = version.any_of.get(column) or [version.cells.get(column) or []]
-        if any(are_the_same(typed, each, columns, is_csv=self._is_csv) for each in shown):
+        # Two files are not written in one moment, and either may be saved from an older copy.
+        named = {as_read(e.get("version")) for e in typed if isinstance(e, dict)} - {""}
+        seen = [
+            (each, rows)
+            for each in (version, *(versions.of(version)[::-1] if named else ()))
+            for rows in each.any_of.get(column) or [each.cells.get(column) or []]
+            if not named or named == {version_of(rows)}
+        ]
+        if not seen or (seen[0][1] and not typed):
+            return self._refuse(f"{place}, whose rows are gone or are those of another run.")
+        version, shown = seen[0]
+        if self._is_csv and (unclear := unclear_cells(typed, shown, columns)):
+            self._refuse(f"{place} ({unclear[0]}), which a spreadsheet may only have reformatted.")
+        if any(are_the_same(typed, rows, columns, is_csv=self._is_csv) for _, rows in seen):
             return None
-        key, place = keys_of(row)[path], f"{version.file}, {path}"
+        key = keys_of(row)[path]
         latest = (await decisions_on([row], shelf)).get(key)
         summary = self._contents.debates.get(version.threads.get(path, ""))
-        known = [latest.answer if latest else None, summary and summary.answers.get(path)]
-        written = [(e, json.loads(json.dumps(marked(e, 0).value, default=str))) for e in known if e]
-        # Two files are not written in one moment, and either may be saved from an older copy.
-        ours = [
-            *(e.cells.get(column) or [] for e in versions.of(version)),
-            *(e for _, e in written),
-        ]
-        if not typed or any(are_the_same(typed, e, columns, is_csv=self._is_csv) for e in ours):
-            return self._refuse(f"{place}, whose rows are gone or are those of another run.")
-        before = next((each.rows for each, value in written if value == shown[0]), None)
+        known = [latest.answer if latest else None, summary.answers.get(path) if summary else None]
+        before = (
+            e.rows for e in known if e and version_of(marked(e, 0).value) == version_of(shown)
+        )
         table = edited_table(
-            typed, shown[0], before or [], columns, self._answer_in, is_csv=self._is_csv
+            typed, shown, next(before, None) or [], columns, self._answer_in, is_csv=self._is_csv
         )
         if table.doubt:
             return self._refuse(f"{place}. {table.doubt}")

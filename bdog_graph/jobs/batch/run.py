@@ -40,6 +40,7 @@ from bdog_graph.settings import (
     require_fit_for_forms,
     with_changes,
 )
+from bdog_graph.spreadsheets.reading import column_name
 from bdog_graph.storage.batches import Batch, Batches, Contents, Row, Summary, path_text
 from bdog_graph.storage.debates import Debates, open_debates
 from bdog_graph.storage.decisions import Decided, Decisions, digest_of
@@ -166,7 +167,10 @@ class _Run:
         batch.name, batch.sheet = batch_name(path), path_text(path)
         self._contents = await self._batches.contents(source) if source else Contents()
         self._has_record = source is not None
-        self._is_split = self._contents.splits is not None if split is None else split
+        self.sheet.was_split = self._contents.splits is not None
+        self._is_split = self.sheet.was_split if split is None else split
+        if self._is_split and "pages" in map(column_name, self._items.form or ()):
+            raise BdogError("--split adds the column pages. Give that field another name.")
         if source:
             batch.settings = source.settings
         elif first := await self._debates.present(named - {""}):

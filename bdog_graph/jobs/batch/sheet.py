@@ -37,7 +37,7 @@ class Sheet:
         self.copy: Path | None = None
         self.skipped_note = ""  # names the files that were not asked, for a message
         self.columns = Columns()
-        self.is_split = False
+        self.is_split = self.was_split = False
         self.has_untaken_edits = False
         self._known_stamps = self._stamps()
         self.earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
@@ -153,7 +153,7 @@ class Sheet:
     def _would_lose_something(self) -> bool:
         known = {column_name(as_read(each)) for each in (*self._titles, *self._carried_columns())}
         filled = {name for row in self.earlier for name, cell in row.items() if as_read(cell)}
-        if self.has_untaken_edits or filled - known - {"pages"}:
+        if self.has_untaken_edits or filled - known - ({"pages"} if self.was_split else set()):
             return True
         # Answers that leave the sheet are no longer in the batch's record either.
         named = {line.debate_id or "" for line in self.lines}

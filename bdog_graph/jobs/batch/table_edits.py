@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 
-from bdog_graph.jobs.batch.mangling import is_same, plain
+from bdog_graph.jobs.batch.mangling import has_two_meanings, is_same, plain
 from bdog_graph.jobs.batch.table_sheets import number_of
 from bdog_graph.jobs.scoring.judge import by_column
 from bdog_graph.question.field import Field
@@ -18,6 +18,18 @@ def are_the_same(typed: Sequence[object], shown: object, columns: Form, *, is_cs
         and len(typed) == len(shown)
         and not any(_changed(*pair, columns, is_csv) for pair in zip(typed, shown, strict=True))
     )
+
+
+def unclear_cells(typed: Sequence[object], shown: Sequence[object], columns: Form) -> list[str]:
+    """Those of a CSV file that may be corrections, or only a spreadsheet's way of writing."""
+    pairs = zip(typed, _places(typed, shown, columns), strict=True)
+    return [
+        f"'{plain(cell)}' for '{was}'"
+        for row, place in pairs
+        for name, cell in (by_column(row, columns) if place is not None else {}).items()
+        for was in [by_column(shown[place or 0], columns).get(name)]
+        if plain(cell) != plain(was) and is_same(cell, was) and has_two_meanings(cell, was)
+    ]
 
 
 def edited_table(

@@ -1,5 +1,6 @@
 """A form's tables beside its sheet: each is a worksheet of its own, or a second CSV file."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +15,11 @@ from bdog_graph.question.form import Form
 from bdog_graph.question.tables import tables_of
 from bdog_graph.spreadsheets.cells import FILES, image_cells
 from bdog_graph.spreadsheets.reading import read_table, read_worksheet
+from bdog_graph.storage.decisions import digest_of
 
-# `row` counts within a file. `debate` tells apart two rows of the sheet that have one file.
-OWN_COLUMNS = ("pages", "row", "confidence", "doubtful", "debate")
+# `row` counts within a file. `debate` tells apart two rows of the sheet that have one file, and
+# `version` tells which rows a person saw, if they save a copy that stayed open through a run.
+OWN_COLUMNS = ("pages", "row", "confidence", "doubtful", "debate", "version")
 _LONGEST_TITLE = 28  # Excel allows 31 characters, and a number may have to follow
 Cells = Mapping[str, object]
 
@@ -43,17 +46,28 @@ def rows_for(
     """The header first."""
     pages = ["pages"] if is_split else []
     yield ["file", *pages, "row", *titles_of(columns, OWN_COLUMNS).values(), *OWN_COLUMNS[2:]]
-    for line in {(each.file, each.debate_id): each for each in lines}.values():
-        for number, row in enumerate(
-            line.answers[path].rows or [] if path in line.answers else [], 1
-        ):
+    for line in {(e.file, e.debate_id): e for e in lines if path in e.answers}.values():
+        version = version_of(marked(line.answers[path], threshold).value)
+        for number, row in enumerate(line.answers[path].rows or [], 1):
             least = min(
                 (e.confidence for e in row.values() if e.confidence is not None), default=None
             )
             doubtful = "; ".join(name_of(n) for n, e in row.items() if e.is_doubtful(threshold))
             cells = [marked(row[name], threshold) for name in columns]
             place = [line.file, *(line.pages for _ in pages), number]
-            yield [*place, *cells, least and round(least, 4), doubtful or None, line.debate_id]
+            yield [
+                *place,
+                *cells,
+                least and round(least, 4),
+                doubtful or None,
+                line.debate_id,
+                version,
+            ]
+
+
+def version_of(rows: object) -> str:
+    """It begins with a letter, so that no spreadsheet takes it for a number."""
+    return "v" + digest_of(json.dumps(rows, default=str, sort_keys=True))[:8]
 
 
 def rows_beside(sheet: Path, title: str) -> dict[str, list[Cells]] | None:
@@ -75,11 +89,16 @@ def rows_beside(sheet: Path, title: str) -> dict[str, list[Cells]] | None:
 
 
 def rows_of(line: Cells, beside: Mapping[str, list[Cells]]) -> list[Cells]:
-    """Those that belong to that row of the sheet. One that was added goes with the row above it."""
+    """Those that belong to that row of the sheet. One that was added goes by its pages, or else with
+    the row above it."""
     own, rows = as_read(line.get("debate_id")), beside.get(as_read(line.get("file")), [])
+    by_pages = {as_read(e.get("pages")): as_read(e["debate"]) for e in rows if e.get("debate")}
+    by_pages[as_read(line.get("pages"))] = own
     debate, found = next(filter(None, (as_read(each.get("debate")) for each in rows)), own), []
     for row in rows:
-        if (debate := as_read(row.get("debate")) or debate) == own:
+        pages = as_read(row.get("pages"))
+        debate = as_read(row.get("debate")) or (by_pages.get(pages, "") if pages else debate)
+        if debate == own:
             found.append(row)
     return found
 

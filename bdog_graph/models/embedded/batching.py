@@ -22,7 +22,7 @@ _ATTENTION = "bdog_end_to_end"
 _BATCH = 16
 _TOKENS_PER_STEP = 512  # bounds the memory of a step, and how long a cancelled call lingers
 _GROWTH = 128
-_KEPT_BYTES = 1 << 29
+_KEPT_BYTES = 1 << 28
 _KEPT_PREFIXES = 2 * _BATCH
 
 

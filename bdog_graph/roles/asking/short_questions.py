@@ -161,6 +161,14 @@ def _needs_asking(step: Step, role: Role, graph: Blueprint) -> bool:
         return False
     # With options and no findings, the second reading has asked just what the proponent would.
     is_asked = SECOND_READING in authors and step.question.choices and not step.state.found
+    # A PDF's own text is exact, so to read it again beside a close-up brings nothing new.
+    lines = step.state.printed.lines
+    if (
+        step.path
+        and SECOND_READING in authors
+        and 2 * sum(e.clarity is None for e in lines) > len(lines)
+    ):
+        return False
     is_settled = is_beyond_doubt(step.state, step.question, glances)
     return not ((is_asked and step.seat == 0) or (is_settled and step.settings.tools))
 

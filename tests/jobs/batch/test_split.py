@@ -5,6 +5,7 @@ import re
 import pytest
 
 from bdog_graph import Decision, ask, ask_batch, resume
+from bdog_graph.jobs.batch.table_sheets import rows_of
 from tests.documents import pdf_of, text
 from tests.fakes.believer import believing, printed
 
@@ -84,3 +85,9 @@ def test_split_gives_each_its_own_row_and_pages(run, provider, bdog, tmp_path, h
 def test_a_file_that_a_person_has_taken_as_one_stays_whole(run):
     resume(run()[0]["debate_id"], Decision())
     assert [(e["pages"], e["status"]) for e in run(split=True)] == [("1-3", "done")]
+
+
+def test_a_row_that_is_added_goes_to_the_document_of_its_pages():
+    rows = [{"pages": "1", "debate": "a"}, {"pages": "2", "debate": "b"}, {"pages": "1"}, {}]
+    first = {"file": "two.pdf", "pages": "1", "debate_id": "a"}
+    assert rows_of(first, {"two.pdf": rows}) == [rows[0], *rows[2:]]

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from bdog_graph import ask_batch
+from bdog_graph import Decision, ask_batch, resume
 from tests.forms.invoices import BUN, FORM, INVOICE, JAM, LINES, OIL, TEA, reading, rows
 from tests.forms.test_tables import VALUES
 from tests.support import needs
@@ -123,3 +123,29 @@ def test_the_audit_judges_the_table_and_each_column(run, tmp_path, provider, bdo
     ran = bdog("audit", tmp_path / "out.csv", "--gold", tmp_path / labels, "--json")
     fields = json.loads(ran.out)["fields"]
     assert [fields[e]["accuracy"] for e in ("lines", "lines.item", "lines.amount")] == [0, 1, 0]
+
+
+def test_an_older_copy_undoes_no_decision_and_an_edit_can_be_undone(run, tmp_path, provider):
+    provider.default, second = reading(MISREAD), tmp_path / "out.lines.csv"
+    waiting = run("out.csv", review=["unsure"])
+    older = read(second)
+    resume(waiting["debate_id"], Decision(fields={"lines": VALUES}, reviewer="Ann"))
+    run("out.csv")
+    write(second, older)
+    assert run("out.csv")["lines"] == VALUES
+    for amount in (70, 7):
+        write(second, [read(second)[0] | {"amount": amount}, *read(second)[1:]])
+        assert run("out.csv")["lines"][0]["amount"] == amount
+    write(second, [older[0] | {"item": "Tea"}, *older[1:]])
+    row = run("out.csv")
+    assert (row["status"], row["lines"]) == ("waiting", VALUES)
+
+
+@pytest.mark.parametrize(
+    ("file", "change"), [("out.lines.csv", {"quantity": "2.000"}), ("out.csv", {"lines": "0"})]
+)
+def test_a_cell_that_may_be_a_correction_is_kept_in_a_copy(run, tmp_path, file, change):
+    run("out.csv")
+    first, *rest = read(tmp_path / file)
+    write(tmp_path / file, [first | change, *rest])
+    assert (run("out.csv")["reviewer"], copies(tmp_path)) == (None, ["csv", "lines.csv"])
