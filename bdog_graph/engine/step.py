@@ -13,6 +13,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import get_runtime
 from pydantic_core import to_jsonable_python
 
+from bdog_graph.blueprint.graph import lines
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.form_replies import wire_columns, wire_names
 from bdog_graph.engine.host import Run
@@ -194,7 +195,12 @@ class Step:
         }
         found = ""
         if prompt.show_findings and self.state.looks:
-            parts = transcript(self.state, profile, self.pages, prompt.about)
+            # If a long document's print must be cut, the rows that its facts quote stay.
+            graph = self.state.blueprint if self.state.pages_with_facts is not None else None
+            about = (
+                " ".join([self.question.text, *lines(graph).values()]) if graph else prompt.about
+            )
+            parts = transcript(self.state, profile, self.pages, about)
             found = prompts.render("findings", **values | parts)
         names = ["question" if prompt.show_question else None, prompt.name]
         if not prompt.is_shared:

@@ -5,44 +5,16 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 from bdog_graph.question.amount import Amount
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.spans import Span
 from bdog_graph.tools.table_in_print import TableInPrint, is_in_line
 
-_BEYOND = 4  # rows of print before the first row and after the last, in which another could stand
-
-
-def unaccounted(table: TableInPrint, other_answers: Collection[Decimal]) -> list[Finding] | None:
-    """The first row of print that looks like a row, and is none. A sum of the rows above it, as
-    a page carries forward, is accounted for. So is the answer to another field."""
-    placed = Counter(name for spans in table.spans for name in spans)
-    usual = [name for name in table.columns if 2 * placed[name] > len(table.rows)]
-    numbers = [name for name in usual if table.columns[name].type == "number"]
-    if not numbers:
-        return _between_rows_of_text(table, usual)
-    column = max(numbers, key=lambda name: max(e[name].sides for e in table.spans if name in e))
-    sums = [Decimal(0), *accumulate(_amount(table, n, column) for n in range(len(table.rows)))]
-    anchored, anchors = list(table.anchors), list(table.anchors.values())
-    found = []
-    for printed_row, span in _in_the_column(table, column):
-        above = bisect(anchors, printed_row)
-        near = anchored[max(above - 1, 0)]
-        pages = {_page(table, each) for each in anchors[max(above - 1, 0) : above + 1]}
-        found.append(
-            _Stray(
-                printed_row,
-                _meanings(table, span),
-                sums[: near + 2] if above else [],
-                is_inside=0 < above < len(anchors) and len(pages) == 1,
-                is_after=above == len(anchors),
-                has_their_shape=_share_filled(table, usual, printed_row, near) == 1,
-            )
-        )
-    rows = _rows_among(table, found, sums, other_answers, has_several_numbers=len(numbers) > 1)
-    return next((table.printed.rows[each.printed_row] for each in rows), None)
+# Rows of print before the first row and after the last: in which print that looks like a row is
+# one, and in which it is if a sum says so.
+_NEAR, _FAR = 4, 14
 
 
 @dataclass(frozen=True)
@@ -50,87 +22,129 @@ class _Stray:
     """An amount in the table's column that is no cell."""
 
     printed_row: int
+    page: int
     meanings: set[Decimal]
     sums_above: list[Decimal]  # running, of the rows above it, from 0
     is_inside: bool  # between two rows of one page
     is_after: bool  # the last row
+    is_near: bool
     has_their_shape: bool  # its row of print fills the same columns as theirs do
+    is_full: bool  # and those have several numbers, which a sum seldom has
 
 
-def _rows_among(
-    table: TableInPrint,
-    strays: list[_Stray],
-    sums: list[Decimal],
-    other_answers: Collection[Decimal],
-    *,
-    has_several_numbers: bool,
+def unaccounted(table: TableInPrint, other_answers: Collection[Decimal]) -> list[Finding] | None:
+    """The first row of print that looks like a row, and is none. A sum of the rows above it, as
+    a page carries forward, is accounted for. So is the answer to another field."""
+    placed = Counter(name for spans in table.spans for name in spans)
+    usual = [name for name in table.columns if 2 * placed[name] >= len(table.rows)]
+    numbers = [name for name in usual if table.columns[name].type == "number"]
+    if not numbers:
+        return _between_rows_of_text(table, usual)
+    column = max(numbers, key=lambda name: max(e[name].sides for e in table.spans if name in e))
+    sums = [Decimal(0), *accumulate(_amount(table, n, column) for n in range(len(table.rows)))]
+    strays = list(_strays_in(table, column, usual, sums))
+    totals = [e for e in strays if e.is_after and not e.is_full and sums[-1] in e.meanings]
+    if len(table.rows) == 1 and sums[-1] not in other_answers:
+        # A second thing that costs the same only looks like the sum.
+        is_doubled = any(2 * sums[-1] in each.meanings for each in strays if each.is_after)
+        totals = [] if is_doubled and totals and totals[0].has_their_shape else totals
+    # A sum that is printed again on the next page may only have been carried forward.
+    end = totals[0].printed_row if len({each.page for each in totals}) == 1 else None
+    rows = chain(
+        _by_their_looks(strays, sums, end, other_answers),
+        _by_a_sum([e for e in strays if e not in totals], sums[-1], bool(end), other_answers),
+    )
+    return next((table.printed.rows[each.printed_row] for each in rows), None)
+
+
+def _by_their_looks(
+    strays: list[_Stray], sums: list[Decimal], end: int | None, other_answers: Collection[Decimal]
 ) -> Iterator[_Stray]:
-    total, amounts = sums[-1], {later - earlier for earlier, later in pairwise(sums)}
-    after = [e for e in strays if e.is_after and not (e.has_their_shape and has_several_numbers)]
-    totals = [each.printed_row for each in after if total in each.meanings]
-    # A sum that is printed again on the next page has only been carried forward.
-    end = totals[0] if len({_page(table, each) for each in totals}) == 1 else None
-    has_ended_on = None  # a page
+    """If the rows add up to a sum at the `end`, only one that costs nothing or is taken back can
+    be missing."""
+    amounts, has_ended_on = {later - earlier for earlier, later in pairwise(sums)}, None
     for each in strays:
-        later = {
-            e for other in after if other.printed_row > each.printed_row for e in other.meanings
-        }
-        completes_a_sum = any(total + own in later for own in each.meanings - {0})
-        is_a_sum = any(each.sums_above[-1] - e in each.meanings for e in each.sums_above[:-1])
-        if (end and each.printed_row > end) or _page(table, each.printed_row) == has_ended_on:
+        if not each.is_near or each.page == has_ended_on or (end and each.printed_row >= end):
             continue
-        if each.has_their_shape and has_several_numbers:
-            is_a_row = bool(each.sums_above or not end or 0 in each.meanings)
-        elif not each.meanings.isdisjoint(other_answers):
-            is_a_row = False
-        elif is_a_sum:  # two things may cost the same, so that the second only looks like a sum
-            is_a_row = each.has_their_shape and completes_a_sum and total in amounts
-            is_a_row |= (
-                each.has_their_shape
-                and each.printed_row != end
-                and bool(end)
-                and not each.meanings.isdisjoint(amounts)
-                and each.is_after
-            )
-        elif end:
-            is_a_row = False
+        is_a_sum = any(each.sums_above[-1] - e in each.meanings for e in each.sums_above[:-1])
+        if end:
+            is_repeated = bool(each.sums_above) and not each.meanings.isdisjoint(amounts)
+            is_a_row = each.is_full and (each.is_inside or 0 in each.meanings)
+            is_a_row |= each.has_their_shape and is_repeated and (each.is_full or each.is_after)
+        elif is_a_sum or not each.meanings.isdisjoint(other_answers):
+            is_a_row = each.is_full
         else:
-            is_a_row = (
-                each.is_inside or each.has_their_shape or (completes_a_sum and not each.is_after)
-            )
+            is_a_row = each.is_inside or each.has_their_shape
         if is_a_row:
             yield each
-        elif each.is_after:
-            has_ended_on = _page(table, each.printed_row)
+        elif each.is_after and not is_a_sum:
+            has_ended_on = each.page
 
 
-def _in_the_column(table: TableInPrint, column: str) -> Iterator[tuple[int, Span]]:
-    """The amounts that no cell has, each with its row of print, as far as the table may reach."""
+def _by_a_sum(
+    strays: list[_Stray], total: Decimal, is_added_up: bool, other_answers: Collection[Decimal]
+) -> Iterator[_Stray]:
+    """Amounts next to the table with which its rows would add up to one that is printed below.
+
+    If they add up as they are, a tax and a total would seem to be that. Only full rows then count.
+    """
+    is_added_up |= total in other_answers
+    below = {e: each.printed_row for each in strays if each.is_after for e in each.meanings}
+    possible = [
+        each
+        for each in strays
+        if each.is_full or not (is_added_up or each.meanings.intersection(other_answers))
+    ]
+    before = [each for each in reversed(possible) if not each.sums_above]
+    for run in (before, [each for each in possible if each.is_after]):
+        added = Decimal(0)
+        for each in run:
+            added += max(each.meanings)
+            if added and below.get(total + added, 0) > each.printed_row:
+                yield run[0]
+
+
+def _strays_in(
+    table: TableInPrint, column: str, usual: list[str], sums: list[Decimal]
+) -> Iterator[_Stray]:
+    """A table may also go on, or have begun, on a neighbouring page."""
     anchored, anchors = list(table.anchors), list(table.anchors.values())
-    own = [each[column] for each in table.spans if column in each]
-    styles = set(map(_has_a_mark, own))
-    for printed_row in _area(table, anchors):
-        near = anchored[max(bisect(anchors, printed_row) - 1, 0)]
+    styles = {_has_a_mark(each[column]) for each in table.spans if column in each}
+    first, last = _page(table, anchors[0]), _page(table, anchors[-1])
+    for printed_row in range(len(table.printed.rows)):
+        page, away = (
+            _page(table, printed_row),
+            max(anchors[0] - printed_row, printed_row - anchors[-1]),
+        )
+        if away > _FAR and page not in (first - 1, last + 1):
+            continue
+        above = bisect(anchors, printed_row)  # how many anchored rows come before it
+        near = anchored[max(above - 1, 0)]
         there = table.spans[near].get(column)
         course = there.sides if there else table.course_of(column, near)
-        for span in table.free_values(printed_row, column):
-            if is_in_line(span, course) and (_has_a_mark(span) in styles or span.text == "0"):
-                yield printed_row, span
+        pages = {_page(table, each) for each in anchors[max(above - 1, 0) : above + 1]}
+        for span in (e for e in table.free_values(printed_row, column) if is_in_line(e, course)):
+            shared, is_filled = _columns_filled(table, usual, printed_row, near)
+            is_full = is_filled and sum(table.columns[e].type == "number" for e in shared) > 1
+            is_like_theirs = _has_a_mark(span) in styles or span.text == "0"
+            if is_like_theirs or _has_a_mark(span):
+                yield _Stray(
+                    printed_row,
+                    page,
+                    _meanings(table, span),
+                    sums[: near + 2] if above else [],
+                    is_inside=0 < above < len(anchors) and len(pages) == 1,
+                    is_after=above == len(anchors),
+                    is_near=is_like_theirs and (away <= _NEAR or (is_full and page not in pages)),
+                    has_their_shape=is_filled,
+                    is_full=is_full,
+                )
 
 
-def _area(table: TableInPrint, anchors: list[int]) -> list[int]:
-    """A table may also go on, or have begun, on a neighbouring page."""
-    first, last = _page(table, anchors[0]), _page(table, anchors[-1])
-    return [
-        number
-        for number in range(len(table.printed.rows))
-        if anchors[0] - _BEYOND <= number <= anchors[-1] + _BEYOND
-        or (_page(table, number) in (first - 1, last + 1) and len(table.columns) > 2)
-    ]
-
-
-def _share_filled(table: TableInPrint, usual: list[str], printed_row: int, near: int) -> float:
-    """Of the columns that a neighbouring row has in its own row of print."""
+def _columns_filled(
+    table: TableInPrint, usual: list[str], printed_row: int, near: int
+) -> tuple[list[str], bool]:
+    """Those that a neighbouring row has in its own row of print, and whether this fills them."""
     spans, lines = table.spans[near], table.printed.rows[printed_row]
     beside = [n for n in usual if n in spans and table.number_of(spans[n]) == table.anchors[near]]
 
@@ -141,7 +155,7 @@ def _share_filled(table: TableInPrint, usual: list[str], printed_row: int, near:
             )
         return any(is_in_line(_whole(line), spans[name].sides) for line in lines)
 
-    return sum(map(is_filled, beside)) / max(len(beside), 1)
+    return beside, bool(beside) and all(map(is_filled, beside))
 
 
 def _between_rows_of_text(table: TableInPrint, usual: list[str]) -> list[Finding] | None:
@@ -151,7 +165,7 @@ def _between_rows_of_text(table: TableInPrint, usual: list[str]) -> list[Finding
     for (near, start), (_, end) in pairwise(rows):
         for number in range(start + 1, end) if _page(table, start) == _page(table, end) else ():
             is_unused = not any(id(line) in used for line in table.printed.rows[number])
-            if is_unused and _share_filled(table, usual, number, near) == 1:
+            if is_unused and _columns_filled(table, usual, number, near)[1]:
                 return table.printed.rows[number]
     return None
 

@@ -32,7 +32,7 @@ def corrected_field(
         if (cell := address_of(path, state.question.fields)) is None:
             continue
         is_new = cell.number not in range(1, len(rows) + 1)
-        is_past_the_end = cell.number > max([len(rows), *changes]) + 1
+        is_past_the_end = cell.number > max([Decimal(len(rows)), *changes]) + 1
         if (
             cell.number == 0
             or is_past_the_end

@@ -288,3 +288,25 @@ def test_a_pydantic_model_comes_back_with_its_nested_models_lists_and_decimals(p
 def test_a_bad_table_is_refused_with_its_cause(was, becomes, cause):
     with pytest.raises(BdogError, match=cause):
         load_form(FORM.replace(was, becomes))
+
+
+@pytest.mark.parametrize("kept", [slice(1, None), slice(None, -1)])
+def test_a_row_far_from_the_others_is_missed_by_a_sum_that_no_field_asks_for(kept):
+    notes = [["with a note"]] * 5
+    file = pdf_of(page(TEA, *notes, JAM, *notes, OIL, ending("Sum", "29.20")))
+    form = {"lines": load_form(NO_RULES)["lines"]}
+    for lines, is_sure in (([TEA, JAM, OIL], True), ([TEA, JAM, OIL][kept], False)):
+        table = check(file, form=form, answers={"lines": rows(lines)}).fields["lines"]
+        assert (table.doubt is None) == is_sure
+
+
+def test_a_second_thing_that_costs_the_same_is_no_sum():
+    file = pdf_of(page(ending("Tea", "5.00"), ending("Coffee", "5.00"), ending("Sum", "10.00")))
+    form = {
+        "lines": {
+            "question": "?",
+            "columns": {"item": "?", "amount": {"question": "?", "type": "number"}},
+        }
+    }
+    given = {"lines": [{"item": "Tea", "amount": "5.00"}]}
+    assert "Coffee 5.00" in check(file, form=form, answers=given).fields["lines"].doubt

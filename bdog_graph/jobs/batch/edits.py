@@ -154,10 +154,10 @@ class Edits:
         summary = self._contents.debates.get(version.threads.get(path, ""))
         known = [latest.answer if latest else None, summary.answers.get(path) if summary else None]
         before = (
-            e.rows for e in known if e and version_of(marked(e, 0).value) == version_of(shown)
+            e.rows or [] for e in known if e and version_of(marked(e, 0).value) == version_of(shown)
         )
         table = edited_table(
-            typed, shown, next(before, None) or [], columns, self._answer_in, is_csv=self._is_csv
+            typed, shown, next(before, []), columns, self._answer_in, is_csv=self._is_csv
         )
         if table.doubt:
             return self._refuse(f"{place}. {table.doubt}")

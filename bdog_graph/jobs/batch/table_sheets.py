@@ -89,7 +89,7 @@ def rows_beside(sheet: Path, title: str) -> dict[str, list[Cells]] | None:
 
 
 def rows_of(line: Cells, beside: Mapping[str, list[Cells]]) -> list[Cells]:
-    """Those that belong to that row of the sheet. One that was added goes by its pages, or else with
+    """Those that belong to that row of the sheet. A new one goes by its pages, or else with
     the row above it."""
     own, rows = as_read(line.get("debate_id")), beside.get(as_read(line.get("file")), [])
     by_pages = {as_read(e.get("pages")): as_read(e["debate"]) for e in rows if e.get("debate")}
