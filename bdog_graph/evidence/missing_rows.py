@@ -51,8 +51,8 @@ def unaccounted(table: TableInPrint, other_answers: Collection[Decimal]) -> list
     # A sum that is printed again on the next page may only have been carried forward.
     end = totals[0].printed_row if len({each.page for each in totals}) == 1 else None
     rows = chain(
-        _by_their_looks(strays, sums, end, other_answers),
         _by_a_sum([e for e in strays if e not in totals], sums[-1], bool(end), other_answers),
+        _by_their_looks(strays, sums, end, other_answers),
     )
     return next((table.printed.rows[each.printed_row] for each in rows), None)
 
