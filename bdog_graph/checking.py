@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import json
 import os
-import time
 import uuid
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -29,15 +28,14 @@ from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import unmistakable
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.form import Form, FormSource, load_form
-from bdog_graph.question.images import Images, Picture, sources_in
+from bdog_graph.question.images import Images, sources_in
 from bdog_graph.question.loading import load_all
 from bdog_graph.question.question import Question
 from bdog_graph.question.tables import Row, cells_in_doubt, empty_row, path_of, table_of
 from bdog_graph.result import Result, now
 from bdog_graph.settings import with_changes
 from bdog_graph.state import Header, State, Verdict, as_stored
-from bdog_graph.tools.findings import Look
-from bdog_graph.tools.registry import READ, find
+from bdog_graph.tools.registry import READ, read_all
 
 METHOD = "check"
 AnswerSource = str | os.PathLike[str] | Mapping[str, Any]
@@ -79,7 +77,7 @@ async def acheck(
         prompts_hash="",
         created=now(),
     )
-    looks = [await _read(picture, number) for number, picture in enumerate(pictures)]
+    looks = await read_all(pictures)
     state = State(as_stored({"header": header, "looks": looks, "rounds": []}))
     checked = await asyncio.to_thread(_checked, state, given)
     state.verdict = Verdict(answers=checked)
@@ -87,14 +85,6 @@ async def acheck(
 
 
 check = blocking(acheck)
-
-
-async def _read(picture: Picture, number: int) -> Look:
-    started = time.monotonic()
-    found = await asyncio.to_thread(find, READ, picture)
-    findings = [each.at(each.region.box, number) for each in found]
-    seconds = round(time.monotonic() - started, 3)
-    return Look(tool=READ, image=number, findings=findings, seconds=seconds)
 
 
 def _checked(state: State, given: dict[str, _Given]) -> Answers:

@@ -52,8 +52,8 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
         "merge": Node(merge, host),
         "zoom": Node(zoom, host),
         "moderator": Node(moderator, host),
-        "await_review": Node(await_review, host),
-        "finish": Node(finish, host),
+        "await_review": Node(await_review, host, is_free=True),
+        "finish": Node(finish, host, is_free=True),
     }
     for name, node in nodes.items():
         graph.add_node(name, node, trace_policy=NO_IMAGES)

@@ -256,6 +256,7 @@ class Result(Rated):
     rounds: list[Round] = []
     open_turns: list[Turn] = []
     reviews: list[Review] = []
+    cleared: list[str] = []
     looks: list[Look] = []
     calls: list[Call] = []
     usage: Usage = Usage()

@@ -152,6 +152,8 @@ class Settings(BaseModel):
     """zoom, read and FILE.py:FUNCTION, or none. Unset, a debate uses all that are installed."""
     locale: Annotated[str | None, AfterValidator(_known_locale)] = None
     """How numbers and dates are printed, such as de_DE. Unset, the document's own print decides."""
+    precedents: bool = True
+    """Learn from your decisions on other files where each field stands. It needs the tool read."""
     stop: Literal["graphs", "answers"] = "graphs"
     """`answers` also stops once all give one answer, and none of its grounds is disputed."""
     image_edge: int | None = Field(default=None, ge=64, le=2 * MAX_IMAGE_EDGE)

@@ -23,6 +23,7 @@ from bdog_graph.blueprint.keys import Key
 from bdog_graph.errors import BdogError
 from bdog_graph.migrations.answers import upgraded_state
 from bdog_graph.question.answered import Answers, Rated
+from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.images import Picture
 from bdog_graph.question.question import Question
 from bdog_graph.result import (
@@ -125,6 +126,8 @@ class Keys:
     # The answers that came with the first graph, and those of the reading that saw nothing of it.
     answered_first: Answers = field(default_factory=dict)
     answered_second: Answers = field(default_factory=dict)
+    suggestions: dict[str, Suggestion] = field(default_factory=dict)  # of precedents, by path
+    cleared: list[str] = field(default_factory=list)  # paths that waited, until a precedent came
     disputed_rows: list[str] = field(default_factory=list)  # of tables, that were put in the graph
     first_answer: FirstAnswer | None = None
 

@@ -9,7 +9,7 @@ import sys
 import typer
 
 from bdog_graph.background import collecting_seldom
-from bdog_graph.cli import asking, batching, checking, evaluating, serving, stored
+from bdog_graph.cli import asking, batching, checking, evaluating, learning, serving, stored
 from bdog_graph.cli.output import exit_code, prepare_output, report
 from bdog_graph.errors import BdogError
 
@@ -30,6 +30,7 @@ app.command()(stored.delete)
 app.command()(stored.prune)
 app.command()(batching.batch)
 app.command()(batching.audit)
+app.command()(learning.learn)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.score)
 app.command()(evaluating.compare)

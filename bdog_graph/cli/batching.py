@@ -105,15 +105,21 @@ def audit(
     gold: Annotated[
         Path | None, Option(metavar="FILE", help="A table of files and their right answers.")
     ] = None,
+    promise: Annotated[
+        float | None,
+        Option(metavar="X", help="Queue what must be checked for each field to be this accurate."),
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Measure how accurate a batch's sheet is. It calls no model."""
     from bdog_graph.jobs.audit.run import audit_sheet
     from bdog_graph.views.audit import audit_view
 
-    if sample and gold:
-        raise BdogError("Give --sample or --gold, and not both.")
-    work = audit_sheet(sheet.expanduser(), sample, gold and gold.expanduser())
+    if promise is not None and not 0 < promise <= 1:
+        raise BdogError("--promise is a share above 0 and up to 1, such as 0.98.")
+    if (sample or promise) and gold:
+        raise BdogError(f"Give {'--sample' if sample else '--promise'} or --gold, and not both.")
+    work = audit_sheet(sheet.expanduser(), sample, gold and gold.expanduser(), promise)
     found = run(work, lambda: "Stopped. The same command goes on.")
     if as_json:
         print_json(found.model_dump(mode="json"))

@@ -41,6 +41,7 @@ def result_of(
         rounds=state.rounds,
         open_turns=[turn for turn in state.turns if turn.role != "reviewer"],
         reviews=state.reviews,
+        cleared=state.cleared,
         looks=state.looks,
         calls=calls,
         usage=total_usage(calls),

@@ -12,6 +12,7 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_ROUNDS
 from bdog_graph.models.gateway import Gateway
+from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.images import ImageSource, Picture
 from bdog_graph.question.loading import from_data_url, load_file
 from bdog_graph.question.spool import Spool
@@ -41,15 +42,15 @@ class Host:
         settings: Settings | None = None,
         *,
         overrides: Mapping[str, object] | None = None,
-        cache_store: BaseStore | None = None,
+        home_store: BaseStore | None = None,
     ) -> None:
         """`overrides` replace a stored debate's settings, such as its timeout, in this process.
 
-        `cache_store` holds cached replies, if the graph's own store should not.
+        `home_store` has the cached replies and the precedents, if debates are kept elsewhere.
         """
         self.gateway = gateway
         self.overrides = overrides or {}
-        self.cache_store = cache_store
+        self.home_store = home_store
         self._settings = settings or Settings()
 
     async def terms(self, context: object) -> Terms:
@@ -60,8 +61,15 @@ class Host:
         """Text may have come from anyone, so it is never a path. Only Python can pass the rest."""
         return from_data_url(source, name) if isinstance(source, str) else load_file(source, name)
 
+    async def suggestions(self, state: State, store: BaseStore | None) -> dict[str, Suggestion]:
+        """What the owner's precedents point to in the debate's print. This host keeps none."""
+        return {}
+
     def admit(self, state: State) -> None:
         """Raise if no node may run on this state."""
+
+    def admit_settings(self, settings: Settings) -> None:
+        """Raise if no model and no tool may be used under these."""
 
     def admit_call(self, tokens_spent: int) -> None:
         """Raise if a debate that has spent this much may call no model."""

@@ -47,13 +47,18 @@ class AsyncNode(Runnable[Any, Json]):
 class Node(AsyncNode):
     """Runs `work`, and adds to its changes the calls that it made."""
 
-    def __init__(self, work: Work, host: Host | None = None) -> None:
+    def __init__(self, work: Work, host: Host | None = None, *, is_free: bool = False) -> None:
+        """One that `is_free` uses no model and no tool. So a server can take a decision on a
+        debate whose settings it would not run itself, such as one from the command line."""
         super().__init__(host)
+        self._is_free = is_free
         self._work = work
 
     async def ainvoke(self, input: Json, config: RunnableConfig | None = None, **_: Any) -> Json:
         run, state = self.run, State(input)
         run.host.admit(state)
+        if not self._is_free:
+            run.host.admit_settings(state.settings)
         step = Step(state, run)
         try:
             update = await self._work(step)
@@ -90,6 +95,7 @@ class Subgraph(AsyncNode):
     def _prepared(self, values: Json) -> tuple[Any, Json, Run]:
         state, run = State(values), self.run
         run.host.admit(state)
+        run.host.admit_settings(state.settings)
         given = {key: value for key, value in values.items() if key in KEYS}
         return self._choose(state), given, replace(run, stream_writer=get_runtime().stream_writer)
 

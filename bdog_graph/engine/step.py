@@ -41,6 +41,7 @@ from bdog_graph.result import tokens_of
 from bdog_graph.settings import Settings, has_graph, model_for
 from bdog_graph.state import State, Update, changes
 from bdog_graph.templates import Prompts, load_prompts
+from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import ZOOM
 
 T = TypeVar("T")
@@ -154,6 +155,13 @@ class Step:
         """Tell whoever is streaming the run in `custom` mode."""
         self._stream_writer({"event": event, **to_jsonable_python(fields)})
 
+    async def with_suggestions(self, looks: Sequence[Look] = ()) -> Update:
+        """The changes that give the debate its precedents, once it has these further looks."""
+        state = copy.copy(self.state)
+        state.looks = [*self.state.looks, *looks]
+        found = await self.host.suggestions(state, self._runtime.store)
+        return changes(suggestions=found) if found or state.suggestions else changes()
+
     async def prompts(self) -> Prompts:
         return await prompts_of(self.settings)
 
@@ -264,7 +272,7 @@ class Step:
 
     @cached_property
     def _cache(self) -> ReplyCache | None:
-        store = self.host.cache_store or self._runtime.store
+        store = self.host.home_store or self._runtime.store
         if store is None or not self.settings.cache:
             return None
         # Inside somebody else's app, every user's debate has the local owner.

@@ -99,6 +99,11 @@ def _spread_out(state: State, answers: Answers) -> State:
     flat.closed_fields = spread(state.closed_fields)
     flat.answered_first = spread(_in_step_with(answers, state.answered_first, form))
     flat.answered_second = spread(_in_step_with(answers, state.answered_second, form))
+    flat.suggestions = {
+        cell: each.model_copy(update={"answer": answer})
+        for path, each in state.suggestions.items()
+        for cell, answer in spread(_in_step_with(answers, {path: each.answer}, form)).items()
+    }
     return flat
 
 

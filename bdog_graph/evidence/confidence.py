@@ -33,6 +33,8 @@ def with_confidence(answer: FieldAnswer, signals: Signals) -> FieldAnswer:
         level, doubt = IN_DOUBT, objection
     elif signals.is_witnessed:
         level, doubt = WITNESSED, f"The model's own replies favour it by only {share:.0%}."
+        if answer.support and answer.support.source == "precedent":
+            doubt = f"Your decisions on other files make it only {share:.0%} likely."
     else:
         is_measured = answer.support is not None and answer.support.source != "likelihood"
         level, doubt = (

@@ -45,12 +45,17 @@ async def read(step: Step) -> Update:
         or len(parts_of(state.question, step.pages)) == 1
         or not has_graph(state.settings.method)
     ):
-        return changes(looks=await looks_at(step))
+        return await _read_whole(step)
     if not (await step.profile("blueprint")).is_very_small:
         return changes(unread_parts=parts_of(state.question, step.pages))
     if READ not in state.settings.tools and count > MAX_PAGES_AT_ONCE:
         raise BdogError("A very small model needs the tool read for so many pages.")
-    return changes(looks=await looks_at(step))  # it is shown only the page that the print suggests
+    return await _read_whole(step)  # it is shown only the page that the print suggests
+
+
+async def _read_whole(step: Step) -> Update:
+    looks = await looks_at(step)
+    return changes(looks=looks) | await step.with_suggestions(looks)
 
 
 def parts_of(question: Question, pages: Sequence[int]) -> list[list[int]]:

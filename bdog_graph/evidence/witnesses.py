@@ -1,4 +1,4 @@
-"""What the second reading and the form's rules say of each answer. Neither has seen it."""
+"""What the second reading, the form's rules and a precedent say of an answer, unseen."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from functools import cache
 
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.keys import ROW, key_of
+from bdog_graph.evidence.by_precedent import is_by_precedent, is_sure, precedent_on
 from bdog_graph.evidence.grounding import stating_facts
 from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import Answers
@@ -55,8 +56,33 @@ def testimony_on(state: State, answers: Answers) -> dict[str, Testimony]:
     for path, answer in answers.items():
         # A rule settles a difference between the readings only if the other's figures break it.
         refutes = any(map(is_broken, vouching[path]))
-        _hear_the_readings(state, path, answer, heard[path], is_second_refuted=refutes)
+        refutes |= _hear_the_precedent(state, path, answer, heard[path])
+        if not is_by_precedent(answer):  # whose support has counted the model's reading already
+            _hear_the_readings(state, path, answer, heard[path], is_second_refuted=refutes)
     return heard
+
+
+def _hear_the_precedent(state: State, path: str, answer: FieldAnswer, heard: Testimony) -> bool:
+    """It says whether a sure precedent and the first reading together outweigh a second reading."""
+    witness, objection = precedent_on(state, path, answer)
+    if witness is None:
+        return False
+    first = state.answered_first.get(path)
+    is_the_first = first is None or agree(state.question, path, answer, first)
+    heard.witnesses.append(witness)
+    heard.objections += [objection] if objection and not _is_settled(state, answer) else []
+    if first and is_by_precedent(answer) and not first.rows:
+        says = f"the model's reading: {_put(first)}"
+        heard.witnesses.append(Witness(kind="reading", says=says, agrees=is_the_first))
+    # It is no witness to an answer that the debate took over from its own objection.
+    heard.is_borne_out |= witness.agrees and (is_the_first or is_by_precedent(answer))
+    return witness.agrees and is_the_first and is_sure(state.suggestions[path])
+
+
+def _is_settled(state: State, answer: FieldAnswer) -> bool:
+    """Whether a reviewer has edited the very fact."""
+    stating = (each for each in answer.grounds if states(each, answer.text or ""))
+    return any(key_of(*each.names) in state.locked for each in stating)
 
 
 def _vouched_for(rule: Rule, values: Values, answers: Answers) -> Iterator[str]:
@@ -108,9 +134,8 @@ def _neighbours(value: Exact) -> list[Exact]:
 def _hear_the_readings(
     state: State, path: str, answer: FieldAnswer, heard: Testimony, *, is_second_refuted: bool
 ) -> None:
-    stating = (each for each in answer.grounds if states(each, answer.text or ""))
-    if any(key_of(*each.names) in state.locked for each in stating):
-        heard.is_borne_out = True  # a reviewer has settled the very fact
+    if _is_settled(state, answer):
+        heard.is_borne_out = True
         return
     if (second := state.answered_second.get(path)) is None:
         return

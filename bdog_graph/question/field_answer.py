@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.blueprint.parts import Check, optional
+from bdog_graph.blueprint.regions import Region
 from bdog_graph.question.field import NO, YES, Field, FieldType, Typed, Value, says_not_shown
 from bdog_graph.question.values import meaning_of, value_within
 
@@ -25,9 +26,9 @@ class Document(Protocol):
 class Support(BaseModel):
     """How far a method's replies favour their answer, before any check."""
 
-    # The options' probabilities, a vote among separate readings, or how likely a very small model
-    # found its own words.
-    source: Literal["probabilities", "agreement", "likelihood"]
+    # The options' probabilities, a vote among separate readings, how likely a very small model
+    # found its own words, or how often a precedent as clear as this one has been right.
+    source: Literal["probabilities", "agreement", "likelihood", "precedent"]
     share: float
     probabilities: dict[str, float] | None = None  # by letter
 
@@ -35,9 +36,10 @@ class Support(BaseModel):
 class Witness(BaseModel):
     """What something that had not seen an answer says of it."""
 
-    kind: Literal["reading", "rule"]
+    kind: Literal["reading", "rule", "precedent"]
     says: str
     agrees: bool
+    offers: str | None = optional(None)  # a precedent's other value, for a reviewer to take
 
 
 class Remarks(BaseModel):
@@ -153,6 +155,16 @@ class FieldAnswer(BaseModel):
         if isinstance(self.value, float):
             return f"{self.value:.2f}" if round(self.value, 2) == self.value else str(self.value)
         return str(self.value) if self.value is not None else self.text or NOT_SHOWN
+
+
+class Suggestion(BaseModel):
+    """The print that people's decisions on other files point to, for one field."""
+
+    answer: FieldAnswer
+    regions: list[Region]
+    share: float  # of suggestions like this one that are right
+    files: int  # that were decided
+    right: int  # of those, each tried without its own decision
 
 
 def _values_of(rows: list[dict[str, FieldAnswer]]) -> list[Any]:

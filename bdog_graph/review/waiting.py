@@ -6,6 +6,7 @@ and on the next it does nothing before its `interrupt()`.
 
 from __future__ import annotations
 
+import asyncio
 from itertools import groupby
 
 from langgraph.types import interrupt
@@ -21,10 +22,11 @@ from bdog_graph.review.decided import correction_by, of_several_documents, verdi
 from bdog_graph.review.decision import read_decision
 from bdog_graph.review.effects import applied
 from bdog_graph.review.feedback import send_feedback
+from bdog_graph.review.rechecking import is_a_recheck, rechecked
 from bdog_graph.review.request import point_due, review_request
 from bdog_graph.review.staleness import require_no_other_decider
 from bdog_graph.settings import WHEN_TO_REVIEW, Settings
-from bdog_graph.state import State, Update, changes
+from bdog_graph.state import State, Update, as_stored, changes
 
 
 async def await_review(step: Step) -> Update:
@@ -35,6 +37,8 @@ async def await_review(step: Step) -> Update:
         # An audit waits long after the answer was given, and in a trace of its own.
         return _waiting(state) | changes(trace=state.trace if state.is_audited else current_trace())
     sent = interrupt(request)
+    if is_a_recheck(sent):
+        return await _after_a_recheck(step)
     try:
         decision = read_decision(sent, request["action_requests"][0]["name"])
         reviewer = deciding_user() or decision.reviewer or "reviewer"
@@ -49,6 +53,17 @@ async def await_review(step: Step) -> Update:
     if not update["reviews"][-1].proposals:  # the debate goes on, and answers in a later trace
         update |= changes(trace=None)
     return update
+
+
+async def _after_a_recheck(step: Step) -> Update:
+    """A request whose answers have changed gets a new id, so that nobody approves them unseen."""
+    state = step.state
+    suggestions = (await step.with_suggestions()).get("suggestions", {})
+    if not (update := await asyncio.to_thread(rechecked, state, suggestions)):
+        return _waiting(state)
+    update |= changes(pending_review=None, result=None)
+    after = State({**state.values, **as_stored(update)})
+    return update | _waiting(after) if point_due(after) else update
 
 
 def _waiting(state: State, error: str | None = None) -> Update:

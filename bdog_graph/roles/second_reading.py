@@ -7,6 +7,7 @@ differs, and a witness where it agrees. `adaptive` debates only the answers that
 from __future__ import annotations
 
 from bdog_graph.engine.step import Step
+from bdog_graph.evidence.by_precedent import is_by_precedent
 from bdog_graph.evidence.disputed_rows import tables_read, with_disputed_rows
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.rating import rated
@@ -24,6 +25,14 @@ async def second_reading(step: Step) -> Update:
     state = step.state
     if not state.has_witnesses:
         return changes()
+    closed = state.closed_fields
+    if len(closed) == len(state.question.fields) and any(map(is_by_precedent, closed.values())):
+        answers = rated(state, {})
+        is_sure = not any(each.doubt for each in answers.values())
+        verdict = Verdict(answers=answers, conclusion=state.blueprint)
+        return changes(
+            verdict=verdict, stop_reason="confident" if is_sure else None, closed_fields={}
+        )
     read = SecondReading(state.answered_second)
     if state.parts:
         read = SecondReading(

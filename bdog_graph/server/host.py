@@ -8,6 +8,7 @@ from typing import Any
 
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
+from langgraph.store.base import BaseStore
 
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.choosing import gateway_for
@@ -15,15 +16,18 @@ from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user
 from bdog_graph.errors import BdogError
 from bdog_graph.policy import Policy
+from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.spool import Spool
 from bdog_graph.result import Status
 from bdog_graph.server.log import log_run
 from bdog_graph.server.uploads import REFUSED
 from bdog_graph.server.users import REVIEWER
+from bdog_graph.settings import Settings
 from bdog_graph.state import State
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.index import DebateIndex, described
+from bdog_graph.storage.precedents import suggestions_for
 from bdog_graph.storage.store import Store
 
 
@@ -42,9 +46,11 @@ class ServerHost(Host):
             raise BdogError(source.removeprefix(REFUSED))
         return super().read_file(source, name)
 
+    async def suggestions(self, state: State, store: BaseStore | None) -> dict[str, Suggestion]:
+        return await suggestions_for(state, store)
+
     def admit(self, state: State) -> None:
         """A caller can write any state onto their thread, so every node checks its own."""
-        self._rules.check(state.settings)
         user, server = current_user(), get_runtime().server_info
         reviews = server and server.user and REVIEWER in server.user.permissions
         if user and state.owner not in (user, _owner_of_thread() if reviews else user):
@@ -55,6 +61,9 @@ class ServerHost(Host):
             raise BdogError(f"This debate's graph may have {size} entities.", "forbidden")
         if state.values.get("inline_images"):
             raise BdogError("Send images with the question.", "forbidden")
+
+    def admit_settings(self, settings: Settings) -> None:
+        self._rules.check(settings)
 
     def admit_call(self, tokens_spent: int) -> None:
         if (most := self._rules.most_tokens) and tokens_spent >= most:

@@ -8,7 +8,16 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bdog_graph.server.door import Door
-from bdog_graph.server.routes import asking, batches, listing, managing, queue, reviewing, viewing
+from bdog_graph.server.routes import (
+    asking,
+    batches,
+    figures,
+    listing,
+    managing,
+    queue,
+    reviewing,
+    viewing,
+)
 from bdog_graph.server.routes.visit import route
 from bdog_graph.views.pages import WEB
 
@@ -50,6 +59,7 @@ ROUTES: list[BaseRoute] = [
     route("GET", "/debates/waiting", queue.waiting),
     route("POST", "/debates/next", queue.next_row),
     route("GET", "/debates/sheet", batches.sheet),
+    route("GET", "/debates/figures", figures.figures),
     route("POST", "/debates/shelf", batches.shelf),
     route("POST", "/debates/ask", asking.ask),
     route("POST", f"{_ONE}/view", viewing.view),

@@ -19,7 +19,8 @@ from bdog_graph.question.form import Form
 from bdog_graph.question.question import Question
 from bdog_graph.result import Json, Result, Status, Usage, now
 from bdog_graph.settings import ReviewPoint, Settings, with_changes
-from bdog_graph.storage.decisions import Decisions, content_of
+from bdog_graph.storage.decisions import Decisions, content_of, digest_of
+from bdog_graph.storage.lessons import Lessons
 from bdog_graph.storage.shelf import Shelf, mark_of
 from bdog_graph.storage.task import thread_of
 
@@ -41,6 +42,7 @@ class Summary(BaseModel):
     was_reviewed: bool = False  # apart from corrections
     checked: list[str] = []  # the paths that a person had decided before any audit
     was_audited: bool = False
+    cleared: int = 0  # answers that waited, until a precedent bore them out
     review: list[ReviewPoint] = []
     threshold: float
     conclusion: str | None = None
@@ -81,6 +83,7 @@ class Summary(BaseModel):
             was_reviewed=any(review.point != "correction" for review in reviews),
             checked=list(dict.fromkeys(path for review in before for path in review.answers)),
             was_audited=len(before) < len(reviews),
+            cleared=len(result.cleared),
             review=result.settings.review,
             threshold=result.settings.threshold,
             conclusion="; ".join(lines(graph or Blueprint()).values()) or None,
@@ -129,6 +132,9 @@ class Batch(BaseModel):
     threads: list[str] = []  # of its rows' debates
     unanswered: list[str] = []  # those that had no answer when it was last saved
     audited: int = 0  # how many rows its last finished sample had
+    promise: float | None = None  # the accuracy that its audit was last asked to show
+    asked: str = ""  # a hash of its form, or its question
+    handed_over: float | None = None  # the share of its answers that were left to a person
 
 
 class Written(BaseModel):
@@ -148,12 +154,20 @@ class Written(BaseModel):
 class Contents(BaseModel):
     form: Form | None = None
     shaping: str = ""  # that of the debates that it starts
+    lessons: str = ""  # the mark of those that its waiting rows were last checked against
     # If it splits files: by digest, the first and last page of each document of those with several.
     splits: dict[str, list[tuple[int, int]]] | None = None
     rows: list[Row] = []
     debates: dict[str, Summary] = {}
     written: list[Written] = []
     questions: dict[str, Question] = {}  # of those
+
+    def handed_over(self) -> tuple[float, float] | None:
+        """The share of the machine's answers that were in doubt at first, and that still are."""
+        debates = self.debates.values()
+        in_doubt = [a.is_doubtful(e.threshold) for e in debates for a in e.machine.values()]
+        at_first = sum(in_doubt) + sum(each.cleared for each in debates)
+        return (at_first / len(in_doubt), sum(in_doubt) / len(in_doubt)) if in_doubt else None
 
 
 class Batches:
@@ -205,6 +219,8 @@ class Batches:
         contents.debates = {t: contents.debates[t] for t in batch.threads if t in contents.debates}
         answered = {t for t, e in contents.debates.items() if e.status in ("done", "waiting")}
         batch.unanswered = [each for each in batch.threads if each not in answered]
+        batch.asked = digest_of(sorted({e.question.text for e in contents.debates.values()}))
+        batch.handed_over = (contents.handed_over() or (None, None))[1]
         rows = contents.model_dump(mode="json", exclude_defaults=True)
         await self._shelf.put("rows", {batch.id: rows})
         await self.note(batch)
@@ -255,7 +271,9 @@ def record_from(name: str, debates: Sequence[tuple[str, Result | None]]) -> tupl
 async def forget_debate(shelf: Shelf, thread: str) -> int:
     """All that outlives a debate that is pruned. It counts the decided answers that went."""
     await Batches(shelf).forget(thread)
-    return await Decisions(shelf).forget(thread)
+    if count := await Decisions(shelf).forget(thread):
+        await Lessons(shelf).drop_undecided()
+    return count
 
 
 def path_text(path: Path) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 import langsmith
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.store.base import BaseStore
 from langgraph.types import Command
 
 from bdog_graph.engine.host import Host, Run, Terms
@@ -22,10 +23,12 @@ from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
 from bdog_graph.question.answered import Answers
+from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.images import Picture, reference_to
 from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json, Result
 from bdog_graph.review.decision import Decision, request_named
+from bdog_graph.review.rechecking import recheck_of
 from bdog_graph.review.staleness import require_current
 from bdog_graph.review.waiting import reviewed_as, withdrawal
 from bdog_graph.settings import SEATS, Settings, models_named
@@ -35,6 +38,7 @@ from bdog_graph.storage.catalogue import Catalogue
 from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.opening import open_storage
+from bdog_graph.storage.precedents import suggestions_for
 from bdog_graph.storage.saver import Saver
 from bdog_graph.storage.shelf import Shelf
 from bdog_graph.storage.snapshots import Snapshots, config_of
@@ -51,6 +55,9 @@ class _LocalHost(Host):
             raise BdogError("This question was never taken in. Ask it again.")
         return context.terms
 
+    async def suggestions(self, state: State, store: BaseStore | None) -> dict[str, Suggestion]:
+        return await suggestions_for(state, self.home_store or store)
+
 
 @cache
 def _compiled() -> CompiledStateGraph[Any, Any, Any, Any]:
@@ -59,15 +66,19 @@ def _compiled() -> CompiledStateGraph[Any, Any, Any, Any]:
 
 @asynccontextmanager
 async def open_debates(
-    gateway: Gateway, folder: Path | None = None, **overrides: object
+    gateway: Gateway,
+    folder: Path | None = None,
+    with_precedents: bool = False,
+    /,
+    **overrides: object,
 ) -> AsyncIterator[Debates]:
     """`overrides` are settings that hold in this process, whatever a debate was begun with."""
     async with AsyncExitStack() as stack:
         saver = await stack.enter_async_context(open_storage(folder or home()))
-        cache_store = None
-        if folder and overrides.get("cache"):  # there is one cache, wherever debates are kept
-            cache_store = (await stack.enter_async_context(open_storage(home()))).store
-        yield Debates(saver, _LocalHost(gateway, overrides=overrides, cache_store=cache_store))
+        home_store = None
+        if folder and (overrides.get("cache") or with_precedents):
+            home_store = (await stack.enter_async_context(open_storage(home()))).store
+        yield Debates(saver, _LocalHost(gateway, overrides=overrides, home_store=home_store))
 
 
 class Debates:
@@ -119,7 +130,7 @@ class Debates:
                 raise BdogError(
                     f"This debate began with a model as its {min(vacant)}, and keeps it."
                 )
-            if decision is None:
+            if decision is None and not State(snapshot.values).is_final:
                 await self._host.gateway.prepare(models_named(before.settings))
             await self.snapshots.take_up(thread)
             given: Any = None if decision is None else Command(resume=decision)
@@ -148,6 +159,11 @@ class Debates:
             state = State((await self.snapshots.of(thread)).values)
             if update := reviewed_as(state, settings, inherited):
                 await self.snapshots.write(thread, *withdrawal(update))
+
+    async def recheck(self, debate_id: str) -> Result:
+        """Check an answer that waits against the precedents as they are now."""
+        request = (result := await self.get(debate_id)).review
+        return await self.run(debate_id, None, recheck_of(request["id"])) if request else result
 
     async def set_audited(self, debate_id: str, *, is_audited: bool) -> None:
         """An audited debate waits for a person once more, to confirm or correct its answer."""

@@ -112,20 +112,23 @@ class Decisions:
         items = await self._shelf.get("decisions", keys)
         return {key: Decided.model_validate(item["all"][-1]) for key, item in items.items()}
 
-    async def keep(self, decisions: Sequence[Decided]) -> None:
-        """Keeping one again changes nothing."""
+    async def keep(self, decisions: Sequence[Decided]) -> list[Decided]:
+        """It gives those that are new. Keeping one again changes nothing."""
         items = await self._shelf.get("decisions", (each.key for each in decisions))
         lists = defaultdict(list, {key: list(item["all"]) for key, item in items.items()})
+        new = []
         for each in decisions:
             known = [(other["thread"], other["time"]) for other in lists[each.key]]
             if (each.thread, each.time) not in known:
                 lists[each.key].append(each.model_dump(mode="json"))
+                new.append(each)
         changed = {
             key: {"all": sorted(some, key=lambda each: each["time"])}
             for key, some in lists.items()
             if len(some) != len(items.get(key, {}).get("all", ()))
         }
         await self._shelf.put("decisions", changed)
+        return new
 
     async def forget(self, thread: str) -> int:
         """Remove those of a debate that is deleted on purpose, and count the answers."""

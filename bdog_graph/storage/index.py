@@ -15,6 +15,7 @@ from bdog_graph.result import Status
 from bdog_graph.state import State
 from bdog_graph.storage.decisions import Decisions, decisions_in
 from bdog_graph.storage.entries import DEBATES, Entry, folded
+from bdog_graph.storage.lessons import Lessons, decided_file
 from bdog_graph.storage.shelf import Shelf
 from bdog_graph.tools.findings import findings_of
 from bdog_graph.tools.registry import READ
@@ -61,7 +62,11 @@ class DebateIndex:
         """Call this before its entry is put, so that no kill can leave them out."""
         if state.values.get("reviews"):
             taken = decisions_in(state.question, state.reviews, entry.thread, state.header.created)
-            await Decisions(Shelf(self._store, entry.owner)).keep(taken)
+            shelf = Shelf(self._store, entry.owner)
+            if new := await Decisions(shelf).keep(taken):
+                await Lessons(shelf).add(
+                    [decided_file(state.question, state.looks, state.settings.locale)], new
+                )
 
     async def get(self, thread: str) -> Entry | None:
         item = await asyncio.to_thread(self._store.get, DEBATES, thread)

@@ -25,6 +25,7 @@ from bdog_graph.question.answered import Answers
 from bdog_graph.question.images import Excerpt, ImageSource
 from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json, Result, total_usage
+from bdog_graph.review.rechecking import recheck_of
 from bdog_graph.review.waiting import reviewed_as, withdrawal
 from bdog_graph.settings import Settings
 from bdog_graph.state import Origin, State, Update, as_stored, changes, required
@@ -137,6 +138,17 @@ class RemoteDebates:
     async def review_as(self, thread: str, settings: Settings | None, inherited: Answers) -> None:
         if update := reviewed_as(State(_values(await self._state(thread))), settings, inherited):
             await self._withdraw(thread, update)
+
+    async def recheck(self, thread: str) -> Result:
+        if request := (await self.get(thread)).review:
+            with _server_errors():
+                await self._client.runs.wait(
+                    thread,
+                    GRAPH_ID,
+                    command={"resume": recheck_of(request["id"])},
+                    durability="sync",
+                )
+        return await self.get(thread)
 
     async def set_audited(self, thread: str, *, is_audited: bool) -> None:
         await self._withdraw(thread, changes(is_audited=is_audited))

@@ -13,7 +13,7 @@ from bdog_graph.result import Json
 from bdog_graph.storage.entries import DEBATES
 
 # A batch is two items, since the review queue lists batches often and needs none of their rows.
-Kind = Literal["decisions", "batches", "rows", "files"]
+Kind = Literal["decisions", "batches", "rows", "files", "lessons", "prints", "precedents"]
 _AT_ONCE = 2000  # items in one statement
 
 

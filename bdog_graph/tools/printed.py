@@ -81,7 +81,7 @@ class Print:
                 spans = [
                     each
                     for each in spans
-                    if self._meanings(each.value, field)[0] in self._meant(said, each, field)
+                    if self.meanings(each.value, field)[0] in self._meant(said, each, field)
                 ]
             self._places[key] = spans
         return self._places[key]
@@ -118,7 +118,7 @@ class Print:
         return Typed(typed.value, alone.doubt, tuple(meanings))
 
     def _as_printed(self, said: Said, text: str, span: Span, field: Field) -> Typed:
-        meant, printed = self._meant(said, span, field), self._meanings(span.value, field)
+        meant, printed = self._meant(said, span, field), self.meanings(span.value, field)
         if meant[0] not in printed and isinstance(said, Amount) and said.scales[0] in self._scales:
             return field.typed(text, self.conventions)  # the print leaves the scale to its heading
         theirs = next(each for each in printed if each in meant)
@@ -135,11 +135,11 @@ class Print:
         spans = [
             span
             for _, span in sorted(alike.items())
-            if set(self._meant(said, span, field)) & set(self._meanings(span.value, field))
+            if set(self._meant(said, span, field)) & set(self.meanings(span.value, field))
         ]
         if isinstance(said, Amount):
             return [span for span in spans if _measures_the_same(said, span.value)]
-        days = self._meanings(said, field)
+        days = self.meanings(said, field)
         if spans or not field or len(days) > 1:
             return spans
         short = self._phrases.where(f"{days[0]:%Y%m%d}")
@@ -155,7 +155,7 @@ class Print:
                 index[key][place] = span
         return index
 
-    def _meanings(self, value: Said | None, field: Field | None) -> list[Meaning]:
+    def meanings(self, value: Said | None, field: Field | None) -> list[Meaning]:
         if isinstance(value, PrintedDate):
             return list(value.meanings(self.conventions, field.day_first if field else None))
         return list(value.meanings(self.conventions)) if value else []
@@ -163,7 +163,7 @@ class Print:
     def _meant(self, said: Said, span: Span, field: Field | None) -> list[Meaning]:
         """What an answer may mean, if it is about that span."""
         if not (isinstance(said, Amount) and isinstance(span.value, Amount)):
-            return self._meanings(said, field)
+            return self.meanings(said, field)
         sizes = said.sizes(self.conventions)
         if said.unclear_mark and span.value.figure == said.figure:
             sizes = [said.size, Decimal(said.figure.replace(said.unclear_mark, ""))]
@@ -175,7 +175,7 @@ class Print:
         meant: list[Meaning] = list(said.valued(sizes, self.conventions))
         if said.scales != (0,) and span.value.scales == (0,) and said.scales[0] in self._scales:
             bare = replace(said, scales=(0,)).valued(sizes, self.conventions)
-            if set(bare) & set(self._meanings(span.value, field)):
+            if set(bare) & set(self.meanings(span.value, field)):
                 return [*meant, *bare]
         return meant
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from itertools import islice
@@ -15,7 +17,7 @@ from bdog_graph.errors import BdogError, describe_invalid, missing_extra
 from bdog_graph.limits import MAX_FINDINGS
 from bdog_graph.question.decoder import opened_aside
 from bdog_graph.question.images import Picture
-from bdog_graph.tools.findings import Finding
+from bdog_graph.tools.findings import Finding, Look
 from bdog_graph.tools.ocr import has_ocr
 from bdog_graph.tools.read import read_page
 from bdog_graph.user_code import file_and_function, load_function
@@ -78,3 +80,15 @@ def _finding(given: Any) -> Finding:
     except ValidationError as error:
         cause = describe_invalid(error)
         raise BdogError(f"a finding is a text and four fractions from 0 to 1 ({cause})") from None
+
+
+async def read_all(pictures: Iterable[Picture]) -> list[Look]:
+    """For work with no debate, in which a failure is an error."""
+    looks = []
+    for number, picture in enumerate(pictures):
+        started = time.monotonic()
+        found = await asyncio.to_thread(find, READ, picture)
+        findings = [each.at(each.region.box, number) for each in found]
+        seconds = round(time.monotonic() - started, 3)
+        looks.append(Look(tool=READ, image=number, findings=findings, seconds=seconds))
+    return looks

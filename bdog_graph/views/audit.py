@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from bdog_graph.jobs.audit.estimates import Share, Threshold
-from bdog_graph.jobs.audit.run import Audit
+from bdog_graph.jobs.audit.run import Audit, Promise
 from bdog_graph.views.text import counted, plain
 
 _QUEUE = "run `bdog serve`, open http://127.0.0.1:2024/#review, then run this again"
@@ -16,7 +16,7 @@ def audit_view(audit: Audit) -> Group:
     parts: list[RenderableType] = []
     if any(field.accuracy is not None for field in audit.fields.values()):
         parts += [_accuracies(audit), plain(""), _thresholds(audit), plain("")]
-    elif not audit.drawn:
+    elif not (audit.drawn or audit.promise):
         parts.append(plain("Nothing is known yet. Draw a sample with --sample 50, or give --gold."))
     notes = []
     if audit.waiting:
@@ -35,7 +35,28 @@ def audit_view(audit: Audit) -> Group:
     if audit.left_out:
         why = "failed, unfinished, deleted, or waiting for review"
         notes.append(f"The figures leave out {counted(audit.left_out, 'row')}: {why}.")
+    notes += promise_lines(audit.promise) if audit.promise else []
     return Group(*parts, *map(plain, notes))
+
+
+def promise_lines(promise: Promise) -> list[str]:
+    claim = f"at least {100 * promise.accuracy:g}% right, at 95% confidence"
+    if promise.is_kept:
+        return [f"With its corrections, each field of the sheet is {claim}."]
+    needs = (
+        [f"about {counted(promise.checks, 'more sampled row')} checked"] if promise.checks else []
+    )
+    needs += [f"{counted(promise.waiting, 'doubtful row')} decided"] if promise.waiting else []
+    needs += [f"{counted(promise.unanswered, 'more row')} answered"] if promise.unanswered else []
+    return [
+        f"Not shown yet: that each field is {claim}. That needs {' and '.join(needs)}.",
+        *(
+            f"{name}: {each.errors:,} wrong of {each.checked:,} checked in turn, and at least "
+            f"{each.needed:,} more to check."
+            for name, each in promise.fields.items()
+            if each.needed and each.checked
+        ),
+    ]
 
 
 def _accuracies(audit: Audit) -> Table:

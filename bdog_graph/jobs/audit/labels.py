@@ -6,18 +6,82 @@ import logging
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.rows import AuditedRow, with_its_pages
 from bdog_graph.jobs.batch.table_sheets import in_their_order, rows_beside, sheet_titles
-from bdog_graph.jobs.scoring.judge import cell_for, label_in
+from bdog_graph.jobs.scoring.judge import cell_for, label_in, print_of
 from bdog_graph.question.answered import Answers, name_of
 from bdog_graph.question.field import Field, says_not_shown
+from bdog_graph.question.form import Form
 from bdog_graph.spreadsheets.cells import FILES, as_list, image_cells, text_of
 from bdog_graph.spreadsheets.reading import read_table
 from bdog_graph.storage.debates import Debates
+from bdog_graph.tools.printed import Print
+
+
+@dataclass(frozen=True)
+class LabelledRow:
+    file: str  # as the sheet or the folder names it
+    place: str
+    form: Form
+    cells: dict[str, object]  # by path. An empty cell is no label
+
+    def read(self, printed: Print | None, locale: str | None = None) -> Answers:
+        return {n: label_in(cell, self.form[n], printed, locale) for n, cell in self.cells.items()}
+
+    def checked(self, printed: Print | None, locale: str | None) -> Answers:
+        """It raises unless each label has one meaning."""
+        labels = self.read(printed, locale)
+        for name, label in labels.items():
+            if label.doubt:
+                raise BdogError(f"{self.place}: {name_of(name)} is '{label.text}'. {label.doubt}")
+        return labels
+
+
+def labelled_rows(
+    path: Path, form: Form, files: Sequence[str], others: Sequence[str] = ()
+) -> tuple[list[LabelledRow], int]:
+    """Those about the `files`, and how many of the table's rows name none of them.
+
+    `others` are files that keep their own labels from being taken for those of a namesake.
+    """
+    by_name: defaultdict[str, list[str]] = defaultdict(list)
+    for each in (*files, *others):
+        by_name[_parts(each)[-1]].append(each)
+    rows, strays, wanted = dict[str, LabelledRow](), 0, set(files)
+    beside = {name: rows_beside(path, title) for name, title in sheet_titles(form).items()}
+    for record in read_table(path, FILES):
+        file = "; ".join(map(str, image_cells(record.cells)))
+        pages = text_of(record.cells.get("pages"))
+        named = with_its_pages(file, pages)
+        named = named if by_name[_parts(named)[-1]] else file
+        meant = _file_meant(named, by_name[_parts(named)[-1]], record.place) if file else None
+        if meant is None or meant not in wanted:
+            strays += 1
+            continue
+        if meant in rows:
+            raise BdogError(f"{record.place} labels {meant} a second time.")
+        rows[meant] = LabelledRow(meant, record.place, form, {})
+        for name in form:
+            own = (beside.get(name) or {}).get(file, [])
+            listed = in_their_order([e for e in own if text_of(e.get("pages")) in ("", pages)])
+            cell = listed or cell_for(name_of(name), record.cells)
+            if beside.get(name) is not None and not listed and as_list(cell) is None:
+                cell = [] if text_of(cell) == "0" or says_not_shown(text_of(cell)) else None
+            if cell is not None:
+                rows[meant].cells[name] = cell
+    if not rows:
+        raise BdogError(
+            f"{path} names none of the files{''.join(f', such as {e}' for e in files[:1])}."
+        )
+    if not any(each.cells for each in rows.values()):
+        raise BdogError(f"{path} has no label. Name its columns: {', '.join(map(name_of, form))}.")
+    _warn_of_turned_dates(rows.values())
+    return list(rows.values()), strays
 
 
 async def read_labels(
@@ -27,61 +91,30 @@ async def read_labels(
     debates: Debates,
     locale: str | None,
 ) -> tuple[dict[str, Answers], int]:
-    """The labels by file, and how many of the table's rows name no answered file.
+    """The labels by file, and how many of the table's rows name no answered file."""
+    debate_of, labels = {each.file: each.debates[0] for each in rows}, {}
+    labelled, strays = labelled_rows(path, rows[0].form, list(debate_of), unanswered)
+    for row in labelled:
+        printed, needs_it = None, locale or any(each.doubt for each in row.read(None).values())
+        if needs_it and await debates.has(debate_of[row.file]):
+            printed = print_of(await debates.get(debate_of[row.file]))
+        labels[row.file] = row.checked(printed, locale)
+    return labels, strays
 
-    An empty cell is no label. The sheet's `unanswered` files keep their own labels from being
-    taken for those of a namesake in another folder.
-    """
-    by_name: defaultdict[str, list[str]] = defaultdict(list)
-    by_file = {each.file: each for each in rows}
-    for each in (*(row.file for row in rows), *unanswered):
-        by_name[_parts(each)[-1]].append(each)
-    labels: dict[str, Answers] = {}
-    strays, turned = 0, list[str]()
-    beside = {name: rows_beside(path, title) for name, title in sheet_titles(rows[0].form).items()}
-    for record in read_table(path, FILES):
-        file = "; ".join(map(str, image_cells(record.cells)))
-        pages = text_of(record.cells.get("pages"))
-        named = with_its_pages(file, pages)
-        named = named if by_name[_parts(named)[-1]] else file
-        meant = _file_meant(named, by_name[_parts(named)[-1]], record.place) if file else None
-        row = by_file.get(meant) if meant else None
-        if row is None:
-            strays += 1
-            continue
-        if row.file in labels:
-            raise BdogError(f"{record.place} labels {row.file} a second time.")
-        labels[row.file] = {}
-        for name, field in row.form.items():
-            own = (beside.get(name) or {}).get(file, [])
-            listed = in_their_order([e for e in own if text_of(e.get("pages")) in ("", pages)])
-            cell = listed or cell_for(name_of(name), record.cells)
-            if beside.get(name) is not None and not listed and as_list(cell) is None:
-                cell = [] if text_of(cell) == "0" or says_not_shown(text_of(cell)) else None
-            if cell is not None:
-                label = label_in(cell, field)
-                if (label.doubt or locale) and await debates.has(row.debates[0]):
-                    label = label_in(cell, field, await debates.get(row.debates[0]))
-                if label.doubt:
-                    raise BdogError(
-                        f"{record.place}: {name_of(name)} is '{label.text}'. {label.doubt}"
-                    )
-                labels[row.file][name] = label
-                if _is_turned(label.text or "", field):
-                    turned.append(f"{record.place}: '{label.text}'")
-    if turned:
+
+def _warn_of_turned_dates(rows: Iterable[LabelledRow]) -> None:
+    turned = (
+        f"{row.place}: '{cell}'"
+        for row in rows
+        for name, cell in row.cells.items()
+        if isinstance(cell, str) and _is_turned(cell.strip(), row.form[name])
+    )
+    if first := next(turned, None):
         logging.getLogger("bdog_graph").warning(
             "%s has its day and month the other way round from the form's day_first. If other "
             "labels do too, they may be misread: write dates as 2018-03-25.",
-            turned[0],
+            first,
         )
-    if not labels:
-        raise BdogError(f"{path} names none of the sheet's answered files, such as {rows[0].file}.")
-    if not any(labels.values()):
-        raise BdogError(
-            f"{path} has no label. Name its columns: {', '.join(map(name_of, rows[0].form))}."
-        )
-    return labels, strays
 
 
 def _is_turned(text: str, field: Field) -> bool:

@@ -36,6 +36,10 @@ class AuditedRow:
     def has_unchecked(self) -> bool:
         return bool(self.form.keys() - self.reviewed)
 
+    @property
+    def has_unaudited(self) -> bool:
+        return bool(self.form.keys() - self.reviewed - self.audited)
+
 
 def with_its_pages(file: str, pages: object) -> str:
     """A document goes by its first page, since a spreadsheet may take 1-2 for a day."""

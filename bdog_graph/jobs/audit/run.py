@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.estimates import AuditedAnswer, FieldAudit, estimate
 from bdog_graph.jobs.audit.labels import read_labels
+from bdog_graph.jobs.audit.promise import Standing, errors_allowed, standing_of
 from bdog_graph.jobs.audit.rows import AuditedRow, by_column_too, row_of, with_columns
 from bdog_graph.jobs.batch.columns import as_read
 from bdog_graph.jobs.batch.edits import Edits
@@ -26,8 +28,19 @@ from bdog_graph.review.decision import default_reviewer
 from bdog_graph.spreadsheets.reading import read_table
 from bdog_graph.storage.batches import Batch, Batches, Contents, record_from, settings_of
 from bdog_graph.storage.debates import Debates, open_debates
+from bdog_graph.storage.decisions import Decided
 from bdog_graph.storage.entries import batch_name
 from bdog_graph.storage.shelf import Shelf
+
+
+class Promise(BaseModel):
+    accuracy: float
+    fields: dict[str, Standing]
+    checks: int  # rows of the draw that are still to be decided, if errors go on as so far
+    waiting: int  # rows that wait for review apart from the draw
+    unanswered: int  # rows. They count as wrong
+    is_kept: bool
+    draw: int = Field(default=0, exclude=True)  # how many rows that takes in all
 
 
 class Audit(BaseModel):
@@ -37,15 +50,34 @@ class Audit(BaseModel):
     drawn: int = 0
     waiting: int = 0  # of those drawn
     unused: int = 0  # decided rows that do not count yet, or labels for no answered row
+    promise: Promise | None = None
 
 
-async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Audit:
+async def audit_sheet(
+    sheet: Path, sample: int | None, gold: Path | None, accuracy: float | None = None
+) -> Audit:
     async with open_debates(Gateway()) as debates:
-        rows, left_out, batch, stored = await _rows(sheet, debates, with_waiting=gold is not None)
+        every, batch, stored = await _rows(sheet, debates)
+        rows = [row for _, row in every if row and (gold or not row.awaits_review)]
+        left_out = [file for file, row in every if not (row and (gold or not row.awaits_review))]
+        if not (rows or (accuracy and any(row for _, row in every))):
+            raise BdogError(
+                f"No row of {sheet} has a finished debate in {debates.saver.folder}. Run its batch "
+                "there, and decide what waits for review."
+            )
+        promise = promise_of([row for _, row in every], accuracy) if accuracy else None
+        sample = max(sample or 0, promise.draw if promise else 0)
+        if batch.sheet and accuracy:
+            batch.promise = accuracy
+            await Batches(Shelf(debates.saver.store, LOCAL_OWNER)).note(batch)
         settings = settings_of(batch)
-        pool = [row for row in rows if row.has_unchecked and not row.awaits_review]
-        pool.sort(key=lambda row: row.turn)
-        new = [row for row in pool[: sample or 0] if not row.is_drawn]
+        pool = pool_of(rows)
+        # A promise also needs a field that was added to the form after a row's audit.
+        new = [
+            r
+            for r in pool[:sample]
+            if not r.is_drawn or (promise and r.is_decided and r.has_unaudited)
+        ]
         if pruned := [row.file for row in new if not set(row.debates) <= stored]:
             raise BdogError(
                 f"The debate of {pruned[0]} was pruned, so nobody can be shown it. Use --gold."
@@ -59,6 +91,8 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
         labels, strays = (
             await read_labels(gold, rows, left_out, debates, settings.locale) if gold else ({}, 0)
         )
+    if not rows:
+        return Audit(fields={}, rows=0, left_out=len(left_out), promise=promise)
     labels = {file: by_column_too(each, rows[0].form) for file, each in labels.items()}
     rows = [*map(with_columns, rows)]
     names, counts = list(rows[0].form), {"rows": len(rows), "left_out": len(left_out)}
@@ -66,8 +100,11 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
     if gold:
         entries = {n: [_by_label(r, n, labels.get(r.file, {})) for r in rows] for n in names}
         fields = {name_of(name): estimate(entries[name], threshold) for name in names}
-        return Audit(fields=fields, unused=strays, **counts)
-    drawn, decided = len(new) + sum(r.is_drawn for r in rows), sum(r.is_decided for r in rows)
+        return Audit(fields=fields, unused=strays, promise=None, **counts)
+    drawn, decided = (
+        sum(not r.is_drawn for r in new) + sum(r.is_drawn for r in rows),
+        sum(r.is_decided for r in rows),
+    )
     # The queue shows the least confident first, so a half-decided draw is no fair sample. Nor are
     # the rows that come after one that was added to the sheet later, in the order of the draw.
     # But a sample that was finished before more rows were drawn is still fair.
@@ -79,14 +116,64 @@ async def audit_sheet(sheet: Path, sample: int | None, gold: Path | None) -> Aud
         drawn=drawn,
         waiting=drawn - decided,
         unused=decided - len(fair),
+        promise=promise,
         **counts,
     )
 
 
+def pool_of(rows: Iterable[AuditedRow]) -> list[AuditedRow]:
+    """Those that can be drawn, in the order of the draw."""
+    return sorted(
+        (r for r in rows if r.has_unchecked and not r.awaits_review), key=lambda r: r.turn
+    )
+
+
+def promise_of(every: Sequence[AuditedRow | None], accuracy: float) -> Promise:
+    """None stands for a row with no answer. Whatever a person has decided counts as right."""
+    rows = [each for each in every if each]
+    pool, unanswered, waiting = (
+        pool_of(rows),
+        len(every) - len(rows),
+        sum(r.awaits_review for r in rows),
+    )
+    allowed, fields, draw = errors_allowed(accuracy, len(every)) - unanswered, {}, 0
+    for name in rows[0].form if rows else ():
+        own = [(place, row) for place, row in enumerate(pool, 1) if name not in row.reviewed]
+        decided = (row if row.is_decided and name in row.audited else None for _, row in own)
+        were_right = [
+            bool(_by_person(row, name, is_fair=True).was_right)
+            for row in takewhile(bool, decided)
+            if row
+        ]
+        fields[name_of(name)] = standing = standing_of(were_right, len(own), max(allowed, 0))
+        if standing.expected:
+            draw = max(draw, own[standing.checked + standing.expected - 1][0])
+    return Promise(
+        accuracy=accuracy,
+        fields=fields,
+        checks=sum(not row.is_decided or row.has_unaudited for row in pool[:draw]),
+        waiting=waiting,
+        unanswered=unanswered,
+        is_kept=allowed >= 0 and not (waiting or any(each.needed for each in fields.values())),
+        draw=draw,
+    )
+
+
+def audited_rows(
+    contents: Contents, decisions: Mapping[str, Decided]
+) -> list[tuple[str, AuditedRow | None]]:
+    """Each with its file's name. A table may ask the same of a file twice, which counts once."""
+    rows: dict[object, tuple[str, AuditedRow | None]] = {}
+    for number, each in enumerate(contents.rows):
+        row = row_of(each, contents.debates, decisions)
+        rows[(row.file, *row.debates) if row else number] = (each.file, row)
+    return list(rows.values())
+
+
 async def _rows(
-    sheet: Path, debates: Debates, *, with_waiting: bool
-) -> tuple[list[AuditedRow], list[str], Batch, set[str]]:
-    """Those that the figures are about, the files of the others, and the debates not pruned."""
+    sheet: Path, debates: Debates
+) -> tuple[list[tuple[str, AuditedRow | None]], Batch, set[str]]:
+    """With the batch, and its debates that have not been pruned."""
     cells = [record.cells for record in read_table(sheet, OUR_HEADER)]
     async with debates.shelf() as shelf:
         batch, contents = await _record_of(sheet, cells, shelf, debates)
@@ -96,22 +183,10 @@ async def _rows(
         edits = Edits(sheet, contents, default_reviewer(), settings_of(batch).locale)
         await edits.read(cells, shelf)
         decisions |= edits.decisions
-    rows: dict[tuple[str, ...], AuditedRow] = {}
-    left_out = []
-    for each in contents.rows:
-        row = row_of(each, contents.debates, decisions)
-        if row and (with_waiting or not row.awaits_review):
-            rows[(row.file, *row.debates)] = row
-        else:
-            left_out.append(each.file)
-    if not rows:
-        raise BdogError(
-            f"No row of {sheet} has a finished debate in {debates.saver.folder}. Run its batch "
-            "there, and decide what waits for review."
-        )
-    if len({tuple(row.form) for row in rows.values()}) > 1:
+    rows = audited_rows(contents, decisions)
+    if len({tuple(row.form) for _, row in rows if row}) > 1:
         raise BdogError(f"The rows of {sheet} come from different forms.")
-    return list(rows.values()), left_out, batch, stored
+    return rows, batch, stored
 
 
 async def _record_of(

@@ -19,6 +19,7 @@ from bdog_graph.jobs.batch.columns import as_read, columns_for
 from bdog_graph.jobs.batch.edits import Edits
 from bdog_graph.jobs.batch.estimate import Estimate, estimate
 from bdog_graph.jobs.batch.items import Items
+from bdog_graph.jobs.batch.learning import recheck_waiting, teach
 from bdog_graph.jobs.batch.line import decided_in, decisions_on, line_of, refresh
 from bdog_graph.jobs.batch.older import record_of_older
 from bdog_graph.jobs.batch.pieces import Splits, pieces_of, splits_in, storable
@@ -190,7 +191,7 @@ class _Run:
     async def survey(self, *, again: bool) -> None:
         """Write what is known already. That also tries the file before any call is paid for."""
         earlier, typed, held = await self.plan(again=again)
-        await Decisions(self._shelf).keep(typed)
+        await teach(await Decisions(self._shelf).keep(typed), earlier, self._debates, self._shelf)
         self.sheet.columns = columns_for(self._items.form, self.settings)
         self.sheet.is_split = self._is_split
         await self.save()
@@ -206,6 +207,12 @@ class _Run:
             )
         await self._tidy_queue(earlier)
         self._has_record = True
+        if cleared := await recheck_waiting(
+            self._contents, self._debates, self._shelf, self.settings
+        ):
+            self.notes.append(cleared)
+        if self._contents.lessons != earlier.lessons:
+            await self.save()
         self.find_work()
         self._count()
 
@@ -233,6 +240,7 @@ class _Run:
             form=self._items.form,
             shaping=earlier.shaping if held else digest_of(shaping),
             splits=splits,
+            lessons=earlier.lessons,
             rows=rows,
             debates=dict(earlier.debates),
             written=earlier.written,

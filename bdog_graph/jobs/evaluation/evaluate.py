@@ -49,7 +49,8 @@ async def evaluate(
         elif evaluation.has_work:
             gateway = Gateway(meter=meter)
             await gateway.prepare({m for s in plan.methods.values() for m in models_named(s)})
-            async with open_debates(gateway, out, **plan.overrides) as debates:
+            is_asked = any(each.precedents for each in plan.methods.values())
+            async with open_debates(gateway, out, is_asked, **plan.overrides) as debates:
                 await evaluation.run(debates.answer, at_once)
         scores = folder.scores(targets)
         folder.write("scores.json", json.dumps({"methods": scores}, indent=1))

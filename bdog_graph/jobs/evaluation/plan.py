@@ -56,6 +56,9 @@ def make_plan(
     def resolve(settings: Settings) -> Settings:
         return settings if remote else resolved(settings, gateway_for(None))
 
+    # A figure must not depend on what its user has decided before, unless they ask for that.
+    if "precedents" not in common.model_fields_set:
+        common = with_changes(common, {"precedents": False})
     labels = labels or ([common.method] if "method" in common.model_fields_set else DEFAULT_METHODS)
     methods = {label: resolve(_variant(label, common, earlier)) for label in labels}
     if any(settings.review for settings in methods.values()):
@@ -75,7 +78,7 @@ def make_plan(
     if graphs and not joined:
         raise BdogError(f"No id in {blueprints} is the id of one of these questions.")
     shared = resolve(with_changes(common, {"method": "bdog"})).model_dump(
-        exclude={"method", "tools"}
+        exclude={"method", "tools", *([] if common.precedents else ["precedents"])}
     )
     shared["tools"] = common.tools if "tools" in common.model_fields_set else None
     shared["on_a_server"] = remote

@@ -49,24 +49,31 @@ def cell_for(name: str, cells: Mapping[str, object]) -> object:
     return cell if filled(cell) else None
 
 
-def label_in(cell: object, field: Field, about: Result | None = None) -> FieldAnswer:
-    """It may be typed as it is printed. The rest of the print that `about` read can then decide."""
+def print_of(result: Result) -> Print:
+    return Print(findings_of(result.looks, READ), result.settings.locale)
+
+
+def label_in(
+    cell: object, field: Field, printed: Print | None = None, locale: str | None = None
+) -> FieldAnswer:
+    """It may be typed as it is printed. The rest of its file's print can then decide."""
     if field.columns and not says_not_shown(filled(cell)):
-        return _rows_in(cell, field.columns, about)
+        return _rows_in(cell, field.columns, printed, locale)
     if not field.typed(filled(cell)).value and (
         letter := named_choice(filled(cell), field.choices)
     ):
         cell = field.choices[ord(letter) - ord("A")]
     label = answer_in(cell, field)
-    if about and field.type in ("number", "date") and (label.doubt or about.settings.locale):
-        findings = findings_of(about.looks, READ)
-        label = answer_in(cell, field, Print(findings, about.settings.locale))
+    if field.type in ("number", "date") and (locale or (printed and label.doubt)):
+        label = answer_in(cell, field, printed or Print((), locale))
     if isinstance(cell, str) and _has_lost_digits(cell):
         return label.but(value=None, doubt="A spreadsheet has cut it short. Type all its digits.")
     return label
 
 
-def _rows_in(cell: object, columns: dict[str, Field], about: Result | None) -> FieldAnswer:
+def _rows_in(
+    cell: object, columns: dict[str, Field], printed: Print | None, locale: str | None
+) -> FieldAnswer:
     """A list of rows, perhaps written as JSON. Here an empty cell is one that is not shown."""
     listed = as_list(cell)
     given = [by_column(each, columns) for each in listed or []]
@@ -77,7 +84,7 @@ def _rows_in(cell: object, columns: dict[str, Field], about: Result | None) -> F
     table = table_of(
         [
             {
-                name: label_in(row[name], columns[name], about)
+                name: label_in(row[name], columns[name], printed, locale)
                 if filled(row.get(name))
                 else FieldAnswer.of(columns[name], None)
                 for name in named

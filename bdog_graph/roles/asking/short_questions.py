@@ -35,6 +35,11 @@ from bdog_graph.question.values import meaning_of, value_within
 from bdog_graph.result import SECOND_READING, FirstAnswer, Glance, Reading, author_of
 from bdog_graph.roles.asking.absence import absent_fields
 from bdog_graph.roles.asking.glancing import glance, second_glances, where_to_look
+from bdog_graph.roles.asking.leading import (
+    closed_by_precedent,
+    likely_by_precedent,
+    sure_by_precedent,
+)
 from bdog_graph.roles.asking.proposed_rows import proposed_tables, read_again
 from bdog_graph.roles.asking.topic import topic_of
 from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings, SecondReading
@@ -44,18 +49,26 @@ from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import ZOOM
 
 _IN_LINE = "in line with"
+_BY_PRECEDENT = "People's decisions on other files point to this."
 _OUTWEIGHED = "The replies so far, weighed by their checks, favour this."
 
 
 async def first_graph(step: Step) -> Proposal:
-    firsts = await step.for_each_field(lambda part: glance(part, "blueprint", "blueprint", []))
-    absent = await absent_fields(step, firsts)
-    update = changes(glances=list(firsts.values()), closed_fields=absent)
+    """A field whose precedent is sure costs no call, and one that a precedent leads costs one."""
+    whole, led = step, sure_by_precedent(step.state)
+    step = step.reframed(step.question.without(led))
+    firsts = {}
+    if ROOT not in led:
+        firsts = await step.for_each_field(lambda part: glance(part, "blueprint", "blueprint", []))
+    absent = await absent_fields(step, firsts) if firsts else {}
+    update = changes()
     if step.state.first_answer is None and ROOT in firsts:
         update |= changes(first_answer=_first_answer(step.question, firsts[ROOT]))
         step.emit("first_answer", first_answer=update["first_answer"])
 
     async def state_it(part: Step) -> Proposal:
+        if part.path in led:
+            return Proposal()
         first = firsts[part.path]
         said = first.reading.answer
         value = said if part.question.choices else quoted_part(part.state, said)
@@ -65,8 +78,19 @@ async def first_graph(step: Step) -> Proposal:
         return replace(proposal, answers=_believing(part, _favoured_by(part, [first])))
 
     proposal = _together(step, await step.for_each_field(state_it))
-    tables = proposed_tables(step, proposal.answers)
-    return replace(proposal, answers=proposal.answers | tables, update=update)
+    led |= likely_by_precedent(step.state, proposal.answers)
+
+    async def state_the_led(part: Step) -> Proposal:
+        text = led[part.path].text if part.path in led else None
+        return _stating(part, Blueprint(), text, _BY_PRECEDENT) if text else Proposal()
+
+    replaced = {key_of(*_topic_at(step, path)) for path in led}
+    edits = [each for each in proposal.edits if each.key not in replaced]
+    edits += _together(whole, await whole.for_each_field(state_the_led)).edits
+    answers = proposal.answers | proposed_tables(step, proposal.answers | led)
+    closed = absent | closed_by_precedent(step.state, led, answers)
+    update |= changes(glances=list(firsts.values()), closed_fields=closed)
+    return replace(proposal, edits=list(dict.fromkeys(edits)), answers=answers, update=update)
 
 
 async def second_reading(step: Step) -> SecondReading:
@@ -252,7 +276,11 @@ async def _rulings(step: Step, case: Case) -> Rulings:
 
 
 def _topic(step: Step) -> tuple[str, str]:
-    return (FORM, step.path) if step.path else topic_of(step.question.text)
+    return _topic_at(step, step.path)
+
+
+def _topic_at(step: Step, path: str) -> tuple[str, str]:
+    return (FORM, path) if path else topic_of(step.question.text)
 
 
 def _answers_key(step: Step) -> Key:

@@ -9,7 +9,7 @@ const NOT_SHOWN = "not shown";
 // for a field that is back as it was. Enter in a box calls `send`.
 export function addBoxes(fields, typed, changed, send) {
   const sections = document.querySelectorAll("#debate .field");
-  fields.forEach(({ name, text, options, columns }, index) => {
+  fields.forEach(({ name, text, options, columns, offered }, index) => {
     sections[index].onkeydown = goFromBoxToBox;
     if (columns.length) return makeEditable(sections[index], { name, columns }, typed, changed, send);
     const choices = [...new Set([text, ...options, NOT_SHOWN])].map((value) => make("option", { value }, value));
@@ -18,8 +18,18 @@ export function addBoxes(fields, typed, changed, send) {
     box.oninput = () => changed(name, box.value === text ? undefined : box.value);
     const absent = button("Not shown", () => ((box.value = NOT_SHOWN), box.oninput(), box.focus()), { ariaLabel: `${name} is not shown`, tabIndex: -1 });
     box.classList.add("stop");
-    sections[index].append(make("form", { className: "row", onsubmit: instead(send) }, box, absent));
+    sections[index].append(make("form", { className: "row", onsubmit: instead(send) }, box, absent, offerFor(box, offered)));
   });
+}
+
+// A button that puts a precedent's other value into the box. The queue's key = presses the first.
+export function offerFor(box, offered) {
+  const take = ({ target }) => {
+    box.value = offered;
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+    target.remove();
+  };
+  return offered ? button(`Take “${offered}”`, take, { className: "offer", dir: "auto", tabIndex: -1 }) : "";
 }
 
 // On a button between two boxes, the next space typed would press it. A sure cell is passed over.

@@ -45,10 +45,13 @@ export function listenForKeys(signal, moves) {
     if (!review) return byId("keys").replaceChildren();
     const letters = Object.keys(drawn.options);
     deciding = { ENTER: () => review.decide(), "/": focusBox };
+    const isOffered = drawn.offered || drawn.fields?.some((each) => each.offered);
+    if (isOffered) deciding["="] = () => document.querySelector(".offer")?.click();
     letters.forEach((answer, index) => (deciding[answer] = deciding[index + 1] = () => review.decide({ answer })));
     byId("keys").replaceChildren(
       drawn.request ? hint("Enter", "approve") : "",
       letters.length ? hint(`${letters[0]}–${letters.at(-1)}`, drawn.request ? "that answer" : "correct it") : hint("/", drawn.fields ? "correct a field" : "type the answer"),
+      isOffered ? hint("=", "take the precedent's value") : "",
       hint("Space", drawn.request ? "skip" : "leave it"),
       hint("Backspace", "go back"),
     );

@@ -48,6 +48,7 @@ export async function openQueue(wanted, signal) {
   const passed = []; // the rows to go back to
   const keysFor = listenForKeys(signal, { skip, back });
   let decided = 0;
+  let about, figuresFor, isCounting; // the batch whose figures are shown, and when they were asked for
   let row; // the one on the screen
 
   function close() {
@@ -122,6 +123,17 @@ export async function openQueue(wanted, signal) {
     if (!goesOn) unsaved.delete(thread);
   }
 
+  // With no batch chosen they are those of the only one, also once nothing of it waits.
+  async function showFigures({ batches, left }) {
+    about = batch ?? (batches.length > 1 ? null : (batches[0] ?? about));
+    const state = [about?.id, left, decided, Math.floor(Date.now() / 10000)].join();
+    if (state === figuresFor || isCounting) return;
+    [figuresFor, isCounting] = [state, true];
+    const { lines } = about?.id ? await call(`figures?${new URLSearchParams(named(about))}`).catch(() => ({ lines: [] })) : { lines: [] };
+    if (!signal.aborted) say("figures", lines.join(" "));
+    isCounting = false;
+  }
+
   async function look() {
     const requests = Object.fromEntries([...unsaved].map(([thread, { request }]) => [thread, request]));
     const asked = { tab, batch, reviewer: givenName(), skipped: [...skipped], unsaved: requests, keep: row?.thread };
@@ -134,6 +146,7 @@ export async function openQueue(wanted, signal) {
     say("left", counts.filter(Boolean).join(", "));
     byId("again").hidden = !next.skipped || Boolean(row);
     showBatches(next, batch);
+    showFigures(next);
     showMoves();
     return row && !unsaved.size ? 3000 : 700;
   }
@@ -156,6 +169,7 @@ export async function openQueue(wanted, signal) {
   main.classList.add("queueing");
   byId("moves").hidden = false;
   say("left", "");
+  say("figures", "");
   say("queue-end", "");
   lookCloser(false);
   close();

@@ -4,7 +4,7 @@
 import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
 import { editorFor, field, pointOutTyped } from "./editor.js";
 import { byId, instead } from "./elements.js";
-import { addBoxes, showRules } from "./fields.js";
+import { addBoxes, offerFor, showRules } from "./fields.js";
 import { givenName, isNamed, reviewerName } from "./reader.js";
 import { Refused, call, rememberShown } from "./server.js";
 import { changesIn, showUnsent } from "./unsent.js";
@@ -87,7 +87,7 @@ export class Review {
     const choices = Object.entries(options).map(([letter, text]) => [letter, `${letter}. ${text}`]);
     const box = field(this.drawn.request ? "or answer" : "to", "answer", "", choices.length ? choices : null);
     Object.assign(box.control, { required: false, value: this.draft.answer, ariaLabel: "Your own answer" });
-    byId("own-answer").replaceChildren(fields ? "" : box);
+    byId("own-answer").replaceChildren(...(fields ? [] : [box, offerFor(box.control, this.drawn.offered)]));
     byId("graph-tools").hidden = !graph;
     byId("guidance").value = this.draft.guidance;
     byId("review-problem").textContent = "";

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 
+from langgraph.store.base import BaseStore
 from pydantic import BaseModel, Field
 
 from bdog_graph.result import Json
 from bdog_graph.review.staleness import decided_by, review_of, stage_of
+from bdog_graph.server.rechecking import recheck_soon
 from bdog_graph.server.routes.batches import Named, batches_of
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.server.users import may_decide
@@ -54,6 +57,7 @@ async def next_row(visit: Visit) -> Json:
     fates = {thread: await _fate(visit, wanted, thread) for thread in wanted.unsaved}
     unsaved = {thread for thread, fate in fates.items() if fate is None}
     thread = await _hold(visit, wanted, [e for e in entries if e.thread not in wanted.skipped])
+    recheck_soon(visit.request.scope, everything, partial(_held, visit.archive.store))
     skipped = sum(each.thread in wanted.skipped for each in entries)
     is_allowed = visit.user.reviews or (chosen is not None and chosen.owner == visit.user.name)
     return {
@@ -128,6 +132,11 @@ async def _hold(visit: Visit, wanted: _Wanted, entries: list[Entry]) -> str | No
             holds[holder] = {"thread": thread[:36], "until": time.time() + _HELD_FOR}
         await store.aput(*_HOLDS, holds, index=False)
     return thread
+
+
+async def _held(store: BaseStore) -> set[str]:
+    item = await store.aget(*_HOLDS)
+    return {e["thread"] for e in (item.value if item else {}).values() if e["until"] > time.time()}
 
 
 async def _is_undecided(visit: Visit, entry: Entry) -> bool:

@@ -16,6 +16,8 @@ from bdog_graph.engine.ledger import last_retry
 from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_EDITS
+from bdog_graph.question.answered import ROOT
+from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.rules import rules_of
 from bdog_graph.question.tables import spread_form
 from bdog_graph.result import Json, Result, ReviewRequest
@@ -114,6 +116,7 @@ def _drawn(result: Result, wanted: _Wanted) -> Json:
         "status": result.status,
         "options": result.question.options,
         "fields": result.question.form and _fields_to_decide(result),
+        "offered": _offered(result.standing.answers.get(ROOT)) if result.review else None,
         "has_rules": bool(rules_of(spread_form(result.question.form or {}, {}))),
         "request": result.review and result.review["id"],
         "deciders": {each.request: each.reviewer for each in result.reviews if each.request},
@@ -129,10 +132,15 @@ def _fields_to_decide(result: Result) -> list[Json]:
             "name": name,
             "text": str(each),
             "options": form[name].options,
+            "offered": _offered(each),
             "columns": list(form[name].columns or ()),
         }
         for name, each in shown.items()
     ]
+
+
+def _offered(answer: FieldAnswer | None) -> str | None:
+    return next((e.offers for e in answer.witnesses if e.offers), None) if answer else None
 
 
 def _draft(result: Result, request: ReviewRequest, edits: list[Edit]) -> Moment:

@@ -1,0 +1,84 @@
+"""What a precedent says of an answer, and when it answers in a very small model's place."""
+
+from rapidfuzz import fuzz
+
+from bdog_graph.blueprint.grounds import Ground
+from bdog_graph.blueprint.parts import Evidence
+from bdog_graph.blueprint.regions import around, place_of
+from bdog_graph.evidence.answer_check import FORM
+from bdog_graph.evidence.confidence import SURE, WITNESSED
+from bdog_graph.question.agreement import agree
+from bdog_graph.question.field_answer import FieldAnswer, Suggestion, Support, Witness
+from bdog_graph.question.values import letters_and_digits
+from bdog_graph.settings import SEATS, models_named
+from bdog_graph.state import State
+
+PRECEDENT = "precedent"
+# These are shares of suggestions that are right. They were chosen on the tuning files.
+_WORTH_SHOWING = 0.25
+_VOUCHES = 0.6
+_OBJECTS = 0.7
+_AGREEMENT = 3  # how many times likelier it is to be right, if a very small model says the same
+_MISREAD = 85  # of 100: two texts so alike are one, and the reader of print may have slipped
+
+
+def is_by_precedent(answer: FieldAnswer) -> bool:
+    return answer.support is not None and answer.support.source == PRECEDENT
+
+
+def is_sure(suggestion: Suggestion) -> bool:
+    return WITNESSED * suggestion.share >= SURE
+
+
+def may_lead(state: State) -> bool:
+    """Not if another model, a user's function or a reviewer is to have a say in the debate."""
+    settings = state.settings
+    has_others = len(models_named(settings)) > 1 or any(getattr(settings, e) for e in SEATS)
+    return state.has_witnesses and not (has_others or {"blueprint", "round"} & {*settings.review})
+
+
+def led_answer(state: State, path: str, models: FieldAnswer | None) -> FieldAnswer | None:
+    """The precedent's answer, if it is likelier to be right than that of a very small model."""
+    suggestion = state.suggestions.get(path)
+    if suggestion is None or 2 * suggestion.right < suggestion.files:
+        return None
+    answer, share = suggestion.answer, suggestion.share
+    if models and not answer.rows and agree(state.question, path, answer, models):
+        share = round(_AGREEMENT * share / (_AGREEMENT * share + 1 - share), 4)
+    if share < _WORTH_SHOWING:
+        return None
+    if path and answer.text and not answer.rows:
+        place, why = around(suggestion.regions), "People's decisions on other files point here."
+        note = Evidence(text=why, author=PRECEDENT, round=0, region=place)
+        ground = Ground(names=[FORM, path], value=answer.text, basis="read", evidence=[note])
+        answer = answer.but(grounds=[ground])
+    return answer.but(support=Support(source="precedent", share=share))
+
+
+def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness | None, str | None]:
+    """The witness that it is, and its objection. It is silent where it cannot tell."""
+    if (suggestion := state.suggestions.get(path)) is None:
+        return None, None
+    theirs, source = suggestion.answer, f"decisions on {suggestion.files} files"
+    if is_by_precedent(answer) or agree(state.question, path, answer, theirs):
+        if suggestion.share < _VOUCHES and not is_by_precedent(answer):
+            return None, None
+        return Witness(kind="precedent", says=f"{source} point to it", agrees=True), None
+    if suggestion.share < _WORTH_SHOWING or _may_be_misread(state, suggestion, answer):
+        return None, None
+    said = f"{source} point to '{theirs.text}'" if theirs.text else f"{source} find it not shown"
+    if suggestion.regions and theirs.type != "table" and "[" not in path:
+        said += f", at {place_of(around(suggestion.regions), state.question.picture_names)}"
+    offers = None if theirs.type == "table" else str(theirs)
+    witness = Witness(kind="precedent", says=said, agrees=False, offers=offers)
+    return witness, f"Your {said}." if suggestion.share >= _OBJECTS else None
+
+
+def _may_be_misread(state: State, suggestion: Suggestion, answer: FieldAnswer) -> bool:
+    """Then both mean the same print. If the answer is printed as it stands, they do not."""
+    texts = [letters_and_digits(each.text or "") for each in (suggestion.answer, answer)]
+    is_read = any(
+        e.clarity is not None and e.region in suggestion.regions for e in state.printed.lines
+    )
+    is_alike = answer.type == "text" and fuzz.ratio(texts[0], texts[1]) >= _MISREAD
+    return is_read and is_alike and answer.check != "confirmed"
