@@ -18,7 +18,7 @@ PRECEDENT = "precedent"
 _WORTH_SHOWING = 0.25
 _VOUCHES = 0.6
 _OBJECTS = 0.7
-_AGREEMENT = 3  # how many times likelier it is to be right, if a very small model says the same
+_AGREEMENT = 2  # how many times likelier it is to be right, if a very small model says the same
 _MISREAD = 85  # of 100: two texts so alike are one, and the reader of print may have slipped
 
 
@@ -40,13 +40,11 @@ def may_lead(state: State) -> bool:
 def led_answer(state: State, path: str, models: FieldAnswer | None) -> FieldAnswer | None:
     """The precedent's answer, if it is likelier to be right than that of a very small model."""
     suggestion = state.suggestions.get(path)
-    if suggestion is None or 2 * suggestion.right < suggestion.files:
+    if suggestion is None or suggestion.is_faint or 2 * suggestion.right < suggestion.files:
         return None
     answer, share = suggestion.answer, suggestion.share
     if models and not answer.rows and agree(state.question, path, answer, models):
         share = round(_AGREEMENT * share / (_AGREEMENT * share + 1 - share), 4)
-    if share < _WORTH_SHOWING:
-        return None
     if path and answer.text and not answer.rows:
         place, why = around(suggestion.regions), "People's decisions on other files point here."
         note = Evidence(text=why, author=PRECEDENT, round=0, region=place)

@@ -19,6 +19,7 @@ from bdog_graph.question.tables import empty_row, table_of
 from bdog_graph.tools.table_in_print import TableInPrint
 
 _FOLDS = 5
+_FAINT = 0.1
 _TELLING = re.compile(r"(after|before|under|over|has) [^\W\d_]{3,}")
 _REACH = 2  # rows of print between the cells of one row
 
@@ -58,6 +59,7 @@ class Precedent(BaseModel):
             answer=answer,
             regions=[region for each in every if each.span for region in each.span.regions][:12],
             share=share_right(self.calibration, signs_of(every)),
+            is_faint=min(each.probability for each in every) < _FAINT,
             files=self.files,
             right=self.right,
         )

@@ -13,11 +13,13 @@ import numpy as np
 from scipy import optimize, sparse
 
 from bdog_graph.precedents.choices import Array, Choices
+from bdog_graph.precedents.traits import INSIDE_A_PHRASE
 
 NONE = "none of them"
 _LIKENESSES = (60, 70, 80, 90, 100)
 _LIKE = [f"like an earlier value, by {each}" for each in _LIKENESSES]
 _SHRINKING = 0.1  # pulls every weight towards 0, so that few decisions make a modest ranker
+_CUTTING = -3  # where that weight begins for a value that cuts a phrase in two, in place of 0
 _LEAST_WEIGHT = 0.003
 _STEPS = 40
 
@@ -51,7 +53,7 @@ def scores(weights: Weights, choices: Choices, likeness: Array) -> Array:
 def fitted_weights(examples: Sequence[Example]) -> dict[str, float]:
     if not examples:
         return {NONE: 60}
-    names = {name: place for place, name in enumerate([NONE, *_LIKE])}
+    names = {name: place for place, name in enumerate([NONE, *_LIKE, *INSIDE_A_PHRASE])}
     places = [
         np.array([names.setdefault(name, len(names)) for name in each.choices.traits], np.int32)
         for each in examples
@@ -68,9 +70,11 @@ def fitted_weights(examples: Sequence[Example]) -> dict[str, float]:
     entrants, is_right, sizes, weights = _in_one_list(examples, none=groups.shape[0])
     starts, own = np.cumsum(sizes) - sizes, slice(1, 1 + len(_LIKE))
 
+    start = np.array([_CUTTING if name in INSIDE_A_PHRASE else 0.0 for name in names])
+
     def loss(given: Array) -> tuple[float, Array]:
         """Minus the logarithm of how likely the decisions are, and its slope."""
-        given = given.astype(np.float32)
+        given, moved = given.astype(np.float32), given - start
         score = np.append(groups @ (members @ given) + bands @ given[own], given[0])[entrants]
         odds = np.exp(score - np.repeat(np.maximum.reduceat(score, starts), sizes)) + 1e-30
         of_all, of_right = np.add.reduceat(odds, starts), np.add.reduceat(odds * is_right, starts)
@@ -78,10 +82,10 @@ def fitted_weights(examples: Sequence[Example]) -> dict[str, float]:
         by_span = np.bincount(entrants, odds * pull, groups.shape[0] + 1).astype(np.float32)
         slope = members.T @ (groups.T @ by_span[:-1])
         slope[0], slope[own] = by_span[-1], bands.T @ by_span[:-1]
-        total = weights @ np.log(of_all / of_right) + _SHRINKING * (given @ given) / 2
-        return float(total), (slope + _SHRINKING * given).astype(float)
+        total = weights @ np.log(of_all / of_right) + _SHRINKING * (moved @ moved) / 2
+        return float(total), (slope + _SHRINKING * moved).astype(float)
 
-    start, limits = np.zeros(len(names)), {"maxiter": _STEPS, "ftol": 1e-3, "maxcor": 5}
+    limits = {"maxiter": _STEPS, "ftol": 1e-3, "maxcor": 5}
     best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=limits).x
     return {n: round(float(best[p]), 3) for n, p in names.items() if abs(best[p]) >= _LEAST_WEIGHT}
 

@@ -19,6 +19,7 @@ from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.spans import Span
 
 Group = tuple[str, ...]
+INSIDE_A_PHRASE = ("mark before a", "mark after a")  # only a space parts it from another word
 _MOST_WORDS = 8
 _NEAR = 4  # values before and after one, that it may be the sum or the difference of
 

@@ -163,6 +163,7 @@ class Suggestion(BaseModel):
     answer: FieldAnswer
     regions: list[Region]
     share: float  # of suggestions like this one that are right
+    is_faint: bool  # it hardly stands out from the rest of the print
     files: int  # that were decided
     right: int  # of those, each tried without its own decision
 

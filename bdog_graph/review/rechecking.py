@@ -35,7 +35,13 @@ def rechecked(state: State, suggestions: dict[str, Suggestion]) -> Update:
     if not (suggestions and may_be_rechecked(state)):
         return changes()
     verdict, in_doubt = required(state.verdict), doubtful(state)
-    due = {p: e for p, e in verdict.answers.items() if p in in_doubt and p in suggestions}
+    due = {
+        path: each
+        for path, each in verdict.answers.items()
+        if path in suggestions
+        and not each.reviewer
+        and (path in in_doubt or is_sure(suggestions[path]))
+    }
     before, after = copy.copy(state), copy.copy(state)
     before.closed_fields = {p: e for p, e in verdict.answers.items() if p not in due}
     after.closed_fields, after.suggestions = before.closed_fields, suggestions

@@ -1,0 +1,233 @@
+"""Precedents as a user meets them: from labels and reviews, to fewer doubts and fewer calls."""
+
+import asyncio
+import csv
+import json
+
+import pytest
+
+from bdog_graph import Decision, ask, resume
+from bdog_graph.question.form import load_form
+from bdog_graph.storage import lessons
+from bdog_graph.storage.opening import open_storage
+from bdog_graph.storage.precedents import Precedents
+from bdog_graph.storage.shelf import Shelf
+from tests.fakes.believer import believing, printed
+from tests.fakes.small_model import SmallModel
+from tests.forms import invoices
+from tests.precedents import bills
+from tests.precedents.bills import ACCOUNT, bill, cash, values, write_bills, write_labels
+
+pytestmark = pytest.mark.usefixtures("drawn_once")
+DECIDED, NEW = range(9), 10
+OTHER_ACCOUNT = "NL91ABNA0417164377"
+
+
+@pytest.fixture
+def learn(bdog, tmp_path):
+    def run(numbers=DECIDED, **changes):
+        folder, form = write_bills(tmp_path / "old", numbers)
+        labels = write_labels(tmp_path / "labels.csv", numbers, **changes)
+        ended = bdog("learn", folder, "--form", form, "--gold", labels)
+        assert ended.code == 0, ended.err
+        return ended
+
+    return run
+
+
+@pytest.fixture
+def form(tmp_path):
+    return write_bills(tmp_path / "old", [])[1]
+
+
+def mistaken():
+    return SmallModel(believes=lambda _: {"Eastwick": 0.9, "yes": 0.9})
+
+
+def texts(result):
+    return {name: each.text or "not shown" for name, each in result.standing.fields.items()}
+
+
+def stored(home, kind):
+    async def read():
+        async with open_storage(home) as saver:
+            return await Shelf(saver.store, "local").every(kind)
+
+    return asyncio.run(read())
+
+
+def test_a_very_small_model_is_not_asked_what_precedents_are_sure_of(learn, form):
+    assert "Took 45 labels of 9 files" in learn().err
+    for number, changes in ((NEW, {"shop": "Tern Garden Supplies"}), (12, {})):
+        result = ask(image=bill(number, **changes), form=form, model=mistaken())
+        assert texts(result) == values(number, **changes)
+        sure = {name for name, each in result.fields.items() if not each.doubt}
+        assert sure >= {"address", "account", "total"}
+        assert result.usage.calls <= 2 * (5 - len(sure))
+    total = result.fields["total"]
+    assert (total.check, len(total.grounds[0].regions)) == ("confirmed", 1)
+    assert [each.says for each in total.witnesses] == ["decisions on 9 files point to it"]
+
+
+def test_a_single_question_learns_from_a_field_that_asks_the_same(learn):
+    learn()
+    result = ask("To which account is it paid?", bill(NEW), model=mistaken())
+    assert (result.answer, result.usage.calls, result.answers[""].doubt) == (ACCOUNT, 0, None)
+
+
+def test_a_changed_value_is_never_replaced_by_the_remembered_one(learn, form):
+    learn()
+    for note in ("Thank you", f"Closed: {ACCOUNT}"):
+        result = ask(image=bill(NEW, note, account=OTHER_ACCOUNT), form=form, model=mistaken())
+        assert result.fields["account"].text == OTHER_ACCOUNT
+
+
+def test_a_file_of_another_kind_gets_no_sure_value(learn, form):
+    learn()
+    result = ask(image=invoices.INVOICE, form=form, model=mistaken())
+    assert {e.text for e in result.fields.values() if e.text and not e.doubt} <= {"Harbour Stores"}
+
+
+@pytest.mark.parametrize("method", ["bdog", "adaptive"])
+def test_a_slip_that_every_reading_shares_is_objected_to(learn, form, provider, method):
+    slip = values(NEW, total=cash(NEW))
+    provider.default = believing(slip, printed("bill", "total", cash(NEW), "Cash"))
+    assert ask(image=bill(NEW), form=form, method=method).fields["total"].doubt is None
+    learn()
+    provider.seen.clear()
+    result = ask(image=bill(NEW), form=form, method=method)
+    total, right = result.fields["total"], values(NEW)["total"]
+    assert total.text == cash(NEW)
+    assert total.doubt.startswith(f"Your decisions on 9 files point to '{right}', at ")
+    assert [each.offers for each in total.witnesses if each.offers] == [right]
+    assert [name for name, each in result.fields.items() if each.doubt] == ["total"]
+    assert any("decisions on 9 files" in e.text for e in provider.seen if e.role == "opponent")
+    assert not any("decisions on" in e.text for e in provider.seen if e.role == "reader")
+    unused = ask(image=bill(NEW), form=form, method=method, precedents=False)
+    assert unused.fields["total"].doubt is None
+
+
+def test_one_wrong_decision_is_outweighed_and_a_mended_one_replaces_it(learn, form, bdog):
+    def rights():
+        return [each["right"] for each in json.loads(bdog("learn", "--form", form, "--json").out)]
+
+    learn(of_4={"total": cash(4)})
+    result = ask(image=bill(NEW), form=form, model=mistaken())
+    assert (result.fields["total"].text, rights()[3]) == (values(NEW)["total"], 8)
+    learn()
+    assert rights()[3] == 9
+
+
+def test_a_decided_file_is_no_witness_to_itself(learn, form, provider):
+    learn()
+    provider.default = believing(values(1))
+    result = ask(image=bill(1), form=form, method="direct", tools=["read"])
+    assert [each.witnesses for each in result.fields.values()] == [[]] * 5
+
+
+def test_nothing_crosses_to_another_owner_or_unasked_into_an_evaluation(
+    learn, form, home, provider, bdog, tmp_path
+):
+    async def fitted(owner):
+        async with open_storage(home) as saver:
+            return await Precedents(Shelf(saver.store, owner)).of(load_form(form))
+
+    def confidences(*more):
+        out = tmp_path / f"run{len(more)}"
+        command = ["eval", labels, "--form", form, "--out", out, "--method", "direct,tools=read"]
+        assert bdog(*command, *more).code == 0
+        return json.loads((out / "outcomes.jsonl").read_text())["confidence"]
+
+    learn()
+    assert (len(asyncio.run(fitted("local"))), asyncio.run(fitted("ann"))) == (5, {})
+    labels = write_labels(write_bills(tmp_path / "new", [NEW])[0] / "labels.csv", [NEW])
+    labels.write_text(labels.read_text().replace("file,", "image,"))
+    provider.default = bills.reading_the_print
+    assert confidences() < 0.8 < confidences("--set", "precedents=true")
+
+
+def test_reviews_teach_and_the_next_run_clears_the_rest_with_no_call(
+    provider, bdog, tmp_path, home
+):
+    def run():
+        ended = bdog("batch", folder, "--form", form, "--out", out, *how)
+        return ended.out, list(csv.DictReader(out.read_text("utf-8-sig").splitlines()))
+
+    folder, form = write_bills(tmp_path / "new", range(11))
+    out, provider.default = tmp_path / "bills.csv", bills.reading_the_print
+    how = ["--method", "direct", "--set", "tools=read", "--review", "unsure"]
+    _, rows = run()
+    assert {row["status"] for row in rows} == {"waiting"}
+    assert stored(home, "lessons") == {}  # our own answers teach nothing
+    for row in rows[:9]:
+        resume(row["debate_id"], Decision(reviewer="Ann"))
+    calls, (said, rows) = provider.count, run()
+    assert "Rows that left the queue: 1." in said or "Rows that left the queue: 2." in said
+    assert (rows[10]["status"], rows[10]["reviewer"], provider.count) == ("done", "", calls)
+    assert "decisions on 9 files point to it" in bdog("show", rows[10]["debate_id"]).out
+
+    bdog("delete", rows[0]["debate_id"])
+    assert (len(stored(home, "prints")), stored(home, "precedents")) == (8, {})
+    bdog("prune", "--older-than", "0d", "--yes")
+    assert len(stored(home, "prints")) == 8
+    assert "5 fields" in bdog("learn", "--forget").out
+    assert [stored(home, each) for each in ("prints", "lessons", "precedents")] == [{}] * 3
+    assert len(stored(home, "decisions")) == 40
+
+
+def test_a_very_small_models_waiting_answer_gives_way_to_a_later_precedent(learn, form, home):
+    from bdog_graph.models.gateway import Gateway
+    from bdog_graph.storage.debates import open_debates
+
+    async def recheck():
+        async with open_debates(Gateway()) as debates:
+            return await debates.recheck(before.id)
+
+    before = ask(image=bill(NEW), form=form, model=mistaken(), review=["unsure"])
+    assert texts(before)["total"] != values(NEW)["total"]
+    assert asyncio.run(recheck()).review["id"] == before.review["id"]
+    learn()
+    after = asyncio.run(recheck())
+    assert (texts(after), after.usage.calls) == (values(NEW), before.usage.calls)
+    assert (after.status, after.cleared) == ("done", ["total"])
+
+
+def test_only_the_latest_files_are_kept(learn, home, monkeypatch):
+    monkeypatch.setattr(lessons, "MAX_LESSONS", 6)
+    learn(range(6))
+    learn()
+    assert {len(each["lessons"]) for each in stored(home, "lessons").values()} == {6}
+    assert (len(stored(home, "prints")), len(stored(home, "decisions"))) == (6, 45)
+
+
+def test_bad_labels_are_refused_whole(bdog, tmp_path, home):
+    folder, form = write_bills(tmp_path / "old", range(2))
+    labels = write_labels(tmp_path / "labels.csv", range(2), of_1={"total": "lots"})
+    ended = bdog("learn", folder, "--form", form, "--gold", labels)
+    assert (ended.code, stored(home, "decisions")) == (2, {})
+    assert "total is 'lots'" in ended.err
+    assert "--gold" in bdog("learn", folder, "--form", form).err
+
+
+def test_a_tables_columns_are_learned(bdog, tmp_path, provider):
+    goods = [invoices.TEA, invoices.BUN, invoices.JAM, invoices.OIL]
+    (folder := tmp_path / "old").mkdir()
+    (form := tmp_path / "form.yaml").write_text(invoices.NO_RULES)
+    with (labels := tmp_path / "labels.jsonl").open("w") as file:
+        for number in range(8):
+            lines = [goods[(number + n) % 4] for n in range(2 + number // 4)]
+            net = f"{sum(float(each[3]) for each in lines):.2f}"
+            (folder / f"{number}.pdf").write_bytes(invoices.invoice(lines, net))
+            print(json.dumps({"file": f"{number}.pdf"} | invoices.answers(lines, net)), file=file)
+    assert bdog("learn", folder, "--form", form, "--gold", labels).code == 0
+    result = ask(image=invoices.INVOICE, form=form, model=mistaken())
+    assert [[e.text for e in row.values()] for row in result.fields["lines"].rows] == [
+        list(each) for each in invoices.LINES
+    ]
+    assert (result.fields["lines"].doubt, result.usage.calls) == (None, 0)
+    # Both readings take the price for the amount, and no rule says otherwise.
+    provider.default = invoices.reading([(*each[:3], each[2]) for each in invoices.LINES])
+    cell = (
+        ask(image=invoices.INVOICE, form=form, method="adaptive").fields["lines"].rows[0]["amount"]
+    )
+    assert [each.offers for each in cell.witnesses if each.offers] == ["7.00"]
