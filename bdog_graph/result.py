@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.parts import optional
 from bdog_graph.errors import BdogError
 from bdog_graph.migrations.answers import FORMAT, upgraded_result
 from bdog_graph.question.answered import (
@@ -65,6 +66,9 @@ class Call(BaseModel):
     seconds: float | None = 0.0  # None for a cached reply
     accepted: bool = False
     cached: bool = False
+    timed_out: bool = optional(
+        False
+    )  # no reply came, but it may be paid for. Its input is estimated
 
 
 class Usage(BaseModel):

@@ -183,7 +183,7 @@ class Settings(BaseModel):
     )
     """How long a model may think before it replies. Unset, the provider's own."""
     max_tokens: int = Field(default=4096, ge=1, le=100_000)
-    """Room for one reply, thinking included. A reply cut short gets up to four times this."""
+    """Room for one reply, thinking included. Left as it is, a model that thinks gets 25,000."""
     timeout: float = Field(default=120, gt=0, le=3600)
     """Seconds to wait for one reply from a provider."""
     attempts: int = Field(default=5, ge=1, le=20)

@@ -111,6 +111,7 @@ class Keys:
     # The debates that this thread held before this one.
     earlier: list[Earlier] = field(default_factory=list)
     trace: str | None = None  # the LangSmith trace in which the answer was given
+    trace_project: str | None = None  # the name of that trace's project
     owner: str = ""  # whose images these are
     # By hash; used only when there is no store.
     inline_images: dict[str, Picture] = field(default_factory=dict)

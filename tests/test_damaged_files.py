@@ -6,20 +6,22 @@ import io
 import json
 import random
 from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
 from PIL import Image
 
-from bdog_graph import BdogError, Settings
-from bdog_graph.jobs.audit.labels import read_labels
+from bdog_graph import BdogError, Settings, ask_batch, check
+from bdog_graph.jobs.audit.labels import labelled_rows, read_labels
 from bdog_graph.jobs.audit.rows import AuditedRow
 from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
 from bdog_graph.jobs.evaluation.datasets.sources import find_source
 from bdog_graph.question.form import form_in, load_form
 from bdog_graph.question.loading import load_file
 from tests.documents import pdf_of, text
+from tests.forms import invoices
 from tests.forms.filling import FORM
 from tests.support import needs
 
@@ -49,12 +51,26 @@ def read_gold(path):
     return asyncio.run(read_labels(path, [ROW], [], SimpleNamespace(get=stored, has=stored), None))
 
 
+def read_rules(path):
+    return check(invoices.INVOICE, form=path, answers={})
+
+
+def read_answers(path):
+    return check(invoices.INVOICE, form=INVOICE_FORM, answers=path)
+
+
+def read_tables(path):
+    rows, _ = labelled_rows(path, INVOICE_FORM, ["a.pdf"])
+    return rows[0].checked(None, None)
+
+
 def tiff():
     first, second = (Image.new("L", (8, 8), grey) for grey in (0, 99))
     first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=[second], dpi=(200, 100))
     return file.getvalue()
 
 
+INVOICE_FORM = form_in(invoices.FORM)
 QUESTION = {"id": 1, "question": "Which?", "choices": ["x", "y"], "answer": "A", "image": "a.png"}
 ROW = AuditedRow("a.png", ["a"], form_in(FORM), {}, {}, set(), set(), False, False, False)
 LABELS = b"file,seller,date,total,signed,paid_by\na.png,Ace,05/03/2018,7.50,yes,cash\n"
@@ -62,6 +78,9 @@ SAMPLES = {
     "form.yaml": (FORM.encode(), load_form),
     "labels.csv": (LABELS, read_gold),
     "list.json": (json.dumps([QUESTION, QUESTION | {"id": 2}]).encode(), read_data_set),
+    "rules.yaml": (invoices.FORM.encode(), read_rules),
+    "answers.json": (json.dumps(invoices.answers()).encode(), read_answers),
+    "tables.jsonl": (json.dumps({"file": "a.pdf"} | invoices.answers()).encode(), read_tables),
     "pages.tiff": (tiff(), load_file),
     "strip.pdf": (pdf_of(text("Total 7.50", down=790)).replace(b"600 800", b"600 030"), load_file),
 }
@@ -69,7 +88,7 @@ SAMPLES = {
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # Pillow's, about a damaged TIFF's tags
 @pytest.mark.parametrize("name", SAMPLES)
-def test_a_damaged_file_is_read_or_refused(name, tmp_path):
+def test_a_damaged_file_is_read_or_refused(name, tmp_path, drawn_once):
     (content, read), path, dice = SAMPLES[name], tmp_path / name, random.Random(0)
     path.write_bytes(content)
     assert read(path)
@@ -93,6 +112,27 @@ def test_any_value_may_stand_in_any_column(value, tmp_path):
         with suppress(BdogError):
             (row,) = read_data_set(tmp_path / "set.json")
             assert row.gold
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.lines.csv"])
+def test_a_damaged_sheet_is_read_or_refused_and_costs_no_call(name, tmp_path, provider, drawn_once):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "a.pdf").write_bytes(invoices.INVOICE)
+    provider.default = invoices.reading()
+    run = partial(ask_batch, folder, form=INVOICE_FORM, out=tmp_path / "out.csv", method="adaptive")
+    run()
+    content, calls, dice, rows = (
+        (tmp_path / name).read_bytes(),
+        provider.count,
+        random.Random(0),
+        [],
+    )
+    for _ in range(TRIES // 4):
+        (tmp_path / name).write_bytes(damaged(content, dice))
+        with suppress(BdogError):
+            rows += run()
+    assert rows
+    assert provider.count == calls
 
 
 @pytest.fixture

@@ -36,6 +36,7 @@ app.command()(evaluating.score)
 app.command()(evaluating.compare)
 app.command()(evaluating.export)
 app.command()(serving.serve)
+app.command()(serving.mcp)
 
 
 def main() -> None:

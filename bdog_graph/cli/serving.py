@@ -1,13 +1,16 @@
-"""`bdog serve`."""
+"""`bdog serve` and `bdog mcp`."""
 
 from __future__ import annotations
 
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from bdog_graph.cli import options
 from bdog_graph.cli.output import report
+from bdog_graph.errors import missing_extra
 
 
 def serve(
@@ -29,3 +32,24 @@ def serve(
         assignments, model=model, rounds=rounds, debaters=debaters, seed=seed
     )
     launch.serve(host, port, jobs, defaults, report)
+
+
+def mcp(
+    root: Annotated[
+        list[Path] | None,
+        Option(metavar="FOLDER", help="Where files may be read. Repeatable.  [default: here]"),
+    ] = None,
+    method: options.Method = None,
+    model: options.Model = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Give an MCP client the tools ask and check, on standard input and output."""
+    if not find_spec("mcp"):
+        raise missing_extra("mcp", "bdog mcp")
+    from bdog_graph.mcp_server.roots import Roots
+    from bdog_graph.mcp_server.tools import server_for
+    from bdog_graph.settings import review_points
+
+    settings = options.settings_from(assignments, method=method, model=model)
+    review_points(settings.method)  # which refuses an unknown one
+    server_for(Roots(root or []), settings).run()

@@ -29,7 +29,7 @@ def read_verdict(reply: Reply, step: Step) -> Verdict:
     except UnreadableError:
         if reply.text.lstrip("`json \n").startswith("{") or not question.choices:
             raise
-        data = {"answer": reply.text, "reasoning": reply.text}  # a server that ignores schemas
+        data = {"answer": reply.text, "explanation": reply.text}  # a server that ignores schemas
     answers = read_all_answers(step.state, question, data["answer"])
     if question.choices and (odds := reply.probabilities(question.letters)):
         letter = answers[ROOT].said
@@ -78,7 +78,7 @@ async def ask_for_verdict(
     reasons: bool = True,
     sample: int | None = None,
 ) -> Verdict:
-    """One call that answers the step's question, after giving its reasoning if `reasons`.
+    """One call that answers the step's question, after a short explanation if `reasons`.
 
     A very small model is asked for each field of a form by itself.
     """
@@ -88,7 +88,7 @@ async def ask_for_verdict(
             ask_for_verdict, name=name, role=role, prompt=prompt, reasons=reasons, sample=sample
         )
         return together(step, await step.for_each_field(ask))
-    schema = answer_schema(step.question, **({"reasoning": TEXT} if reasons else {}))
+    schema = answer_schema(step.question, **({"explanation": TEXT} if reasons else {}))
     return await step.ask(
         name, role, prompt, schema, lambda reply: read_verdict(reply, step), sample=sample
     )

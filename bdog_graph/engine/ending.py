@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.chat_replies import reply_text, without_progress
 from bdog_graph.engine.step import Step
-from bdog_graph.engine.tracing import current_trace
+from bdog_graph.engine.tracing import this_trace
 from bdog_graph.errors import BdogError, spent_calls
 from bdog_graph.result import Call, Failure, Result, Status, total_usage
 from bdog_graph.state import State, Update, Verdict, changes
@@ -57,7 +57,7 @@ async def finish(step: Step) -> Update:
     if (run := langsmith.get_current_run_tree()) is not None:
         run.add_metadata({"stop_reason": result.stop_reason, "answer": result.answer})
     step.emit("result", result=result)
-    return ended(step.state, result) | changes(trace=step.state.trace or current_trace())
+    return ended(step.state, result) | ({} if step.state.trace else this_trace())
 
 
 def ended(state: State, result: Result) -> Update:

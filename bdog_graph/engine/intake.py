@@ -153,7 +153,7 @@ def _question_in(given: Json, *, by_chat: bool) -> tuple[Question, list[ImageSou
         asked = last_asked(given["messages"])
         (text, choices), images = question_in(asked), images_in(asked)
         context = "\n".join(filter(None, (context, background_in(given["messages"]))))
-    form = None if given.get("form") in (None, "") else form_in(given["form"])
+    form = None if given.get("form") in (None, "", {}) else form_in(given["form"])
     if form and by_chat:  # the form holds the questions, so the message's words are background
         context = "\n".join(filter(None, (context, text, *choices)))
         text, choices = "", []

@@ -114,6 +114,7 @@ class Sight:
 async def fitted(
     picture: Picture, profile: Profile, edge: int, room: int = MAX_SENT_BYTES
 ) -> Picture:
+    edge = min(edge, profile.longest_edge or edge)
     if profile.cuts_tiles and edge >= TILE:
         edge = max(edge, MAX_IMAGE_EDGE)  # scaling it twice would only blur it
     if edge != MAX_IMAGE_EDGE or profile.most_pixels:

@@ -9,6 +9,8 @@ import langsmith
 from langchain_core.runnables import ensure_config
 from pydantic import BaseModel
 
+from bdog_graph.state import Update, changes
+
 _SHORTEST = 200  # characters
 _ENCODED = re.compile(rf"(data:[\w/+.-]*;base64,)?[A-Za-z0-9+/=_-]{{{_SHORTEST}}}")
 _LEFT_OUT = "[image left out]"
@@ -31,6 +33,9 @@ def scrubbed_if_traced(value: Any) -> Any:
     return scrubbed(value) if getattr(callbacks, "handlers", callbacks) else None
 
 
-def current_trace() -> str | None:
-    run = langsmith.get_current_run_tree()
-    return str(run.trace_id) if run and langsmith.utils.tracing_is_enabled() else None
+def this_trace() -> Update:
+    """The changes that name the trace of the run in progress, if it has one."""
+    run = langsmith.get_current_run_tree() if langsmith.utils.tracing_is_enabled() else None
+    return changes(
+        trace=str(run.trace_id) if run else None, trace_project=run.session_name if run else None
+    )

@@ -20,7 +20,8 @@ FATAL = ("setup", "auth", "model", "quota", "vision")
 
 _QUOTA = re.compile(
     r"insufficient_quota|billing_hard_limit|credit.balance|(spend|usage)_limit_exceeded|"
-    r"credits are depleted|PerDay|per-day|specified (workspace )?API usage limits|limit: 0\b",
+    r"credits are depleted|Per[ -]?Day|"
+    r"specified (workspace )?API usage limits|limit: 0\b",
     re.I,
 )
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)", re.I)
@@ -39,6 +40,15 @@ _TOO_LONG = re.compile(
 )
 _NO_ROOM = re.compile(r"max_tokens or model output limit was reached", re.I)
 _BLOCKED = re.compile(r"content_policy|content.?filter|invalid_prompt|safety system", re.I)
+_PASSING = re.compile(r"temporar|overloaded|timed? ?out", re.I)
+_REFUSING = re.compile(r"support|invalid|pars(e|ing)|conver(t|sion)|unknown|not implemented", re.I)
+_TOO_LARGE = re.compile(r"too (large|complex|many|deep|long)|exceeds|at most|limit", re.I)
+_TOKEN_LIMIT = re.compile(
+    r"\(I?TPM\): Limit (\d+)|limit of ([\d,]+) (?:input )?tokens per minute|"
+    r"InputTokens\w*PerMinute.{0,300}?quotaValue\W+(\d+)",
+    re.I,
+)
+_UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _SCHEMA_WORDS = (
     r"response_?format|json_?schema|response_?schema|structured output|JSON mode|grammar|"
     r"output_config.format|output.format|schema is too complex"
@@ -48,6 +58,7 @@ _OPTION_WORDS = {
     "temperature": r"\btemperature\b",
     "top_p": r"\btop_?p\b",
     "reasoning_effort": r"effort|thinking.?level|not support thinking",
+    "store": r"\bstore\b",
     "seed": r"\bseed\b",
     "logprobs": r"log.?prob",
     "max_tokens": r"\bmax_completion_tokens\b",  # as OpenAI's client spells it
@@ -100,7 +111,14 @@ def wants_less_room(error: Exception) -> bool:
 def rejected_option(error: Exception, sent: Iterable[str]) -> str | None:
     """Which of our optional parameters the server, or its client, says it does not take."""
     status, said = _status(error), _said(error)
-    if status in (401, 404, 429) or not (status or isinstance(error, TypeError | ValueError)):
+    if status in (401, 404, 408, 429) or not (status or isinstance(error, TypeError | ValueError)):
+        return None
+    # Some small servers refuse with a 500. Any other failure of a server's own says nothing of us.
+    if (
+        (status or 0) > 501
+        or _PASSING.search(said)
+        or (status == 500 and not _REFUSING.search(said))
+    ):
         return None
     # A refusal names the option at fault first, and may go on to suggest another.
     found = {n: re.search(_OPTION_WORDS[n], said, re.I) for n in sent if n in _OPTION_WORDS}
@@ -117,8 +135,26 @@ def requested_wait(error: Exception) -> float | None:
                 return float(headers[name]) * unit
         if date := parsedate_tz(headers.get("retry-after")):
             return max(mktime_tz(date) - time.time(), 0)
-    delay = re.search(r"(?:retryDelay\W+|try again in )(\d+(?:\.\d+)?)(m?)s", _said(error))
-    return float(delay[1]) / (1000 if delay[2] else 1) if delay else None
+    delay = re.search(
+        r"(?:retryDelay\W+|(?:try again|retry) (?:in|after) )((?:[\d.]+ ?[a-z]+ ?)+)",
+        _said(error),
+        re.I,
+    )
+    parts = re.findall(
+        r"(\d+(?:\.\d+)?) ?(ms|h|m|s)", delay[1].lower().replace("millis", "ms") if delay else ""
+    )
+    return sum(float(number) * _UNITS[unit] for number, unit in parts) or None
+
+
+def token_limit(error: Exception) -> int | None:
+    """The tokens a minute that a refused call's provider allows, if those are what ran out."""
+    named = _TOKEN_LIMIT.search(_said(error)) if is_rate_limit(error) else None
+    return int(next(filter(None, named.groups())).replace(",", "")) or None if named else None
+
+
+def is_too_large(error: Exception) -> bool:
+    """Of a refused schema: whether the provider takes smaller ones."""
+    return bool(_TOO_LARGE.search(_said(error)))
 
 
 def is_rate_limit(error: Exception) -> bool:

@@ -22,6 +22,8 @@ from bdog_graph.models import failures, providers, specs
 from bdog_graph.models.attempt import attempt
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.meter import Meter
+from bdog_graph.models.pacing import Pace
+from bdog_graph.models.prices import price_of
 from bdog_graph.models.profiles import Profile, name_of_chat, profile_of_chat
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import (
@@ -30,7 +32,9 @@ from bdog_graph.models.request import (
     ignored_settings,
     joined,
     reply_options,
+    rooms_for,
     schema_options,
+    tokens_in,
     with_cache_marks,
 )
 from bdog_graph.result import Call
@@ -41,7 +45,6 @@ T = TypeVar("T")
 _log = logging.getLogger("bdog_graph")
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120.0
-_MOST_ROOM = 4  # times max_tokens
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class Gateway:
         self.own_spec = None if chat is None else _spec_of(chat)
         self._chats: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Future[Any]] = {}
         self._refused: defaultdict[tuple[str, str | None], set[str]] = defaultdict(set)
+        self._rooms: dict[tuple[object, ...], int] = {}  # that replies have turned out to need
+        self._paces: defaultdict[str, Pace] = defaultdict(Pace)
         self._told: set[tuple[str, str]] = set()
 
     def require_usable(self, named: Iterable[str]) -> None:
@@ -100,17 +105,24 @@ class Gateway:
     async def _ask_model(
         self, request: Request, read: Callable[[Reply], T], caller: Caller
     ) -> tuple[T, Reply, Call]:
-        await self._chat(request.spec)  # loading a model is no part of a call's time
-        settings = caller.settings
-        room, complaint, tries = settings.max_tokens, None, 0
+        profile = await self.profile(request.spec)  # loading a model is no part of a call's time
+        settings, pace = caller.settings, self._paces[request.spec]
+        first_room, most_room = rooms_for(profile, settings)
+        habit = (request.spec, settings.reasoning_effort, first_room)
+        room, complaint, tries = self._rooms.get(habit, first_room), None, 0
+        tokens = 0 if profile.runs_here else tokens_in(request, profile, settings)
         while True:
             tries += 1
             last = tries >= settings.attempts
-            await self._meter.admit()
-            started = time.monotonic()
             try:
-                reply = await self._send(request, caller, room, complaint)
+                async with pace.turn(tokens):
+                    await self._meter.admit()
+                    started = time.monotonic()
+                    reply = await self._send(request, caller, room, complaint)
             except Exception as error:
+                if isinstance(error, TimeoutError):
+                    await self._count(_timed_out(request, tokens, settings.timeout), caller)
+                pace.limit = failures.token_limit(error) or pace.limit
                 await _wait_or_raise(error, request.spec, tries, caller)
                 continue
             call = reply.as_call(request.name, request.spec, time.monotonic() - started)
@@ -118,6 +130,8 @@ class Gateway:
                 if not (reply.refusal or reply.cut_short):
                     value = read(reply)
                     call.accepted = True
+                    if not profile.runs_here:  # where a long reply has only run on
+                        self._rooms[habit] = max(room, self._rooms.get(habit, 0))
                     return value, reply, call
             except UnreadableError as cause:
                 if last:
@@ -129,10 +143,10 @@ class Gateway:
                 await self._count(call, caller)
             if reply.refusal:
                 raise BdogError(f"{request.spec} declined to reply. ({reply.refusal})", "refused")
-            if last or room >= _MOST_ROOM * settings.max_tokens:
+            if last or room >= most_room:
                 message = f"was cut off at its limit of {room} tokens. Raise max_tokens."
                 raise BdogError(f"The reply of {request.spec} {message}", "truncated")
-            room, complaint = 2 * room, "it was too long and was cut off"
+            room, complaint = min(2 * room, most_room), "it was too long and was cut off"
 
     async def _count(self, call: Call, caller: Caller) -> None:
         self._meter.add(call)
@@ -154,7 +168,8 @@ class Gateway:
             options = {name: value for name, value in wanted.items() if name not in refused}
             if "logprobs" not in options:
                 options.pop("top_logprobs", None)
-            constraint = {} if "schema" in refused else schema_options(profile, request)
+            is_refused = "schema" in refused or (len(refused) and str(request.schema) in refused)
+            constraint = {} if is_refused else schema_options(profile, request)
             is_held = constraint and (profile.runs_here or not request.spell_out_schema)
             shape = None
             if request.schema and not is_held:
@@ -185,9 +200,12 @@ class Gateway:
                 option = failures.rejected_option(error, sent)
                 if option is None:
                     raise
-                refused.add(option)
+                is_only_this = option == "schema" and failures.is_too_large(error)
+                refused.add(str(request.schema) if is_only_this else option)
                 # While a server takes the room under one of its two names, nothing is lost.
-                if option not in ROOM_OPTIONS or not (wanted.keys() & ROOM_OPTIONS) - refused:
+                if is_only_this:
+                    self._tell_once(request.spec, "schema as large as this form's")
+                elif option not in ROOM_OPTIONS or not (wanted.keys() & ROOM_OPTIONS) - refused:
                     self._tell_once(
                         request.spec, "max_tokens" if option in ROOM_OPTIONS else option
                     )
@@ -230,6 +248,19 @@ async def _wait_or_raise(error: Exception, spec: str, tries: int, caller: Caller
     _log.info("%s Trying again in %.1f s.", failure, wait)
     await caller.retrying(failure.message, tries + 1, attempts)
     await asyncio.sleep(wait)
+
+
+def _timed_out(request: Request, tokens: int, seconds: float) -> Call:
+    """The provider may have gone on, and charged for it. Only its input can be estimated."""
+    cost = price_of(request.spec, tokens, 0)
+    return Call(
+        name=request.name,
+        model=request.spec,
+        input_tokens=tokens,
+        cost=cost,
+        seconds=seconds,
+        timed_out=True,
+    )
 
 
 def _require_small_enough(request: Request, profile: Profile) -> None:

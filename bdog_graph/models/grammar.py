@@ -30,7 +30,7 @@ def bounded_schema(
         if part["type"] == "object":
             fields = {name: bounded(inner, name) for name, inner in part["properties"].items()}
             if profile.is_very_small and prompt in _ANSWERS_AT_ONCE:
-                fields.pop("explanation" if prompt == "moderator" else "reasoning", None)
+                fields.pop("explanation", None)
             return record(**fields)
         if part["type"] == "array":
             most = (_SUB_QUESTIONS if field == "sub_questions" else _MOST_ITEMS) * scale
@@ -49,12 +49,12 @@ def _text_form(field: str, prompt: str | None, *, has_images: bool) -> tuple[int
     # Made to start this way, the model says what it sees and echoes no label. The two sides open
     # differently, or else one would copy the other.
     seen = "The image also shows " if prompt == "mad_opponent" else "The image shows "
-    opening = seen if has_images and field == "reasoning" else "The "
+    opening = seen if has_images and field == "explanation" and prompt != "moderator" else "The "
     if field == "sub_questions":
         return _sentence("(What|Which|Where|How) ", "?")
     if field.startswith("answer_"):
         return _sentence(opening, ".")
-    if field in ("reasoning", "explanation", "critique"):
+    if field in ("explanation", "critique"):
         length = 200 if prompt in _ANSWERS_AT_ONCE else 330
         return length, f"^{opening}({_INSIDE % '.'}{{1,200}}[.]){{1,3}}$"
     return 80 if field in ("answer", "evidence") else 40, f"^{_OPENING}{_INSIDE % ''}*$"

@@ -20,6 +20,9 @@ _VERY_SMALL = 10**9  # parameters
 _TOKENS_OF_ANY_PICTURE = 1120
 SAMPLING = ("temperature", "top_p", "seed", "reasoning_effort")
 # Google's client drops the temperature and top_p for these, where others would refuse them.
+_THINKING = re.compile(
+    r"gpt-[5-9]|(^|/)o\d|gemini-(2\.5|[3-9]|\w+-latest)|claude-([a-z]+-)?[5-9](?!\d)|thinking"
+)
 _FIXED_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")
 
 
@@ -37,6 +40,10 @@ class Profile:
     cache_mark: str | None = None
     """The key that marks a block as the end of a prefix to cache, if its provider needs one."""
     takes_cache_key: bool = False
+    keeps_requests: bool = False
+    """Its provider stores what it is sent, unless each request says otherwise."""
+    thinks: bool = False
+    """It may think before it replies without being asked to, which takes room."""
     scores_given_replies: bool = False
     """It can say how likely it was to give a reply that we write for it."""
     samples_by_default: bool = True
@@ -48,6 +55,8 @@ class Profile:
     """The longest side that it is sent, unless the setting of that name says otherwise."""
     most_pixels: int | None = None
     """Its provider would shrink a larger picture, and boxes in pixels would then be misplaced."""
+    longest_edge: int | None = None
+    """The same for its longer side."""
     cuts_tiles: bool = False
     """It is given the picture as it is, and scales it to the image edge by itself."""
     runs_here: bool = False
@@ -108,7 +117,19 @@ LOCAL = Profile(
 # By a pattern in the model's name, whichever server it is behind.
 _FAMILIES: dict[str, dict[str, Any]] = {
     "gemini|gemma": {"boxes": Boxes("box_2d", y_first=True)},
-    "claude": {"boxes": Boxes(scale=None), "image_edge": 1568, "most_pixels": 1_150_000},
+    # From 4.7. In a request with over 20 pictures, none may pass 2,000 pixels a side.
+    r"claude-(?:[a-z]+-)?(?:4[-.][7-9]|[5-9])(?!\d)|claude-mythos": {
+        "boxes": Boxes(scale=None),
+        "image_edge": 2000,
+        "longest_edge": 2576,
+        "most_pixels": 3_588_000,
+    },
+    "claude": {
+        "boxes": Boxes(scale=None),
+        "image_edge": 1568,
+        "longest_edge": 1568,
+        "most_pixels": 1_150_000,
+    },
     r"qwen-?2[._]5": {"boxes": Boxes("bbox_2d", scale=None), "most_pixels": 1_000_000},
     "qwen": {"boxes": Boxes("bbox_2d")},
     r"gpt|^o\d": {"boxes": Boxes(scale=999)},
@@ -142,7 +163,10 @@ def profile_of_chat(chat: object) -> Profile:
     inner: Any = getattr(chat, "bound", chat)
     profile = _BY_CHAT_TYPE.get(getattr(inner, "_llm_type", ""), Profile())
     name = (name_of_chat(inner) or "").lower()
-    profile = replace(profile, **_family_of(name))
+    profile = replace(profile, **_family_of(name), thinks=bool(_THINKING.search(name)))
+    is_compatible = (getattr(inner, "metadata", None) or {}).get(COMPATIBLE_SERVER)
+    if profile.dialect == "openai" and not is_compatible:  # unless its owner has chosen
+        profile = replace(profile, keeps_requests=getattr(inner, "store", None) is None)
     if profile.dialect == "openai" and (number := re.search(r"gpt-(\d)(?:\.(\d+))?(?!\d)", name)):
         has_breakpoints = (int(number[1]), int(number[2] or 0)) >= (5, 6)
         mark = "prompt_cache_breakpoint" if has_breakpoints else None
@@ -152,9 +176,7 @@ def profile_of_chat(chat: object) -> Profile:
     if profile.runs_here:
         profile = replace(profile, is_very_small=inner.parameters < _VERY_SMALL)
         return replace(profile, cuts_tiles=True, image_edge=TILE) if inner.cuts_tiles else profile
-    if (getattr(inner, "metadata", None) or {}).get(COMPATIBLE_SERVER):
-        return replace(profile, is_compatible_server=True)
-    return profile
+    return replace(profile, is_compatible_server=True) if is_compatible else profile
 
 
 def name_of_chat(chat: object) -> str | None:

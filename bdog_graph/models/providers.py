@@ -42,7 +42,6 @@ def _openai(name: str, endpoint: specs.Endpoint) -> BaseChatModel:
         # Never None: the client would then send OPENAI_API_KEY to somebody else's server.
         api_key=SecretStr(endpoint.key or "none"),
         max_retries=0,
-        store=None if endpoint.url else False,  # or OpenAI keeps what its Responses API is sent
         metadata={COMPATIBLE_SERVER: bool(endpoint.url)},
         openai_proxy=None,  # which cannot go with a client of our own; HTTPS_PROXY can
         use_responses_api=False if endpoint.url else None,

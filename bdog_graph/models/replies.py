@@ -12,6 +12,7 @@ from typing import Any
 import json_repair
 from langchain_core.messages import AIMessage
 
+from bdog_graph.blueprint.keys import one_line
 from bdog_graph.limits import MAX_FILE_LENGTH
 from bdog_graph.models import specs
 from bdog_graph.models.prices import price_of
@@ -19,6 +20,7 @@ from bdog_graph.question.wrappers import without_thinking
 from bdog_graph.result import Call
 
 _FRAMING_TOKENS = 16
+_LONGEST_CAUSE = 400
 _CACHE_WRITES = ("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 
 
@@ -49,8 +51,18 @@ class Reply:
         if blocked := (metadata.get("prompt_feedback") or {}).get("block_reason"):
             return f"the prompt was blocked: {getattr(blocked, 'name', blocked)}"
         if self._finish in ("refusal", "content_filter"):
-            said = self.message.additional_kwargs.get("refusal") or self.text
-            return str(said or metadata.get("finish_reason"))
+            details = metadata.get("stop_details") or {}
+            ratings = (
+                e.get("category") for e in metadata.get("safety_ratings") or () if e.get("blocked")
+            )
+            causes = [details.get("category"), details.get("explanation"), *ratings]
+            causes += [
+                metadata.get("finish_message"),
+                self.message.additional_kwargs.get("refusal"),
+            ]
+            stated = "; ".join(str(getattr(each, "name", each)) for each in causes if each)
+            ending = metadata.get("finish_reason") or self._finish
+            return one_line(str(stated or self.text or ending))[:_LONGEST_CAUSE]
         return None
 
     @property

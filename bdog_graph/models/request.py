@@ -14,6 +14,8 @@ from bdog_graph.models.schema import Schema, only_letters
 from bdog_graph.settings import Settings
 
 ROOM_OPTIONS = ("max_tokens", "extra_body")
+_USUAL_ROOM = Settings.model_fields["max_tokens"].default
+_ROOMS_TO_THINK = 25_000, 50_000  # OpenAI advises the first
 _SAMPLING_TEMPERATURE = 0.7
 _BREAKPOINT = "prompt_cache_breakpoint"
 _MARKS = {_BREAKPOINT: {"mode": "explicit"}, "cache_control": {"type": "ephemeral"}}
@@ -34,6 +36,26 @@ class Request:
     cache_key: str | None = None  # the same for requests that begin alike
 
 
+def rooms_for(profile: Profile, settings: Settings) -> tuple[int, int]:
+    """The tokens that a reply may take at first, and at most."""
+    effort, is_usual = settings.reasoning_effort, settings.max_tokens == _USUAL_ROOM
+    thinks = effort != "none" and (
+        profile.thinks or (effort and "reasoning_effort" in profile.takes)
+    )
+    return (
+        _ROOMS_TO_THINK if thinks and is_usual else (settings.max_tokens, 4 * settings.max_tokens)
+    )
+
+
+def tokens_in(request: Request, profile: Profile, settings: Settings) -> int:
+    """Roughly, taking each picture for a full page."""
+    edge = request.image_edge or settings.image_edge or profile.image_edge
+    page = profile.tokens_of_a_picture((edge, edge * 2 // 3), edge)
+    contents = (each.content for each in request.messages if isinstance(each.content, list))
+    pictures = sum(isinstance(b, dict) and "base64" in b for blocks in contents for b in blocks)
+    return pictures * page + sum(len(each.text) for each in request.messages) // 4
+
+
 def reply_options(
     profile: Profile, request: Request, settings: Settings, room: int
 ) -> dict[str, Any]:
@@ -47,6 +69,8 @@ def reply_options(
         options[profile.room_option] = room
     if profile.is_compatible_server:  # Ollama and others ignore `max_completion_tokens`
         options["extra_body"] = {"max_tokens": room}
+    if profile.keeps_requests:
+        options["store"] = False
     if profile.cuts_tiles:
         options["image_edge"] = request.image_edge or settings.image_edge
     if request.recite:

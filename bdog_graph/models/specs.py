@@ -80,8 +80,14 @@ def require_usable(spec: str) -> None:
     if endpoint and endpoint.url:
         if not endpoint.url.startswith(("http://", "https://")):
             raise BdogError(f"The address for {provider}: must start with http:// or https://.")
+    elif profile.dialect == "gemini" and _uses_vertex():
+        return  # which goes by the machine's own credentials
     elif profile.key_variables and not _first_set(*profile.key_variables):
         raise BdogError(f"{spec} needs a key. Set {key_variable(spec)}.", "setup")
+
+
+def _uses_vertex() -> bool:
+    return os.environ.get("GOOGLE_GENAI_USE_VERTEXAI", "").lower() in ("true", "1", "yes")
 
 
 def _first_set(*names: str) -> str | None:

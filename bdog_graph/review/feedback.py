@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from functools import lru_cache
+from uuid import UUID
 
 import langsmith
 from langsmith.run_trees import get_cached_client
@@ -22,16 +24,29 @@ async def send_feedback(state: State, review: Review) -> None:
         for path, each in review.answers.items()
         if each.meaning != review.proposals[path].meaning
     }
-    try:
-        await asyncio.to_thread(
-            get_cached_client().create_feedback,
+
+    def send() -> None:
+        client = get_cached_client()
+        client.flush()  # a project is made when its first trace arrives
+        client.create_feedback(
             state.trace,
             "correct",
             trace_id=state.trace,
+            session_id=_project_id(
+                client, state.trace_project or langsmith.utils.get_tracer_project()
+            ),
             score=not changed,
             correction=changed or None,
             comment=f"{'Corrected' if changed else 'Confirmed'} by {review.reviewer}",
             stop_after_attempt=1,
         )
+
+    try:
+        await asyncio.to_thread(send)
     except (langsmith.utils.LangSmithError, ValueError) as error:
         logging.getLogger("bdog_graph").warning("LangSmith did not take the feedback: %s", error)
+
+
+@lru_cache(16)
+def _project_id(client: langsmith.Client, name: str | None) -> UUID:
+    return UUID(str(client.read_project(project_name=name).id))

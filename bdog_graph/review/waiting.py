@@ -14,7 +14,7 @@ from langgraph.types import interrupt
 from bdog_graph.engine.ending import result_of
 from bdog_graph.engine.owners import deciding_user
 from bdog_graph.engine.step import Step
-from bdog_graph.engine.tracing import current_trace
+from bdog_graph.engine.tracing import this_trace
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answered import Answers
 from bdog_graph.result import Review
@@ -35,7 +35,7 @@ async def await_review(step: Step) -> Update:
         return changes()
     if request is None:
         # An audit waits long after the answer was given, and in a trace of its own.
-        return _waiting(state) | changes(trace=state.trace if state.is_audited else current_trace())
+        return _waiting(state) | ({} if state.is_audited else this_trace())
     sent = interrupt(request)
     if is_a_recheck(sent):
         return await _after_a_recheck(step)

@@ -6,6 +6,7 @@ from pydantic import Field
 from bdog_graph.engine.tracing import scrubbed
 from bdog_graph.graph import debate_graph
 from bdog_graph.policy import policy
+from bdog_graph.server.consent import trace_only_if_asked
 from bdog_graph.server.host import ServerHost
 from bdog_graph.server.log import quieten_expected_failures
 from bdog_graph.settings import METHODS, Settings
@@ -23,6 +24,7 @@ class Context(Settings):
     )
 
 
+trace_only_if_asked()
 if langsmith.utils.tracing_is_enabled() and not _POLICY.defaults.trace_images:
     # The root run records the request itself, which no node's policy reaches.
     langsmith.configure(client=langsmith.Client(hide_inputs=scrubbed, hide_outputs=scrubbed))

@@ -20,17 +20,11 @@ from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.remote import GRAPH_ID
 
-_TRACING = (
-    "LANGSMITH_TRACING",
-    "LANGSMITH_TRACING_V2",
-    "LANGCHAIN_TRACING_V2",
-    "LANGCHAIN_TRACING",
-)
 _M_MMAP_THRESHOLD = -3  # from malloc.h
 _NOTHING_LEAVES = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
     "LANGGRAPH_NO_VERSION_CHECK": "true",
-    "LANGSMITH_CONTROL_PLANE_API_KEY": "",  # with a key, the server would report its usage
+    "LANGSMITH_CONTROL_PLANE_API_KEY": "",  # or the server would trace and report its usage
 }
 
 
@@ -53,8 +47,6 @@ def serve(
     folder = home().resolve()
     os.environ.update(_NOTHING_LEAVES, BDOG_HOME=str(folder))
     os.environ.setdefault("LOG_LEVEL", "ERROR")
-    if not any(map(os.environ.get, _TRACING)):
-        os.environ["LANGSMITH_TRACING"] = "false"  # a key alone would switch it on
     _return_large_blocks()
     from langgraph_api.cli import run_server
 

@@ -18,7 +18,7 @@ from bdog_graph.storage.entries import Entry
 
 REVIEWER = "reviewer"
 _SHORTEST_TOKEN = 16
-_STUDIO = "https://smith.langchain.com"
+_STUDIO = [f"https://{region}smith.langchain.com" for region in ("", "eu.", "apac.", "aws.")]
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def may_review(name: str, state: Mapping[str, Any]) -> bool:
 def _at_this_machine(headers: Mapping[str, str]) -> User:
     """With no tokens, a web page open in the user's browser must not be able to call us."""
     origin = headers.get("origin")
-    trusted = [_STUDIO, *os.environ.get("BDOG_ALLOWED_ORIGINS", "").replace(",", " ").split()]
+    trusted = [*_STUDIO, *os.environ.get("BDOG_ALLOWED_ORIGINS", "").replace(",", " ").split()]
     if not is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname):
         raise BdogError("Without BDOG_TOKENS this server answers only on loopback.", "auth")
     if origin and origin not in trusted and not is_loopback(urlsplit(origin).hostname):

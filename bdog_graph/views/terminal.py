@@ -222,6 +222,8 @@ def result_view(result: Result) -> Group:
         decisions = f"[--approve | {own} | --decision FILE]"
         hint = f"Decide with: {resume_command(result.id)} --request {request['id']} {decisions}"
         parts += [review_view(result, request), plain(hint, "bold")]
+    elif result.error and result.error.kind == "refused":
+        parts.append(plain("Refused. Put the question differently, or ask another model.", "bold"))
     else:
         hint = f"{result.status.capitalize()}. Go on with: {resume_command(result.id)}"
         parts.append(plain(hint, "bold"))

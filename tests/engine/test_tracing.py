@@ -4,6 +4,7 @@ import json
 import pytest
 
 from tests.fakes import langsmith
+from tests.fakes.langsmith import PROJECT
 from tests.fakes.provider import KEY, error
 from tests.support import bdog_process, noise_png
 
@@ -86,3 +87,5 @@ def test_a_persons_word_becomes_feedback_on_the_trace_that_gave_the_answer(smith
         (root["id"], 0),
     ]
     assert b"a sled" in smith.received
+    assert {each["session_id"] for each in verdicts} == {PROJECT}
+    assert set(smith.projects) == {root["session_name"]}

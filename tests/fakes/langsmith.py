@@ -3,10 +3,12 @@
 import email.parser
 import email.policy
 import json
+from urllib.parse import parse_qs, urlsplit
 
 from tests.fakes.loopback import Http, Loopback
 
 KEY = "lsv2_fake_key_0123456789"
+PROJECT = "0f0e0d0c-0b0a-4908-8706-050403020100"
 _EXPERIMENT = {"experiment_name", "experiment_start_time", "experiment_end_time", "results"}
 _RESULT = {"row_id", "inputs", "start_time", "end_time"}
 
@@ -17,6 +19,7 @@ class FakeLangSmith(Loopback):
         self.received = b""
         self.experiments = []
         self.feedback = []
+        self.projects = []  # that were looked up by name
         self._runs = {}
 
     def environment(self):
@@ -34,6 +37,9 @@ class FakeLangSmith(Loopback):
         if path == "/runs/multipart":
             self._take_runs(headers["content-type"], body)
             return Http(202, {})
+        if path.startswith("/sessions"):
+            self.projects.append(parse_qs(urlsplit(path).query)["name"][0])
+            return Http(200, [{"id": PROJECT, "tenant_id": PROJECT, "reference_dataset_id": None}])
         if path == "/feedback":
             self.feedback.append(json.loads(body))
             return Http(200, {})

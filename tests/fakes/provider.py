@@ -104,6 +104,7 @@ class FakeProvider(Loopback):
         self.default = default
         self.seen = []
         self.count = 0
+        self.kept = 0  # requests that the provider would store
         self.remember = remember
         self._planned = {}
         self._lock = threading.Lock()
@@ -139,12 +140,15 @@ class FakeProvider(Loopback):
                 self.seen.append(seen)
             if refusal := _refusal(seen):
                 return refusal
+            self.kept += seen.api == "responses" and seen.body.get("store") is not False
             queue = self._planned.get(seen.role)
             reply = queue.pop(0) if queue else self.default
         while callable(reply):
             reply = reply(seen)
         if isinstance(reply, Http):
             return reply
+        if seen.api == "anthropic" and "reasoning" in (seen.schema or {}).get("properties", {}):
+            reply = Ended("refusal")  # as its newest models may, when asked for their reasoning
         if not isinstance(reply, Ended):
             reply = Ended("stop", reply if isinstance(reply, str) else json.dumps(reply))
         return Http(200, _WRITERS[seen.api](seen, reply))
@@ -214,6 +218,9 @@ def _refusal(seen):
         # Not in the provider's words, which would make the client fall back and hide the fault.
         return error(400, f"Invalid request: {complaint}")
     complaint = next(filter(None, (rules.image_complaint(*image) for image in seen.images)), None)
+    if seen.schema and (too_large := rules.size_complaint(seen.schema, provider)):
+        complaint = f"Invalid schema for response_format: {too_large}"
+    complaint = complaint or rules.request_complaint(seen.body, provider, seen.images)
     return error(400, complaint) if complaint else None
 
 
@@ -272,6 +279,9 @@ def _gemini(seen, reply):
     return {"candidates": candidates, "usageMetadata": usage, "modelVersion": seen.model}
 
 
+_STOP_DETAILS = {"type": "refusal", "category": "cyber", "explanation": "It could do harm."}
+
+
 def _anthropic(seen, reply):
     refusals = dict.fromkeys(("refusal", "filtered", "blocked"), "refusal")
     return {
@@ -281,6 +291,7 @@ def _anthropic(seen, reply):
         "model": seen.model,
         "content": [] if reply.how == "empty" else [{"type": "text", "text": reply.text}],
         "stop_reason": (refusals | {"length": "max_tokens"}).get(reply.how, "end_turn"),
+        "stop_details": _STOP_DETAILS if reply.how in refusals else None,
         "usage": {"input_tokens": 100, "output_tokens": 20} | (reply.usage or {}),
     }
 

@@ -15,7 +15,7 @@ from bdog_graph.migrations.files import lasting_hash
 from bdog_graph.storage.task import thread_of
 from tests.formats.write import BATCH, EVALUATION
 
-RELEASED_FORMATS = [1, 2]
+RELEASED_FORMATS = [1, 2, 3]
 
 
 @pytest.fixture(params=RELEASED_FORMATS)

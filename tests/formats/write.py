@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 
 from bdog_graph.result import FORMAT
-from tests.fakes.provider import Ended, FakeProvider, agreeable, picks, sets
+from tests.fakes.provider import GRAPH, Ended, FakeProvider, agreeable, sets
+from tests.formats.write_with_precedents import write_with_precedents
 from tests.formats.write_with_tools import write_with_tools
 from tests.support import bdog_process, clean_environment, write_pictures
 
@@ -35,9 +36,10 @@ def write(folder, model):
     ask("reviewed", "--review", "verdict")
     bdog("resume", "reviewed", "--answer", "push")
     ask("failed-in-a-round", "--debaters", "2", opponent=[agreeable, REFUSES])
-    for method in ("adaptive", "vote", "ddcot"):
+    ask("failed-adaptive", "--method", "adaptive", reader=[REFUSES])
+    for method in ("vote", "ddcot"):
         ask(f"failed-{method}", "--method", method, answerer=[agreeable, REFUSES])
-    bdog(*BATCH, "--concurrency", "1", answerer=[lambda s: picks(**{s.options["pull"]: 1})] * 2)
+    bdog(*BATCH, "--concurrency", "1", blueprint=[GRAPH | {"answer": "B"}, GRAPH | {"answer": "A"}])
     (folder / "results.json").write_text(bdog("list", "--json").stdout)
 
     row = {"question": "Which?", "choices": ["push", "pull"], "answer": "B"}
@@ -58,4 +60,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, FakeProvider() as fake:
         write(Path(scratch), fake)
         write_with_tools(Path(scratch, "with-tools"), fake)
+        write_with_precedents(Path(scratch, "with-precedents"), fake)
         shutil.make_archive(str(archive), "zip", scratch)

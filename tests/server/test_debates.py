@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,17 +19,30 @@ pytestmark = needs("langgraph_api")
 
 
 @pytest.fixture(scope="module")
-def client(shared_provider, tmp_path_factory):
-    """`langgraph dev` on the project's langgraph.json, with its key in .env."""
+def smith():
+    with FakeLangSmith() as fake:
+        yield fake
+
+
+@pytest.fixture(scope="module")
+def client(shared_provider, smith, tmp_path_factory):
+    """`langgraph dev` on the project's langgraph.json, with its keys in .env."""
     folder = tmp_path_factory.mktemp("dev")
     (folder / "bdog_graph").symlink_to(ROOT / "bdog_graph")
     (folder / "langgraph.json").write_bytes((ROOT / "langgraph.json").read_bytes())
     command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload"]
     variables = shared_provider.environment()
-    (folder / ".env").write_text(f"OPENAI_API_KEY={variables.pop('OPENAI_API_KEY')}\n")
+    keys = smith.environment() | {"OPENAI_API_KEY": variables.pop("OPENAI_API_KEY")}
+    (folder / ".env").write_text("".join(f"{name}={value}\n" for name, value in keys.items()))
     variables |= {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}
     with Server(folder, variables, command) as server:
         yield server.client()
+
+
+def test_a_langsmith_key_alone_sends_no_trace(client, smith, model):
+    start(client, QUESTION | {"question": "Whose secret is it?"})
+    time.sleep(2)  # traces are sent in the background
+    assert b"secret" not in smith.received
 
 
 def test_schemas_are_documented(client):

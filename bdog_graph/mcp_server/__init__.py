@@ -1,0 +1,1 @@
+"""`bdog mcp`: the tools `ask` and `check`, for any MCP client."""
