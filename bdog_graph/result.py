@@ -180,6 +180,7 @@ class Review(BaseModel):
     answers: Answers = {}  # those that they confirmed or corrected, as they left them
     proposals: Answers = {}  # the same, as the machine gave them
     is_inherited: bool = False  # it was decided elsewhere, about the same file and question
+    is_sampled: bool = False  # inherited after an audit had drawn it, so it counts in the sample
 
     @computed_field
     @property

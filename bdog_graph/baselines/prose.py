@@ -8,10 +8,10 @@ from langgraph.graph import END, START
 
 from bdog_graph.engine.nodes import Graph, Router, small_graph
 from bdog_graph.engine.step import Step, Work
+from bdog_graph.evidence.dissent import dissent
 from bdog_graph.evidence.rating import rated
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.result import Round, Turn
-from bdog_graph.roles.stop_rule import dissent
 from bdog_graph.state import CLEAR, State, Update, Verdict, changes
 
 

@@ -69,7 +69,9 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
         said += f", at {place_of(around(suggestion.regions), state.question.picture_names)}"
     offers = None if theirs.type == "table" else str(theirs)
     witness = Witness(kind="precedent", says=said, agrees=False, offers=offers)
-    return witness, f"Your {said}." if suggestion.share >= _OBJECTS else None
+    # A value that is printed may only stand where none has stood before.
+    is_objecting = suggestion.share >= _OBJECTS and (theirs.text or answer.check != "confirmed")
+    return witness, f"Your {said}." if is_objecting else None
 
 
 def _may_be_misread(state: State, suggestion: Suggestion, answer: FieldAnswer) -> bool:

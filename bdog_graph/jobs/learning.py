@@ -20,6 +20,8 @@ from bdog_graph.question.loading import load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import now
 from bdog_graph.review.decision import default_reviewer
+from bdog_graph.spreadsheets.cells import FILES
+from bdog_graph.spreadsheets.reading import read_table
 from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.decisions import Decided, Decisions, keys_for
 from bdog_graph.storage.lessons import DecidedFile, Lessons, course_key, decided_file
@@ -55,6 +57,12 @@ async def own_shelf(server: str | None) -> AsyncIterator[Shelf]:
 
 async def take_labels(items: Items, gold: Path, locale: str | None, shelf: Shelf) -> Taken:
     """Nothing is kept unless every label can be read. A person's own decision stands."""
+    if any({"debate_id", "status"} <= each.cells.keys() for each in read_table(gold, FILES)):
+        raise BdogError(
+            f"{gold} is a batch's own sheet, and the model's answers must not teach. Type "
+            "corrections into it and run the batch again. Or, if a person has checked every cell, "
+            "save a copy without the debate_id column."
+        )
     by_file = {storable(each.file): each for each in items}
     rows, strays = labelled_rows(gold, items.form or {}, list(by_file))
     taken, files, decisions = Taken(), list[DecidedFile](), list[Decided]()

@@ -11,8 +11,10 @@ from bdog_graph.precedents.choices import Array
 from bdog_graph.precedents.column import Pick
 
 # What holds before any decision, for each of `signs_of`. These were fitted on the tuning files.
-_USUAL = np.array([1.2, 0.55, -2.3, -1.7, -0.4])
-_FIRMNESS = np.array([0.7, 6, 1, 2, 1])  # how much evidence it takes to move each from that
+_USUAL = np.array([1.4, 0.55, -2.3, -1.7, -0.4, -0.5, -0.5])
+_FIRMNESS = np.array([0.7, 6, 1, 2, 1, 1, 1])  # how much evidence it takes to move each
+_UNFAMILIAR = slice(5, 7)
+_LEAST_TRIED = 3
 _NEAR_MISS = 85
 _MOST_GAINED = 2  # in the logarithm of the odds
 
@@ -31,6 +33,8 @@ def signs_of(picks: Sequence[Pick]) -> list[float]:
         any(each.likeness >= _NEAR_MISS and not str(each.value).isdecimal() for each in read),
         2 * (1 - min(clarities, default=1)),
         min(sum(len(each.text) for each in texts) / 50, 2),
+        any(each.span and not each.is_familiar for each in picks),
+        any(not (each.span or each.is_familiar) for each in picks),
     ]
 
 
@@ -43,6 +47,17 @@ def fitted_calibration(signs: Sequence[list[float]], were_right: Sequence[bool])
         return total, given.T @ (special.expit(scores) - right) + _FIRMNESS * moved
 
     return [round(float(e), 3) for e in optimize.minimize(loss, _USUAL, jac=True).x]
+
+
+def times_tried(signs: Sequence[list[float]], were_right: Sequence[bool]) -> list[int]:
+    """How often each kind of unfamiliar pick was right."""
+    right = np.array(signs, int).reshape(-1, len(_USUAL))[np.array(were_right, bool)]
+    return [int(each) for each in right[:, _UNFAMILIAR].sum(axis=0)]
+
+
+def is_untried(tried: Sequence[int], signs: Sequence[float]) -> bool:
+    """Then no decision says how often a pick like this one is right."""
+    return any(e and n < _LEAST_TRIED for e, n in zip(signs[_UNFAMILIAR], tried, strict=True))
 
 
 def share_right(calibration: Sequence[float], signs: Sequence[float]) -> float:

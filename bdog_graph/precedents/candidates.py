@@ -21,6 +21,7 @@ _LONGEST_LABEL = 3  # words that may stand before a value, with no mark between
 _MOST_CUTS = 6
 _BREAK = re.compile(r"\s*(?:[:#|;()\[\]]+|\s[-/]\s|,\s)\s*")
 _CODE = re.compile(r"[^\s:#|;()\[\],]*\d[^\s:#|;()\[\],]*(?<!\.)")
+_SPACED = re.compile(r"(?=\S*\d)[A-Z\d/-]+( [A-Z\d/-]{1,5})+")
 _DIGITS = re.compile(r"\d{3,}")
 
 
@@ -81,8 +82,16 @@ def candidates_in(pages: Pages, sort: Sort) -> list[Span]:
         for line in pages.printed.lines
         for span in (*_within(line), *_from(line, pages, sort.most_lines))
         if (sort.has_codes if is_a_code(span.text) else sort.has_words and _has_a_word(span.text))
+        or (sort.has_codes and _is_a_spaced_code(span))
     }
     return list(found.values())
+
+
+def _is_a_spaced_code(span: Span) -> bool:
+    """As an account's number may be printed in groups. It fills what is left of its line."""
+    before, after = span.lines[0].text[: span.start], span.lines[0].text[span.end :]
+    is_whole = len(span.lines) == 1 and not after and not re.search(r"\d", before)
+    return is_whole and _SPACED.fullmatch(span.text) is not None
 
 
 def _has_a_word(text: str) -> bool:

@@ -25,6 +25,7 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True)
 class Choices:
+    pages: Pages
     spans: list[Span]
     values: list[object]  # equal for spans that give the same answer
     rows: Array  # of the print, in which each begins
@@ -49,6 +50,7 @@ def choices_in(pages: Pages, sort: Sort, field: Field) -> Choices:
     of_groups = [[traits.setdefault(t, len(traits)) for t in dict.fromkeys(e)] for e in groups]
     rows = np.array([pages.row_of[id(span.lines[0])] for span in spans], int)
     return Choices(
+        pages,
         spans,
         values,
         rows,

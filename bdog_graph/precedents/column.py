@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel
 
 from bdog_graph.precedents.candidates import MOST_LINES, Pages, Sort, is_a_code
 from bdog_graph.precedents.choices import Array, Choices, choices_in, value_in
-from bdog_graph.precedents.ranker import Contest, Example, fitted_weights, scores
+from bdog_graph.precedents.familiarity import Familiar, heading_of
+from bdog_graph.precedents.ranker import Contest, Example, Weights, fitted_weights, scores
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.tools.spans import Span
@@ -19,7 +20,7 @@ from bdog_graph.tools.spans import Span
 MISREAD = 85  # print that is this like a text, of 100, is taken for that text with a slip in it
 _WITHOUT_ITS_VALUE = 0.2  # the weight of a file as it would be if it lacked the field
 _FAINTEST = 0.005  # odds against none, below which a candidate is not worth showing
-_LEAST_LACKING = 2  # files
+_LEAST_OF_EACH = 2  # files that lack a value, and files that show one
 _NOTHING = np.array([], int)
 
 
@@ -29,6 +30,8 @@ class Pick:
     value: object
     probability: float
     likeness: int = 0  # to the most similar of the values that were decided, of 100
+    is_familiar: bool = True  # see `familiarity`
+    has_a_rival: bool = False  # it is a code, and the file has another that is as long
 
 
 class Column(BaseModel):
@@ -36,13 +39,41 @@ class Column(BaseModel):
     texts: list[str]  # that were decided. They make a candidate likelier, and are never an answer
     weights: dict[str, float]
     may_lack: bool  # whether people have found it missing often enough for that to be an answer
+    familiar: Familiar
 
     def picks(self, choices: Choices, *, by_row: bool) -> list[Pick]:
         """One for the whole file, or one for each row of print that has a candidate."""
         likeness = choices.likeness_to(self.texts).max(axis=1, initial=0)
         odds = np.exp(np.minimum(scores(self.weights, choices, likeness), 60))
-        contests = _by_row(choices) if by_row else [np.arange(len(odds))]
-        return [self._pick(choices, among, odds, likeness) for among in contests]
+        if not by_row:
+            among = np.arange(len(odds))
+            pick = self._pick(choices, among, odds, likeness)
+            if self._is_displaced(choices, pick):
+                odds = odds * (choices.likeness_to([str(pick.value)])[:, 0] < 100)
+                pick = self._pick(choices, among, odds, likeness)
+            return [self._placed(choices, pick)]
+        picks = [self._pick(choices, among, odds, likeness) for among in _by_row(choices)]
+        top = next((each.span for each in picks if each.span), None)
+        is_familiar = top is None or heading_of(choices.pages, top) in self.familiar.places
+        return [replace(each, is_familiar=is_familiar or not each.span) for each in picks]
+
+    def _is_displaced(self, choices: Choices, pick: Pick) -> bool:
+        """Whether it is an earlier value by a new label, while something else has the usual one."""
+        pairs = zip(choices.spans, choices.values, strict=True) if pick.likeness == 100 else ()
+        labelled = {value for span, value in pairs if self.familiar.has_label(choices.pages, span)}
+        return bool(labelled) and pick.value not in labelled
+
+    def _placed(self, choices: Choices, pick: Pick) -> Pick:
+        pages, known, own = choices.pages, self.familiar, str(pick.value)
+        if pick.span is None:
+            return replace(pick, is_familiar=known.is_plainly_missing(pages, choices.spans))
+        pairs = zip(choices.spans, choices.values, strict=True)
+        others = (str(each) for each in choices.values if own not in str(each))
+        return replace(
+            pick,
+            is_familiar=any(known.has_place(pages, e) for e, value in pairs if value == pick.value),
+            has_a_rival=is_a_code(pick.span.text) and any(len(e) > 0.7 * len(own) for e in others),
+        )
 
     def _pick(self, choices: Choices, among: Array, odds: Array, likeness: Array) -> Pick:
         by_value = defaultdict[object, float](float)
@@ -74,14 +105,14 @@ class Teacher:
     """It finds each file's candidates once, and can then fit a column to any of the files."""
 
     def __init__(self, field: Field, files: Sequence[Decided], *, by_row: bool) -> None:
-        self._sort = _sort_of(field, files)
+        self._sort, self._by_row = _sort_of(field, files), by_row
         self.choices = [choices_in(each.pages, self._sort, field) for each in files]
         values = [[value_in(cell) for cell, _ in each.cells] for each in files]
         self._texts = [[e for e in some if isinstance(e, str)] for some in values]
         self._text_of = np.array([n for n, some in enumerate(self._texts) for _ in some], int)
         every = [text for some in self._texts for text in some]
         self._likeness = [each.likeness_to(every) for each in self.choices]
-        self._lacks = [by_row or each.cells[0][0].text is None for each in files]
+        self._lacks = [not by_row and each.cells[0][0].text is None for each in files]
         make = _contests_by_row if by_row else _contests
         self._contests = [make(*pair) for pair in zip(self.choices, files, strict=True)]
 
@@ -92,9 +123,23 @@ class Teacher:
             if self._contests[n]
         ]
         texts = list(dict.fromkeys(text for n in files for text in self._texts[n]))
-        may_lack = sum(self._lacks[n] for n in files) >= _LEAST_LACKING
+        weights = fitted_weights(examples)
+        shown = [(each.choices.pages, span) for each in examples if (span := _first(each, weights))]
+        may_lack = min(sum(self._lacks[n] for n in files), len(shown)) >= _LEAST_OF_EACH
+        familiar = Familiar()
+        for pages, span in shown:
+            if self._by_row:
+                familiar.places.add(heading_of(pages, span))
+            else:
+                familiar.note(pages, span)
+        for each in (e.choices for e in examples if may_lack and not self._by_row):
+            familiar.other_labels |= familiar.labels_of_the_like(each.pages, each.spans)
         return Column(
-            sort=self._sort, texts=texts, weights=fitted_weights(examples), may_lack=may_lack
+            sort=self._sort,
+            texts=texts,
+            weights=weights,
+            may_lack=may_lack or self._by_row,
+            familiar=familiar,
         )
 
     def _like_the_others(self, number: int, files: Collection[int]) -> Array:
@@ -102,6 +147,16 @@ class Teacher:
         others = np.isin(self._text_of, [each for each in files if each != number])
         found: Array = self._likeness[number][:, others].max(axis=1, initial=0)
         return found
+
+
+def _first(example: Example, weights: Weights) -> Span | None:
+    """The likeliest print of its value, or of its column's first cell."""
+    right = next((each.right for each in example.contests if len(each.right)), None)
+    if right is None:
+        return None
+    own = scores(weights, example.choices, example.likeness)[right]
+    span: Span = example.choices.spans[right[own.argmax()]]
+    return span
 
 
 def _sort_of(field: Field, files: Sequence[Decided]) -> Sort:

@@ -9,7 +9,13 @@ from itertools import islice
 
 from pydantic import BaseModel
 
-from bdog_graph.precedents.calibration import fitted_calibration, share_right, signs_of
+from bdog_graph.precedents.calibration import (
+    fitted_calibration,
+    is_untried,
+    share_right,
+    signs_of,
+    times_tried,
+)
 from bdog_graph.precedents.candidates import Pages
 from bdog_graph.precedents.choices import choices_in, value_in
 from bdog_graph.precedents.column import Column, Decided, Pick, Teacher
@@ -20,6 +26,7 @@ from bdog_graph.tools.table_in_print import TableInPrint
 
 _FOLDS = 5
 _FAINT = 0.1
+_UNTRIED = 0.55  # the most that is claimed for it, which is too little to vouch or to object
 _TELLING = re.compile(r"(after|before|under|over|has) [^\W\d_]{3,}")
 _REACH = 2  # rows of print between the cells of one row
 
@@ -33,6 +40,7 @@ class Lesson:
 class Precedent(BaseModel):
     columns: dict[str, Column]  # a field that is no table has one, with no name
     calibration: list[float]
+    tried: list[int]  # see `times_tried`
     files: int
     right: int  # of those files, each tried without its own decision
 
@@ -55,10 +63,16 @@ class Precedent(BaseModel):
         answer, every = _answer_from(picks, pages, field), _together(picks)
         if answer.text is None and not _may_lack(self.columns, field):
             return None
+        signs = signs_of(every)
+        is_a_guess = is_untried(self.tried, signs)
+        # Only memory speaks for an earlier value that stands somewhere new, as after "no longer".
+        is_moved = not field.columns and every[0].likeness == 100 and not every[0].is_familiar
+        if is_moved and (is_a_guess or every[0].has_a_rival):
+            return None
         return Suggestion(
             answer=answer,
             regions=[region for each in every if each.span for region in each.span.regions][:12],
-            share=share_right(self.calibration, signs_of(every)),
+            share=min(share_right(self.calibration, signs), _UNTRIED if is_a_guess else 1),
             is_faint=min(each.probability for each in every) < _FAINT,
             files=self.files,
             right=self.right,
@@ -86,6 +100,7 @@ def fitted_precedent(field: Field, lessons: Sequence[Lesson]) -> Precedent:
     return Precedent(
         columns={name: teacher.fitted(numbers) for name, teacher in teachers.items()},
         calibration=fitted_calibration(signs, were_right),
+        tried=times_tried(signs, were_right),
         files=len(lessons),
         right=sum(were_right),
     )

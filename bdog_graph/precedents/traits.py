@@ -47,13 +47,13 @@ def traits_of(pages: Pages, spans: Sequence[Span], values: Sequence[object]) -> 
 
 
 @lru_cache(20_000)
-def _words(text: str) -> tuple[str, ...]:
+def words_of(text: str) -> tuple[str, ...]:
     """A number counts only by its shape."""
     found = re.findall(r"[^\W\d_]+|\d[\d.,/-]*\d|\d|[%#@]", text.casefold())
-    return tuple(_outline(each) if each[0].isdecimal() else each for each in found)
+    return tuple(outline(each) if each[0].isdecimal() else each for each in found)
 
 
-def _outline(text: str) -> str:
+def outline(text: str) -> str:
     marks = ("9" if e.isdecimal() else "a" if e.isalpha() else e for e in text)
     return re.sub(r"(.)\1+", r"\1", "".join(marks))[:8]
 
@@ -64,14 +64,22 @@ def _pieces(words: Sequence[str]) -> set[str]:
     return {letters[start : start + 4] for start in range(len(letters) - 3)}
 
 
-def _before(pages: Pages, line: Finding, start: int) -> Iterator[str]:
+def _left_of(pages: Pages, line: Finding) -> list[str]:
     row = pages.rows[pages.row_of[id(line)]]
-    left = [each.text for each in row if each.level.box[0] < line.level.box[0]]
-    words = _words(" ".join([*left, line.text[:start]]))
-    nearest = _words(line.text[:start]) or (_words(left[-1]) if left else ())
+    return [each.text for each in row if each.level.box[0] < line.level.box[0]]
+
+
+def label_before(pages: Pages, line: Finding, start: int) -> tuple[str, ...]:
+    """The words before that place in its line, or else those of the line to its left."""
+    return words_of(line.text[:start]) or words_of("".join(_left_of(pages, line)[-1:]))
+
+
+def _before(pages: Pages, line: Finding, start: int) -> Iterator[str]:
+    words = words_of(" ".join([*_left_of(pages, line), line.text[:start]]))
+    nearest = label_before(pages, line, start)
     label = [each for each in words if each.isalpha()][-3:]
     yield f"starts its line {start == 0}, its row {not words}"
-    yield f"mark before {_outline(line.text[:start].rstrip()[-1:])}"
+    yield f"mark before {outline(line.text[:start].rstrip()[-1:])}"
     yield f"just after {' '.join(words[-1:])}"
     yield f"after the two {' '.join(words[-2:])}"
     yield f"label {' '.join(filter(str.isalpha, nearest))}"
@@ -79,21 +87,21 @@ def _before(pages: Pages, line: Finding, start: int) -> Iterator[str]:
     yield from (f"piece before {each}" for each in _pieces(label))
     yield from _neighbour("under", pages, line, -1, is_labelled=bool(label))
     above = pages.nearest(line, -1)
-    heading = _words(above.text) if above else ()
+    heading = words_of(above.text) if above else ()
     yield f"heading {' '.join(heading[:4])}; values before {sum(not e.isalpha() for e in nearest)}"
     for _ in range(30):  # a column's heading may be far above
         if above is None or not any(map(str.isdecimal, above.text)):
             break
         above = pages.nearest(above, -1)
-    yield from (f"column {each}" for each in (_words(above.text)[:4] if above else ()))
+    yield from (f"column {each}" for each in (words_of(above.text)[:4] if above else ()))
 
 
 def _after(pages: Pages, line: Finding, end: int) -> Iterator[str]:
     row = pages.rows[pages.row_of[id(line)]]
     right = [each.text for each in row if each.level.box[0] > line.level.box[0]]
-    words = _words(" ".join([line.text[end:], *right]))
+    words = words_of(" ".join([line.text[end:], *right]))
     yield f"ends its line {end >= len(line.text)}, its row {not words}"
-    yield f"mark after {_outline(line.text[end:].lstrip()[:1])}"
+    yield f"mark after {outline(line.text[end:].lstrip()[:1])}"
     yield f"just before {' '.join(words[:1])}"
     yield from (f"before {each}" for each in words[:3])
     yield from _neighbour("over", pages, line, 1, is_labelled=False)
@@ -104,15 +112,15 @@ def _neighbour(
 ) -> Iterator[str]:
     own, other = pages.row_of[id(line)], pages.nearest(line, step)
     row = pages.rows[own + step] if 0 <= own + step < len(pages.rows) else []
-    words = _words(" ".join(each.text for each in row))
+    words = words_of(" ".join(each.text for each in row))
     yield f"{side} a row from {' '.join(words[:1])}"
     yield from (f"{side} a row with {each}" for each in words[:_MOST_WORDS])
     if other:
         gap = abs(other.level.centre[1] - line.level.centre[1]) / (line.level.height or 1)
         yield f"{side} a line at {min(round(gap * 2), 8)}"
-        yield f"{side} the shape {_outline(other.text)}"
+        yield f"{side} the shape {outline(other.text)}"
     if other and not is_labelled:
-        yield from (f"{side} {each}" for each in _words(other.text)[:4])
+        yield from (f"{side} {each}" for each in words_of(other.text)[:4])
 
 
 def _place(pages: Pages, line: Finding, usual_height: float) -> Iterator[str]:
@@ -140,8 +148,8 @@ def _shape(text: str, lines: int) -> Group:
         f"length {_step(len(text))}",
         f"digits {min(digits, 12)}",
         f"share of digits {round(4 * digits / len(text))}",
-        f"shape {_outline(text)}",
-        f"ends like {_outline(text[::-1])[:2]}",
+        f"shape {outline(text)}",
+        f"ends like {outline(text[::-1])[:2]}",
         f"capitals {text.isupper()}",
         f"colon {':' in text}",
     )
@@ -150,14 +158,14 @@ def _shape(text: str, lines: int) -> Group:
 def _inside(span: Span) -> Iterator[Group]:
     texts = [each.text for each in span.lines] if span.lines[1:] else [span.text]
     yield from map(_own_words, texts)
-    words = _words(span.text)
+    words = words_of(span.text)
     yield f"first {' '.join(words[:1])}", f"last {' '.join(words[-1:])}"
 
 
 @lru_cache(20_000)
 def _own_words(text: str) -> Group:
     runs = (f"has {len(each)} digits" for each in re.findall(r"\d+", text))
-    return tuple(sorted({*(f"has {each}" for each in _words(text)[: 2 * _MOST_WORDS]), *runs}))
+    return tuple(sorted({*(f"has {each}" for each in words_of(text)[: 2 * _MOST_WORDS]), *runs}))
 
 
 def _among_the_others(spans: Sequence[Span], values: Sequence[object]) -> Iterator[Group]:

@@ -4,10 +4,11 @@ import copy
 from collections.abc import Mapping
 
 from bdog_graph.evidence.by_precedent import is_by_precedent, is_sure, led_answer, may_lead
+from bdog_graph.evidence.dissent import dissent
 from bdog_graph.evidence.rating import rated
 from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import Suggestion
-from bdog_graph.result import Json
+from bdog_graph.question.field_answer import FieldAnswer, Suggestion
+from bdog_graph.result import Json, Round
 from bdog_graph.review.decided import doubtful
 from bdog_graph.settings import SEATS
 from bdog_graph.state import State, Update, changes, required
@@ -46,13 +47,14 @@ def rechecked(state: State, suggestions: dict[str, Suggestion]) -> Update:
     before.closed_fields = {p: e for p, e in verdict.answers.items() if p not in due}
     after.closed_fields, after.suggestions = before.closed_fields, suggestions
     # A doubt that checks and witnesses do not account for is a debater's, and still stands.
-    dissent = {
+    debaters = {
         path: due[path].doubt
         for path, each in rated(before, due).items()
         if path in due and each.doubt != due[path].doubt
     }
+    debaters |= {p: said for p, e in due.items() if (said := _hidden_dissent(state, p, e))}
     led = _led(after, due) if "short_questions" in state.protocols and may_lead(state) else {}
-    answers = rated(after, due | led, {p: e for p, e in dissent.items() if p not in led})
+    answers = rated(after, due | led, {p: e for p, e in debaters.items() if p not in led})
     if _as_seen(answers, state) == _as_seen(verdict.answers, state):
         return changes()
     cleared = [p for p in in_doubt if not answers[p].is_doubtful(state.settings.threshold)]
@@ -62,6 +64,14 @@ def rechecked(state: State, suggestions: dict[str, Suggestion]) -> Update:
         closed_fields={path: answers[path] for path in state.closed_fields},
         cleared=[*state.cleared, *cleared],
     )
+
+
+def _hidden_dissent(state: State, path: str, answer: FieldAnswer) -> str | None:
+    """An answer shows one doubt only, so a debater's may lie behind that of a witness."""
+    debated = [each for each in state.rounds if any(path in turn.answers for turn in each.turns)]
+    if answer.support or not debated:  # a very small model's replies are counted in its support
+        return None
+    return dissent(Round(answers={path: answer}, turns=debated[-1].turns), path, state)
 
 
 def _led(state: State, due: Answers) -> Answers:

@@ -107,4 +107,5 @@ def reviewed_as(state: State, settings: Settings | None, inherited: Answers) -> 
 
 
 def _inherited(state: State, reviewer: str, answers: Answers) -> Review:
-    return correction_by(state, reviewer, answers).model_copy(update={"is_inherited": True})
+    marks = {"is_inherited": True, "is_sampled": state.is_audited}
+    return correction_by(state, reviewer, answers).model_copy(update=marks)

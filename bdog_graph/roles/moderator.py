@@ -6,6 +6,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.answering import support_for
 from bdog_graph.engine.step import Step
 from bdog_graph.evidence.disputed_rows import tables_in
+from bdog_graph.evidence.dissent import dissent
 from bdog_graph.evidence.fact_checks import with_formulas_checked
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.rating import rated
@@ -15,7 +16,7 @@ from bdog_graph.result import Round, Ruling
 from bdog_graph.roles.asking.choice import way_for
 from bdog_graph.roles.asking.way import Case, Rulings
 from bdog_graph.roles.docket import docket_of, without_lost_ties
-from bdog_graph.roles.stop_rule import dissent, graphs_match, stop_reason, undisputed
+from bdog_graph.roles.stop_rule import graphs_match, stop_reason, undisputed
 from bdog_graph.state import CLEAR, State, Update, Verdict, changes, required
 
 

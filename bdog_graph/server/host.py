@@ -20,6 +20,7 @@ from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.spool import Spool
 from bdog_graph.result import Status
+from bdog_graph.server.holds import held_in
 from bdog_graph.server.log import log_run
 from bdog_graph.server.uploads import REFUSED
 from bdog_graph.server.users import REVIEWER
@@ -47,6 +48,10 @@ class ServerHost(Host):
         return super().read_file(source, name)
 
     async def suggestions(self, state: State, store: BaseStore | None) -> dict[str, Suggestion]:
+        """An answer on a reviewer's screen must not change under them."""
+        run = get_runtime().execution_info
+        if store and run and state.pending_review and str(run.thread_id) in await held_in(store):
+            return {}
         return await suggestions_for(state, store)
 
     def admit(self, state: State) -> None:

@@ -81,7 +81,9 @@ class Summary(BaseModel):
             point=request["point"] if request else None,
             reviewers=list(dict.fromkeys(review.reviewer for review in reviews)),
             was_reviewed=any(review.point != "correction" for review in reviews),
-            checked=list(dict.fromkeys(path for review in before for path in review.answers)),
+            checked=list(
+                dict.fromkeys(path for e in before if not e.is_sampled for path in e.answers)
+            ),
             was_audited=len(before) < len(reviews),
             cleared=len(result.cleared),
             review=result.settings.review,

@@ -120,6 +120,12 @@ class Lessons:
             if left != course.lessons:
                 changed[key] = Course(field=course.field, lessons=left)
         await self._drop(before, changed)
+        # One may have been fitted to a file that has since made room for a later one.
+        fitted = await self._shelf.every("precedents")
+        sources = {key: {e.split()[0] for e in item["from"]} for key, item in fitted.items()}
+        standing = await Decisions(self._shelf).latest(set().union(*sources.values()))
+        stale = [key for key, own in sources.items() if not own <= standing.keys()]
+        await self._shelf.put("precedents", dict.fromkeys(stale))
 
     async def _drop(self, before: Mapping[str, Course], courses: Mapping[str, Course]) -> None:
         """What was fitted goes too, since it holds words of the files."""

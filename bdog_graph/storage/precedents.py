@@ -110,7 +110,7 @@ class Precedents:
                 and answer.reviewer
             ]
             is_enough = len(lessons) >= MIN_LESSONS
-            return fitted_precedent(field, lessons).model_dump() if is_enough else None
+            return fitted_precedent(field, lessons).model_dump(mode="json") if is_enough else None
 
         return {
             "asked": _asked(field),

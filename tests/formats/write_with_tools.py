@@ -49,6 +49,7 @@ async def stop_after(steps, name):
     from bdog_graph.engine.host import Run, Terms
     from bdog_graph.models.gateway import Gateway
     from bdog_graph.question.form import form_in
+    from bdog_graph.question.images import reference_to
     from bdog_graph.question.loading import load_file
     from bdog_graph.question.question import Question
     from bdog_graph.storage.debates import open_debates
@@ -59,7 +60,7 @@ async def stop_after(steps, name):
     thread, terms = thread_of(name), Terms(SETTINGS, name, may_name_stored_pictures=True)
     async with open_debates(Gateway()) as debates:
         await debates.saver.store.keep_pictures(thread, "local", task.pictures)
-        given = task.as_input([each.reference for each in task.pictures])
+        given = task.as_input([reference_to(*each) for each in task.pictures.listed])
         for _ in range(steps):
             await debates._graph.ainvoke(
                 given,
@@ -91,7 +92,7 @@ def write_with_tools(folder, model):
         Path(f"receipts/{name}.pdf").write_bytes(RECEIPT)
     fill_the_sheet()
     bdog_process("audit", "receipts.csv", "--sample", 1)
-    (drawn,) = (row["debate_id"] for row in fill_the_sheet() if row["status"] == "waiting")
+    (drawn,) = {row["debate_id"] for row in fill_the_sheet() if row["status"] == "waiting"}
     resume(drawn, Decision(fields={"total": "9"}))
     fill_the_sheet()
     stored = {

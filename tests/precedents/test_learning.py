@@ -3,15 +3,20 @@
 import asyncio
 import csv
 import json
+from itertools import product
 
 import pytest
 
 from bdog_graph import Decision, ask, resume
+from bdog_graph.evidence.by_precedent import is_by_precedent
+from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.form import load_form
 from bdog_graph.storage import lessons
+from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.opening import open_storage
 from bdog_graph.storage.precedents import Precedents
 from bdog_graph.storage.shelf import Shelf
+from tests.documents import pdf_of
 from tests.fakes.believer import believing, printed
 from tests.fakes.small_model import SmallModel
 from tests.forms import invoices
@@ -20,7 +25,7 @@ from tests.precedents.bills import ACCOUNT, bill, cash, values, write_bills, wri
 
 pytestmark = pytest.mark.usefixtures("drawn_once")
 DECIDED, NEW = range(9), 10
-OTHER_ACCOUNT = "NL91ABNA0417164377"
+OTHER_ACCOUNT, SPACED_ACCOUNT = "NL91ABNA0417164377", "DE89 3704 0044 0532 0130 00"
 
 
 @pytest.fixture
@@ -46,6 +51,14 @@ def mistaken():
 
 def texts(result):
     return {name: each.text or "not shown" for name, each in result.standing.fields.items()}
+
+
+def recheck(result):
+    async def run():
+        async with open_debates(Gateway()) as debates:
+            return await debates.recheck(result.id)
+
+    return asyncio.run(run())
 
 
 def stored(home, kind):
@@ -176,18 +189,11 @@ def test_reviews_teach_and_the_next_run_clears_the_rest_with_no_call(
 
 
 def test_a_very_small_models_waiting_answer_gives_way_to_a_later_precedent(learn, form, home):
-    from bdog_graph.models.gateway import Gateway
-    from bdog_graph.storage.debates import open_debates
-
-    async def recheck():
-        async with open_debates(Gateway()) as debates:
-            return await debates.recheck(before.id)
-
     before = ask(image=bill(NEW), form=form, model=mistaken(), review=["unsure"])
     assert texts(before)["total"] != values(NEW)["total"]
-    assert asyncio.run(recheck()).review["id"] == before.review["id"]
+    assert recheck(before).review["id"] == before.review["id"]
     learn()
-    after = asyncio.run(recheck())
+    after = recheck(before)
     assert (texts(after), after.usage.calls) == (values(NEW), before.usage.calls)
     assert (after.status, after.cleared) == ("done", ["total"])
 
@@ -225,9 +231,76 @@ def test_a_tables_columns_are_learned(bdog, tmp_path, provider):
         list(each) for each in invoices.LINES
     ]
     assert (result.fields["lines"].doubt, result.usage.calls) == (None, 0)
+    headings, *lines = [(a, b, d, c) for a, b, c, d in (invoices.HEADINGS, *invoices.LINES)]
+    swapped = pdf_of(invoices.page(["Harbour Stores"], headings, *lines))
+    assert ask(image=swapped, form=form, model=mistaken()).fields["lines"].doubt
     # Both readings take the price for the amount, and no rule says otherwise.
     provider.default = invoices.reading([(*each[:3], each[2]) for each in invoices.LINES])
     cell = (
         ask(image=invoices.INVOICE, form=form, method="adaptive").fields["lines"].rows[0]["amount"]
     )
     assert [each.offers for each in cell.witnesses if each.offers] == ["7.00"]
+
+
+def test_an_earlier_value_in_a_new_place_is_not_taken(learn):
+    learn()
+    for account, label in product([OTHER_ACCOUNT, SPACED_ACCOUNT], ["Pay to", "New account"]):
+        changed = bill(NEW, ["Do not pay to", ACCOUNT], renamed={"Pay to": label}, account=account)
+        found = ask("To which account is it paid?", changed, model=mistaken()).answers[""]
+        assert found.text == account if label == "Pay to" else found.text != ACCOUNT
+        assert ACCOUNT not in [each.offers for each in found.witnesses]
+
+
+def test_a_label_or_a_shape_that_no_decided_file_had_is_not_sure(learn, form):
+    learn()
+    for name, renamed, changes in [
+        ("total", {"Total": "Sub total", "Cash": "Amount due"}, {}),
+        ("total", {"Total": "Deposit"}, {}),
+        ("order", {}, {"order": "ordered by phone"}),
+        ("order", {"Order": "Your ref"}, {}),
+        ("order", {}, {"order": "PO-830 rev two"}),
+    ]:
+        result = ask(image=bill(NEW, renamed=renamed, **changes), form=form, model=mistaken())
+        assert result.fields[name].doubt, (renamed, changes)
+        assert result.fields["account"].doubt is None
+
+
+def test_a_field_that_was_always_missing_teaches_nothing(learn, form):
+    learn(range(0, 18, 3))
+    assert not is_by_precedent(ask(image=bill(NEW), form=form, model=mistaken()).fields["order"])
+
+
+def test_a_batchs_own_sheet_is_not_taken_for_labels(provider, bdog, tmp_path, home):
+    folder, form = write_bills(tmp_path / "new", range(2))
+    out, provider.default = tmp_path / "bills.csv", bills.reading_the_print
+    bdog("batch", folder, "--form", form, "--out", out, "--method", "direct", "--set", "tools=read")
+    ended = bdog("learn", folder, "--form", form, "--gold", out)
+    assert (ended.code, stored(home, "decisions")) == (2, {})
+    assert "own sheet" in ended.err
+
+
+def test_a_deleted_decision_leaves_a_precedent_that_it_no_longer_teaches(
+    learn, form, home, provider, bdog, monkeypatch
+):
+    monkeypatch.setattr(lessons, "MAX_LESSONS", 12)
+    provider.default = believing(values(30, shop="Secret Suppliers"))
+    first = ask(image=bill(30, shop="Secret Suppliers"), form=form, review=["verdict"])
+    resume(first.id, Decision())
+    learn(range(11))
+    provider.default = believing(values(31))
+    resume(ask(image=bill(31), form=form, review=["verdict"]).id, Decision())
+    assert "secretsuppliers" in json.dumps(stored(home, "precedents"))
+    bdog("delete", first.id)
+    assert "secret" not in json.dumps([stored(home, e) for e in ("precedents", "prints")]).lower()
+
+
+def test_a_recheck_keeps_a_debaters_doubt(learn, form, provider, bdog):
+    def reply(seen):
+        is_against = seen.role in ("opponent", "reader")
+        return believing(values(NEW, total=cash(NEW)) if is_against else values(NEW), fact)(seen)
+
+    provider.default, fact = reply, printed("bill", "total", values(NEW)["total"], "Total")
+    before = ask(image=bill(NEW), form=form, review=["unsure"], rounds=1)
+    assert before.standing.fields["total"].doubt
+    learn()
+    assert cash(NEW) in recheck(before).standing.fields["total"].doubt

@@ -50,3 +50,34 @@ def test_it_queues_more_as_errors_are_found_and_claims_nothing_early(provider, b
     assert audit()["is_kept"]
     assert "at least 80% right" in bdog("audit", out, "--promise", 0.8).out
     assert bdog("audit", out, "--promise", 98).code == 2
+
+
+def promise_on(bdog, sheet):
+    return json.loads(bdog("audit", sheet, "--promise", 0.8, "--json").out)["promise"]
+
+
+def test_an_error_typed_into_a_drawn_row_counts_in_the_sample(provider, bdog, tmp_path):
+    out, photos = tmp_path / "trees.jsonl", write_pictures(tmp_path / "photos", 20)
+    run = ["batch", photos, "--question", "What is it?", "--method", "direct", "--out", out]
+    bdog(*run)
+    promise_on(bdog, out)
+    drawn = [e["id"] for e in json.loads(bdog("list", "--status", "waiting", "--json").out)]
+    rows = [json.loads(each) for each in out.read_text().splitlines()]
+    typed = [e | {"answer": "an elm"} if e["debate_id"] in drawn[:3] else e for e in rows]
+    out.write_text("\n".join(map(json.dumps, typed)))
+    assert promise_on(bdog, out)["fields"]["answer"]["unchecked"] == 20
+    bdog(*run)
+    for each in json.loads(bdog("list", "--status", "waiting", "--json").out):
+        resume(each["id"], Decision())
+    promise = promise_on(bdog, out)
+    assert (promise["is_kept"], promise["fields"]["answer"]["errors"]) == (False, 3)
+
+
+def test_copies_of_a_file_are_one_check(provider, bdog, tmp_path):
+    out, photos = tmp_path / "trees.csv", write_pictures(tmp_path / "photos", 4)
+    for each in list(photos.iterdir()):
+        for number in range(9):
+            each.with_stem(f"{each.stem} copy {number}").write_bytes(each.read_bytes())
+    bdog("batch", photos, "--question", "What is it?", "--method", "direct", "--out", out)
+    promise = promise_on(bdog, out)
+    assert (promise["fields"]["answer"]["unchecked"], promise["checks"]) == (4, 4)

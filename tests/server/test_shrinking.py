@@ -23,16 +23,8 @@ def test_rows_leave_the_queue_and_a_precedents_value_takes_one_key(provider, bdo
     folder, form = write_bills(tmp_path / "bills", [n for n in range(1, 20) if n % 3])
     provider.default, out = reply, tmp_path / "bills.csv"
     # The server would not run this model or this timeout itself, and must still take decisions.
-    how = [
-        "--method",
-        "direct",
-        "--set",
-        "tools=read",
-        "--set",
-        "timeout=999",
-        "--model",
-        "openai:own",
-    ]
+    how = ["--method", "direct", "--set", "tools=read"]
+    how += ["--set", "timeout=999", "--model", "openai:own"]
     command = ["batch", folder, "--form", form, "--out", out, "--review", "unsure", *how]
     assert "13 waiting" in bdog(*command).out
     bdog("audit", out, "--promise", 0.5)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -138,20 +139,25 @@ def promise_of(every: Sequence[AuditedRow | None], accuracy: float) -> Promise:
     )
     allowed, fields, draw = errors_allowed(accuracy, len(every)) - unanswered, {}, 0
     for name in rows[0].form if rows else ():
-        own = [(place, row) for place, row in enumerate(pool, 1) if name not in row.reviewed]
+        # Copies of one file have one debate. They are one check, and as many errors as rows.
+        open_ = [(place, row) for place, row in enumerate(pool, 1) if name not in row.reviewed]
+        copies = Counter(tuple(row.debates) for _, row in open_)
+        own = list({tuple(row.debates): (place, row) for place, row in open_}.values())
+        worst = accumulate(sorted(copies.values(), reverse=True))
+        most_wrong = sum(1 for rows_wrong in worst if rows_wrong <= allowed)
         decided = (row if row.is_decided and name in row.audited else None for _, row in own)
         were_right = [
             bool(_by_person(row, name, is_fair=True).was_right)
             for row in takewhile(bool, decided)
             if row
         ]
-        fields[name_of(name)] = standing = standing_of(were_right, len(own), max(allowed, 0))
+        fields[name_of(name)] = standing = standing_of(were_right, len(own), most_wrong)
         if standing.expected:
             draw = max(draw, own[standing.checked + standing.expected - 1][0])
     return Promise(
         accuracy=accuracy,
         fields=fields,
-        checks=sum(not row.is_decided or row.has_unaudited for row in pool[:draw]),
+        checks=len({tuple(e.debates) for e in pool[:draw] if not e.is_decided or e.has_unaudited}),
         waiting=waiting,
         unanswered=unanswered,
         is_kept=allowed >= 0 and not (waiting or any(each.needed for each in fields.values())),

@@ -216,11 +216,13 @@ class Edits:
         is_unseen = latest and not latest.against and latest.time != version.decided.get(path)
         is_against = latest and is_unseen and latest.answer.meaning != typed.meaning
         against = latest.answer if latest and is_against else None
+        summary = self._contents.debates.get(version.threads.get(path, ""))
         self.decisions[key] = Decided(
             key=key,
             time=now(),
             answer=typed.throughout(reviewer=self._reviewer),
             thread=version.threads.get(path),
+            is_audit=summary is not None and summary.point == "audit",
             against=against,
         )
         self.notes.append(

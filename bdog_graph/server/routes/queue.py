@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import time
-from functools import partial
 
-from langgraph.store.base import BaseStore
 from pydantic import BaseModel, Field
 
 from bdog_graph.result import Json
 from bdog_graph.review.staleness import decided_by, review_of, stage_of
+from bdog_graph.server.holds import HOLDS
 from bdog_graph.server.rechecking import recheck_soon
 from bdog_graph.server.routes.batches import Named, batches_of
 from bdog_graph.server.routes.visit import Visit
@@ -19,7 +18,6 @@ from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.shelf import Shelf, is_answered
 
-_HOLDS = ("bdog", "queue"), "holds"
 _HELD_FOR = 90  # seconds. A tab in the background may ask only once a minute
 
 
@@ -57,7 +55,7 @@ async def next_row(visit: Visit) -> Json:
     fates = {thread: await _fate(visit, wanted, thread) for thread in wanted.unsaved}
     unsaved = {thread for thread, fate in fates.items() if fate is None}
     thread = await _hold(visit, wanted, [e for e in entries if e.thread not in wanted.skipped])
-    recheck_soon(visit.request.scope, everything, partial(_held, visit.archive.store))
+    recheck_soon(visit.request.scope, everything)
     skipped = sum(each.thread in wanted.skipped for each in entries)
     is_allowed = visit.user.reviews or (chosen is not None and chosen.owner == visit.user.name)
     return {
@@ -116,7 +114,7 @@ async def _hold(visit: Visit, wanted: _Wanted, entries: list[Entry]) -> str | No
     """The row that this tab now holds. A hold only spares effort: it refuses no decision."""
     store, holder = visit.archive.store, f"{visit.user.name} {wanted.tab}"
     async with visit.archive.turn("queue"):
-        item = await store.aget(*_HOLDS)
+        item = await store.aget(*HOLDS)
         holds = {
             other: hold
             for other, hold in (item.value if item else {}).items()
@@ -130,13 +128,8 @@ async def _hold(visit: Visit, wanted: _Wanted, entries: list[Entry]) -> str | No
                 break
         if thread:
             holds[holder] = {"thread": thread[:36], "until": time.time() + _HELD_FOR}
-        await store.aput(*_HOLDS, holds, index=False)
+        await store.aput(*HOLDS, holds, index=False)
     return thread
-
-
-async def _held(store: BaseStore) -> set[str]:
-    item = await store.aget(*_HOLDS)
-    return {e["thread"] for e in (item.value if item else {}).values() if e["until"] > time.time()}
 
 
 async def _is_undecided(visit: Visit, entry: Entry) -> bool:
