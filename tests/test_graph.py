@@ -21,7 +21,7 @@ def test_every_method_has_the_same_small_graph_and_the_manual_shows_it(provider)
     drawn = [build_graph(Settings(method=method)).get_graph() for method in METHODS]
     assert len({each.draw_mermaid() for each in drawn}) == 1
     assert (len(drawn[0].nodes) <= 15, len(drawn[0].edges) <= 36) == (True, True)
-    assert drawn[0].draw_mermaid(with_styles=False) in (ROOT / "docs/method.md").read_text()
+    assert drawn[0].draw_mermaid(with_styles=False) in (ROOT / "README.md").read_text()
 
 
 def test_a_baseline_that_fails_midway_shows_its_steps_and_repeats_none(debate, provider):

@@ -112,7 +112,7 @@ def test_a_bad_look_alone_is_asked_for_again_and_is_no_agreement(debate, provide
     [
         ("openai:gpt-5.4", "box", [100, 200, 500, 599], (2048, 1536)),
         ("google_genai:gemini-3.8-flash", "box_2d", [200, 100, 600, 500], (2048, 1536)),
-        ("openai:anthropic/claude-sonnet-5", "box", [124, 186, 619, 557], (1238, 929)),
+        ("openai:anthropic/claude-sonnet-4-5", "box", [124, 186, 619, 557], (1238, 929)),
         ("openai:Qwen/Qwen2.5-VL-7B-Instruct", "bbox_2d", [115, 173, 577, 520], (1154, 866)),
         ("openai:Qwen/Qwen3-VL-8B-Instruct", "bbox_2d", [100, 200, 500, 600], (2048, 1536)),
     ],

@@ -82,12 +82,13 @@ def test_an_evaluation_is_scored_as_it_was_and_goes_on(stored, provider, bdog):
     assert bdog("compare", "evaluation").code == 0
 
     is_from_before_tools = folder.Folder(Path("evaluation")).manifest().format == 1
+    has_other_prompts = folder.Folder(Path("evaluation")).manifest().format < folder.FORMAT
     tools = [] if is_from_before_tools else ["zoom", "read"]
     was = "[]" if is_from_before_tools else "unset"
     assert f"tools was {was} and is now ['zoom']" in bdog(*EVALUATION, "--set", "tools=zoom").err
     ran = bdog(*EVALUATION)
     now = json.loads(ran.out)["methods"]
-    assert "earlier version's prompts" in ran.err
+    assert ("earlier version's prompts" in ran.err) == has_other_prompts
     assert folder.Folder(Path("evaluation")).manifest().methods["bdog"]["own"]["tools"] == tools
     assert (then["bdog"]["accuracy"], now["bdog"]["accuracy"]) == (0.5, 1)
     assert provider.roles() == ["moderator"]

@@ -148,7 +148,7 @@ def test_a_prompt_that_fits_the_context_only_without_the_room_is_answered(debate
 def test_room_that_was_all_spent_on_thinking_is_doubled(debate, provider):
     provider.plan(blueprint=[error(400, "Sorry, max_tokens or model output limit was reached.")])
     assert debate(model=OPENAI, max_tokens=70).answer == "B"
-    assert [seen.room for seen in provider.seen[:3]] == [70, 140, 70]
+    assert [seen.room for seen in provider.seen[:3]] == [70, 140, 140]
 
 
 def test_a_server_that_ignores_schemas_is_asked_in_the_prompt(debate, provider):

@@ -20,13 +20,13 @@ def test_rows_leave_the_queue_and_a_precedents_value_takes_one_key(provider, bdo
             else reading_the_print(seen)
         )
 
-    folder, form = write_bills(tmp_path / "bills", [n for n in range(1, 20) if n % 3])
+    folder, form = write_bills(tmp_path / "bills", [1, 2, 7, 11, 16, 17, 22, 26, 31, 32, 37])
     provider.default, out = reply, tmp_path / "bills.csv"
     # The server would not run this model or this timeout itself, and must still take decisions.
     how = ["--method", "direct", "--set", "tools=read"]
     how += ["--set", "timeout=999", "--model", "openai:own"]
     command = ["batch", folder, "--form", form, "--out", out, "--review", "unsure", *how]
-    assert "13 waiting" in bdog(*command).out
+    assert "11 waiting" in bdog(*command).out
     bdog("audit", out, "--promise", 0.5)
     calls, decided = provider.count, 0
     with (
@@ -59,6 +59,6 @@ def test_rows_leave_the_queue_and_a_precedents_value_takes_one_key(provider, bdo
         expect(page.locator("#field-0")).to_have_value(values(1)["total"])
         page.keyboard.press("Enter")
         expect(page.locator("#left")).to_contain_text("0 to review, 1 decided")
-    assert "13 done" in bdog(*command).out
+    assert "11 done" in bdog(*command).out
     assert (provider.count, other.count) == (calls, 0)
     assert values(1)["total"] in out.read_text()
