@@ -33,6 +33,11 @@ class Pick:
     is_familiar: bool = True  # see `familiarity`
     has_a_rival: bool = False  # it is a code, and the file has another that is as long
 
+    @property
+    def is_remembered(self) -> bool:
+        """A name does not count. It is printed in many places, unlike a number or an address."""
+        return self.likeness == 100 and any(map(str.isdecimal, str(self.value)))
+
 
 class Column(BaseModel):
     sort: Sort
@@ -50,7 +55,9 @@ class Column(BaseModel):
             pick = self._pick(choices, among, odds, likeness)
             if self._is_displaced(choices, pick):
                 odds = odds * (choices.likeness_to([str(pick.value)])[:, 0] < 100)
-                pick = self._pick(choices, among, odds, likeness)
+                other = self._pick(choices, among, odds, likeness)
+                # The next best is often only a piece of the same print.
+                pick = pick if other.span and str(other.value) in str(pick.value) else other
             return [self._placed(choices, pick)]
         picks = [self._pick(choices, among, odds, likeness) for among in _by_row(choices)]
         top = next((each.span for each in picks if each.span), None)
@@ -59,7 +66,7 @@ class Column(BaseModel):
 
     def _is_displaced(self, choices: Choices, pick: Pick) -> bool:
         """Whether it is an earlier value by a new label, while something else has the usual one."""
-        pairs = zip(choices.spans, choices.values, strict=True) if pick.likeness == 100 else ()
+        pairs = zip(choices.spans, choices.values, strict=True) if pick.is_remembered else ()
         labelled = {value for span, value in pairs if self.familiar.has_label(choices.pages, span)}
         return bool(labelled) and pick.value not in labelled
 

@@ -66,7 +66,7 @@ class Precedent(BaseModel):
         signs = signs_of(every)
         is_a_guess = is_untried(self.tried, signs)
         # Only memory speaks for an earlier value that stands somewhere new, as after "no longer".
-        is_moved = not field.columns and every[0].likeness == 100 and not every[0].is_familiar
+        is_moved = not field.columns and every[0].is_remembered and not every[0].is_familiar
         if is_moved and (is_a_guess or every[0].has_a_rival):
             return None
         return Suggestion(

@@ -167,7 +167,9 @@ def test_a_form_is_asked_and_its_debate_exported_and_deleted(guarded, model, tmp
         sign_in(page, guarded.url, "second")
         page.get_by_label("Several fields").check()
         page.get_by_label("Drop or paste").set_input_files(tmp_path / "receipt.pdf")
-        page.get_by_role("textbox", name="The form").fill("total: {question: How much?, type: money}")
+        page.get_by_role("textbox", name="The form").fill(
+            "total: {question: How much?, type: money}"
+        )
         page.get_by_role("button", name="Ask").click()
         expect(page.locator("#ask-problem")).to_contain_text("Line 1")
         page.get_by_role("textbox", name="The form").fill(FORM)
