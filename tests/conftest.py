@@ -20,6 +20,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+collect_ignore = ["models/test_live.py"]  # which spends money if a key happens to be set
 
 
 @pytest.fixture(autouse=True)

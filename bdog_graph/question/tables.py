@@ -79,11 +79,14 @@ def cells_in_doubt(table: FieldAnswer) -> str | None:
     return f"Cell {doubts[0][0]}: {doubts[0][1]}{more if doubts[1:] else ''}"
 
 
-def rows_to_check(table: FieldAnswer, threshold: float) -> list[int]:
-    """The places of those with a doubtful cell. It is all of them if a row may be missing."""
+def rows_to_check(table: FieldAnswer, threshold: float, *, is_by_code: bool) -> list[int]:
+    """The places of those with a doubtful cell, or all of them if a row may be missing.
+
+    Also if code proposed the rows, since too many of those that pass have a misread name.
+    """
     rows = table.rows or []
     doubtful = [n for n, e in enumerate(rows) if any(c.is_doubtful(threshold) for c in e.values())]
-    is_all = not doubtful or table.doubt != cells_in_doubt(table)
+    is_all = is_by_code or not doubtful or table.doubt != cells_in_doubt(table)
     return list(range(len(rows))) if is_all else doubtful
 
 

@@ -103,7 +103,8 @@ def _as_typed(state: State, paths: list[str]) -> dict[str, str]:
     for path in paths:
         answer = required(state.verdict).answers[path]
         texts[path] = str(answer)
-        for number in rows_to_check(answer, state.settings.threshold):
+        is_by_code = "short_questions" in state.protocols
+        for number in rows_to_check(answer, state.settings.threshold, is_by_code=is_by_code):
             row = (answer.rows or [])[number]
             texts |= {path_of(path, number + 1, name): str(each) for name, each in row.items()}
     return texts

@@ -40,7 +40,8 @@ def grids_of(result: Result) -> dict[str, Grid]:
     for place, (name, table) in enumerate(fields_shown(result).items()):
         if not (columns := result.question.fields[name].columns):
             continue
-        rows, wanted = [], set(rows_to_check(table, threshold))
+        is_by_code = result.protocol == "short_questions"
+        rows, wanted = [], set(rows_to_check(table, threshold, is_by_code=is_by_code))
         for number, row in enumerate(table.rows or []):
             cells = [
                 GridCell(

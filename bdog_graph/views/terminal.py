@@ -189,7 +189,8 @@ def _rows_view(name: str, table: FieldAnswer, result: Result) -> list[Renderable
     grid, doubts = Table(box=None, pad_edge=False), list[Text]()
     for title in ("", *map(name_of, rows[0])):
         grid.add_column(plain(title), overflow="fold")
-    for number in rows_to_check(table, threshold) if result.review else range(len(rows)):
+    wanted = rows_to_check(table, threshold, is_by_code=result.protocol == "short_questions")
+    for number in wanted if result.review else range(len(rows)):
         cells = [
             plain(f"{each if each.text else ''} ?", "yellow")
             if each.doubt and each.is_doubtful(threshold)

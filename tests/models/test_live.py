@@ -1,4 +1,4 @@
-"""The real services. Each test runs only when its key is set, and costs about a cent."""
+"""The real services. These run only if this file is named, and each costs about a cent."""
 
 import os
 
