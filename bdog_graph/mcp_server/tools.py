@@ -72,7 +72,7 @@ def server_for(roots: Roots, settings: Settings) -> MCPServer[Any]:
             if debate_id is None:
                 if not image:
                     raise BdogError("Give the image to ask about.")
-                debate_id, steps = f"{_OURS}{uuid.uuid4()}", asyncio.Queue[Json]()
+                debate_id, steps = f"{_OURS}{uuid.uuid4().hex[:12]}", asyncio.Queue[Json]()
                 own: Json = {"review": ["unsure"]} if review else {}
                 own |= {"locale": locale} if locale else {}
                 work = aask(
