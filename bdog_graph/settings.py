@@ -240,3 +240,8 @@ def most_pages(settings: Settings) -> int:
 def has_witnesses(settings: Settings) -> bool:
     """The paper's debate has none. `adaptive` could never leave without its second reading."""
     return settings.method == "adaptive" or (settings.method == "bdog" and bool(settings.tools))
+
+
+def has_a_function(settings: Settings) -> bool:
+    """Whether a user's own function takes any seat."""
+    return any(getattr(settings, seat) for seat in SEATS)

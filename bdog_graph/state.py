@@ -269,6 +269,11 @@ class State(Keys):
     def rounds_finished(self) -> int:
         return len(self.values["rounds"])
 
+    @property
+    def is_steered(self) -> bool:
+        """Whether a reviewer has edited the graph or given guidance."""
+        return any(each.edits or each.guidance for each in self.reviews)
+
     @cached_property
     def last_round(self) -> Round:
         """Empty before any round has finished. This is far quicker than reading all `rounds`."""

@@ -18,7 +18,7 @@ _PACKAGE = Path(__file__).parent
 _BUILT_IN = next(p for p in (_PACKAGE / "prompts", _PACKAGE.parent / "prompts") if p.is_dir())
 
 _OF_THE_DEBATE = {"blueprint", "proponent", "opponent", "moderator", "edits", "graph"}
-# Only some callers set these, but any prompt may test them.
+# Any prompt may test these. Only users' copies of earlier prompts test the first two.
 _UNSET: dict[str, object] = {
     "candidate": None,
     "relettered": False,

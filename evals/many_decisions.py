@@ -34,9 +34,11 @@ if __name__ == "__main__":
         homes = {5 * files: home_with(Path(folder), files) for files in (20, 2000)}
         os.environ.update(provider.environment())
         seconds = {count: [] for count in homes}
-        for number in range(200, 216):
-            provider.default = believing(values(number))
+        # No file is asked twice, or the second home would find our in-memory caches warm.
+        numbers = iter(range(200, 242))
+        for _ in range(21):
             for count, (home, _) in homes.items():
+                provider.default = believing(values(number := next(numbers)))
                 os.environ["BDOG_HOME"], started = str(home), time.process_time()
                 result = ask(image=bill(number), form=form, method="adaptive")
                 seconds[count].append(time.process_time() - started)

@@ -134,7 +134,8 @@ def formula_in(text: str) -> Formula:
 
 def _without_grouping(text: str) -> str:
     """The comma of 1,000 parts no terms, where there is no list for it to be in."""
-    has_a_list = re.search(r"[\[{'\"]|\w\s*\(|\bin\b", re.sub(r"\{[^{}]*\}", "", text))
+    a_call = r"\b(?!(?:and|or|not)\b)\w+\s*\("
+    has_a_list = re.search(rf"[\[{{'\"]|{a_call}|\bin\b", re.sub(r"\{[^{}]*\}", "", text))
     return text if has_a_list else re.sub(r"(\{[^{}]*\})|(?<=\d),(?=\d{3}\b)", r"\1", text)
 
 

@@ -11,7 +11,7 @@ from bdog_graph.errors import BdogError, describe_invalid
 
 _OPS = {"+": "add", "~": "update", "-": "prune"}
 _FORMS = (
-    r"(?P<entity>.+?)->(?P<relation>.+?)->(?P<target>.+?)( becomes (?P<value>.+))?",
+    r"(?![^>]*:[^>]*=)(?P<entity>.+?)->(?P<relation>.+?)->(?P<target>.+?)( becomes (?P<value>.+))?",
     r"(?P<entity>.+?):(?P<attribute>.+?)(=(?P<value>.+))?",
     r"(?P<entity>((?!->|=).)+?)( becomes (?P<value>.+))?",
 )

@@ -48,6 +48,7 @@ def ask(
 
     settings = options.settings_from(
         assignments,
+        marks_doubt=form is not None,
         method=method,
         review=review and ",".join(review),
         threshold=threshold,

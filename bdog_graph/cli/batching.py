@@ -61,7 +61,7 @@ def batch(
     items = Items(source.expanduser(), question or [], choice, context, form)
     asked = options.settings_from(
         assignments,
-        marks_doubt=items.form is not None,
+        marks_doubt=items.form is not None or file.expanduser().exists(),
         method=method,
         review=review and ",".join(review),
         threshold=threshold,

@@ -72,6 +72,7 @@ def evaluate(
     from bdog_graph.jobs.evaluation.folder import FORMAT, Folder
     from bdog_graph.jobs.evaluation.plan import make_plan
     from bdog_graph.models.meter import Meter
+    from bdog_graph.models.profiles import questions_at_once
     from bdog_graph.question.form import load_form
     from bdog_graph.settings import models_named
     from bdog_graph.views.progress_bar import ProgressBar
@@ -107,7 +108,7 @@ def evaluate(
         )
     _say_how_it_is_scored(plan.dataset, plan.manifest.metric)
 
-    at_once = options.at_once(concurrency, models)
+    at_once = concurrency or questions_at_once(models)
     with ProgressBar(err) as progress:
         meter, targets = Meter(rate, budget_tokens, budget_usd), target or USUAL_TARGETS
         work = evaluation.evaluate(plan, folder, meter, at_once, progress, server, targets)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -91,12 +90,6 @@ def settings_from(
     if flags.get("threshold") is not None and "unsure" not in settings.review and not marks_doubt:
         warn("--threshold has no effect without --review unsure.")
     return settings
-
-
-def at_once(concurrency: int | None, models: Iterable[str]) -> int:
-    from bdog_graph.models.profiles import questions_at_once
-
-    return concurrency or questions_at_once(models)
 
 
 def check_server(server: str | None, rate: float | None) -> None:

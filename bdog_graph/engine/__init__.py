@@ -1,1 +1,1 @@
-"""What every method runs on: the state, the intake, a node's context and the ending."""
+"""What every method runs on: the intake, a node's context and the ending."""

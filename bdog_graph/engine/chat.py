@@ -28,7 +28,7 @@ def last_asked(messages: Sequence[AnyMessage]) -> AnyMessage:
 def question_in(message: AnyMessage) -> tuple[str, list[str]]:
     """Its text, and the options listed at its end."""
     rows = _text_of(message).split("\n")
-    for start in range(1, len(rows) - 1)[-len(string.ascii_uppercase) :]:
+    for start in range(1, len(rows) - 1)[1 - len(string.ascii_uppercase) :]:
         options = [match for row in rows[start:] if (match := _OPTION.fullmatch(row))]
         if (
             "".join(match[1].upper() for match in options)

@@ -16,7 +16,7 @@ from bdog_graph.question.answers import read_answer
 from bdog_graph.question.field import Field, says_not_shown, unmistakable
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.question import Question
-from bdog_graph.question.tables import table_of
+from bdog_graph.question.tables import row_text, table_of
 from bdog_graph.question.wrappers import without_latex
 from bdog_graph.state import State
 
@@ -33,12 +33,21 @@ def wire_columns(field: Field) -> dict[str, Field]:
     return _keyed(columns, list(columns), "column")
 
 
+def closed_wire_names(question: Question) -> set[str]:
+    return set(_keys(question.all_names, "field")) - wire_names(question).keys()
+
+
 def _keyed(fields: dict[str, Field], names: list[str], kind: str) -> dict[str, Field]:
+    keys = dict(zip(names, _keys(names, kind), strict=True))
+    return {keys[name]: field for name, field in fields.items()}
+
+
+def _keys(names: list[str], kind: str) -> list[str]:
     keys = [name.replace(".", "_") for name in names]
     are_plain = all(re.fullmatch(r"[A-Za-z]\w{0,40}", key, re.ASCII) for key in keys)
     if not are_plain or len(set(keys)) < len(keys):
         keys = [f"{kind}_{number}" for number in range(1, len(names) + 1)]
-    return {keys[names.index(name)]: field for name, field in fields.items()}
+    return keys
 
 
 def for_each_field(question: Question, part: Schema) -> Schema:
@@ -104,7 +113,7 @@ def _table_in(state: State, path: str, field: Field, said: object) -> FieldAnswe
         }
         for each in said
     ]
-    return table_of([row for row in rows if any(each.text for each in row.values())], path)
+    return table_of(list(filter(row_text, rows)), path)
 
 
 def read_all_answers(state: State, question: Question, given: object) -> Answers:

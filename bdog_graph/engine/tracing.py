@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from bdog_graph.state import Update, changes
 
 _SHORTEST = 200  # characters
-_ENCODED = re.compile(rf"(data:[\w/+.-]*;base64,)?[A-Za-z0-9+/=_-]{{{_SHORTEST}}}")
+_ENCODED = re.compile(rf"data:[^,]*;base64,|[A-Za-z0-9+/=_\r\n-]{{{_SHORTEST}}}")
 _LEFT_OUT = "[image left out]"
 
 
@@ -20,6 +20,8 @@ def scrubbed(value: Any) -> Any:
     """A copy of a state, input or message without its encoded images."""
     if isinstance(value, str):
         return _LEFT_OUT if len(value) >= _SHORTEST and _ENCODED.match(value) else value
+    if isinstance(value, bytes):
+        return _LEFT_OUT
     if isinstance(value, dict):
         return {key: scrubbed(part) if part else part for key, part in value.items()}
     if isinstance(value, list | tuple):

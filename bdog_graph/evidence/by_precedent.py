@@ -9,8 +9,8 @@ from bdog_graph.evidence.answer_check import FORM
 from bdog_graph.evidence.confidence import SURE, WITNESSED
 from bdog_graph.question.agreement import agree
 from bdog_graph.question.field_answer import FieldAnswer, Suggestion, Support, Witness
-from bdog_graph.question.values import letters_and_digits
-from bdog_graph.settings import SEATS, models_named
+from bdog_graph.question.values import MISREAD, letters_and_digits
+from bdog_graph.settings import has_a_function, models_named
 from bdog_graph.state import State
 
 PRECEDENT = "precedent"
@@ -19,7 +19,6 @@ _WORTH_SHOWING = 0.25
 _VOUCHES = 0.6
 _OBJECTS = 0.7
 _AGREEMENT = 2  # how many times likelier it is to be right, if a very small model says the same
-_MISREAD = 85  # of 100: two texts so alike are one, and the reader of print may have slipped
 
 
 def is_by_precedent(answer: FieldAnswer) -> bool:
@@ -33,7 +32,7 @@ def is_sure(suggestion: Suggestion) -> bool:
 def may_lead(state: State) -> bool:
     """Not if another model, a user's function or a reviewer is to have a say in the debate."""
     settings = state.settings
-    has_others = len(models_named(settings)) > 1 or any(getattr(settings, e) for e in SEATS)
+    has_others = len(models_named(settings)) > 1 or has_a_function(settings)
     return state.has_witnesses and not (has_others or {"blueprint", "round"} & {*settings.review})
 
 
@@ -80,5 +79,5 @@ def _may_be_misread(state: State, suggestion: Suggestion, answer: FieldAnswer) -
     is_read = any(
         e.clarity is not None and e.region in suggestion.regions for e in state.printed.lines
     )
-    is_alike = answer.type == "text" and fuzz.ratio(texts[0], texts[1]) >= _MISREAD
+    is_alike = answer.type == "text" and fuzz.ratio(texts[0], texts[1]) >= MISREAD
     return is_read and is_alike and answer.check != "confirmed"

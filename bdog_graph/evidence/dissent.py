@@ -16,7 +16,7 @@ def dissent(finished: Round, path: str, state: State) -> str | None:
     answer = finished.answers[path]
     if answer.type == "table":  # debaters edit its rows, and give no answer for it
         return None
-    for turn in (each for each in finished.turns if each.role != "reviewer"):
+    for turn in (each for each in finished.turns if each.role in ("proponent", "opponent")):
         if getattr(state.settings, turn.role):  # a user's function gives only edits
             opposing = (
                 e

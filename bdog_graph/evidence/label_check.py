@@ -15,7 +15,6 @@ from bdog_graph.evidence.checks import (
     notes_on,
     places_meant,
     unsettled,
-    was_read,
 )
 from bdog_graph.evidence.contradiction import may_have_missed, says_otherwise
 from bdog_graph.limits import MAX_PLACES
@@ -51,12 +50,10 @@ def check_by_label(
     text: str,
     label: str,
     as_field: Field | None,
-    names: Sequence[str] = (),
-    at: Region | None = None,
+    names: Sequence[str],
+    at: Region | None,
 ) -> Checked:
     """`names` are those of the fact. One of them may tell which of the label's values is meant."""
-    if not was_read(state):
-        return Checked()
     printed = state.printed
     parts = [label] if printed.where(label) else _TWO_LABELS.split(label, maxsplit=1)
     cells = crossing(parts[0], parts[1], printed) if parts[1:] else []

@@ -133,8 +133,8 @@ async def learned(shelf: Shelf, form: Form | None) -> list[Learned]:
 
 async def forget(shelf: Shelf, form: Form | None) -> int:
     """What those fields have learned, and their labels. It counts the fields."""
-    keys = [*map(course_key, form.values())] if form else list(await Lessons(shelf).every())
     known = await Lessons(shelf).every()
+    keys = [*map(course_key, form.values())] if form else list(known)
     labelled = [await Decisions(shelf).forget(_FROM_LABELS + key) for key in keys]
     await Lessons(shelf).forget(keys)
     if not (count := sum(bool(n) or key in known for key, n in zip(keys, labelled, strict=True))):

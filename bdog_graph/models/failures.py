@@ -179,6 +179,6 @@ def _status(error: Exception) -> int | None:
 def _without_keys(text: str) -> str:
     """Some servers quote the key they refuse, and errors are stored and traced."""
     for name, value in os.environ.items():
-        if name.endswith("_KEY") and len(value) >= 8:
-            text = text.replace(value, f"<{name}>")
+        if name.endswith(("_KEY", "_TOKEN")) and len(value.strip()) >= 8:
+            text = text.replace(value.strip(), f"<{name}>")
     return text

@@ -27,6 +27,8 @@ def bounded_schema(
     scale = 1 if profile.is_very_small else _LARGER_MODELS_ROOM
 
     def bounded(part: Schema, field: str) -> Schema:
+        if field == "answer" and part["type"] == "object" and not profile.is_very_small:
+            return part  # a form's texts and rows must never be cut, and a cell may be empty
         if part["type"] == "object":
             fields = {name: bounded(inner, name) for name, inner in part["properties"].items()}
             if profile.is_very_small and prompt in _ANSWERS_AT_ONCE:

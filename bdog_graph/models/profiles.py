@@ -19,10 +19,10 @@ TILE = 512  # pixels a side
 _VERY_SMALL = 10**9  # parameters
 _TOKENS_OF_ANY_PICTURE = 1120
 SAMPLING = ("temperature", "top_p", "seed", "reasoning_effort")
-# Google's client drops the temperature and top_p for these, where others would refuse them.
 _THINKING = re.compile(
     r"gpt-[5-9]|(^|/)o\d|gemini-(2\.5|[3-9]|\w+-latest)|claude-([a-z]+-)?[5-9](?!\d)|thinking"
 )
+# Google's client drops the temperature and top_p for these, where others would refuse them.
 _FIXED_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")
 
 

@@ -125,6 +125,7 @@ class Reply:
             "usage_metadata": self.message.usage_metadata,
             "response_metadata": {
                 "logprobs": {"content": letters},
+                "finish_reason": self._finish,
                 "likelihoods": metadata.get("likelihoods", []),
             },
         }

@@ -9,13 +9,13 @@ from scipy import optimize, special
 
 from bdog_graph.precedents.choices import Array
 from bdog_graph.precedents.column import Pick
+from bdog_graph.question.values import MISREAD
 
 # What holds before any decision, for each of `signs_of`. These were fitted on the tuning files.
 _USUAL = np.array([1.4, 0.55, -2.3, -1.7, -0.4, -0.5, -0.5])
 _FIRMNESS = np.array([0.7, 6, 1, 2, 1, 1, 1])  # how much evidence it takes to move each
 _UNFAMILIAR = slice(5, 7)
 _LEAST_TRIED = 3
-_NEAR_MISS = 85
 _MOST_GAINED = 2  # in the logarithm of the odds
 
 
@@ -30,7 +30,7 @@ def signs_of(picks: Sequence[Pick]) -> list[float]:
         1,
         float(np.clip(special.logit(probability), -6, 5)),
         # Nearly an earlier value: it has changed or was misread, and a person should see which.
-        any(each.likeness >= _NEAR_MISS and not str(each.value).isdecimal() for each in read),
+        any(each.likeness >= MISREAD and not str(each.value).isdecimal() for each in read),
         2 * (1 - min(clarities, default=1)),
         min(sum(len(each.text) for each in texts) / 50, 2),
         any(each.span and not each.is_familiar for each in picks),

@@ -15,9 +15,9 @@ from bdog_graph.precedents.familiarity import Familiar, heading_of
 from bdog_graph.precedents.ranker import Contest, Example, Weights, fitted_weights, scores
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.values import MISREAD
 from bdog_graph.tools.spans import Span
 
-MISREAD = 85  # print that is this like a text, of 100, is taken for that text with a slip in it
 _WITHOUT_ITS_VALUE = 0.2  # the weight of a file as it would be if it lacked the field
 _FAINTEST = 0.005  # odds against none, below which a candidate is not worth showing
 _LEAST_OF_EACH = 2  # files that lack a value, and files that show one

@@ -39,8 +39,9 @@ def agree(question: Question, path: str, first: FieldAnswer, second: FieldAnswer
     if first.text is None or second.text is None or first.type != "text":
         return first.meaning == second.meaning or first.text == second.text
     ours, theirs = first.text, second.text
-    signs = {each.currency_sign for each in map(amount_that_is, (ours, theirs)) if each} - {""}
-    if len(signs) > 1:
+    amounts = [each for each in map(amount_that_is, (ours, theirs)) if each]
+    currencies = {each.currency_sign for each in amounts} - {""}
+    if len(currencies) > 1 or (amounts[1:] and set(amounts[0].signs).isdisjoint(amounts[1].signs)):
         return False
     if path != ROOT:
         is_a_code = ours.isdigit() and theirs.isdigit()  # 007 is not 7
@@ -67,7 +68,7 @@ def _round_alike(first: str, second: str) -> bool:
 
 def _telling_words(text: str) -> list[str]:
     words = (DIGITS_OF_WORD.get(each, each) for each in plain_words(text).split())
-    return [each for each in words if gist_of(each) or each in ("and", "or")]
+    return [each for each in words if gist_of(each) or each in ("and", "or", "-")]
 
 
 def _only_says_more(short: list[str], long: list[str], question: str) -> bool:

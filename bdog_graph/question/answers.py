@@ -67,10 +67,8 @@ def plain_words(text: str) -> str:
     folded = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
     folded = re.sub(r"(?<![\w.])\.(?=\d)", "0.", re.sub(r"[$€£]", "", folded))
     # Signs, decimal points and the symbols of mathematics change what is meant.
-    words = re.findall(
-        r"(?<![\w-])-?\d+(?:[.,/]\d+)*(?![^\W\d])|(?<![\w-])-\w+|\w+|[<>=+%√^≤≥±]", folded
-    )
-    return " ".join(words)
+    number, of_a_grade = r"(?<![\w-])-?\d+(?:[.,/]\d+)*(?![^\W\d])", r"(?<=[a-z])(?<![a-z]{4})-$"
+    return " ".join(re.findall(rf"{number}|(?<![\w-])-\w+|\w+|[<>=+%√^≤≥±]|{of_a_grade}", folded))
 
 
 def without_article(text: str) -> str:

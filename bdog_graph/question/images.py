@@ -194,6 +194,9 @@ def _needs_no_change(image: Image.Image, original: bytes) -> bool:
         and len(original) <= _LARGEST_PNG
         and not original.partition(_LAST_BYTES[image.format])[2].strip(b"\0\r\n ")
         and all(str(key).startswith(harmless) for key in image.info)
+        # Pillow lists the metadata that it does not know, such as a record of provenance, apart.
+        and all(name == "APP0" for name, _ in getattr(image, "applist", ()))
+        and not getattr(image, "private_chunks", None)
     )
 
 

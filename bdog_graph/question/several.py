@@ -14,8 +14,8 @@ def starts_in(answer: FieldAnswer) -> str | None:
 def documents_in(answers: Iterable[FieldAnswer], pages: int) -> list[range]:
     """Each one's pages, from 1. It is one document if no answer says where another begins."""
     said = " ".join(filter(None, map(starts_in, answers)))
-    starts = {int(each) for each in re.findall(r"[0-9]{1,4}", said)} & set(range(pages + 1))
-    return [range(*each) for each in pairwise(sorted((starts | {1, pages + 1}) - {0}))]
+    starts = {int(each) for each in re.findall(r"[0-9]{1,4}", said)} & set(range(1, pages + 1))
+    return [range(*each) for each in pairwise(sorted(starts | {1, pages + 1}))]
 
 
 def pages_text(pages: range) -> str:

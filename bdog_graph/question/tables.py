@@ -118,7 +118,7 @@ def patched(
     for number, cells in changes.items():
         rows[number] = {} if cells is None else rows.get(number, empty_row(columns)) | cells
     kept = (rows[number] for number in sorted(rows))
-    return table_of([row for row in kept if any(each.text for each in row.values())])
+    return table_of(list(filter(row_text, kept)))
 
 
 def aligned(ours: Sequence[Row], theirs: Sequence[Row]) -> list[tuple[int | None, int | None]]:

@@ -24,6 +24,7 @@ _FILLERS = (
     "that the there this to was were what when where which who with"
 )
 DIGITS_OF_WORD = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())}
+MISREAD = 85  # print that is this like a text, of 100, may be that text with a slip of the reader's
 
 
 def normal(text: str) -> str:

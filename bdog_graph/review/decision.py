@@ -18,6 +18,7 @@ from bdog_graph.blueprint.parts import Name
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.files import parse_json
 from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH, MAX_ROWS, MAX_TEXT_LENGTH
+from bdog_graph.question.field import unmistakable
 
 CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # the action that a request proposes
 _WRAPPER = re.compile("decisions|edited_action|args|[0-9a-f]{32}")
@@ -33,7 +34,8 @@ def _fields_from_form(value: object) -> object:
 
 
 def _as_text(value: object) -> object:
-    return str(value) if isinstance(value, bool | int | float | Decimal | date) else value
+    is_typed = isinstance(value, bool | int | float | Decimal | date)
+    return unmistakable(str(value)) if is_typed else value
 
 
 _Said = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]

@@ -10,7 +10,7 @@ from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, Suggestion
 from bdog_graph.result import Json, Round
 from bdog_graph.review.decided import doubtful
-from bdog_graph.settings import SEATS
+from bdog_graph.settings import has_a_function
 from bdog_graph.state import State, Update, changes, required
 
 
@@ -26,8 +26,7 @@ def is_a_recheck(sent: object) -> bool:
 def may_be_rechecked(state: State) -> bool:
     """Only doubt can be lifted like this, and not once a person or a user's function has spoken."""
     request, settings = state.pending_review, state.settings
-    is_steered = any(each.edits or each.guidance for each in state.reviews)
-    has_others = is_steered or state.disputed or any(getattr(settings, each) for each in SEATS)
+    has_others = state.is_steered or state.disputed or has_a_function(settings)
     return bool(request and request["point"] == "unsure" and settings.precedents and not has_others)
 
 

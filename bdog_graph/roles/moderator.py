@@ -71,8 +71,8 @@ async def _end_round(step: Step) -> Update:
 
 def _lead_over_the_first(state: State, verdict: Verdict) -> float | None:
     """If `adaptive` now gives another answer, and no person has had a hand in that."""
-    first, is_steered = state.first_answer, any(e.edits or e.guidance for e in state.reviews)
-    if state.settings.method != "adaptive" or first is None or is_steered:
+    first = state.first_answer
+    if state.settings.method != "adaptive" or first is None or state.is_steered:
         return None
     answer, odds = verdict.answers[ROOT], verdict.probabilities
     if agree(state.question, ROOT, answer, state.question.answer_of(first.answer)):

@@ -17,7 +17,7 @@ from bdog_graph.result import FirstAnswer
 from bdog_graph.roles.asking.choice import way_for_the_second_reading
 from bdog_graph.roles.asking.way import SecondReading
 from bdog_graph.roles.joining import joined_answers
-from bdog_graph.settings import SEATS
+from bdog_graph.settings import has_a_function
 from bdog_graph.state import CLEAR, State, Update, Verdict, as_stored, changes, merged, required
 
 
@@ -67,7 +67,7 @@ def _with_the_sure_ones(step: Step, state: State, read: SecondReading) -> Update
     if ROOT in answers and read.readings:
         update = changes(first_answer=FirstAnswer.of(answers[ROOT], read.readings))
         step.emit("first_answer", first_answer=update["first_answer"])
-    if settings.debate and any(getattr(settings, seat) for seat in SEATS):
+    if settings.debate and has_a_function(settings):
         return update  # a user's function may know what no reading does, so it always has its turn
     sure = {p: e for p, e in answers.items() if (e.confidence or 0) >= settings.debate_below}
     closed = state.closed_fields | sure

@@ -16,7 +16,7 @@ from bdog_graph.engine.host import Terms
 from bdog_graph.engine.ledger import ledger_namespace
 from bdog_graph.engine.pictures import derived_namespace, picture_namespace, save_pictures
 from bdog_graph.errors import BdogError
-from bdog_graph.question.images import Picture
+from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json
 from bdog_graph.review.decision import Decision
 from bdog_graph.server.graph import graph
@@ -63,7 +63,7 @@ class PostgresArchive:
     def claimed_since(self, thread: str) -> datetime | None:
         return None  # only Aegra's own runs touch these debates
 
-    async def keep_pictures(self, thread: str, owner: str, pictures: list[Picture]) -> None:
+    async def keep_pictures(self, thread: str, owner: str, pictures: Spool) -> None:
         """The use is noted first: a question that waits for its turn is not in the index yet."""
         for picture in pictures if thread else []:
             await self.store.aput(_uses(owner, picture.hash), thread, {}, index=False)

@@ -94,10 +94,13 @@ def _shown(value: object, pattern: str | None) -> object:
     """A format that is not understood leaves the value as it is."""
     first = (pattern or "").partition(";")[0]
     first = re.sub(r"\[\$([^\]-]*)[^\]]*\]", r"\1", first)  # a currency, with its locale
+    quoted = "".join(re.findall(r'"[^"]*"|\\.', first))
     first = re.sub(r'\[[^\]]*\]|[_*].|["\\]', "", first)  # colours, padding and quoting
     if isinstance(value, datetime) and value.time() == time() and not re.search("[hs]", first):
         written = _DATE_PARTS.sub(lambda part: _date_part(value, part[0].lower()), first)
-        return Formatted(written if first != _READERS_OWN_DATE else str(value.date()), value)
+        # The d of a quoted "de" would be taken for the day.
+        is_unusable = first == _READERS_OWN_DATE or _DATE_PARTS.search(quoted)
+        return Formatted(str(value.date()) if is_unusable else written, value)
     parts = _NUMBER_FORMAT.fullmatch(first)
     if isinstance(value, bool) or not (parts and isinstance(value, int | float)):
         return value

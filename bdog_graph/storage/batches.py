@@ -271,7 +271,7 @@ def record_from(name: str, debates: Sequence[tuple[str, Result | None]]) -> tupl
 
 
 async def forget_debate(shelf: Shelf, thread: str) -> int:
-    """All that outlives a debate that is pruned. It counts the decided answers that went."""
+    """For a debate that is deleted: remove what pruning would keep, and count its decisions."""
     await Batches(shelf).forget(thread)
     if count := await Decisions(shelf).forget(thread):
         await Lessons(shelf).drop_undecided()

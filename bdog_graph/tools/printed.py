@@ -143,7 +143,7 @@ class Print:
         if spans or not field or len(days) > 1:
             return spans
         short = self._phrases.where(f"{days[0]:%Y%m%d}")
-        return [replace(each, value=day_that_is(each.text, None)) for each in short]
+        return [replace(each, value=day) for each in short if (day := day_that_is(each.text, None))]
 
     @cached_property
     def _by_key(self) -> dict[object, dict[int, Span]]:

@@ -26,7 +26,7 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
     mixed = [e for e in sheet.lines if e.status == "waiting" and e.error and "--split" in e.error]
     said += [f"Waits: {line.file}: {line.error}" for line in mixed[:_SHOWN_FAILURES]]
     if sheet.copy:
-        said.append(f"The earlier table had answers or columns that this one lacks: {sheet.copy}")
+        said.append(f"The sheet as it was before is kept in {sheet.copy}")
     if skipped := len(items.skipped) + items.hidden:
         names = filter(
             None, (sheet.skipped_note, f"{items.hidden:,} hidden" if items.hidden else "")

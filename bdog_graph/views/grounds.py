@@ -11,6 +11,7 @@ from bdog_graph.question.tables import Row
 from bdog_graph.result import Result
 from bdog_graph.tools.findings import Look
 from bdog_graph.tools.registry import ZOOM
+from bdog_graph.views.text import counted
 
 CHECK_SIGNS = {"confirmed": "\u2713", "contradicted": "\u2717", "unchecked": "?"}
 
@@ -31,8 +32,7 @@ def look_note(look: Look, names: Sequence[str]) -> str:
         who = f"for {look.asked_by}" if look.asked_by else "to check a fact"  # as format 2 did
         return f"{look.tool} {who}: {place_of(look.region, names)}"
     which = f" in {names[look.image]}" if look.image < len(names) else ""
-    count = len(look.findings)
-    return f"{look.tool}: {count:,} {'finding' if count == 1 else 'findings'}{which}"
+    return f"{look.tool}: {counted(len(look.findings), 'finding')}{which}"
 
 
 def doubts_in(table: FieldAnswer, row: Row, threshold: float) -> list[str]:

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bdog_graph.jobs.evaluation.scores import Score
+from bdog_graph.jobs.evaluation.scores import BASELINE, Score
 from bdog_graph.views.pages import legible
 
 Scores = dict[str, Score]
@@ -113,7 +113,7 @@ def _by_round(debates: Scores, scores: Scores, axes: Axes) -> None:
                 [100 * each["accuracy"] for each in rounds],
                 **style,
             )
-        elif name == "direct":
+        elif name == BASELINE:
             axes.axhline(100 * score["accuracy"], color=style["color"], linestyle="--", label=name)
     axes.set(xlabel="Round cap", ylabel="Accuracy %", ylim=(0, 102))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -4,6 +4,7 @@ from pydantic import ValidationError
 from bdog_graph import Blueprint, Edit
 from bdog_graph.blueprint.edits import apply_edits
 from bdog_graph.blueprint.graph import lines
+from bdog_graph.blueprint.notation import parse_edit
 
 GRAPH = Blueprint(
     entities=[
@@ -76,3 +77,8 @@ def test_a_bad_edit_is_rejected_and_the_next_applies(edit, cause):
 def test_a_graph_with_duplicates_or_dangling_relations_cannot_be_made(graph):
     with pytest.raises(ValidationError, match=r"twice|not an entity"):
         Blueprint(**graph)
+
+
+def test_a_typed_value_may_hold_an_arrow():
+    edit = parse_edit("+ route: path = A -> B -> C")
+    assert (edit.entity, edit.attribute, edit.value) == ("route", "path", "A -> B -> C")

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from bdog_graph.engine.tracing import scrubbed
 from tests.fakes import langsmith
 from tests.fakes.langsmith import PROJECT
 from tests.fakes.provider import KEY, error
@@ -89,3 +90,10 @@ def test_a_persons_word_becomes_feedback_on_the_trace_that_gave_the_answer(smith
     assert b"a sled" in smith.received
     assert {each["session_id"] for each in verdicts} == {PROJECT}
     assert set(smith.projects) == {root["session_name"]}
+
+
+def test_a_file_is_left_out_however_it_is_encoded():
+    data = bytes(range(256)) * 4
+    wrapped = base64.encodebytes(data).decode()
+    given = [data, wrapped, f"data:application/pdf;pages=3-4;base64,{wrapped}"]
+    assert scrubbed([*given, "A question."]) == ["[image left out]"] * 3 + ["A question."]

@@ -205,3 +205,12 @@ def test_a_new_rule_asks_again_only_the_rows_and_fields_that_break_it(provider, 
     for _ in range(2):
         rows = ask_batch(folder, form=form_with(None, names), again=True, **options)
         assert ([row["status"] for row in rows], len(provider.seen)) == (["done", "done"], 5)
+
+
+@pytest.mark.parametrize("rule", ["not (total > 1,000)", "total > 0 and (total < 1,000)"])
+def test_a_bracket_after_a_keyword_holds_no_list(rule):
+    form = {"total": {"question": "How much?", "type": "number", "rule": rule}}
+    assert (
+        check(pdf_of(text("Total 5")), form=form, answers={"total": 5}).fields["total"].doubt
+        is None
+    )

@@ -8,7 +8,12 @@ import pytest
 from pydantic import BaseModel, Field, model_validator
 
 from bdog_graph import BdogError, Decision, Result, ask, check, resume
+from bdog_graph.engine.form_replies import answers_part
+from bdog_graph.models.grammar import bounded_schema
+from bdog_graph.models.profiles import Profile
+from bdog_graph.models.schema import record
 from bdog_graph.question.form import load_form
+from bdog_graph.question.question import Question
 from tests.documents import pdf_of
 from tests.fakes.believer import believing
 from tests.forms.invoices import (
@@ -310,3 +315,8 @@ def test_a_second_thing_that_costs_the_same_is_no_sum():
     }
     given = {"lines": [{"item": "Tea", "amount": "5.00"}]}
     assert "Coffee 5.00" in check(file, form=form, answers=given).fields["lines"].doubt
+
+
+def test_a_larger_local_model_may_write_any_number_of_rows():
+    schema = record(answer=answers_part(Question.checked(form=load_form(FORM))))
+    assert bounded_schema(schema, "direct", Profile(), has_images=True) == schema

@@ -4,9 +4,11 @@ import json
 import os
 
 import pytest
+from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
 
 from bdog_graph.errors import BdogError
+from bdog_graph.models.replies import Reply
 from tests.fakes.provider import Ended, picks
 from tests.formats.write_every_node import OWN_METHOD
 from tests.support import noise_png, write_pictures
@@ -122,3 +124,8 @@ def test_ask_batch_and_eval_share_one_cache_until_it_is_pruned(provider, bdog, t
     assert f"{distinct + 3} cached replies" in bdog("prune", "--older-than", "0s").err
     bdog("ask", "Why?", "--image", photos / "0.png", "--cache")
     assert len(provider.seen) == 5
+
+
+def test_a_reply_that_ran_on_still_has_when_it_is_reused():
+    reply = Reply(AIMessage("and on", response_metadata={"finish_reason": "long"}))
+    assert Reply.from_record(reply.as_record()).ran_on

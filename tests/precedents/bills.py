@@ -22,7 +22,7 @@ def values(number, **changes):
         "shop": SHOPS[number % 5],
         "address": f"{number + 3} {STREETS[number % 4]} {4100 + 7 * number} Eastwick",
         "account": ACCOUNT,
-        "total": f"{11 + 3 * number}.{60 + number}",
+        "total": f"{11 + 3 * number}.{60 + number % 40}",
         "order": f"PO-{700 + 13 * number}" if number % 3 else "not shown",
     } | changes
 
@@ -36,7 +36,7 @@ def bill(number, note="Thank you", *, renamed=None, **changes):
     street, town = own["address"].rsplit(" ", 2)[0], " ".join(own["address"].split()[-2:])
     rows = [[own["shop"]], [street], [town], ["Customer", f"C-{900 + number}"]]
     rows += [["Order", own["order"]]] * (own["order"] != "not shown")
-    rows += [["Tax", f"1.{10 + number}"], ["Total", own["total"]], ["Cash", cash(number)]]
+    rows += [["Tax", f"1.{10 + number % 90}"], ["Total", own["total"]], ["Cash", cash(number)]]
     rows += [["Pay to", own["account"]], [note] if type(note) is str else note]
     rows = [[(renamed or {}).get(cell, cell) for cell in row] for row in rows]
     cells = ((n, m, cell) for n, row in enumerate(rows, 1) for m, cell in enumerate(row))

@@ -304,3 +304,20 @@ def test_a_recheck_keeps_a_debaters_doubt(learn, form, provider, bdog):
     assert before.standing.fields["total"].doubt
     learn()
     assert cash(NEW) in recheck(before).standing.fields["total"].doubt
+
+
+def test_a_baselines_waiting_answer_is_rechecked(learn, form, provider):
+    provider.default = lambda seen: bills.reading_the_print(seen) | {"critique": "It is right."}
+    how = {"method": "self-correct", "tools": ["read"], "review": ["unsure"]}
+    before = ask(image=bill(NEW), form=form, **how)
+    learn()
+    assert "total" in recheck(before).cleared
+
+
+def test_a_field_may_be_named_like_another_column(bdog, tmp_path, home):
+    folder, form = write_bills(tmp_path / "old", [1])
+    form.write_text("name: Who?\nfield_name: Where?\nphoto: Is there one?")
+    (labels := tmp_path / "labels.csv").write_text("file,name,field_name,photo\n1.pdf,Ann,North,no")
+    assert bdog("learn", folder, "--form", form, "--gold", labels).code == 0
+    decided = [each["all"][0]["answer"]["text"] for each in stored(home, "decisions").values()]
+    assert sorted(decided) == ["Ann", "North", "no"]

@@ -190,3 +190,10 @@ def test_the_locale_reaches_the_check():
 def test_bad_answers_are_refused_with_the_cause(answers, cause):
     with pytest.raises(BdogError, match=cause):
         check(BILL, form=FORM, answers=answers)
+
+
+@pytest.mark.parametrize("printed", ["2018 03 05", "2018:03:05", "201803 05"])
+def test_digits_that_only_resemble_a_date_do_not_crash(printed):
+    form = {"day": {"question": "When?", "type": "date"}}
+    result = check(pdf_of(text(f"Date: {printed}")), form=form, answers={"day": "2018-03-05"})
+    assert str(result.fields["day"].value) == "2018-03-05"

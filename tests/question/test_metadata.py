@@ -1,5 +1,6 @@
 """Nothing that is stored or uploaded says where a photo was taken."""
 
+import asyncio
 import base64
 import io
 
@@ -7,7 +8,7 @@ import pytest
 from PIL import ExifTags, Image, ImageChops
 
 from bdog_graph.question.images import opened
-from bdog_graph.question.loading import from_data_url, load_file
+from bdog_graph.question.loading import from_data_url, load_all, load_file
 
 
 def photo(kind, size=(2400, 1200), **options):
@@ -46,3 +47,12 @@ def test_nothing_that_follows_a_small_picture_is_kept(kind):
     Image.new("RGB", (50, 50)).save(file := io.BytesIO(), kind)
     (picture,) = load_file(file.getvalue() + b"SECRET film")
     assert b"SECRET" not in base64.b64decode(picture.base64)
+
+
+@pytest.mark.parametrize("marker", [0xE1, 0xE5, 0xEB, 0xEC])
+def test_a_segment_that_pillow_does_not_know_is_not_sent(marker):
+    Image.new("RGB", (64, 48), "red").save(plain := io.BytesIO(), "JPEG")
+    secret, data = b"at home in Whitby", plain.getvalue()
+    segment = bytes([0xFF, marker]) + (len(secret) + 2).to_bytes(2) + secret
+    pictures = asyncio.run(load_all([data[:20] + segment + data[20:]]))
+    assert [secret in base64.b64decode(each.base64) for each in pictures] == [False]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from bdog_graph import BdogError, Decision, Edit, resume
+from bdog_graph import BdogError, Decision, Edit, ask, resume
 from bdog_graph.blueprint.graph import lines
 from tests.fakes.provider import prunes, sets
 from tests.support import BDOG
@@ -159,3 +159,9 @@ def test_on_a_terminal_the_reviewer_is_prompted(provider):
         ("girl", ""),
     ]
     assert (first["guidance"], second["answer"], result["answer"]) == ("Look up.", "A", "A")
+
+
+def test_a_number_from_python_is_not_read_by_the_locale(provider, picture):
+    form = {"weight": {"question": "How heavy?", "type": "number"}}
+    waiting = ask(image=picture, form=form, locale="de_DE", review=["verdict"], tools="none")
+    assert resume(waiting.id, Decision(fields={"weight": 1.234})).fields["weight"].value == 1.234

@@ -13,7 +13,7 @@ from pathlib import Path
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.rows import AuditedRow, with_its_pages
 from bdog_graph.jobs.batch.table_sheets import in_their_order, rows_beside, sheet_titles
-from bdog_graph.jobs.scoring.judge import cell_for, label_in, print_of
+from bdog_graph.jobs.scoring.judge import apart_from_labels, cell_for, label_in, print_of
 from bdog_graph.question.answered import Answers, name_of
 from bdog_graph.question.field import Field, says_not_shown
 from bdog_graph.question.form import Form
@@ -55,7 +55,7 @@ def labelled_rows(
     rows, strays, wanted = dict[str, LabelledRow](), 0, set(files)
     beside = {name: rows_beside(path, title) for name, title in sheet_titles(form).items()}
     for record in read_table(path, FILES):
-        file = "; ".join(map(str, image_cells(record.cells)))
+        file = "; ".join(map(str, image_cells(apart_from_labels(record.cells, form))))
         pages = text_of(record.cells.get("pages"))
         named = with_its_pages(file, pages)
         named = named if by_name[_parts(named)[-1]] else file
@@ -69,7 +69,7 @@ def labelled_rows(
         for name in form:
             own = (beside.get(name) or {}).get(file, [])
             listed = in_their_order([e for e in own if text_of(e.get("pages")) in ("", pages)])
-            cell = listed or cell_for(name_of(name), record.cells)
+            cell = listed or cell_for(name, record.cells, form)
             if beside.get(name) is not None and not listed and as_list(cell) is None:
                 cell = [] if text_of(cell) == "0" or says_not_shown(text_of(cell)) else None
             if cell is not None:

@@ -266,7 +266,8 @@ def _take_carried(sheet: Sequence[Cells], rows: Sequence[Row]) -> None:
 def _carried_edits(row: Row, cells: Cells) -> dict[str, str]:
     edited = {}
     for title, value in (row.carried | row.edited).items():
-        columns = map(column_of, (f"input_{title}", title))
+        others = {column_of(each) for each in row.carried if each != title}
+        columns = (each for each in map(column_of, (f"input_{title}", title)) if each not in others)
         column = next((each for each in columns if each in cells), None)
         is_plain = not isinstance(value, list | dict)
         if column and column != "file" and is_plain and not is_same(cells[column], value):

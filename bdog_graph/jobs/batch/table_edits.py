@@ -9,7 +9,7 @@ from bdog_graph.jobs.scoring.judge import by_column
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.form import Form
-from bdog_graph.question.tables import Row, cells_in_doubt, table_of
+from bdog_graph.question.tables import Row, cells_in_doubt, row_text, table_of
 
 
 def are_the_same(typed: Sequence[object], shown: object, columns: Form, *, is_csv: bool) -> bool:
@@ -68,7 +68,7 @@ def edited_table(
                 for name, field in columns.items()
             }
         )
-    table = table_of([row for row in rows if any(each.text for each in row.values())])
+    table = table_of(list(filter(row_text, rows)))
     return table.but(doubt=cells_in_doubt(table))
 
 

@@ -69,10 +69,12 @@ class Folder:
         """Start a run, or add to the one here if nothing that shapes its answers has changed."""
         old = self.earlier()
         change = old and self._change(old, manifest)
-        if change and {outcome.usage.calls for outcome in self.outcomes()} == {0}:
-            # No model ever replied, as after a mistyped name.
+        calls = {outcome.usage.calls for outcome in self.outcomes()} if change else set()
+        has_begun = calls or (self.path / CHECKPOINTS_FILE).exists()
+        if change and (calls == {0} or not has_begun):
+            # No model ever replied, as after a mistyped name or without a key.
             for path in (*self.path.glob(f"{CHECKPOINTS_FILE}*"), self._outcomes):
-                path.unlink()
+                path.unlink(missing_ok=True)
         elif change:
             raise BdogError(f"{self.path} holds another run: {change}. Use a new --out folder.")
         elif old:

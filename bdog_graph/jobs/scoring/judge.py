@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from bdog_graph.jobs.scoring.metrics import Metric, credit_for_text
 from bdog_graph.question.answered import name_of
@@ -43,10 +44,25 @@ def _has_the_rows_of(table: FieldAnswer, label: FieldAnswer, metric: Metric) -> 
     )
 
 
-def cell_for(name: str, cells: Mapping[str, object]) -> object:
-    """A field's label in a table's row, or None. A sheet puts `field_` before a name of its own."""
-    cell = cells.get(f"field_{column_name(name)}", cells.get(column_name(name)))
+def cell_for(name: str, cells: Mapping[str, object], form: Iterable[str]) -> object:
+    """A field's label in a table's row, or None."""
+    cell = cells.get(_title_of(name, cells, form))
     return cell if filled(cell) else None
+
+
+def apart_from_labels(cells: Mapping[str, object], form: Iterable[str]) -> dict[str, Any]:
+    """A field may be called `photo` or `context`, and its label is then neither."""
+    labels = {_title_of(name, cells, form) for name in form} - {"file"}
+    return {title: cell for title, cell in cells.items() if title not in labels}
+
+
+def _title_of(name: str, cells: Mapping[str, object], siblings: Iterable[str]) -> str:
+    """A sheet puts `field_` before a name of its own, but a sibling may be named like that too."""
+    title = column_name(name_of(name))
+    is_taken = (
+        f"field_{title}" in map(column_name, siblings) and f"field_field_{title}" not in cells
+    )
+    return f"field_{title}" if f"field_{title}" in cells and not is_taken else title
 
 
 def print_of(result: Result) -> Print:
@@ -100,12 +116,8 @@ def by_column(row: object, columns: Mapping[str, Field]) -> dict[str, object]:
     if not isinstance(row, Mapping):
         return {"": row} if "" in columns else {}
     cells = {column_name(title): cell for title, cell in row.items()}
-    titles = {name: column_name(name_of(name)) for name in columns}
-    return {
-        n: cells.get(f"field_{e}", cells.get(e))
-        for n, e in titles.items()
-        if {e, f"field_{e}"} & cells.keys()
-    }
+    titles = {name: _title_of(name, cells, columns) for name in columns}
+    return {name: cells[title] for name, title in titles.items() if title in cells}
 
 
 def _has_lost_digits(cell: str) -> bool:

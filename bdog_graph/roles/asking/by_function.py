@@ -18,7 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.engine.form_replies import read_all_answers, wire_names
+from bdog_graph.engine.form_replies import read_all_answers, wire_columns, wire_names
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.evidence.disputed_rows import tables_read
@@ -83,7 +83,11 @@ async def rulings(step: Step, case: Case) -> Rulings:
     said = given.answer
     if isinstance(said, Mapping):
         keys = dict(zip(question.fields, wire_names(question), strict=False))
-        said = {key: _as_json(said[name]) for name, key in keys.items() if name in said}
+        said = {
+            key: _as_json(said[name], question.fields[name])
+            for name, key in keys.items()
+            if name in said
+        }
     try:
         answers = read_all_answers(step.state, question, said)
     except UnreadableError as cause:
@@ -92,11 +96,12 @@ async def rulings(step: Step, case: Case) -> Rulings:
     return Rulings([line in given.keep for line in claims], verdict, {})
 
 
-def _as_json(value: object) -> object:
+def _as_json(value: object, field: Field) -> object:
     if isinstance(value, list):
-        return [*map(_as_json, value)]
+        return [_as_json(each, field) for each in value]
     if isinstance(value, Mapping):
-        return {name: _as_json(each) for name, each in value.items()}
+        keys = dict(zip(field.columns or (), wire_columns(field), strict=False))
+        return {keys.get(name, name): _as_json(each, field) for name, each in value.items()}
     if isinstance(value, Decimal):
         return unmistakable(f"{value:f}")
     return value.isoformat() if isinstance(value, date) else value

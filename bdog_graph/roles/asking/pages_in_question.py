@@ -26,7 +26,7 @@ def pages_in_question(state: State) -> list[int] | None:
 def _in_dispute(state: State) -> list[int] | None:
     question, graph = state.question, state.blueprint
     is_a_document = len(question.pages) > 1 and all(question.pages)
-    if not (is_a_document and graph) or any(e.edits or e.guidance for e in state.reviews):
+    if not (is_a_document and graph) or state.is_steered:
         return None
     flat, first = checked_cell_by_cell(state, grounded(question, state.answered_first, graph, {}))
     heard = testimony_on(flat, first)

@@ -29,11 +29,11 @@ def orders_of(question: Question) -> list[list[str]]:
 
 
 async def read_in_order(
-    step: Step, name: str, role: str, prompt: Prompt, order: list[str], sample: int | None = None
+    step: Step, name: str, role: str, prompt: Prompt, order: list[str]
 ) -> Reading:
     shown, prompt = Shortlist(step.question, order), replace(prompt, show_options=True)
     verdict = await ask_for_verdict(
-        step.reframed(shown.question), name, role, prompt, reasons=False, sample=sample
+        step.reframed(shown.question), name, role, prompt, reasons=False
     )
     return reading_of(shown.restored(verdict), shown.answers)
 

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from bdog_graph.blueprint.keys import one_line
-from bdog_graph.engine.form_replies import answers_part, wire_names
+from bdog_graph.engine.form_replies import answers_part, closed_wire_names, wire_names
 from bdog_graph.engine.step import Step
 from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, Schema, list_of, one_of, record
 from bdog_graph.question.answered import Answers
@@ -59,7 +59,7 @@ def remark_parts(step: Step) -> dict[str, Schema]:
 def with_remarks(question: Question, answers: Answers, data: Json) -> Answers:
     """A remark that names no field of the form, or that says it does not fit, is about them all."""
     paths = dict(zip(wire_names(question), question.fields, strict=False))
-    closed = [each for each in question.all_names if each not in question.fields]
+    closed = closed_wire_names(question)
     given, said = data.get("remarks"), defaultdict[str, dict[str, str]](dict)
     for remark in given if isinstance(given, list) else []:
         if (
@@ -70,7 +70,7 @@ def with_remarks(question: Question, answers: Answers, data: Json) -> Answers:
             text = text if kind == "several" else text[:_LONGEST_REMARK]
             is_of_the_file = kind in ("misfit", "several")
             path = None if is_of_the_file else paths.get(str(remark.get("field")))
-            if path is None and not is_of_the_file and remark.get("field") in closed:
+            if path is None and not is_of_the_file and str(remark.get("field")) in closed:
                 continue
             for each in question.fields if path is None else [path]:
                 earlier = said[each].get(kind) if kind == "several" else None

@@ -102,10 +102,7 @@ async def sheet(visit: Visit) -> Response:
     if not contents.rows:
         raise BdogError("There is no such batch, or it is not yours to see.", "missing")
 
-    async def result(thread: str) -> Result:
-        return await visit.archive.snapshots.result(await visit.archive.snapshots.of(thread))
-
-    await refresh(contents, own, result)
+    await refresh(contents, own, visit.result)
     with tempfile.TemporaryDirectory() as folder:
         made, settings = (
             Sheet(Path(folder, f"sheet.{wanted.format}"), Path(folder)),
@@ -132,7 +129,7 @@ async def _labelled(visit: Visit, wanted: Named) -> tuple[Batch, Contents]:
     debates: dict[object, tuple[str, Result]] = {}
     for entry in sorted(entries, key=lambda each: each.created, reverse=True):
         with suppress(BdogError):  # deleted since it was listed
-            file, result = "; ".join(entry.files), await visit.result(entry)
+            file, result = "; ".join(entry.files), await visit.result(entry.thread)
             asked, latest = result.question, next(iter(debates.values()), (file, result))[1]
             if asked.form == latest.question.form:
                 debates.setdefault(

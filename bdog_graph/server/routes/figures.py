@@ -4,7 +4,7 @@ import asyncio
 
 from bdog_graph.jobs.audit.run import audited_rows, promise_of
 from bdog_graph.jobs.batch.line import decisions_on, refresh
-from bdog_graph.result import Json, Result
+from bdog_graph.result import Json
 from bdog_graph.server.routes.batches import Named
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.storage.batches import Batches
@@ -23,12 +23,9 @@ async def figures(visit: Visit) -> Json:
     if batch is None or not (visit.user.reviews or visit.user.name == wanted.owner):
         return {"lines": []}
 
-    async def result(thread: str) -> Result:
-        return await visit.archive.snapshots.result(await visit.archive.snapshots.of(thread))
-
     await visit.archive.catch_up()
     contents, lines = await Batches(shelf).contents(batch), []
-    await refresh(contents, shelf, result)
+    await refresh(contents, shelf, visit.result)
     if shares := contents.handed_over():
         fell = f", down from {shares[0]:.0%}" if shares[0] > shares[1] else ""
         lines.append(f"Handed to a person: {shares[1]:.0%} of this batch's answers{fell}.")

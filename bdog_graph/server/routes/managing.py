@@ -35,7 +35,7 @@ async def resume(visit: Visit) -> Json:
     async with visit.archive.turn(visit.thread):
         entry = await visit.own_entry()
         await visit.runs(entry).require_idle()
-        if (await visit.result(entry)).status in ("failed", "unfinished"):
+        if (await visit.result(entry.thread)).status in ("failed", "unfinished"):
             await visit.runs(entry).start(input=None, checkpoint=LATEST)
     return {}
 
@@ -53,7 +53,7 @@ async def export(visit: Visit) -> Response:
     if wanted.earlier:
         result = await visit.archive.snapshots.earlier(entry.thread, wanted.earlier)
     else:
-        result = await visit.result(entry)
+        result = await visit.result(entry.thread)
     if wanted.format == "json":
         return Response(result.model_dump_json(indent=2), media_type="application/json")
     pictures = await load_pictures(visit.archive.store, entry.owner, result.question.images)

@@ -67,8 +67,8 @@ class Visit:
             raise BdogError("Only the person who asked this can do that.", "forbidden")
         return entry
 
-    async def result(self, entry: Entry) -> Result:
-        return await self.archive.snapshots.result(await self.archive.snapshots.of(entry.thread))
+    async def result(self, thread: str) -> Result:
+        return await self.archive.snapshots.result(await self.archive.snapshots.of(thread))
 
     def reviewer(self, given: str | None) -> str:
         """The name that their decisions go under. A token's owner cannot give another."""

@@ -62,3 +62,13 @@ def test_the_interval_is_exact_when_all_is_checked_and_never_reaches_all_if_one_
     right = [AuditedAnswer(0.95, True, True, is_sampled=True)] * 10
     assert estimate(wrong + right).interval == pytest.approx((0.5159, 0.9791), abs=1e-4)
     assert estimate([*wrong, *right, AuditedAnswer(0.95)]).interval[1] < 0.99
+
+
+def test_an_input_column_is_not_taken_for_an_edit_of_its_namesake(
+    provider, bdog, tmp_path, picture
+):
+    (table := tmp_path / "in.csv").write_text(f"image,id,input_id\n{picture.name},7,X-99")
+    out = tmp_path / "out.csv"
+    for _ in range(2):
+        bdog("batch", table, "--question", "What?", "--method", "direct", "--out", out)
+    assert out.read_text().splitlines()[1].endswith(",7,X-99")

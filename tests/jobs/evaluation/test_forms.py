@@ -47,3 +47,15 @@ def test_a_changed_form_or_a_bad_label_is_refused(bdog, provider):
     assert "row 3: total is 'seven or so'" in bdog(*EVAL).err
     assert "cannot hold the answers to a form" in bdog("export", "run", "--out", "p.xlsx").err
     assert provider.count == 10
+
+
+def test_a_label_named_context_never_reaches_the_model(provider, bdog, tmp_path, picture):
+    (form := tmp_path / "form.yaml").write_text("context: Where was it taken?")
+    (labels := tmp_path / "labels.csv").write_text(f"image,context\n{picture.name},Whitby")
+    bdog("eval", labels, "--form", form, "--out", tmp_path / "run", "--method", "direct")
+    assert {"Whitby" in each.text for each in provider.seen} == {False}
+
+
+def test_a_run_that_had_no_key_leaves_its_folder_free(bdog):
+    assert bdog(*EVAL, "--model", "nowhere:model").code == 2
+    assert bdog(*EVAL, "--model", "openai:gpt-5.4").code == 0

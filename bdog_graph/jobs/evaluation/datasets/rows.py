@@ -10,7 +10,7 @@ from typing import Any
 
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.datasets.layout import advice_for
-from bdog_graph.jobs.scoring.judge import cell_for, label_in
+from bdog_graph.jobs.scoring.judge import apart_from_labels, cell_for, label_in
 from bdog_graph.question.answered import ROOT
 from bdog_graph.question.answers import choices_reading
 from bdog_graph.question.form import Form
@@ -60,7 +60,7 @@ def read_row(
     record: Record, row_id: str, spellings: Callable[[], set[str]], form: Form | None
 ) -> Row:
     """An answer that can be read in two ways is read as the file's other answers are written."""
-    cells = record.cells
+    cells = apart_from_labels(record.cells, form or ())
     try:
         question = (
             Question.checked(form=form, context=context_in(cells)) if form else _question(record)
@@ -86,7 +86,7 @@ def read_row(
 
 def _labels(record: Record, form: Form) -> dict[str, list[Any]]:
     """An empty cell is no label."""
-    cells = {name: cell for name in form if (cell := cell_for(name, record.cells)) is not None}
+    cells = {n: cell for n in form if (cell := cell_for(n, record.cells, form)) is not None}
     if not cells:
         raise BdogError(f"it has no label under {', '.join(form)}. Fill one in, or remove the row.")
     for name, cell in cells.items():
