@@ -32,6 +32,7 @@ from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import read_all
 
 _FROM_LABELS = "labels "  # begins what stands for the thread of such a decision
+_FAULTS_SHOWN = 5
 
 
 class Learned(BaseModel):
@@ -56,7 +57,7 @@ async def own_shelf(server: str | None) -> AsyncIterator[Shelf]:
 
 
 async def take_labels(items: Items, gold: Path, locale: str | None, shelf: Shelf) -> Taken:
-    """Nothing is kept unless every label can be read. A person's own decision stands."""
+    """A label that cannot be read is left out and named. A person's own decision stands."""
     if any({"debate_id", "status"} <= each.cells.keys() for each in read_table(gold, FILES)):
         raise BdogError(
             f"{gold} is a batch's own sheet, and the model's answers must not teach. Type "
@@ -66,11 +67,13 @@ async def take_labels(items: Items, gold: Path, locale: str | None, shelf: Shelf
     by_file = {storable(each.file): each for each in items}
     rows, strays = labelled_rows(gold, items.form or {}, list(by_file))
     taken, files, decisions = Taken(), list[DecidedFile](), list[Decided]()
+    faults: list[str] = []
     for number, row in enumerate(rows):
         is_needed = len(rows) - number <= MAX_LESSONS
         file, labels = await _opened(by_file[row.file], row, locale, is_needed=is_needed)
         keys, asked = keys_for(file.content, file.question), file.question.fields
         files.append(file)
+        faults += row.faults_in(labels)
         decisions += [
             Decided(
                 key=keys[path],
@@ -79,9 +82,12 @@ async def take_labels(items: Items, gold: Path, locale: str | None, shelf: Shelf
                 thread=_FROM_LABELS + course_key(asked[path]),
             )
             for path, label in labels.items()
+            if not label.doubt
         ]
         if is_needed and number % 10 == 9:
             logging.getLogger("bdog_graph").info("Read %d of %d files.", number + 1, len(rows))
+    if not decisions:
+        raise BdogError(f"No label can be read. {faults[0]}")
     known = await Decisions(shelf).latest(each.key for each in decisions)
     by_people = {k for k, e in known.items() if not (e.thread or "").startswith(_FROM_LABELS)}
     differing = [
@@ -94,6 +100,9 @@ async def take_labels(items: Items, gold: Path, locale: str | None, shelf: Shelf
     standing = await Decisions(shelf).latest(each.key for each in decisions)
     await Lessons(shelf).add(files, list(standing.values()))
     taken.files, taken.labels = len(files), len(decisions)
+    if faults:
+        taken.notes.append(f"Labels left out, until you mend them and run again: {len(faults):,}.")
+        taken.notes += faults[:_FAULTS_SHOWN]
     if overruled := sum(each.key in by_people for each in differing):
         taken.notes.append(f"Labels that differ from a decision, which stands: {overruled:,}.")
     if strays:
@@ -111,7 +120,7 @@ async def _opened(
     is_unclear = any(each.doubt for each in row.read(None).values())
     looks = await read_all(pictures) if is_needed or is_unclear or locale else []
     file = decided_file(item.question.with_pictures(pictures.listed), looks, locale)
-    return file, row.checked(Print(file.findings, locale), locale)
+    return file, row.read(Print(file.findings, locale), locale)
 
 
 async def learned(shelf: Shelf, form: Form | None) -> list[Learned]:

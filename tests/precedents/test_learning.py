@@ -206,9 +206,19 @@ def test_only_the_latest_files_are_kept(learn, home, monkeypatch):
     assert (len(stored(home, "prints")), len(stored(home, "decisions"))) == (6, 45)
 
 
-def test_bad_labels_are_refused_whole(bdog, tmp_path, home):
+def test_a_mistyped_label_is_named_and_left_out_until_it_is_mended(learn, form, home):
+    said = learn(of_1={"total": "lots"}, of_4={"total": "1,2,3"}).err
+    assert "Took 43 labels of 9 files" in said
+    assert "total is 'lots'" in said
+    assert "total is '1,2,3'" in said
+    assert len(stored(home, "decisions")) == 43
+    assert "left out" not in learn().err
+    assert len(stored(home, "decisions")) == 45
+
+
+def test_labels_of_which_none_can_be_read_are_refused(bdog, tmp_path, home):
     folder, form = write_bills(tmp_path / "old", range(2))
-    labels = write_labels(tmp_path / "labels.csv", range(2), of_1={"total": "lots"})
+    (labels := tmp_path / "labels.csv").write_text("file,total\n1.pdf,lots")
     ended = bdog("learn", folder, "--form", form, "--gold", labels)
     assert (ended.code, stored(home, "decisions")) == (2, {})
     assert "total is 'lots'" in ended.err

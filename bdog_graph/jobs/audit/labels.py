@@ -33,13 +33,13 @@ class LabelledRow:
     def read(self, printed: Print | None, locale: str | None = None) -> Answers:
         return {n: label_in(cell, self.form[n], printed, locale) for n, cell in self.cells.items()}
 
-    def checked(self, printed: Print | None, locale: str | None) -> Answers:
-        """It raises unless each label has one meaning."""
-        labels = self.read(printed, locale)
-        for name, label in labels.items():
-            if label.doubt:
-                raise BdogError(f"{self.place}: {name_of(name)} is '{label.text}'. {label.doubt}")
-        return labels
+    def faults_in(self, labels: Answers) -> list[str]:
+        """A message for each label that has no meaning, or several."""
+        return [
+            f"{self.place}: {name_of(name)} is '{label.text}'. {label.doubt}"
+            for name, label in labels.items()
+            if label.doubt
+        ]
 
 
 def labelled_rows(
@@ -98,7 +98,10 @@ async def read_labels(
         printed, needs_it = None, locale or any(each.doubt for each in row.read(None).values())
         if needs_it and await debates.has(debate_of[row.file]):
             printed = print_of(await debates.get(debate_of[row.file]))
-        labels[row.file] = row.checked(printed, locale)
+        labels[row.file] = row.read(printed, locale)
+        # To leave out the hard cases would flatter the sheet.
+        if faults := row.faults_in(labels[row.file]):
+            raise BdogError(faults[0])
     return labels, strays
 
 
