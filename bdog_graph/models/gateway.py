@@ -107,9 +107,9 @@ class Gateway:
     ) -> tuple[T, Reply, Call]:
         profile = await self.profile(request.spec)  # loading a model is no part of a call's time
         settings, pace = caller.settings, self._paces[request.spec]
-        first_room, most_room = rooms_for(profile, settings)
-        habit = (request.spec, settings.reasoning_effort, first_room)
-        room, complaint, tries = self._rooms.get(habit, first_room), None, 0
+        least_room, most_room = rooms_for(profile, settings)
+        habit = (request.spec, settings.reasoning_effort, least_room)
+        room, complaint, tries = self._rooms.get(habit, least_room), None, 0
         tokens = 0 if profile.runs_here else tokens_in(request, profile, settings)
         while True:
             tries += 1
@@ -143,9 +143,11 @@ class Gateway:
                 await self._count(call, caller)
             if reply.refusal:
                 raise BdogError(f"{request.spec} declined to reply. ({reply.refusal})", "refused")
-            if last or room >= most_room:
+            # A remembered room takes no try away, since this reply may only have run on.
+            if last or least_room >= most_room:
                 message = f"was cut off at its limit of {room} tokens. Raise max_tokens."
                 raise BdogError(f"The reply of {request.spec} {message}", "truncated")
+            least_room *= 2
             room, complaint = min(2 * room, most_room), "it was too long and was cut off"
 
     async def _count(self, call: Call, caller: Caller) -> None:

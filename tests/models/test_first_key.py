@@ -68,6 +68,13 @@ def test_room_that_a_reply_needed_is_remembered(debate, provider):
     assert debate(model="openai:unheard-of").usage.calls == 5
 
 
+def test_a_reply_that_runs_on_is_asked_again_when_the_most_room_is_remembered(debate, provider):
+    cut = Ended("length")
+    provider.plan(blueprint=[cut, cut], opponent=[cut, cut])
+    assert debate(model="openai:unheard-of").status == "done"
+    assert [each.room for each in provider.seen] == [4096, 8192, *[16384] * 6]
+
+
 def test_a_call_that_timed_out_counts_as_perhaps_paid(debate, provider):
     provider.plan(answerer=[provider.hang])
     lost, kept = debate(method="direct", timeout=3).calls
