@@ -165,7 +165,7 @@ def review_in_the_page(server):
 
 def ask_stop_resume_and_delete(server, model):
     model.plan(opponent=[model.hang])
-    before = model.count
+    before, calls = model.count, CALLS_EACH + 1  # with its tools, a debate has a second reading
     with open_page() as page:
         sign_in(page, server.url, "second")
         page.get_by_label("Question", exact=True).fill("What is it?")
@@ -173,7 +173,7 @@ def ask_stop_resume_and_delete(server, model):
         expect(page.locator("#chosen img")).to_have_count(1)
         page.get_by_role("button", name="Ask").click()
         expect(page.get_by_role("tab", name="Proponent 1")).to_be_visible()
-        wait_for(lambda: model.count == before + 3)
+        wait_for(lambda: model.count == before + calls - 1)
         page.get_by_role("button", name="Stop", exact=True).click()
         page.get_by_role("button", name="Resume").click()
         expect(page.locator(".answer")).to_contain_text("a wagon")
@@ -181,7 +181,7 @@ def ask_stop_resume_and_delete(server, model):
         page.get_by_role("button", name="Delete").click()
         expect(page.locator("#home")).to_be_visible()
     assert server.get("/debates/list", "second").json()["debates"] == []
-    assert model.count - before == CALLS_EACH + 1
+    assert model.count - before == calls + 1
 
 
 def ask_twice_and_delete(server):
