@@ -61,7 +61,10 @@ def read_answers(path):
 
 def read_tables(path):
     rows, _ = labelled_rows(path, INVOICE_FORM, ["a.pdf"])
-    return rows[0].checked(None, None)
+    labels = rows[0].read(None)
+    if faults := rows[0].faults_in(labels):
+        raise BdogError(faults[0])
+    return labels
 
 
 def tiff():
