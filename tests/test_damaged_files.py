@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError, Settings, ask_batch, check
-from bdog_graph.jobs.audit.labels import labelled_rows, read_labels
+from bdog_graph.jobs.audit.labels import read_labels
 from bdog_graph.jobs.audit.rows import AuditedRow
 from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
 from bdog_graph.jobs.evaluation.datasets.sources import find_source
@@ -44,11 +44,18 @@ def read_data_set(path):
     return list(Dataset(str(path), find_source(str(path))).checked_rows())
 
 
-def read_gold(path):
+def read_gold(path, file="a.png", form=FORM):
     async def stored(debate_id):
         return SimpleNamespace(looks=[], settings=Settings())
 
-    return asyncio.run(read_labels(path, [ROW], [], SimpleNamespace(get=stored, has=stored), None))
+    row = AuditedRow(file, ["a"], form_in(form), {}, {}, set(), set(), False, False, False)
+    debates = SimpleNamespace(get=stored, has=stored)
+    return asyncio.run(read_labels(path, [row], [], debates, None))
+
+
+def read_tables(path):
+    labels, _ = read_gold(path, "a.pdf", invoices.FORM)
+    return labels["a.pdf"]
 
 
 def read_rules(path):
@@ -59,14 +66,6 @@ def read_answers(path):
     return check(invoices.INVOICE, form=INVOICE_FORM, answers=path)
 
 
-def read_tables(path):
-    rows, _ = labelled_rows(path, INVOICE_FORM, ["a.pdf"])
-    labels = rows[0].read(None)
-    if faults := rows[0].faults_in(labels):
-        raise BdogError(faults[0])
-    return labels
-
-
 def tiff():
     first, second = (Image.new("L", (8, 8), grey) for grey in (0, 99))
     first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=[second], dpi=(200, 100))
@@ -75,7 +74,6 @@ def tiff():
 
 INVOICE_FORM = form_in(invoices.FORM)
 QUESTION = {"id": 1, "question": "Which?", "choices": ["x", "y"], "answer": "A", "image": "a.png"}
-ROW = AuditedRow("a.png", ["a"], form_in(FORM), {}, {}, set(), set(), False, False, False)
 LABELS = b"file,seller,date,total,signed,paid_by\na.png,Ace,05/03/2018,7.50,yes,cash\n"
 SAMPLES = {
     "form.yaml": (FORM.encode(), load_form),
