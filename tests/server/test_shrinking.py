@@ -7,7 +7,7 @@ from tests.fakes.provider import FakeProvider
 from tests.precedents.bills import cash, reading_the_print, values, write_bills
 from tests.server.pages import expect, give_name, ready_to_decide
 from tests.server.running import Server
-from tests.support import needs
+from tests.support import needs, wait_for
 
 pytestmark = [needs("langgraph_api", "playwright"), pytest.mark.usefixtures("drawn_once")]
 
@@ -52,7 +52,8 @@ def test_rows_leave_the_queue_and_a_precedents_value_takes_one_key(provider, bdo
         )
         page.goto("about:blank")
         bdog(*command)
-        assert len(server.get("/debates/waiting").json()["waiting"]) == 1
+        # The server may still be checking the row again, and does not list it while that runs.
+        assert len(wait_for(lambda: server.get("/debates/waiting").json()["waiting"])) == 1
         page.goto(f"{server.url}/#review")
         expect(page.locator("#keys")).to_contain_text("take the precedent's value")
         page.keyboard.press("=")
