@@ -11,7 +11,7 @@ from bdog_graph.baselines.prose import close_round, say, wait_for_all
 from bdog_graph.engine.answering import ask_for_verdict
 from bdog_graph.engine.nodes import Graph, Router, in_parallel, small_graph
 from bdog_graph.engine.step import Prompt, Step
-from bdog_graph.question.values import meaning_of
+from bdog_graph.question.agreement import same_answer
 from bdog_graph.result import author_of
 from bdog_graph.roles.asking.in_json import persona_of
 from bdog_graph.roles.stop_rule import stop_reason
@@ -58,7 +58,7 @@ async def prose_moderator(step: Step) -> Update:
     arguments = step.state.turns
     prompt = Prompt("mad_moderator", {"arguments": arguments})
     verdict = await ask_for_verdict(step, f"moderator, round {step.round}", "moderator", prompt)
-    agreed = len({meaning_of(turn.answer or "") for turn in arguments}) == 1
+    agreed = all(same_answer(arguments[0].answer or "", turn.answer or "") for turn in arguments)
     update = close_round(step, verdict, agreed=agreed)
     step.emit("round", round=step.round, summary=update["rounds"][-1])
     return update | changes(stop_reason=stop_reason(step, agreed=agreed))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 from langgraph.graph import END, START
 from langgraph.types import Send
 
@@ -27,18 +25,16 @@ async def tally(step: Step) -> Update:
     """A tie goes to the answer that was drawn first. Its support is its share of the votes."""
     samples = step.state.turns
     answers = {p: _commonest([turn.answers[p] for turn in samples]) for p in step.question.fields}
-    winners = [
-        t for t in samples if all(t.answers[p].meaning == e.meaning for p, e in answers.items())
-    ]
+    winners = [t for t in samples if all(t.answers[p].is_same_as(e) for p, e in answers.items())]
     verdict = Verdict(answers=answers, reasoning=winners[0].text if winners else "")
     return close_round(step, verdict, agreed=len(winners) == len(samples))
 
 
 def _commonest(answers: list[FieldAnswer]) -> FieldAnswer:
-    ((meaning, count),) = Counter(each.meaning for each in answers).most_common(1)
-    by_words = {each.said: each for each in reversed(answers) if each.meaning == meaning}
-    support = Support(source="agreement", share=count / len(answers))
-    return by_words[plainest(e.said for e in answers if e.meaning == meaning)].but(support=support)
+    winners = max(([e for e in answers if e.is_same_as(each)] for each in answers), key=len)
+    by_words = {each.said: each for each in reversed(winners)}
+    support = Support(source="agreement", share=len(winners) / len(answers))
+    return by_words[plainest(each.said for each in winners)].but(support=support)
 
 
 def draw_samples(state: State) -> str | list[Send]:

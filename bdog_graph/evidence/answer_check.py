@@ -10,9 +10,9 @@ from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.evidence.checks import Checked
 from bdog_graph.evidence.fact_checks import check_quote, place_given
 from bdog_graph.evidence.printed_answer import check_answer
+from bdog_graph.question.agreement import same_answer
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer, states
-from bdog_graph.question.values import meaning_of
 from bdog_graph.state import State
 from bdog_graph.tools.registry import READ
 
@@ -96,5 +96,5 @@ def _in_the_print(state: State, field: Field, text: str) -> Checked:
     # A choice counts only if it is printed and no other is, since a list prints them all.
     free = state.for_question(state.question.model_copy(update={"choices": []}))
     printed = [each for each in field.options if check_answer(free, each).check == "confirmed"]
-    is_telling = list(map(meaning_of, printed)) == [meaning_of(text)]
+    is_telling = len(printed) == 1 and same_answer(printed[0], text)
     return check_answer(free, text) if is_telling else Checked()

@@ -7,7 +7,6 @@ from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.blueprint.regions import around, place_of
 from bdog_graph.evidence.answer_check import FORM
 from bdog_graph.evidence.confidence import SURE, WITNESSED
-from bdog_graph.question.agreement import agree
 from bdog_graph.question.field_answer import FieldAnswer, Suggestion, Support, Witness
 from bdog_graph.question.values import MISREAD, letters_and_digits
 from bdog_graph.settings import has_a_function, models_named
@@ -42,7 +41,7 @@ def led_answer(state: State, path: str, models: FieldAnswer | None) -> FieldAnsw
     if suggestion is None or suggestion.is_faint or 2 * suggestion.right < suggestion.files:
         return None
     answer, share = suggestion.answer, suggestion.share
-    if models and not answer.rows and agree(state.question, path, answer, models):
+    if models and not answer.rows and state.question.agree(path, answer, models):
         share = round(_AGREEMENT * share / (_AGREEMENT * share + 1 - share), 4)
     if path and answer.text and not answer.rows:
         place, why = around(suggestion.regions), "People's decisions on other files point here."
@@ -57,7 +56,7 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
     if (suggestion := state.suggestions.get(path)) is None:
         return None, None
     theirs, source = suggestion.answer, f"decisions on {suggestion.files} files"
-    if is_by_precedent(answer) or agree(state.question, path, answer, theirs):
+    if is_by_precedent(answer) or state.question.agree(path, answer, theirs):
         if suggestion.share < _VOUCHES and not is_by_precedent(answer):
             return None, None
         return Witness(kind="precedent", says=f"{source} point to it", agrees=True), None

@@ -89,9 +89,8 @@ def may_have_missed(text: str, printed: Print) -> bool:
     If they do not, the text may be misread or invented, however many readings give it.
     """
     wanted = letters_and_digits(text)
-    if not printed.lines:
-        return True
-    if all(line.clarity is None for line in printed.lines):  # a PDF's own text misses nothing
+    # A PDF's own text misses nothing.
+    if printed.lines and all(line.clarity is None for line in printed.lines):
         return False
     if len(wanted) < 2 or not _scripts(text) <= {*_SCRIPTS_READ}:
         return True

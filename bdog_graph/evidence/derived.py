@@ -16,10 +16,10 @@ from bdog_graph.blueprint.grounds import FORMULA
 from bdog_graph.blueprint.keys import Key, canonical, entities_of
 from bdog_graph.blueprint.quantities import Quantity
 from bdog_graph.evidence.checks import Checked, finding, unsettled
+from bdog_graph.question.agreement import same_answer
 from bdog_graph.question.amounts import amounts_in
 from bdog_graph.question.days import date_that_is
 from bdog_graph.question.field import Field, number_that_is
-from bdog_graph.question.values import meaning_of
 from bdog_graph.state import State
 
 _NUMBER, _DATE, _TRUTH = (Field(question="?", type=each) for each in ("number", "date", "boolean"))
@@ -136,11 +136,11 @@ def _gives(
         truth = _TRUTH.typed(item.value).value
         return truth == result if truth is not None else None if result else False
     if isinstance(result, str):
-        return meaning_of(result) == meaning_of(item.value)
+        return same_answer(result, item.value)
     owners = [
         name
         for name, each in terms.items()
-        if meaning_of(item.value) in map(meaning_of, each.parts)
+        if any(same_answer(item.value, part) for part in each.parts)
     ]
     if owners and formula.function in ("min", "max"):  # as in "Which year had the most?"
         return any(values[name] == result for name in owners)

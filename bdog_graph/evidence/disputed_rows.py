@@ -115,7 +115,7 @@ def _edits_to(name: str, ours: Row, theirs: Row, draft: Draft) -> Iterator[Edit]
         yield Edit(op="add", entity=name, reason="A second reading has this row too.")
     for column, cell in theirs.items():
         standing = draft.get(key_of(name, name_of(column)))
-        is_the_same = column in ours and ours[column].meaning == cell.meaning
+        is_the_same = column in ours and ours[column].is_same_as(cell)
         if is_the_same or (standing.value if standing else None) == cell.text:
             continue
         yield Edit(

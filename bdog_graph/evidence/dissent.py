@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from bdog_graph.blueprint.edits import AppliedEdit
 from bdog_graph.blueprint.keys import canonical, key_of
-from bdog_graph.question.agreement import agree
+from bdog_graph.question.agreement import same_answer
 from bdog_graph.question.field_answer import FieldAnswer, is_the_answer, states
-from bdog_graph.question.values import meaning_of
 from bdog_graph.result import Round, Turn
 from bdog_graph.state import State, required
 
@@ -27,7 +26,7 @@ def dissent(finished: Round, path: str, state: State) -> str | None:
                 return f"The {turn.role} objects: {edit.reason.rstrip('.') or edit}."
         elif (own := turn.answers.get(path)) is None:
             return "A debater gave no answer."
-        elif not agree(state.question, path, answer, own):
+        elif not state.question.agree(path, answer, own):
             return f"A debater gave '{own}'."
     return None
 
@@ -40,9 +39,9 @@ def _opposes(edit: AppliedEdit, path: str, answer: FieldAnswer) -> bool:
         and edit.value
         and key_of(edit.attribute or " ") in map(key_of, names - {""})
     ):
-        return meaning_of(edit.value) != meaning_of(answer.text or "")
+        return not same_answer(edit.value, answer.text or "")
     gone = (edit.value if edit.op == "prune" else edit.previous) or ""
-    if gone and meaning_of(gone) == meaning_of(answer.text or ""):
+    if gone and same_answer(gone, answer.text or ""):
         return True
     return edit.changed and any(
         key_of(*each.names)[: len(edit.key)] == edit.key

@@ -11,12 +11,16 @@ from bdog_graph.question.values import amount_that_is, value_within
 from bdog_graph.state import State
 
 _NEVER_A_QUOTE = re.compile(r"(yes|no|true|false|none|\d|[a-z])\W*", re.IGNORECASE)
+_A_FIGURE = re.compile(r"\d[.,:/-]\d|\d{4}")  # such as a price, a date or a code
 
 
 def check_answer(state: State, answer: str, as_field: Field | None = None) -> Checked:
     """An answer names no place, so print can confirm it but never contradict it."""
     if state.question.choices or _NEVER_A_QUOTE.fullmatch(answer):
         return Checked()
+    # A photo with no print is answered from what is seen. A document or a figure must be read.
+    if not (state.printed.lines or state.question.pages or _A_FIGURE.search(answer)):
+        return check_text(state, answer, is_quote=False)
     is_typed = as_field and as_field.type != "text"
     text = answer if is_typed else quoted_part(state, answer)
     return check_text(state, text, is_quote=True, as_field=as_field)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal, InvalidOperation
 
-from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import in_words, one_of
 from bdog_graph.question.field_answer import CUT_SHORT, FieldAnswer
@@ -59,7 +58,7 @@ def misfit_in(state: State, answers: Answers) -> str | None:
 
 def unsureness_of(state: State, path: str, answer: FieldAnswer) -> str | None:
     for other in (answer, *_others(state, path)):
-        is_about_it = other.text is None or agree(state.question, path, answer, other)
+        is_about_it = other.text is None or state.question.agree(path, answer, other)
         if other.remarks and other.remarks.unsure and is_about_it:
             return f"A model is unsure of it: {other.remarks.unsure.rstrip('.')}."
     return None

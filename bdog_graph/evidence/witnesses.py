@@ -13,7 +13,6 @@ from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.keys import ROW, key_of
 from bdog_graph.evidence.by_precedent import is_by_precedent, is_sure, precedent_on
 from bdog_graph.evidence.grounding import stating_facts
-from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, Witness, states
 from bdog_graph.question.rules import Exact, Rule, Values, exact_values, rules_of
@@ -68,7 +67,7 @@ def _hear_the_precedent(state: State, path: str, answer: FieldAnswer, heard: Tes
     if witness is None:
         return False
     first = state.answered_first.get(path)
-    is_the_first = first is None or agree(state.question, path, answer, first)
+    is_the_first = first is None or state.question.agree(path, answer, first)
     heard.witnesses.append(witness)
     heard.objections += [objection] if objection and not _is_settled(state, answer) else []
     if first and is_by_precedent(answer) and not first.rows:
@@ -139,9 +138,9 @@ def _hear_the_readings(
         return
     if (second := state.answered_second.get(path)) is None:
         return
-    agrees = agree(state.question, path, answer, second)
+    agrees = state.question.agree(path, answer, second)
     first = state.answered_first.get(path)
-    if first and not agree(state.question, path, answer, first):
+    if first and not state.question.agree(path, answer, first):
         heard.witnesses.append(
             Witness(kind="reading", says=f"first reading: {_put(first)}", agrees=False)
         )
@@ -177,7 +176,7 @@ def _is_not_from_the_second(
         *filter(None, [first]),
         *(e.answers[path] for e in turns if e.role == "proponent" and path in e.answers),
     ]
-    if not before or any(agree(state.question, path, answer, each) for each in before):
+    if not before or any(state.question.agree(path, answer, each) for each in before):
         return True
     draft = Draft(opening.blueprint if opening else state.blueprint)
     keys = stating_facts(state.question, path, before[0].text, draft)[:1]

@@ -13,8 +13,8 @@ from hashlib import sha256
 from typing import Any
 
 from bdog_graph.errors import BdogError
+from bdog_graph.question.agreement import same_answer
 from bdog_graph.question.answered import ROOT
-from bdog_graph.question.values import meaning_of
 
 FORMAT = 3
 Json = dict[str, Any]
@@ -58,7 +58,7 @@ def upgraded_state(values: Mapping[str, Any]) -> Mapping[str, Any]:
 def as_two_readings(header: Json, readings: list[Json]) -> Json:
     """`adaptive` began with several readings. One that differs, if any does, is now the second."""
     older, first = _Older(header, []), readings[0]
-    differing = (e for e in readings if meaning_of(e["answer"]) != meaning_of(first["answer"]))
+    differing = (e for e in readings if not same_answer(e["answer"], first["answer"]))
     pair = {"answered_first": first}
     pair |= {"answered_second": next(differing, readings[1])} if readings[1:] else {}
     return {
@@ -171,8 +171,8 @@ def _fields(old: Json | None) -> Json:
 def _field(old: Json) -> Json:
     """It had no check of its own. That of the grounds that state its value stands for one."""
     grounds = [_ground(each) for each in old.get("grounds", [])]
-    meant = meaning_of(old.get("text") or "")
-    checks = {e["check"] for e in grounds if e["value"] and meaning_of(e["value"]) == meant}
+    text = old.get("text") or ""
+    checks = {e["check"] for e in grounds if e["value"] and same_answer(e["value"], text)}
     check = next((each for each in ("contradicted", "confirmed") if each in checks), "unchecked")
     return {"check": check} | old | {"grounds": grounds}
 

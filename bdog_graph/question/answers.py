@@ -41,7 +41,10 @@ def read_answer(reply: str, choices: Sequence[str] = ()) -> str | None:
     if not choices:
         stated = _statements(text)
         answer = stated[0].strip().split("\n")[0] if stated else text
-        return answer.removesuffix("</answer>").strip(" \t\"'{}$").removesuffix(".") or None
+        answer = answer.removesuffix("</answer>").strip()
+        is_a_set = re.fullmatch(r"\{.*,.*\}\.?", answer)
+        wrapping = " \t\"'$" if is_a_set else " \t\"'{}$"
+        return answer.strip(wrapping).removesuffix(".") or None
     text = unicodedata.normalize("NFKC", text)
     for statement in _statements(text):
         first_line = statement.strip().split("\n")[0]
@@ -60,6 +63,13 @@ def named_choice(given: str, choices: Sequence[str]) -> str | None:
     labelled = [f"{letter}. {choice}" for letter, choice in zip(letters, choices, strict=True)]
     found = choices_reading(given, choices) or choices_reading(given, labelled)
     return letters[found[0]] if len(found) == 1 else None
+
+
+def letters_named(text: str, letters: Sequence[str]) -> str | None:
+    """In order, as "A, C", if the text is nothing but letters of options, such as "C and A"."""
+    named = re.sub(r"(?i)\b(?:and|options?)\b|[\W_]", "", text).upper()
+    is_a_list = named and set(named) <= set(letters) and len(set(named)) == len(named)
+    return ", ".join(sorted(named)) if is_a_list else None
 
 
 def plain_words(text: str) -> str:

@@ -10,8 +10,10 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.blueprint.parts import Check, optional
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.question.agreement import same_answer
 from bdog_graph.question.field import NO, YES, Field, FieldType, Typed, Value, says_not_shown
-from bdog_graph.question.values import meaning_of, value_within
+from bdog_graph.question.notation import meaning_of
+from bdog_graph.question.values import value_within
 
 NOT_SHOWN = "not shown"
 CUT_SHORT = " [cut short]"  # ends a text that went on
@@ -121,9 +123,20 @@ class FieldAnswer(BaseModel):
     def is_doubtful(self, threshold: float) -> bool:
         return self.reviewer is None and (self.confidence is None or self.confidence < threshold)
 
+    def is_same_as(self, other: FieldAnswer) -> bool:
+        """Whether the two differ only in how they are written."""
+        if self.rows and other.rows:
+            ours, theirs = ([e for row in t for e in row.values()] for t in (self.rows, other.rows))
+            return len(ours) == len(theirs) and all(map(FieldAnswer.is_same_as, ours, theirs))
+        if self.text is None or other.text is None:
+            return self.text == other.text
+        if self.type == "text" or self.value is None or other.value is None:
+            return same_answer(self.text, other.text)
+        return self.value == other.value
+
     @property
     def meaning(self) -> object:
-        """Equal for two answers that differ only in how they are written."""
+        """A key for lining up rows. To compare two answers, use `is_same_as`."""
         if self.rows:
             return tuple(tuple(each.meaning for each in row.values()) for row in self.rows)
         if self.value is None or self.type in ("text", "table"):
@@ -179,8 +192,8 @@ def states(ground: Ground, text: str) -> bool:
 
 def is_the_answer(value: str, text: str) -> bool:
     """Either may have a unit that the other lacks."""
-    ours, theirs = ({meaning_of(each), meaning_of(value_within(each))} for each in (value, text))
-    return meaning_of(value) in theirs or meaning_of(text) in ours
+    pairs = ((value, text), (value_within(value), text), (value, value_within(text)))
+    return any(same_answer(*pair) for pair in dict.fromkeys(pairs))
 
 
 def field_line(name: str, answer: FieldAnswer) -> str:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_CHOICES, MAX_FIELDS, MAX_PAGES, MAX_QUESTION_LENGTH
+from bdog_graph.question.agreement import round_alike, same_answer, within_tolerance
 from bdog_graph.question.answered import ROOT
 from bdog_graph.question.field import Field, FieldType
 from bdog_graph.question.field_answer import Document, FieldAnswer, Support
@@ -105,6 +106,29 @@ class Question(BaseModel):
             text=option,
             letter=said,
             support=support,
+        )
+
+    def agree(self, path: str, first: FieldAnswer, second: FieldAnswer) -> bool:
+        """Whether two readings answer that field alike, given what it asks.
+
+        A form's text is copied, so it must be the same. A question's may be put in other words.
+        """
+        if first.text == second.text and not first.rows:  # whatever each takes 1.250 to mean
+            return True
+        if (is_same := first.is_same_as(second)) or first.rows or not (first.text and second.text):
+            return is_same
+        field = self.fields[path]
+        asked = f"{field.question}\n{self.context}"
+        if field.options:  # a debater who is not shown them answers in words
+            words = second.text if second.value is None else ""
+            meant = [each for each in field.options if same_answer(each, words, field.question)]
+            return meant == [first.text]
+        if within_tolerance(str(first), str(second), asked):
+            return True
+        is_derived = any(each.basis == "derived" for each in first.grounds[:1])
+        return path == ROOT and (
+            same_answer(first.text, second.text, self.text)
+            or (is_derived and round_alike(first.text, second.text))
         )
 
     @property

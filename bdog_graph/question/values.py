@@ -1,4 +1,4 @@
-"""Telling what an answer's text says, and when two texts say the same."""
+"""The amount, the day or the words that an answer's text gives."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from functools import lru_cache
 
 from bdog_graph.question.amount import Amount
 from bdog_graph.question.amounts import amounts_in
-from bdog_graph.question.answers import without_article
 from bdog_graph.question.conventions import UNKNOWN
 from bdog_graph.question.days import date_that_is
 
@@ -65,39 +64,6 @@ def days_in(text: str) -> list[date]:
 
 def letters_and_digits(text: str) -> str:
     return "".join(filter(str.isalnum, normal(text).casefold()))
-
-
-def same_as_printed(first: str, second: str) -> bool:
-    """Equal as amounts if both are, as days if both are, and otherwise in letters and digits."""
-    amounts = _amount_as_printed(first), _amount_as_printed(second)
-    is_a_code = any(re.fullmatch(r"0\d+", each.strip()) for each in (first, second))  # as 007 is
-    if None not in amounts and not is_a_code:
-        return amounts[0] == amounts[1]
-    days = days_in(first), days_in(second)
-    if all(days):
-        return days[0][0] == days[1][0]
-    return (letters_and_digits(first) or first) == (letters_and_digits(second) or second)
-
-
-def _amount_as_printed(text: str) -> Decimal | None:
-    """Nobody prints twelve and a half as 12.500 where they could print 12.5 or 12.50."""
-    value, amount = amount_in(text), amount_that_is(text)
-    is_thousands = amount and amount.unclear_mark == "." and amount.figure.endswith("0")
-    return value * 1000 if value and is_thousands else value
-
-
-def meaning_of(answer: str) -> object:
-    """Equal for answers that differ only in form: "Two" and "2.0", or "the cat" and "Cat"."""
-    words = [DIGITS_OF_WORD.get(word, word) for word in without_article(answer).split()]
-    for amount in (amount_in(answer), amount_in(" ".join(words))):
-        if amount is not None:
-            return amount
-    if fraction := re.fullmatch(r"(-?\d{1,3}) ?/ ?([1-9]\d{0,2})", answer.strip()):
-        return Decimal(fraction[1]) / Decimal(fraction[2])
-    if days := days_in(answer):
-        return days[0]
-    # Spaces between words are dropped, since a reader of print loses them.
-    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words)) or answer
 
 
 def plainest(answers: Iterable[str]) -> str:

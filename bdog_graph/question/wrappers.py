@@ -18,8 +18,33 @@ _THINKING_ENDS = re.compile(
 _CONTROL_TOKEN = re.compile(
     r"<[|\uff5c][\w\u2581]{1,40}[|\uff5c]>|<end_of_(?:turn|utterance)>|</s>\s*$"
 )
-_LATEX = re.compile(r"\\[()\[\]%]|\\(?:boxed|text\w*|math[a-z]+|[dt]?frac)\s*\{")
-_GROUP = r"\s*\{([^{}]*)\}"
+_SYMBOLS = {
+    "le": "≤",
+    "leq": "≤",
+    "ge": "≥",
+    "geq": "≥",
+    "ne": "≠",
+    "neq": "≠",
+    "approx": "≈",
+    "pm": "±",
+    "times": "\u00d7",
+    "cdot": "·",
+    "div": "÷",
+    "pi": "π",
+    "infty": "∞",
+    "cup": "\u222a",
+    "cap": "∩",
+    "circ": "°",
+    "degree": "°",
+    "left": "",
+    "right": "",
+}
+# A letter before the backslash, or a second backslash after the name, makes it a Windows path.
+_SYMBOL = re.compile(rf"(?<![A-Za-z:]{{2}})\\({'|'.join(_SYMBOLS)})(?![A-Za-z\\])")
+_LATEX = re.compile(
+    rf"\\[()\[\]%{{]|\\(?:boxed|text\w*|math[a-z]+|[dt]?frac|sqrt)\s*\{{|{_SYMBOL.pattern}"
+)
+_GROUP = r"\s*\{((?:\\[{}]|[^{}])*+)\}"
 _DEEPEST = 5
 
 
@@ -39,15 +64,21 @@ def without_latex(text: str) -> str:
     if not _LATEX.search(text):
         return text
     text = re.sub(r"\\[()\[\]]|(?<!\\)\$|\\(?=[%$])", "", re.sub(r"\\[,;! ]", " ", text))
+    text = re.sub(r"\^\{?°\}?", "°", _SYMBOL.sub(lambda name: _SYMBOLS[name[1]], text))
+    text = re.sub(r"(?<=\d)(?=\\[dt]?frac\{\d+\}\{\d+\})", " ", text)  # as in two and a half
     for _ in range(_DEEPEST):
+        text = re.sub(rf"\\sqrt{_GROUP}", lambda root: f"√{_grouped(root[1])}", text)
         text = re.sub(rf"\\(?:boxed|text\w*|math[a-z]+){_GROUP}", r"\1", text)
         text = re.sub(rf"\\[dt]?frac{_GROUP}{_GROUP}", _as_quotient, text)
-    return text.strip()
+    return re.sub(r"\\([{}])", r"\1", text).strip()
 
 
 def _as_quotient(fraction: re.Match[str]) -> str:
-    parts = (each.strip() for each in fraction.groups())
-    return "/".join(each if re.fullmatch(r"[\w.]+", each) else f"({each})" for each in parts)
+    return "/".join(map(_grouped, fraction.groups()))
+
+
+def _grouped(part: str) -> str:
+    return part.strip() if re.fullmatch(r"\s*√?[\w.]+\s*", part) else f"({part.strip()})"
 
 
 def is_json_object(reply: str) -> bool:

@@ -129,8 +129,6 @@ def _set_answer(question: Question, given: str) -> FieldAnswer:
 def verdict_with(state: State, answers: Answers) -> Verdict:
     """The machine's reasoning goes once none of its answers is left."""
     proposed, verdict = _proposed(state), (state.verdict or Verdict()).with_answers(answers)
-    if proposed and all(
-        p in answers and answers[p].meaning != e.meaning for p, e in proposed.items()
-    ):
+    if proposed and all(p in answers and not answers[p].is_same_as(e) for p, e in proposed.items()):
         verdict.reasoning = ""
     return verdict

@@ -22,7 +22,7 @@ async def send_feedback(state: State, review: Review) -> None:
     changed = {
         name_of(path): str(each)
         for path, each in review.answers.items()
-        if each.meaning != review.proposals[path].meaning
+        if not each.is_same_as(review.proposals[path])
     }
 
     def send() -> None:

@@ -51,7 +51,7 @@ def corrected_field(
             was = None if is_new else rows[int(cell.number) - 1][cell.column]
             row[cell.column] = _value(state, path, field.columns[cell.column], was, text or None)
     table = patched(table, field.columns, changes)
-    is_the_same = (table.value, table.meaning) == (proposed.value, proposed.meaning)
+    is_the_same = table.value == proposed.value and table.is_same_as(proposed)
     return proposed if is_the_same else table
 
 

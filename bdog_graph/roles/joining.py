@@ -9,7 +9,6 @@ from bdog_graph.blueprint.graph import Blueprint, graph_of
 from bdog_graph.blueprint.keys import canonical, entities_of
 from bdog_graph.evidence.rating import NO_ROOM
 from bdog_graph.limits import MAX_NAME_LENGTH
-from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import ROOT, Answers
 from bdog_graph.question.field_answer import FieldAnswer, Remarks, is_the_answer
 from bdog_graph.question.question import Question
@@ -111,7 +110,7 @@ def _is_one_answer(
     is_a_number = any(amount_in(each.said) is not None for each in shown)
     if shown[1:] and is_a_number and (parts[0].is_second or path == ROOT):
         return False
-    return all(agree(question, path, shown[0], each) for each in shown) and not any(
+    return all(question.agree(path, shown[0], each) for each in shown) and not any(
         _has_loose_facts(part, path) and not _answers(part, path) for part in parts
     )
 

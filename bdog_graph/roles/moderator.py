@@ -10,7 +10,6 @@ from bdog_graph.evidence.dissent import dissent
 from bdog_graph.evidence.fact_checks import with_formulas_checked
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.rating import rated
-from bdog_graph.question.agreement import agree
 from bdog_graph.question.answered import ROOT
 from bdog_graph.result import Round, Ruling
 from bdog_graph.roles.asking.choice import way_for
@@ -75,7 +74,7 @@ def _lead_over_the_first(state: State, verdict: Verdict) -> float | None:
     if state.settings.method != "adaptive" or first is None or state.is_steered:
         return None
     answer, odds = verdict.answers[ROOT], verdict.probabilities
-    if agree(state.question, ROOT, answer, state.question.answer_of(first.answer)):
+    if state.question.agree(ROOT, answer, state.question.answer_of(first.answer)):
         return None
     return round(odds[answer.said] - odds[first.answer], 6) if odds else 1
 

@@ -1,9 +1,11 @@
 """What must not pass as sure, although its value is printed."""
 
 import pytest
+from PIL import Image
 
 from bdog_graph import Decision, ask, resume
 from tests.documents import pdf_of, text
+from tests.fakes.believer import believing, printed
 from tests.fakes.provider import NO_EDITS, agreeable
 
 
@@ -50,3 +52,19 @@ def test_samples_that_agree_on_an_invention_fill_no_form(bill, provider):
     provider.default = {"reasoning": "so", "answer": {"company": "Acme Rockets"}}
     result = ask(image=bill, form={"company": "Whose is it?"}, method="vote", review=["unsure"])
     assert result.status == "waiting"
+
+
+@pytest.mark.parametrize("kind", ["pdf", "png", "scan"])
+@pytest.mark.parametrize("is_quoted", [False, True])
+def test_a_figure_that_both_readings_see_on_a_blank_page_is_in_doubt(
+    provider, tmp_path, kind, is_quoted
+):
+    page = tmp_path / "blank.png"
+    Image.new("L", (600, 400), 255).save(page)
+    if kind == "scan":
+        Image.effect_noise((600, 400), 3).point(lambda shade: shade + 115).save(page)
+    facts = [printed("bill", "total", "48.20", "Total")] * is_quoted
+    provider.default = believing({"total": "48.20"}, *facts)
+    form = {"total": {"question": "What is the total?", "type": "number"}}
+    result = ask(image=pdf_of("") if kind == "pdf" else page, form=form, method="adaptive")
+    assert "did not find" in result.fields["total"].doubt

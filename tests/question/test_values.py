@@ -3,7 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from bdog_graph.question.values import amount_in, days_in, meaning_of, same_as_printed, value_within
+from bdog_graph.question.agreement import same_answer
+from bdog_graph.question.notation import meaning_of
+from bdog_graph.question.values import amount_in, days_in, value_within
 
 AMOUNTS = {
     "1.234,50": "1234.5",
@@ -43,7 +45,7 @@ def test_days(text):
 def test_a_day_that_could_be_two_has_the_day_first_and_an_impossible_one_is_none():
     assert days_in("05/03/2018") == [date(2018, 3, 5), date(2018, 5, 3)]
     assert days_in("31/02/2018") == []
-    assert not same_as_printed("05/03/2018", "03/05/2018")
+    assert not same_answer("05/03/2018", "03/05/2018")
 
 
 def test_equal_answers_mean_the_same_and_others_do_not():

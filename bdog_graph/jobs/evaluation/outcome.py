@@ -14,6 +14,7 @@ from bdog_graph.jobs.runner import Attempt
 from bdog_graph.jobs.scoring.judge import credit_for, label_in, print_of
 from bdog_graph.jobs.scoring.metrics import Metric
 from bdog_graph.question.answered import ROOT
+from bdog_graph.question.answers import letters_named
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.values import amount_in, value_within
 from bdog_graph.result import Failure, Json, Result, Status, StopReason, Usage
@@ -87,6 +88,8 @@ def scored(
         and (amount := amount_in(value_within(answer.said))) is not None
     ):
         answer = answer.but(text=f"{float(amount):.{row.decimals}f}")
+    if answer and row.letters:
+        answer, metric = answer.but(text=letters_named(answer.said, row.letters)), "exact"
     credit = credit_for(answer, labels, metric)
     return {
         "path": path,

@@ -31,7 +31,7 @@ def credit_for(answer: FieldAnswer | None, labels: Sequence[FieldAnswer], metric
         return credit_for_text(answer.text, texts, metric)
     if answer.letter and all(each.letter for each in labels):
         return float(any(each.letter == answer.letter for each in labels))
-    return float(any(each.meaning == answer.meaning for each in labels))
+    return float(any(each.is_same_as(answer) for each in labels))
 
 
 def _has_the_rows_of(table: FieldAnswer, label: FieldAnswer, metric: Metric) -> bool:

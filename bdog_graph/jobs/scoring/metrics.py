@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from statistics import fmean
@@ -10,11 +9,11 @@ from typing import Literal
 
 from rapidfuzz.distance import Levenshtein
 
-from bdog_graph.question.answers import plain_words, without_article
-from bdog_graph.question.values import DIGITS_OF_WORD, amount_in, same_as_printed, value_within
+from bdog_graph.question.agreement import same_answer
+from bdog_graph.question.notation import is_a_formula, meaning_of, number_in, plainly, terms_of
+from bdog_graph.question.values import amount_in, amount_that_is, letters_and_digits, value_within
 
 Metric = Literal["exact", "relaxed", "anls", "vqa", "printed"]
-_NUMBER = re.compile(r"(-?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?:/(\d+))?\s*%?")
 _TOLERANCE = 0.05
 
 
@@ -25,12 +24,31 @@ def credit_for_text(answer: str, golds: Sequence[str], metric: Metric) -> float:
 
 
 def _exact(answer: str, gold: str) -> bool:
-    if _words(gold) in (["yes"], ["no"]):  # what follows the first comma or stop only explains it
+    if terms_of(gold) in (["yes"], ["no"]):  # what follows the first comma or stop only explains it
         answer = re.split(r"[,.;:!]", answer)[0]
-    numbers = _number(value_within(answer)), _number(gold)
-    if numbers[0] is not None and numbers[1] is not None:
-        return math.isclose(numbers[0], numbers[1], rel_tol=1e-9)
-    return _words(answer) == _words(gold)
+    if gold.isdecimal() and number_in(answer) == number_in(gold):  # also with zeros before it
+        return True
+    return any(same_answer(e, gold, ignore_case=True) for e in (answer, value_within(answer)))
+
+
+def _printed(answer: str, gold: str) -> bool:
+    """Words are compared by their letters and digits. Values and formulas must be the same."""
+    ours, theirs = _with_thousands(answer), _with_thousands(gold)
+    are_values = not any(isinstance(meaning_of(each), str) for each in (ours, theirs))
+    if are_values or any(is_a_formula(plainly(each)) for each in (ours, theirs)):
+        return same_answer(ours, theirs, ignore_case=True)
+    return (letters_and_digits(ours) or ours) == (letters_and_digits(theirs) or theirs)
+
+
+def _with_thousands(text: str) -> str:
+    """Nobody prints twelve and a half as 12.500 where they could print 12.5 or 12.50."""
+    amount = amount_that_is(text)
+    is_thousands = amount and amount.unclear_mark == "." and amount.figure.endswith("0")
+    return (
+        text.replace(amount.figure, amount.figure.replace(".", ""))
+        if amount and is_thousands
+        else text
+    )
 
 
 def _relaxed(answer: str, gold: str) -> bool:
@@ -57,34 +75,20 @@ def _vqa(answer: str, golds: Sequence[str]) -> float:
 
     Fewer than four accepted answers cannot be people's votes, so any of them is then right.
     """
-    same = [_without_articles(answer) == _without_articles(gold) for gold in golds]
+    ours = _without_articles(answer)
+    same = [same_answer(ours, _without_articles(gold), ignore_case=True) for gold in golds]
     if len(golds) < 4:
         return float(any(same))
     return fmean(min(1, (sum(same) - left_out) / 3) for left_out in same)
 
 
-def _without_articles(text: str) -> list[str]:
-    words = _words(text.replace("'", ""))
-    return [word for word in words if word not in ("a", "an", "the")] or words
-
-
-def _words(text: str) -> list[str]:
-    return [DIGITS_OF_WORD.get(word, word) for word in without_article(text).split()] or [text]
-
-
-def _number(text: str) -> float | None:
-    match = _NUMBER.fullmatch(plain_words(text))
-    try:
-        return float(match[1].replace(",", "")) / int(match[2] or 1) if match else None
-    except (ValueError, ZeroDivisionError):
-        return None
+def _without_articles(text: str) -> str:
+    return text if is_a_formula(text) else re.sub(r"(?i)\b(?:an?|the) (?=\w)", "", text)
 
 
 _AGAINST_ONE: dict[Metric, Callable[[str, str], float]] = {
     "exact": _exact,
     "relaxed": _relaxed,
     "anls": _anls,
-    "printed": lambda answer, gold: (
-        same_as_printed(value_within(answer), gold) or same_as_printed(answer, gold)
-    ),
+    "printed": lambda answer, gold: _printed(value_within(answer), gold) or _printed(answer, gold),
 }

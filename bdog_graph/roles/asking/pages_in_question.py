@@ -7,7 +7,6 @@ from bdog_graph.evidence.cell_by_cell import checked_cell_by_cell
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.witnesses import testimony_on
 from bdog_graph.limits import PAGES_IN_A_PART
-from bdog_graph.question.agreement import agree
 from bdog_graph.state import State
 
 
@@ -40,7 +39,7 @@ def _in_dispute(state: State) -> list[int] | None:
         places = [region for ground in ours.grounds for region in ground.regions]
         if ours.text and not (places or ours.type == "table"):
             return None
-        if theirs.text and not agree(question, path, ours, theirs):
+        if theirs.text and not question.agree(path, ours, theirs):
             if ours.type == "table" or not (
                 spans := state.printed.where(theirs.text, question.fields[path])
             ):

@@ -27,11 +27,12 @@ from bdog_graph.evidence.disputed_rows import tables_read
 from bdog_graph.evidence.looking import cut_close_ups
 from bdog_graph.evidence.printed_answer import check_answer, quoted_part
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
+from bdog_graph.question.agreement import same_answer
 from bdog_graph.question.answered import ROOT, Answers
 from bdog_graph.question.answers import named_choice
 from bdog_graph.question.field_answer import Support
 from bdog_graph.question.question import Question
-from bdog_graph.question.values import meaning_of, value_within
+from bdog_graph.question.values import value_within
 from bdog_graph.result import SECOND_READING, FirstAnswer, Glance, Reading, author_of
 from bdog_graph.roles.asking.absence import absent_fields
 from bdog_graph.roles.asking.glancing import glance, second_glances, where_to_look
@@ -217,8 +218,8 @@ async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | Non
     own = next(
         (e for e in new or second if _favoured_by(step, [e]) == own_best), (new or second)[0]
     )
-    is_for_it = meaning_of(own_best) == meaning_of(best)
-    if is_for_it or standing is None or meaning_of(standing.value) != meaning_of(best):
+    is_for_it = same_answer(own_best, best)
+    if is_for_it or standing is None or not same_answer(standing.value, best):
         proposal = _stating(step, graph, best, _evidence(own) if is_for_it else _OUTWEIGHED)
     else:
         proposal = _with_nothing_new(step, graph, standing)
@@ -254,9 +255,8 @@ async def _rulings(step: Step, case: Case) -> Rulings:
             glances = [*glances, await glance(step, "moderator", "moderator", facts)]
         verdict = _verdict(step, glances)
     text = verdict.answer_text or ""
-    meant = meaning_of(text)
     keeps = [
-        meaning_of(claim.item.value) == meant
+        same_answer(claim.item.value, text)
         if claim.key == key
         else claim.item.check != "contradicted" or _is_another_field(step, claim.key)
         for claim in case.claims
@@ -268,7 +268,7 @@ async def _rulings(step: Step, case: Case) -> Rulings:
     grounds = [
         item.key
         for item in items
-        if item.value and meaning_of(item.value) == meant and not _is_another_field(step, item.key)
+        if item.value and same_answer(item.value, text) and not _is_another_field(step, item.key)
     ]
     grounds.sort(key=lambda each: each != key)
     grounds += [item.key for item in items if item.key in beside]
@@ -364,9 +364,7 @@ def _verdict(step: Step, glances: Sequence[Glance]) -> Verdict:
     fuller = [
         e.reading.answer for e in glances if e.reading.answer != value_within(e.reading.answer)
     ]
-    words = next(
-        (said for said in fuller if meaning_of(value_within(said)) == meaning_of(best)), ""
-    )
+    words = next((said for said in fuller if same_answer(value_within(said), best)), "")
     reasoning = words and f"In the model's words: {words}."
     answer = question.answer_of(best, Support(source="likelihood", share=odds[best]))
     return Verdict(answers={ROOT: answer}, reasoning=reasoning)

@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bdog_graph.evidence.printed_answer import check_answer, quoted_part
+from bdog_graph.question.agreement import same_answer
 from bdog_graph.question.question import Question
 from bdog_graph.question.values import (
     amount_in,
     letters_and_digits,
-    meaning_of,
     value_within,
 )
 from bdog_graph.result import Glance
@@ -37,13 +37,12 @@ def weighed(state: State, question: Question, glances: Sequence[Glance]) -> Odds
         options = set(question.choices)
         readings = [g.reading for g in glances if set(g.reading.probabilities or ()) == options]
         return pooled(readings) if readings else {}
-    spellings: dict[object, str] = {}
     weights: defaultdict[str, float] = defaultdict(float)
     for each in glances:
         # The root keeps a long reply, whose probability is always low, from counting for nothing.
         weight = math.sqrt(_probability(each)) / len(glances)
         answer, share = _answer_meant(state, each.reading.answer)
-        weights[spellings.setdefault(meaning_of(answer), answer)] += weight * share
+        weights[next((e for e in weights if same_answer(e, answer)), answer)] += weight * share
     return {a: round(w, 6) for a, w in sorted(weights.items(), key=lambda pair: -pair[1])}
 
 

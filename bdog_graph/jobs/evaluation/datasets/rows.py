@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +12,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.datasets.layout import advice_for
 from bdog_graph.jobs.scoring.judge import apart_from_labels, cell_for, label_in
 from bdog_graph.question.answered import ROOT
-from bdog_graph.question.answers import choices_reading
+from bdog_graph.question.answers import choices_reading, letters_named
 from bdog_graph.question.form import Form
 from bdog_graph.question.question import Question
 from bdog_graph.spreadsheets.cells import (
@@ -50,6 +50,7 @@ class Row:
     categories: dict[str, str]
     rotation_of: str | None
     decimals: int | None = None  # to round a number to before comparing it, as MathVista does
+    letters: Sequence[str] = ()  # of its options, if its answer is several of them
 
 
 def id_of(record: Record, position: int) -> str:
@@ -65,7 +66,13 @@ def read_row(
         question = (
             Question.checked(form=form, context=context_in(cells)) if form else _question(record)
         )
-        gold = _labels(record, form) if form else {ROOT: _gold(record, question, spellings)}
+        letters: Sequence[str] = ()
+        if form:
+            gold = _labels(record, form)
+        elif several := _several_right(record, question):
+            gold, letters, question = {ROOT: [several]}, question.letters, _asking_for_all(question)
+        else:
+            gold = {ROOT: _gold(record, question, spellings)}
         images = image_cells(cells)
     except BdogError as error:
         raise BdogError(f"{record.place}: {error}") from None
@@ -81,7 +88,22 @@ def read_row(
     base = str(int(row_id) % ROTATION_STEP) if rotated else None
     precision = filled(cells.get("precision")) if cells.get("answer_type") == "float" else ""
     decimals = int(precision) if re.fullmatch(r"\d", precision) else None
-    return Row(row_id, record.place, question, images, gold, categories, base, decimals)
+    return Row(row_id, record.place, question, images, gold, categories, base, decimals, letters)
+
+
+def _several_right(record: Record, question: Question) -> str | None:
+    """The letters of an answer such as AC, unless it is one option's own text."""
+    cell = _gold_cell(record)
+    if not question.choices or not filled(cell) or _readings(record, question):
+        return None
+    return letters_named(filled(cell), question.letters)
+
+
+def _asking_for_all(question: Question) -> Question:
+    """A question with choices takes one answer, so here the options are written into its text."""
+    options = "\n".join(map(question.labelled, question.letters))
+    text = f"{question.text}\n{options}\nAnswer with the letter of every right option."
+    return Question.checked(text=text, context=question.context)
 
 
 def _labels(record: Record, form: Form) -> dict[str, list[Any]]:
