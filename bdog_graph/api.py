@@ -32,8 +32,9 @@ from bdog_graph.settings import (
     with_changes,
 )
 from bdog_graph.storage.debates import open_debates
-from bdog_graph.storage.decisions import Decisions, content_of, keys_for
-from bdog_graph.storage.shelf import Shelf
+from bdog_graph.storage.decision_log import DecisionLog
+from bdog_graph.storage.decisions import content_of
+from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.task import Task, origin_of
 
 
@@ -86,16 +87,16 @@ async def aask(
         )
         result = await debates.start(task, on_event)
         # It has debated afresh, as it was asked to. But what a person decided should be known.
-        content, shelf = content_of(result.question.images), Shelf(debates.saver.store, LOCAL_OWNER)
-        keys = keys_for(content, asked)
-        earlier = await Decisions(shelf).latest(keys.values()) if pictures else {}
-        for path, answer in ((p, earlier[k].answer) for p, k in keys.items() if k in earlier):
-            logging.getLogger("bdog_graph").warning(
-                "For this file, %s decided earlier: %s is '%s'.",
-                answer.reviewer,
-                name_of(path),
-                answer,
-            )
+        file = [content_of(result.question.images)], asked
+        log = DecisionLog(RecordStore(debates.saver.store, LOCAL_OWNER))
+        for path, each in ((await log.read([file])).on(*file) if pictures else {}).items():
+            if each.answer and not each.doubt:
+                logging.getLogger("bdog_graph").warning(
+                    "For this file, %s decided earlier: %s is '%s'.",
+                    each.answer.reviewer,
+                    name_of(path),
+                    each.answer,
+                )
         return result
 
 

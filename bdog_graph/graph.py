@@ -34,6 +34,8 @@ from bdog_graph.settings import has_graph
 from bdog_graph.state import Channels, Input, Output, State
 
 Next = str | list[Send]
+BEFORE_A_REVIEW = "moderator"  # a state that is written as this node may lead to `await_review`
+AFTER_A_REVIEW = ("proponent", "moderator")  # the nodes with which a debate may go on
 SUBGRAPHS = ("baseline",)  # their steps are stored under their own names
 
 
@@ -61,7 +63,7 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
     edges = graph.add_conditional_edges
     graph.add_edge(START, "intake")
     graph.add_edge("intake", "read")
-    edges("read", Router(by_method), ["draw_blueprint", "read_part", "baseline"])
+    edges("read", Router(by_method), ["draw_blueprint", "read_part", "baseline", "await_review"])
     edges("read_part", Router(after_part), ["draw_blueprint", "second_reading"])
     graph.add_edge("baseline", "await_review")  # which does nothing unless a review is due
     edges("draw_blueprint", Router(read_again), ["second_reading", "read_part"])
@@ -79,6 +81,8 @@ def debate_graph(host: Host | None = None, context_schema: type | None = None) -
 
 
 def by_method(state: State) -> Next:
+    if state.verdict:  # the answers came ready-made
+        return "await_review"
     return _in_parts(state) or (
         "draw_blueprint" if has_graph(state.settings.method) else "baseline"
     )
@@ -121,7 +125,7 @@ def next_speaker(state: State) -> Next:
 
 def stop_or_loop(state: State) -> Next:
     """Step 5. By `roles/stop_rule.py`, the answer is final if the graphs match, or at the cap."""
-    return "await_review" if point_due(state) else _onward(state)
+    return "await_review" if state.recheck or point_due(state) else _onward(state)
 
 
 def after_review(state: State) -> Next:

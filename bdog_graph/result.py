@@ -13,7 +13,7 @@ from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import optional
 from bdog_graph.errors import BdogError
-from bdog_graph.migrations.answers import FORMAT, upgraded_result
+from bdog_graph.migrations.answers import BY_PATH, FORMAT, upgraded_result
 from bdog_graph.question.answered import (
     ROOT,
     Answered,
@@ -179,8 +179,9 @@ class Review(BaseModel):
     after: Blueprint | None = None
     answers: Answers = {}  # those that they confirmed or corrected, as they left them
     proposals: Answers = {}  # the same, as the machine gave them
-    is_inherited: bool = False  # it was decided elsewhere, about the same file and question
-    is_sampled: bool = False  # inherited after an audit had drawn it, so it counts in the sample
+    # Only format 3 set these. It recorded a decision that was taken elsewhere as a review too.
+    is_inherited: bool = False
+    is_sampled: bool = False
 
     @computed_field
     @property
@@ -197,6 +198,14 @@ class Review(BaseModel):
     @property
     def proposed(self) -> Answers:
         return {name_of(path): each for path, each in self.proposals.items()}
+
+
+def machine_answers(standing: Answers, replaced: Answers, reviews: Sequence[Review]) -> Answers:
+    """Those answers as they were before any person. Format 1 did not keep one that was set."""
+    answers = standing | replaced
+    for review in reversed(reviews):
+        answers |= review.proposals
+    return {path: each for path, each in answers.items() if not each.reviewer}
 
 
 class Difference(TypedDict):
@@ -262,6 +271,9 @@ class Result(Rated):
     open_turns: list[Turn] = []
     reviews: list[Review] = []
     cleared: list[str] = []
+    replaced: Answers = {}
+    rechecks: int = 0
+    is_audited: bool = False
     looks: list[Look] = []
     calls: list[Call] = []
     usage: Usage = Usage()
@@ -269,13 +281,21 @@ class Result(Rated):
     @model_validator(mode="before")
     @classmethod
     def _in_todays_format(cls, given: Any) -> Any:
-        is_older = isinstance(given, dict) and given.get("format", FORMAT) < FORMAT
+        is_older = isinstance(given, dict) and given.get("format", FORMAT) < BY_PATH
         return upgraded_result(given) if is_older else given
 
     @property
     def standing(self) -> Rated:
         """Its answers or, while it waits for review, those that it proposes."""
         return Rated.model_validate(self.review) if self.review else self
+
+    @property
+    def machine(self) -> Answers:
+        """The machine's last word, before any person. It is empty until there is one."""
+        is_final = self.review["final"] if self.review else self.status == "done"
+        return (
+            machine_answers(self.standing.answers, self.replaced, self.reviews) if is_final else {}
+        )
 
     @computed_field
     @property

@@ -149,7 +149,14 @@ class Keys:
     reviews: list[Review] = field(default_factory=list)
     # Items that a reviewer has edited, which no debater may change.
     locked: list[Key] = field(default_factory=list)
-    disputed: list[str] = field(default_factory=list)  # paths that two people decided differently
+    # Decisions on the same file that were taken elsewhere, as the last recheck found them, and the
+    # paths of those that a person must decide again.
+    borrowed: Answers = field(default_factory=dict)
+    disputed: list[str] = field(default_factory=list)
+    # The machine's own answers, where such a decision or a rule on decided values has changed them.
+    replaced: Answers = field(default_factory=dict)
+    recheck: Json | None = None  # that is due on a debate which had ended
+    rechecks: int = 0  # that have changed something
     is_audited: bool = False  # an audit has drawn it for its sample
 
     verdict: Verdict | None = None
@@ -178,6 +185,9 @@ class Input(TypedDict, total=False):
         Json | str, Field(description="Typed questions by name, in place of one."), EphemeralValue
     ]
     start_from: Annotated[Json, Field(description="A ready-made blueprint."), EphemeralValue]
+    answers: Annotated[
+        Json, Field(description="Ready-made answers, only to be reviewed."), EphemeralValue
+    ]
     file_names: Annotated[
         list[str], Field(description="Of the pictures, for finding the debate."), EphemeralValue
     ]

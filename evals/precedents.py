@@ -13,7 +13,7 @@ import shutil
 from pathlib import Path
 
 from bdog_graph import aask
-from bdog_graph.jobs.learning import own_shelf
+from bdog_graph.jobs.learning import own_records
 from bdog_graph.jobs.scoring.judge import credit_for, label_in, print_of
 from bdog_graph.question.form import load_form
 from bdog_graph.question.values import letters_and_digits
@@ -47,11 +47,11 @@ def learn(home, data, form, count):
 async def outcomes(data, form, rows):
     fields, places = load_form(form), asyncio.Semaphore(4)
 
-    async def outcome(row, shelf):
+    async def outcome(row, records):
         async with places:
             result = await aask(image=data / file_of(row), form=form, cache=True)
             printed = print_of(result)
-            alone = await Precedents(shelf).suggestions(result.question, printed.lines, None)
+            alone = await Precedents(records).suggestions(result.question, printed.lines, None)
         labels = {name: [label_in(row[name], each, printed)] for name, each in fields.items()}
         return {
             "calls": result.usage.calls,
@@ -66,8 +66,8 @@ async def outcomes(data, form, rows):
             },
         }
 
-    async with own_shelf(None) as shelf:
-        return await asyncio.gather(*(outcome(row, shelf) for row in rows))
+    async with own_records(None) as records:
+        return await asyncio.gather(*(outcome(row, records) for row in rows))
 
 
 def shares(fields):

@@ -93,7 +93,8 @@ def batch(
         report(f"Stopped: {stopped} What is done is saved.")
     out.print(batch_view(ran, items, server), soft_wrap=True)
     broke_off = stopped is not None and stopped.kind != "budget"
-    raise Exit(FAILED if broke_off or tally.statuses["failed"] else 0)
+    has_failed = any(row.status == "failed" for row in ran.sheet.rows)
+    raise Exit(FAILED if broke_off or has_failed else 0)
 
 
 def audit(

@@ -38,16 +38,16 @@ def learn(
         raise BdogError("Give the files with their --form and --gold, or give --forget.")
 
     async def work() -> None:
-        async with learning.own_shelf(server) as shelf:
+        async with learning.own_records(server) as records:
             if forget:
-                count = counted(await learning.forget(shelf, fields), "field")
+                count = counted(await learning.forget(records, fields), "field")
                 return out.print(f"Removed what was learned for {count}. Reviews' decisions stay.")
             if source and gold:
                 items = Items(source.expanduser(), form=form)
-                taken = await learning.take_labels(items, gold.expanduser(), locale, shelf)
+                taken = await learning.take_labels(items, gold.expanduser(), locale, records)
                 took = f"Took {counted(taken.labels, 'label')} of {counted(taken.files, 'file')}."
                 report("\n".join([took, *taken.notes]))
-            found = await learning.learned(shelf, fields)
+            found = await learning.learned(records, fields)
         if as_json:
             return print_json([each.model_dump() for each in found])
         return out.print(learned_view(found))

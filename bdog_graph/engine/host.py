@@ -65,6 +65,10 @@ class Host:
         """What the owner's precedents point to in the debate's print. This host keeps none."""
         return {}
 
+    async def is_on_a_screen(self, state: State) -> bool:
+        """Whether a reviewer has it open. A precedent must not change its answers then."""
+        return False
+
     def admit(self, state: State) -> None:
         """Raise if no node may run on this state."""
 

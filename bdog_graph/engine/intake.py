@@ -16,6 +16,7 @@ from langchain_core.messages import BaseMessage, RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import get_runtime
+from pydantic import ValidationError
 
 from bdog_graph.blueprint.edits import Rejected, fit
 from bdog_graph.blueprint.graph import Blueprint, without_checks
@@ -27,7 +28,7 @@ from bdog_graph.engine.intake_pictures import all_have_own_text, taken_in, with_
 from bdog_graph.engine.nodes import AsyncNode
 from bdog_graph.engine.pictures import save_pictures
 from bdog_graph.engine.step import prompts_of
-from bdog_graph.errors import BdogError, missing_extra
+from bdog_graph.errors import BdogError, describe_invalid, missing_extra
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_PAGES, MAX_TEXT_LENGTH
 from bdog_graph.migrations.answers import FORMAT
 from bdog_graph.models.messages import has_attachments, images_in, without_images
@@ -36,7 +37,17 @@ from bdog_graph.question.images import ImageSource
 from bdog_graph.question.question import Question
 from bdog_graph.result import Json, now
 from bdog_graph.settings import Settings, has_graph, require_fit_for_forms, with_changes
-from bdog_graph.state import Earlier, Header, Origin, State, Update, as_stored, changes, fresh
+from bdog_graph.state import (
+    Earlier,
+    Header,
+    Origin,
+    State,
+    Update,
+    Verdict,
+    as_stored,
+    changes,
+    fresh,
+)
 from bdog_graph.tools.registry import READ
 
 VERSION = version("bdog-graph")
@@ -118,6 +129,7 @@ async def _opening(given: Json, host: Host) -> Update:
             inline_images={} if runtime.store else {each.hash: each for each in new_pictures},
             blueprint=blueprint,
             blueprint_rejected=rejected,
+            verdict=_ready_made(given.get("answers"), question),
         )
     )
 
@@ -172,6 +184,22 @@ def _origin_in(given: Json) -> Origin:
     return Origin(
         files=[one_line(name[:MAX_TEXT_LENGTH]) for name in files[:MAX_PAGES]],
         batch=one_line(batch[:MAX_TEXT_LENGTH]) or None,
+    )
+
+
+def _ready_made(given: object, question: Question) -> Verdict | None:
+    """Only a review can put a person's name to an answer."""
+    if not given:
+        return None
+    try:
+        answers = Verdict.model_validate({"answers": given}).answers
+    except ValidationError as error:
+        raise BdogError(f"The answers are not valid: {describe_invalid(error)}.") from None
+    if not answers.keys() <= question.fields.keys():
+        raise BdogError("The answers name a field that is not asked.")
+    return Verdict(
+        answers={path: each.throughout(reviewer=None) for path, each in answers.items()},
+        reasoning="These answers are from earlier debates on the same file.",
     )
 
 

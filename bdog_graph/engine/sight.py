@@ -14,7 +14,7 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.pictures import derived, load_older_text, load_own_text, load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
-from bdog_graph.migrations.answers import FORMAT
+from bdog_graph.migrations.answers import BY_PATH
 from bdog_graph.models.profiles import TILE, Profile
 from bdog_graph.question.decoder import on_the_decoder
 from bdog_graph.question.images import Picture, as_jpeg, resized, size_of
@@ -76,7 +76,7 @@ class Sight:
         if self._at_hand:
             return picture
         own_text = await load_own_text(self._store, self._state.owner, picture.hash)
-        if own_text is None and self._state.header.format < FORMAT:
+        if own_text is None and self._state.header.format < BY_PATH:
             own_text = await load_older_text(self._store, self._state.owner, picture)
         return replace(picture, pdf_text=own_text)
 

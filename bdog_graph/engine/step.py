@@ -35,6 +35,7 @@ from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import Request
 from bdog_graph.models.schema import Schema
 from bdog_graph.question.answered import ROOT
+from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.images import Picture, on_a_square
 from bdog_graph.question.question import Question
 from bdog_graph.result import tokens_of
@@ -155,12 +156,11 @@ class Step:
         """Tell whoever is streaming the run in `custom` mode."""
         self._stream_writer({"event": event, **to_jsonable_python(fields)})
 
-    async def with_suggestions(self, looks: Sequence[Look] = ()) -> Update:
-        """The changes that give the debate its precedents, once it has these further looks."""
+    async def suggestions(self, looks: Sequence[Look] = ()) -> dict[str, Suggestion]:
+        """What precedents point to, once the debate has these further looks."""
         state = copy.copy(self.state)
         state.looks = [*self.state.looks, *looks]
-        found = await self.host.suggestions(state, self._runtime.store)
-        return changes(suggestions=found) if found or state.suggestions else changes()
+        return await self.host.suggestions(state, self._runtime.store)
 
     async def prompts(self) -> Prompts:
         return await prompts_of(self.settings)

@@ -13,6 +13,8 @@ from bdog_graph.settings import has_a_function, models_named
 from bdog_graph.state import State
 
 PRECEDENT = "precedent"
+FIRST_REVISION = "first"  # until a decision on a question is corrected or deleted
+WITHDRAWN = "It rested on decisions on other files, and some of those have changed since."
 # These are shares of suggestions that are right. They were chosen on the tuning files.
 _WORTH_SHOWING = 0.25
 _VOUCHES = 0.6
@@ -24,8 +26,26 @@ def is_by_precedent(answer: FieldAnswer) -> bool:
     return answer.support is not None and answer.support.source == PRECEDENT
 
 
+def revision_under(answer: FieldAnswer) -> str | None:
+    """That of the precedent which its confidence rests on, if any. Format 3 left it empty."""
+    for each in (answer, *(cell for row in answer.rows or [] for cell in row.values())):
+        others = [witness.agrees for witness in each.witnesses if witness.kind != PRECEDENT]
+        if is_by_precedent(each) or not (others and all(others)):
+            for witness in each.witnesses:
+                if witness.kind == PRECEDENT and witness.agrees:
+                    return witness.revision
+    return None
+
+
 def is_sure(suggestion: Suggestion) -> bool:
     return WITNESSED * suggestion.share >= SURE
+
+
+def is_a_rival(state: State, path: str, reading: FieldAnswer | None) -> bool:
+    """Whether that reading gives a value on the page which no decision has ruled out."""
+    field, rivals = state.question.fields[path], state.suggestions[path].rivals
+    theirs = (FieldAnswer.of(field, text, state.printed) for text in rivals)
+    return reading is not None and any(map(reading.is_same_as, theirs))
 
 
 def may_lead(state: State) -> bool:
@@ -39,6 +59,8 @@ def led_answer(state: State, path: str, models: FieldAnswer | None) -> FieldAnsw
     """The precedent's answer, if it is likelier to be right than that of a very small model."""
     suggestion = state.suggestions.get(path)
     if suggestion is None or suggestion.is_faint or 2 * suggestion.right < suggestion.files:
+        return None
+    if suggestion.is_contested and is_a_rival(state, path, models):
         return None
     answer, share = suggestion.answer, suggestion.share
     if models and not answer.rows and state.question.agree(path, answer, models):
@@ -59,7 +81,8 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
     if is_by_precedent(answer) or state.question.agree(path, answer, theirs):
         if suggestion.share < _VOUCHES and not is_by_precedent(answer):
             return None, None
-        return Witness(kind="precedent", says=f"{source} point to it", agrees=True), None
+        says, revision = f"{source} point to it", suggestion.revision
+        return Witness(kind="precedent", says=says, agrees=True, revision=revision), None
     if suggestion.share < _WORTH_SHOWING or _may_be_misread(state, suggestion, answer):
         return None, None
     said = f"{source} point to '{theirs.text}'" if theirs.text else f"{source} find it not shown"

@@ -8,6 +8,7 @@ from bdog_graph.blueprint.regions import around
 from bdog_graph.evidence.answer_check import with_its_check
 from bdog_graph.evidence.cell_checks import with_its_place
 from bdog_graph.evidence.checks import finding
+from bdog_graph.evidence.confidence import IN_DOUBT
 from bdog_graph.evidence.missing_rows import unaccounted
 from bdog_graph.evidence.remarks import with_its_meaning
 from bdog_graph.question.answered import Answers
@@ -17,6 +18,7 @@ from bdog_graph.question.tables import (
     aligned,
     cells_in_doubt,
     empty_row,
+    is_decided,
     path_of,
     row_text,
     spread,
@@ -59,18 +61,21 @@ def gathered(form: Mapping[str, Field], flat: Answers) -> Answers:
         while path_of(path, len(rows) + 1, next(iter(columns))) in flat:
             rows.append({name: flat[path_of(path, len(rows) + 1, name)] for name in columns})
         if own := answers.get(path):
-            answers[path] = _as_its_weakest_part(own.with_rows(rows))
+            answers[path] = as_its_weakest_part(own.with_rows(rows))
     return answers
 
 
-def _as_its_weakest_part(table: FieldAnswer) -> FieldAnswer:
-    if table.reviewer:
+def as_its_weakest_part(table: FieldAnswer) -> FieldAnswer:
+    if is_decided(table):
         return table
+    doubt = None if table.reviewer and not table.is_corrected else table.doubt
     parts = [table, *(cell for row in table.rows or [] for cell in row.values())]
     checks = {each.check for each in parts if each.text}
+    levels = [each.confidence or 0 for each in parts if not each.reviewer]
     return table.but(
-        confidence=min(each.confidence or 0 for each in parts),
-        doubt=table.doubt or cells_in_doubt(table),
+        reviewer=None,
+        confidence=min([*levels, IN_DOUBT] if doubt and table.reviewer else levels),
+        doubt=doubt or cells_in_doubt(table),
         check=max(
             checks, key=("confirmed", "unchecked", "contradicted").index, default="unchecked"
         ),

@@ -43,3 +43,8 @@ def with_confidence(answer: FieldAnswer, signals: Signals) -> FieldAnswer:
         )
     confidence = round(level * share, 6)
     return answer.but(confidence=confidence, doubt=doubt if confidence < SURE else None)
+
+
+def in_doubt(answer: FieldAnswer, doubt: str) -> FieldAnswer:
+    """It is left to a person again, whatever was said of it before."""
+    return with_confidence(answer.but(reviewer=None, doubt=doubt), Signals())

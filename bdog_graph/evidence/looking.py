@@ -40,6 +40,8 @@ _places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 async def read(step: Step) -> Update:
     """The tools look at each picture, unless the document is so long that it is read in parts."""
     state, count = step.state, len(step.pages)
+    if state.verdict:  # its answers came ready-made, and a recheck will consult the precedents
+        return changes(looks=await looks_at(step))
     if (
         not count
         or len(parts_of(state.question, step.pages)) == 1
@@ -55,7 +57,7 @@ async def read(step: Step) -> Update:
 
 async def _read_whole(step: Step) -> Update:
     looks = await looks_at(step)
-    return changes(looks=looks) | await step.with_suggestions(looks)
+    return changes(looks=looks, suggestions=await step.suggestions(looks))
 
 
 def parts_of(question: Question, pages: Sequence[int]) -> list[list[int]]:

@@ -12,7 +12,7 @@ from bdog_graph.evidence.answer_check import objection_by_a_check
 from bdog_graph.evidence.cell_by_cell import checked_cell_by_cell
 from bdog_graph.evidence.disputed_rows import second_readings_case
 from bdog_graph.evidence.grounding import grounded, stating_facts
-from bdog_graph.evidence.witnesses import testimony_on
+from bdog_graph.evidence.witnesses import hear_witnesses
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.tables import address_of, path_of
@@ -35,7 +35,7 @@ def disputes(state: State, graph: Blueprint) -> dict[str, list[str]]:
         return {}
     proposed = grounded(state.question, proposed_answers(state), graph, {})
     form, (flat, answers) = state.question.fields, checked_cell_by_cell(state, proposed)
-    heard, found = testimony_on(flat, flat.closed_fields | answers), dict[str, list[str]]()
+    heard, found = hear_witnesses(flat, flat.closed_fields | answers), dict[str, list[str]]()
     is_secret = state.settings.hide_options and state.question.choices  # a reading names an option
     for path, answer in {} if is_secret else answers.items():
         said = heard[path].objections if any(not e.agrees for e in heard[path].witnesses) else []

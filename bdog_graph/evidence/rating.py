@@ -10,9 +10,9 @@ from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.other_documents import with_other_documents
 from bdog_graph.evidence.remarks import misfit_in, unsureness_of
-from bdog_graph.evidence.witnesses import testimony_on
+from bdog_graph.evidence.witnesses import hear_witnesses
 from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import FieldAnswer, states
+from bdog_graph.question.field_answer import FieldAnswer, Rating, states
 from bdog_graph.state import State
 
 NO_ROOM = "the graph has no room for all that the document's parts gave"
@@ -26,7 +26,9 @@ def rated(
     state, answers = checked_cell_by_cell(state, answers)
     whole, several = with_other_documents(state, {p: e for p, e in answers.items() if p in form})
     checked = state.closed_fields | answers | whole
-    heard, with_confidences = testimony_on(state, checked), {}
+    heard, with_confidences = hear_witnesses(state, checked), {}
+    ruled = {p for p, each in heard.items() if any(e.kind == "rule" for e in each.witnesses)}
+    without_rules = hear_witnesses(state, checked, with_rules=False) if ruled else heard
     is_cut = any(each.cause == NO_ROOM for each in state.blueprint_rejected)
     misfit = (
         several or misfit_in(state, answers) or (f"{NO_ROOM.capitalize()}." if is_cut else None)
@@ -38,20 +40,23 @@ def rated(
         if path not in answers and (answer.reviewer or answer.doubt or not is_undone):
             with_confidences[path] = answer
             continue
-        objections = (
-            objection_by_a_check(path, answer),
-            _earlier_objection(state, path, answer) if path in form else None,
-            *testimony.objections,
-            misfit,
-            unsureness_of(state, path, answer),
-            (dissent or {}).get(path),
+        by_checks = objection_by_a_check(path, answer) or (
+            _earlier_objection(state, path, answer) if path in form else None
         )
-        signals = Signals(
-            objection=next(filter(None, objections), None),
-            is_witnessed=testimony.is_borne_out or _has_samples_as_witnesses(state, answer),
-        )
+        by_models = misfit or unsureness_of(state, path, answer) or (dissent or {}).get(path)
         answer = answer.but(witnesses=testimony.witnesses, doubt=several or answer.doubt)
-        with_confidences[path] = with_confidence(answer, signals)
+        own, apart = (
+            with_confidence(
+                answer,
+                Signals(
+                    objection=by_checks or next(iter(each.objections), by_models),
+                    is_witnessed=each.is_borne_out or _has_samples_as_witnesses(state, answer),
+                ),
+            )
+            for each in (testimony, without_rules[path])
+        )
+        fallback = Rating(confidence=apart.confidence, doubt=apart.doubt) if path in ruled else None
+        with_confidences[path] = own.but(apart_from_rules=fallback)
     return gathered(form, with_confidences)
 
 

@@ -11,11 +11,11 @@ from functools import cache
 
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.keys import ROW, key_of
-from bdog_graph.evidence.by_precedent import is_by_precedent, is_sure, precedent_on
+from bdog_graph.evidence.by_precedent import is_a_rival, is_by_precedent, is_sure, precedent_on
 from bdog_graph.evidence.grounding import stating_facts
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, Witness, states
-from bdog_graph.question.rules import Exact, Rule, Values, exact_values, rules_of
+from bdog_graph.question.rules import Exact, Failure, Rule, Values, exact_values, rules_of
 from bdog_graph.question.tables import field_of
 from bdog_graph.state import State
 
@@ -29,19 +29,20 @@ class Testimony:
     is_borne_out: bool = False
 
 
-def testimony_on(state: State, answers: Answers) -> dict[str, Testimony]:
+def hear_witnesses(
+    state: State, answers: Answers, *, with_rules: bool = True
+) -> dict[str, Testimony]:
     """`answers` have been checked. They are all of the form's, since a rule may join any."""
     heard: defaultdict[str, Testimony] = defaultdict(Testimony)
     form, vouching = state.question.fields, defaultdict[str, list[Rule]](list)
-    rules = rules_of(form)
+    rules = rules_of(form) if with_rules else []
     values = exact_values(form, answers, state.printed) if rules else {}
     for rule in (each for each in rules if all(path in values for path in each.paths)):
         failures = rule.failures(values, True)
         for failure in failures:
             for path in failure.paths:
                 heard[path].objections.append(failure.cause)
-                said = failure.cause.removeprefix("The ").removesuffix(".")
-                heard[path].witnesses.append(Witness(kind="rule", says=said, agrees=False))
+                heard[path].witnesses.append(witness_against(failure))
         vouched = [] if failures else list(_vouched_for(rule, values, answers))
         says = f"rule holds: {rule.worked(values)}" if vouched else ""
         # A sum that vouches for a column's cells shows too that none of them is missing.
@@ -61,6 +62,11 @@ def testimony_on(state: State, answers: Answers) -> dict[str, Testimony]:
     return heard
 
 
+def witness_against(failure: Failure) -> Witness:
+    said = failure.cause.removeprefix("The ").removesuffix(".")
+    return Witness(kind="rule", says=said, agrees=False)
+
+
 def _hear_the_precedent(state: State, path: str, answer: FieldAnswer, heard: Testimony) -> bool:
     """It says whether a sure precedent and the first reading together outweigh a second reading."""
     witness, objection = precedent_on(state, path, answer)
@@ -75,7 +81,8 @@ def _hear_the_precedent(state: State, path: str, answer: FieldAnswer, heard: Tes
         heard.witnesses.append(Witness(kind="reading", says=says, agrees=is_the_first))
     # It is no witness to an answer that the debate took over from its own objection.
     heard.is_borne_out |= witness.agrees and (is_the_first or is_by_precedent(answer))
-    return witness.agrees and is_the_first and is_sure(state.suggestions[path])
+    is_open = is_a_rival(state, path, state.answered_second.get(path))
+    return witness.agrees and is_the_first and is_sure(state.suggestions[path]) and not is_open
 
 
 def _is_settled(state: State, answer: FieldAnswer) -> bool:

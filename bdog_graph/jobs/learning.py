@@ -1,7 +1,7 @@
 """`bdog learn`: taking labels as decisions, and telling or removing what has been learned."""
 
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +12,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.labels import LabelledRow, labelled_rows
 from bdog_graph.jobs.batch.items import Item, Items
 from bdog_graph.jobs.batch.pieces import storable
-from bdog_graph.limits import MAX_LESSONS
+from bdog_graph.limits import MAX_EXAMPLES
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.form import Form
@@ -20,14 +20,17 @@ from bdog_graph.question.loading import load_all
 from bdog_graph.question.question import Question
 from bdog_graph.result import now
 from bdog_graph.review.decision import default_reviewer
+from bdog_graph.review.standing import signed_by
 from bdog_graph.spreadsheets.cells import FILES
 from bdog_graph.spreadsheets.reading import read_table
+from bdog_graph.state import required
 from bdog_graph.storage.debates import open_debates
-from bdog_graph.storage.decisions import Decided, Decisions, keys_for
-from bdog_graph.storage.lessons import DecidedFile, Lessons, course_key, decided_file
+from bdog_graph.storage.decision_log import DecisionLog
+from bdog_graph.storage.decisions import Decided
+from bdog_graph.storage.examples import DecidedFile, Examples, decided_file, empty_sets
 from bdog_graph.storage.precedents import Precedents
+from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.remote import open_remote
-from bdog_graph.storage.shelf import Shelf
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import read_all
 
@@ -50,13 +53,13 @@ class Taken:
 
 
 @asynccontextmanager
-async def own_shelf(server: str | None) -> AsyncIterator[Shelf]:
+async def own_records(server: str | None) -> AsyncIterator[RecordStore]:
     opening = open_remote(server) if server else open_debates(Gateway())
-    async with opening as debates, debates.shelf() as shelf:
-        yield shelf
+    async with opening as debates, debates.records() as records:
+        yield records
 
 
-async def take_labels(items: Items, gold: Path, locale: str | None, shelf: Shelf) -> Taken:
+async def take_labels(items: Items, gold: Path, locale: str | None, records: RecordStore) -> Taken:
     """A label that cannot be read is left out and named. A person's own decision stands."""
     if any({"debate_id", "status"} <= each.cells.keys() for each in read_table(gold, FILES)):
         raise BdogError(
@@ -65,49 +68,54 @@ async def take_labels(items: Items, gold: Path, locale: str | None, shelf: Shelf
             "save a copy without the debate_id column."
         )
     by_file = {storable(each.file): each for each in items}
-    rows, strays = labelled_rows(gold, items.form or {}, list(by_file))
-    taken, files, decisions = Taken(), list[DecidedFile](), list[Decided]()
+    rows, strays = labelled_rows(
+        gold, items.form or {}, list(by_file), items.folder, is_strict=True
+    )
+    taken, files, labels = Taken(), list[DecidedFile](), list[Answers]()
     faults: list[str] = []
     for number, row in enumerate(rows):
-        is_needed = len(rows) - number <= MAX_LESSONS
-        file, labels = await _opened(by_file[row.file], row, locale, is_needed=is_needed)
-        keys, asked = keys_for(file.content, file.question), file.question.fields
+        is_needed = len(rows) - number <= MAX_EXAMPLES
+        file, own = await _opened(by_file[row.file], row, locale, is_needed=is_needed)
         files.append(file)
-        faults += row.faults_in(labels)
-        decisions += [
-            Decided(
-                key=keys[path],
-                time=now(),
-                answer=label.throughout(reviewer=default_reviewer()),
-                thread=_FROM_LABELS + course_key(asked[path]),
-            )
-            for path, label in labels.items()
-            if not label.doubt
-        ]
+        faults += row.faults_in(own)
+        labels.append({path: each for path, each in own.items() if not each.doubt})
         if is_needed and number % 10 == 9:
             logging.getLogger("bdog_graph").info("Read %d of %d files.", number + 1, len(rows))
-    if not decisions:
+    taken.files, taken.labels = len(files), sum(map(len, labels))
+    if not taken.labels:
         raise BdogError(f"No label can be read. {faults[0]}")
-    known = await Decisions(shelf).latest(each.key for each in decisions)
-    by_people = {k for k, e in known.items() if not (e.thread or "").startswith(_FROM_LABELS)}
-    differing = [
-        e for e in decisions if e.key in known and known[e.key].answer.meaning != e.answer.meaning
-    ]
-    new = [e for e in decisions if e.key not in known] + [
-        e for e in differing if e.key not in by_people
-    ]
-    await Decisions(shelf).keep(new)
-    standing = await Decisions(shelf).latest(each.key for each in decisions)
-    await Lessons(shelf).add(files, list(standing.values()))
-    taken.files, taken.labels = len(files), len(decisions)
+    overruled = await _log_labels(files, labels, records)
     if faults:
         taken.notes.append(f"Labels left out, until you mend them and run again: {len(faults):,}.")
         taken.notes += faults[:_FAULTS_SHOWN]
-    if overruled := sum(each.key in by_people for each in differing):
+    if overruled:
         taken.notes.append(f"Labels that differ from a decision, which stands: {overruled:,}.")
     if strays:
         taken.notes.append(f"Labelled rows that name no file in {items.source}: {strays:,}.")
     return taken
+
+
+async def _log_labels(files: list[DecidedFile], labels: list[Answers], records: RecordStore) -> int:
+    """It counts those that differ from a decision which a person took in a review."""
+    log, standing, overruled = DecisionLog(records), [], 0
+    known = await log.read(([each.content], each.question) for each in files)
+    for file, own in zip(files, labels, strict=True):
+        earlier, sets = known.on([file.content], file.question), empty_sets(file.question.fields)
+        for path, label in own.items():
+            was = earlier[path].decided if path in earlier and earlier[path].answer else None
+            differs = was is not None and not label.is_same_as(required(earlier[path].answer))
+            if was is None or (differs and (was.thread or "").startswith(_FROM_LABELS)):
+                answer, thread = signed_by(default_reviewer(), label), _FROM_LABELS + sets[path].key
+                was = Decided.on(
+                    file.content, file.question, path, answer, time=now(), thread=thread
+                )
+            else:
+                overruled += differs
+            standing.append(was)
+    await log.append(standing)
+    # A decision that was there already may have had no file to learn from.
+    await records.write(await Examples(records).adding(files, standing))
+    return overruled
 
 
 async def _opened(
@@ -123,29 +131,26 @@ async def _opened(
     return file, row.read(Print(file.findings, locale), locale)
 
 
-async def learned(shelf: Shelf, form: Form | None) -> list[Learned]:
+async def learned(records: RecordStore, form: Form | None) -> list[Learned]:
     """For that form's fields, or else for all. Whatever is outdated is fitted again first."""
-    lessons, found = Lessons(shelf), []
-    courses = await (lessons.of(form.values()) if form else lessons.every())
-    fields = {course_key(each): each for each in (form or {}).values()}
-    for key, course in courses.items():
-        fitted = (await Precedents(shelf).of({"": fields.get(key, course.field)})).get("")
-        own = Learned(question=course.field.question, files=len(course.lessons))
-        if fitted:
-            own.files, own.right, own.signs = fitted.files, fitted.right, fitted.signs()
-        found.append(own)
-    order: Sequence[str] = [each.question for each in fields.values()]
-    return sorted(
-        found, key=lambda e: (order.index(e.question) if e.question in order else 0, e.question)
-    )
+    examples = Examples(records)
+    every = await (examples.of(form) if form else examples.every())
+    fitted, found = await Precedents(records).fitted_to(every), []
+    for name, each in every.items():
+        found.append(own := Learned(question=each.field.question, files=len(each.lessons)))
+        if precedent := fitted.get(name):
+            own.files, own.right, own.signs = precedent.files, precedent.right, precedent.signs()
+    return found if form else sorted(found, key=lambda each: each.question)
 
 
-async def forget(shelf: Shelf, form: Form | None) -> int:
+async def forget(records: RecordStore, form: Form | None) -> int:
     """What those fields have learned, and their labels. It counts the fields."""
-    known = await Lessons(shelf).every()
-    keys = [*map(course_key, form.values())] if form else list(known)
-    labelled = [await Decisions(shelf).forget(_FROM_LABELS + key) for key in keys]
-    await Lessons(shelf).forget(keys)
-    if not (count := sum(bool(n) or key in known for key, n in zip(keys, labelled, strict=True))):
+    log = DecisionLog(records)
+    labels = {each for each in await log.threads() if each.startswith(_FROM_LABELS)}
+    keys = {*await Examples(records).every(), *(e.removeprefix(_FROM_LABELS) for e in labels)}
+    if form:
+        keys &= {each.key for each in empty_sets(form).values()}
+    if not keys:
         raise BdogError(f"Nothing has been learned{' for that form' if form else ''}.")
-    return count
+    await log.forget([_FROM_LABELS + key for key in keys], list(keys))
+    return len(keys)

@@ -16,7 +16,8 @@ from bdog_graph.errors import BdogError
 from bdog_graph.question.agreement import same_answer
 from bdog_graph.question.answered import ROOT
 
-FORMAT = 3
+FORMAT = 4
+BY_PATH = 3  # the first format that kept answers by path. A later one only adds to its state
 Json = dict[str, Any]
 
 
@@ -29,7 +30,7 @@ def upgraded_state(values: Mapping[str, Any]) -> Mapping[str, Any]:
             f"Debate {header['id']} is in format {header['format']}, from bdog-graph "
             f"{header['version']}. This version reads up to format {FORMAT}: upgrade it."
         )
-    if header["format"] == FORMAT:
+    if header["format"] >= BY_PATH:
         return values
     older, state = _Older(header, values.get("reviews") or []), dict(values)
     state["header"] = header | older.settings()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from bdog_graph.precedents.candidates import MOST_LINES, Pages, Sort, is_a_code
 from bdog_graph.precedents.choices import Array, Choices, choices_in, value_in
-from bdog_graph.precedents.familiarity import Familiar, heading_of
+from bdog_graph.precedents.familiarity import Familiar, caption_of, heading_of
 from bdog_graph.precedents.ranker import Contest, Example, Weights, fitted_weights, scores
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer
@@ -31,7 +31,9 @@ class Pick:
     probability: float
     likeness: int = 0  # to the most similar of the values that were decided, of 100
     is_familiar: bool = True  # see `familiarity`
-    has_a_rival: bool = False  # it is a code, and the file has another that is as long
+    has_another_code: bool = False  # it is a code, and the file has another that is as long
+    rivals: tuple[Span, ...] = ()  # see `Familiar.rivals_of`
+    is_contested: bool = False  # one of those is of a kind that no decided file had either
 
     @property
     def is_remembered(self) -> bool:
@@ -76,10 +78,14 @@ class Column(BaseModel):
             return replace(pick, is_familiar=known.is_plainly_missing(pages, choices.spans))
         pairs = zip(choices.spans, choices.values, strict=True)
         others = (str(each) for each in choices.values if own not in str(each))
+        rivals = _rivals_in(choices, pick.span, known)
         return replace(
             pick,
+            rivals=tuple(rivals),
+            is_contested=not known.rivals.issuperset(rivals.values()),
             is_familiar=any(known.has_place(pages, e) for e, value in pairs if value == pick.value),
-            has_a_rival=is_a_code(pick.span.text) and any(len(e) > 0.7 * len(own) for e in others),
+            has_another_code=is_a_code(pick.span.text)
+            and any(len(e) > 0.7 * len(own) for e in others),
         )
 
     def _pick(self, choices: Choices, among: Array, odds: Array, likeness: Array) -> Pick:
@@ -94,6 +100,13 @@ class Column(BaseModel):
             return Pick(None, None, float(1 / total))
         best = max((e for e in among if choices.values[e] == value), key=odds.__getitem__)
         return Pick(choices.spans[best], value, float(by_value[value] / total), int(likeness[best]))
+
+
+def _rivals_in(choices: Choices, span: Span, known: Familiar) -> dict[Span, str]:
+    own = choices.values[choices.spans.index(span)]
+    pairs = zip(choices.spans, choices.values, strict=True)
+    others = [each for each, value in pairs if value != own and each.lines[0] not in span.lines]
+    return known.rivals_of(choices.pages, span, others)
 
 
 def _by_row(choices: Choices) -> list[Array]:
@@ -131,16 +144,13 @@ class Teacher:
         ]
         texts = list(dict.fromkeys(text for n in files for text in self._texts[n]))
         weights = fitted_weights(examples)
-        shown = [(each.choices.pages, span) for each in examples if (span := _first(each, weights))]
+        shown = [(each.choices, span) for each in examples if (span := _first(each, weights))]
         may_lack = min(sum(self._lacks[n] for n in files), len(shown)) >= _LEAST_OF_EACH
         familiar = Familiar()
-        for pages, span in shown:
-            if self._by_row:
-                familiar.places.add(heading_of(pages, span))
-            else:
-                familiar.note(pages, span)
-        for each in (e.choices for e in examples if may_lack and not self._by_row):
-            familiar.other_labels |= familiar.labels_of_the_like(each.pages, each.spans)
+        if self._by_row:
+            familiar.places = {heading_of(choices.pages, span) for choices, span in shown}
+        else:
+            familiar = _familiar_from(shown, [each.choices for each in examples])
         return Column(
             sort=self._sort,
             texts=texts,
@@ -154,6 +164,20 @@ class Teacher:
         others = np.isin(self._text_of, [each for each in files if each != number])
         found: Array = self._likeness[number][:, others].max(axis=1, initial=0)
         return found
+
+
+def _familiar_from(shown: Sequence[tuple[Choices, Span]], files: Sequence[Choices]) -> Familiar:
+    """`shown` are the decided values. A file's rivals have labels that no other file has."""
+    familiar = Familiar()
+    for choices, span in shown:
+        familiar.note(choices.pages, span)
+    for each in files:
+        familiar.other_labels |= familiar.labels_of_the_like(each.pages, each.spans)
+    captions = Counter(e for each in files for e in {caption_of(each.pages, s) for s in each.spans})
+    familiar.captions = {caption for caption, count in captions.items() if count > 1}
+    familiar.rivals = {kind for pair in shown for kind in _rivals_in(*pair, familiar).values()}
+    familiar.captions = set(captions)
+    return familiar
 
 
 def _first(example: Example, weights: Weights) -> Span | None:

@@ -2,7 +2,7 @@
 
 A ranker always has a favourite, even on a kind of page that it has never met. And if the decided
 files are all alike, trying it on them says nothing of such a page. So a pick is also asked whether
-a decided value ever stood by that label.
+a decided value ever stood by that label, and whether the page has a rival of a new kind.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from bdog_graph.precedents.candidates import Pages
 from bdog_graph.precedents.traits import label_before, outline, words_of
+from bdog_graph.question.amount import Amount
 from bdog_graph.tools.spans import Span
 
 
@@ -21,6 +22,8 @@ class Familiar(BaseModel):
     labels: set[str] = set()  # the words to their left
     shapes: set[str] = set()
     other_labels: set[str] = set()  # of all else in those files that has such a shape
+    captions: set[str] = set()  # of every candidate in those files. See `caption_of`
+    rivals: set[str] = set()  # the kinds that the decided values have been chosen over
 
     def note(self, pages: Pages, span: Span) -> None:
         self.places.add(place_of(pages, span))
@@ -29,6 +32,24 @@ class Familiar(BaseModel):
 
     def labels_of_the_like(self, pages: Pages, spans: Sequence[Span]) -> set[str]:
         return {_label(pages, each) for each in spans if outline(each.text) in self.shapes}
+
+    def rivals_of(self, pages: Pages, span: Span, others: Sequence[Span]) -> dict[Span, str]:
+        """Other values of its sort, by the same label or by one that no decided file had.
+
+        Any page may have new labels, such as the names of its goods. So each rival has a kind,
+        which says how it stands to the value: "Grand total" under "Total" is not like an item.
+        """
+        own, found = caption_of(pages, span), {}
+        for rival in filter(_is_whole, others):
+            caption = caption_of(pages, rival)
+            is_new, is_alike = caption not in self.captions, own and own in caption
+            has_its_shape = _shape_of(rival) == _shape_of(span)
+            is_captioned = bool(caption) and bool(_label(pages, rival)) == bool(_label(pages, span))
+            if is_captioned and (is_new or caption == own) and (has_its_shape or is_alike):
+                is_after = pages.row_of[id(rival.lines[0])] > pages.row_of[id(span.lines[0])]
+                place = f"{'after' if is_after else 'before'}, {_size_of(rival, span)}"
+                found[rival] = f"{place}, {'alike' if is_alike else 'other'}"
+        return found
 
     def has_place(self, pages: Pages, span: Span) -> bool:
         return place_of(pages, span) in self.places
@@ -43,12 +64,35 @@ class Familiar(BaseModel):
         return not is_named and self.labels_of_the_like(pages, spans) <= self.other_labels
 
 
-def place_of(pages: Pages, span: Span) -> str:
-    """Its label or else the line above, and whether more of a value may follow in its line."""
+def _is_whole(span: Span) -> bool:
+    """The last words of a sentence are no value, and its first words no label."""
+    before = span.lines[0].text[: span.start].rstrip()
+    return not before or before.endswith(":") or any(map(str.isdecimal, span.text))
+
+
+def _shape_of(span: Span) -> object:
+    """An amount of money is no rival of a telephone number, but any day is one of another."""
+    if isinstance(span.value, Amount):
+        return bool(span.value.decimal_mark)
+    return type(span.value) if span.value else outline(span.text)
+
+
+def _size_of(rival: Span, span: Span) -> str:
+    if isinstance(span.value, Amount) and isinstance(rival.value, Amount):
+        return "greater" if rival.value.size > span.value.size else "less"
+    return "no amount"
+
+
+def caption_of(pages: Pages, span: Span) -> str:
+    """The letters of its label or else of the line above, since OCR drops spaces."""
     above = pages.nearest(span.lines[0], -1)
     heading = "".join(filter(str.isalpha, words_of(above.text)[:4])) if above else ""
-    # A reader of print drops spaces.
-    label = _label(pages, span).replace(" ", "") or f"under {heading}"
+    return _label(pages, span).replace(" ", "") or heading
+
+
+def place_of(pages: Pages, span: Span) -> str:
+    """Its caption, and whether more of a value may follow in its line."""
+    label = f"{'' if _label(pages, span) else 'under '}{caption_of(pages, span)}"
     return f"{label}, cut" if words_of(span.lines[-1].text[span.end :]) else label
 
 

@@ -32,7 +32,7 @@ _REACH = 2  # rows of print between the cells of one row
 
 
 @dataclass(frozen=True)
-class Lesson:
+class DecidedPages:
     pages: Pages
     answer: FieldAnswer
 
@@ -43,6 +43,7 @@ class Precedent(BaseModel):
     tried: list[int]  # see `times_tried`
     files: int
     right: int  # of those files, each tried without its own decision
+    revision: str  # of those decisions
 
     def signs(self) -> list[str]:
         """For people to read: the words around a value that count the most."""
@@ -64,45 +65,51 @@ class Precedent(BaseModel):
         if answer.text is None and not _may_lack(self.columns, field):
             return None
         signs = signs_of(every)
-        is_a_guess = is_untried(self.tried, signs)
+        is_a_guess, is_contested = is_untried(self.tried, signs), any(e.is_contested for e in every)
         # Only memory speaks for an earlier value that stands somewhere new, as after "no longer".
         is_moved = not field.columns and every[0].is_remembered and not every[0].is_familiar
-        if is_moved and (is_a_guess or every[0].has_a_rival):
+        if is_moved and (is_a_guess or every[0].has_another_code):
             return None
         return Suggestion(
             answer=answer,
             regions=[region for each in every if each.span for region in each.span.regions][:12],
-            share=min(share_right(self.calibration, signs), _UNTRIED if is_a_guess else 1),
+            share=min(
+                share_right(self.calibration, signs), _UNTRIED if is_a_guess or is_contested else 1
+            ),
             is_faint=min(each.probability for each in every) < _FAINT,
+            rivals=[*dict.fromkeys(span.text for each in every for span in each.rivals)],
+            is_contested=is_contested,
             files=self.files,
             right=self.right,
+            revision=self.revision,
         )
 
 
-def fitted_precedent(field: Field, lessons: Sequence[Lesson]) -> Precedent:
+def fitted_precedent(field: Field, files: Sequence[DecidedPages], revision: str) -> Precedent:
     """Each file is also tried by columns that were fitted without it, to see how good they are."""
-    by_row, numbers = bool(field.columns), range(len(lessons))
-    decided = [_by_column(field, each) for each in lessons]
+    by_row, numbers = bool(field.columns), range(len(files))
+    decided = [_by_column(field, each) for each in files]
     teachers = {
         name: Teacher(column, [each[name] for each in decided], by_row=by_row)
         for name, column in _columns_of(field).items()
     }
     signs, were_right = [], []
-    for held_out in (numbers[fold::_FOLDS] for fold in range(min(_FOLDS, len(lessons)))):
+    for held_out in (numbers[fold::_FOLDS] for fold in range(min(_FOLDS, len(files)))):
         others = [each for each in numbers if each not in held_out]
         columns = {name: teacher.fitted(others) for name, teacher in teachers.items()}
         for n in held_out:
             picks = {c: e.picks(teachers[c].choices[n], by_row=by_row) for c, e in columns.items()}
-            answer = _answer_from(picks, lessons[n].pages, field)
+            answer = _answer_from(picks, files[n].pages, field)
             if answer.text or _may_lack(columns, field):
                 signs.append(signs_of(_together(picks)))
-                were_right.append(_values_in(answer) == _values_in(lessons[n].answer))
+                were_right.append(_values_in(answer) == _values_in(files[n].answer))
     return Precedent(
         columns={name: teacher.fitted(numbers) for name, teacher in teachers.items()},
         calibration=fitted_calibration(signs, were_right),
         tried=times_tried(signs, were_right),
-        files=len(lessons),
+        files=len(files),
         right=sum(were_right),
+        revision=revision,
     )
 
 
@@ -125,10 +132,10 @@ def _values_in(answer: FieldAnswer) -> object:
     return [{name: value_in(cell) for name, cell in row.items()} for row in answer.rows]
 
 
-def _by_column(field: Field, lesson: Lesson) -> dict[str, Decided]:
-    pages, rows = lesson.pages, lesson.answer.rows or []
+def _by_column(field: Field, file: DecidedPages) -> dict[str, Decided]:
+    pages, rows = file.pages, file.answer.rows or []
     if not field.columns:
-        return {"": Decided(pages, [(lesson.answer, None)])}
+        return {"": Decided(pages, [(file.answer, None)])}
     table = TableInPrint(pages.printed, field.columns, rows)
     return {
         name: Decided(

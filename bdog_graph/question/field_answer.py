@@ -42,6 +42,12 @@ class Witness(BaseModel):
     says: str
     agrees: bool
     offers: str | None = optional(None)  # a precedent's other value, for a reviewer to take
+    revision: str = optional("")  # of the decisions that a precedent was fitted to
+
+
+class Rating(BaseModel):
+    confidence: float | None
+    doubt: str | None
 
 
 class Remarks(BaseModel):
@@ -72,6 +78,8 @@ class FieldAnswer(BaseModel):
     witnesses: list[Witness] = optional([])
     remarks: Remarks | None = optional(None)
     reviewer: str | None = None
+    # If a rule has had its say: what it falls back to, should a person correct one of its values.
+    apart_from_rules: Rating | None = optional(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -114,6 +122,13 @@ class FieldAnswer(BaseModel):
         """With these changes, to each of its cells too."""
         rows = self.rows and [{n: e.but(**changes) for n, e in row.items()} for row in self.rows]
         return self.but(**changes, rows=rows)
+
+    def without_evidence(self) -> Self:
+        """Small enough for a record. What shows a failed rule or a precedent's part in it stays."""
+        has_a_precedent = any(each.kind == "precedent" for each in self.witnesses)
+        kept = [e for e in self.witnesses if has_a_precedent or (e.kind == "rule" and not e.agrees)]
+        rows = self.rows and [{n: e.without_evidence() for n, e in r.items()} for r in self.rows]
+        return self.but(grounds=[], witnesses=kept, rows=rows)
 
     @property
     def said(self) -> str:
@@ -177,8 +192,11 @@ class Suggestion(BaseModel):
     regions: list[Region]
     share: float  # of suggestions like this one that are right
     is_faint: bool  # it hardly stands out from the rest of the print
+    rivals: list[str] = optional([])  # other values on the page, which no decision has ruled out
+    is_contested: bool = optional(False)  # one of those is unlike any in the decided files
     files: int  # that were decided
     right: int  # of those, each tried without its own decision
+    revision: str = optional("")  # of those decisions
 
 
 def _values_of(rows: list[dict[str, FieldAnswer]]) -> list[Any]:

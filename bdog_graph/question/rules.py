@@ -47,6 +47,7 @@ class Rule:
     worked: Callable[[Values], str]  # how it holds, in words
     owner: str | None = None  # the field that it is written under, which it need not name
     is_even: bool = False  # it treats all the cells of a column alike, as a sum does
+    can_run: bool = True  # a Pydantic model's validators cannot, in a process that lacks it
 
 
 def rules_of(form: Mapping[str, Field]) -> list[Rule]:
@@ -72,7 +73,8 @@ def rules_of(form: Mapping[str, Field]) -> list[Rule]:
             )
     for name in dict.fromkeys(filter(None, (field.validated_by for field in form.values()))):
         said = f"the validators of {name.split()[0]}"
-        rules.append(Rule(name, list(form), partial(_refused, name, said), partial(_named, said)))
+        refused, named = partial(_refused, name, said), partial(_named, said)
+        rules.append(Rule(name, list(form), refused, named, can_run=bool(model_named(name))))
     return rules
 
 

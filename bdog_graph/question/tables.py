@@ -72,11 +72,23 @@ def cells_of(table: str, rows: Sequence[Row]) -> Iterator[tuple[str, FieldAnswer
 
 def cells_in_doubt(table: FieldAnswer) -> str | None:
     """A table's doubt, if it has none of its own."""
-    doubts = [(path, cell.doubt) for path, cell in cells_of("", table.rows or []) if cell.doubt]
+    cells = cells_of("", table.rows or [])
+    doubts = [(path, cell.doubt) for path, cell in cells if cell.doubt and not cell.reviewer]
     if not doubts:
         return None
     more = f" {len(doubts) - 1:,} more of its cells {'are' if doubts[2:] else 'is'} in doubt."
     return f"Cell {doubts[0][0]}: {doubts[0][1]}{more if doubts[1:] else ''}"
+
+
+def own_doubt(table: FieldAnswer) -> str | None:
+    """What is doubted of the table as a whole, such as whether a row is missing."""
+    return None if table.doubt == cells_in_doubt(table) else table.doubt
+
+
+def is_decided(answer: FieldAnswer) -> bool:
+    """A person who corrects one cell may leave other doubts of its table open."""
+    is_open = cells_in_doubt(answer) or (answer.is_corrected and answer.rows and answer.doubt)
+    return answer.reviewer is not None and not is_open
 
 
 def rows_to_check(table: FieldAnswer, threshold: float, *, is_by_code: bool) -> list[int]:
@@ -86,7 +98,7 @@ def rows_to_check(table: FieldAnswer, threshold: float, *, is_by_code: bool) -> 
     """
     rows = table.rows or []
     doubtful = [n for n, e in enumerate(rows) if any(c.is_doubtful(threshold) for c in e.values())]
-    is_all = is_by_code or not doubtful or table.doubt != cells_in_doubt(table)
+    is_all = is_by_code or not doubtful or own_doubt(table)
     return list(range(len(rows))) if is_all else doubtful
 
 

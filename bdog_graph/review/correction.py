@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bdog_graph.engine.ending import ended, result_of
 from bdog_graph.errors import BdogError
-from bdog_graph.review.decided import correction_by, decided, verdict_with
+from bdog_graph.result import Review, now
+from bdog_graph.review.decided import decided, proposals_for, with_review
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.staleness import STALE, decided_by, stage_of
-from bdog_graph.state import State, Update, as_stored, changes
+from bdog_graph.state import State, Update, as_stored
 
 
 def corrected(state: State, decision: Decision, seen: str | None = None) -> Update:
@@ -25,6 +26,16 @@ def corrected(state: State, decision: Decision, seen: str | None = None) -> Upda
         raise BdogError("This debate has not ended, so it has no answer to correct.")
     if not (answers := decided(state, decision, [], reviewer)):
         raise BdogError("Give the right answer or, for a form, the field to correct.")
-    review = correction_by(state, reviewer, answers)
-    update = changes(reviews=[*state.reviews, review], verdict=verdict_with(state, answers))
+    review = Review(
+        point="correction",
+        time=now(),
+        round=state.rounds_finished,
+        reviewer=reviewer,
+        action="answer",
+        before=state.blueprint,
+        after=state.blueprint,
+        answers=answers,
+        proposals=proposals_for(state, answers),
+    )
+    update = with_review(state, review)
     return update | ended(state, result_of(State({**state.values, **as_stored(update)}), "done"))

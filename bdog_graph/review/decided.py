@@ -13,10 +13,11 @@ from bdog_graph.question.question import Question
 from bdog_graph.question.rules import exact_values, rules_of
 from bdog_graph.question.several import starts_in
 from bdog_graph.question.tables import address_of, field_of, spread, spread_form
-from bdog_graph.result import Json, Review, now
+from bdog_graph.result import Json, Review, machine_answers
 from bdog_graph.review.decision import Decision
+from bdog_graph.review.standing import signed_by, signed_unseen, standing_answers
 from bdog_graph.review.typed_values import corrected_field
-from bdog_graph.state import State, Verdict
+from bdog_graph.state import State, Update, Verdict, changes
 
 
 def doubtful(state: State) -> list[str]:
@@ -60,7 +61,7 @@ def decided(state: State, decision: Decision, confirmed: Sequence[str], reviewer
     try:
         for name in dict.fromkeys(owners.values()):
             own = {each: text for each, text in given.items() if owners[each] == name}
-            answers[name] = corrected_field(state, name, proposed[name], own)
+            answers[name] = corrected_field(state, name, proposed[name], own, reviewer)
         for name, answer in spread(answers).items():
             if answer.text is not None and answer.value is None and answer.type != "table":
                 raise BdogError(f"{name} is '{answer.text}'. {answer.doubt} Correct it.")
@@ -69,7 +70,41 @@ def decided(state: State, decision: Decision, confirmed: Sequence[str], reviewer
             again = "No field was changed, so give the other corrections again too."
             raise BdogError(f"{error.message} {again}") from None
         raise
-    return {path: each.throughout(reviewer=reviewer) for path, each in answers.items()}
+    machine, threshold = _machine(state), state.settings.threshold
+    for path, left in answers.items():
+        # A value that is not the machine's is a correction, also if it was only approved here.
+        is_theirs = path in machine and left.value != machine[path].value
+        answer = left.but(confidence=None) if is_theirs else left
+        answers[path] = (
+            signed_unseen(reviewer, answer, proposed[path], threshold)
+            if answer.rows and path not in (*confirmed, *given)
+            else signed_by(reviewer, answer)
+        )
+    return answers
+
+
+def with_review(state: State, review: Review) -> Update:
+    """For a review that leaves the answers final."""
+    borrowed = {path: e for path, e in state.borrowed.items() if path not in review.answers}
+    return laid_over(state, _machine(state), [*state.reviews, review], borrowed)
+
+
+def laid_over(state: State, machine: Answers, reviews: list[Review], elsewhere: Answers) -> Update:
+    """The machine's answers under the debate's own reviews, and under decisions from elsewhere."""
+    own, asked = {p: e for each in reviews for p, e in each.answers.items()}, state.question
+    borrowed = {
+        path: each.but(letter=asked.said_for(each.text or "") if asked.choices else None)
+        for path, each in elsewhere.items()
+        if path not in own or (own[path].value, own[path].reviewer) != (each.value, each.reviewer)
+    }
+    answers = standing_answers(asked.fields, machine, own | borrowed)
+    return changes(
+        verdict=verdict_with(state, answers).model_copy(update={"answers": answers}),
+        reviews=reviews,
+        borrowed=borrowed,
+        disputed=[path for path, each in borrowed.items() if not each.reviewer],
+        replaced={p: e for p, e in machine.items() if p not in own and e != answers[p]},
+    )
 
 
 def rules_after(state: State, decision: Decision) -> list[Json]:
@@ -96,26 +131,15 @@ def rules_after(state: State, decision: Decision) -> list[Json]:
 
 def proposals_for(state: State, answers: Answers) -> Answers:
     """The machine's answers that these confirm or replace. An audit counts them."""
-    return {p: each.throughout(grounds=[]) for p, each in _proposed(state).items() if p in answers}
-
-
-def correction_by(state: State, reviewer: str, answers: Answers) -> Review:
-    """The record of answers that a person gave with no request."""
-    return Review(
-        point="correction",
-        time=now(),
-        round=state.rounds_finished,
-        reviewer=reviewer,
-        action="answer",
-        before=state.blueprint,
-        after=state.blueprint,
-        answers=answers,
-        proposals=proposals_for(state, answers),
-    )
+    return {p: each.throughout(grounds=[]) for p, each in _machine(state).items() if p in answers}
 
 
 def _proposed(state: State) -> Answers:
     return state.verdict.answers if state.verdict else {}
+
+
+def _machine(state: State) -> Answers:
+    return machine_answers(_proposed(state), state.replaced, state.reviews)
 
 
 def _set_answer(question: Question, given: str) -> FieldAnswer:

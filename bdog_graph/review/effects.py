@@ -6,10 +6,10 @@ from bdog_graph.blueprint.edits import Edited, apply_edits, diff
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.errors import BdogError
 from bdog_graph.result import Review, Turn, now
-from bdog_graph.review.decided import decided, proposals_for, verdict_with
+from bdog_graph.review.decided import decided, proposals_for, verdict_with, with_review
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.staleness import require_current
-from bdog_graph.state import CLEAR, State, Update, changes, required
+from bdog_graph.state import CLEAR, State, Update, Verdict, changes, required
 
 
 def applied(state: State, decision: Decision, reviewer: str, most_rounds: int) -> Update:
@@ -37,7 +37,9 @@ def applied(state: State, decision: Decision, reviewer: str, most_rounds: int) -
         answers=answers,
         proposals=proposals_for(state, answers),
     )
-    update = _effect(state, review, most_rounds, ending=request["final"])
+    update = with_review(state, review) if accepts else changes()
+    verdict = update.get("verdict") or verdict_with(state, answers)
+    update |= _effect(state, review, verdict, most_rounds, ending=request["final"])
     update |= changes(reviews=[*state.reviews, review], pending_review=None, result=None)
     if review.edits or review.guidance:
         update |= changes(glances=CLEAR)  # those were taken without this reviewer's word
@@ -60,9 +62,11 @@ def _edit(state: State, decision: Decision, reviewer: str) -> Edited | None:
     return edited.whole() if edits else None
 
 
-def _effect(state: State, review: Review, most_rounds: int, *, ending: bool) -> Update:
+def _effect(
+    state: State, review: Review, verdict: Verdict, most_rounds: int, *, ending: bool
+) -> Update:
     """`ending` says that the answers under review would have been final."""
-    verdict, changed = verdict_with(state, review.answers), bool(review.edits or review.guidance)
+    changed = bool(review.edits or review.guidance)
     theirs = {path: each for path, each in verdict.answers.items() if each.reviewer}
     if len(theirs) == len(state.question.fields):  # nothing is left to debate
         if review.edits or verdict.conclusion is None:
@@ -87,8 +91,12 @@ def _effect(state: State, review: Review, most_rounds: int, *, ending: bool) -> 
         stop_reason, reopens = None, True
     # What a person has decided is never debated again. All else is, if they ask for more.
     closed = theirs if reopens or (changed and state.verdict) else state.closed_fields | theirs
-    return changes(
+    update = changes(
         verdict=verdict if state.verdict and not reopens else None,
         stop_reason=stop_reason,
         closed_fields=theirs if state.verdict and len(closed) == len(verdict.answers) else closed,
     )
+    if reopens:
+        replaced = {path: each for path, each in state.replaced.items() if path in theirs}
+        update |= changes(replaced=replaced, disputed=[])
+    return update

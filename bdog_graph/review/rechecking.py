@@ -1,68 +1,147 @@
-"""Checking a waiting answer again, against what people have decided since. No model is called."""
+"""Bringing a debate that has its answer in step with the decision log. No model is called.
+
+Decisions that were taken elsewhere are only laid over the debate's own answers, and are never
+read back from it. So when one changes or goes, the next recheck undoes all that it did.
+"""
+
+from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from typing import Literal
 
-from bdog_graph.evidence.by_precedent import is_by_precedent, is_sure, led_answer, may_lead
+from pydantic import BaseModel
+
+from bdog_graph.evidence.by_precedent import (
+    WITHDRAWN,
+    is_by_precedent,
+    is_sure,
+    led_answer,
+    may_lead,
+    revision_under,
+)
 from bdog_graph.evidence.dissent import dissent
 from bdog_graph.evidence.rating import rated
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, Suggestion
-from bdog_graph.result import Json, Round
-from bdog_graph.review.decided import doubtful
-from bdog_graph.settings import has_a_function
+from bdog_graph.result import Round, machine_answers
+from bdog_graph.review.decided import laid_over
+from bdog_graph.settings import ReviewPoint, has_a_function
 from bdog_graph.state import State, Update, changes, required
 
 
-def recheck_of(request: str) -> Json:
-    """What a debate is resumed with, in a decision's place."""
-    return {"recheck": True, "request": request}
+class ReviewTerms(BaseModel):
+    """What a batch wants reviewed. With no batch, they take a debate out of the queue."""
+
+    review: list[ReviewPoint] = []
+    threshold: float
+    batch: str | None = None
+
+
+class Recheck(BaseModel):
+    """What a debate is resumed with, in a decision's place. None leaves a thing as it is."""
+
+    recheck: Literal[True] = True
+    request: str | None = None  # that it waits on
+    decided: Answers | None = None  # the log's. One with no reviewer must be decided again
+    terms: ReviewTerms | None = None
+    is_audited: bool | None = None
 
 
 def is_a_recheck(sent: object) -> bool:
     return isinstance(sent, dict) and sent.get("recheck") is True
 
 
-def may_be_rechecked(state: State) -> bool:
-    """Only doubt can be lifted like this, and not once a person or a user's function has spoken."""
-    request, settings = state.pending_review, state.settings
-    has_others = state.is_steered or state.disputed or has_a_function(settings)
-    return bool(request and request["point"] == "unsure" and settings.precedents and not has_others)
-
-
-def rechecked(state: State, suggestions: dict[str, Suggestion]) -> Update:
-    """The changes, if the reviewer would see any."""
-    if not (suggestions and may_be_rechecked(state)):
+def rechecked(state: State, wanted: Recheck, suggestions: dict[str, Suggestion] | None) -> Update:
+    """The changes, if there are any. With no `suggestions`, precedents are left as they were."""
+    if not state.is_final:
         return changes()
-    verdict, in_doubt = required(state.verdict), doubtful(state)
-    due = {
-        path: each
-        for path, each in verdict.answers.items()
-        if path in suggestions
-        and not each.reviewer
-        and (path in in_doubt or is_sure(suggestions[path]))
+    before = machine_answers(required(state.verdict).answers, state.replaced, state.reviews)
+    rerated = {} if suggestions is None else _by_precedents(state, before, suggestions)
+    # Format 3 recorded a decision from elsewhere as a review.
+    reviews = [each for each in state.reviews if not each.is_inherited]
+    decided = state.borrowed if wanted.decided is None else wanted.decided
+    update = laid_over(state, before | rerated, reviews, decided)
+
+    def is_doubtful(answers: Answers, path: str) -> bool:
+        return path in answers and answers[path].is_doubtful(state.settings.threshold)
+
+    waited = dict.fromkeys([*state.cleared, *(p for p in rerated if is_doubtful(before, p))])
+    update |= changes(cleared=[path for path in waited if not is_doubtful(rerated, path)])
+    if terms := wanted.terms:
+        settings = state.settings.model_copy(update=terms.model_dump(exclude={"batch"}))
+        update |= changes(
+            header=state.header.model_copy(update={"settings": settings}),
+            origin=state.origin.model_copy(update={"batch": terms.batch}),
+        )
+    if wanted.is_audited is not None:
+        update |= changes(is_audited=wanted.is_audited)
+    if all(getattr(state, key) == value for key, value in update.items()):
+        return changes()
+    return update | changes(
+        rechecks=state.rechecks + 1,
+        suggestions=state.suggestions if suggestions is None else suggestions,
+        closed_fields={path: update["verdict"].answers[path] for path in state.closed_fields},
+    )
+
+
+def as_seen(state: State) -> Mapping[str, object]:
+    """As much of the answers as a reviewer goes by."""
+    answers = state.verdict.answers if state.verdict else {}
+    return {
+        path: (
+            each.value,
+            each.reviewer,
+            each.is_doubtful(state.settings.threshold),
+            [witness.offers for witness in each.witnesses if witness.offers],
+            [witness.says for witness in each.witnesses if witness.kind == "rule"],
+        )
+        for path, each in answers.items()
     }
+
+
+def _by_precedents(state: State, machine: Answers, suggestions: dict[str, Suggestion]) -> Answers:
+    """The machine's answers that today's precedents bear on, rated afresh.
+
+    A precedent can always lose its say. It lifts a doubt only while that keeps the debate waiting,
+    and not once a person or a user's function has had a hand in the debate.
+    """
+    decided = {path for each in state.reviews if not each.is_inherited for path in each.answers}
+    may_lift = state.pending_review and state.pending_review["point"] == "unsure"
+    may_lift = may_lift and not (state.is_steered or has_a_function(state.settings))
+
+    def is_due(path: str, answer: FieldAnswer) -> bool:
+        if revision_under(answer) is not None:
+            return True
+        is_open = answer.is_doubtful(state.settings.threshold)
+        if path in suggestions:
+            return bool(may_lift and (is_open or is_sure(suggestions[path])))
+        return bool(may_lift and is_open and path in state.suggestions)
+
+    due = {path: e for path, e in machine.items() if path not in decided and is_due(path, e)}
+    if not due:
+        return {}
     before, after = copy.copy(state), copy.copy(state)
-    before.closed_fields = {p: e for p, e in verdict.answers.items() if p not in due}
+    before.closed_fields = {path: e for path, e in machine.items() if path not in due}
     after.closed_fields, after.suggestions = before.closed_fields, suggestions
     # A doubt that checks and witnesses do not account for is a debater's, and still stands.
     debaters = {
         path: due[path].doubt
         for path, each in rated(before, due).items()
-        if path in due and each.doubt != due[path].doubt
+        if path in due and each.doubt != due[path].doubt and not is_by_precedent(due[path])
     }
     debaters |= {p: said for p, e in due.items() if (said := _hidden_dissent(state, p, e))}
-    led = _led(after, due) if "short_questions" in state.protocols and may_lead(state) else {}
-    answers = rated(after, due | led, {p: e for p, e in debaters.items() if p not in led})
-    if _as_seen(answers, state) == _as_seen(verdict.answers, state):
-        return changes()
-    cleared = [p for p in in_doubt if not answers[p].is_doubtful(state.settings.threshold)]
-    return changes(
-        verdict=verdict.with_answers(answers),
-        suggestions=state.suggestions | suggestions,
-        closed_fields={path: answers[path] for path in state.closed_fields},
-        cleared=[*state.cleared, *cleared],
-    )
+    models = {p: state.answered_first.get(p) if is_by_precedent(e) else e for p, e in due.items()}
+    is_very_small = "short_questions" in state.protocols or any(map(is_by_precedent, due.values()))
+    for path, own in models.items():
+        led = led_answer(after, path, own) if is_very_small and may_lead(state) else None
+        if led and (not led.rows or is_sure(suggestions[path])):
+            due[path], debaters[path] = led, None
+        elif own:
+            due[path] = own
+        else:  # a precedent answered, and the model was never asked
+            due[path], debaters[path] = due[path].but(support=None), WITHDRAWN
+    return {path: each for path, each in rated(after, due, debaters).items() if path in due}
 
 
 def _hidden_dissent(state: State, path: str, answer: FieldAnswer) -> str | None:
@@ -71,21 +150,3 @@ def _hidden_dissent(state: State, path: str, answer: FieldAnswer) -> str | None:
     if answer.support or not debated:  # a very small model's replies are counted in its support
         return None
     return dissent(Round(answers={path: answer}, turns=debated[-1].turns), path, state)
-
-
-def _led(state: State, due: Answers) -> Answers:
-    """As they would be if the debate began now."""
-    models = {p: state.answered_first.get(p) if is_by_precedent(e) else e for p, e in due.items()}
-    found = {path: led_answer(state, path, models[path]) for path in due}
-    return {p: e for p, e in found.items() if e and (not e.rows or is_sure(state.suggestions[p]))}
-
-
-def _as_seen(answers: Answers, state: State) -> Mapping[str, object]:
-    return {
-        path: (
-            e.meaning,
-            e.is_doubtful(state.settings.threshold),
-            [w.offers for w in e.witnesses if w.offers],
-        )
-        for path, e in answers.items()
-    }

@@ -22,24 +22,16 @@ _DECISION_SCHEMA = Decision.model_json_schema()
 
 def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
     """Several points can fall on one moment. The debate then waits once, at the first listed."""
-    if state.is_audited and not any(review.point == "audit" for review in state.reviews):
+    if state.is_audited and paths_to_review(state, "audit"):
         return "audit"
-    if state.disputed and any(
-        not required(state.verdict).answers[p].reviewer for p in state.disputed
-    ):
+    if state.disputed and set(state.disputed).intersection(doubtful(state)):
         return "unsure"
-    if (
-        state.origin.batch
-        and state.is_final
-        and state.stop_reason != "reviewer"
-        and of_several_documents(state)
-    ):
-        return "unsure"  # a sheet must not show them as one, whatever it is set to review
-    if not state.settings.review or state.stop_reason == "reviewer":
+    if state.stop_reason == "reviewer" and not state.rechecks:
         return None
-    is_inherited = any(review.is_inherited for review in state.reviews)
-    if is_inherited and all(each.reviewer for each in required(state.verdict).answers.values()):
-        return None  # all of it was decided elsewhere
+    if state.origin.batch and state.is_final and of_several_documents(state):
+        return "unsure"  # a sheet must not show them as one, whatever it is set to review
+    if not state.settings.review:
+        return None
     reached: dict[ReviewPoint, bool] = {
         "blueprint": state.verdict is None,
         "deadlock": state.stop_reason == "round_cap",
@@ -47,9 +39,9 @@ def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
         "verdict": state.is_final,
         "round": state.verdict is not None and bool(state.rounds_finished),
     }
-    return next(
-        (point for point, now in reached.items() if now and point in state.settings.review), None
-    )
+    due = (point for point, now in reached.items() if now and point in state.settings.review)
+    # A final answer waits only while there is something left to decide.
+    return next((e for e in due if not state.is_final or paths_to_review(state, e)), None)
 
 
 def review_request(state: State, error: str | None = None) -> ReviewRequest:

@@ -20,7 +20,7 @@ from bdog_graph.state import State
 
 
 def corrected_field(
-    state: State, name: str, proposed: FieldAnswer, typed: Mapping[str, object]
+    state: State, name: str, proposed: FieldAnswer, typed: Mapping[str, object], reviewer: str
 ) -> FieldAnswer:
     """`typed` goes by path. What a person leaves as it was stays the machine's answer."""
     field = state.question.fields[name]
@@ -49,10 +49,11 @@ def corrected_field(
             )
         elif (row := changes.setdefault(cell.number, {})) is not None:
             was = None if is_new else rows[int(cell.number) - 1][cell.column]
-            row[cell.column] = _value(state, path, field.columns[cell.column], was, text or None)
+            value = _value(state, path, field.columns[cell.column], was, text or None)
+            row[cell.column] = value.but(reviewer=reviewer)
     table = patched(table, field.columns, changes)
     is_the_same = table.value == proposed.value and table.is_same_as(proposed)
-    return proposed if is_the_same else table
+    return proposed.with_rows(table.rows or []) if is_the_same else table
 
 
 def _whole(

@@ -16,7 +16,7 @@ async def draw_blueprint(step: Step) -> Update:
     state, update = step.state, changes()
     if state.parts:
         graph, rejected, update = _of_its_parts(state)
-        update |= await step.with_suggestions()
+        update |= changes(suggestions=await step.suggestions())
     elif state.blueprint is None:
         proposal = await (await way_for(step, "blueprint")).first_graph(step)
         size = step.settings.max_entities

@@ -72,6 +72,9 @@ class PostgresArchive:
     async def take_in(self, thread: str, given: Json, terms: Terms) -> Json:
         return {"input": given}  # Aegra keeps a run's input in PostgreSQL
 
+    async def take_decision(self, thread: str, decision: Decision) -> Json:
+        return {"command": {"resume": decision.model_dump(exclude_none=True)}}
+
     async def correct(self, thread: str, decision: Decision, seen: str) -> None:
         await self.snapshots.correct(thread, decision, seen)
         await self._reindex("thread_id = %s", thread)

@@ -48,6 +48,9 @@ class Archive(Protocol):
     async def take_in(self, thread: str, given: Json, terms: Terms) -> Json:
         """Make sure that a question outlives a crash, and give the fields of the run for it."""
 
+    async def take_decision(self, thread: str, decision: Decision) -> Json | None:
+        """The same for a decision. None if it needs no run."""
+
     async def correct(self, thread: str, decision: Decision, seen: str) -> None: ...
 
     async def forget(self, entry: Entry) -> None:
@@ -91,6 +94,10 @@ class FolderArchive:
         """This server's queue is only in its memory."""
         await self._debates.take_in(thread, given, terms)
         return {"input": None, "checkpoint": LATEST}
+
+    async def take_decision(self, thread: str, decision: Decision) -> Json | None:
+        result = await self._debates.take_decision(thread, decision)
+        return {"input": None, "checkpoint": LATEST} if result.status == "unfinished" else None
 
     async def correct(self, thread: str, decision: Decision, seen: str) -> None:
         await self._debates.correct(thread, decision, seen)

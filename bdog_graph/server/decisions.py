@@ -19,6 +19,7 @@ from bdog_graph.server.archive import archive_of
 from bdog_graph.server.runs import Runs
 from bdog_graph.server.users import User, may_decide
 from bdog_graph.state import State
+from bdog_graph.storage.entries import Entry
 
 _PATIENCE = 15  # seconds, for a decision that came first to reach the record
 
@@ -41,6 +42,16 @@ async def admitted(scope: Scope, caller: User, thread: str, request: str) -> Asy
                     raise BdogError("Another decision on this is still being saved.", STALE)
                 await asyncio.sleep(0.1)
         yield
+
+
+async def until_saved(scope: Scope, before: Entry) -> None:
+    """For a decision whose run has been created. A server's queue may be only in its memory."""
+    runs = Runs(scope, before.thread, before.owner)
+    while await runs.running():
+        entry = await archive_of(scope).entry(before.thread)
+        if entry is None or entry.decisions != before.decisions:
+            return
+        await asyncio.sleep(0.05)
 
 
 async def standing_state(scope: Scope, thread: str, request: str) -> State:

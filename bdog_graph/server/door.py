@@ -18,14 +18,16 @@ from bdog_graph.limits import MAX_REQUEST_BYTES
 from bdog_graph.policy import policy, whole_number_in
 from bdog_graph.question.spool import Spool
 from bdog_graph.review.decision import request_named
+from bdog_graph.review.rechecking import is_a_recheck
 from bdog_graph.server.archive import archive_of
-from bdog_graph.server.decisions import admitted
+from bdog_graph.server.decisions import admitted, until_saved
 from bdog_graph.server.refusals import refusal
 from bdog_graph.server.runs import Runs
 from bdog_graph.server.uploads import take_pictures
 from bdog_graph.server.users import User, identify, may_decide
 from bdog_graph.storage.batches import forget_debate
-from bdog_graph.storage.shelf import Shelf
+from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.records import RecordStore
 
 _STARTS_RUNS = re.compile(r"(?:/threads/(?P<thread>[^/]+))?/runs(?:/(?:wait|stream|batch))?/?")
 _WRITES_STATE = re.compile(r"/threads/(?P<thread>[^/]+)/state/?")
@@ -77,7 +79,7 @@ class Door:
             return await self._delete(scope, receive, send)
         async with AsyncExitStack() as turn:
             try:
-                body = await self._checked(Request(scope, receive), caller, turn)
+                body, decided = await self._checked(Request(scope, receive), caller, turn)
             except ClientDisconnect:
                 return None
             except BdogError as error:
@@ -91,17 +93,23 @@ class Door:
 
             async def end_turn_and_send(message: Message) -> None:
                 await turn.aclose()  # the run exists by now, though it may be waited for
+                if decided and message.get("status") == 200:
+                    await until_saved(scope, decided)
                 await send(message)
 
             return await self._inner(scope, with_body(body, receive), end_turn_and_send)
 
-    async def _checked(self, request: Request, caller: User, turn: AsyncExitStack) -> bytes:
-        """The body to pass on. A decision also takes its thread's turn."""
-        body, scope = await self._body(request), request.scope
+    async def _checked(
+        self, request: Request, caller: User, turn: AsyncExitStack
+    ) -> tuple[bytes, Entry | None]:
+        """The body to pass on and, for a decision whose sender will not wait for its run, the
+        debate's entry. A decision takes the thread's lock, and keeps it until its run exists."""
+        body, scope, decided = await self._body(request), request.scope, None
         if starts_runs := _STARTS_RUNS.fullmatch(scope["path"]):
             thread = thread_named(starts_runs["thread"]) or _NO_THREAD
-            body, pictures, answered, asking = await asyncio.to_thread(_opened, body)
-            if (most := policy().most_runs) and asking and caller.name != LOCAL_OWNER:
+            body, pictures, decision, asking = await asyncio.to_thread(_opened, body)
+            is_exempt = caller.name == LOCAL_OWNER or caller.deciding
+            if (most := policy().most_runs) and asking and not is_exempt:
                 await turn.enter_async_context(archive_of(scope).turn(f"runs of {caller.name}"))
                 if asking + await Runs(scope, thread, caller.name).owners_running(most) > most:
                     cause = f"One user may have {most} running at once. Wait for one to end."
@@ -111,7 +119,11 @@ class Door:
                 caller, entry
             ):
                 await archive_of(scope).snapshots.take_up(thread)
-            if thread and answered:
+                is_decision = decision is not None and not is_a_recheck(decision)
+                decided = (
+                    entry if is_decision and scope["path"].rstrip("/").endswith("runs") else None
+                )
+            if thread and (answered := request_named(decision)):
                 await turn.enter_async_context(admitted(scope, caller, thread, answered))
         elif (writes := _WRITES_STATE.fullmatch(scope["path"])) and (
             written := thread_named(writes["thread"])
@@ -119,7 +131,7 @@ class Door:
             # Aegra would let this overwrite a decision that has been accepted and not yet run.
             await turn.enter_async_context(archive_of(scope).turn(written))
             await Runs(scope, written, caller.name).require_idle()
-        return body
+        return body, decided
 
     async def _delete(self, scope: Scope, receive: Receive, send: Send) -> None:
         thread = thread_named(scope["path"].removeprefix("/threads/").rstrip("/"))
@@ -130,7 +142,7 @@ class Door:
         async def forget_and_send(message: Message) -> None:
             if entry and 200 <= message.get("status", 0) < 300:
                 await archive_of(scope).forget(entry)
-                await forget_debate(Shelf(archive_of(scope).store, entry.owner), entry.thread)
+                await forget_debate(RecordStore(archive_of(scope).store, entry.owner), entry.thread)
             await send(message)
 
         await self._inner(scope, receive, forget_and_send)
@@ -152,8 +164,8 @@ class Door:
         return b"".join(chunks)
 
 
-def _opened(body: bytes) -> tuple[bytes, Spool, str | None, int]:
-    """The body without its pictures, those pictures, the request that it answers, and how many
+def _opened(body: bytes) -> tuple[bytes, Spool, object, int]:
+    """The body without its pictures, those pictures, the decision in it, and how many
     of its runs are not decisions."""
     try:
         sent = orjson.loads(body)
@@ -167,4 +179,4 @@ def _opened(body: bytes) -> tuple[bytes, Spool, str | None, int]:
     command = sent.get("command") if isinstance(sent, dict) else None
     decision = command.get("resume") if isinstance(command, dict) else None
     asking = len(runs) if decision is None or any(inputs) else 0
-    return orjson.dumps(sent), pictures, request_named(decision), asking
+    return orjson.dumps(sent), pictures, decision, asking

@@ -48,11 +48,12 @@ class ServerHost(Host):
         return super().read_file(source, name)
 
     async def suggestions(self, state: State, store: BaseStore | None) -> dict[str, Suggestion]:
-        """An answer on a reviewer's screen must not change under them."""
-        run = get_runtime().execution_info
-        if store and run and state.pending_review and str(run.thread_id) in await held_in(store):
-            return {}
         return await suggestions_for(state, store)
+
+    async def is_on_a_screen(self, state: State) -> bool:
+        store, run = get_runtime().store, get_runtime().execution_info
+        held = await held_in(store) if store and state.pending_review else set()
+        return run is not None and str(run.thread_id) in held
 
     def admit(self, state: State) -> None:
         """A caller can write any state onto their thread, so every node checks its own."""

@@ -60,7 +60,7 @@ ROUTES: list[BaseRoute] = [
     route("POST", "/debates/next", queue.next_row),
     route("GET", "/debates/sheet", batches.sheet),
     route("GET", "/debates/figures", figures.figures),
-    route("POST", "/debates/shelf", batches.shelf),
+    route("POST", "/debates/records", batches.records),
     route("POST", "/debates/ask", asking.ask),
     route("POST", f"{_ONE}/view", viewing.view),
     route("GET", f"{_ONE}/images/{{number:int}}", viewing.image),

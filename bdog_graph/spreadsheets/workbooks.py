@@ -11,9 +11,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 from xml.etree.ElementTree import iterparse
+from zipfile import ZipFile
 
 from bdog_graph.errors import BdogError, missing_extra
 
+Place = tuple[int, int]  # a row from 1, and a column from 0
 _NUMBER_FORMAT = re.compile(r"([^0#?]*)([#,0]*0)(?:\.(0+))?([^0#?]*)")
 _DATE_PARTS = re.compile(r"y{2,4}|m{1,4}|d{1,4}", re.IGNORECASE)
 _STRFTIME = {"yy": "%y", "yyyy": "%Y", "mm": "%m", "mmm": "%b", "mmmm": "%B"}
@@ -32,19 +34,23 @@ class Formatted(str):
         return cell
 
 
+class Uncomputed(str):
+    """A formula for which the workbook holds no result, as when a program wrote it."""
+
+
 def unformatted(cell: object) -> object:
     return cell.value if isinstance(cell, Formatted) else cell
 
 
 @contextmanager
-def open_workbook(path: Path) -> Iterator[Any]:
+def open_workbook(path: Path, *, is_whole: bool = False) -> Iterator[Any]:
     if not find_spec("openpyxl"):
         raise missing_extra("eval", "Reading .xlsx")
     import openpyxl
 
     try:
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            for sheet in book.worksheets:
+        with closing(openpyxl.load_workbook(path, read_only=not is_whole, data_only=True)) as book:
+            for sheet in () if is_whole else book.worksheets:
                 sheet.reset_dimensions()
             yield book
     except (BdogError, PermissionError, IsADirectoryError, MemoryError):
@@ -53,18 +59,33 @@ def open_workbook(path: Path) -> Iterator[Any]:
         raise BdogError(f"Cannot read {path}: it is damaged, or not an Excel workbook.") from error
 
 
-def worksheets_in(path: Path) -> int:
+def worksheets_in(path: Path) -> list[str]:
     if path.suffix.lower() != ".xlsx":
-        return 1
+        return []
     with open_workbook(path) as book:
-        return len(book.sheetnames)
+        return list(book.sheetnames)
+
+
+def comments_in(path: Path) -> list[tuple[str, str]]:
+    """Each with its place. openpyxl reads them only if it holds the whole workbook in memory."""
+    if path.suffix.lower() != ".xlsx":
+        return []
+    with ZipFile(path) as parts:
+        if not any("comment" in name.lower() for name in parts.namelist()):
+            return []
+    with open_workbook(path, is_whole=True) as book:
+        cells = ((sheet, cell) for sheet in book for row in sheet.iter_rows() for cell in row)
+        return [(f"{s.title}!{e.coordinate}", e.comment.text) for s, e in cells if e.comment]
 
 
 def rows_as_shown(sheet: Any) -> Iterator[list[object]]:
-    ends = _merged_downwards(sheet)
+    ends, formulas = _merges_and_formulas(sheet)
     held: dict[int, tuple[object, int]] = {}  # by column: a merged value, and its last row
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        row = [_shown(cell.value, cell.number_format) for cell in cells]
+        row = [
+            formulas.get((number, column)) or _shown(cell.value, cell.number_format)
+            for column, cell in enumerate(cells)
+        ]
         held = {column: pair for column, pair in held.items() if pair[1] >= number}
         for column, (value, _) in held.items():
             row += [None] * (column + 1 - len(row))
@@ -73,21 +94,26 @@ def rows_as_shown(sheet: Any) -> Iterator[list[object]]:
         yield row
 
 
-def _merged_downwards(sheet: Any) -> dict[tuple[int, int], int]:
-    """Each merged range's last row, by its first row and column.
+def _merges_and_formulas(sheet: Any) -> tuple[dict[Place, int], dict[Place, Uncomputed]]:
+    """Each merged range's last row by its first cell, and the formulas that have no result.
 
-    openpyxl lists them only if it holds the whole workbook in memory.
+    openpyxl gives neither while it streams a sheet's values.
     """
     from openpyxl.utils import range_boundaries
 
-    ends = {}
+    ends, formulas = {}, {}
     with sheet._get_source() as source:
         for _, element in iterparse(source):
             if element.tag.endswith("}mergeCell"):
                 left, top, _, bottom = (n or 1 for n in range_boundaries(element.attrib["ref"]))
                 ends[top, left - 1] = bottom
-            element.clear()
-    return ends
+            elif element.tag.endswith("}c") and len(element) and element[0].tag.endswith("}f"):
+                if not (element.findtext("{*}v") or element.get("t") == "str"):
+                    left, top, *_ = (n or 1 for n in range_boundaries(element.get("r", "A1")))
+                    formulas[top, left - 1] = Uncomputed(f"={element[0].text or ''}")
+            elif element.tag.endswith("}row"):
+                element.clear()
+    return ends, formulas
 
 
 def _shown(value: object, pattern: str | None) -> object:

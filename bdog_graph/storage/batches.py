@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,14 +18,17 @@ from bdog_graph.question.form import Form
 from bdog_graph.question.question import Question
 from bdog_graph.result import Json, Result, Status, Usage, now
 from bdog_graph.settings import ReviewPoint, Settings, with_changes
-from bdog_graph.storage.decisions import Decisions, content_of, digest_of
-from bdog_graph.storage.lessons import Lessons
-from bdog_graph.storage.shelf import Shelf, mark_of
+from bdog_graph.storage.decision_log import Asked, DecisionLog
+from bdog_graph.storage.decisions import content_of, digest_of
+from bdog_graph.storage.records import RecordStore, mark_of
 from bdog_graph.storage.task import thread_of
 
 
 class Summary(BaseModel):
-    """As much of a debate as a batch needs, so that a rerun reads none that has not changed."""
+    """As much of a debate as a batch needs, so that a rerun reads none that has not changed.
+
+    It holds no decision. Those are in the log.
+    """
 
     mark: str  # see `mark_of`
     shaping: str  # a hash of the settings that shaped its answers
@@ -34,14 +36,12 @@ class Summary(BaseModel):
     content: str
     question: Question
     pages: int = 1
-    answers: Answers = {}  # once the machine has given its last word, with no grounds
-    machine: Answers = {}  # the same, before any person. It lacks one that is not on record
+    machine: Answers = {}  # once it has given its last word, without the evidence
+    shown: str = ""  # the `outline_of` the answers that it shows a reviewer
     proposed: str | None = None  # the answer that waits for review
     point: str | None = None  # at which it waits
     reviewers: list[str] = []
-    was_reviewed: bool = False  # apart from corrections
-    checked: list[str] = []  # the paths that a person had decided before any audit
-    was_audited: bool = False
+    was_audited: bool = False  # an audit has drawn it
     cleared: int = 0  # answers that waited, until a precedent bore them out
     review: list[ReviewPoint] = []
     threshold: float
@@ -49,42 +49,27 @@ class Summary(BaseModel):
     error: str | None = None
     usage: Usage = Usage()
 
-    def as_row(self) -> Row:
-        """With all that it was asked, which may be more than its batch still asks."""
-        return Row(file="", content=self.content, question=self.question)
+    @property
+    def is_final(self) -> bool:
+        return self.status == "done" or bool(self.machine)
 
     @classmethod
     def of(cls, result: Result, shaping: str) -> Self:
-        request, reviews = result.review, result.reviews
-        is_final = request["final"] if request else True
-        answers = {
-            p: e.throughout(grounds=[], witnesses=[])
-            for p, e in result.standing.answers.items()
-            if is_final
-        }
-        machine = dict(answers)
-        for review in reviews[::-1]:
-            machine = {} if review.answer and not review.proposals else machine | review.proposals
-        # A correction that follows an audit's decision mends that decision, and is a part of it.
-        before = list(takewhile(lambda review: review.point != "audit", reviews))
+        request, machine = result.review, result.machine
         graph = Blueprint(**request["conclusion"] or {}) if request else result.conclusion
         return cls(
-            mark=mark_of(result.created, result.status, len(reviews)),
+            mark=mark_of(result.status, result.created, len(result.reviews), result.rechecks),
             shaping=shaping,
             status=result.status,
-            content=content_of(result.question.images),
+            content=content_of(result.question.images, thread_of(result.id)),
             question=result.question.model_copy(update={"images": [], "pages": []}),
             pages=len(result.question.images),
-            answers=answers,
-            machine={path: each for path, each in machine.items() if answers},
+            machine={path: each.without_evidence() for path, each in machine.items()},
+            shown=outline_of(result.standing.answers, machine),
             proposed=request["answer_text"] if request else None,
             point=request["point"] if request else None,
-            reviewers=list(dict.fromkeys(review.reviewer for review in reviews)),
-            was_reviewed=any(review.point != "correction" for review in reviews),
-            checked=list(
-                dict.fromkeys(path for e in before if not e.is_sampled for path in e.answers)
-            ),
-            was_audited=len(before) < len(reviews),
+            reviewers=list(dict.fromkeys(e.reviewer for e in result.reviews if not e.is_inherited)),
+            was_audited=result.is_audited or any(e.point == "audit" for e in result.reviews),
             cleared=len(result.cleared),
             review=result.settings.review,
             threshold=result.settings.threshold,
@@ -92,6 +77,15 @@ class Summary(BaseModel):
             error=result.error.message if result.error else None,
             usage=result.usage,
         )
+
+
+def outline_of(answers: Answers, machine: Answers) -> str:
+    """A hash of what decisions have made of the machine's answers. It is empty if nothing."""
+    ours, theirs = (
+        {path: (repr(e.value), e.reviewer or e.doubt) for path, e in each.items()}
+        for each in (answers, machine)
+    )
+    return "" if ours == theirs else digest_of(ours)
 
 
 class Row(BaseModel):
@@ -121,14 +115,23 @@ class Row(BaseModel):
         self.content = self.content or content
 
     @property
+    def contents(self) -> list[str]:
+        return [self.content, *self.other_contents] if self.content else []
+
+    @property
     def debates(self) -> list[str]:
         return list(dict.fromkeys(debate for debate, _ in self.parts.values()))
+
+    def machine(self, debates: Mapping[str, Summary]) -> Answers:
+        parts = ((p, debates[each], e) for p, (each, e) in self.parts.items() if each in debates)
+        return {path: each.machine[there] for path, each, there in parts if there in each.machine}
 
 
 class Batch(BaseModel):
     id: str = Field(default_factory=lambda: str(uuid.uuid4()))
     name: str
     sheet: str  # its absolute path, on the machine that runs the batch
+    folder: str = ""  # that its files are named from, likewise
     changed: str = Field(default_factory=now)
     settings: Json = {}  # those that the user gave, and the model
     threads: list[str] = []  # of its rows' debates
@@ -144,29 +147,74 @@ class Written(BaseModel):
 
     file: str
     debate_id: str = ""
-    content: str
-    asked: str  # the key of its question
+    content: str = ""  # empty if its file had not been read
+    asked: str = ""  # the key of its question
     cells: dict[str, Any] = {}  # by column
     any_of: dict[str, list[Any]] = {}  # in place of those, if only its debate is known
     threads: dict[str, str] = {}  # by path
     decided: dict[str, str] = {}  # by path, the time of the decision that it showed
     replaced: str = ""  # when, unless it is the latest
 
+    def values_of(self, cells: Mapping[str, object]) -> dict[str, list[Any]]:
+        """For each of those columns that was written, what it holds if nobody has touched it."""
+        blank = [] if cells.get("status") == "done" else [None]
+        known = {n: [*some, *blank] for n, some in self.any_of.items()}
+        known |= {name: [value] for name, value in self.cells.items()}
+        return {name: values for name, values in known.items() if name in cells}
+
 
 class Contents(BaseModel):
     form: Form | None = None
     shaping: str = ""  # that of the debates that it starts
-    lessons: str = ""  # the mark of those that its waiting rows were last checked against
+    lessons: str = ""  # the mark of the precedents that its waiting rows were last checked against
     # If it splits files: by digest, the first and last page of each document of those with several.
     splits: dict[str, list[tuple[int, int]]] | None = None
     rows: list[Row] = []
     debates: dict[str, Summary] = {}
     written: list[Written] = []
     questions: dict[str, Question] = {}  # of those
+    # For a debate that joins the answers of earlier ones: what each of those cost.
+    joined: dict[str, dict[str, Usage]] = {}
+
+    def threads(self) -> set[str]:
+        return {each for row in self.rows for each in row.debates}
+
+    def is_answered(self, debate: str) -> bool:
+        return debate in self.debates and self.debates[debate].status in ("done", "waiting")
+
+    def asked(self) -> Iterator[Asked]:
+        """What to read from the log. A debate may ask more than its row still does."""
+        for row in (each for each in self.rows if each.content):
+            own = (self.debates[each].question for each in row.debates if each in self.debates)
+            yield from ((row.contents, each) for each in own if each != row.question)
+            yield from [(row.contents, row.question)] if row.question else []
+
+    def note(self, debate: str, result: Result, shaping: str | None = None) -> None:
+        """An answer stays with the settings that shaped it."""
+        known = self.debates.get(debate)
+        shaping = shaping or (known.shaping if known and known.is_final else self.shaping)
+        self.debates[debate] = Summary.of(result, shaping)
+
+    def join(self, rows: Sequence[Row], debate: str, result: Result) -> None:
+        """Those rows' answers are now all in that debate."""
+        for row in rows:
+            costs = (self.joined.get(e) or {e: self.debates[e].usage} for e in row.debates)
+            self.joined[debate] = {each: usage for some in costs for each, usage in some.items()}
+            row.parts = {path: (debate, path) for path in result.question.fields}
+        self.note(debate, result, self.shaping)
+
+    def sources_of(self, row: Row) -> list[str]:
+        """The debates in which a model gave its answers."""
+        return [each for own in row.debates for each in self.joined.get(own, [own])]
+
+    def spent(self) -> dict[str, Usage]:
+        """By debate."""
+        earlier = {each: usage for some in self.joined.values() for each, usage in some.items()}
+        return {debate: each.usage for debate, each in self.debates.items()} | earlier
 
     def handed_over(self) -> tuple[float, float] | None:
         """The share of the machine's answers that were in doubt at first, and that still are."""
-        debates = self.debates.values()
+        debates = [self.debates[each] for each in self.threads() & self.debates.keys()]
         in_doubt = [a.is_doubtful(e.threshold) for e in debates for a in e.machine.values()]
         at_first = sum(in_doubt) + sum(each.cleared for each in debates)
         return (at_first / len(in_doubt), sum(in_doubt) / len(in_doubt)) if in_doubt else None
@@ -175,12 +223,12 @@ class Contents(BaseModel):
 class Batches:
     """One owner's."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, records: RecordStore) -> None:
+        self._records = records
 
     async def listed(self) -> list[Batch]:
         """The latest first."""
-        found = map(Batch.model_validate, (await self._shelf.every("batches")).values())
+        found = map(Batch.model_validate, (await self._records.every("batches")).values())
         return sorted(found, key=lambda each: each.changed, reverse=True)
 
     async def of_sheet(self, sheet: Path, threads: Collection[str]) -> Batch | None:
@@ -200,35 +248,40 @@ class Batches:
 
     async def debates_on(self, digests: Iterable[str]) -> dict[str, Json]:
         """By a file's digest, every batch's debates on it, each with its shaping and content."""
-        return await self._shelf.get("files", digests)
-
-    async def note_debates(self, held: Iterable[tuple[str, str, Summary]]) -> None:
-        """Each is a file's digest, a debate and its summary."""
-        new: defaultdict[str, Json] = defaultdict(dict)
-        for digest, debate, summary in held:
-            new[digest][debate] = [summary.shaping, summary.content]
-        known = await self.debates_on(new)
-        await self._shelf.put("files", {key: known.get(key, {}) | new[key] for key in new})
+        return await self._records.get("files", digests)
 
     async def contents(self, batch: Batch) -> Contents:
         return Contents.model_validate(
-            (await self._shelf.get("rows", [batch.id])).get(batch.id, {})
+            (await self._records.get("rows", [batch.id])).get(batch.id, {})
         )
 
-    async def keep(self, batch: Batch, contents: Contents) -> None:
+    async def keep(self, batch: Batch, contents: Contents, indexed: set[str] | None = None) -> None:
+        """Debates that are not yet `indexed` are added to it, and other batches can find them."""
         batch.changed = now()
         batch.threads = list(dict.fromkeys(each for row in contents.rows for each in row.debates))
-        contents.debates = {t: contents.debates[t] for t in batch.threads if t in contents.debates}
-        answered = {t for t, e in contents.debates.items() if e.status in ("done", "waiting")}
-        batch.unanswered = [each for each in batch.threads if each not in answered]
-        batch.asked = digest_of(sorted({e.question.text for e in contents.debates.values()}))
+        debates = {t: contents.debates[t] for t in batch.threads if t in contents.debates}
+        joined = {t: contents.joined[t] for t in batch.threads if t in contents.joined}
+        batch.unanswered = [each for each in batch.threads if not contents.is_answered(each)]
+        batch.asked = digest_of(sorted({each.question.text for each in debates.values()}))
         batch.handed_over = (contents.handed_over() or (None, None))[1]
-        rows = contents.model_dump(mode="json", exclude_defaults=True)
-        await self._shelf.put("rows", {batch.id: rows})
-        await self.note(batch)
+        new: defaultdict[str, Json] = defaultdict(dict)
+        if indexed is not None:
+            for row in contents.rows:
+                for debate in (e for e in row.debates if e in debates and e not in indexed):
+                    new[row.digest][debate] = [debates[debate].shaping, debates[debate].content]
+            indexed.update(debates)
+        known = await self.debates_on(new)
+        rows = contents.model_copy(update={"debates": debates, "joined": joined})
+        await self._records.write(
+            {
+                "files": {key: known.get(key, {}) | new[key] for key in new},
+                "rows": {batch.id: rows.model_dump(mode="json", exclude_defaults=True)},
+                "batches": {batch.id: batch.model_dump()},
+            }
+        )
 
     async def note(self, batch: Batch) -> None:
-        await self._shelf.put("batches", {batch.id: batch.model_dump()})
+        await self._records.write({"batches": {batch.id: batch.model_dump()}})
 
     async def forget(self, thread: str) -> None:
         """What a debate answered goes when it is deleted on purpose. Its rows are asked again."""
@@ -245,10 +298,9 @@ class Batches:
             if (
                 is_old
                 and not Path(batch.sheet).exists()
-                and not await self._shelf.marks(batch.threads)
+                and not await self._records.marks(batch.threads)
             ):
-                await self._shelf.put("batches", {batch.id: None})
-                await self._shelf.put("rows", {batch.id: None})
+                await self._records.write({"batches": {batch.id: None}, "rows": {batch.id: None}})
 
 
 def settings_of(batch: Batch) -> Settings:
@@ -270,12 +322,16 @@ def record_from(name: str, debates: Sequence[tuple[str, Result | None]]) -> tupl
     return batch, contents
 
 
-async def forget_debate(shelf: Shelf, thread: str) -> int:
+async def forget_debate(records: RecordStore, thread: str) -> int:
     """For a debate that is deleted: remove what pruning would keep, and count its decisions."""
-    await Batches(shelf).forget(thread)
-    if count := await Decisions(shelf).forget(thread):
-        await Lessons(shelf).drop_undecided()
-    return count
+    await Batches(records).forget(thread)
+    return await DecisionLog(records).forget([thread])
+
+
+async def pruned_debates(records: RecordStore) -> set[str]:
+    """Those that pruning may have left something of: decisions, or a batch's answers."""
+    batches = await Batches(records).listed()
+    return await DecisionLog(records).threads() | {e for each in batches for e in each.threads}
 
 
 def path_text(path: Path) -> str:

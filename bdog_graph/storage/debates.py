@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import cache
@@ -18,29 +18,27 @@ from bdog_graph.engine.host import Host, Run, Terms
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import load_pictures
 from bdog_graph.errors import BdogError
-from bdog_graph.graph import debate_graph
+from bdog_graph.graph import AFTER_A_REVIEW, BEFORE_A_REVIEW, debate_graph
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
-from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.images import Picture, reference_to
 from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json, Result
 from bdog_graph.review.decision import Decision, request_named
-from bdog_graph.review.rechecking import recheck_of
+from bdog_graph.review.rechecking import Recheck
 from bdog_graph.review.staleness import require_current
-from bdog_graph.review.waiting import reviewed_as, withdrawal
-from bdog_graph.settings import SEATS, Settings, models_named
+from bdog_graph.settings import SEATS, models_named
 from bdog_graph.state import Origin, State, changes
-from bdog_graph.storage.batches import forget_debate
+from bdog_graph.storage.batches import forget_debate, pruned_debates
 from bdog_graph.storage.catalogue import Catalogue
 from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.opening import open_storage
 from bdog_graph.storage.precedents import suggestions_for
+from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.saver import Saver
-from bdog_graph.storage.shelf import Shelf
 from bdog_graph.storage.snapshots import Snapshots, config_of
 from bdog_graph.storage.task import Task, thread_of
 
@@ -150,27 +148,28 @@ class Debates:
                 await self.saver.aside(self.saver.delete_thread, thread)
             return await self._begin(task)
 
-    async def review_as(
-        self, debate_id: str, settings: Settings | None, inherited: Answers
-    ) -> None:
-        """Decide afresh, by these settings, whether an answer that nobody has reviewed waits."""
+    async def take_decision(self, thread: str, decision: Decision) -> Result:
+        """Apply it and save it. Whatever then needs a model is left for somebody else to run."""
+        async with self._claimed(thread):
+            before = await self._result(thread)
+            await self.snapshots.take_up(thread)
+            given = Command[Any](resume=decision.model_dump(exclude_none=True))
+            return await self._stream(thread, before, given, stop_before=AFTER_A_REVIEW)
+
+    async def recheck(self, debate_id: str, wanted: Recheck) -> Result:
+        """For a debate that is done or waits. Any other is left as it is."""
         thread = thread_of(debate_id)
         async with self._claimed(thread):
-            state = State((await self.snapshots.of(thread)).values)
-            if update := reviewed_as(state, settings, inherited):
-                await self.snapshots.write(thread, *withdrawal(update))
-
-    async def recheck(self, debate_id: str) -> Result:
-        """Check an answer that waits against the precedents as they are now."""
-        request = (result := await self.get(debate_id)).review
-        return await self.run(debate_id, None, recheck_of(request["id"])) if request else result
-
-    async def set_audited(self, debate_id: str, *, is_audited: bool) -> None:
-        """An audited debate waits for a person once more, to confirm or correct its answer."""
-        thread = thread_of(debate_id)
-        async with self._claimed(thread):
-            await self.snapshots.write(thread, *withdrawal(changes(is_audited=is_audited)))
-        await self.run(debate_id)
+            before = await self._result(thread)
+            if before.status not in ("done", "waiting"):
+                return before
+            await self.snapshots.take_up(thread)
+            sent = wanted.model_dump(mode="json")
+            if not before.review:
+                await self.snapshots.write(thread, changes(recheck=sent), BEFORE_A_REVIEW)
+            return await self._stream(
+                thread, before, Command(resume=sent) if before.review else None
+            )
 
     async def correct(self, debate_id: str, decision: Decision, seen: str | None = None) -> Result:
         thread = await self._find(debate_id)
@@ -192,12 +191,12 @@ class Debates:
             raise BdogError(f"There is already a debate '{debate_id}'. Resume or delete it.")
 
     @asynccontextmanager
-    async def shelf(self) -> AsyncIterator[Shelf]:
+    async def records(self) -> AsyncIterator[RecordStore]:
         await self.catalogue.catch_up()  # which also keeps the latest decisions
-        yield Shelf(self.saver.store, LOCAL_OWNER)
+        yield RecordStore(self.saver.store, LOCAL_OWNER)
 
     async def present(self, threads: set[str]) -> set[str]:
-        return set(await Shelf(self.saver.store, LOCAL_OWNER).marks(threads))
+        return set(await RecordStore(self.saver.store, LOCAL_OWNER).marks(threads))
 
     async def has(self, debate_id: str) -> bool:
         """A thread that was killed before its question was taken in holds no debate."""
@@ -213,13 +212,19 @@ class Debates:
         return [each.question for each in state.earlier]
 
     async def delete(self, debate_id: str) -> int:
-        """With its decisions, which it counts. Pruning is what keeps them."""
-        thread = await self._find(debate_id)
+        """With its decisions, which it counts. They outlive pruning, and are deleted then too."""
+        left: dict[str, RecordStore] = {}
+        if not await self.has(debate_id):
+            for records in await RecordStore.of_every_owner(self.saver.store):
+                left |= dict.fromkeys(await pruned_debates(records), records)
+        thread = await self._find(debate_id, left)
+        if thread in left and not await self.has(thread):
+            return await forget_debate(left[thread], thread)
         async with self._claimed(thread):
             await self.catalogue.catch_up(thread)
-            shelf = Shelf(self.saver.store, await self.saver.owner_of(thread))
+            records = RecordStore(self.saver.store, await self.saver.owner_of(thread))
             await self.saver.adelete_thread(thread)
-            return await forget_debate(shelf, thread)
+            return await forget_debate(records, thread)
 
     async def pictures(self, debate_id: str, earlier: int | None = None) -> list[Picture]:
         thread = await self._find(debate_id)
@@ -254,13 +259,19 @@ class Debates:
         given: Any,
         listener: Listener | None = None,
         run: Run | None = None,
+        stop_before: Sequence[str] | None = None,
     ) -> Result:
         config = config_of(thread)
         config["metadata"] = {"debate_id": debate.id, "question": debate.question.text[:500]}
         context, ended = run or Run(self._host), None
         try:
             async for event in self._graph.astream(
-                given, config, context=context, stream_mode="custom", durability="sync"
+                given,
+                config,
+                context=context,
+                stream_mode="custom",
+                durability="sync",
+                interrupt_before=stop_before,
             ):
                 ended = event.get("result")
                 if listener:
@@ -273,11 +284,12 @@ class Debates:
             return await self.snapshots.result(snapshot, error)
         return Result.model_validate(ended) if ended else await self._result(thread)
 
-    async def _find(self, debate_id: str) -> str:
-        if await self.has(debate_id):
+    async def _find(self, debate_id: str, pruned: Collection[str] = ()) -> str:
+        if thread_of(debate_id) in pruned or await self.has(debate_id):
             return thread_of(debate_id)
         long_enough = len(debate_id) >= _SHORTEST_PREFIX
-        matches = await self.saver.threads_starting(debate_id) if long_enough else []
+        stored = await self.saver.threads_starting(debate_id) if long_enough else []
+        matches = sorted({*stored, *(e for e in pruned if long_enough and e.startswith(debate_id))})
         if len(matches) > 1:
             raise BdogError(f"Give more of the id: it could be {' or '.join(matches[:3])}.")
         if not matches:

@@ -1,25 +1,26 @@
-"""What people have decided, by a file's content and a field's question.
+"""A decision, and which field of a form it applies to. Nothing here reads or writes.
 
-A decision is about no path, model, setting or debate, so it is kept by itself and outlives them.
+A decision is about a file's content and a field. It is about no path, model, setting or debate, so
+it outlives them all.
 """
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from bdog_graph.blueprint.keys import canonical
-from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.question.field import Field, in_words
 from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.identity import earlier_names, names_now, questions_of, twins_of
 from bdog_graph.question.question import Question
 from bdog_graph.result import Review
-from bdog_graph.storage.shelf import Shelf
 
 
 class Decided(BaseModel):
@@ -30,22 +31,86 @@ class Decided(BaseModel):
     is_audit: bool = False
     # For one typed into a sheet: another person's decision that the sheet did not show yet.
     against: FieldAnswer | None = None
+    # The field as its form had it. Format 3 recorded none of these.
+    question: str = ""
+    name: str | None = None
+    twins: list[str] = []
+    columns: dict[str, str] = {}  # each one's question
 
-    def answer_for(self, field: Field) -> FieldAnswer | None:
-        """None if the field now has a type or choices that this decision does not fit."""
-        if self.against:
-            doubt = (
-                f"The sheet has '{self.answer}', but {self.against.reviewer} decided "
-                f"'{self.against}'."
-            )
-            disputed = _retyped(self.against, field)
-            return disputed and with_confidence(disputed.throughout(reviewer=None), Signals(doubt))
-        return _retyped(self.answer, field)
+    @classmethod
+    def on(cls, content: str, asked: Question, path: str, answer: FieldAnswer, **more: Any) -> Self:
+        questions = questions_of(asked.fields)
+        return cls(
+            key=keys_for(content, asked)[path],
+            answer=answer.without_evidence(),
+            question=questions[path],
+            name=path,
+            twins=twins_of(questions, questions[path]),
+            columns=questions_of(asked.fields[path].columns),
+            **more,
+        )
 
 
-def _retyped(answer: FieldAnswer, field: Field) -> FieldAnswer | None:
-    if field.columns or answer.rows:
-        return _with_those_columns(answer, field.columns or {})
+@dataclass(frozen=True)
+class Standing:
+    """The latest decision that may be about a field."""
+
+    decided: Decided
+    earlier: tuple[Decided, ...]  # that it replaced
+    answer: FieldAnswer | None  # as that field has it. None if it may belong to another field
+    doubt: str | None = None  # why a person must decide the field again
+
+    def first_in(self, threads: Collection[str]) -> Decided:
+        """The first decision that was taken in those debates, or else the latest."""
+        return next((each for each in self.earlier if each.thread in threads), self.decided)
+
+
+def standing_of(
+    history: Sequence[Decided], name: str, twins: Sequence[str], field: Field
+) -> Standing | None:
+    """`history` holds the decisions on one content and question, the latest last."""
+    found: Standing | None = None
+    for each in history:
+        # Names that have once stood side by side are different fields, in any form.
+        before = {*each.twins, *(n for e in history if each.name in e.twins for n in e.twins)}
+        names, is_certain = names_now(each.name, before, twins)
+        if name not in names or not _has_the_columns(each, field):
+            continue
+        answer, doubt = _retyped(each.against or each.answer, each, field), None
+        said = f"{(each.against or each.answer).reviewer} decided '{each.against or each.answer}'"
+        if each.against:
+            doubt = f"The sheet has '{each.answer}', but {said}."
+        if not is_certain or (field.columns and answer and answer.rows and not each.columns):
+            answer, doubt = None, f"{said}, but perhaps for another field or other columns."
+        found = Standing(each, (*found.earlier, found.decided) if found else (), answer, doubt)
+    # The field may now have a type or choices that the decision does not fit.
+    return found if found and (found.answer or found.doubt) else None
+
+
+def _has_the_columns(decided: Decided, field: Field) -> bool:
+    """A table with a new or a changed column was not decided."""
+    wanted = questions_of(field.columns)
+    return not decided.columns or earlier_names(decided.columns, wanted).keys() == wanted.keys()
+
+
+def _retyped(answer: FieldAnswer, decided: Decided, field: Field) -> FieldAnswer | None:
+    if not (field.columns or answer.rows):
+        return _with_its_type(answer, field)
+    columns = field.columns or {}
+    was = earlier_names(decided.columns, questions_of(columns))
+    rows = [
+        {
+            name: cell
+            for name, column in columns.items()
+            if (own := row.get(was.get(name, name))) and (cell := _with_its_type(own, column))
+        }
+        for row in answer.rows or []
+    ]
+    is_whole = columns and (rows or not answer.text) and all(len(e) == len(columns) for e in rows)
+    return answer.with_rows(rows) if is_whole else None
+
+
+def _with_its_type(answer: FieldAnswer, field: Field) -> FieldAnswer | None:
     if answer.text is None:
         return answer.but(type=field.type, value=None, rows=None)
     if answer.type == field.type and not field.choices:
@@ -58,87 +123,40 @@ def _retyped(answer: FieldAnswer, field: Field) -> FieldAnswer | None:
     return None if fresh.doubt else fresh.but(**kept)
 
 
-def _with_those_columns(answer: FieldAnswer, columns: dict[str, Field]) -> FieldAnswer | None:
-    """A table that has gained a column must be looked at again."""
-    rows = [
-        {n: cell for n, e in columns.items() if n in row and (cell := _retyped(row[n], e))}
-        for row in answer.rows or []
-    ]
-    is_whole = columns and (rows or not answer.text) and all(len(e) == len(columns) for e in rows)
-    return answer.with_rows(rows) if is_whole else None
+def content_of(images: Sequence[str], thread: str = "") -> str:
+    """Of a question's pictures, by their hashes. A file's name and metadata are no part of it.
 
-
-def content_of(images: Sequence[str]) -> str:
-    """Of a question's pictures, by their hashes. A file's name and metadata are no part of it."""
-    return digest_of(list(images))
+    A question with no picture is about no file, so its decisions stay with its thread.
+    """
+    return digest_of(list(images) or thread)
 
 
 def keys_for(content: str, question: Question) -> dict[str, str]:
-    """By path, what decisions on that content are kept under."""
-    context = canonical(question.context)
-    return {
-        path: digest_of([content, canonical(each.question), context])
-        for path, each in question.fields.items()
-    }
+    """By path, what decisions on that content are kept under. Twins share a key."""
+    context, questions = canonical(question.context), questions_of(question.fields)
+    return {path: digest_of([content, each, context]) for path, each in questions.items()}
 
 
 def decisions_in(
     question: Question, reviews: Sequence[Review], thread: str, created: str
 ) -> list[Decided]:
-    """A question without a picture is about no file. Format 1 kept no time for a decision."""
-    keys = keys_for(content_of(question.images), question)
+    """Those of a debate's reviews. Format 1 kept no time for a decision."""
+    content = content_of(question.images, thread)
     audits = [review.point == "audit" for review in reviews]
     return [
-        Decided(
-            key=keys[path],
+        Decided.on(
+            content,
+            question,
+            path,
+            answer,
             time=review.time or created,
-            answer=answer.throughout(grounds=[], witnesses=[]),
             thread=thread,
             is_audit=any(audits[: number + 1]),  # a correction after an audit is a part of it
         )
-        for number, review in enumerate(reviews if question.images else [])
+        for number, review in enumerate(reviews)
         for path, answer in review.answers.items()
         if not review.is_inherited
     ]
-
-
-class Decisions:
-    """One owner's. Each item holds all that was ever decided for one key, the latest last."""
-
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-
-    async def latest(self, keys: Iterable[str]) -> dict[str, Decided]:
-        items = await self._shelf.get("decisions", keys)
-        return {key: Decided.model_validate(item["all"][-1]) for key, item in items.items()}
-
-    async def keep(self, decisions: Sequence[Decided]) -> list[Decided]:
-        """It gives those that are new. Keeping one again changes nothing."""
-        items = await self._shelf.get("decisions", (each.key for each in decisions))
-        lists = defaultdict(list, {key: list(item["all"]) for key, item in items.items()})
-        new = []
-        for each in decisions:
-            known = [(other["thread"], other["time"]) for other in lists[each.key]]
-            if (each.thread, each.time) not in known:
-                lists[each.key].append(each.model_dump(mode="json"))
-                new.append(each)
-        changed = {
-            key: {"all": sorted(some, key=lambda each: each["time"])}
-            for key, some in lists.items()
-            if len(some) != len(items.get(key, {}).get("all", ()))
-        }
-        await self._shelf.put("decisions", changed)
-        return new
-
-    async def forget(self, thread: str) -> int:
-        """Remove those of a debate that is deleted on purpose, and count the answers."""
-        changed = {}
-        for key, item in (await self._shelf.every("decisions")).items():
-            others = [each for each in item["all"] if each["thread"] != thread]
-            if len(others) < len(item["all"]):
-                changed[key] = {"all": others} if others else None
-        await self._shelf.put("decisions", changed)
-        return len(changed)
 
 
 def digest_of(value: object) -> str:

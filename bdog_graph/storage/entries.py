@@ -20,7 +20,7 @@ from bdog_graph.files import storage_errors
 DEBATES = ("bdog", "debates")
 CHECKPOINTS_FILE = "debates.sqlite"
 STORE_FILE = "images.sqlite"  # named after what it first held. It also has the index and the cache
-INDEX_VERSION = 3  # raise it when entries gain a field, or the format changes, to rebuild them
+INDEX_VERSION = 4  # raise it when entries gain a field, or the format changes, to rebuild them
 IS_ENTRY = f"prefix = '{'.'.join(DEBATES)}'"
 FILTERS = ("status", "owner", "batch", "reviewed")
 
@@ -41,6 +41,9 @@ class Entry(BaseModel):
     answer: str | None = None  # only once it is done
     confidence: float | None = None  # of the answer, or of the one that waits for review
     decisions: int = 0
+    rechecks: int = 0
+    # For each answer that rests on a precedent: the hash of its question, and that one's revision.
+    precedents: dict[str, str] = {}
     reviewers: list[str] = []
     images: list[str] = []  # by hash
     printed: str = ""  # the words that were read on them

@@ -11,12 +11,15 @@ from collections.abc import AsyncIterator, Iterable
 from langgraph.store.base import BaseStore, PutOp
 
 from bdog_graph.blueprint.keys import one_line
+from bdog_graph.evidence.by_precedent import revision_under
+from bdog_graph.question.identity import questions_of
 from bdog_graph.result import Status
 from bdog_graph.state import State
-from bdog_graph.storage.decisions import Decisions, decisions_in
+from bdog_graph.storage.decision_log import DecisionLog
+from bdog_graph.storage.decisions import decisions_in, digest_of
 from bdog_graph.storage.entries import DEBATES, Entry, folded
-from bdog_graph.storage.lessons import Lessons, decided_file
-from bdog_graph.storage.shelf import Shelf
+from bdog_graph.storage.examples import decided_file
+from bdog_graph.storage.records import RecordStore
 from bdog_graph.tools.findings import findings_of
 from bdog_graph.tools.registry import READ
 
@@ -29,6 +32,8 @@ def described(entry: Entry, state: State, status: Status) -> Entry:
     """The entry of a thread, with what it says of the debate on that thread."""
     verdict = state.verdict if status in ("done", "waiting") else None
     answer = verdict.answer_text if verdict and status == "done" else None
+    answers, questions = verdict.answers if verdict else {}, questions_of(state.question.fields)
+    revisions = {path: revision_under(e) for path, e in answers.items() if not e.reviewer}
     read = findings_of(state.looks, READ)
     words = (word for line in read for word in line.text.split())
     said = {
@@ -39,6 +44,8 @@ def described(entry: Entry, state: State, status: Status) -> Entry:
         "answer": answer and one_line(answer[:_LONGEST_TEXT]),
         "confidence": verdict and verdict.confidence,
         "decisions": len(state.reviews),
+        "rechecks": state.rechecks,
+        "precedents": {digest_of(questions[p]): e for p, e in revisions.items() if e is not None},
         "reviewers": list(dict.fromkeys(review.reviewer for review in state.reviews)),
         "images": state.question.images,
         "printed": " ".join(dict.fromkeys(words))[:_MOST_PRINT],
@@ -62,11 +69,8 @@ class DebateIndex:
         """Call this before its entry is put, so that no kill can leave them out."""
         if state.values.get("reviews"):
             taken = decisions_in(state.question, state.reviews, entry.thread, state.header.created)
-            shelf = Shelf(self._store, entry.owner)
-            if new := await Decisions(shelf).keep(taken):
-                await Lessons(shelf).add(
-                    [decided_file(state.question, state.looks, state.settings.locale)], new
-                )
+            file = decided_file(state.question, state.looks, state.settings.locale)
+            await DecisionLog(RecordStore(self._store, entry.owner)).append(taken, [file])
 
     async def get(self, thread: str) -> Entry | None:
         item = await asyncio.to_thread(self._store.get, DEBATES, thread)

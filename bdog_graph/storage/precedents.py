@@ -1,9 +1,9 @@
-"""An owner's precedents: fitted when their lessons have changed, and kept as plain numbers."""
+"""An owner's precedents: fitted when their examples have changed, and kept as plain numbers."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -11,15 +11,19 @@ from weakref import WeakValueDictionary
 import orjson
 from langgraph.store.base import BaseStore
 
-from bdog_graph.limits import MIN_LESSONS
+from bdog_graph.blueprint.keys import canonical
+from bdog_graph.evidence.by_precedent import FIRST_REVISION
+from bdog_graph.limits import MIN_EXAMPLES
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.question import Question
+from bdog_graph.question.tables import is_decided
 from bdog_graph.result import Json
 from bdog_graph.state import State
-from bdog_graph.storage.decisions import Decisions, content_of, digest_of
-from bdog_graph.storage.lessons import Course, Lessons, course_key, in_reach
-from bdog_graph.storage.shelf import Shelf
+from bdog_graph.storage.decision_log import DecisionLog
+from bdog_graph.storage.decisions import content_of, digest_of, standing_of
+from bdog_graph.storage.examples import Examples, TrainingSet, in_reach
+from bdog_graph.storage.records import RecordStore
 from bdog_graph.tools.findings import Finding, findings_of
 from bdog_graph.tools.printed import Print
 from bdog_graph.tools.registry import READ
@@ -28,20 +32,25 @@ if TYPE_CHECKING:  # NumPy and SciPy are slow to load, and most runs have no pre
     from bdog_graph.precedents.candidates import Pages
     from bdog_graph.precedents.precedent import Precedent
 
-_EDITION = 1  # raise it when traits change, so that what is stored is fitted again
-_UNFITTED = 0.1  # the share of lessons that may wait for the next fit, if they only confirm
+_EDITION = 2  # raise it when traits change, so that what is stored is fitted again
+_UNFITTED = 0.1  # the share of examples that may wait for the next fit, if they only confirm
 _being_fitted: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
 
 class Precedents:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, records: RecordStore) -> None:
+        self._records = records
 
     async def suggestions(
         self, question: Question, findings: Sequence[Finding], locale: str | None
     ) -> dict[str, Suggestion]:
         """By path. A file's own decision is no evidence about it, so a decided field gets none."""
-        if not (findings and (fitted := await self.of(question.fields, question.images))):
+        sets = await Examples(self._records).of(question.fields) if findings else {}
+        content = content_of(question.images)
+        others = {
+            p: own for p, own in sets.items() if all(e.content != content for e in own.lessons)
+        }
+        if not (fitted := await self.fitted_to(others)):
             return {}
         from bdog_graph.precedents.candidates import Pages
 
@@ -58,65 +67,64 @@ class Precedents:
 
         return await asyncio.to_thread(suggest)
 
-    async def mark(self, fields: Mapping[str, Field]) -> str:
-        """It changes whenever those fields' lessons do. It is empty if they have too few."""
-        courses = (await Lessons(self._shelf).of(fields.values())).values()
-        listed = sorted(_listed(each) for each in courses if len(each.lessons) >= MIN_LESSONS)
-        return digest_of(listed) if listed else ""
+    async def mark(self, questions: Iterable[str] | None = None) -> str:
+        """It changes whenever the precedents for those questions may have, or for any. It is empty
+        if they never had any."""
+        sets = await Examples(self._records).every()
+        revisions = await DecisionLog(self._records).revisions()
+        if questions is not None:
+            wanted = set(map(canonical, questions))
+            sets = {k: e for k, e in sets.items() if canonical(e.field.question) in wanted}
+            revisions = {key: revisions[key] for key in revisions.keys() & map(digest_of, wanted)}
+        listed = {key: _listed(e) for key, e in sets.items() if len(e.lessons) >= MIN_EXAMPLES}
+        return digest_of([listed, revisions]) if listed or revisions else ""
 
-    async def of(
-        self, fields: Mapping[str, Field], images: Sequence[str] = ()
-    ) -> dict[str, Precedent]:
-        """By path, for each field that has enough lessons, and none on those pictures."""
-        courses, content = await Lessons(self._shelf).of(fields.values()), content_of(images)
-        due = {
-            path: course
-            for path, field in fields.items()
-            if (course := courses.get(course_key(field)))
-            and not field.options
-            and len(course.lessons) >= MIN_LESSONS
-            and all(each.content != content for each in course.lessons)
-        }
-        if not due:
+    async def fitted_to(self, sets: Mapping[str, TrainingSet]) -> dict[str, Precedent]:
+        """For each of those that has enough examples."""
+        if not (due := {name: e for name, e in sets.items() if len(e.lessons) >= MIN_EXAMPLES}):
             return {}
         from bdog_graph.precedents.precedent import Precedent
 
         async with _being_fitted.setdefault(
-            (asyncio.get_running_loop(), self._shelf.owner), asyncio.Lock()
+            (asyncio.get_running_loop(), self._records.owner), asyncio.Lock()
         ):
-            stored = await self._shelf.get("precedents", (course_key(fields[p]) for p in due))
-            for path, course in due.items():
-                key = course_key(field := fields[path])
-                if _is_outdated(stored.get(key), course, field):
-                    stored[key] = await self._fitted(course, field)
-                    await self._shelf.put("precedents", {key: stored[key]})
-        found = {path: stored[course_key(fields[path])]["fitted"] for path in due}
-        return {path: Precedent.model_validate(each) for path, each in found.items() if each}
+            # These are read before the decisions, so that a fit is never newer than it claims.
+            revisions = await DecisionLog(self._records).revisions()
+            stored = await self._records.get("precedents", (each.key for each in due.values()))
+            for each in due.values():
+                revision = revisions.get(digest_of(canonical(each.field.question)), FIRST_REVISION)
+                if _is_outdated(stored.get(each.key), each, revision):
+                    stored[each.key] = await self._fitted(each, revision)
+                    await self._records.write({"precedents": {each.key: stored[each.key]}})
+        found = {name: stored[each.key]["fitted"] for name, each in due.items()}
+        return {name: Precedent.model_validate(each) for name, each in found.items() if each}
 
-    async def _fitted(self, course: Course, field: Field) -> Json:
-        from bdog_graph.precedents.precedent import Lesson, fitted_precedent
+    async def _fitted(self, own: TrainingSet, revision: str) -> Json:
+        from bdog_graph.precedents.precedent import DecidedPages, fitted_precedent
 
-        prints = await Lessons(self._shelf).prints(each.content for each in course.lessons)
-        decisions = await Decisions(self._shelf).latest(each.decision for each in course.lessons)
+        texts = await self._records.get("prints", (each.content for each in own.lessons))
+        history = await DecisionLog(self._records).history(each.decision for each in own.lessons)
 
         def fit() -> Json | None:
-            # One with no reviewer is disputed between two people.
-            lessons = [
-                Lesson(_pages(orjson.dumps([item["findings"], item["locale"]])), answer)
-                for each in course.lessons
-                if (item := prints.get(each.content))
-                and each.decision in decisions
-                and (answer := decisions[each.decision].answer_for(field))
-                and answer.reviewer
+            files = [
+                DecidedPages(_pages(orjson.dumps([item["findings"], item["locale"]])), found.answer)
+                for each in own.lessons
+                if (item := texts.get(each.content))
+                and (
+                    found := standing_of(
+                        history.get(each.decision, ()), own.name, own.twins, own.field
+                    )
+                )
+                and found.answer
+                and is_decided(found.answer)
+                and not found.doubt
             ]
-            is_enough = len(lessons) >= MIN_LESSONS
-            return fitted_precedent(field, lessons).model_dump(mode="json") if is_enough else None
+            if len(files) < MIN_EXAMPLES:
+                return None
+            return fitted_precedent(own.field, files, revision).model_dump(mode="json")
 
-        return {
-            "asked": _asked(field),
-            "from": _listed(course),
-            "fitted": await asyncio.to_thread(fit),
-        }
+        fitted = await asyncio.to_thread(fit)
+        return {"asked": _asked(own.field, revision), "from": _listed(own), "fitted": fitted}
 
 
 @lru_cache(128)
@@ -128,24 +136,27 @@ def _pages(stored: bytes) -> Pages:
     return Pages(Print([Finding.model_validate(each) for each in findings], locale))
 
 
-def _asked(field: Field) -> str:
-    return digest_of([_EDITION, field.asked[1:]])
+def _asked(field: Field, revision: str) -> str:
+    return digest_of([_EDITION, field.asked[1:], revision])
 
 
-def _listed(course: Course) -> list[str]:
-    return [f"{each.decision} {each.time}" for each in course.lessons]
+def _listed(own: TrainingSet) -> list[str]:
+    return [f"{each.decision} {each.time}" for each in own.lessons]
 
 
-def _is_outdated(stored: Json | None, course: Course, field: Field) -> bool:
-    if stored is None or stored["asked"] != _asked(field):
+def _is_outdated(stored: Json | None, own: TrainingSet, revision: str) -> bool:
+    if stored is None or stored["asked"] != _asked(own.field, revision):
         return True
-    pairs = zip(_listed(course), course.lessons, strict=True)
-    new = [lesson for name, lesson in pairs if name not in stored["from"]]
-    return any(each.is_news for each in new) or len(new) > _UNFITTED * len(course.lessons)
+    pairs = zip(_listed(own), own.lessons, strict=True)
+    new = [example for name, example in pairs if name not in stored["from"]]
+    return any(each.is_news for each in new) or len(new) > _UNFITTED * len(own.lessons)
 
 
 async def suggestions_for(state: State, store: BaseStore | None) -> dict[str, Suggestion]:
     if store is None or not state.settings.precedents:
         return {}
-    precedents, findings = Precedents(Shelf(store, state.owner)), findings_of(state.looks, READ)
+    precedents, findings = (
+        Precedents(RecordStore(store, state.owner)),
+        findings_of(state.looks, READ),
+    )
     return await precedents.suggestions(state.question, findings, state.settings.locale)

@@ -14,7 +14,7 @@ from bdog_graph.state import State
 from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.locks import claim, remove_stale_locks
-from bdog_graph.storage.shelf import Shelf
+from bdog_graph.storage.records import RecordStore
 
 _AT_ONCE = 200  # each holds a lock file open
 
@@ -46,7 +46,7 @@ async def prune_folder(debates: Debates, before: datetime) -> Pruned:
             await saver.aside(saver.delete_threads, unchanged)
         count += len(unchanged)
     await debates.catalogue.catch_up()
-    await Batches(Shelf(saver.store, LOCAL_OWNER)).prune(before)
+    await Batches(RecordStore(saver.store, LOCAL_OWNER)).prune(before)
     replies = await saver.aside(saver.store.prune, before)
     await saver.aside(remove_stale_locks, saver.folder)
     await saver.aside(saver.shrink)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import base64
 import os
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import cast
@@ -20,19 +20,18 @@ from bdog_graph.engine.ending import calls_in, result_of
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.files import reading
+from bdog_graph.graph import BEFORE_A_REVIEW
 from bdog_graph.models.meter import Meter
-from bdog_graph.question.answered import Answers
 from bdog_graph.question.images import Excerpt, ImageSource
 from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json, Result, total_usage
-from bdog_graph.review.rechecking import recheck_of
-from bdog_graph.review.waiting import reviewed_as, withdrawal
-from bdog_graph.settings import Settings
-from bdog_graph.state import Origin, State, Update, as_stored, changes, required
-from bdog_graph.storage.decisions import Decisions, decisions_in
+from bdog_graph.review.rechecking import Recheck
+from bdog_graph.state import Origin, State, changes, required
+from bdog_graph.storage.decision_log import DecisionLog
+from bdog_graph.storage.decisions import decisions_in
 from bdog_graph.storage.entries import home
 from bdog_graph.storage.opening import open_storage
-from bdog_graph.storage.shelf import Kind, Shelf, mark_of
+from bdog_graph.storage.records import Kind, RecordStore, Writes, mark_of
 from bdog_graph.storage.task import Task
 
 GRAPH_ID = "bdog"
@@ -57,24 +56,24 @@ class RemoteDebates:
     def __init__(self, client: LangGraphClient, meter: Meter) -> None:
         self._client = client
         self._meter = meter
-        self._shelf: Shelf | None = None
+        self._records: RecordStore | None = None
 
     @asynccontextmanager
-    async def shelf(self) -> AsyncIterator[Shelf]:
+    async def records(self) -> AsyncIterator[RecordStore]:
         """The token's own. A server without our page has none, so this machine's stands in."""
         with _server_errors(), _unless(httpx.codes.NOT_FOUND):
-            self._shelf = _ServersShelf(
+            self._records = _ServerRecords(
                 self._client, (await self._client.http.get("/debates/me"))["name"]
             )
-        if self._shelf:
-            yield self._shelf
+        if self._records:
+            yield self._records
             return
         async with open_storage(home()) as saver:
-            self._shelf = _StandIn(saver.store, self)
-            yield self._shelf
+            self._records = _StandIn(saver.store, self)
+            yield self._records
 
     async def present(self, threads: set[str]) -> set[str]:
-        return set(await required(self._shelf).marks(threads))
+        return set(await required(self._records).marks(threads))
 
     async def has(self, thread: str) -> bool:
         with _server_errors(), _unless(httpx.codes.NOT_FOUND):
@@ -135,39 +134,31 @@ class RemoteDebates:
                 return cast("Json", output)
             await asyncio.sleep(1)
 
-    async def review_as(self, thread: str, settings: Settings | None, inherited: Answers) -> None:
-        if update := reviewed_as(State(_values(await self._state(thread))), settings, inherited):
-            await self._withdraw(thread, update)
-
-    async def recheck(self, thread: str) -> Result:
-        if request := (await self.get(thread)).review:
-            with _server_errors():
+    async def recheck(self, thread: str, wanted: Recheck) -> Result:
+        before = await self.get(thread)
+        request = before.review and before.review["id"]
+        sent = wanted.model_copy(update={"request": request}).model_dump(mode="json")
+        with _server_errors():
+            if request:
                 await self._client.runs.wait(
-                    thread,
-                    GRAPH_ID,
-                    command={"resume": recheck_of(request["id"])},
-                    durability="sync",
+                    thread, GRAPH_ID, command={"resume": sent}, durability="sync"
                 )
+            elif before.status == "done":
+                await self._client.threads.update_state(
+                    thread, changes(recheck=sent), as_node=BEFORE_A_REVIEW
+                )
+                await self._wait_for_run(thread, None, None)
         return await self.get(thread)
-
-    async def set_audited(self, thread: str, *, is_audited: bool) -> None:
-        await self._withdraw(thread, changes(is_audited=is_audited))
-        await self.run(thread)
 
     async def relabel(self, thread: str, origin: Origin) -> None:
         """A server lists a debate under the batch that first asked it."""
-
-    async def _withdraw(self, thread: str, given: Update) -> None:
-        update, node = withdrawal(given)
-        with _server_errors():
-            await self._client.threads.update_state(thread, as_stored(update), as_node=node)
 
     async def _state(self, thread: str) -> ThreadState:
         with _server_errors():
             return await self._client.threads.get_state(thread)
 
 
-class _ServersShelf(Shelf):
+class _ServerRecords(RecordStore):
     def __init__(self, client: LangGraphClient, owner: str) -> None:
         self.owner = owner
         self._client = client
@@ -178,18 +169,18 @@ class _ServersShelf(Shelf):
     async def every(self, kind: Kind) -> dict[str, Json]:
         return await self._call(kind=kind)
 
-    async def put(self, kind: Kind, values: Mapping[str, Json | None]) -> None:
-        await self._call(kind=kind, put=values)
+    async def write(self, writes: Writes) -> None:
+        await self._call(write=writes)
 
     async def marks(self, threads: Iterable[str]) -> dict[str, str]:
         return await self._call(marks=list(threads))
 
     async def _call(self, **wanted: object) -> Json:
         with _server_errors():
-            return cast("Json", await self._client.http.post("/debates/shelf", json=wanted))
+            return cast("Json", await self._client.http.post("/debates/records", json=wanted))
 
 
-class _StandIn(Shelf):
+class _StandIn(RecordStore):
     """It learns of the server's decisions by reading each debate."""
 
     def __init__(self, store: BaseStore, debates: RemoteDebates) -> None:
@@ -202,8 +193,10 @@ class _StandIn(Shelf):
             if await self._debates.has(thread):
                 result = await self._debates.get(thread)
                 taken = decisions_in(result.question, result.reviews, thread, result.created)
-                await Decisions(self).keep(taken)
-                marks[thread] = mark_of(result.created, result.status, len(result.reviews))
+                await DecisionLog(self).append(taken)
+                marks[thread] = mark_of(
+                    result.status, result.created, len(result.reviews), result.rechecks
+                )
         return marks
 
 

@@ -11,13 +11,14 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.keys import one_line
 from bdog_graph.engine.intake import input_for
 from bdog_graph.errors import BdogError
+from bdog_graph.question.answered import Answers
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.loading import load_all
 from bdog_graph.question.question import Question
 from bdog_graph.question.spool import Spool
 from bdog_graph.result import Json
 from bdog_graph.settings import Settings, most_pages
-from bdog_graph.state import Origin
+from bdog_graph.state import Origin, as_stored
 from bdog_graph.storage.entries import batch_name
 
 _NAMED_DEBATES = uuid.UUID("6f1d3c0e-8a57-4b0b-9d0a-2f4c7b1e5a93")
@@ -32,6 +33,7 @@ class Task:
     origin: Origin = field(default_factory=Origin)
     sources: Sequence[ImageSource] = ()
     pictures: Spool | None = None  # those of the sources, if they are loaded already
+    answers: Answers | None = None  # with these, no model is asked
 
     async def loaded(self) -> Spool:
         try:
@@ -44,7 +46,8 @@ class Task:
             ) from None
 
     def as_input(self, images: list[str]) -> Json:
-        return input_for(self.question, images, self.start_from, self.origin)
+        given = input_for(self.question, images, self.start_from, self.origin)
+        return given | as_stored({"answers": self.answers}) if self.answers else given
 
 
 def origin_of(files: Iterable[str], sheet: Path | None = None) -> Origin:

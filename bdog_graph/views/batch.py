@@ -16,24 +16,22 @@ _SHOWN_FAILURES = 5
 
 def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
     sheet, tally, settings = ran.sheet, ran.tally, ran.settings
-    statuses, meter = Counter(line.status for line in sheet.lines), tally.meter
-    failed = [line for line in sheet.lines if line.status == "failed"]
+    statuses, meter = Counter(line.status for line in sheet.rows), tally.meter
+    failed = [line for line in sheet.rows if line.status == "failed"]
     said = list(ran.notes)
     said += [f"Failed: {line.file or 'no file'}: {line.error}" for line in failed[:_SHOWN_FAILURES]]
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
-    said.append(f"Wrote {counted(len(sheet.lines), 'row')} to {sheet.path}: {counts}.")
+    said.append(f"Wrote {counted(len(sheet.rows), 'row')} to {sheet.path}: {counts}.")
     said += [f"The rows of a table are in {file}." for file in sheet.files[1:]]
-    mixed = [e for e in sheet.lines if e.status == "waiting" and e.error and "--split" in e.error]
+    mixed = [e for e in sheet.rows if e.status == "waiting" and e.error and "--split" in e.error]
     said += [f"Waits: {line.file}: {line.error}" for line in mixed[:_SHOWN_FAILURES]]
-    if sheet.copy:
-        said.append(f"The sheet as it was before is kept in {sheet.copy}")
     if skipped := len(items.skipped) + items.hidden:
         names = filter(
             None, (sheet.skipped_note, f"{items.hidden:,} hidden" if items.hidden else "")
         )
         kinds = "hidden, a linked folder, or neither an image nor a PDF"
         said.append(f"Skipped {counted(skipped, 'file')} ({kinds}): {', '.join(names)}.")
-    answers = [each for line in sheet.lines for each in line.fields.values()]
+    answers = [each for line in sheet.rows for each in line.fields.values()]
     if doubtful := sum(each.is_doubtful(settings.threshold) for each in answers):
         how = "" if settings.review else " --review unsure has a person check them."
         said.append(f"{doubtful:,} of {counted(len(answers), 'field')} in doubt.{how}")
@@ -43,7 +41,7 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
     said.append(f"Cost of all its runs: {meter.tokens:,} tokens{price}.")
     if failed or statuses["unfinished"]:
         said.append("Mend any bad rows. The same command goes on with those that have no answer.")
-    waiting = [line for line in sheet.lines if line.status == "waiting"]
+    waiting = [line for line in sheet.rows if line.status == "waiting"]
     if waiting:
         where = (
             f"open {server.rstrip('/')}"

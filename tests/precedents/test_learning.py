@@ -10,12 +10,12 @@ import pytest
 from bdog_graph import Decision, ask, resume
 from bdog_graph.evidence.by_precedent import is_by_precedent
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.form import load_form
-from bdog_graph.storage import lessons
+from bdog_graph.review.rechecking import Recheck
+from bdog_graph.storage import examples
 from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.opening import open_storage
 from bdog_graph.storage.precedents import Precedents
-from bdog_graph.storage.shelf import Shelf
+from bdog_graph.storage.records import RecordStore
 from tests.documents import pdf_of
 from tests.fakes.believer import believing, printed
 from tests.fakes.small_model import SmallModel
@@ -56,7 +56,7 @@ def texts(result):
 def recheck(result):
     async def run():
         async with open_debates(Gateway()) as debates:
-            return await debates.recheck(result.id)
+            return await debates.recheck(result.id, Recheck())
 
     return asyncio.run(run())
 
@@ -64,7 +64,7 @@ def recheck(result):
 def stored(home, kind):
     async def read():
         async with open_storage(home) as saver:
-            return await Shelf(saver.store, "local").every(kind)
+            return await RecordStore(saver.store, "local").every(kind)
 
     return asyncio.run(read())
 
@@ -143,7 +143,8 @@ def test_nothing_crosses_to_another_owner_or_unasked_into_an_evaluation(
 ):
     async def fitted(owner):
         async with open_storage(home) as saver:
-            return await Precedents(Shelf(saver.store, owner)).of(load_form(form))
+            records = RecordStore(saver.store, owner)
+            return await Precedents(records).fitted_to(await examples.Examples(records).every())
 
     def confidences(*more):
         out = tmp_path / f"run{len(more)}"
@@ -199,7 +200,7 @@ def test_a_very_small_models_waiting_answer_gives_way_to_a_later_precedent(learn
 
 
 def test_only_the_latest_files_are_kept(learn, home, monkeypatch):
-    monkeypatch.setattr(lessons, "MAX_LESSONS", 6)
+    monkeypatch.setattr(examples, "MAX_EXAMPLES", 6)
     learn(range(6))
     learn()
     assert {len(each["lessons"]) for each in stored(home, "lessons").values()} == {6}
@@ -292,7 +293,7 @@ def test_a_batchs_own_sheet_is_not_taken_for_labels(provider, bdog, tmp_path, ho
 def test_a_deleted_decision_leaves_a_precedent_that_it_no_longer_teaches(
     learn, form, home, provider, bdog, monkeypatch
 ):
-    monkeypatch.setattr(lessons, "MAX_LESSONS", 12)
+    monkeypatch.setattr(examples, "MAX_EXAMPLES", 12)
     provider.default = believing(values(30, shop="Secret Suppliers"))
     first = ask(image=bill(30, shop="Secret Suppliers"), form=form, review=["verdict"])
     resume(first.id, Decision())

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,11 +44,19 @@ class LabelledRow:
 
 
 def labelled_rows(
-    path: Path, form: Form, files: Sequence[str], others: Sequence[str] = ()
+    path: Path,
+    form: Form,
+    files: Sequence[str],
+    folder: Path | None,
+    others: Sequence[str] = (),
+    *,
+    is_strict: bool = False,
 ) -> tuple[list[LabelledRow], int]:
     """Those about the `files`, and how many of the table's rows name none of them.
 
-    `others` are files that keep their own labels from being taken for those of a namesake.
+    They are named from the `folder`. `others` are files that keep their own labels from being
+    taken for those of a namesake. A label's path may name another folder, as it would on another
+    machine, unless that `is_strict` or there is such a file.
     """
     by_name: defaultdict[str, list[str]] = defaultdict(list)
     for each in (*files, *others):
@@ -60,6 +69,12 @@ def labelled_rows(
         named = with_its_pages(file, pages)
         named = named if by_name[_parts(named)[-1]] else file
         meant = _file_meant(named, by_name[_parts(named)[-1]], record.place) if file else None
+        if (
+            meant
+            and folder
+            and _is_elsewhere(file, path.parent, folder, meant, is_strict=is_strict)
+        ):
+            meant = None
         if meant is None or meant not in wanted:
             strays += 1
             continue
@@ -75,9 +90,8 @@ def labelled_rows(
             if cell is not None:
                 rows[meant].cells[name] = cell
     if not rows:
-        raise BdogError(
-            f"{path} names none of the files{''.join(f', such as {e}' for e in files[:1])}."
-        )
+        example = "".join(f", such as {(folder or Path()) / each}" for each in files[:1])
+        raise BdogError(f"{path} names none of the files{example}.")
     if not any(each.cells for each in rows.values()):
         raise BdogError(f"{path} has no label. Name its columns: {', '.join(map(name_of, form))}.")
     _warn_of_turned_dates(rows.values())
@@ -90,10 +104,11 @@ async def read_labels(
     unanswered: Sequence[str],
     debates: Debates,
     locale: str | None,
+    folder: Path | None,
 ) -> tuple[dict[str, Answers], int]:
     """The labels by file, and how many of the table's rows name no answered file."""
     debate_of, labels = {each.file: each.debates[0] for each in rows}, {}
-    labelled, strays = labelled_rows(path, rows[0].form, list(debate_of), unanswered)
+    labelled, strays = labelled_rows(path, rows[0].form, list(debate_of), folder, unanswered)
     for row in labelled:
         printed, needs_it = None, locale or any(each.doubt for each in row.read(None).values())
         if needs_it and await debates.has(debate_of[row.file]):
@@ -140,6 +155,18 @@ def _file_meant(file: str, namesakes: Sequence[str], place: str) -> str | None:
     if len(fitting) > 1:
         raise BdogError(f"{place}: {file} could be any of {len(fitting)} rows of the sheet.")
     return fitting[0] if fitting else None
+
+
+def _is_elsewhere(file: str, base: Path, folder: Path, meant: str, *, is_strict: bool) -> bool:
+    """Whether a label names a namesake in another folder. Its path starts at the `base`."""
+    meant = meant.partition(", from page ")[0]
+    if len(_parts(file)) <= len(_parts(meant)) or "; " in file:
+        return False
+    with suppress(OSError):
+        return not Path(base, *_parts(file)).samefile(folder / meant)
+    whole = [_parts(str(each / meant))[::-1] for each in (folder.absolute(), folder.resolve())]
+    named = [each for each in _parts(file)[::-1] if each not in ("..", ".")]
+    return is_strict and not any(each[: len(named)] == named for each in whole)
 
 
 def _parts(file: str) -> list[str]:

@@ -6,18 +6,18 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from bdog_graph.jobs.batch.line import decided_in, keys_of
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import Field
 from bdog_graph.question.tables import tables_of
-from bdog_graph.storage.batches import Row, Summary
-from bdog_graph.storage.decisions import Decided
+from bdog_graph.storage.batches import Contents, Row
+from bdog_graph.storage.decision_log import Decisions
 
 
 @dataclass(frozen=True)
 class AuditedRow:
     file: str
-    debates: list[str]  # several, if fields were added to its form later
+    debates: list[str]
+    first_debate: str  # which stays the same when fields are added to its form
     form: dict[str, Field]
     machine: Answers  # it lacks one that a person set with no proposal on record
     now: Answers
@@ -30,7 +30,7 @@ class AuditedRow:
     @property
     def turn(self) -> bytes:
         """Rows are drawn in this order. It is random, and the same every time."""
-        return hashlib.sha256(f"audit {self.debates[0]}".encode()).digest()
+        return hashlib.sha256(f"audit {self.first_debate}".encode()).digest()
 
     @property
     def has_unchecked(self) -> bool:
@@ -72,40 +72,36 @@ def by_column_too(answers: Answers, form: Mapping[str, Field]) -> Answers:
     return found
 
 
-def row_of(
-    row: Row, debates: Mapping[str, Summary], decisions: Mapping[str, Decided]
-) -> AuditedRow | None:
-    """None unless the machine has given its last word on every field."""
-    parts = {p: (debates[each], there) for p, (each, there) in row.parts.items() if each in debates}
-    own = {p: each.answers[there] for p, (each, there) in parts.items() if there in each.answers}
-    now = own | (decided := decided_in(row, decisions))
-    if not (row.question and own and now.keys() == row.question.fields.keys()):
+def row_of(row: Row, contents: Contents, decisions: Decisions) -> AuditedRow | None:
+    """None unless every field has the machine's last word, or a person's."""
+    summaries = {p: contents.debates[d] for p, (d, _) in row.parts.items() if d in contents.debates}
+    if not (row.question and any(each.is_final for each in summaries.values())):
         return None
-    keys, summaries = keys_of(row), [each for each, _ in parts.values()]
-    reviewed = {path for path, (each, there) in parts.items() if there in each.checked}
-    for path in (path for path, answer in decided.items() if answer.reviewer):
-        is_of_the_audit = decisions[keys[path]].is_audit or (
-            path in parts and parts[path][0].was_audited
-        )
-        reviewed |= set() if is_of_the_audit else {path}
-    open_ = [each for path, (each, _) in parts.items() if path not in reviewed]
-    audited = {path for path, (each, _) in parts.items() if each.was_audited}
-    is_waiting = any(each.point == "audit" for each in summaries)
-    is_decided = bool(audited - reviewed) and not is_waiting
+    machine, decided = row.machine(contents.debates), decisions.on(row.contents, row.question)
+    now = decisions.answers(row.question, machine, decided)
+    if now.keys() != row.question.fields.keys():
+        return None
+    sources, checked = contents.sources_of(row), {p for p in decided if now[p].reviewer}
+    own = {*sources, *row.debates}
+    in_audits = {p: e for p in checked if (e := decided[p].first_in(own)).is_audit}
+    # What an audit has checked in another debate is in this sample only once this row is drawn.
+    audited = {
+        path
+        for path, each in in_audits.items()
+        if each.thread in own or (path in summaries and summaries[path].was_audited)
+    }
+    points = [each.point for path, each in summaries.items() if path not in checked]
     return AuditedRow(
         with_its_pages(row.file, row.pages),
         row.debates,
+        sources[0],
         row.question.fields,
-        {
-            path: each.machine[there]
-            for path, (each, there) in parts.items()
-            if there in each.machine
-        },
+        machine,
         now,
-        reviewed,
+        checked - in_audits.keys(),
         audited,
-        is_drawn=is_decided or is_waiting,
-        is_decided=is_decided,
-        awaits_review=any(each.point not in (None, "audit") for each in open_)
-        or any(not answer.reviewer for answer in decided.values()),
+        is_drawn=bool(audited) or "audit" in points,
+        is_decided=bool(audited) and "audit" not in points,
+        awaits_review=any(each not in (None, "audit") for each in points)
+        or any(each.doubt for each in decided.values()),
     )

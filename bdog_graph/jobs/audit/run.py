@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, takewhile
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -18,7 +17,7 @@ from bdog_graph.jobs.audit.promise import Standing, errors_allowed, standing_of
 from bdog_graph.jobs.audit.rows import AuditedRow, by_column_too, row_of, with_columns
 from bdog_graph.jobs.batch.columns import as_read
 from bdog_graph.jobs.batch.edits import Edits
-from bdog_graph.jobs.batch.line import decisions_on, refresh
+from bdog_graph.jobs.batch.queue import Queue
 from bdog_graph.jobs.batch.sheet import OUR_HEADER
 from bdog_graph.jobs.batch.written import note_unrecorded
 from bdog_graph.jobs.scoring.judge import credit_for
@@ -29,9 +28,9 @@ from bdog_graph.review.decision import default_reviewer
 from bdog_graph.spreadsheets.reading import read_table
 from bdog_graph.storage.batches import Batch, Batches, Contents, record_from, settings_of
 from bdog_graph.storage.debates import Debates, open_debates
-from bdog_graph.storage.decisions import Decided
+from bdog_graph.storage.decision_log import DecisionLog, Decisions
 from bdog_graph.storage.entries import batch_name
-from bdog_graph.storage.shelf import Shelf
+from bdog_graph.storage.records import RecordStore
 
 
 class Promise(BaseModel):
@@ -58,7 +57,10 @@ async def audit_sheet(
     sheet: Path, sample: int | None, gold: Path | None, accuracy: float | None = None
 ) -> Audit:
     async with open_debates(Gateway()) as debates:
-        every, batch, stored = await _rows(sheet, debates)
+        batch, contents, queue = await _record_of(sheet, debates)
+        every = audited_rows(contents, await _with_what_is_typed(sheet, batch, contents, debates))
+        if len({tuple(row.form) for _, row in every if row}) > 1:
+            raise BdogError(f"The rows of {sheet} come from different forms.")
         rows = [row for _, row in every if row and (gold or not row.awaits_review)]
         left_out = [file for file, row in every if not (row and (gold or not row.awaits_review))]
         if not (rows or (accuracy and any(row for _, row in every))):
@@ -70,7 +72,7 @@ async def audit_sheet(
         sample = max(sample or 0, promise.draw if promise else 0)
         if batch.sheet and accuracy:
             batch.promise = accuracy
-            await Batches(Shelf(debates.saver.store, LOCAL_OWNER)).note(batch)
+            await Batches(RecordStore(debates.saver.store, LOCAL_OWNER)).note(batch)
         settings = settings_of(batch)
         pool = pool_of(rows)
         # A promise also needs a field that was added to the form after a row's audit.
@@ -79,18 +81,19 @@ async def audit_sheet(
             for r in pool[:sample]
             if not r.is_drawn or (promise and r.is_decided and r.has_unaudited)
         ]
-        if pruned := [row.file for row in new if not set(row.debates) <= stored]:
+        if pruned := [row.file for row in new if not set(row.debates) <= queue.stored]:
             raise BdogError(
                 f"The debate of {pruned[0]} was pruned, so nobody can be shown it. Use --gold."
             )
-        for debate in dict.fromkeys(each for row in new for each in row.debates):
-            await debates.set_audited(debate, is_audited=True)
+        await queue.draw(contents, {each for row in new for each in row.debates})
         if batch.sheet and all(row.is_decided for row in pool if row.is_drawn):
             batch.audited = sum(row.is_decided for row in pool)
-            await Batches(Shelf(debates.saver.store, LOCAL_OWNER)).note(batch)
-        finished = batch.audited
+            await Batches(RecordStore(debates.saver.store, LOCAL_OWNER)).note(batch)
+        finished, folder = batch.audited, Path(batch.folder) if batch.folder else None
         labels, strays = (
-            await read_labels(gold, rows, left_out, debates, settings.locale) if gold else ({}, 0)
+            await read_labels(gold, rows, left_out, debates, settings.locale, folder)
+            if gold
+            else ({}, 0)
         )
     if not rows:
         return Audit(fields={}, rows=0, left_out=len(left_out), promise=promise)
@@ -165,51 +168,45 @@ def promise_of(every: Sequence[AuditedRow | None], accuracy: float) -> Promise:
     )
 
 
-def audited_rows(
-    contents: Contents, decisions: Mapping[str, Decided]
-) -> list[tuple[str, AuditedRow | None]]:
+def audited_rows(contents: Contents, decisions: Decisions) -> list[tuple[str, AuditedRow | None]]:
     """Each with its file's name. A table may ask the same of a file twice, which counts once."""
     rows: dict[object, tuple[str, AuditedRow | None]] = {}
     for number, each in enumerate(contents.rows):
-        row = row_of(each, contents.debates, decisions)
+        row = row_of(each, contents, decisions)
         rows[(row.file, *row.debates) if row else number] = (each.file, row)
     return list(rows.values())
 
 
-async def _rows(
-    sheet: Path, debates: Debates
-) -> tuple[list[tuple[str, AuditedRow | None]], Batch, set[str]]:
-    """With the batch, and its debates that have not been pruned."""
-    cells = [record.cells for record in read_table(sheet, OUR_HEADER)]
-    async with debates.shelf() as shelf:
-        batch, contents = await _record_of(sheet, cells, shelf, debates)
-        stored = await refresh(contents, shelf, debates.get)
-        decisions = await decisions_on(contents.rows, shelf)
-        # What is typed into the sheet counts here at once, and is kept by the batch's next run.
-        edits = Edits(sheet, contents, default_reviewer(), settings_of(batch).locale)
-        await edits.read(cells, shelf)
-        decisions |= edits.decisions
-    rows = audited_rows(contents, decisions)
-    if len({tuple(row.form) for _, row in rows if row}) > 1:
-        raise BdogError(f"The rows of {sheet} come from different forms.")
-    return rows, batch, stored
-
-
-async def _record_of(
-    sheet: Path, cells: list[dict[str, Any]], shelf: Shelf, debates: Debates
-) -> tuple[Batch, Contents]:
+async def _record_of(sheet: Path, debates: Debates) -> tuple[Batch, Contents, Queue]:
     """A sheet with no record, such as a download or an older one, is read by its debates."""
+    cells = (record.cells for record in read_table(sheet, OUR_HEADER))
     named = [(as_read(each.get("file")), as_read(each.get("debate_id"))) for each in cells]
-    if batch := await Batches(shelf).of_sheet(sheet, {debate for _, debate in named}):
-        return batch, await Batches(shelf).contents(batch)
-    found = [
-        (file, await debates.get(e) if e and await debates.has(e) else None) for file, e in named
-    ]
-    batch, contents = record_from(batch_name(sheet), found)
-    for file, result in found:
-        if result:
-            note_unrecorded(contents, file, result)
-    return batch, contents
+    async with debates.records() as records:
+        if batch := await Batches(records).of_sheet(sheet, {debate for _, debate in named}):
+            contents = await Batches(records).contents(batch)
+        else:
+            found = [
+                (f, await debates.get(e) if e and await debates.has(e) else None) for f, e in named
+            ]
+            batch, contents = record_from(batch_name(sheet), found)
+            for file, result in found:
+                if result:
+                    note_unrecorded(contents, file, result)
+        queue = Queue(debates, records, settings_of(batch), sheet)
+    await queue.refresh(contents)
+    if batch.sheet:  # so that a row which rested on a withdrawn decision waits again
+        await queue.update(contents, learns=False)
+    return batch, contents, queue
+
+
+async def _with_what_is_typed(
+    sheet: Path, batch: Batch, contents: Contents, debates: Debates
+) -> Decisions:
+    """That counts here at once, and is logged by the batch's next run."""
+    log = DecisionLog(RecordStore(debates.saver.store, LOCAL_OWNER))
+    edits = Edits(sheet, contents, log, default_reviewer(), settings_of(batch))
+    await edits.read([record.cells for record in read_table(sheet, OUR_HEADER)])
+    return await log.read(contents.asked(), edits.decisions)
 
 
 def _by_person(row: AuditedRow, name: str, is_fair: bool) -> AuditedAnswer:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bdog_graph.jobs.batch.line import Line
+from bdog_graph.jobs.batch.sheet_rows import SheetRow
 from bdog_graph.question.answered import ROOT, name_of
 from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer
 from bdog_graph.question.form import Form
@@ -55,10 +55,10 @@ class Columns:
             *("reviewer", "debate_id", "proposed", "error"),
         ]
 
-    def cells(self, line: Line) -> list[object]:
+    def cells(self, line: SheetRow) -> list[object]:
         return [getattr(line, name) for name in self.titles]
 
-    def about(self, lines: Sequence[Line]) -> list[Sequence[object]] | None:
+    def about(self, lines: Sequence[SheetRow]) -> list[Sequence[object]] | None:
         return None
 
 
@@ -73,21 +73,21 @@ class FormColumns(Columns):
         )
         self.titles = [*paired, *_LAST]
 
-    def cells(self, line: Line) -> list[object]:
+    def cells(self, line: SheetRow) -> list[object]:
         pairs = [cell for name in self._form for cell in self._pair(line.fields.get(name))]
         listed = [
-            "; ".join(name for name, each in line.fields.items() if state in self._states(each))
+            "; ".join(name for name in line.fields if state in self._states(line, name))
             for state in ("doubtful", "not shown", "corrected")
         ]
         ending = [line.status, *(each or None for each in listed)]
         return [*pairs, *ending, line.reviewer, line.debate_id, line.error]
 
-    def about(self, lines: Sequence[Line]) -> list[Sequence[object]]:
+    def about(self, lines: Sequence[SheetRow]) -> list[Sequence[object]]:
         states = ("answered", "not shown", "doubtful", "confirmed", "corrected")
         rows: list[Sequence[object]] = [["field", "question", "type", "choices", *states]]
         for name, field in self._form.items():
-            answers = [line.fields[name] for line in lines if name in line.fields]
-            counts = Counter(state for each in answers for state in self._states(each))
+            answered = (line for line in lines if name in line.fields)
+            counts = Counter(state for line in answered for state in self._states(line, name))
             asked = [self._title_of[name], field.question, field.type, "; ".join(field.choices)]
             rows.append([*asked, *(counts[state] for state in states)])
         settings = self._settings
@@ -109,11 +109,13 @@ class FormColumns(Columns):
         confidence = None if answer.confidence is None else round(answer.confidence, 4)
         return [marked(answer, self._settings.threshold), confidence]
 
-    def _states(self, answer: FieldAnswer) -> Iterator[str]:
+    def _states(self, row: SheetRow, name: str) -> Iterator[str]:
+        """A corrected table is doubtful too, while some of its cells are."""
+        answer, decided = row.answers[name], row.decided.get(name)
         yield answer.status.replace("_", " ")
-        if answer.reviewer:
-            yield "corrected" if answer.is_corrected else "confirmed"
-        elif answer.is_doubtful(self._settings.threshold):
+        if decided and decided.answer and not decided.doubt:
+            yield "corrected" if decided.answer.is_corrected else "confirmed"
+        if answer.is_doubtful(self._settings.threshold):
             yield "doubtful"
 
 

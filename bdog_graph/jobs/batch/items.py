@@ -50,6 +50,7 @@ class Items:
     ) -> None:
         """Several questions are a form."""
         self.source = source
+        self.folder = source if source.is_dir() else source.parent  # that its files are named from
         self.skipped: list[str] = []  # what is in the folder, and is neither a picture nor hidden
         self.hidden = 0
         self._listed: list[Item] = []

@@ -48,7 +48,7 @@ def splits_in(contents: Contents) -> Splits:
     for row in (each for each in contents.rows if not each.pages):
         for summary in filter(None, map(contents.debates.get, row.debates)):
             if summary.pages > 1 and not summary.reviewers:
-                documents = documents_in(summary.answers.values(), summary.pages)
+                documents = documents_in(summary.machine.values(), summary.pages)
                 splits |= {row.digest: [(e[0], e[-1]) for e in documents]} if documents[1:] else {}
     return splits
 

@@ -1,20 +1,25 @@
-"""Which debate answers each field of each row, and which fields are still to be asked."""
+"""Which debate answers each field of each row, and which fields are still to be asked.
+
+Nothing here reads or writes. A plan follows from the inputs, the batch's record and the decisions.
+"""
 
 from __future__ import annotations
 
 import uuid
 from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 
 from bdog_graph.choosing import file_digests
 from bdog_graph.engine.owners import LOCAL_OWNER
-from bdog_graph.jobs.batch.line import waits
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field import Field
+from bdog_graph.jobs.batch.sheet_rows import SheetRow
+from bdog_graph.question.identity import earlier_names, questions_of, twins_of
 from bdog_graph.question.question import Question
 from bdog_graph.question.rules import exact_values, rules_of
 from bdog_graph.question.tables import field_of, spread, spread_form
 from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, usual_tools
 from bdog_graph.storage.batches import Contents, Row, Summary
+from bdog_graph.storage.decision_log import Decisions
 
 PATIENCE = {"timeout", "attempts", "max_tokens"}  # raised for the rows that failed
 _DEBATES = uuid.UUID("5d0c2b7e-91f4-4a63-b8d2-7c3e1f60a945")
@@ -43,72 +48,92 @@ def debate_id(shaping: str, digest: str, question: Question) -> str:
     return str(uuid.uuid5(_DEBATES, f"{shaping} {digest} {asked}"))
 
 
-class Planner:
-    def __init__(self, earlier: Contents, stored: set[str], settings: Settings) -> None:
-        """`stored` are those of the earlier debates that have not been pruned."""
-        self._debates = earlier.debates
-        self._stored = stored
-        self._settings = settings
-        self._known: defaultdict[str, list[str]] = defaultdict(list)  # debates, by digest
-        self._contents = {row.digest: row for row in earlier.rows if row.content}
-        self._edited: defaultdict[str, list[Row]] = defaultdict(list)  # rows, by digest
-        self._own = {(row.file, row.digest): row.debates for row in earlier.rows}
-        # Telling one file's rows apart is slow with many, and matters only if one has an edit.
-        has_edits = {row.digest for row in earlier.rows if row.edited}
-        for row in earlier.rows:
-            if row.carried and row.digest in has_edits:
-                self._edited[row.digest].append(row)
-            self._known[row.digest] += [each for each in row.debates if each in earlier.debates]
-
-    def recognise(self, row: Row) -> None:
-        """Give a row what is known of its file, whatever that was called."""
-        if opened := self._contents.get(row.digest):
-            row.content, row.other_contents = opened.content, opened.other_contents
-
-        def likeness(other: Row) -> tuple[int, bool]:
-            return len(_texts(row) & _texts(other)), row.file == other.file
-
-        if same := self._edited.get(row.digest):
-            was = same.pop(same.index(max(same, key=likeness)))
+def recognise(rows: Iterable[Row], earlier: Contents) -> None:
+    """Give each row what is known of its file, whatever that was called."""
+    opened = {row.digest: row for row in earlier.rows if row.content}
+    # Telling one file's rows apart is slow with many, and matters only if one has an edit.
+    has_edits, alike = {row.digest for row in earlier.rows if row.edited}, defaultdict(list)
+    for row in (each for each in earlier.rows if each.carried and each.digest in has_edits):
+        alike[row.digest].append(row)
+    for row in rows:
+        for content in opened[row.digest].contents if row.digest in opened else ():
+            row.note_content(content)
+        if same := alike.get(row.digest):
+            likeness = [(len(_texts(row) & _texts(e)), row.file == e.file) for e in same]
+            was = same.pop(likeness.index(max(likeness)))
             # An edit gives way if the input table has changed in that cell too.
             unchanged = {title for title, _ in _texts(row) & _texts(was)}
             row.edited = {title: text for title, text in was.edited.items() if title in unchanged}
 
-    def learn(self, digest: str, debate: str, summary: Summary) -> None:
-        """Of a stored debate that another batch, or an earlier row, has held on that file."""
-        self._debates[debate] = summary
-        self._known[digest].append(debate)
-        self._stored.add(debate)
 
-    def assign(self, row: Row, question: Question, shaping: str, decided: Answers) -> bool:
+class Planner:
+    def __init__(
+        self,
+        earlier: Contents,
+        others: Mapping[str, list[str]],
+        stored: set[str],
+        decisions: Decisions,
+    ) -> None:
+        """`others` are further debates on each file, by its digest. Their summaries are among the
+        earlier ones. `stored` are the debates that have not been pruned."""
+        self._debates = earlier.debates
+        self._stored = stored
+        self._decisions = decisions
+        self._own = {(row.file, row.digest): row.debates for row in earlier.rows}
+        self._known: defaultdict[str, list[str]] = defaultdict(list)  # debates, by digest
+        for digest, debates in (*((e.digest, e.debates) for e in earlier.rows), *others.items()):
+            self._known[digest] += [each for each in debates if each in earlier.debates]
+
+    def assign(self, row: Row, shaping: str) -> bool:
         """Set its `parts`. It says whether a field that had an answer would be asked again."""
-        row.parts, missing, is_paid_again = {}, [], False
-        rules = _rules_by_path(question)
-        for path, field in question.fields.items():
-            found = self._answering(row.digest, field, question.context)
-            own = self._own.get((row.file, row.digest), ())
-            found.sort(
-                key=lambda e: (self._rules_on(*e) != rules.get(path, set()), e[0] not in own)
-            )
+        if (question := row.question) is None:
+            return False
+        decided = [p for p, e in self._decisions.on(row.contents, question).items() if e.answer]
+        row.parts, missing, is_paid_again = {}, set(), False
+        for path, found in self._answering(row, question).items():
             usable = [e for e in found if self._is_usable(*e, shaping, is_decided=path in decided)]
             if usable:
                 row.parts[path] = usable[0]
             elif path not in decided:
-                missing.append(path)
-                is_paid_again |= any(self._debates[debate].answers for debate, _ in found)
-        if again := self._for_the_rules(row, question, set(missing), decided):
-            is_paid_again |= any(
-                self._debates[row.parts[e][0]].answers for e in again if e in row.parts
-            )
-            missing += again
+                missing.add(path)
+                is_paid_again |= any(self._debates[debate].is_final for debate, _ in found)
+        for path in self._for_the_rules(row, question, missing, decided):
+            is_paid_again |= path in row.parts and self._debates[row.parts[path][0]].is_final
+            missing.add(path)
         if missing:
-            others = question.fields.keys() - set(missing)
-            name = debate_id(shaping, row.digest, question.without(others))
-            row.parts |= {path: (name, path) for path in missing}
+            # A model, too, can tell twins apart only if it is given them together.
+            questions = questions_of(question.fields)
+            missing = {twin for path in missing for twin in twins_of(questions, questions[path])}
+            name = debate_id(shaping, row.digest, question.without(questions.keys() - missing))
+            row.parts |= {path: (name, path) for path in question.fields if path in missing}
         return is_paid_again
 
+    def _answering(self, row: Row, question: Question) -> dict[str, list[tuple[str, str]]]:
+        """For each field, the debates that asked it and its name there, the best first."""
+        found: dict[str, list[tuple[str, str]]] = {path: [] for path in question.fields}
+        for debate in dict.fromkeys(self._known.get(row.digest, ())):
+            asked = self._debates[debate].question
+            names = earlier_names(questions_of(asked.fields), questions_of(question.fields))
+            for path, there in names.items() if asked.context == question.context else ():
+                if asked.fields[there].asked == question.fields[path].asked:
+                    found[path].append((debate, there))
+        own = self._own.get((row.file, row.digest), ())
+
+        def unlikeness(path: str, part: tuple[str, str]) -> tuple[bool, ...]:
+            has_other_rules = self._rules_on(*part) != _rules_by_path(question).get(path, set())
+            return has_other_rules, part[0] not in own, part[1] != path
+
+        return {p: sorted(e, key=partial(unlikeness, p)) if e[1:] else e for p, e in found.items()}
+
+    def _is_usable(self, debate: str, path: str, shaping: str, *, is_decided: bool) -> bool:
+        summary = self._debates[debate]
+        if not summary.is_final:
+            return summary.shaping == shaping and debate in self._stored
+        # Under a decision, an answer only shows what was corrected, so any model's will do.
+        return is_decided or (summary.shaping == shaping and path in summary.machine)
+
     def _for_the_rules(
-        self, row: Row, question: Question, missing: set[str], decided: Answers
+        self, row: Row, question: Question, missing: set[str], decided: Collection[str]
     ) -> list[str]:
         """The further fields to ask, since a rule is worked out only within one debate.
 
@@ -124,11 +149,9 @@ class Planner:
         if not (wanted or gone):
             return []
         stored = {
-            p: self._debates[debate].answers.get(own) for p, (debate, own) in row.parts.items()
+            p: self._debates[debate].machine.get(own) for p, (debate, own) in row.parts.items()
         }
-        open_answers = {
-            p: e for p, e in stored.items() if e and not e.reviewer and p not in decided
-        }
+        open_answers = {p: e for p, e in stored.items() if e and p not in decided}
         flat = spread_form(form, open_answers)
         values = exact_values(flat, spread(open_answers))
         asked |= {path for path in gone if path in open_answers and open_answers[path].doubt}
@@ -148,28 +171,31 @@ class Planner:
     def _rules_on(self, debate: str, path: str) -> set[str]:
         return _rules_by_path(self._debates[debate].question).get(path, set())
 
-    def _answering(self, digest: str, field: Field, context: str) -> list[tuple[str, str]]:
-        """A field is known by what it asks, so it may have had another name."""
-        return [
-            (debate, path)
-            for debate in dict.fromkeys(self._known.get(digest, ()))
-            if (asked := self._debates[debate].question).context == context
-            for path, other in asked.fields.items()
-            if other.asked == field.asked
-        ]
 
-    def _is_usable(self, debate: str, path: str, shaping: str, *, is_decided: bool) -> bool:
-        summary = self._debates[debate]
-        answer = summary.answers.get(path)
-        if answer and is_decided:
-            return True  # whatever gave it, since it is only there to show what was corrected
-        if summary.shaping != shaping or debate in self._stored:
-            return summary.shaping == shaping
-        # Of a pruned debate, the answer is left. But nobody could review it.
-        is_doubtful = answer is not None and answer.is_doubtful(self._settings.threshold)
-        return answer is not None and not (
-            not answer.reviewer and waits(is_doubtful, self._settings)
-        )
+def needs_joining(
+    row: Row,
+    shown: SheetRow,
+    debates: Mapping[str, Summary],
+    stored: set[str],
+    decisions: Decisions,
+) -> bool:
+    """Whether the row's answers must be put into a new debate, which calls no model.
+
+    A person is asked about a file once, so what is undecided belongs in one debate. And a pruned
+    debate can neither be reviewed nor rechecked.
+    """
+    parts = [debates.get(each) for each in row.debates]
+    if not (row.question and parts and all(each and each.is_final for each in parts)):
+        return False
+    undecided = {
+        path: debate for path, (debate, _) in row.parts.items() if path not in shown.decided
+    }
+    withdrawn = decisions.withdrawn(row.question, row.machine(debates))
+    return (
+        len(set(undecided.values())) > 1
+        or any(undecided[path] not in stored for path in withdrawn if path in undecided)
+        or (shown.status == "waiting" and not any(each and each.point for each in parts))
+    )
 
 
 def _rules_by_path(question: Question) -> dict[str, set[str]]:

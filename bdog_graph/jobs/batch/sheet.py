@@ -15,12 +15,12 @@ from urllib.parse import quote
 from bdog_graph.errors import BdogError
 from bdog_graph.files import writing
 from bdog_graph.jobs.batch.columns import Columns, as_read
-from bdog_graph.jobs.batch.line import Line
+from bdog_graph.jobs.batch.sheet_rows import SheetRow
 from bdog_graph.jobs.batch.table_sheets import file_beside, rows_for, sheet_titles
 from bdog_graph.question.form import Form
 from bdog_graph.question.tables import tables_of
 from bdog_graph.spreadsheets.reading import HeaderRule, column_name, read_table
-from bdog_graph.spreadsheets.workbooks import worksheets_in
+from bdog_graph.spreadsheets.workbooks import comments_in, worksheets_in
 from bdog_graph.spreadsheets.writing import Cell, Rows, require_writable, values_of, write_table
 
 OUR_HEADER = HeaderRule("'debate_id'", lambda names: "debate_id" in names)
@@ -33,12 +33,12 @@ class Sheet:
         if path.resolve() == source.resolve():
             raise BdogError("The answers would replace the table of questions. Name another --out.")
         self.path = path
-        self.lines: list[Line] = []
-        self.copy: Path | None = None
+        self.rows: list[SheetRow] = []
+        self.notes: list[str] = []  # on what a person has typed into it
         self.skipped_note = ""  # names the files that were not asked, for a message
         self.columns = Columns()
         self.is_split = self.was_split = False
-        self.has_untaken_edits = False
+        self.must_be_copied = False
         self._known_stamps = self._stamps()
         self.earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
 
@@ -46,24 +46,43 @@ class Sheet:
     def _titles(self) -> list[str]:
         return ["file", *(["pages"] if self.is_split else []), *self.columns.titles]
 
+    def debates_named(self) -> set[str]:
+        return {as_read(row["debate_id"]) for row in self.earlier}
+
+    def read_if_saved_meanwhile(self) -> bool:
+        """If it can no longer be read as a batch's sheet, it is only copied."""
+        if self.earlier or not self._is_changed() or self.path not in self._stamps():
+            return False
+        with suppress(BdogError):
+            stamps, self.earlier = self._stamps(), _earlier_rows(self.path)
+            self._known_stamps[self.path] = stamps[self.path]
+        return bool(self.earlier)
+
+    def refuse(self, what: str) -> None:
+        """For something that a person has put into the sheet, and that the next one will lack."""
+        self.notes.append(f"Not taken: {what}")
+        self.must_be_copied = True
+
     def write(self) -> None:
         """Whatever of a person's it would take out of the file is first kept in a copy."""
-        if self.earlier and self._would_lose_something():
+        if self.earlier:
+            self._name_what_would_be_lost()
+        if self._is_changed():
+            self.refuse(f"what was saved as {self.path.name} or beside it, and was not read.")
+        if self.must_be_copied:
             self._keep_a_copy()
-        self.earlier = []
-        if any(self._known_stamps.get(file) != stamp for file, stamp in self._stamps().items()):
-            self._keep_a_copy()  # somebody has saved it meanwhile
+        self.earlier, self.must_be_copied = [], False
         header, more = [*self._titles, *self._carried_columns()], dict[str, Rows]()
         is_nested = self.path.suffix.lower() == ".jsonl"
         for path, title in {} if is_nested else sheet_titles(self.columns.form).items():
             columns = tables_of(self.columns.form or {})[path]
             more[title] = rows = rows_for(
-                path, columns, self.lines, self.columns.threshold, self.is_split
+                path, columns, self.rows, self.columns.threshold, self.is_split
             )
             if self.path.suffix.lower() == ".csv":
                 write_table(file_beside(self.path, title), list(map(str, next(rows))), rows)
                 self._known_stamps |= self._stamps()
-        more |= {"About": about} if (about := self.columns.about(self.lines)) else {}
+        more |= {"About": about} if (about := self.columns.about(self.rows)) else {}
         write_table(self.path, header, self._rows(is_nested=is_nested), more)
         self._known_stamps = self._stamps()
 
@@ -88,6 +107,9 @@ class Sheet:
                 path.write_bytes(b"".join(os.fsencode(name) + b"\n" for name in names))
             self.skipped_note += f", and the others in {path}"
 
+    def _is_changed(self) -> bool:
+        return any(self._known_stamps.get(file) != stamp for file, stamp in self._stamps().items())
+
     def _stamps(self) -> dict[Path, tuple[int, int]]:
         stamps = {}
         for file in self.files:
@@ -100,10 +122,14 @@ class Sheet:
         names = (self.path.with_stem(stem + f"-{n}" * (n > 1)) for n in count(1))
         copy = next(each for each in names if not each.exists())
         self._known_stamps = self._stamps()
-        for file in reversed(self._known_stamps):
-            self.copy = copy.with_name(copy.stem + file.name.removeprefix(self.path.stem))
-            with writing(self.copy):
-                shutil.copy2(file, self.copy)
+        for file in self._known_stamps:
+            own = copy.with_name(copy.stem + file.name.removeprefix(self.path.stem))
+            with writing(own):
+                shutil.copy2(file, own)
+        if self._known_stamps:
+            self.notes.append(
+                f"The sheet as it was before is kept in {copy if copy.exists() else own}"
+            )
 
     def records(self) -> list[dict[str, object]]:
         header = [*self._titles, *self._carried_columns()]
@@ -114,7 +140,7 @@ class Sheet:
     def _rows(self, *, is_nested: bool) -> Iterator[list[object]]:
         """Unless a table is nested, its cell says how many rows it has."""
         carried, has_links = self._carried_columns().values(), self.path.suffix.lower() == ".xlsx"
-        for line in self.lines:
+        for line in self.rows:
             file = Cell(line.file, link=self._link(line.path) if line.path and has_links else None)
             cells = [
                 replace(each, value=len(each.value))
@@ -137,8 +163,8 @@ class Sheet:
 
     def _carried_columns(self) -> dict[str, str]:
         """By its title here, each one's title in the table of questions."""
-        titles = list(dict.fromkeys(title for line in self.lines for title in line.carried))
-        if all(line.carried.get("file") == line.file for line in self.lines):
+        titles = list(dict.fromkeys(title for line in self.rows for title in line.carried))
+        if all(line.carried.get("file") == line.file for line in self.rows):
             titles.remove("file")
         columns: dict[str, str] = {}
         taken = set(map(column_name, self._titles))
@@ -150,19 +176,20 @@ class Sheet:
             taken.add(column_name(here))
         return columns
 
-    def _would_lose_something(self) -> bool:
+    def _name_what_would_be_lost(self) -> None:
         known = {column_name(as_read(each)) for each in (*self._titles, *self._carried_columns())}
         filled = {name for row in self.earlier for name, cell in row.items() if as_read(cell)}
-        if self.has_untaken_edits or filled - known - ({"pages"} if self.was_split else set()):
-            return True
+        if others := sorted(filled - known - ({"pages"} if self.was_split else set())):
+            self.refuse(f"columns that the batch does not write: {', '.join(others)}.")
+        ours = 1 + bool(self.columns.form) + len(tables_of(self.columns.form or {}))
+        if others := worksheets_in(self.path)[ours:]:
+            self.refuse(f"worksheets that the batch does not write, such as '{others[-1]}'.")
+        for place, text in comments_in(self.path):
+            self.refuse(f"the comment '{text}' at {place}.")
         # Answers that leave the sheet are no longer in the batch's record either.
-        named = {line.debate_id or "" for line in self.lines}
+        named = {row.debate_id or "" for row in self.rows}
         gone = (row for row in self.earlier if as_read(row["debate_id"]) not in named)
-        if any(as_read(row.get("status")) == "done" for row in gone):
-            return True
-        return worksheets_in(self.path) > 1 + bool(self.columns.form) + len(
-            tables_of(self.columns.form or {})
-        )
+        self.must_be_copied |= any(as_read(row.get("status")) == "done" for row in gone)
 
 
 def _earlier_rows(path: Path) -> list[Mapping[str, object]]:

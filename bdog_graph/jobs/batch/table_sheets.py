@@ -9,7 +9,7 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
 from bdog_graph.jobs.batch.columns import as_read, marked, titles_of
-from bdog_graph.jobs.batch.line import Line
+from bdog_graph.jobs.batch.sheet_rows import SheetRow
 from bdog_graph.question.answered import name_of
 from bdog_graph.question.form import Form
 from bdog_graph.question.tables import tables_of
@@ -41,7 +41,7 @@ def file_beside(sheet: Path, title: str) -> Path:
 
 
 def rows_for(
-    path: str, columns: Form, lines: Sequence[Line], threshold: float, is_split: bool
+    path: str, columns: Form, lines: Sequence[SheetRow], threshold: float, is_split: bool
 ) -> Iterator[Sequence[object]]:
     """The header first."""
     pages = ["pages"] if is_split else []

@@ -11,50 +11,40 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
 from bdog_graph.jobs.batch.columns import Columns, as_read, marked, titles_of
-from bdog_graph.jobs.batch.line import Line, keys_of
-from bdog_graph.jobs.batch.mangling import is_same
+from bdog_graph.jobs.batch.sheet_rows import SheetRow
+from bdog_graph.jobs.batch.spreadsheet_coercion import change_in
 from bdog_graph.question.question import Question
 from bdog_graph.result import Result, now
 from bdog_graph.spreadsheets.reading import column_name
 from bdog_graph.spreadsheets.writing import values_of
-from bdog_graph.storage.batches import Contents, Row, Written
-from bdog_graph.storage.decisions import Decided, content_of, digest_of
+from bdog_graph.storage.batches import Contents, Written
+from bdog_graph.storage.decisions import content_of, digest_of
 from bdog_graph.storage.task import thread_of
 
 Cells = Mapping[str, object]
 _KEPT_FOR = timedelta(days=30)  # a version that is no longer in the sheet
-_TELL_NOTHING = ("conclusion", "error", "debate_id")
 
 
 def column_of(title: str) -> str:
     return column_name(as_read(title))
 
 
-def note_written(
-    contents: Contents, lines: list[Line], columns: Columns, decisions: Mapping[str, Decided]
-) -> None:
+def note_written(contents: Contents, rows: list[SheetRow], columns: Columns) -> None:
     names, latest = list(map(column_of, columns.titles)), []
     asked: dict[int, str] = {}  # a folder's rows share one question
-    for row, line in zip(contents.rows, lines, strict=True):
-        if not (row.question and row.content):
-            continue
-        if id(row.question) not in asked:
+    for row, own in zip(contents.rows, rows, strict=True):
+        if row.question and id(row.question) not in asked:
             asked[id(row.question)] = _noted(contents, row.question)
-        cells = zip(names, values_of(columns.cells(line)), strict=True)
-        keys = keys_of(row) if decisions else {}
+        cells = dict(zip(names, values_of(columns.cells(own)), strict=True))
         latest.append(
             Written(
                 file=row.file,
-                debate_id=line.debate_id or "",
-                content=row.content,
-                asked=asked[id(row.question)],
-                cells=json.loads(
-                    json.dumps({n: c for n, c in cells if n not in _TELL_NOTHING}, default=str)
-                ),
+                debate_id=str(cells.pop("debate_id") or ""),
+                content=row.content or "",
+                asked=asked.get(id(row.question), ""),
+                cells=json.loads(json.dumps(cells, default=str)),
                 threads={path: debate for path, (debate, _) in row.parts.items()},
-                decided={
-                    path: decisions[key].time for path, key in keys.items() if key in decisions
-                },
+                decided={path: each.decided.time for path, each in own.decided.items()},
             )
         )
     shown, oldest = set(map(_identity, latest)), (datetime.now(UTC) - _KEPT_FOR).isoformat()
@@ -78,7 +68,7 @@ def note_unrecorded(contents: Contents, file: str, result: Result) -> None:
         Written(
             file=file,
             debate_id=result.id,
-            content=content_of(question.images),
+            content=content_of(question.images, thread_of(result.id)),
             asked=_noted(contents, question.model_copy(update={"images": [], "pages": []})),
             any_of=json.loads(json.dumps(values, default=str)),
             threads=dict.fromkeys(question.fields, thread_of(result.id)),
@@ -87,7 +77,8 @@ def note_unrecorded(contents: Contents, file: str, result: Result) -> None:
 
 
 class Versions:
-    def __init__(self, written: Iterable[Written]) -> None:
+    def __init__(self, written: Iterable[Written], *, is_csv: bool) -> None:
+        self._is_csv = is_csv
         # A row goes by both names, so that an edit can never reach a file with other content.
         self._by_name: defaultdict[tuple[str, str], list[Written]] = defaultdict(list)
         for each in written:
@@ -102,27 +93,21 @@ class Versions:
         same = self._by_name.get((as_read(cells.get("file")), as_read(cells.get("debate_id"))), [])
         if len(same) < 2:
             return next(iter(same), None)
-        columns = {name for each in same for name in each.cells}
+        columns = {name for each in same for name in each.cells} - {"conclusion", "error"}
         columns -= {n for each in same for n, cell in each.cells.items() if isinstance(cell, list)}
 
         def distance(version: Written) -> float:
-            if (
-                version.any_of
-            ):  # its other cells are not known, so it is the nearest only by default
+            # Its other cells are not known, so it is the nearest only by default.
+            if version.any_of:
                 return len(version.any_of) + 0.5
             own = version.cells
             return sum(
-                (name in own) != (name in cells) or not is_same(cells.get(name), own.get(name))
+                (name in own) != (name in cells)
+                or change_in(cells.get(name), own.get(name), is_csv=self._is_csv) == "edited"
                 for name in columns
             )
 
         return min(same[::-1], key=distance)
-
-
-def as_row(version: Written, contents: Contents) -> Row:
-    return Row(
-        file=version.file, content=version.content, question=contents.questions[version.asked]
-    )
 
 
 def _noted(contents: Contents, question: Question) -> str:

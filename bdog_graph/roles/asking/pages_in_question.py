@@ -5,7 +5,7 @@ from __future__ import annotations
 from bdog_graph.blueprint.keys import is_a_row
 from bdog_graph.evidence.cell_by_cell import checked_cell_by_cell
 from bdog_graph.evidence.grounding import grounded
-from bdog_graph.evidence.witnesses import testimony_on
+from bdog_graph.evidence.witnesses import hear_witnesses
 from bdog_graph.limits import PAGES_IN_A_PART
 from bdog_graph.state import State
 
@@ -28,7 +28,7 @@ def _in_dispute(state: State) -> list[int] | None:
     if not (is_a_document and graph) or state.is_steered:
         return None
     flat, first = checked_cell_by_cell(state, grounded(question, state.answered_first, graph, {}))
-    heard = testimony_on(flat, first)
+    heard = hear_witnesses(flat, first)
     pages = {e.region.image for e in graph.entities if e.region and is_a_row(e.name)}
     for path in question.fields.keys() - state.closed_fields.keys():
         ours, theirs = first.get(path), flat.answered_second.get(path)

@@ -17,14 +17,16 @@ from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import columns_for
 from bdog_graph.jobs.batch.items import naturally
-from bdog_graph.jobs.batch.line import lines_of, refresh
+from bdog_graph.jobs.batch.queue import refresh
 from bdog_graph.jobs.batch.sheet import Sheet
+from bdog_graph.jobs.batch.sheet_rows import sheet_row
 from bdog_graph.result import Json, Result
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.server.users import may_see
 from bdog_graph.storage.batches import Batch, Batches, Contents, Row, record_from, settings_of
+from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import Entry
-from bdog_graph.storage.shelf import Kind, Shelf
+from bdog_graph.storage.records import Kind, RecordStore
 
 
 class Named(BaseModel):
@@ -37,10 +39,10 @@ class _Sheet(Named):
     format: Literal["csv", "xlsx"] = "csv"
 
 
-class _Shelved(BaseModel):
+class _Records(BaseModel):
     kind: Kind = "batches"
     get: list[str] | None = None
-    put: dict[str, Json | None] | None = None
+    write: dict[Kind, dict[str, Json | None]] | None = None
     marks: list[str] | None = None
 
 
@@ -49,7 +51,7 @@ async def batches_of(visit: Visit, entries: list[Entry]) -> list[tuple[Named, se
     found = []
     for owner in sorted({each.owner for each in entries}):
         own = {each.thread: each for each in entries if each.owner == owner}
-        batches = await Batches(Shelf(visit.archive.store, owner)).listed()
+        batches = await Batches(RecordStore(visit.archive.store, owner)).listed()
         for batch in batches:
             # Where two sheets have one name, their folders tell them apart.
             is_shared = sum(each.name == batch.name for each in batches) > 1
@@ -66,12 +68,12 @@ async def batches_of(visit: Visit, entries: list[Entry]) -> list[tuple[Named, se
     )
 
 
-async def shelf(visit: Visit) -> Json:
+async def records(visit: Visit) -> Json:
     """The caller's own decisions and batches."""
-    wanted, own = await visit.body(_Shelved), Shelf(visit.archive.store, visit.user.name)
+    wanted, own = await visit.body(_Records), RecordStore(visit.archive.store, visit.user.name)
     await visit.archive.catch_up()
-    if wanted.put is not None:
-        await own.put(wanted.kind, wanted.put)
+    if wanted.write is not None:
+        await own.write({**wanted.write})
         return {}
     if wanted.marks is not None:
         return await own.marks(wanted.marks)
@@ -83,7 +85,7 @@ async def shelf(visit: Visit) -> Json:
 async def sheet(visit: Visit) -> Response:
     """Its owner gets every row, and a reviewer only those that they may see."""
     wanted = visit.query(_Sheet)
-    own = Shelf(visit.archive.store, wanted.owner)
+    own = RecordStore(visit.archive.store, wanted.owner)
     await visit.archive.catch_up()
     listed = await Batches(own).listed()
     batch = next(
@@ -103,18 +105,17 @@ async def sheet(visit: Visit) -> Response:
         raise BdogError("There is no such batch, or it is not yours to see.", "missing")
 
     await refresh(contents, own, visit.result)
+    decisions = await DecisionLog(own).read(contents.asked())
     with tempfile.TemporaryDirectory() as folder:
         made, settings = (
             Sheet(Path(folder, f"sheet.{wanted.format}"), Path(folder)),
             settings_of(batch),
         )
-        made.columns, made.lines = (
-            columns_for(contents.form, settings),
-            await lines_of(contents, own, settings),
-        )
+        made.columns = columns_for(contents.form, settings)
+        made.rows = [sheet_row(e, contents.debates, decisions, settings) for e in contents.rows]
         made.is_split = contents.splits is not None
         await asyncio.to_thread(made.write)
-        left_out = {"x-left-out": str(count - len(made.lines))}
+        left_out = {"x-left-out": str(count - len(made.rows))}
         if made.files[1:]:  # a CSV file for each table too
             with zipfile.ZipFile(Path(folder, "all.zip"), "w", zipfile.ZIP_DEFLATED) as archive:
                 for file in made.files:

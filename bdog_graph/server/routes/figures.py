@@ -3,12 +3,13 @@
 import asyncio
 
 from bdog_graph.jobs.audit.run import audited_rows, promise_of
-from bdog_graph.jobs.batch.line import decisions_on, refresh
+from bdog_graph.jobs.batch.queue import refresh
 from bdog_graph.result import Json
 from bdog_graph.server.routes.batches import Named
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.storage.batches import Batches
-from bdog_graph.storage.shelf import Shelf
+from bdog_graph.storage.decision_log import DecisionLog
+from bdog_graph.storage.records import RecordStore
 from bdog_graph.views.audit import promise_lines
 from bdog_graph.views.text import counted
 
@@ -17,20 +18,20 @@ _EARLIER = 5  # batches
 
 async def figures(visit: Visit) -> Json:
     wanted = visit.query(Named)
-    shelf = Shelf(visit.archive.store, wanted.owner)
-    listed = await Batches(shelf).listed()
+    records = RecordStore(visit.archive.store, wanted.owner)
+    listed = await Batches(records).listed()
     batch = next((each for each in listed if each.id == wanted.id), None)
     if batch is None or not (visit.user.reviews or visit.user.name == wanted.owner):
         return {"lines": []}
 
     await visit.archive.catch_up()
-    contents, lines = await Batches(shelf).contents(batch), []
-    await refresh(contents, shelf, visit.result)
+    contents, lines = await Batches(records).contents(batch), []
+    await refresh(contents, records, visit.result)
     if shares := contents.handed_over():
         fell = f", down from {shares[0]:.0%}" if shares[0] > shares[1] else ""
         lines.append(f"Handed to a person: {shares[1]:.0%} of this batch's answers{fell}.")
     if gone := sum(
-        e.cleared > 0 and not (e.point or e.was_reviewed) for e in contents.debates.values()
+        e.cleared > 0 and not (e.point or e.reviewers) for e in contents.debates.values()
     ):
         lines.append(
             f"{counted(gone, 'row')} left the queue, borne out by decisions on other files."
@@ -39,7 +40,7 @@ async def figures(visit: Visit) -> Json:
     if earlier := [f"{e.handed_over:.0%}" for e in reversed(others) if e.handed_over is not None]:
         lines.append(f"Other batches that ask the same, the oldest first: {', '.join(earlier)}.")
     if batch.promise:
-        rows = audited_rows(contents, await decisions_on(contents.rows, shelf))
+        rows = audited_rows(contents, await DecisionLog(records).read(contents.asked()))
         promise = await asyncio.to_thread(promise_of, [row for _, row in rows], batch.promise)
         lines += promise_lines(promise)
     return {"lines": lines}

@@ -9,14 +9,14 @@ from pydantic import BaseModel, Field
 from bdog_graph.result import Json
 from bdog_graph.review.staleness import decided_by, review_of, stage_of
 from bdog_graph.server.holds import HOLDS
-from bdog_graph.server.rechecking import recheck_soon
+from bdog_graph.server.rechecking import recheck, recheck_soon
 from bdog_graph.server.routes.batches import Named, batches_of
 from bdog_graph.server.routes.visit import Visit
 from bdog_graph.server.users import may_decide
 from bdog_graph.state import State
 from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.entries import Entry
-from bdog_graph.storage.shelf import Shelf, is_answered
+from bdog_graph.storage.records import RecordStore, is_answered
 
 _HELD_FOR = 90  # seconds. A tab in the background may ask only once a minute
 
@@ -55,7 +55,8 @@ async def next_row(visit: Visit) -> Json:
     fates = {thread: await _fate(visit, wanted, thread) for thread in wanted.unsaved}
     unsaved = {thread for thread, fate in fates.items() if fate is None}
     thread = await _hold(visit, wanted, [e for e in entries if e.thread not in wanted.skipped])
-    recheck_soon(visit.request.scope, everything)
+    owners = {visit.user.name, *(each.owner for each in everything if each.printed)}
+    recheck_soon(visit.request.scope, owners)
     skipped = sum(each.thread in wanted.skipped for each in entries)
     is_allowed = visit.user.reviews or (chosen is not None and chosen.owner == visit.user.name)
     return {
@@ -74,10 +75,10 @@ async def _unanswered(visit: Visit, chosen: Named | None) -> int:
     """How many of the batch's debates may yet come to wait."""
     if chosen is None:
         return 0
-    shelf = Shelf(visit.archive.store, chosen.owner)
-    for batch in await Batches(shelf).listed():
+    records = RecordStore(visit.archive.store, chosen.owner)
+    for batch in await Batches(records).listed():
         if _is_chosen(Named(owner=chosen.owner, name=batch.name, id=batch.id), chosen):
-            marks = await shelf.marks(batch.unanswered)
+            marks = await records.marks(batch.unanswered)
             return len(batch.unanswered) - sum(map(is_answered, marks.values()))
     return 0
 
@@ -137,4 +138,7 @@ async def _is_undecided(visit: Visit, entry: Entry) -> bool:
     if await visit.runs(entry).running():
         return False
     latest = await visit.archive.entry(entry.thread)
-    return latest is not None and (latest.status, _stage(latest)) == ("waiting", _stage(entry))
+    if latest is None or (latest.status, _stage(latest)) != ("waiting", _stage(entry)):
+        return False
+    # The same file may have been decided in another debate.
+    return not (latest.batch and await recheck(visit.request.scope, latest))

@@ -12,7 +12,8 @@ from bdog_graph.result import Json
 from bdog_graph.review.decided import rules_after
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.effects import applied
-from bdog_graph.server.decisions import standing_state
+from bdog_graph.server.decisions import admitted, standing_state
+from bdog_graph.server.rechecking import recheck_soon
 from bdog_graph.server.routes.visit import Visit, no_such_debate
 from bdog_graph.server.users import may_decide
 from bdog_graph.state import State
@@ -30,19 +31,24 @@ async def decide(visit: Visit) -> Json:
         raise no_such_debate()
     if decision.request is None:
         raise BdogError("A decision names the request that it answers.")
-    state = await standing_state(visit.request.scope, entry.thread, decision.request)
-    applied(state, decision, str(decision.reviewer), int(policy().caps["rounds"]))  # as a trial
-    await visit.runs(entry, decision.reviewer).start(
-        command={"resume": decision.model_dump(exclude_none=True)}
-    )
+    scope = visit.request.scope
+    async with admitted(scope, user, entry.thread, decision.request):
+        state = await standing_state(scope, entry.thread, decision.request)
+        applied(state, decision, str(decision.reviewer), int(policy().caps["rounds"]))  # as a trial
+        run = await visit.archive.take_decision(entry.thread, decision)
+    if run:
+        await visit.runs(entry, decision.reviewer).start(**run)
+    recheck_soon(scope, [entry.owner])
     return {}
 
 
 async def correct(visit: Visit) -> Json:
     sent = await visit.body(_Correction)
     async with visit.archive.turn(visit.thread):
-        await visit.runs(await visit.entry()).require_idle()
+        entry = await visit.entry()
+        await visit.runs(entry).require_idle()
         await visit.archive.correct(visit.thread, _signed(visit, sent.decision), sent.seen)
+    recheck_soon(visit.request.scope, [entry.owner])
     return {}
 
 

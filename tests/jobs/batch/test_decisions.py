@@ -13,7 +13,6 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError, Decision, ask, ask_batch, resume
-from bdog_graph.jobs.batch.mangling import is_same
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.storage.debates import open_debates
 from tests.fakes.provider import error
@@ -192,24 +191,6 @@ def test_a_cell_that_differs_from_the_pages_decision_waits_and_shows_both(office
     assert doubt == "The sheet has 'sheet', but checker decided 'page'."
     resume(debate, Decision(fields={"code": "both"}))
     assert office.run()["jan/a.png"].items() >= {"code": "both", "status": "done"}.items()
-
-
-@pytest.mark.parametrize(
-    ("cell", "value", "is_mangled"),
-    [
-        *(("7", "007", True), ("7,5", 7.5, True), ("1.23457E+11", "123456789012", True)),
-        *(("04-Mar", "3-4", True), ("05.03.2018", "2018-03-05", True), ("WAHR", True, True)),
-        *(("43164", "2018-03-05", True), ("CafÃ©", "Café", True), ("#NAME?", "-x", True)),
-        *(("8", "007", False), ("7.05", 7.5, False), ("123456789013", "123456789012", False)),
-        *(("06.03.2018", "2018-03-05", False), ("FALSE", True, False), ("Cafe", "Café", False)),
-        *(("€12.50", "$12.50", False), ("2018-03-05 16:45", "2018-03-05 14:02", False)),
-        *(("2018-03-05-B9", "2018-03-05-A1", False), ("12:30 AM", "12:30", False)),
-        *(("9:05:00 PM", "9:05 pm", True), ("Cafe\u0301", "Café", True), ("SANT", True, True)),
-        *(("", "007", False), ("-7", 7, False), ("1250", 1.25, False)),
-    ],
-)
-def test_what_a_spreadsheet_does_to_a_cell_is_told_from_an_edit(cell, value, is_mangled):
-    assert is_same(cell, value) == is_mangled
 
 
 def fail_first(office):

@@ -12,15 +12,31 @@ from bdog_graph.engine.owners import label_of
 from bdog_graph.result import Json
 from bdog_graph.storage.entries import DEBATES
 
-# A batch is two items, since the review queue lists batches often and needs none of their rows.
-Kind = Literal["decisions", "batches", "rows", "files", "lessons", "prints", "precedents"]
+# These names are part of the stored format. A batch is two items, since the review queue lists
+# batches often and needs none of their rows. "lessons" lists each field's training examples, and
+# "prints" holds their text.
+Kind = Literal[
+    "decisions", "revisions", "batches", "rows", "files", "lessons", "prints", "precedents"
+]
+Writes = dict[Kind, Mapping[str, Json | None]]  # None removes an item
 _AT_ONCE = 2000  # items in one statement
 
 
-class Shelf:
+class RecordStore:
     def __init__(self, store: BaseStore, owner: str) -> None:
         self.owner = owner
         self._store = store
+        self._label = label_of(owner)
+
+    @classmethod
+    async def of_every_owner(cls, store: BaseStore) -> list[RecordStore]:
+        """The store has only a hash of each one's name."""
+        found = {}
+        for kind in ("decisions", "batches"):
+            for *_, label in await store.alist_namespaces(prefix=("bdog", kind), limit=10**6):
+                found[label] = cls(store, "")
+                found[label]._label = label
+        return list(found.values())
 
     async def get(self, kind: Kind, keys: Iterable[str]) -> dict[str, Json]:
         """Those that there are."""
@@ -31,21 +47,26 @@ class Shelf:
         items = await asyncio.to_thread(search, self._namespace(kind), limit=10**9)
         return {item.key: item.value for item in items}
 
-    async def put(self, kind: Kind, values: Mapping[str, Json | None]) -> None:
-        """None removes an item. They are all written, or none is."""
-        if puts := [PutOp(self._namespace(kind), *pair, index=False) for pair in values.items()]:
+    async def write(self, writes: Writes) -> None:
+        """All of them are written, or none is."""
+        puts = [
+            PutOp(self._namespace(kind), key, value, index=False)
+            for kind, values in writes.items()
+            for key, value in values.items()
+        ]
+        if puts:
             await asyncio.to_thread(self._store.batch, puts)
 
     async def marks(self, threads: Iterable[str]) -> dict[str, str]:
         """For each of the owner's debates that is still there, its `mark_of`."""
         return {
-            thread: mark_of(entry["created"], entry["status"], entry["decisions"])
-            for thread, entry in (await self._get(DEBATES, threads)).items()
-            if entry["owner"] == self.owner and entry["status"]
+            thread: mark_of(e["status"], e["created"], e["decisions"], e.get("rechecks", 0))
+            for thread, e in (await self._get(DEBATES, threads)).items()
+            if e["owner"] == self.owner and e["status"]
         }
 
     def _namespace(self, kind: Kind) -> tuple[str, ...]:
-        return ("bdog", kind, label_of(self.owner))
+        return ("bdog", kind, self._label)
 
     async def _get(self, namespace: tuple[str, ...], keys: Iterable[str]) -> dict[str, Json]:
         gets = [GetOp(namespace, key, refresh_ttl=False) for key in set(keys)]
@@ -56,10 +77,10 @@ class Shelf:
         return found
 
 
-def mark_of(created: str, status: str, decisions: int) -> str:
-    """It changes whenever a finished debate does."""
-    return f"{created} {status} {decisions}"
+def mark_of(status: str, created: str, decisions: int, rechecks: int) -> str:
+    """It changes whenever a debate that has its answer does."""
+    return f"{status} {created} {decisions} {rechecks}"
 
 
 def is_answered(mark: str) -> bool:
-    return mark.split()[-2] in ("done", "waiting")
+    return mark.startswith(("done", "waiting"))

@@ -1,0 +1,192 @@
+"""Keeping the review queue in step with the decision log.
+
+The queue is the debates that wait. One that shows anything other than the log does is rechecked.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bdog_graph.errors import BdogError
+from bdog_graph.evidence.by_precedent import revision_under
+from bdog_graph.question.answered import Answers
+from bdog_graph.question.several import starts_in
+from bdog_graph.result import Result
+from bdog_graph.review.rechecking import Recheck, ReviewTerms
+from bdog_graph.review.standing import standing_answers
+from bdog_graph.settings import Settings
+from bdog_graph.storage.batches import Batches, Contents, Row, Summary, outline_of, path_text
+from bdog_graph.storage.debates import Debates
+from bdog_graph.storage.decision_log import DecisionLog, Decisions, answers_of
+from bdog_graph.storage.entries import batch_name
+from bdog_graph.storage.precedents import Precedents
+from bdog_graph.storage.records import RecordStore
+from bdog_graph.storage.remote import RemoteDebates
+from bdog_graph.storage.task import origin_of
+
+_AT_ONCE = 8
+
+
+class Queue:
+    """One batch's part of it."""
+
+    def __init__(
+        self,
+        debates: Debates | RemoteDebates,
+        records: RecordStore,
+        settings: Settings,
+        sheet: Path,
+    ) -> None:
+        self.stored: set[str] = set()  # the batch's debates that have not been pruned
+        self.notes: list[str] = []
+        self._debates = debates
+        self._records = records
+        self._log = DecisionLog(records)
+        self._settings = settings
+        self._sheet = sheet
+
+    async def refresh(self, contents: Contents) -> None:
+        self.stored |= await refresh(contents, self._records, self._debates.get)
+
+    async def label(self, contents: Contents, earlier: Sequence[Row]) -> None:
+        """List each debate under the name that its file has now."""
+        names = {(row.file, each) for row in earlier for each in row.debates}
+        for row in contents.rows:
+            for debate in (
+                e for e in row.debates if e in self.stored and (row.file, e) not in names
+            ):
+                await self._debates.relabel(debate, origin_of([row.file], self._sheet))
+
+    async def update(self, contents: Contents, *, learns: bool = True) -> bool:
+        """It says whether the batch's record has changed. If it `learns`, rows that wait are also
+        checked against what precedents have learned since."""
+        decisions, due = await self._log.read(contents.asked()), dict[str, Recheck]()
+        questions = {e.question for _, asked in contents.asked() for e in asked.fields.values()}
+        mark = await Precedents(self._records).mark(questions) if self._settings.precedents else ""
+        has_learned = learns and mark not in ("", contents.lessons)
+        for row in contents.rows:
+            for debate in self.stored.intersection(row.debates):
+                summary = contents.debates[debate]
+                recheck = self._recheck_of(summary, row, decisions)
+                if is_due(summary, recheck, decisions) or (
+                    has_learned and summary.point == "unsure"
+                ):
+                    due[debate] = recheck
+        before = {debate: contents.debates[debate] for debate in due}
+        await self._recheck(contents, due | await self._releases(contents))
+        self._note_moves([(then, contents.debates[debate]) for debate, then in before.items()])
+        is_changed, contents.lessons = bool(due) or mark != contents.lessons, mark
+        return is_changed
+
+    async def admit(self, contents: Contents, debate: str, row: Row, **more: bool) -> None:
+        """For a debate that has just run. With `more` for its recheck, that is made in any case."""
+        self.stored.add(debate)
+        summary = contents.debates[debate]
+        decisions = await self._log.read([(row.contents, summary.question)])
+        recheck = self._recheck_of(summary, row, decisions).model_copy(update=more)
+        if more or is_due(summary, recheck, decisions):
+            await self._recheck(contents, {debate: recheck})
+
+    async def draw(self, contents: Contents, debates: set[str]) -> None:
+        """For an audit. Each waits once more, if it has an answer that nobody has checked."""
+        for row in contents.rows:
+            for debate in debates.intersection(row.debates):
+                await self.admit(contents, debate, row, is_audited=True)
+
+    def _recheck_of(self, summary: Summary, row: Row, decisions: Decisions) -> Recheck:
+        # A batch that reviews nothing leaves waiting what another one has made to wait.
+        own = self._settings if self._settings.review else summary
+        terms = ReviewTerms(
+            review=own.review, threshold=own.threshold, batch=batch_name(self._sheet)
+        )
+        return Recheck(decided=decided_for(summary, row.contents, decisions), terms=terms)
+
+    async def _releases(self, contents: Contents) -> dict[str, Recheck]:
+        """Nobody is asked about a debate that no batch shows any more."""
+        left = (self.stored & contents.debates.keys()) - contents.threads()
+        if left := {each for each in left if contents.debates[each].point}:
+            others = (
+                e
+                for e in await Batches(self._records).listed()
+                if e.sheet != path_text(self._sheet)
+            )
+            left -= {thread for each in others for thread in each.threads}
+        terms = {each: ReviewTerms(threshold=contents.debates[each].threshold) for each in left}
+        return {each: Recheck(decided={}, terms=terms[each], is_audited=False) for each in left}
+
+    async def _recheck(self, contents: Contents, due: dict[str, Recheck]) -> None:
+        async def work() -> None:
+            while due:
+                debate, recheck = due.popitem()
+                with suppress(BdogError):  # deleted, or being decided
+                    contents.note(debate, await self._debates.recheck(debate, recheck))
+
+        await asyncio.gather(*(work() for _ in range(_AT_ONCE)))
+
+    def _note_moves(self, pairs: Sequence[tuple[Summary, Summary]]) -> None:
+        """Each is a debate before and after its recheck."""
+        if cleared := [
+            (now.cleared - then.cleared, now) for then, now in pairs if now.cleared > then.cleared
+        ]:
+            self.notes.append(
+                "Answers that your decisions on other files now bear out: "
+                f"{sum(count for count, _ in cleared):,}. "
+                f"Rows that left the queue: {sum(not now.point for _, now in cleared):,}."
+            )
+        if back := sum(_doubts_in(now) > _doubts_in(then) for then, now in pairs):
+            self.notes.append(
+                f"Rows in doubt again, since decisions on other files changed: {back:,}."
+            )
+
+
+def _doubts_in(summary: Summary) -> int:
+    return sum(each.doubt is not None for each in summary.machine.values())
+
+
+async def refresh(
+    contents: Contents, records: RecordStore, get: Callable[[str], Awaitable[Result]]
+) -> set[str]:
+    """Read again the debates that have changed. It gives those that are still there."""
+    marks = await records.marks(each for row in contents.rows for each in row.debates)
+    for thread, mark in list(marks.items()):
+        known = contents.debates.get(thread)
+        if known is None or known.mark != mark:
+            del marks[thread]
+            with suppress(BdogError):  # deleted meanwhile
+                contents.note(thread, await get(thread))
+                marks[thread] = mark
+    for thread, summary in contents.debates.items():
+        if summary.point and thread not in marks:  # it was decided, and then pruned
+            summary.status, summary.point = "done", None
+    for row in contents.rows:
+        for debate in (each for each in row.debates if each in contents.debates):
+            row.note_content(contents.debates[debate].content)
+    return set(marks)
+
+
+def decided_for(summary: Summary, contents: Sequence[str], decisions: Decisions) -> Answers:
+    """The log's decisions on the debate's file, which has those `contents`."""
+    return answers_of(decisions.on(contents, summary.question), summary.machine)
+
+
+def is_due(summary: Summary, recheck: Recheck, decisions: Decisions) -> bool:
+    """Whether the debate is behind the log, or waits on other terms than those wanted."""
+    decided, question = recheck.decided or {}, summary.question
+    if not summary.is_final:
+        return False
+    if decided or summary.shown:
+        answers = standing_answers(question.fields, summary.machine, decided)
+        if outline_of(answers, summary.machine) != summary.shown:
+            return True
+    undecided = {path: each for path, each in summary.machine.items() if path not in decided}
+    for path, answer in undecided.items():
+        if revision_under(answer) not in (None, decisions.revision_of(question, path)):
+            return True
+    if not (terms := recheck.terms):
+        return False
+    is_of_several = summary.pages > 1 and any(map(starts_in, undecided.values()))
+    has_other_terms = (terms.review, terms.threshold) != (summary.review, summary.threshold)
+    return has_other_terms or (is_of_several and not summary.point)
