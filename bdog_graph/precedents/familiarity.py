@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from bdog_graph.precedents.candidates import Pages
+from bdog_graph.precedents.candidates import Pages, is_a_code
 from bdog_graph.precedents.traits import label_before, outline, words_of
 from bdog_graph.question.amount import Amount
 from bdog_graph.tools.spans import Span
@@ -71,10 +71,12 @@ def _is_whole(span: Span) -> bool:
 
 
 def _shape_of(span: Span) -> object:
-    """An amount of money is no rival of a telephone number, but any day is one of another."""
+    """Any day may rival another, but no telephone number a price. Words have no shape to go by."""
     if isinstance(span.value, Amount):
         return bool(span.value.decimal_mark)
-    return type(span.value) if span.value else outline(span.text)
+    if span.value:
+        return type(span.value)
+    return outline(span.text) if is_a_code(span.text) else span.text
 
 
 def _size_of(rival: Span, span: Span) -> str:

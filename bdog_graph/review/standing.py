@@ -14,7 +14,8 @@ from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.rules import Failure, Rule, exact_values, rules_of
-from bdog_graph.question.tables import own_doubt, path_of, spread, spread_form
+from bdog_graph.question.tables import Row, is_decided, own_doubt, path_of, spread, spread_form
+from bdog_graph.question.values import letters_and_digits
 
 
 def standing_answers(form: Mapping[str, Field], machine: Answers, decided: Answers) -> Answers:
@@ -45,7 +46,8 @@ def signed_unseen(
 ) -> FieldAnswer:
     """For a person who corrected some of a table's cells, and was not asked about its doubts.
 
-    Those stay open: a cell's unless it was typed, and the table's unless it has other rows now.
+    Those stay open. A cell's goes if it was typed. The table's goes if it has more or fewer rows
+    now, or if it quotes a row that was corrected, as "no row accounts for ..." does.
     """
     rows = [
         {
@@ -57,9 +59,17 @@ def signed_unseen(
         for row in table.rows or []
     ]
     signed = table.with_rows(rows).but(reviewer=reviewer, confidence=None, doubt=None)
-    if len(rows) != len(before.rows or []) or not before.is_doubtful(threshold):
+    doubt = None if is_decided(before) else own_doubt(before)
+    corrected = (row for row in rows if any(cell.is_corrected for cell in row.values()))
+    is_met = any(_quotes(doubt or "", row) for row in corrected)
+    if is_met or len(rows) != len(before.rows or []):
         return signed
-    return signed.but(doubt=own_doubt(before), apart_from_rules=before.apart_from_rules)
+    return signed.but(doubt=doubt, apart_from_rules=before.apart_from_rules)
+
+
+def _quotes(doubt: str, row: Row) -> bool:
+    said = letters_and_digits(doubt)
+    return all(letters_and_digits(cell.text or "") in said for cell in row.values())
 
 
 def _under_the_rules(form: Mapping[str, Field], machine: Answers, answers: Answers) -> Answers:

@@ -331,7 +331,8 @@ async def forget_debate(records: RecordStore, thread: str) -> int:
 async def pruned_debates(records: RecordStore) -> set[str]:
     """Those that pruning may have left something of: decisions, or a batch's answers."""
     batches = await Batches(records).listed()
-    return await DecisionLog(records).threads() | {e for each in batches for e in each.threads}
+    answered = {e for each in batches for e in set(each.threads).difference(each.unanswered)}
+    return await DecisionLog(records).threads() | answered
 
 
 def path_text(path: Path) -> str:

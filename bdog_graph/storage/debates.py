@@ -153,7 +153,7 @@ class Debates:
         async with self._claimed(thread):
             before = await self._result(thread)
             await self.snapshots.take_up(thread)
-            given = Command[Any](resume=decision.model_dump(exclude_none=True))
+            given: Any = Command(resume=decision.model_dump(exclude_none=True))
             return await self._stream(thread, before, given, stop_before=AFTER_A_REVIEW)
 
     async def recheck(self, debate_id: str, wanted: Recheck) -> Result:

@@ -31,16 +31,23 @@ def cash(number):
     return f"{100 + 10 * number}.00"
 
 
-def bill(number, note="Thank you", *, renamed=None, **changes):
+def rows_of(number, note="Thank you", **changes):
     own = values(number, **changes)
     street, town = own["address"].rsplit(" ", 2)[0], " ".join(own["address"].split()[-2:])
     rows = [[own["shop"]], [street], [town], ["Customer", f"C-{900 + number}"]]
     rows += [["Order", own["order"]]] * (own["order"] != "not shown")
     rows += [["Tax", f"1.{10 + number % 90}"], ["Total", own["total"]], ["Cash", cash(number)]]
-    rows += [["Pay to", own["account"]], [note] if type(note) is str else note]
-    rows = [[(renamed or {}).get(cell, cell) for cell in row] for row in rows]
+    return [*rows, ["Pay to", own["account"]], [note] if type(note) is str else note]
+
+
+def page(rows):
     cells = ((n, m, cell) for n, row in enumerate(rows, 1) for m, cell in enumerate(row))
-    return pdf_of("".join(text(cell, 40 + 170 * m, 28 * n) for n, m, cell in cells))
+    return "".join(text(cell, 40 + 170 * m, 28 * n) for n, m, cell in cells)
+
+
+def bill(number, note="Thank you", *, renamed=None, **changes):
+    rows = rows_of(number, note, **changes)
+    return pdf_of(page([[(renamed or {}).get(cell, cell) for cell in row] for row in rows]))
 
 
 def write_bills(folder, numbers):

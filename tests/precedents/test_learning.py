@@ -332,3 +332,73 @@ def test_a_field_may_be_named_like_another_column(bdog, tmp_path, home):
     assert bdog("learn", folder, "--form", form, "--gold", labels).code == 0
     decided = [each["all"][0]["answer"]["text"] for each in stored(home, "decisions").values()]
     assert sorted(decided) == ["Ann", "North", "no"]
+
+
+@pytest.mark.parametrize("named", ["2023/1.pdf", "C:\\scans\\2023\\1.pdf", "../2023/1.pdf"])
+def test_a_label_for_a_namesake_in_another_folder_is_no_decision(bdog, tmp_path, home, named):
+    folder, form = write_bills(tmp_path / "2024", [1])
+    (labels := tmp_path / "labels.csv").write_text(f"file,shop\n{named},Ann")
+    ended = bdog("learn", folder, "--form", form, "--gold", labels)
+    assert (ended.code, "names none of the files" in ended.err) == (2, True)
+    labels.write_text(f"file,shop\n{named},Ann\n2024/1.pdf,Bob")
+    assert "name no file" in bdog("learn", folder, "--form", form, "--gold", labels).err
+    (decided,) = stored(home, "decisions").values()
+    assert [each["answer"]["text"] for each in decided["all"]] == ["Bob"]
+
+
+def with_rivals(*rows):
+    return pdf_of(bills.page([*bills.rows_of(NEW, total="100.00")[:-3], *rows]))
+
+
+RIVALS = [
+    ([["Shipping", "15.00"], ["Grand total", "115.00"]], "115.00"),
+    ([["Amount due", "1,115.00"]], "1,115.00"),
+    ([["Voucher", "20.00"], ["Left to pay", "80.00"]], "80.00"),
+    ([["Delivery", "15.00"], ["Total", "115.00"]], "115.00"),
+]
+
+
+@pytest.mark.parametrize(("rows", "right"), RIVALS)
+def test_a_precedent_is_unsure_beside_a_rival_that_it_has_never_met(learn, provider, rows, right):
+    learn()
+    form, page = {"total": {"question": "What is the total?", "type": "number"}}, with_rivals(*rows)
+    provider.default = believing({"total": "100.00"}, reader={"answer": {"total": right}})
+    assert right in ask(image=page, form=form, method="adaptive").fields["total"].doubt
+    assert ask(image=page, form=form, method="direct", tools=["read"]).fields["total"].doubt
+    model = SmallModel(believes=lambda _: {right: 0.9, "yes": 0.9})
+    assert ask(image=page, form=form, model=model).fields["total"].text == right
+
+
+def test_a_rival_of_a_code_counts_too(learn):
+    learn()
+    page = bill(NEW, ["Replaces order", "PO-555"])
+    assert ask("What is the order number?", page, model=mistaken()).answers[""].doubt
+
+
+def test_a_precedent_still_outvotes_a_reading_that_decisions_have_ruled_out(learn, form, provider):
+    learn()
+    provider.default = believing(values(NEW), reader={"answer": values(NEW, total=cash(NEW))})
+    assert ask(image=bill(NEW), form=form, method="adaptive").fields["total"].doubt is None
+
+
+def test_two_fields_with_one_question_learn_apart(bdog, tmp_path):
+    folder, form = write_bills(tmp_path / "old", DECIDED)
+    form.write_text(
+        "\n".join(f"{e}: {{question: How much?, type: number}}" for e in ("due", "paid"))
+    )
+    rows = [f"{n}.pdf,{values(n)['total']},{cash(n)}" for n in DECIDED]
+    (labels := tmp_path / "labels.csv").write_text("\n".join(["file,due,paid", *rows]))
+    bdog("learn", folder, "--form", form, "--gold", labels)
+    found = texts(ask(image=bill(NEW), form=form, model=mistaken()))
+    assert found == {"due": values(NEW)["total"], "paid": cash(NEW)}
+
+
+def test_deleting_a_pruned_debate_takes_its_text_from_the_precedents(form, home, provider, bdog):
+    provider.default = believing(values(30, shop="Secret Suppliers"))
+    debate = ask(image=bill(30, shop="Secret Suppliers"), form=form, review=["verdict"]).id
+    resume(debate, Decision())
+    assert bdog("prune", "--older-than", "0.001s").code == 0
+    kinds = ("prints", "lessons", "decisions")
+    assert "Secret" in json.dumps([stored(home, each) for each in kinds])
+    assert bdog("delete", debate).code == 0
+    assert [stored(home, each) for each in kinds] == [{}] * 3

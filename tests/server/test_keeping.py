@@ -1,6 +1,7 @@
 """What a server keeps, lets go and shows of a batch."""
 
 import csv
+import json
 
 from tests.server.running import APPROVE, Server, start, token_of
 from tests.support import BDOG, bdog_process, clean_environment, needs, wait_for, write_pictures
@@ -74,3 +75,28 @@ def test_an_inbox_response_cannot_answer_a_request_that_another_decision_brought
     result = guarded.client("first").runs.wait(thread, "bdog", command=response)["result"]
     assert (result["status"], len(result["reviews"])) == ("waiting", 1)
     assert "third has decided on this debate before" in result["review"]["error"]
+
+
+def test_a_decision_is_saved_before_it_is_acknowledged(provider, tmp_path):
+    server = Server(tmp_path, provider.environment(), (*BDOG, "serve", "--jobs", "1"))
+    with server:
+        reviews = (["verdict"], ["blueprint"], ["verdict"])
+        begun = [start(server.client(), review=each) for each in reviews]
+        (ended, going_on, by_the_api), ids = zip(
+            *((thread, output["result"]["review"]["id"]) for thread, output in begun), strict=True
+        )
+        command = {"resume": {"request": ids[2], "answer": "A"}}
+        sent = server.post(f"/threads/{by_the_api}/runs", assistant_id="bdog", command=command)
+        assert sent.is_success
+        assert server.client().threads.get_state(by_the_api)["values"]["reviews"]
+        provider.plan(blueprint=[provider.hang])
+        server.post("/debates/ask", question="Keeps the only worker busy?")
+        assert server.post(f"/debates/{ended}/decide", request=ids[0], answer="A").is_success
+        sent = server.post(f"/debates/{going_on}/decide", request=ids[1], guidance="Look again.")
+        assert sent.is_success
+
+    def shown(thread):
+        return json.loads(bdog_process("show", thread, "--json", env=server.environment).stdout)
+
+    assert [(e["status"], e["answer"]) for e in [shown(ended)]] == [("done", "A")]
+    assert [each["guidance"] for each in shown(going_on)["reviews"]] == ["Look again."]

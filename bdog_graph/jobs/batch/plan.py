@@ -187,9 +187,8 @@ def needs_joining(
     parts = [debates.get(each) for each in row.debates]
     if not (row.question and parts and all(each and each.is_final for each in parts)):
         return False
-    undecided = {
-        path: debate for path, (debate, _) in row.parts.items() if path not in shown.decided
-    }
+    decided = [path for path, each in shown.answers.items() if each.reviewer]
+    undecided = {path: debate for path, (debate, _) in row.parts.items() if path not in decided}
     withdrawn = decisions.withdrawn(row.question, row.machine(debates))
     return (
         len(set(undecided.values())) > 1

@@ -204,3 +204,11 @@ def test_correcting_an_audits_decision_changes_the_count(batch, audit, bdog):
     assert bdog("correct", drawn[0], "--field", "count", "--answer", "4").code == 0
     count = audit()["fields"]["count"]
     assert (count["checked"], count["accuracy"]) == (2, 0.5)
+
+
+def test_labels_of_a_namesake_in_another_folder_are_not_used(batch, audit, tmp_path):
+    batch(form=FORM)
+    write_pictures(tmp_path / "last year", 1)
+    (gold := tmp_path / "gold.csv").write_text("file,count\nlast year/0.png,4\nphotos/0.png,3")
+    found = audit("--gold", gold)
+    assert (found["unused"], found["fields"]["count"]["accuracy"]) == (1, 1)

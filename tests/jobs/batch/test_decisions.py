@@ -1,106 +1,15 @@
 """A person's decision outlives every change to a batch, and reaches no other content."""
 
-import asyncio
-import csv
-import io
 import json
-import random
 import shutil
 from pathlib import Path
 
-import httpx
 import pytest
-from PIL import Image
 
 from bdog_graph import BdogError, Decision, ask, ask_batch, resume
-from bdog_graph.models.gateway import Gateway
-from bdog_graph.storage.debates import open_debates
 from tests.fakes.provider import error
-from tests.support import needs, noise_png
-
-QUESTIONS = {"code": "Which code?", "shop": "Which shop?", "town": "Which town?"}
-
-
-class Office:
-    """Files that are told apart by their width, and a model that reads that off them."""
-
-    def __init__(self, folder, provider, bdog):
-        self.bdog, self.provider = bdog, provider
-        self.files, self.out = folder / "files", folder / "answers.csv"
-        self.fields, self.settings = ["code"], {"method": "vote", "samples": 2}
-        self.questions = dict(QUESTIONS)
-        self.files.mkdir()
-        provider.default = self._reply
-
-    @staticmethod
-    def machine(width, field):
-        """What is not shown is sure here, and all else is in doubt."""
-        return "" if (width + ord(field[0])) % 3 == 0 else f"00{width}"
-
-    def _reply(self, seen):
-        width = Image.open(io.BytesIO(seen.images[0][1])).width
-        names = seen.schema["properties"]["answer"]["properties"]
-        answers = {name: self.machine(width, name) or "not_shown" for name in names}
-        return {"reasoning": "so", "answer": answers}
-
-    def add(self, name, width):
-        (self.files / name).parent.mkdir(exist_ok=True)
-        (self.files / name).write_bytes(noise_png(width))
-
-    def run(self, **more):
-        form = {name: self.questions[name] for name in self.fields}
-        ask_batch(self.files, form=form, out=self.out, **self.settings | more)
-        return self.rows
-
-    @property
-    def rows(self):
-        return rows_in(self.out.read_bytes())
-
-    def type_in(self, file, column, text):
-        rows = self.rows
-        rows[file][column] = text
-        with self.out.open("w", newline="") as sheet:
-            writer = csv.DictWriter(sheet, list(rows[file]), delimiter=";")
-            writer.writeheader()
-            writer.writerows(reversed(rows.values()))
-
-    def correct(self, file, field, text):
-        debate = self.rows[file]["debate_id"]
-        return self.bdog("correct", debate, "--field", field, "--answer", text)
-
-    def prune(self):
-        assert self.bdog("prune", "--older-than", "0.001s").code == 0
-
-    def download(self, name="answers"):
-        from starlette.applications import Starlette
-
-        from bdog_graph.server.archive import FolderArchive
-        from bdog_graph.server.site import ROUTES
-
-        async def get():
-            async with open_debates(Gateway()) as debates:
-                app = Starlette(routes=ROUTES)
-                app.state.archive = FolderArchive(debates)
-                async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
-                    wanted = {"owner": "local", "name": name}
-                    return await client.get("http://localhost/debates/sheet", params=wanted)
-
-        return rows_in(asyncio.run(get()).raise_for_status().content)
-
-
-def rows_in(content):
-    text = content.decode("utf-8-sig")
-    rows = csv.DictReader(io.StringIO(text), delimiter=text[len("file")])
-    return {row["file"]: row for row in rows}
-
-
-@pytest.fixture
-def office(tmp_path, provider, bdog):
-    office = Office(tmp_path, provider, bdog)
-    office.add("jan/a.png", 10)
-    office.add("jan/b.png", 11)
-    return office
-
+from tests.jobs.batch.office import Office
+from tests.support import needs
 
 CHANGES = {
     "rename": (lambda office: (office.files / "jan").rename(office.files / "january"), 0),
@@ -329,97 +238,106 @@ def test_a_finished_sample_counts_while_a_larger_one_waits(office):
     assert audit_of(office, "--sample", 50).items() >= {"sampled": 3, "accuracy": 1}.items()
 
 
-@needs("starlette")
-@pytest.mark.parametrize("seed", range(8))
-def test_any_sequence_of_steps_keeps_every_decision_and_hides_no_doubt(office, seed):
-    chance, widths = random.Random(seed), {"jan/a.png": 10, "jan/b.png": 11}
-    decided, typed = {}, set()  # by width and field
-    unwritten = set()  # decided on the page since the sheet was written
-    taken = []  # the steps so far, to show if it fails
-    office.settings |= {"again": True}
-    office.run(review=["unsure"])
-    shown = dict(widths)  # the files as the sheet has them
+def ask_twice(office, *names):
+    office.fields, office.questions = list(names), dict.fromkeys(names, "Which number?")
+    office.machine = lambda width, name: f"{name[:2]}-{width}"
 
-    def debate_of(file):
-        ran = office.bdog("show", office.rows[file]["debate_id"] or "none", "--json")
-        return json.loads(ran.out) if ran.code == 0 else {"status": "pruned"}
 
-    def review(file, text):
-        debate = debate_of(file)
-        if debate["status"] == "waiting" and shown[file] not in {width for width, _ in typed}:
-            request = debate["review"]
-            field, *_ = names = request["fields_to_review"]
-            resume(debate["id"], Decision(fields={field: text}))
-            for name in names:
-                decided[shown[file], name] = request["fields"][name]["text"] or ""
-            decided[shown[file], field] = text
-            unwritten.update((shown[file], name) for name in names)
+def values_of(office, **more):
+    row = office.run(**more)["jan/a.png"]
+    return [row[name] for name in office.fields], row["status"]
 
-    def correct(file, text):
-        debate = debate_of(file)
-        field = next(iter(debate.get("fields") or ()), None)
-        if debate["status"] == "done" and (shown[file], field) not in typed:
-            assert office.correct(file, field, text).code == 0
-            decided[shown[file], field] = text
-            unwritten.add((shown[file], field))
 
-    def edit_the_sheet(file, text):
-        field = chance.choice([name for name in QUESTIONS if name in office.rows[file]])
-        key = shown[file], field
-        # One that contradicts a decision which the sheet does not show yet is tested by itself.
-        if key not in typed | unwritten:
-            office.type_in(file, field, text)
-            decided[key] = text
-            typed.add(key)
+def test_two_fields_with_one_question_keep_their_own_values(office, provider):
+    ask_twice(office, "seller", "buyer")
+    assert values_of(office) == values_of(office) == (["se-10", "bu-10"], "done")
+    office.correct("jan/a.png", "buyer", "mine")
+    assert values_of(office) == (["se-10", "mine"], "done")
+    office.type_in("jan/a.png", "seller", "typed")
+    ask_twice(office, "client", "seller")
+    assert (values_of(office), provider.count) == ((["mine", "typed"], "done"), 4)
+    ask_twice(office, "buyer")
+    assert values_of(office) == (["mine"], "done")
 
-    def rename(_, text):
-        old = chance.choice(list(widths))
-        (office.files / old).rename(office.files / f"{text}.png")
-        widths[f"{text}.png"] = widths.pop(old)
 
-    def write_a_file(file, text):
-        name = chance.choice([file, f"{text}.png"])
-        widths[name] = chance.randrange(10, 15)
-        office.add(name, widths[name])
+def test_a_twin_that_is_added_later_gets_nothing_of_the_first(office):
+    ask_twice(office, "seller")
+    office.run(review=["verdict"])
+    resume(office.rows["jan/a.png"]["debate_id"], Decision(fields={"seller": "mine"}))
+    ask_twice(office, "buyer", "seller")
+    assert values_of(office) == (["bu-10", "mine"], "waiting")
+    assert resume(office.rows["jan/a.png"]["debate_id"]).review["fields_to_review"] == ["buyer"]
 
-    def delete_a_file(*_):
-        if len(widths) > 1:
-            del widths[name := chance.choice(list(widths))]
-            (office.files / name).unlink()
 
-    def edit_the_form(*_):
-        office.fields = chance.sample(list(QUESTIONS), chance.randint(1, 3))
+@pytest.mark.parametrize("is_pruned", [False, True])
+def test_a_decision_that_could_be_either_twins_waits_for_a_person(office, is_pruned):
+    ask_twice(office, "seller", "buyer")
+    office.run()
+    office.correct("jan/a.png", "buyer", "mine")
+    if is_pruned:
+        office.prune()
+    ask_twice(office, "ours", "theirs")
+    assert values_of(office) == (["ou-10", "th-10"], "waiting")
+    waiting = resume(office.rows["jan/a.png"]["debate_id"])
+    assert "decided 'mine', but perhaps for another field" in waiting.fields["ours"].doubt
+    resume(waiting.id, Decision(fields={"theirs": "mine"}))
+    assert values_of(office) == (["ou-10", "mine"], "done")
 
-    def change_the_model(_, text):
-        office.settings["model"] = f"openai:{text}"
 
-    def batch(*_):
-        rows = office.run()
-        shown.clear()
-        shown.update(widths)
-        typed.clear()
-        unwritten.clear()
-        assert (set(rows), office.download()) == (set(widths), rows)
-        for file, row in rows.items():
-            machine = {name: office.machine(widths[file], name) for name in office.fields}
-            for name, said in machine.items():
-                assert row[name] == decided.get((widths[file], name), said), (
-                    f"{file} {name} {taken}"
-                )
-            unseen = [n for n, said in machine.items() if said and (widths[file], n) not in decided]
-            # A row may also wait while its debate does, for a field that has since left the form.
-            request = debate_of(file).get("review") or {}
-            asked = request.get("fields_to_review", [])
-            assert not any((widths[file], name) in decided for name in asked), f"{row} {taken}"
-            assert bool(asked) >= bool(unseen), f"{row} {taken}"
-            allowed = ["waiting"] * bool(asked) + ["done"] * (not unseen)
-            assert row["status"] in allowed, f"{row} {taken}"
+def test_a_decision_from_another_debate_is_undone_when_that_is_deleted(office):
+    first = office.run(review=["verdict"])["jan/a.png"]["debate_id"]
+    resume(first, Decision(fields={"code": "mine"}))
+    office.out = office.out.with_stem("second")
+    office.settings |= {"model": "openai:other", "review": ["verdict"]}
+    assert values_of(office) == (["mine"], "done")
+    office.bdog("delete", first)
+    assert values_of(office) == (["0010"], "waiting")
+    assert resume(office.rows["jan/a.png"]["debate_id"]).fields["code"].text == "0010"
 
-    steps = [review, review, correct, edit_the_sheet, rename, write_a_file, delete_a_file]
-    steps += [edit_the_form, change_the_model, lambda *_: office.prune(), batch, batch, batch]
-    for number in range(45):
-        step, file = chance.choice(steps), chance.choice(sorted(shown))
-        taken.append((number, step.__name__, file))
-        step(file, f"word{number}")
-    batch()
-    assert decided
+
+@pytest.mark.parametrize("is_whole_id", [True, False])
+def test_a_pruned_debate_can_still_be_deleted_with_its_decisions(office, is_whole_id):
+    debate = office.run()["jan/a.png"]["debate_id"]
+    office.correct("jan/a.png", "code", "mine")
+    office.prune()
+    deleted = office.bdog("delete", debate if is_whole_id else debate[:8])
+    assert "the decisions on 1 answer" in deleted.err
+    assert office.bdog("delete", debate).code == 2
+    office.out.unlink()
+    assert values_of(office) == (["0010"], "done")
+
+
+def test_a_pruned_row_is_reviewed_with_no_call(office, provider):
+    office.run()
+    office.prune()
+    assert (values_of(office, review=["unsure"]), provider.count) == ((["0010"], "waiting"), 4)
+    debate = office.rows["jan/a.png"]["debate_id"]
+    assert office.bdog("show", debate, "--html", office.out.with_suffix(".html")).code == 0
+    resume(debate, Decision(fields={"code": "mine"}))
+    assert values_of(office) == (["mine"], "done")
+
+
+@pytest.mark.parametrize("review", [[], ["verdict"]])
+def test_a_file_is_queued_once_after_a_field_was_added(office, provider, review):
+    office.run(review=review)
+    office.fields.append("shop")
+    office.run()
+    if not review:
+        office.bdog("audit", office.out, "--promise", 0.99)
+    asked = [each["review"]["fields_to_review"] for each in office.waiting()]
+    assert (asked, provider.count) == ([["code", "shop"]] * 2, 8)
+    for each in office.waiting():
+        resume(each["id"], Decision())
+    assert json.loads(office.bdog("audit", office.out, "--promise", 0.99, "--json").out)["promise"][
+        "is_kept"
+    ]
+    assert office.waiting() == []
+
+
+def test_an_audit_asks_only_for_a_new_field_where_the_others_are_decided(office):
+    for row in office.run(review=["verdict"]).values():
+        resume(row["debate_id"], Decision())
+    office.fields.append("shop")
+    office.run(review=["unsure"], threshold=0)
+    office.bdog("audit", office.out, "--sample", 2)
+    assert [each["review"]["fields_to_review"] for each in office.waiting()] == [["shop"]] * 2

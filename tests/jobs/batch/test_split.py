@@ -91,3 +91,11 @@ def test_a_row_that_is_added_goes_to_the_document_of_its_pages():
     rows = [{"pages": "1", "debate": "a"}, {"pages": "2", "debate": "b"}, {"pages": "1"}, {}]
     first = {"file": "two.pdf", "pages": "1", "debate_id": "a"}
     assert rows_of(first, {"two.pdf": rows}) == [rows[0], *rows[2:]]
+
+
+def test_a_file_that_is_no_longer_split_waits_again(run):
+    run(split=True)
+    (row,) = run(split=False)
+    assert (row["status"], "2 documents" in row["error"]) == ("waiting", True)
+    resume(row["debate_id"], Decision())
+    assert run()[0]["status"] == "done"

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from bdog_graph import Decision, ask_batch, resume
-from tests.forms.invoices import BUN, FORM, INVOICE, JAM, LINES, OIL, TEA, reading, rows
+from tests.forms.invoices import BUN, FORM, INVOICE, JAM, LINES, NO_RULES, OIL, TEA, reading, rows
 from tests.forms.test_tables import VALUES
 from tests.support import needs
 
@@ -149,3 +149,88 @@ def test_a_cell_that_may_be_a_correction_is_kept_in_a_copy(run, tmp_path, file, 
     first, *rest = read(tmp_path / file)
     write(tmp_path / file, [first | change, *rest])
     assert (run("out.csv")["reviewer"], copies(tmp_path)) == (None, ["csv", "lines.csv"])
+
+
+def test_a_table_is_asked_again_if_a_columns_question_changes(run, provider):
+    resume(run("out.csv", review=["verdict"])["debate_id"], Decision(reviewer="Ann"))
+    renamed = run("out.csv", form=FORM.replace("item:", "goods:"))
+    assert (renamed["lines"][0]["goods"], renamed["status"]) == ("Green tea", "done")
+    gross = [(*each[:3], "99.00") for each in LINES]
+    provider.default = reading(gross)
+    row = run("out.csv", form=FORM.replace("line come to", "line come to with tax"), again=True)
+    assert (row["lines"][0]["amount"], row["status"]) == (99, "waiting")
+    assert run("out.csv")["lines"] == VALUES
+
+
+WRONG_PRODUCT = [TEA, BUN, BUN, (*JAM[:3], "72.30"), OIL]
+
+
+@pytest.mark.parametrize("way", ["sheet", "command"])
+def test_correcting_one_cell_clears_no_other_doubt(run, tmp_path, provider, bdog, way):
+    provider.default, second = reading(WRONG_PRODUCT), tmp_path / "out.lines.csv"
+
+    def correct(row, column, text):
+        if way == "command":
+            field = f"lines[{row}].{column}"
+            return bdog("correct", run("out.csv")["debate_id"], "--field", field, "--answer", text)
+        table = read(second)
+        table[row - 1][column] = text
+        return write(second, table)
+
+    run("out.csv")
+    correct(1, "item", "Black tea")
+    row = run("out.csv")
+    assert (row["lines"][0]["item"], row["corrected"]) == ("Black tea", "lines")
+    assert (row["doubtful"], "amount" in read(second)[3]["doubtful"]) == ("lines; net", True)
+    correct(4, "amount", "12.30")
+    row = run("out.csv")
+    assert (row["lines"][0]["item"], row["doubtful"]) == ("Black tea", None)
+
+
+def test_a_row_that_still_has_a_doubt_goes_on_waiting_with_what_was_typed(run, tmp_path, provider):
+    provider.default = reading(WRONG_PRODUCT)
+    run("out.csv", review=["unsure"])
+    first, *rest = read(tmp_path / "out.lines.csv")
+    write(tmp_path / "out.lines.csv", [first | {"item": "Black tea"}, *rest])
+    row = run("out.csv")
+    shown = resume(row["debate_id"]).fields["lines"]
+    assert (row["status"], shown.value[0]["item"]) == ("waiting", "Black tea")
+    resume(row["debate_id"], Decision())
+    row = run("out.csv")
+    assert (row["status"], row["corrected"], row["doubtful"]) == ("done", "lines", None)
+
+
+@pytest.mark.parametrize("way", ["sheet", "review"])
+def test_a_rule_that_a_correction_breaks_is_put_to_a_person(run, tmp_path, way):
+    debate = run("out.csv", review=["verdict"])["debate_id"]
+    if way == "review":
+        resume(debate, Decision(fields={"lines[1]": None}))
+    else:
+        resume(debate, Decision())
+        run("out.csv")
+        write(tmp_path / "out.lines.csv", read(tmp_path / "out.lines.csv")[1:])
+    row = run("out.csv")
+    assert (row["status"], row["doubtful"], row["lines"]) == ("waiting", "net", VALUES[1:])
+    assert "sets 31.6" in resume(debate).fields["net"].doubt
+    assert resume(debate, Decision()).status == "done"
+    row = run("out.csv")
+    assert (row["status"], row["doubtful"], row["lines"]) == ("done", None, VALUES[1:])
+
+
+def test_a_rule_that_a_correction_mends_no_longer_fails(run, provider, bdog):
+    provider.default = reading(WRONG_PRODUCT)
+    debate = run("out.csv", review=["unsure"])["debate_id"]
+    assert "fails" in bdog("show", debate).out
+    fields = resume(debate, Decision(fields={"lines[4].amount": "12.30"})).fields
+    cells = [cell for row in fields["lines"].rows for cell in row.values()]
+    said = [(e.doubt, [w.says for w in e.witnesses]) for e in (*fields.values(), *cells)]
+    assert "fails" not in str(said)
+
+
+def test_a_missing_row_stays_in_doubt_through_corrections_of_others(run, tmp_path, provider):
+    provider.default, second = reading([TEA, BUN, BUN, OIL]), tmp_path / "out.lines.csv"
+    run("out.csv", form=NO_RULES)
+    for item in ("Black tea", "White tea"):
+        write(second, [read(second)[0] | {"item": item}, *read(second)[1:]])
+        row = run("out.csv", form=NO_RULES)
+        assert (row["lines"][0]["item"], row["doubtful"]) == (item, "lines")
