@@ -33,4 +33,4 @@ MAX_PLACES = 50  # that are marked for one fact
 MAX_CLOSE_UPS = 4  # that a debater may ask for in one turn
 MAX_SENT_BYTES = 18_000_000  # of the encoded pictures in one call to a provider
 MAX_FORMULA_PARTS = 400  # names, numbers and signs in one formula or rule
-MIN_EXAMPLES, MAX_EXAMPLES = 5, 100  # the decided files that a field's precedent is fitted to
+MIN_TRAINING_FILES, MAX_TRAINING_FILES = 5, 100  # that a field's precedent is fitted to

@@ -48,9 +48,9 @@ def read_gold(path, file="a.png", form=FORM):
     async def stored(debate_id):
         return SimpleNamespace(looks=[], settings=Settings())
 
-    row = AuditedRow(file, ["a"], form_in(form), {}, {}, set(), set(), False, False, False)
+    row = AuditedRow(file, ["a"], "a", form_in(form), {}, {}, set(), set(), False, False, False)
     debates = SimpleNamespace(get=stored, has=stored)
-    return asyncio.run(read_labels(path, [row], [], debates, None))
+    return asyncio.run(read_labels(path, [row], [], debates, None, path.parent))
 
 
 def read_tables(path):

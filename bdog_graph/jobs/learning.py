@@ -12,7 +12,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.labels import LabelledRow, labelled_rows
 from bdog_graph.jobs.batch.items import Item, Items
 from bdog_graph.jobs.batch.pieces import storable
-from bdog_graph.limits import MAX_EXAMPLES
+from bdog_graph.limits import MAX_TRAINING_FILES
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.form import Form
@@ -74,7 +74,7 @@ async def take_labels(items: Items, gold: Path, locale: str | None, records: Rec
     taken, files, labels = Taken(), list[DecidedFile](), list[Answers]()
     faults: list[str] = []
     for number, row in enumerate(rows):
-        is_needed = len(rows) - number <= MAX_EXAMPLES
+        is_needed = len(rows) - number <= MAX_TRAINING_FILES
         file, own = await _opened(by_file[row.file], row, locale, is_needed=is_needed)
         files.append(file)
         faults += row.faults_in(own)

@@ -130,8 +130,10 @@ def rules_after(state: State, decision: Decision) -> list[Json]:
 
 
 def proposals_for(state: State, answers: Answers) -> Answers:
-    """The machine's answers that these confirm or replace. An audit counts them."""
-    return {p: each.throughout(grounds=[]) for p, each in _machine(state).items() if p in answers}
+    """The debate's own answers that these confirm or replace. The first on a field is the
+    machine's, and an audit counts it."""
+    own = _proposed(state) | state.replaced
+    return {path: each.throughout(grounds=[]) for path, each in own.items() if path in answers}
 
 
 def _proposed(state: State) -> Answers:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pydantic import BaseModel
 
 from bdog_graph.blueprint.keys import canonical
-from bdog_graph.limits import MAX_EXAMPLES
+from bdog_graph.limits import MAX_TRAINING_FILES
 from bdog_graph.question.field import Field
 from bdog_graph.question.identity import questions_of, twins_of
 from bdog_graph.question.question import Question
@@ -119,7 +119,9 @@ class Examples:
         for own, example in added:
             known = (after.get(own.key) or before.get(own.key) or own).lessons
             others = [each for each in known if each.content != example.content]
-            own.lessons = sorted([*others, example], key=lambda each: each.time)[-MAX_EXAMPLES:]
+            own.lessons = sorted([*others, example], key=lambda each: each.time)[
+                -MAX_TRAINING_FILES:
+            ]
             after[own.key] = own
         return await self._replacing(before, after, files)
 

@@ -13,7 +13,7 @@ from langgraph.store.base import BaseStore
 
 from bdog_graph.blueprint.keys import canonical
 from bdog_graph.evidence.by_precedent import FIRST_REVISION
-from bdog_graph.limits import MIN_EXAMPLES
+from bdog_graph.limits import MIN_TRAINING_FILES
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.question import Question
@@ -76,12 +76,16 @@ class Precedents:
             wanted = set(map(canonical, questions))
             sets = {k: e for k, e in sets.items() if canonical(e.field.question) in wanted}
             revisions = {key: revisions[key] for key in revisions.keys() & map(digest_of, wanted)}
-        listed = {key: _listed(e) for key, e in sets.items() if len(e.lessons) >= MIN_EXAMPLES}
+        listed = {
+            key: _listed(e) for key, e in sets.items() if len(e.lessons) >= MIN_TRAINING_FILES
+        }
         return digest_of([listed, revisions]) if listed or revisions else ""
 
     async def fitted_to(self, sets: Mapping[str, TrainingSet]) -> dict[str, Precedent]:
         """For each of those that has enough examples."""
-        if not (due := {name: e for name, e in sets.items() if len(e.lessons) >= MIN_EXAMPLES}):
+        if not (
+            due := {name: e for name, e in sets.items() if len(e.lessons) >= MIN_TRAINING_FILES}
+        ):
             return {}
         from bdog_graph.precedents.precedent import Precedent
 
@@ -119,7 +123,7 @@ class Precedents:
                 and is_decided(found.answer)
                 and not found.doubt
             ]
-            if len(files) < MIN_EXAMPLES:
+            if len(files) < MIN_TRAINING_FILES:
                 return None
             return fitted_precedent(own.field, files, revision).model_dump(mode="json")
 

@@ -200,7 +200,7 @@ def test_a_very_small_models_waiting_answer_gives_way_to_a_later_precedent(learn
 
 
 def test_only_the_latest_files_are_kept(learn, home, monkeypatch):
-    monkeypatch.setattr(examples, "MAX_EXAMPLES", 6)
+    monkeypatch.setattr(examples, "MAX_TRAINING_FILES", 6)
     learn(range(6))
     learn()
     assert {len(each["lessons"]) for each in stored(home, "lessons").values()} == {6}
@@ -293,7 +293,7 @@ def test_a_batchs_own_sheet_is_not_taken_for_labels(provider, bdog, tmp_path, ho
 def test_a_deleted_decision_leaves_a_precedent_that_it_no_longer_teaches(
     learn, form, home, provider, bdog, monkeypatch
 ):
-    monkeypatch.setattr(examples, "MAX_EXAMPLES", 12)
+    monkeypatch.setattr(examples, "MAX_TRAINING_FILES", 12)
     provider.default = believing(values(30, shop="Secret Suppliers"))
     first = ask(image=bill(30, shop="Secret Suppliers"), form=form, review=["verdict"])
     resume(first.id, Decision())

@@ -192,7 +192,7 @@ async def _record_of(sheet: Path, debates: Debates) -> tuple[Batch, Contents, Qu
             for file, result in found:
                 if result:
                     note_unrecorded(contents, file, result)
-        queue = Queue(debates, records, settings_of(batch), sheet)
+        queue = Queue(debates, records, settings_of(batch), sheet, contents)
     await queue.refresh(contents)
     if batch.sheet:  # so that a row which rested on a withdrawn decision waits again
         await queue.update(contents, learns=False)

@@ -39,6 +39,7 @@ class Queue:
         records: RecordStore,
         settings: Settings,
         sheet: Path,
+        contents: Contents,
     ) -> None:
         self.stored: set[str] = set()  # the batch's debates that have not been pruned
         self.notes: list[str] = []
@@ -47,33 +48,28 @@ class Queue:
         self._log = DecisionLog(records)
         self._settings = settings
         self._sheet = sheet
+        self._labelled = {(row.file, each) for row in contents.rows for each in row.debates}
 
     async def refresh(self, contents: Contents) -> None:
         self.stored |= await refresh(contents, self._records, self._debates.get)
 
-    async def label(self, contents: Contents, earlier: Sequence[Row]) -> None:
-        """List each debate under the name that its file has now."""
-        names = {(row.file, each) for row in earlier for each in row.debates}
-        for row in contents.rows:
-            for debate in (
-                e for e in row.debates if e in self.stored and (row.file, e) not in names
-            ):
-                await self._debates.relabel(debate, origin_of([row.file], self._sheet))
-
     async def update(self, contents: Contents, *, learns: bool = True) -> bool:
         """It says whether the batch's record has changed. If it `learns`, rows that wait are also
         checked against what precedents have learned since."""
+        await self.refresh(contents)
         decisions, due = await self._log.read(contents.asked()), dict[str, Recheck]()
         questions = {e.question for _, asked in contents.asked() for e in asked.fields.values()}
         mark = await Precedents(self._records).mark(questions) if self._settings.precedents else ""
         has_learned = learns and mark not in ("", contents.lessons)
         for row in contents.rows:
             for debate in self.stored.intersection(row.debates):
+                if (row.file, debate) not in self._labelled:  # the file has a new name
+                    await self._debates.relabel(debate, origin_of([row.file], self._sheet))
+                    self._labelled.add((row.file, debate))
                 summary = contents.debates[debate]
                 recheck = self._recheck_of(summary, row, decisions)
-                if is_due(summary, recheck, decisions) or (
-                    has_learned and summary.point == "unsure"
-                ):
+                may_clear = has_learned and summary.point == "unsure"
+                if may_clear or is_due(summary, recheck, decisions):
                     due[debate] = recheck
         before = {debate: contents.debates[debate] for debate in due}
         await self._recheck(contents, due | await self._releases(contents))
@@ -84,11 +80,12 @@ class Queue:
     async def admit(self, contents: Contents, debate: str, row: Row, **more: bool) -> None:
         """For a debate that has just run. With `more` for its recheck, that is made in any case."""
         self.stored.add(debate)
+        self._labelled.add((row.file, debate))
         summary = contents.debates[debate]
         decisions = await self._log.read([(row.contents, summary.question)])
         recheck = self._recheck_of(summary, row, decisions).model_copy(update=more)
         if more or is_due(summary, recheck, decisions):
-            await self._recheck(contents, {debate: recheck})
+            contents.note(debate, await self._debates.recheck(debate, recheck))
 
     async def draw(self, contents: Contents, debates: set[str]) -> None:
         """For an audit. Each waits once more, if it has an answer that nobody has checked."""
@@ -108,12 +105,8 @@ class Queue:
         """Nobody is asked about a debate that no batch shows any more."""
         left = (self.stored & contents.debates.keys()) - contents.threads()
         if left := {each for each in left if contents.debates[each].point}:
-            others = (
-                e
-                for e in await Batches(self._records).listed()
-                if e.sheet != path_text(self._sheet)
-            )
-            left -= {thread for each in others for thread in each.threads}
+            batches, own = await Batches(self._records).listed(), path_text(self._sheet)
+            left -= {thread for each in batches if each.sheet != own for thread in each.threads}
         terms = {each: ReviewTerms(threshold=contents.debates[each].threshold) for each in left}
         return {each: Recheck(decided={}, terms=terms[each], is_audited=False) for each in left}
 
@@ -128,14 +121,11 @@ class Queue:
 
     def _note_moves(self, pairs: Sequence[tuple[Summary, Summary]]) -> None:
         """Each is a debate before and after its recheck."""
-        if cleared := [
-            (now.cleared - then.cleared, now) for then, now in pairs if now.cleared > then.cleared
-        ]:
-            self.notes.append(
-                "Answers that your decisions on other files now bear out: "
-                f"{sum(count for count, _ in cleared):,}. "
-                f"Rows that left the queue: {sum(not now.point for _, now in cleared):,}."
-            )
+        cleared = [(now.cleared - then.cleared, now.point) for then, now in pairs]
+        if answers := sum(max(count, 0) for count, _ in cleared):
+            rows = sum(count > 0 and not point for count, point in cleared)
+            said = f"Answers that your decisions on other files now bear out: {answers:,}."
+            self.notes.append(f"{said} Rows that left the queue: {rows:,}.")
         if back := sum(_doubts_in(now) > _doubts_in(then) for then, now in pairs):
             self.notes.append(
                 f"Rows in doubt again, since decisions on other files changed: {back:,}."

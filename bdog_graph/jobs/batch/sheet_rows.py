@@ -71,7 +71,9 @@ def sheet_row(
     reviewers += [e.decided.answer.reviewer or "" for e in shown.decided.values() if not e.doubt]
     shown.reviewer = ", ".join(dict.fromkeys(reviewers)) or None
     shown.conclusion = next((each.conclusion for each in parts), None)
-    shown.pages = row.pages or next((pages_text(range(1, e.pages + 1)) for e in parts), None)
+    shown.pages = row.pages or next(
+        (pages_text(range(1, e.pages + 1)) for e in parts if e.pages), None
+    )
     # That of the part which needs a person, if any does.
     shown.debate_id = min(
         summaries, key=lambda each: _WORST_FIRST.index(summaries[each].status), default=None

@@ -1,0 +1,242 @@
+"""A batch while a command works on it: its record, its inputs, its sheet and the decision log."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from bdog_graph.choosing import gateway_for, resolved
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.errors import BdogError
+from bdog_graph.jobs.batch.columns import columns_for
+from bdog_graph.jobs.batch.edits import Edits
+from bdog_graph.jobs.batch.items import Items
+from bdog_graph.jobs.batch.older import record_of_older
+from bdog_graph.jobs.batch.pieces import pieces_of, splits_in
+from bdog_graph.jobs.batch.plan import PATIENCE, Planner, recognise, shaping_of
+from bdog_graph.jobs.batch.queue import Queue
+from bdog_graph.jobs.batch.sheet import Sheet
+from bdog_graph.jobs.batch.sheet_rows import sheet_row
+from bdog_graph.jobs.batch.written import note_written
+from bdog_graph.models.gateway import Gateway
+from bdog_graph.models.meter import Meter
+from bdog_graph.review.decision import default_reviewer
+from bdog_graph.settings import (
+    WHEN_TO_REVIEW,
+    Settings,
+    functions_in,
+    models_named,
+    require_fit_for_forms,
+    with_changes,
+)
+from bdog_graph.spreadsheets.reading import column_name
+from bdog_graph.storage.batches import Batch, Batches, Contents, Row, path_text
+from bdog_graph.storage.debates import Debates, open_debates
+from bdog_graph.storage.decision_log import DecisionLog, Decisions
+from bdog_graph.storage.decisions import Decided, digest_of
+from bdog_graph.storage.entries import batch_name, home
+from bdog_graph.storage.examples import decided_file
+from bdog_graph.storage.locks import claim
+from bdog_graph.storage.records import RecordStore
+from bdog_graph.storage.remote import RemoteDebates, open_remote
+
+
+@asynccontextmanager
+async def open_batch(
+    items: Items, out: Path, asked: Settings, meter: Meter, server: str | None, split: bool | None
+) -> AsyncIterator[OpenBatch]:
+    if items.form:
+        require_fit_for_forms(asked)
+    sheet, gateway = Sheet(out, items.source), Gateway(meter=meter)
+    overrides = asked.model_dump(include={*PATIENCE, "cache"}) | functions_in(asked)
+    opening = open_remote(server, meter) if server else open_debates(gateway, None, **overrides)
+    async with opening as debates, debates.records() as records:
+        with claim(home(), digest_of(path_text(out))):
+            batch = OpenBatch(items, sheet, debates, records, gateway)
+            await batch.find_record(asked, split)
+            yield batch
+
+
+class OpenBatch:
+    settings: Settings
+    contents: Contents
+    queue: Queue
+    _batch: Batch
+    _has_record: bool
+
+    def __init__(
+        self,
+        items: Items,
+        sheet: Sheet,
+        debates: Debates | RemoteDebates,
+        records: RecordStore,
+        gateway: Gateway,
+    ) -> None:
+        self.items = items
+        self.sheet = sheet
+        self.debates = debates
+        self.gateway = gateway
+        self.is_remote = isinstance(debates, RemoteDebates)
+        self.decisions = Decisions()  # as the last plan or export read them
+        self.counted: set[str] = set()  # debates whose cost the meter has
+        self._records = records
+        self._batches = Batches(records)
+        self._log = DecisionLog(records)
+        self._paths: list[Path | None] = []  # of each row's first picture
+        self._typed: list[Decided] = []  # into the sheet, and not in the log yet
+        self._indexed: set[str] = set()  # debates that other batches can find
+        self._exporting = asyncio.Lock()
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.sheet.notes, *self.queue.notes]
+
+    @property
+    def models(self) -> str:
+        return ", ".join(models_named(self.settings)) or "the default of the server"
+
+    async def find_record(self, asked: Settings, split: bool | None) -> None:
+        """A batch keeps its model, its review and its split, unless others are named."""
+        path, named = self.sheet.path, self.sheet.debates_named()
+        found = await self._batches.of_sheet(path, named)
+        source = found or await self._batches.copied_from(named)
+        self._batch = batch = found or Batch(name="", sheet="")
+        batch.name, batch.sheet = batch_name(path), path_text(path)
+        batch.folder = path_text(self.items.folder)
+        self.contents = await self._batches.contents(source) if source else Contents()
+        self._has_record, self._indexed = source is not None, set(self.contents.debates)
+        self.sheet.was_split = self.contents.splits is not None
+        self.sheet.is_split = self.sheet.was_split if split is None else split
+        if self.sheet.is_split and "pages" in map(column_name, self.items.form or ()):
+            raise BdogError("--split adds the column pages. Give that field another name.")
+        if source:
+            batch.settings = source.settings
+        elif first := await self.debates.present(named - {""}):
+            # An older format kept no record, but its sheet names its debates.
+            then = (await self.debates.get(min(first))).settings
+            batch.settings = then.model_dump(include={"model", *WHEN_TO_REVIEW})
+        is_model_named = asked.model or os.environ.get("BDOG_MODEL") or self.is_remote
+        kept = set() if is_model_named else {"model"}
+        if batch.settings.get("review") and not asked.review:
+            kept |= WHEN_TO_REVIEW - (asked.model_fields_set - {"review"})
+        asked = with_changes(asked, {k: v for k, v in batch.settings.items() if k in kept})
+        self.settings = asked if self.is_remote else resolved(asked, gateway_for(None))
+        self.sheet.columns = columns_for(self.items.form, self.settings)
+        self.queue = Queue(self.debates, self._records, self.settings, path, self.contents)
+        logging.getLogger("bdog_graph").info("Model: %s", self.models)
+
+    async def plan(self, *, again: bool) -> int:
+        """Give each row its debates. It counts the finished rows that are held back from being
+        asked again. Those keep their debates, so that the sheet still gets every decision."""
+        shaped_by = shaping_of(self.settings, self._records.owner)
+        shaping, earlier = digest_of(shaped_by), self.contents
+        await self.queue.refresh(earlier)
+        splits = splits_in(earlier) if self.sheet.is_split else None
+        hashed, self._paths = [], []
+        for item in self.items:
+            for row, hashes, _ in pieces_of(item, splits):
+                hashed.append((row, hashes))
+                self._paths.append(next((e for e in item.images if isinstance(e, Path)), None))
+        if not (rows := [row for row, _ in hashed]):
+            raise BdogError(f"{self.items.source} holds no pictures to ask about.")
+        if not self._has_record:
+            older = self.sheet.earlier, hashed, self.debates, self.settings
+            earlier = await record_of_older(*older, shaped_by, self._records.owner)
+            await self.queue.refresh(earlier)
+        await self._read_edits(earlier)
+        recognise(rows, earlier)
+        kept = {pair for row in rows for pair in row.edited.items()}
+        for title, text in {pair for row in earlier.rows for pair in row.edited.items()} - kept:
+            self.sheet.refuse(f"'{text}' under {title}, since the input table has changed there.")
+
+        others = await self._debates_of_other_batches(rows, earlier, shaping)
+        self.contents = earlier.model_copy(
+            update={"rows": rows, "form": self.items.form, "splits": splits}
+        )
+        self.decisions = await self._log.read(self.contents.asked(), self._typed)
+        planner = Planner(earlier, others, self.queue.stored, self.decisions)
+        repeated = sum(planner.assign(row, shaping) for row in rows)
+        if held := 0 if again else repeated:
+            for row in rows:
+                planner.assign(row, earlier.shaping)
+        else:
+            self.contents.shaping = shaping
+            self._batch.settings = self.settings.model_dump(mode="json", exclude_unset=True)
+        # A run that was killed, or another batch, may have asked the same.
+        if await self.debates.present(self.contents.threads() - self.queue.stored):
+            await self.queue.refresh(self.contents)
+        self._has_record = True
+        return held
+
+    async def _debates_of_other_batches(
+        self, rows: list[Row], earlier: Contents, shaping: str
+    ) -> dict[str, list[str]]:
+        """By digest, for the files that this batch has not answered in this way."""
+        answered = {
+            row.digest: row.question
+            for row in earlier.rows
+            if earlier.shaping == shaping and earlier.debates.keys() >= set(row.debates)
+        }
+        lacking = [row for row in rows if answered.get(row.digest) != row.question]
+        digests = [row.digest for row in lacking] if await self._batches.listed() else []
+        held, alike = await self._batches.debates_on(digests), defaultdict[str, list[str]](list)
+        for row in lacking:
+            for debate, (its_shaping, content) in held.get(row.digest, {}).items():
+                row.note_content(content)
+                alike[row.digest] += [debate] if its_shaping == shaping else []
+        unknown = {each for some in alike.values() for each in some} - earlier.debates.keys()
+        for debate in await self.debates.present(unknown):
+            earlier.note(debate, await self.debates.get(debate), shaping)
+            self.queue.stored.add(debate)
+        return alike
+
+    def has_found_documents(self) -> bool:
+        """Whether some files have turned out to hold several, which need rows of their own."""
+        return self.sheet.is_split and splits_in(self.contents) != self.contents.splits
+
+    async def update_queue(self) -> None:
+        if await self.queue.update(self.contents):
+            await self.export()
+
+    async def export(self) -> None:
+        """What was typed goes into the log. Then the sheet, and the record of what that shows."""
+        contents, sheet = self.contents, self.sheet
+        async with self._exporting:
+            if sheet.read_if_saved_meanwhile():
+                await self._read_edits(contents)
+            await self._log_what_was_typed()
+            self.decisions = decisions = await self._log.read(contents.asked())
+            sheet.rows = [
+                sheet_row(e, contents.debates, decisions, self.settings) for e in contents.rows
+            ]
+            for shown, path in zip(sheet.rows, self._paths, strict=True):
+                shown.path = path
+            sheet.write()
+            sheet.note_skipped(self.items.skipped)
+            note_written(contents, sheet.rows, sheet.columns)
+            await self._batches.keep(self._batch, contents, self._indexed)
+
+    async def _read_edits(self, contents: Contents) -> None:
+        owner = self._records.owner
+        reviewer = default_reviewer() if owner == LOCAL_OWNER else owner
+        edits = Edits(self.sheet.path, contents, self._log, reviewer, self.settings)
+        self.sheet.note_tables_read(contents.form)
+        await edits.read(self.sheet.earlier)
+        self._typed += edits.decisions
+        self.sheet.notes += edits.notes
+        self.sheet.must_be_copied |= bool(edits.refused)
+
+    async def _log_what_was_typed(self) -> None:
+        """A precedent learns from it too, unless its debate was pruned and the text has gone."""
+        threads, files = {each.thread for each in self._typed if each.thread}, []
+        for thread in await self.debates.present(threads) if threads else ():
+            result = await self.debates.get(thread)
+            files.append(decided_file(result.question, result.looks, result.settings.locale))
+        if self._typed:
+            await self._log.append(self._typed, files)
+            self._typed = []
