@@ -140,7 +140,7 @@ async def refresh(
     contents: Contents, records: RecordStore, get: Callable[[str], Awaitable[Result]]
 ) -> set[str]:
     """Read again the debates that have changed. It gives those that are still there."""
-    marks = await records.marks(each for row in contents.rows for each in row.debates)
+    marks = await records.marks(contents.threads() | contents.debates.keys())
     for thread, mark in list(marks.items()):
         known = contents.debates.get(thread)
         if known is None or known.mark != mark:
