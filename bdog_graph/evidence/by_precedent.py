@@ -79,7 +79,8 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
         return None, None
     theirs, source = suggestion.answer, f"decisions on {suggestion.files} files"
     if is_by_precedent(answer) or state.question.agree(path, answer, theirs):
-        if suggestion.share < _VOUCHES and not is_by_precedent(answer):
+        may_vouch = suggestion.share >= _VOUCHES and not suggestion.is_contested
+        if not (may_vouch or is_by_precedent(answer)):
             return None, None
         says, revision = f"{source} point to it", suggestion.revision
         return Witness(kind="precedent", says=says, agrees=True, revision=revision), None
@@ -92,7 +93,8 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
     witness = Witness(kind="precedent", says=said, agrees=False, offers=offers)
     # A value that is printed may only stand where none has stood before.
     is_objecting = suggestion.share >= _OBJECTS and (theirs.text or answer.check != "confirmed")
-    return witness, f"Your {said}." if is_objecting else None
+    is_open = suggestion.is_contested and is_a_rival(state, path, answer)
+    return witness, f"Your {said}." if is_objecting and not is_open else None
 
 
 def _may_be_misread(state: State, suggestion: Suggestion, answer: FieldAnswer) -> bool:

@@ -27,6 +27,7 @@ from bdog_graph.tools.table_in_print import TableInPrint
 _FOLDS = 5
 _FAINT = 0.1
 _UNTRIED = 0.55  # the most that is claimed for it, which is too little to vouch or to object
+_CONTESTED = 0.75  # likewise: it is sure only if a very small model reads the same
 _TELLING = re.compile(r"(after|before|under|over|has) [^\W\d_]{3,}")
 _REACH = 2  # rows of print between the cells of one row
 
@@ -70,12 +71,11 @@ class Precedent(BaseModel):
         is_moved = not field.columns and every[0].is_remembered and not every[0].is_familiar
         if is_moved and (is_a_guess or every[0].has_another_code):
             return None
+        most = _UNTRIED if is_a_guess else _CONTESTED if is_contested else 1
         return Suggestion(
             answer=answer,
             regions=[region for each in every if each.span for region in each.span.regions][:12],
-            share=min(
-                share_right(self.calibration, signs), _UNTRIED if is_a_guess or is_contested else 1
-            ),
+            share=min(share_right(self.calibration, signs), most),
             is_faint=min(each.probability for each in every) < _FAINT,
             rivals=[*dict.fromkeys(span.text for each in every for span in each.rivals)],
             is_contested=is_contested,

@@ -367,6 +367,7 @@ def test_a_precedent_is_unsure_beside_a_rival_that_it_has_never_met(learn, provi
     assert ask(image=page, form=form, method="direct", tools=["read"]).fields["total"].doubt
     model = SmallModel(believes=lambda _: {right: 0.9, "yes": 0.9})
     assert ask(image=page, form=form, model=model).fields["total"].text == right
+    assert ask(image=page, form=form, model=mistaken()).fields["total"].doubt
 
 
 def test_a_rival_of_a_code_counts_too(learn):
