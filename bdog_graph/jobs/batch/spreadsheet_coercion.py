@@ -14,7 +14,6 @@ from decimal import Decimal, InvalidOperation
 from typing import Literal
 
 from bdog_graph.jobs.batch.columns import as_read
-from bdog_graph.question.notation import clock_time
 from bdog_graph.question.values import days_in
 
 Change = Literal["same", "coerced", "edited"]
@@ -57,10 +56,8 @@ def _could_make(was: str, typed: str) -> bool:
         return len(set(re.findall("[$€£]", was + typed))) < 2
     if was.casefold() in ("true", "false"):
         return TRUTHS.get(typed.casefold()) == TRUTHS[was.casefold()]
-    if (clock := clock_time(was)) is not None:
-        return clock == clock_time(typed)
     if (ours := _date_parts(was)) and (theirs := _date_parts(typed)):
-        return ours <= theirs and bool(days_in(typed) or re.search("[A-Za-z]", typed))
+        return ours <= theirs and bool(days_in(typed) or re.search("[:A-Za-z]", typed))
     # Or it was opened or saved in another encoding.
     lossy = "".join(re.escape(c) if c.isascii() else f"[?\ufffd{c}]" for c in was)
     misread = was.encode().decode("cp1252", "replace")
@@ -96,8 +93,9 @@ def _is_cut(exact: Decimal, shown: Decimal, text: str) -> bool:
 
 def _date_parts(text: str) -> set[int]:
     """If it has only what a day and a time have: its numbers, with a year's last two digits."""
-    months = _MONTHS.split()
-    parts = [e if e.isdecimal() else e[:3] for e in re.findall(r"\d+|[^\W\d]+", text.lower())]
+    months, text = _MONTHS.split(), re.sub(r"(?<=:\d\d)\.\d+| ?[ap]m$", "", text.lower())
+    text = re.sub(r"(?<![\d:])\d\d?(?=:)", lambda hour: str(int(hour[0]) % 12), text)
+    parts = [e if e.isdecimal() else e[:3] for e in re.findall(r"\d+|[^\W\d]+", text)]
     if len(parts) < 2 or not all(e in months or (e.isdecimal() and len(e) < 5) for e in parts):
         return set()
     return {months.index(each) + 1 if each in months else int(each) % 100 for each in parts}
