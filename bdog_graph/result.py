@@ -33,6 +33,7 @@ from bdog_graph.settings import ReviewPoint, Settings
 from bdog_graph.tools.findings import Look
 
 Json = dict[str, Any]
+Replaced = dict[str, FieldAnswer | None]  # None where the machine gave no answer
 Status = Literal["done", "waiting", "unfinished", "failed"]
 StopReason = Literal["agreement", "same_answer", "round_cap", "confident", "reviewer"]
 STOP_REASONS = {
@@ -200,12 +201,12 @@ class Review(BaseModel):
         return {name_of(path): each for path, each in self.proposals.items()}
 
 
-def machine_answers(standing: Answers, replaced: Answers, reviews: Sequence[Review]) -> Answers:
+def machine_answers(standing: Answers, replaced: Replaced, reviews: Sequence[Review]) -> Answers:
     """Those answers as they were before any person. Format 1 did not keep one that was set."""
     answers = standing | replaced
     for review in reversed(reviews):
         answers |= review.proposals
-    return {path: each for path, each in answers.items() if not each.reviewer}
+    return {path: each for path, each in answers.items() if each and not each.reviewer}
 
 
 class Difference(TypedDict):
@@ -271,7 +272,7 @@ class Result(Rated):
     open_turns: list[Turn] = []
     reviews: list[Review] = []
     cleared: list[str] = []
-    replaced: Answers = {}
+    replaced: Replaced = {}
     rechecks: int = 0
     is_audited: bool = False
     looks: list[Look] = []

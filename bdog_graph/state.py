@@ -31,6 +31,7 @@ from bdog_graph.result import (
     FirstAnswer,
     Glance,
     Json,
+    Replaced,
     Result,
     Review,
     ReviewRequest,
@@ -154,7 +155,7 @@ class Keys:
     borrowed: Answers = field(default_factory=dict)
     disputed: list[str] = field(default_factory=list)
     # The machine's own answers, where such a decision or a rule on decided values has changed them.
-    replaced: Answers = field(default_factory=dict)
+    replaced: Replaced = field(default_factory=dict)
     recheck: Json | None = None  # that is due on a debate which had ended
     rechecks: int = 0  # that have changed something
     is_audited: bool = False  # an audit has drawn it for its sample

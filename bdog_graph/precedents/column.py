@@ -82,7 +82,7 @@ class Column(BaseModel):
         return replace(
             pick,
             rivals=tuple(rivals),
-            is_contested=not known.rivals.issuperset(rivals.values()),
+            is_contested=any(kind and kind not in known.rivals for kind in rivals.values()),
             is_familiar=any(known.has_place(pages, e) for e, value in pairs if value == pick.value),
             has_another_code=is_a_code(pick.span.text)
             and any(len(e) > 0.7 * len(own) for e in others),

@@ -34,21 +34,24 @@ class Familiar(BaseModel):
         return {_label(pages, each) for each in spans if outline(each.text) in self.shapes}
 
     def rivals_of(self, pages: Pages, span: Span, others: Sequence[Span]) -> dict[Span, str]:
-        """Other values of its sort, by the same label or by one that no decided file had.
+        """Other values, by the same label or by one that no decided file had.
 
         Any page may have new labels, such as the names of its goods. So each rival has a kind,
         which says how it stands to the value: "Grand total" under "Total" is not like an item.
+        One that hardly resembles the value has none.
         """
         own, found = caption_of(pages, span), {}
         for rival in filter(_is_whole, others):
             caption = caption_of(pages, rival)
-            is_new, is_alike = caption not in self.captions, own and own in caption
-            has_its_shape = _shape_of(rival) == _shape_of(span)
-            is_captioned = bool(caption) and bool(_label(pages, rival)) == bool(_label(pages, span))
-            if is_captioned and (is_new or caption == own) and (has_its_shape or is_alike):
-                is_after = pages.row_of[id(rival.lines[0])] > pages.row_of[id(span.lines[0])]
-                place = f"{'after' if is_after else 'before'}, {_size_of(rival, span)}"
-                found[rival] = f"{place}, {'alike' if is_alike else 'other'}"
+            if not caption or (caption in self.captions and caption != own):
+                continue
+            is_alike, size = bool(own) and own in caption, _size_of(rival, span)
+            is_after = pages.row_of[id(rival.lines[0])] > pages.row_of[id(span.lines[0])]
+            is_set_alike = bool(_label(pages, rival)) == bool(_label(pages, span))
+            if is_set_alike and (is_alike or _shape_of(rival) == _shape_of(span)):
+                found[rival] = f"{size}, after {is_after}, labelled alike {is_alike}"
+            elif rival.value or is_a_code(rival.text):
+                found[rival] = "greater, after" if is_after and size == "greater" else ""
         return found
 
     def has_place(self, pages: Pages, span: Span) -> bool:

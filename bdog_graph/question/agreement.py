@@ -12,14 +12,15 @@ from decimal import Decimal
 
 from bdog_graph.question.answers import read_answer
 from bdog_graph.question.notation import is_a_formula, meaning_of, number_in, plainly, terms_of
-from bdog_graph.question.symbols import UNITS, cased_symbols, quantity_in
+from bdog_graph.question.symbols import UNITS, cased_symbols, quantity_in, units_in
 from bdog_graph.question.values import amount_that_is, gist_of, value_within
 
 _CHANGE_THE_MEANING = (
     "no not never non none neither without and or over under above below "
     "minus negative almost half twice dozen squared cubed root pi hundred thousand million billion "
-    "trillion lakh crore k m mn bn am pm"
+    "trillion lakh crore k m mn bn am pm cent pence"
 )
+_PLACES = {"in", "on", "at", "by", "to", "from"}  # which count only against each other
 # A clause that says how exact the answer must be, and not how exact something in the picture is.
 _ON_THE_ANSWER = re.compile(
     r"(?i)\b(?:answers?|estimates?|allow\w*|accept\w*|enough|fine|to within|accura\w+ (?:to|of)"
@@ -45,7 +46,12 @@ def same_answer(
     if ours.isdigit() and theirs.isdigit() and "0" in (ours[0], theirs[0]):
         return False  # the code 007 is not 7
     quantities = quantity_in(ours), quantity_in(theirs)
-    if meaning_of(first) == meaning_of(second) or (quantities[0] and len(set(quantities)) == 1):
+    if quantities[0] and quantities[0] == quantities[1]:
+        return True
+    units = ({unit.lower() for unit in units_in(each)} for each in (ours, theirs))
+    if _are_apart(*units):
+        return False
+    if meaning_of(first) == meaning_of(second):
         return True
     short, long = sorted((ours, theirs), key=len)
     return question is not None and (
@@ -87,6 +93,10 @@ def _have_other_marks(first: str, second: str) -> bool:
     return any(ours and theirs and ours != theirs for ours, theirs in pairs)
 
 
+def _are_apart(first: set[str], second: set[str]) -> bool:
+    return bool(first and second) and first.isdisjoint(second)
+
+
 def _marks_in(text: str) -> tuple[set[str], str]:
     amount = amount_that_is(text)
     signs = {each for each in text if unicodedata.category(each) == "Sc" or each in "%°"}
@@ -97,8 +107,10 @@ def _marks_in(text: str) -> tuple[set[str], str]:
 
 def _differ_in_case(first: str, second: str) -> bool:
     """Only if both spellings are symbols: CO is not Co, but 5 KG can only be 5 kg."""
-    ours, theirs = " ".join(cased_symbols(first)), " ".join(cased_symbols(second))
-    return ours != theirs and ours.casefold() == theirs.casefold()
+    kinds = zip(cased_symbols(first), cased_symbols(second), strict=True)
+    return any(
+        ours != theirs and str(ours).lower() == str(theirs).lower() for ours, theirs in kinds
+    )
 
 
 def _names_the_option(letter: str, words: str) -> bool:
@@ -134,6 +146,7 @@ def _only_says_more(first: str, second: str, question: str) -> bool:
         or any(len(e) == 1 and e not in UNITS and e.upper() not in UNITS for e in added)
         or any({e, e.rstrip("s")}.intersection(_CHANGE_THE_MEANING.split()) for e in added)
         or (short[0][-1].isdigit() and bool({"least", "most", "than"}.intersection(own)))
+        or _are_apart(*(_PLACES.intersection(terms_of(each)) for each in (first, second)))
         or (is_a_choice and long[0] != short[0])
         or (is_a_formula(first) and is_a_formula(second) and (own or symbols[0] != symbols[1]))
     ):
@@ -142,7 +155,7 @@ def _only_says_more(first: str, second: str, question: str) -> bool:
 
 
 def _telling_terms(text: str) -> list[str]:
-    """Without words such as "the". The A of "2 A" or of a formula is no article."""
+    """Without words such as "the". The units of "2 A" and "5 in" stay, and so does a variable."""
     terms = terms_of(text)
     return [
         each
@@ -150,5 +163,6 @@ def _telling_terms(text: str) -> list[str]:
         if gist_of(each)
         or not each.isalpha()
         or each in ("and", "or")
-        or (each == "a" and (before[-1:].isdigit() or is_a_formula(text)))
+        or (each in ("a", "in") and before[-1:].isdigit() and each == terms[-1])
+        or (each == "a" and is_a_formula(text))
     ]

@@ -78,7 +78,7 @@ class FieldAnswer(BaseModel):
     witnesses: list[Witness] = optional([])
     remarks: Remarks | None = optional(None)
     reviewer: str | None = None
-    # If a rule has had its say: what it falls back to, should a person correct one of its values.
+    # Its rating without the form's rules. It applies again if a rule's values are corrected.
     apart_from_rules: Rating | None = optional(None)
 
     @model_validator(mode="before")

@@ -13,7 +13,7 @@ from bdog_graph.question.wrappers import without_latex
 
 _SPELLINGS = (
     (r"[\u2070\u00b9\u00b2\u00b3\u2074-\u207b]+", r"^\g<0>"),  # Unicode would make 52 of 5²
-    (r"[\u00bc-\u00be\u2150-\u215e]", r" \g<0>"),  # and 21/2 of 2½
+    (r"(?<=\d)[\u00bc-\u00be\u2150-\u215e]", r" \g<0>"),  # and 21/2 of 2½
 )
 _SYMBOLS = {
     "<=": "≤",
@@ -33,8 +33,9 @@ _TERM = re.compile(r"(?:(?<![\w)\]-])-)?\d+(?:[.,/:]\d+)*|[^\W\d_]+|\S")
 _OPERATOR = re.compile(r"[+<=>^|~±@\u2190-\u22ff]")
 _LONG_WORD = re.compile(r"(?!sin|cos|tan|log|exp)(?<![^\W\d])[^\W\d_]{3,}")
 _ALGEBRA = re.compile(
-    r"(?<![^\W\d])[a-z](?![^\W\d])|\b[A-Z] ?[-/'*] ?(?:[A-Z]\b|$)"  # a variable
-    r"|[\d)]!|\d ?[(*]|^\d+:\d+$|^[(\[].*,.*[)\]]$"  # a factorial, product, ratio or interval
+    r"(?<![^\W\d])[a-z\u03b1-\u03c9](?![^\W\d])|\b[A-Z] ?[-/'*] ?(?:[A-Z]\b|$)"  # a variable
+    r"|[\d)]!|\d ?[(*]|\d - \d"  # a factorial, a product or a difference
+    r"|^\d+:\d+$|^[(\[].*,.*[)\]]$"  # a ratio or an interval
 )
 _FRACTION = re.compile(r"(-?)(?:(\d{1,9}) )?(\d{1,3}) ?/ ?([1-9]\d{0,2})")
 _CLOCK = re.compile(r"(?i)(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?|(?= ?[ap]))(?: ?([ap])\.?m\.?)?")
@@ -68,7 +69,7 @@ def plainly(answer: str) -> str:
     text = re.sub(r"(?<=\w)\*\*(?=[\w(])", "^", unicodedata.normalize("NFKC", text))
     for written, symbol in _SYMBOLS.items():
         text = text.replace(written, symbol)
-    text = re.sub(r"([√^])[({](-?[\w.]+)[)}]", r"\1\2", " ".join(text.split()))
+    text = re.sub(r"([√^])[({](-?[\d.]+|\w)[)}]", r"\1\2", " ".join(text.split()))
     text = re.sub(r"(?<![\w.])\.(?=\d)", "0.", text).removesuffix(".")
     return re.sub(r"^([\"'`]|\*\*)(.+)\1$", r"\2", text)
 
@@ -96,12 +97,14 @@ def is_a_formula(text: str) -> bool:
 
 
 def _is_a_sign(text: str, place: int) -> bool:
-    """A mark that has a meaning in prose too: a per cent, feet or inches, or a minus."""
+    """A mark that has a meaning in prose too: a per cent, a slash, feet, a sharp or a minus."""
     before, mark, after = text[:place], text[place], text[place + 1 : place + 2]
     if mark == "-":  # as in "-x", or in the grade "B-"
         is_a_grade = not after and re.search(r"(?<![a-z])[a-z]{1,3}$", before)
         return bool(is_a_grade) or (after.isalpha() and before[-1:] in " ")
-    return mark in "%‰" or (mark in "'\"\u2032" and before[-1:].isdigit() and not after.isalpha())
+    if mark == "#":  # as in C#
+        return before[-1:].isalpha() and not after.isdigit()
+    return mark in "%‰/" or (mark in "'\"\u2032" and before[-1:].isdigit() and not after.isalpha())
 
 
 def number_in(answer: str) -> Decimal | None:

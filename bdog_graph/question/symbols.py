@@ -28,16 +28,20 @@ _GENOTYPE = re.compile(r"(?i)(?:([a-z])\1)+")
 _AFTER_A_NUMBER = re.compile(r"(?<=\d) ?([^\W\d_]+)")
 
 
-def cased_symbols(text: str) -> list[str]:
-    """In their order. The CO of "ACME CO" is none, since all of that name is in capitals."""
+def units_in(text: str) -> list[str]:
+    return [each for each in _AFTER_A_NUMBER.findall(text) if each in UNITS]
+
+
+def cased_symbols(text: str) -> tuple[list[str], ...]:
+    """Each kind in its order. The CO of "ACME CO" is none, since all that name is in capitals."""
     words = re.findall(r"[^\W_]+", text)
     is_case_chosen = any(map(str.islower, words)) or all(map(_CHEMICAL.fullmatch, words))
-    return [
-        *(each for each in _AFTER_A_NUMBER.findall(text) if each in UNITS),
-        *(re.findall(r"(?<![^\W\d])[^\W\d_](?![^\W\d])", text) if is_a_formula(text) else ()),
-        *(each for each in words if is_case_chosen and _CHEMICAL.fullmatch(each)),
-        *([text] if _GENOTYPE.fullmatch(text) else ()),
-    ]
+    return (
+        units_in(text),
+        re.findall(r"(?<![^\W\d])[^\W\d_](?![^\W\d])", text) if is_a_formula(text) else [],
+        [each for each in words if is_case_chosen and _CHEMICAL.fullmatch(each)],
+        [text] if _GENOTYPE.fullmatch(text) else [],
+    )
 
 
 def quantity_in(text: str) -> tuple[Decimal, str] | None:

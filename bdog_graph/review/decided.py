@@ -103,7 +103,11 @@ def laid_over(state: State, machine: Answers, reviews: list[Review], elsewhere: 
         reviews=reviews,
         borrowed=borrowed,
         disputed=[path for path, each in borrowed.items() if not each.reviewer],
-        replaced={p: e for p, e in machine.items() if p not in own and e != answers[p]},
+        replaced={
+            path: machine.get(path)
+            for path, each in answers.items()
+            if path not in machine or (path not in own and each != machine[path])
+        },
     )
 
 
@@ -133,7 +137,9 @@ def proposals_for(state: State, answers: Answers) -> Answers:
     """The debate's own answers that these confirm or replace. The first on a field is the
     machine's, and an audit counts it."""
     own = _proposed(state) | state.replaced
-    return {path: each.throughout(grounds=[]) for path, each in own.items() if path in answers}
+    return {
+        path: each.throughout(grounds=[]) for path, each in own.items() if each and path in answers
+    }
 
 
 def _proposed(state: State) -> Answers:

@@ -42,7 +42,7 @@ class Recheck(BaseModel):
     """What a debate is resumed with, in a decision's place. None leaves a thing as it is."""
 
     recheck: Literal[True] = True
-    request: str | None = None  # that it waits on
+    request: str | None = None  # the id of the review request that the debate waits on
     decided: Answers | None = None  # the log's. One with no reviewer must be decided again
     terms: ReviewTerms | None = None
     is_audited: bool | None = None

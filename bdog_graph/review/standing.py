@@ -12,10 +12,9 @@ from bdog_graph.evidence.confidence import in_doubt
 from bdog_graph.evidence.witnesses import witness_against
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import FieldAnswer
+from bdog_graph.question.field_answer import FieldAnswer, Witness
 from bdog_graph.question.rules import Failure, Rule, exact_values, rules_of
-from bdog_graph.question.tables import Row, is_decided, own_doubt, path_of, spread, spread_form
-from bdog_graph.question.values import letters_and_digits
+from bdog_graph.question.tables import is_decided, own_doubt, path_of, spread, spread_form
 
 
 def standing_answers(form: Mapping[str, Field], machine: Answers, decided: Answers) -> Answers:
@@ -46,8 +45,7 @@ def signed_unseen(
 ) -> FieldAnswer:
     """For a person who corrected some of a table's cells, and was not asked about its doubts.
 
-    Those stay open. A cell's goes if it was typed. The table's goes if it has more or fewer rows
-    now, or if it quotes a row that was corrected, as "no row accounts for ..." does.
+    Those stay open, except for the cells that were typed.
     """
     rows = [
         {
@@ -58,43 +56,52 @@ def signed_unseen(
         }
         for row in table.rows or []
     ]
-    signed = table.with_rows(rows).but(reviewer=reviewer, confidence=None, doubt=None)
-    doubt = None if is_decided(before) else own_doubt(before)
-    corrected = (row for row in rows if any(cell.is_corrected for cell in row.values()))
-    is_met = any(_quotes(doubt or "", row) for row in corrected)
-    if is_met or len(rows) != len(before.rows or []):
-        return signed
-    return signed.but(doubt=doubt, apart_from_rules=before.apart_from_rules)
-
-
-def _quotes(doubt: str, row: Row) -> bool:
-    said = letters_and_digits(doubt)
-    return all(letters_and_digits(cell.text or "") in said for cell in row.values())
+    return table.with_rows(rows).but(
+        reviewer=reviewer,
+        confidence=None,
+        doubt=None if is_decided(before) else own_doubt(before),
+        witnesses=[],
+        apart_from_rules=before.apart_from_rules,
+    )
 
 
 def _under_the_rules(form: Mapping[str, Field], machine: Answers, answers: Answers) -> Answers:
-    """The fields and cells that a rule now says something else of."""
-    if all(path in machine and each.value == machine[path].value for path, each in answers.items()):
+    """The fields and cells that a rule says something else of than it did of the machine's."""
+    if not (now := list(_worked_out(form, answers))):
         return {}
-    flat, then = spread(answers), {key for key, *_ in _worked_out(form, machine)}
-    now = [(key in then, rule, failures) for key, rule, failures in _worked_out(form, answers)]
-    touched = {path for is_old, rule, _ in now if not is_old for path in rule.paths}
-    changed = {path: _apart_from_rules(flat[path]) for path in touched}
-    for is_old, _, failures in now:
-        for failure in failures:
-            witness = witness_against(failure)
-            # A person who approved a value while this very failure was shown has accepted it.
-            is_accepted = any(
-                flat[path].reviewer and witness in flat[path].witnesses for path in failure.paths
-            )
-            paths = [path for path in failure.paths if path in touched]
-            doubted = [path for path in paths if not flat[path].reviewer]
-            if not (doubted or is_old or is_accepted):
-                doubted = _least_checked(paths, flat)
-            for path in paths:
-                answer = changed[path].but(witnesses=[*changed[path].witnesses, witness])
-                changed[path] = in_doubt(answer, failure.cause) if path in doubted else answer
+    flat, before = spread(answers), spread(machine)
+    then = {key: failures for key, _, failures in _worked_out(form, machine)}
+    failing = [failure for *_, failures in now for failure in failures]
+    standing = list(map(witness_against, failing))
+    # The machine's answers have already been doubted for an old failure, unless its rule is new.
+    old = [
+        failure
+        for key, _, failures in now
+        for failure in failures
+        if key in then and any(before[path].doubt for path in failure.paths if path in before)
+    ]
+    touched = {path for key, rule, _ in now if key not in then for path in rule.paths}
+    touched |= {path for failure in failing if failure not in old for path in failure.paths}
+    touched |= {p for p, e in flat.items() if any(w not in standing for w in _failed_rules(e))}
+    # A sum that has come right shows that none of a table's rows is missing.
+    mended = {path for failures in then.values() for each in failures for path in each.paths}
+    mended -= {path for failure in failing for path in failure.paths}
+    changed = {path: _apart_from_rules(flat[path], is_mended=path in mended) for path in touched}
+    for failure, witness in zip(failing, standing, strict=True):
+        paths = [path for path in failure.paths if path in touched]
+        # A person who approved a value while this very failure was shown has accepted it.
+        accepted = [p for p in failure.paths if flat[p].reviewer and witness in flat[p].witnesses]
+        doubted = [path for path in paths if not flat[path].reviewer]
+        if not (doubted or accepted or failure in old):
+            doubted = _least_checked(paths, flat)
+        for path in {*doubted, *accepted}.intersection(paths):
+            answer = changed[path].but(witnesses=[*changed[path].witnesses, witness])
+            changed[path] = in_doubt(answer, failure.cause) if path in doubted else answer
     return changed
+
+
+def _failed_rules(answer: FieldAnswer) -> list[Witness]:
+    return [each for each in answer.witnesses if each.kind == "rule" and not each.agrees]
 
 
 def _worked_out(
@@ -108,12 +115,11 @@ def _worked_out(
         yield (rule.name, *map(values.get, rule.paths)), rule, rule.failures(values, True)
 
 
-def _apart_from_rules(answer: FieldAnswer) -> FieldAnswer:
-    has_failed = any(each.kind == "rule" and not each.agrees for each in answer.witnesses)
+def _apart_from_rules(answer: FieldAnswer, *, is_mended: bool) -> FieldAnswer:
+    has_failed, rating = _failed_rules(answer), answer.apart_from_rules
     answer = answer.but(witnesses=[each for each in answer.witnesses if each.kind != "rule"])
-    rating = answer.apart_from_rules
-    if answer.is_corrected:  # only a table has a doubt then. See `signed_unseen`
-        return answer.but(doubt=answer.doubt and rating.doubt) if rating else answer
+    if answer.is_corrected and answer.doubt:  # a table with an open doubt. See `signed_unseen`
+        return answer.but(doubt=None if is_mended else rating.doubt if rating else answer.doubt)
     if answer.reviewer:
         return answer.but(doubt=None)
     if rating:

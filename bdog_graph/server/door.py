@@ -25,7 +25,7 @@ from bdog_graph.server.refusals import refusal
 from bdog_graph.server.runs import Runs
 from bdog_graph.server.uploads import take_pictures
 from bdog_graph.server.users import User, identify, may_decide
-from bdog_graph.storage.batches import forget_debate
+from bdog_graph.storage.batches import Batches, forget_debate
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.records import RecordStore
 
@@ -142,7 +142,11 @@ class Door:
         async def forget_and_send(message: Message) -> None:
             if entry and 200 <= message.get("status", 0) < 300:
                 await archive_of(scope).forget(entry)
-                await forget_debate(RecordStore(archive_of(scope).store, entry.owner), entry.thread)
+                records = RecordStore(archive_of(scope).store, entry.owner)
+                for each in await Batches(records).sources_of(entry.thread):
+                    await Runs(scope, each, entry.owner).delete_thread()
+                    await forget_debate(records, each)  # in case it was pruned
+                await forget_debate(records, entry.thread)
             await send(message)
 
         await self._inner(scope, receive, forget_and_send)

@@ -66,6 +66,13 @@ def worksheets_in(path: Path) -> list[str]:
         return list(book.sheetnames)
 
 
+def texts_in(path: Path, title: str) -> list[str]:
+    if title not in worksheets_in(path):
+        return []
+    with open_workbook(path) as book:
+        return [cell for row in rows_as_shown(book[title]) for cell in row if isinstance(cell, str)]
+
+
 def comments_in(path: Path) -> list[tuple[str, str]]:
     """Each with its place. openpyxl reads them only if it holds the whole workbook in memory."""
     if path.suffix.lower() != ".xlsx":

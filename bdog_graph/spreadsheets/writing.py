@@ -65,7 +65,7 @@ def write_csv(file: IO[str], header: Sequence[str], rows: Rows, ending: str = "\
 
 
 def _csv_cell(value: object) -> object:
-    cell = _flat(value)
+    cell = flat(value)
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
@@ -111,7 +111,7 @@ def _sheet_cell(sheet: Any, given: Cell) -> object:
     from openpyxl.cell.cell import WriteOnlyCell
     from openpyxl.styles import PatternFill
 
-    value: Any = _flat(given.value)
+    value: Any = flat(given.value)
     if isinstance(value, str):
         value = NOT_IN_XML.sub(" ", value.encode(errors="replace").decode()) or None
     if isinstance(value, str) and len(value) > _LONGEST_CELL:  # openpyxl would cut it in silence
@@ -126,7 +126,7 @@ def _sheet_cell(sheet: Any, given: Cell) -> object:
     return cell
 
 
-def _flat(value: object) -> object:
+def flat(value: object) -> object:
     """What one cell can hold. A spreadsheet keeps 15 digits of a number, and no time zone."""
     if value is None or isinstance(value, str):
         return value

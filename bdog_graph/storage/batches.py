@@ -173,6 +173,7 @@ class Contents(BaseModel):
     debates: dict[str, Summary] = {}
     written: list[Written] = []
     questions: dict[str, Question] = {}  # of those
+    about: list[str] = []  # the texts that its workbook's About has had
     # For a debate that joins the answers of earlier ones: what each of those cost.
     joined: dict[str, dict[str, Usage]] = {}
 
@@ -282,6 +283,11 @@ class Batches:
 
     async def note(self, batch: Batch) -> None:
         await self._records.write({"batches": {batch.id: batch.model_dump()}})
+
+    async def sources_of(self, thread: str) -> set[str]:
+        """The earlier debates whose answers that one joins. They are deleted with it."""
+        own = [await self.contents(each) for each in await self.listed() if thread in each.threads]
+        return {source for each in own for source in each.joined.get(thread, ())} - {thread}
 
     async def forget(self, thread: str) -> None:
         """What a debate answered goes when it is deleted on purpose. Its rows are asked again."""

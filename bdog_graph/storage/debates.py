@@ -31,7 +31,7 @@ from bdog_graph.review.rechecking import Recheck
 from bdog_graph.review.staleness import require_current
 from bdog_graph.settings import SEATS, models_named
 from bdog_graph.state import Origin, State, changes
-from bdog_graph.storage.batches import forget_debate, pruned_debates
+from bdog_graph.storage.batches import Batches, forget_debate, pruned_debates
 from bdog_graph.storage.catalogue import Catalogue
 from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
@@ -218,13 +218,16 @@ class Debates:
             for records in await RecordStore.of_every_owner(self.saver.store):
                 left |= dict.fromkeys(await pruned_debates(records), records)
         thread = await self._find(debate_id, left)
-        if thread in left and not await self.has(thread):
-            return await forget_debate(left[thread], thread)
-        async with self._claimed(thread):
-            await self.catalogue.catch_up(thread)
-            records = RecordStore(self.saver.store, await self.saver.owner_of(thread))
-            await self.saver.adelete_thread(thread)
-            return await forget_debate(records, thread)
+        records = left.get(thread) or RecordStore(
+            self.saver.store, await self.saver.owner_of(thread)
+        )
+        count = 0
+        for each in (*await Batches(records).sources_of(thread), thread):
+            async with self._claimed(each):
+                await self.catalogue.catch_up(each)
+                await self.saver.adelete_thread(each)
+                count += await forget_debate(records, each)
+        return count
 
     async def pictures(self, debate_id: str, earlier: int | None = None) -> list[Picture]:
         thread = await self._find(debate_id)

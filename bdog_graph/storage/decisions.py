@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Self
 
@@ -74,7 +74,12 @@ def standing_of(
         # Names that have once stood side by side are different fields, in any form.
         before = {*each.twins, *(n for e in history if each.name in e.twins for n in e.twins)}
         names, is_certain = names_now(each.name, before, twins)
-        if name not in names or not _has_the_columns(each, field):
+        if name not in names:
+            continue
+        if not _has_the_columns(each, field):
+            if found and found.answer and _has_other_cells(each, found.answer, field):
+                later = f"{each.answer.reviewer} later decided some of its columns otherwise."
+                found = replace(found, doubt=later)
             continue
         answer, doubt = _retyped(each.against or each.answer, each, field), None
         said = f"{(each.against or each.answer).reviewer} decided '{each.against or each.answer}'"
@@ -91,6 +96,14 @@ def _has_the_columns(decided: Decided, field: Field) -> bool:
     """A table with a new or a changed column was not decided."""
     wanted = questions_of(field.columns)
     return not decided.columns or earlier_names(decided.columns, wanted).keys() == wanted.keys()
+
+
+def _has_other_cells(decided: Decided, table: FieldAnswer, field: Field) -> bool:
+    """In the columns that a decision on another version of the table shares with it."""
+    shared = earlier_names(decided.columns, questions_of(field.columns))
+    ours = [[row[name].value for name in shared] for row in table.rows or []]
+    theirs = [[row[name].value for name in shared.values()] for row in decided.answer.rows or []]
+    return bool(shared) and ours != theirs
 
 
 def _retyped(answer: FieldAnswer, decided: Decided, field: Field) -> FieldAnswer | None:

@@ -351,6 +351,8 @@ def with_rivals(*rows):
 
 
 RIVALS = [
+    ([["Amount due", "115"]], "115"),
+    ([["", "Amount due"], ["", "115.00"]], "115.00"),
     ([["Shipping", "15.00"], ["Grand total", "115.00"]], "115.00"),
     ([["Amount due", "1,115.00"]], "1,115.00"),
     ([["Voucher", "20.00"], ["Left to pay", "80.00"]], "80.00"),

@@ -26,11 +26,15 @@ OTHER_SYMBOLS = [
     ),
     *(("the root is x + 1", "the root is x - 1"), ("11:30 PM", "11:30"), ("y = 2x", "y = 2x + 1")),
 ]
+OTHER_SYMBOLS += [("-½", "½"), ("π/2", "π-2"), ("10 - 3", "10 / 3"), ("e^(2x)", "e^2x")]
 OTHER_CASE = [
+    ("5 m", "5 M"),
     *(("CO", "Co"), ("HF", "Hf"), ("5 mW", "5 MW"), ("8 Mb", "8 MB"), ("R - r", "r - R")),
     *(("Tt", "TT"), ("it is CO", "it is Co")),
 ]
 OTHERWISE_DIFFERENT = [
+    *(("F# major", "F major"), ("mass/volume", "mass*volume"), ("5 cm", "5 in"), ("5 N·m", "5 nm")),
+    *(("on the table", "in the table"), ("5 cents", "$5")),
     *(("AB-", "AB"), ("007", "7"), ("2x", "2"), ("less than 3", "3"), ("2 A", "2 volts")),
     *(("514", "513"), ("A", "B. the tall one"), ("A", "A wedge"), ("A", "option A or B")),
 ]

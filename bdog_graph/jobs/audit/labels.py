@@ -55,8 +55,8 @@ def labelled_rows(
     """Those about the `files`, and how many of the table's rows name none of them.
 
     They are named from the `folder`. `others` are files that keep their own labels from being
-    taken for those of a namesake. A label's path may name another folder, as it would on another
-    machine, unless that `is_strict` or there is such a file.
+    taken for those of a namesake. A label's path may begin with other folders, as on another
+    machine. That is refused with `is_strict`, and whenever the path names a different file here.
     """
     by_name: defaultdict[str, list[str]] = defaultdict(list)
     for each in (*files, *others):

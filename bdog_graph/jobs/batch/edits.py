@@ -17,8 +17,8 @@ from bdog_graph.jobs.batch.columns import as_read, marked, titles_of
 from bdog_graph.jobs.batch.spreadsheet_coercion import TRUTHS, Change, change_in, plain
 from bdog_graph.jobs.batch.table_edits import edited_table, is_the_same_table
 from bdog_graph.jobs.batch.table_sheets import (
-    OWN_COLUMNS,
     in_their_order,
+    is_ours,
     rows_beside,
     rows_of,
     sheet_titles,
@@ -35,15 +35,17 @@ from bdog_graph.review.standing import signed_by, signed_unseen
 from bdog_graph.settings import Settings
 from bdog_graph.spreadsheets.cells import answer_in
 from bdog_graph.spreadsheets.workbooks import Formatted, Uncomputed
+from bdog_graph.spreadsheets.writing import flat
 from bdog_graph.storage.batches import Contents, Row, Written
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import Decided, Standing
 from bdog_graph.tools.printed import Print
 
 _TO_CONFIRM = (
-    'To confirm a change that a spreadsheet may have made, type it in quotation marks, as "7", or '
-    "use `bdog correct` or the review page."
+    "To confirm a value that a spreadsheet or an earlier run may have put there, type it in "
+    'quotation marks, as "7", or use `bdog correct` or the review page.'
 )
+_LONGEST_ROW = 200  # characters, in a note
 _QUOTED = re.compile('["\u201c\u201e](.+)["\u201d\u201c]')
 
 
@@ -61,12 +63,12 @@ class Edits:
         self._log = log
         self._reviewer = reviewer
         self._settings = settings
-        self._has_coerced = False
+        self._needs_confirming = False
 
     @property
     def notes(self) -> list[str]:
         refused = [f"Not taken: {each}" for each in dict.fromkeys(self.refused)]
-        return [*self.taken, *refused, *[_TO_CONFIRM] * self._has_coerced]
+        return [*self.taken, *refused, *[_TO_CONFIRM] * self._needs_confirming]
 
     async def read(self, sheet: Sequence[Cells]) -> None:
         """Changes to the input table's own columns go straight into the rows."""
@@ -79,22 +81,22 @@ class Edits:
             for column, value in (version.cells if version else {}).items()
             if value and cells.get(column) == value
         }
-        answers = [column_of(title) for title in titles_of(self._contents.form).values()]
         for cells, version in rows:
             if version:
                 await self._read_row(version, cells, untouched)
-            elif typed := [said for each in answers if (said := as_read(cells.get(each)))]:
-                file = as_read(cells.get("file"))
-                self.refused.append(f"{file} has '{typed[0]}', but is no row on record.")
+            else:
+                said = ", ".join(f"'{e}'" for e in map(as_read, cells.values()) if e)
+                self.refused.append(f"a row that is not on record: {said[:_LONGEST_ROW]}.")
         for path, title in sheet_titles(self._contents.form if sheet else None).items():
             await self._read_table(path, title, rows)
 
     async def _read_row(self, version: Written, cells: Cells, untouched: set[str]) -> None:
         if version.replaced:
-            self.refused.append(
-                "what an earlier run wrote. The sheet was saved from an older copy."
-            )
-        question = self._contents.questions.get(version.asked)
+            self.refused.append("what an earlier run wrote. The sheet may be an older copy.")
+        question, latest = (
+            self._contents.questions.get(version.asked),
+            self._versions.of(version)[-1],
+        )
         titles = titles_of(question.form) if question else {}
         paths = {column_of(title): path for path, title in titles.items()}
         if ROOT in titles and as_read(cells.get("proposed")) and not as_read(cells.get("answer")):
@@ -105,13 +107,18 @@ class Edits:
             place = f"{version.file}, {column}"
             field = question.fields[paths[column]] if question and column in paths else None
             if field and field.columns:  # its rows are read later, and this cell only counts them
-                field, was = None, len(was or ())
-                if isinstance(cell, list) or version.any_of or plain(cell) in ("", str(was)):
+                field, was = None, None if was is None else len(was)
+                if isinstance(cell, list) or version.any_of or plain(cell) == plain(was):
                     continue
             is_a_day = field is not None and field.type == "date"
             is_guessed = self._is_csv and not (is_a_day and column in untouched)
             found = {change_in(cell, e, is_csv=is_guessed, is_a_day=is_a_day) for e in values}
             if "same" in found:
+                if field and was is not None and (last := latest.cells.get(column, was)) != was:
+                    self._needs_confirming = True
+                    self.refused.append(
+                        f"{_changed(place, cell, last)}. An earlier run wrote that."
+                    )
                 continue
             if field and "coerced" in found:
                 self._name_coerced(place, cell, was)
@@ -124,7 +131,7 @@ class Edits:
     async def _take_cell(
         self, version: Written, path: str, field: Field, cell: object, was: object
     ) -> None:
-        typed, place = self._answer_in(cell, field, was), f"{version.file}, {name_of(path)}"
+        typed, place = self._answer_in(cell, field), f"{version.file}, {name_of(path)}"
         if typed.doubt:
             self.refused.append(f"{_changed(place, cell, was)}. {typed.doubt}")
         elif field.type == "text" or was is None or typed.value != label_in(was, field).value:
@@ -140,15 +147,14 @@ class Edits:
             beside = rows_beside(self._path, title)
         except BdogError as error:
             return self.refused.append(f"the rows of {path}. {error.message}")
-        known = {"file", *OWN_COLUMNS, *map(column_of, titles_of(columns, OWN_COLUMNS).values())}
         left = {id(row): row for rows in (beside or {}).values() for row in rows}
         for cells, version in sheet:
             typed = cells.get(column) if beside is None else in_their_order(rows_of(cells, beside))
             if not isinstance(typed, list):
                 continue
-            filled = (n for e in typed if isinstance(e, dict) for n in e if as_read(e[n]))
-            for name in (each for each in filled if column_of(each) not in known):
-                self.refused.append(f"your own column '{name}', beside those of {path}.")
+            for name, cell in (pair for e in typed if isinstance(e, dict) for pair in e.items()):
+                if as_read(cell) and not is_ours(column_of(name), cell, columns):
+                    self.refused.append(f"'{as_read(cell)}' under {name}, in the rows of {path}.")
             if version and version.content and column in version.cells | version.any_of:
                 await self._take_rows(version, path, column, typed)
                 for row in typed:
@@ -201,7 +207,7 @@ class Edits:
             is_typed_above = any(each is latest.decided for each in self.decisions)
             if theirs or is_typed_above:
                 return  # as after a kill between logging it and writing the sheet
-        # A decision that the sheet did not show was not overruled, since nobody saw it there.
+        # If the sheet did not show the latest decision, the typist cannot have meant to replace it.
         is_unseen = latest and latest.decided.time != version.decided.get(path)
         against = theirs if theirs and is_unseen and not theirs.is_same_as(typed) else None
         summary = self._contents.debates.get(version.threads.get(path, ""))
@@ -230,20 +236,16 @@ class Edits:
         return change
 
     def _name_coerced(self, place: str, cell: object, was: object) -> None:
-        self._has_coerced = True
+        self._needs_confirming = True
         self.refused.append(f"{_changed(place, cell, was)}. A spreadsheet may have done that.")
 
-    def _answer_in(self, cell: object, field: Field, was: object = None) -> FieldAnswer:
+    def _answer_in(self, cell: object, field: Field, is_typed: bool = True) -> FieldAnswer:
         if isinstance(cell, Uncomputed):
             doubt = "The workbook holds no result for it. Type the value, or save it with Excel."
             return FieldAnswer.of(field, str(cell)).but(doubt=doubt)
         if not (text := as_read(cell)):
             return FieldAnswer.of(field, None)
-        quoted = _QUOTED.fullmatch(text)
-        if (
-            quoted
-            and change_in(quoted[1], was, is_csv=True, is_a_day=field.type == "date") != "edited"
-        ):
+        if is_typed and (quoted := _QUOTED.fullmatch(text)):
             cell = text = quoted[1]
         # A workbook keeps a number or a day under what it shows.
         given = text if isinstance(cell, str) and not isinstance(cell, Formatted) else cell
@@ -283,9 +285,9 @@ class Edits:
             others = {column_of(each) for each in row.carried if each != title}
             names = (e for e in map(column_of, (f"input_{title}", title)) if e not in others)
             column = next((each for each in names if each in cells), "file")
-            if column != "file" and not isinstance(value, list | dict):
-                change = change_in(cells[column], value, is_csv=self._is_csv)
-                changes |= {title: (change, cells[column])} if change != "same" else {}
+            cell = flat(cells.get(column))
+            change = change_in(cell, flat(value), is_csv=self._is_csv)
+            changes |= {title: (change, cell)} if column != "file" and change != "same" else {}
         return changes
 
 

@@ -218,6 +218,7 @@ class OpenBatch:
                 shown.path = path
             sheet.write()
             sheet.note_skipped(self.items.skipped)
+            contents.about = sorted({*contents.about, *sheet.about_texts()})
             note_written(contents, sheet.rows, sheet.columns)
             await self._batches.keep(self._batch, contents, self._indexed)
 
@@ -225,7 +226,8 @@ class OpenBatch:
         owner = self._records.owner
         reviewer = default_reviewer() if owner == LOCAL_OWNER else owner
         edits = Edits(self.sheet.path, contents, self._log, reviewer, self.settings)
-        self.sheet.note_tables_read(contents.form)
+        self.sheet.note_tables_read(contents.form if self.sheet.earlier else None)
+        self.sheet.refuse_other_texts_in_about(contents.about)
         await edits.read(self.sheet.earlier)
         self._typed += edits.decisions
         self.sheet.notes += edits.notes

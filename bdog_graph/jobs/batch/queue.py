@@ -77,14 +77,17 @@ class Queue:
         is_changed, contents.lessons = bool(due) or mark != contents.lessons, mark
         return is_changed
 
-    async def admit(self, contents: Contents, debate: str, row: Row, **more: bool) -> None:
-        """For a debate that has just run. With `more` for its recheck, that is made in any case."""
+    async def admit(
+        self, contents: Contents, debate: str, row: Row, *, is_audited: bool | None = None
+    ) -> None:
+        """Recheck one debate if it is behind the log, or if `is_audited` is to be set."""
         self.stored.add(debate)
         self._labelled.add((row.file, debate))
         summary = contents.debates[debate]
         decisions = await self._log.read([(row.contents, summary.question)])
-        recheck = self._recheck_of(summary, row, decisions).model_copy(update=more)
-        if more or is_due(summary, recheck, decisions):
+        recheck = self._recheck_of(summary, row, decisions)
+        recheck.is_audited = is_audited
+        if is_audited is not None or is_due(summary, recheck, decisions):
             contents.note(debate, await self._debates.recheck(debate, recheck))
 
     async def draw(self, contents: Contents, debates: set[str]) -> None:
@@ -158,7 +161,7 @@ async def refresh(
 
 
 def decided_for(summary: Summary, contents: Sequence[str], decisions: Decisions) -> Answers:
-    """The log's decisions on the debate's file, which has those `contents`."""
+    """The log's decisions on the debate's file. `contents` are the hashes that it goes by."""
     return answers_of(decisions.on(contents, summary.question), summary.machine)
 
 

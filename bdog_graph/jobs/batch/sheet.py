@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -16,11 +16,12 @@ from bdog_graph.errors import BdogError
 from bdog_graph.files import writing
 from bdog_graph.jobs.batch.columns import Columns, as_read
 from bdog_graph.jobs.batch.sheet_rows import SheetRow
+from bdog_graph.jobs.batch.spreadsheet_coercion import plain
 from bdog_graph.jobs.batch.table_sheets import file_beside, rows_for, sheet_titles
 from bdog_graph.question.form import Form
 from bdog_graph.question.tables import tables_of
 from bdog_graph.spreadsheets.reading import HeaderRule, column_name, read_table
-from bdog_graph.spreadsheets.workbooks import comments_in, worksheets_in
+from bdog_graph.spreadsheets.workbooks import comments_in, texts_in, worksheets_in
 from bdog_graph.spreadsheets.writing import Cell, Rows, require_writable, values_of, write_table
 
 OUR_HEADER = HeaderRule("'debate_id'", lambda names: "debate_id" in names)
@@ -62,6 +63,16 @@ class Sheet:
         """For something that a person has put into the sheet, and that the next one will lack."""
         self.notes.append(f"Not taken: {what}")
         self.must_be_copied = True
+
+    def about_texts(self) -> set[str]:
+        rows = self.columns.about(self.rows) if self.path.suffix.lower() == ".xlsx" else None
+        return {plain(e) for row in rows or () for e in values_of(row) if isinstance(e, str)}
+
+    def refuse_other_texts_in_about(self, written: Collection[str]) -> None:
+        """That worksheet is written afresh each time."""
+        for text in texts_in(self.path, "About") if written and self.earlier else ():
+            if plain(text) not in written:
+                self.refuse(f"'{text}' in the worksheet About.")
 
     def write(self) -> None:
         """Whatever of a person's it would take out of the file is first kept in a copy."""
@@ -193,10 +204,11 @@ class Sheet:
 
 
 def _earlier_rows(path: Path) -> list[Mapping[str, object]]:
-    rows: list[Mapping[str, object]] = []
-    with suppress(BdogError):
-        records = read_table(path, OUR_HEADER)
-        rows = [{name.lstrip("'"): cell for name, cell in row.cells.items()} for row in records]
-    if not rows or not all("debate_id" in row for row in rows):
-        raise BdogError(f"{path} is not a batch's answers, and would be lost. Name another --out.")
-    return rows
+    refusal = f"{path} is not a batch's answers, and would be lost. Name another --out"
+    try:
+        records = list(read_table(path, OUR_HEADER))
+    except BdogError as error:
+        raise BdogError(f"{refusal}, or mend it: {error.message}") from None
+    if not records or not all("debate_id" in each.cells for each in records):
+        raise BdogError(f"{refusal}.")
+    return [{name.lstrip("'"): cell for name, cell in each.cells.items()} for each in records]

@@ -11,9 +11,8 @@ from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.form import Form
 from bdog_graph.question.tables import Row, row_text, table_of
 
-# Both take a cell, and what was written there.
-Compare = Callable[[object, object, Field], Change]
-Read = Callable[[object, Field, object], FieldAnswer]
+Compare = Callable[[object, object, Field], Change]  # a cell, with what was written there
+Read = Callable[[object, Field, bool], FieldAnswer]  # a cell, given whether a person typed it
 
 
 def is_the_same_table(
@@ -47,9 +46,9 @@ def edited_table(
         kept = before[place] if before and place is not None else {}
         rows.append(
             {
-                name: read(cells.get(name), field, was.get(name))
+                name: read(cells.get(name), field, True)
                 if name in edited
-                else kept.get(name) or read(was.get(name), field, None)
+                else kept.get(name) or read(was.get(name), field, False)
                 for name, field in columns.items()
             }
         )

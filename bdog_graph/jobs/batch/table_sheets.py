@@ -14,7 +14,7 @@ from bdog_graph.question.answered import name_of
 from bdog_graph.question.form import Form
 from bdog_graph.question.tables import tables_of
 from bdog_graph.spreadsheets.cells import FILES, image_cells
-from bdog_graph.spreadsheets.reading import read_table, read_worksheet
+from bdog_graph.spreadsheets.reading import column_name, read_table, read_worksheet
 from bdog_graph.storage.decisions import digest_of
 
 # `row` counts within a file. `debate` tells apart two rows of the sheet that have one file, and
@@ -63,6 +63,19 @@ def rows_for(
                 line.debate_id,
                 version,
             ]
+
+
+def is_ours(title: str, cell: object, columns: Form) -> bool:
+    """Whether `rows_for` could have written that cell. If not, it is somebody's note."""
+    if title == "confidence":
+        return re.fullmatch(r"[\d.,% ]+", as_read(cell)) is not None
+    if title == "doubtful":
+        return set(as_read(cell).split("; ")) <= set(map(name_of, columns))
+    return title in (
+        "file",
+        *OWN_COLUMNS,
+        *map(column_name, titles_of(columns, OWN_COLUMNS).values()),
+    )
 
 
 def version_of(rows: object) -> str:

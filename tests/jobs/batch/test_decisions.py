@@ -341,3 +341,14 @@ def test_an_audit_asks_only_for_a_new_field_where_the_others_are_decided(office)
     office.run(review=["unsure"], threshold=0)
     office.bdog("audit", office.out, "--sample", 2)
     assert [each["review"]["fields_to_review"] for each in office.waiting()] == [["shop"]] * 2
+
+
+def test_deleting_a_row_whose_form_grew_deletes_all_its_debates(office, provider):
+    office.fields.append("town")
+    office.run()
+    office.correct("jan/a.png", "code", "mine")
+    office.fields.append("shop")
+    debate, calls = office.run()["jan/a.png"]["debate_id"], provider.count
+    assert "the decisions on 1 answer" in office.bdog("delete", debate).err
+    office.out.unlink()
+    assert (office.run()["jan/a.png"]["code"], provider.count) == ("0010", calls + 2)

@@ -234,3 +234,52 @@ def test_a_missing_row_stays_in_doubt_through_corrections_of_others(run, tmp_pat
         write(second, [read(second)[0] | {"item": item}, *read(second)[1:]])
         row = run("out.csv", form=NO_RULES)
         assert (row["lines"][0]["item"], row["doubtful"]) == (item, "lines")
+
+
+def test_removing_a_row_does_not_answer_the_doubt_that_another_is_missing(run, tmp_path, provider):
+    provider.default, second = reading([TEA, TEA, BUN, BUN, OIL]), tmp_path / "out.lines.csv"
+    run("out.csv", form=NO_RULES)
+    write(second, read(second)[1:])
+    assert run("out.csv", form=NO_RULES)["doubtful"] == "lines"
+
+
+def test_a_typed_value_never_passes_for_the_machines(run, tmp_path, bdog):
+    second = tmp_path / "out.lines.csv"
+    run("out.csv", review=["unsure"])
+    write(second, [read(second)[0] | {"amount": "70"}, *read(second)[1:]])
+    resume(run("out.csv")["debate_id"], Decision(fields={"lines[1].amount": "80"}))
+    resume(run("out.csv")["debate_id"], Decision())
+    assert "Deleted 1 debate" in bdog("prune", "--older-than", "0.001s").err
+    row = run("out.csv", form=FORM.replace("amount", "cost"))
+    assert (row["status"], row["lines"][0]["cost"]) == ("waiting", 80)
+    assert "lines" not in resume(row["debate_id"]).machine
+
+
+def test_a_column_that_comes_back_does_not_bring_back_a_corrected_value(run, tmp_path):
+    resume(run("out.csv", form=NO_RULES, review=["verdict"])["debate_id"], Decision())
+    fewer = NO_RULES.replace("    item: What is it?\n", "")
+    second = tmp_path / "out.lines.csv"
+    run("out.csv", form=fewer)
+    write(second, [read(second)[0] | {"amount": "70"}, *read(second)[1:]])
+    assert run("out.csv", form=fewer)["status"] == "done"
+    assert run("out.csv", form=NO_RULES)["status"] == "waiting"
+
+
+def test_a_new_rule_that_approved_values_break_is_put_to_a_person(run):
+    resume(run("out.csv", form=NO_RULES, review=["verdict"])["debate_id"], Decision())
+    stricter = NO_RULES.replace("before tax?,", "before tax?, rule: net > 100,")
+    row = run("out.csv", form=stricter)
+    assert (row["status"], row["doubtful"]) == ("waiting", "net")
+    resume(row["debate_id"], Decision())
+    assert run("out.csv", form=stricter)["status"] == "done"
+
+
+@pytest.mark.parametrize("change", [{"doubtful": "ask Ann"}, {"confidence": "ask Ann"}, None])
+def test_a_note_in_the_second_file_is_kept(run, tmp_path, change):
+    run("out.csv")
+    first, *rest = read(second := tmp_path / "out.lines.csv")
+    write(second, [first | (change or {"item": "ask Ann"}), *rest])
+    if change is None:
+        (tmp_path / "out.csv").unlink()
+    run("out.csv")
+    assert "ask Ann" in "".join(each.read_text() for each in tmp_path.glob("out.2*"))

@@ -66,7 +66,7 @@ def test_what_is_typed_into_another_column_is_named_and_kept(office, caplog, col
     before = office.run()
     office.type_in("jan/a.png", column, "checked by me")
     assert office.run() == before
-    assert "Not taken: jan/a.png" in caplog.text
+    assert "'checked by me'" in caplog.text.partition("Not taken: ")[2]
     assert ["checked by me" in each.read_text() for each in copies_of(office.out)] == [True]
 
 
@@ -118,3 +118,18 @@ def test_a_comment_is_named_and_kept(workbook, caplog):
 def test_a_workbooks_text_cell_is_what_a_person_typed(workbook, typed, code):
     row, copies = workbook(lambda sheet: sheet.cell(2, 4, typed))
     assert (row["code"], len(copies)) == (code, int(code == "007"))
+
+
+@needs("openpyxl")
+@pytest.mark.parametrize(("title", "place"), [("Answers", "G9"), ("About", "F2")])
+def test_a_note_anywhere_in_a_workbook_is_named_and_kept(workbook, caplog, title, place):
+    _, (copy,) = workbook(lambda sheet: setattr(sheet.parent[title][place], "value", "Ask Ann"))
+    assert (copy.parent[title][place].value, "'Ask Ann'" in caplog.text) == ("Ask Ann", True)
+
+
+def test_a_value_that_an_earlier_run_wrote_is_named_and_can_be_confirmed(office, caplog):
+    office.run()
+    for typed, stands in (("x", "x"), ("y", "y"), ("x", "y"), ('"x"', "x")):
+        office.type_in("jan/a.png", "code", typed)
+        assert office.run()["jan/a.png"]["code"] == stands
+    assert "Not taken: jan/a.png, code is 'x', and was 'y'" in caplog.text
