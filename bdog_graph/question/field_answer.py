@@ -141,8 +141,10 @@ class FieldAnswer(BaseModel):
     def is_same_as(self, other: FieldAnswer) -> bool:
         """Whether the two differ only in how they are written."""
         if self.rows and other.rows:
-            ours, theirs = ([e for row in t for e in row.values()] for t in (self.rows, other.rows))
-            return len(ours) == len(theirs) and all(map(FieldAnswer.is_same_as, ours, theirs))
+            return len(self.rows) == len(other.rows) and all(
+                ours.keys() == theirs.keys() and all(ours[n].is_same_as(theirs[n]) for n in ours)
+                for ours, theirs in zip(self.rows, other.rows, strict=True)
+            )
         if self.text is None or other.text is None:
             return self.text == other.text
         if self.type == "text" or self.value is None or other.value is None:

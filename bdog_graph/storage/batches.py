@@ -82,7 +82,7 @@ class Summary(BaseModel):
 def outline_of(answers: Answers, machine: Answers) -> str:
     """A hash of what decisions have made of the machine's answers. It is empty if nothing."""
     ours, theirs = (
-        {path: (repr(e.value), e.reviewer or e.doubt) for path, e in each.items()}
+        {path: (e.value, e.reviewer or e.doubt) for path, e in each.items()}
         for each in (answers, machine)
     )
     return "" if ours == theirs else digest_of(ours)
