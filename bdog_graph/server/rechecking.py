@@ -40,10 +40,8 @@ def recheck_soon(scope: Scope, owners: Iterable[str]) -> None:
 async def _one_pass(scope: Scope, owner: str) -> None:
     """Over the debates that wait, and those that ended on a precedent which has changed since."""
     archive, started = archive_of(scope), time.monotonic()
-    records, (last_mark, last_revisions) = (
-        RecordStore(archive.store, owner),
-        _marks.get(owner, ("", None)),
-    )
+    records = RecordStore(archive.store, owner)
+    last_mark, last_revisions = _marks.get(owner, ("", None))
     if (mark := await Precedents(records).mark()) == last_mark:
         return
     revisions = await DecisionLog(records).revisions()

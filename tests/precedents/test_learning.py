@@ -199,6 +199,19 @@ def test_a_very_small_models_waiting_answer_gives_way_to_a_later_precedent(learn
     assert (after.status, after.cleared) == ("done", ["total"])
 
 
+@pytest.mark.parametrize("method", ["bdog", "adaptive"])
+def test_a_small_models_doubt_returns_when_its_precedent_goes(learn, form, bdog, method):
+    hesitant = SmallModel(believes=lambda _: {cash(NEW): 0.6, "yes": 0.6})
+    before = ask(image=bill(NEW), form=form, model=hesitant, review=["unsure"], method=method)
+    own = before.standing.fields["total"]
+    assert "replies favour it by only" in own.doubt
+    learn()
+    assert texts(recheck(before))["total"] == values(NEW)["total"]
+    bdog("learn", "--forget")
+    after = recheck(before).standing.fields["total"]
+    assert (after.text, after.confidence, after.doubt) == (own.text, own.confidence, own.doubt)
+
+
 def test_only_the_latest_files_are_kept(learn, home, monkeypatch):
     monkeypatch.setattr(examples, "MAX_TRAINING_FILES", 6)
     learn(range(6))

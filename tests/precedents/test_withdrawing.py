@@ -104,7 +104,6 @@ def test_rows_stay_sure_if_the_other_decisions_still_bear_them_out(office):
 
 
 def test_what_a_precedent_answered_by_itself_follows_the_corrected_decisions(office):
-
     first = ask(
         image=bill(20), form={"total": TOTAL}, model=SmallModel(believes=lambda _: {"1": 1})
     )

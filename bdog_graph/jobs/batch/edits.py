@@ -93,10 +93,8 @@ class Edits:
     async def _read_row(self, version: Written, cells: Cells, untouched: set[str]) -> None:
         if version.replaced:
             self.refused.append("what an earlier run wrote. The sheet may be an older copy.")
-        question, latest = (
-            self._contents.questions.get(version.asked),
-            self._versions.of(version)[-1],
-        )
+        question = self._contents.questions.get(version.asked)
+        latest = self._versions.of(version)[-1]
         titles = titles_of(question.form) if question else {}
         paths = {column_of(title): path for path, title in titles.items()}
         if ROOT in titles and as_read(cells.get("proposed")) and not as_read(cells.get("answer")):

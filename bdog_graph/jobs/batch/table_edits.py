@@ -38,10 +38,8 @@ def edited_table(
     not changed keep their confidence and their doubt, and never take a spreadsheet's format."""
     rows = []
     for row, place in zip(typed, _places(typed, shown, columns), strict=True):
-        cells, was = (
-            by_column(row, columns),
-            {} if place is None else by_column(shown[place], columns),
-        )
+        cells = by_column(row, columns)
+        was = {} if place is None else by_column(shown[place], columns)
         edited = columns if place is None else _edited(row, shown[place], columns, compare)
         kept = before[place] if before and place is not None else {}
         rows.append(
