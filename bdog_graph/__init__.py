@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bdog_graph.jobs.batch.api import aask_batch, ask_batch
     from bdog_graph.result import Result
     from bdog_graph.review.decision import Decision
-    from bdog_graph.roles.asking.by_function import Judgement, Seat
+    from bdog_graph.roles.strategies.by_function import Judgement, Seat
     from bdog_graph.settings import Settings
     from bdog_graph.subgraph import build_graph
 
@@ -49,7 +49,7 @@ _MODULES = {
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
     **dict.fromkeys(("ask_batch", "aask_batch"), "jobs.batch.api"),
     **dict.fromkeys(("check", "acheck"), "checking"),
-    **dict.fromkeys(("Seat", "Judgement"), "roles.asking.by_function"),
+    **dict.fromkeys(("Seat", "Judgement"), "roles.strategies.by_function"),
     "build_graph": "subgraph",
     "as_tool": "agent_tool",
 }

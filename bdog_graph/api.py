@@ -11,7 +11,6 @@ from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.background import blocking
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.question.answered import name_of
@@ -19,6 +18,7 @@ from bdog_graph.question.form import FormSource, load_form
 from bdog_graph.question.images import Images, sources_in
 from bdog_graph.question.loading import file_names, load_all
 from bdog_graph.question.question import Question
+from bdog_graph.resolve_settings import gateway_for, resolved
 from bdog_graph.result import Result
 from bdog_graph.review.decision import Decision, default_reviewer
 from bdog_graph.settings import (

@@ -51,7 +51,7 @@ class _Given(NamedTuple):
 async def acheck(
     image: Images, *, form: FormSource, answers: AnswerSource, locale: str | None = None
 ) -> Result:
-    """Check a form's answers against the print of a picture or a document. Nothing is stored.
+    """Check a form's answers against the text of a picture or a document. Nothing is stored.
 
     `answers` has each field's by name, or is the path of a JSON file that does. A field's `doubt`
     is None only if its answer is confirmed, has one meaning and breaks no rule.

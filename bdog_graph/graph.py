@@ -22,7 +22,7 @@ from bdog_graph.engine.ending import finish
 from bdog_graph.engine.host import Host
 from bdog_graph.engine.intake import Intake
 from bdog_graph.engine.nodes import NO_IMAGES, Graph, Node, Router, Subgraph, in_parallel
-from bdog_graph.evidence.looking import read, zoom
+from bdog_graph.evidence.tool_nodes import read, zoom
 from bdog_graph.review.request import point_due
 from bdog_graph.review.waiting import await_review
 from bdog_graph.roles.blueprinter import draw_blueprint

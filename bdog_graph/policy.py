@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models import specs
+from bdog_graph.resolve_settings import gateway_for, resolved
 from bdog_graph.settings import METHODS, SEATS, Settings, models_named, with_changes
 from bdog_graph.tools.registry import READ, ZOOM
 

@@ -30,7 +30,7 @@ from bdog_graph.question.question import Question
 from bdog_graph.question.rules import exact_values
 from bdog_graph.question.tables import spread, spread_form
 from bdog_graph.settings import ReviewPoint, Settings
-from bdog_graph.tools.findings import Look
+from bdog_graph.tools.findings import ToolCall
 
 Json = dict[str, Any]
 Replaced = dict[str, FieldAnswer | None]  # None where the machine gave no answer
@@ -138,7 +138,7 @@ class Reading(BaseModel):
     probabilities: dict[str, float] | None = None
 
 
-class Glance(BaseModel):
+class Sample(BaseModel):
     """A very small model's reply to one short question. Options go by their text."""
 
     author: str
@@ -275,7 +275,7 @@ class Result(Rated):
     replaced: Replaced = {}
     rechecks: int = 0
     is_audited: bool = False
-    looks: list[Look] = []
+    looks: list[ToolCall] = []
     calls: list[Call] = []
     usage: Usage = Usage()
 

@@ -151,7 +151,7 @@ class Settings(BaseModel):
     )
     """zoom, read and FILE.py:FUNCTION, or none. Unset, a debate uses all that are installed."""
     locale: Annotated[str | None, AfterValidator(_known_locale)] = None
-    """How numbers and dates are printed, such as de_DE. Unset, the document's own print decides."""
+    """How numbers and dates are printed, such as de_DE. Unset, the document's own text decides."""
     precedents: bool = True
     """Learn from your decisions on other files where each field stands. It needs the tool read."""
     stop: Literal["graphs", "answers"] = "graphs"
@@ -183,7 +183,7 @@ class Settings(BaseModel):
     )
     """How long a model may think before it replies. Unset, the provider's own."""
     max_tokens: int = Field(default=4096, ge=1, le=100_000)
-    """Room for one reply, thinking included. Left as it is, a model that thinks gets 25,000."""
+    """Of one reply, thinking included. Left as it is, a model that thinks gets 25,000."""
     timeout: float = Field(default=120, gt=0, le=3600)
     """Seconds to wait for one reply from a provider."""
     attempts: int = Field(default=5, ge=1, le=20)

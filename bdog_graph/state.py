@@ -29,20 +29,20 @@ from bdog_graph.question.question import Question
 from bdog_graph.result import (
     Call,
     FirstAnswer,
-    Glance,
     Json,
     Replaced,
     Result,
     Review,
     ReviewRequest,
     Round,
+    Sample,
     StopReason,
     Turn,
     author_of,
 )
 from bdog_graph.settings import Settings, has_witnesses
-from bdog_graph.tools.findings import Finding, Look
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.findings import Finding, ToolCall
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.registry import READ
 
 T = TypeVar("T")
@@ -117,9 +117,9 @@ class Keys:
     # By hash; used only when there is no store.
     inline_images: dict[str, Picture] = field(default_factory=dict)
 
-    looks: Annotated[list[Look], appended] = field(default_factory=list)
+    looks: Annotated[list[ToolCall], appended] = field(default_factory=list)
     # Close-ups that are yet to be cut.
-    wanted_looks: Annotated[list[Look], appended] = field(default_factory=list)
+    wanted_looks: Annotated[list[ToolCall], appended] = field(default_factory=list)
 
     # Of a long document: the pages of each part that is to be read next, and the parts as read.
     unread_parts: list[list[int]] = field(default_factory=list)
@@ -143,8 +143,8 @@ class Keys:
     rounds: list[Round] = field(default_factory=list)
     # Those of a form that are debated no further.
     closed_fields: Answers = field(default_factory=dict)
-    # Since a reviewer last changed anything.
-    glances: Annotated[list[Glance], appended] = field(default_factory=list)
+    # A very small model's samples, since a reviewer last changed anything.
+    glances: Annotated[list[Sample], appended] = field(default_factory=list)
 
     pending_review: ReviewRequest | None = None
     reviews: list[Review] = field(default_factory=list)
@@ -301,17 +301,19 @@ class State(Keys):
         return bool(self.values.get("verdict")) and not (is_graph_debate and not self.stop_reason)
 
     @cached_property
-    def found(self) -> dict[str, Print]:
+    def found(self) -> dict[str, PageText]:
         """By tool, on all the pictures together."""
         findings: defaultdict[str, list[Finding]] = defaultdict(list)
         for look in self.looks:
             findings[look.tool] += look.findings
-        return {tool: Print(some, self.settings.locale) for tool, some in findings.items() if some}
+        return {
+            tool: PageText(some, self.settings.locale) for tool, some in findings.items() if some
+        }
 
     @cached_property
-    def printed(self) -> Print:
+    def printed(self) -> PageText:
         """What the tool `read` found. It is empty if that did not run."""
-        return self.found.get(READ) or Print((), self.settings.locale)
+        return self.found.get(READ) or PageText((), self.settings.locale)
 
     def yet_to_speak(self, role: str, seats: int) -> list[int]:
         """The seats of that role that have had no turn in this round."""

@@ -7,11 +7,11 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.engine.host import Host
 from bdog_graph.graph import debate_graph
+from bdog_graph.resolve_settings import gateway_for, resolved
 from bdog_graph.settings import Settings, functions_in, with_changes
-from bdog_graph.storage.foreign import TakingUpOlder
+from bdog_graph.storage.migrating_graph import MigratingGraph
 
 
 def build_graph(
@@ -28,4 +28,4 @@ def build_graph(
     gateway = gateway_for(model)
     chosen = resolved(with_changes(settings, {}), gateway, model)
     builder = debate_graph(Host(gateway, chosen, overrides=functions_in(chosen)))
-    return TakingUpOlder(**vars(builder.compile(checkpointer, store=store, name="bdog")))
+    return MigratingGraph(**vars(builder.compile(checkpointer, store=store, name="bdog")))

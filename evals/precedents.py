@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bdog_graph import aask
 from bdog_graph.jobs.learning import own_records
-from bdog_graph.jobs.scoring.judge import credit_for, label_in, print_of
+from bdog_graph.jobs.scoring.judge import credit_for, label_in, page_text_of
 from bdog_graph.question.form import load_form
 from bdog_graph.question.values import letters_and_digits
 from bdog_graph.settings import Settings
@@ -50,7 +50,7 @@ async def outcomes(data, form, rows):
     async def outcome(row, records):
         async with places:
             result = await aask(image=data / file_of(row), form=form, cache=True)
-            printed = print_of(result)
+            printed = page_text_of(result)
             alone = await Precedents(records).suggestions(result.question, printed.lines, None)
         labels = {name: [label_in(row[name], each, printed)] for name, each in fields.items()}
         return {

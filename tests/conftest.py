@@ -36,10 +36,10 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def provider(monkeypatch):
-    from bdog_graph import choosing
+    from bdog_graph import resolve_settings
     from bdog_graph.models import gateway
 
-    monkeypatch.setattr(choosing, "_SHARED", gateway.Gateway())
+    monkeypatch.setattr(resolve_settings, "_SHARED", gateway.Gateway())
     monkeypatch.setattr(gateway, "_FIRST_WAIT", 0.001)
     with FakeProvider() as fake:
         for name, value in fake.environment().items():

@@ -10,8 +10,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 from bdog_graph.baselines.examples import load_examples
 from bdog_graph.baselines.prose import conclude, one_after_another
 from bdog_graph.engine.answering import ask_for_verdict
+from bdog_graph.engine.image_loader import fitted, labelled
 from bdog_graph.engine.nodes import Graph
-from bdog_graph.engine.sight import fitted, labelled
 from bdog_graph.engine.step import Prompt, Step, compose
 from bdog_graph.state import Update
 

@@ -13,8 +13,8 @@ from bdog_graph.engine.nodes import Graph, Router, in_parallel, small_graph
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.question.agreement import same_answer
 from bdog_graph.result import author_of
-from bdog_graph.roles.asking.in_json import persona_of
 from bdog_graph.roles.stop_rule import stop_reason
+from bdog_graph.roles.strategies.in_json import persona_of
 from bdog_graph.state import State, Update, changes
 
 

@@ -45,7 +45,7 @@ class Edit(Frozen):
     )
     reason: Text = Field(default="", description="Kept as evidence for the item.")
     region: Region | None = optional(None, "Where the entity is, or where the evidence is seen.")
-    basis: Basis | None = optional(None, "With `read`, the text is looked for in the print.")
+    basis: Basis | None = optional(None, "With `read`, the value is looked for in the page text.")
     label: Value | None = optional(None, "The printed words that a read value stands by.")
     formula: Value | None = optional(None, "How a derived value follows from other facts.")
 

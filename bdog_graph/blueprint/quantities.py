@@ -1,4 +1,4 @@
-"""Arithmetic in decimals that keeps track of what print may have rounded."""
+"""Arithmetic in decimals that keeps track of what a document may have rounded."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Quantity:
     value: Decimal
     slack: Decimal = _ZERO  # how far the rounding of its terms may have moved it
     half_step: Decimal = _ZERO  # half of its last digit, if it is a value as it was printed
-    is_scaled: bool = False  # it comes of a product or a quotient, which print has to round
+    is_scaled: bool = False  # it comes of a product or a quotient, which a document has to round
 
     @classmethod
     def printed(cls, value: Decimal, *, may_be_rounded: bool = False) -> Quantity:

@@ -22,7 +22,7 @@ def check(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check answers from anywhere against a file's print, with no model."""
+    """Check answers from anywhere against a file's text, with no model."""
     from bdog_graph.checking import acheck
     from bdog_graph.views.terminal import check_view
 

@@ -33,7 +33,7 @@ def list_debates(
     limit: Annotated[int | None, Option(metavar="N", min=1, help="Only the latest N.")] = None,
     search: Annotated[
         str | None,
-        Option(metavar="TEXT", help="Words in the question, answer, print or file name."),
+        Option(metavar="TEXT", help="Words in the question, answer, page text or file name."),
     ] = None,
     batch: Annotated[
         str | None, Option(metavar="NAME", help="Of the batch with this --out file.")

@@ -34,7 +34,7 @@ def read_verdict(reply: Reply, step: Step) -> Verdict:
     if question.choices and (odds := reply.probabilities(question.letters)):
         letter = answers[ROOT].said
         answers[ROOT] = question.answer_of(letter, support_for(letter, odds))
-    if reply.ran_on:  # the mark also keeps what is left from being found in the print
+    if reply.ran_on:  # the mark also keeps what is left from being found in the page text
         answers[ROOT] = question.answer_of(answers[ROOT].said + CUT_SHORT)
     said = data.get("explanation") or data.get("reasoning") or ""
     return Verdict(answers=answers, reasoning=str(said))

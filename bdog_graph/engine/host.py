@@ -62,7 +62,7 @@ class Host:
         return from_data_url(source, name) if isinstance(source, str) else load_file(source, name)
 
     async def suggestions(self, state: State, store: BaseStore | None) -> dict[str, Suggestion]:
-        """What the owner's precedents point to in the debate's print. This host keeps none."""
+        """What the owner's precedents point to in the debate's files. This host keeps none."""
         return {}
 
     async def is_on_a_screen(self, state: State) -> bool:

@@ -141,7 +141,7 @@ def _has_usual_tools(settings: Settings) -> bool:
 @cache
 def _say_how_to_install() -> None:
     """Once in a process."""
-    cause = missing_extra("ocr", "Reading and checking the print in pictures")
+    cause = missing_extra("ocr", "Reading and checking the text in pictures")
     logging.getLogger("bdog_graph").warning(cause.message)
 
 

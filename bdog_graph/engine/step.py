@@ -17,15 +17,15 @@ from bdog_graph.blueprint.graph import lines
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.form_replies import wire_columns, wire_names
 from bdog_graph.engine.host import Run
-from bdog_graph.engine.ledger import Ledger
-from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
-from bdog_graph.engine.sight import (
+from bdog_graph.engine.image_loader import (
+    ImageLoader,
     Shown,
-    Sight,
     blocks_of,
     fitted,
     label_for,
 )
+from bdog_graph.engine.ledger import Ledger
+from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
 from bdog_graph.engine.transcript import transcript
 from bdog_graph.limits import MAX_CLOSE_UPS, MAX_SENT_BYTES, PAGES_IN_A_PART
 from bdog_graph.models.cache import ReplyCache
@@ -42,7 +42,7 @@ from bdog_graph.result import tokens_of
 from bdog_graph.settings import Settings, has_graph, model_for
 from bdog_graph.state import State, Update, changes
 from bdog_graph.templates import Prompts, load_prompts
-from bdog_graph.tools.findings import Look
+from bdog_graph.tools.findings import ToolCall
 from bdog_graph.tools.registry import ZOOM
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Prompt:
     show_options: bool | None = None
     after: Sequence[BaseMessage] = ()  # earlier messages, such as worked examples
     close_ups: Mapping[Region, str | None] = field(default_factory=dict)  # with their labels
-    is_one_line: bool = False  # of print, in each close-up
+    is_one_line: bool = False  # of text, in each close-up
     show_pictures: bool = True
     show_findings: bool = True
     show_question: bool = True
@@ -81,7 +81,7 @@ class Step:
         self.host = host = run.host
         self.question = state.question.without(state.closed_fields)
         self.path = ROOT  # of a form's field, if this step is about that alone
-        # So that all of a form's fields are shown the same print, which is then read only once.
+        # So that all of a form's fields are shown the same text, which is then read only once.
         self.asked_in_all = state.question.text
         self.pages: Sequence[int] = range(len(state.question.images))  # that models are shown
         self.settings = state.settings.model_copy(update=host.overrides)
@@ -93,7 +93,7 @@ class Step:
         )
         self.ignoring_schemas: set[str] = set()  # found out in this step
         self.protocols: set[Literal["edits", "short_questions"]] = set()  # used in this step
-        self.sight = Sight(state, runtime.store, run.pictures)
+        self.image_loader = ImageLoader(state, runtime.store, run.pictures)
         self._runtime = runtime
         self._stream_writer = run.stream_writer or runtime.stream_writer
 
@@ -121,16 +121,16 @@ class Step:
         return other
 
     def on_pages(self, pages: Sequence[int] | None) -> Step:
-        """The same step, but models are shown only those pictures and their print."""
+        """The same step, but models are shown only those pictures and their text."""
         other = copy.copy(self)
         other.pages = self.pages if pages is None else pages
         return other
 
     async def pictures_for(self, profile: Profile, edge: int) -> list[Picture]:
-        return await self.sight.shown_to(profile, edge, self.pages, self._room)
+        return await self.image_loader.shown_to(profile, edge, self.pages, self._most_image_size)
 
     @property
-    def _room(self) -> int:
+    def _most_image_size(self) -> int:
         """Of each picture. It is the same in all of a debate's calls, so each is encoded once."""
         count = len(self.question.images)
         at_once = min(count, PAGES_IN_A_PART) if has_graph(self.settings.method) else count
@@ -156,7 +156,7 @@ class Step:
         """Tell whoever is streaming the run in `custom` mode."""
         self._stream_writer({"event": event, **to_jsonable_python(fields)})
 
-    async def suggestions(self, looks: Sequence[Look] = ()) -> dict[str, Suggestion]:
+    async def suggestions(self, looks: Sequence[ToolCall] = ()) -> dict[str, Suggestion]:
         """What precedents point to, once the debate has these further looks."""
         state = copy.copy(self.state)
         state.looks = [*self.state.looks, *looks]
@@ -185,9 +185,9 @@ class Step:
             shown = [Shown(each, label_for(number, count, labels)) for number, each in pictures]
         whole = len(shown)
         for region, label in prompt.close_ups.items():
-            close_up = await self.sight.close_up(region)
+            close_up = await self.image_loader.close_up(region)
             close_up = on_a_square(close_up) if prompt.is_one_line else close_up
-            shown.append(Shown(await fitted(close_up, profile, edge, self._room), label))
+            shown.append(Shown(await fitted(close_up, profile, edge, self._most_image_size), label))
         hidden = self.settings.hide_options
         values = {
             "question": self.question,
@@ -203,7 +203,7 @@ class Step:
         }
         found = ""
         if prompt.show_findings and self.state.looks:
-            # If a long document's print must be cut, the rows that its facts quote stay.
+            # If a long document's text must be cut, the rows that its facts quote stay.
             graph = self.state.blueprint if self.state.pages_with_facts is not None else None
             about = (
                 " ".join([self.question.text, *lines(graph).values()]) if graph else prompt.about

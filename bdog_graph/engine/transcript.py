@@ -20,11 +20,11 @@ _MOST_FOR_A_SMALL_MODEL = 3_000
 def transcript(state: State, profile: Profile, pages: Sequence[int], about: str) -> Json:
     """The values of findings.txt."""
     several, asked = len(state.question.images) > 1, state.question.text
-    room = _MOST_FOR_A_SMALL_MODEL if profile.is_very_small else _MOST_CHARACTERS
+    most_characters = _MOST_FOR_A_SMALL_MODEL if profile.is_very_small else _MOST_CHARACTERS
     parts = []
     for tool, found in state.found.items():
         sent = [row for row in found.rows if row[0].region.image in pages]
-        rows = _most_relevant(sent, about or asked, room // len(state.found))
+        rows = _most_relevant(sent, about or asked, most_characters // len(state.found))
         for image in dict.fromkeys(row[0].region.image for row in rows):
             texts = [_joined(row) for row in rows if row[0].region.image == image]
             parts.append(
@@ -50,12 +50,14 @@ def _joined(row: Sequence[Finding]) -> str:
     return " ".join(finding.text for finding in row)
 
 
-def _most_relevant(rows: list[list[Finding]], question: str, room: int) -> list[list[Finding]]:
+def _most_relevant(
+    rows: list[list[Finding]], question: str, most_characters: int
+) -> list[list[Finding]]:
     """In their order. If not all fit, those that share most words with the question stay."""
     asked, kept = gist_of(question), set()
     texts = [_joined(row) for row in rows]
     for place in sorted(range(len(rows)), key=lambda n: -len(asked & gist_of(texts[n]))):
-        if len(texts[place]) < room:
-            room -= len(texts[place]) + 1
+        if len(texts[place]) < most_characters:
+            most_characters -= len(texts[place]) + 1
             kept.add(place)
     return [row for place, row in enumerate(rows) if place in kept]

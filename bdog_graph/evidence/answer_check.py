@@ -1,4 +1,4 @@
-"""Checking an answer against its grounds and the print. It is as well checked as the weakest."""
+"""Checking an answer against its grounds and the page text. The weakest ground decides."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def with_its_check(state: State, path: str, answer: FieldAnswer) -> FieldAnswer:
     is_worked_out = not stating and any(each.formula for each in backing)
     if (
         not (has_its_basis or is_worked_out)
-        and (found := _in_the_print(state, field, text)).findings
+        and (found := _in_the_page_text(state, field, text)).findings
     ):
         names = stating[0].names if stating else [FORM, path] if path else ["image", "text"]
         stating = [_with(Ground(names=names, value=text, basis="read"), found)]
@@ -77,9 +77,9 @@ def _with(ground: Ground, checked: Checked) -> Ground:
 
 
 def _as_this_field(state: State, ground: Ground, field: Field, text: str) -> Ground:
-    """A fact is checked with no field in mind. The field's type may ask more of the print.
+    """A fact is checked with no field in mind. The field's type may ask more of the page text.
 
-    The code 7 is not 007, and with `day_first` the print 05/03/2018 is not 3 May.
+    The code 7 is not 007, and with `day_first` a printed 05/03/2018 is not 3 May.
     """
     authors = {each.author for each in ground.evidence if each.is_finding}
     if ground.basis != "read" or ground.formula or field.options or authors - {READ}:
@@ -89,7 +89,7 @@ def _as_this_field(state: State, ground: Ground, field: Field, text: str) -> Gro
     return _with(ground, checked) if checked.findings else ground
 
 
-def _in_the_print(state: State, field: Field, text: str) -> Checked:
+def _in_the_page_text(state: State, field: Field, text: str) -> Checked:
     """For an answer that no fact gives a basis for."""
     if not field.options:
         return check_answer(state, text, field)

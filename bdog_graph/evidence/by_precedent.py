@@ -98,7 +98,7 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
 
 
 def _may_be_misread(state: State, suggestion: Suggestion, answer: FieldAnswer) -> bool:
-    """Then both mean the same print. If the answer is printed as it stands, they do not."""
+    """Then both mean the same place. If the answer is printed as it stands, they do not."""
     texts = [letters_and_digits(each.text or "") for each in (suggestion.answer, answer)]
     is_read = any(
         e.clarity is not None and e.region in suggestion.regions for e in state.printed.lines

@@ -27,7 +27,7 @@ from bdog_graph.question.tables import (
 )
 from bdog_graph.state import State
 from bdog_graph.tools.registry import READ
-from bdog_graph.tools.table_in_print import TableInPrint
+from bdog_graph.tools.table_on_page import TableOnPage
 
 
 def checked_cell_by_cell(state: State, answers: Answers) -> tuple[State, Answers]:
@@ -44,7 +44,7 @@ def checked_cell_by_cell(state: State, answers: Answers) -> tuple[State, Answers
             continue
         numbers, columns = range(len(answer.rows or [])), tables[path]
         rows = [{name: checked[path_of(path, n + 1, name)] for name in columns} for n in numbers]
-        table = TableInPrint(state.printed, columns, rows)
+        table = TableOnPage(state.printed, columns, rows)
         for number in numbers:
             for name in columns:
                 cell = with_its_place(state, path, table, number, name)
@@ -83,7 +83,7 @@ def as_its_weakest_part(table: FieldAnswer) -> FieldAnswer:
 
 
 def _with_its_rows_checked(
-    state: State, path: str, own: FieldAnswer, table: TableInPrint, others: set[Decimal]
+    state: State, path: str, own: FieldAnswer, table: TableOnPage, others: set[Decimal]
 ) -> FieldAnswer:
     if not table.anchors:
         return own.but(check="unchecked", grounds=[])

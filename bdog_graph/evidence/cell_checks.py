@@ -1,4 +1,4 @@
-"""Checking each cell of a table against the print of its own row and column."""
+"""Checking each cell of a table against the text in its own row and column."""
 
 from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.evidence.checks import Checked, notes_on, unsettled
@@ -8,14 +8,14 @@ from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer
 from bdog_graph.question.tables import path_of
 from bdog_graph.question.values import letters_and_digits
 from bdog_graph.state import State
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.registry import READ
 from bdog_graph.tools.spans import Span
-from bdog_graph.tools.table_in_print import TableInPrint, is_in_line
+from bdog_graph.tools.table_on_page import TableOnPage, is_in_line
 
 
 def with_its_place(
-    state: State, path: str, table: TableInPrint, number: int, column: str
+    state: State, path: str, table: TableOnPage, number: int, column: str
 ) -> FieldAnswer:
     """That cell, with its check and its one ground."""
     cell, checked = table.rows[number][column], _checked(state, table, number, column)
@@ -32,7 +32,7 @@ def with_its_place(
     return cell.but(check=checked.check, grounds=[ground])
 
 
-def _checked(state: State, table: TableInPrint, number: int, column: str) -> Checked:
+def _checked(state: State, table: TableOnPage, number: int, column: str) -> Checked:
     field, text = table.columns[column], table.rows[number][column].text
     if field.options or not state.printed.lines:
         return Checked()
@@ -53,7 +53,7 @@ def _checked(state: State, table: TableInPrint, number: int, column: str) -> Che
     if span is None:
         return _not_in_its_row(state, table, number, column, text)
     if table.number_of(span) != table.anchors[number] and table.is_interleaved(number):
-        return _doubted(state, "found this only among another row's print", span)
+        return _doubted(state, "found this only in another row's text", span)
     others = (name for name in table.columns if name != column and field.type != "text")
     is_astray = not is_in_line(span, course := table.course_of(column, number))
     if course and is_astray and any(_has_swapped(table, number, span, e, course) for e in others):
@@ -61,13 +61,13 @@ def _checked(state: State, table: TableInPrint, number: int, column: str) -> Che
     return Checked("confirmed", notes_on(state, READ, [span]))
 
 
-def _rival(table: TableInPrint, number: int, column: str) -> Span | None:
+def _rival(table: TableOnPage, number: int, column: str) -> Span | None:
     """A value that no cell has, where this cell belongs: in the rest of its row, in its column."""
     spans, course = table.spans[number], table.course_of(column, number)
     own = spans.get(column)
     rows = {table.number_of(each) for name, each in spans.items() if name != column}
     if table.rows[number][column].text and all(e.value is None for e in spans.values()):
-        rows |= set(table.band(number, reach=1))  # its figures may have a row of print of their own
+        rows |= set(table.band(number, reach=1))  # its figures may have a printed row of their own
     if own and table.number_of(own) in rows and (course is None or is_in_line(own, course)):
         return None
     values = (each for row in sorted(rows) for each in table.free_values(row, column))
@@ -77,7 +77,7 @@ def _rival(table: TableInPrint, number: int, column: str) -> Span | None:
 
 
 def _has_swapped(
-    table: TableInPrint, number: int, span: Span, other: str, course: tuple[float, float]
+    table: TableOnPage, number: int, span: Span, other: str, course: tuple[float, float]
 ) -> bool:
     theirs = table.spans[number].get(other)
     return is_in_line(span, table.course_of(other, number)) and (
@@ -86,7 +86,7 @@ def _has_swapped(
 
 
 def _not_in_its_row(
-    state: State, table: TableInPrint, number: int, column: str, text: str
+    state: State, table: TableOnPage, number: int, column: str, text: str
 ) -> Checked:
     """That is harmless only if the reader may have missed or garbled it there."""
     lines = table.lines_around(number)
@@ -94,13 +94,13 @@ def _not_in_its_row(
         state.printed.where(text, table.columns[column])
     )
     if is_elsewhere or not lines:
-        said = "found this only in another row" if lines else "found no print left for this row"
+        said = "found this only in another row" if lines else "found no text left for this row"
         return unsettled(state, READ, said, raises_doubt=True)
     # A long text may wrap round the figures of its row.
     around = letters_and_digits("".join(each.text for each in lines))
     words = [letters_and_digits(each) for each in text.split()]
     is_wrapped = len(words) > 2 and _are_in_order(words, around)
-    is_harmless = is_wrapped or may_have_missed(text, Print(lines))
+    is_harmless = is_wrapped or may_have_missed(text, PageText(lines))
     row = Span("", tuple(state.printed.rows[table.anchors[number]][:1]), 0, 0)
     return _doubted(state, "did not find this in its row", row, raises_doubt=not is_harmless)
 

@@ -35,7 +35,7 @@ def check_text(
     at: Region | None = None,
     as_field: Field | None = None,
 ) -> Checked:
-    """Print bears only on a text that is given as a quote: "red" on a sign confirms no colour.
+    """The page text checks only a value given as a quote: "red" on a sign confirms no colour.
 
     What a user's own tool has found bears on any text. `at` may be a whole page.
     """
@@ -59,7 +59,7 @@ def check_text(
 
 
 def not_found(state: State, text: str) -> Checked:
-    """For a quote that the print neither confirms nor contradicts."""
+    """For a quote that the page text neither confirms nor contradicts."""
     alike = look_alike(text, state.printed)
     said = "did not find this" + (f", but found '{alike.text}' somewhere" if alike else "")
     if alike and "".join(alike.text.casefold().split()) == "".join(text.casefold().split()):

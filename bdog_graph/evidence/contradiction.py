@@ -1,4 +1,4 @@
-"""Whether the print at a place clearly says otherwise than a text that was not found there.
+"""Whether the page text at a place clearly contradicts a quote that was not found there.
 
 A reader misses, garbles and joins more than it gets plainly wrong. So whatever could be one of
 its own slips leaves the fact unchecked.
@@ -12,13 +12,13 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz
 
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.question.conventions import in_plain_characters
 from bdog_graph.question.field import Field
 from bdog_graph.question.values import letters_and_digits
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.labelled import lies_in
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.spans import Span
 
 _CLEAR = 0.9
@@ -29,9 +29,13 @@ _SCRIPTS_READ = ("LATIN", "CJK", "DIGIT")
 
 
 def says_otherwise(
-    text: str, field: Field | None, there: Sequence[Span], near: Sequence[Finding], printed: Print
+    text: str,
+    field: Field | None,
+    there: Sequence[Span],
+    near: Sequence[Finding],
+    printed: PageText,
 ) -> bool:
-    """`there` is the print at the place. `near` is what the text may have been read from."""
+    """`there` is the page text at the place. `near` is what the quote may have been read from."""
     lines = [each.lines[0] for each in there]
     if not there or any(each.clarity is not None and each.clarity < _CLEAR for each in lines):
         return False
@@ -67,8 +71,8 @@ def says_otherwise(
     )
 
 
-def look_alike(text: str, printed: Print) -> Span | None:
-    """The print that a text which is printed nowhere most resembles. It is a hint, and no more."""
+def look_alike(text: str, printed: PageText) -> Span | None:
+    """The page text most like a quote that is printed nowhere. It is only a hint."""
     said = printed.value_in(text)
     if said is None:
         spans = [Span(line.text, (line,), 0, len(line.text)) for line in printed.lines]
@@ -83,8 +87,8 @@ def look_alike(text: str, printed: Print) -> Span | None:
     return spans[scores.index(best)] if is_alike else None
 
 
-def may_have_missed(text: str, printed: Print) -> bool:
-    """Whether the reader's own limits explain why a text is not in the print.
+def may_have_missed(text: str, printed: PageText) -> bool:
+    """Whether the reader's own limits explain why a quote is not in the page text.
 
     If they do not, the text may be misread or invented, however many readings give it.
     """

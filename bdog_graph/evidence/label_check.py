@@ -1,4 +1,4 @@
-"""Checking a value against the print that belongs to its label. Elsewhere, it does not count."""
+"""Checking a value against the text that belongs to its label. Elsewhere, it does not count."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from bdog_graph.evidence.checks import (
 )
 from bdog_graph.evidence.contradiction import may_have_missed, says_otherwise
 from bdog_graph.limits import MAX_PLACES
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.question.field import Field
 from bdog_graph.question.values import letters_and_digits
 from bdog_graph.state import State
@@ -36,7 +36,7 @@ from bdog_graph.tools.labelled import (
     words_before,
 )
 from bdog_graph.tools.layout import right_of
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.registry import READ
 from bdog_graph.tools.spans import Span
 
@@ -69,7 +69,7 @@ def check_by_label(
     return unsettled(state, READ, said, raises_doubt=all(misplaced))
 
 
-def _by_another(span: Span, labels: Sequence[str], printed: Print) -> str:
+def _by_another(span: Span, labels: Sequence[str], printed: PageText) -> str:
     """The label of its row or of its column, if that is neither of these."""
     headings = (heading_over(span, each, printed) for each in labels)
     for words in filter(None, (words_before(span, printed), *headings)):
@@ -170,7 +170,7 @@ def _by_one_label(
     missed = f"this by '{label}'" if labels else f"the label '{label}'"
     found = f", but found '{rivals[0].text.strip()}' there" if rivals else ""
     found = found or (f", but found this by '{before[0]}'" if all(before) else "")
-    # A chart's legend stands apart from its values. A label in a row of other print does not.
+    # A chart's legend stands apart from its values. A label in a row of other text does not.
     is_apart = labels and not any(right_of(each.lines[-1], printed.lines) for each in labels)
     is_suspect = bool(found) or (bool(said) and not is_apart)
     return unsettled(
@@ -192,7 +192,7 @@ def _is_in_line(label: Span, stretch: Span, *, is_a_value: bool) -> bool:
     return is_a_value and abs(one.centre[1] - other.centre[1]) < min(one.height, other.height) / 4
 
 
-def _only_qualifies(span: Span, said: object, stretches: Sequence[Span], printed: Print) -> bool:
+def _only_qualifies(span: Span, said: object, stretches: Sequence[Span], printed: PageText) -> bool:
     """As the rate does in "Tax 8.25% 12.38", unless the answer has its unit too."""
     if not (isinstance(said, Amount) and isinstance(span.value, Amount)) or said.unit:
         return False

@@ -1,4 +1,4 @@
-"""Looking for print in a table's area that none of its rows accounts for."""
+"""Looking for text in a table's area that none of its rows accounts for."""
 
 from bisect import bisect
 from collections import Counter
@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate, chain, pairwise
 
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.spans import Span
-from bdog_graph.tools.table_in_print import TableInPrint, is_in_line
+from bdog_graph.tools.table_on_page import TableOnPage, is_in_line
 
-# Rows of print before the first row and after the last: in which print that looks like a row is
+# Printed rows before the first row and after the last: in which text that looks like a row is
 # one, and in which it is if a sum says so.
 _NEAR, _FAR = 4, 14
 
@@ -28,12 +28,12 @@ class _Stray:
     is_inside: bool  # between two rows of one page
     is_after: bool  # the last row
     is_near: bool
-    has_their_shape: bool  # its row of print fills the same columns as theirs do
+    has_their_shape: bool  # its printed row fills the same columns as theirs do
     is_full: bool  # and those have several numbers, which a sum seldom has
 
 
-def unaccounted(table: TableInPrint, other_answers: Collection[Decimal]) -> list[Finding] | None:
-    """The first row of print that looks like a row, and is none. A sum of the rows above it, as
+def unaccounted(table: TableOnPage, other_answers: Collection[Decimal]) -> list[Finding] | None:
+    """The first printed row that the table seems to lack. A sum of the rows above it, as
     a page carries forward, is accounted for. So is the answer to another field."""
     placed = Counter(name for spans in table.spans for name in spans)
     usual = [name for name in table.columns if 2 * placed[name] >= len(table.rows)]
@@ -105,7 +105,7 @@ def _by_a_sum(
 
 
 def _strays_in(
-    table: TableInPrint, column: str, usual: list[str], sums: list[Decimal]
+    table: TableOnPage, column: str, usual: list[str], sums: list[Decimal]
 ) -> Iterator[_Stray]:
     """A table may also go on, or have begun, on a neighbouring page."""
     anchored, anchors = list(table.anchors), list(table.anchors.values())
@@ -142,9 +142,9 @@ def _strays_in(
 
 
 def _columns_filled(
-    table: TableInPrint, usual: list[str], printed_row: int, near: int
+    table: TableOnPage, usual: list[str], printed_row: int, near: int
 ) -> tuple[list[str], bool]:
-    """Those that a neighbouring row has in its own row of print, and whether this fills them."""
+    """Those that a neighbouring row has in its own printed row, and whether this fills them."""
     spans, lines = table.spans[near], table.printed.rows[printed_row]
     beside = [n for n in usual if n in spans and table.number_of(spans[n]) == table.anchors[near]]
 
@@ -158,8 +158,8 @@ def _columns_filled(
     return beside, bool(beside) and all(map(is_filled, beside))
 
 
-def _between_rows_of_text(table: TableInPrint, usual: list[str]) -> list[Finding] | None:
-    """With no amounts to go by, only print between two rows of one page counts."""
+def _between_rows_of_text(table: TableOnPage, usual: list[str]) -> list[Finding] | None:
+    """With no amounts to go by, only text between two rows of one page counts."""
     used = {id(line) for spans in table.spans for span in spans.values() for line in span.lines}
     rows = list(table.anchors.items())
     for (near, start), (_, end) in pairwise(rows):
@@ -170,12 +170,12 @@ def _between_rows_of_text(table: TableInPrint, usual: list[str]) -> list[Finding
     return None
 
 
-def _amount(table: TableInPrint, number: int, column: str) -> Decimal:
+def _amount(table: TableOnPage, number: int, column: str) -> Decimal:
     value = table.rows[number][column].value
     return Decimal(str(value)) if isinstance(value, int | float) else Decimal(0)
 
 
-def _meanings(table: TableInPrint, span: Span) -> set[Decimal]:
+def _meanings(table: TableOnPage, span: Span) -> set[Decimal]:
     amount = span.value
     return set(amount.meanings(table.printed.conventions) if isinstance(amount, Amount) else ())
 
@@ -185,7 +185,7 @@ def _has_a_mark(span: Span) -> bool:
     return isinstance(span.value, Amount) and not span.value.figure.isdigit()
 
 
-def _page(table: TableInPrint, printed_row: int) -> int:
+def _page(table: TableOnPage, printed_row: int) -> int:
     return table.printed.rows[printed_row][0].region.image
 
 

@@ -1,10 +1,10 @@
-"""Telling that a file holds more than one document: from a model's word, or from the print."""
+"""Telling that a file holds more than one document: from a model's word, or from the page text."""
 
 import re
 from collections import Counter
 from itertools import groupby
 
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, Remarks
 from bdog_graph.question.several import documents_in, pages_text, starts_in
@@ -16,7 +16,7 @@ from bdog_graph.tools.labelled import (
     words_before,
 )
 from bdog_graph.tools.layout import is_close_under, over
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.spans import Span
 
 _ALIKE = 0.5  # the share of their words that two pages of one layout have in common
@@ -32,11 +32,11 @@ def with_other_documents(state: State, answers: Answers) -> tuple[Answers, str |
     turns = state.turns or state.last_round.turns
     readings = (answers, state.answered_first, state.answered_second, *(e.answers for e in turns))
     remarked = [each for reading in readings for each in reading.values() if starts_in(each)]
-    in_print = FieldAnswer(
-        status="not_shown", remarks=Remarks(several=_starts_in_print(state, answers))
+    by_the_text = FieldAnswer(
+        status="not_shown", remarks=Remarks(several=_starts_in_the_text(state, answers))
     )
     by_a_model = documents_in(remarked, len(pages))
-    documents = by_a_model if by_a_model[1:] else documents_in([in_print], len(pages))
+    documents = by_a_model if by_a_model[1:] else documents_in([by_the_text], len(pages))
     if len(documents) == 1:
         return {path: _remarking(each, None) for path, each in answers.items()}, None
     several = ", ".join(str(each[0]) for each in documents[1:])
@@ -54,16 +54,16 @@ def _remarking(answer: FieldAnswer, several: str | None) -> FieldAnswer:
     return answer.but(remarks=(answer.remarks or Remarks()).model_copy(update={"several": several}))
 
 
-def _starts_in_print(state: State, answers: Answers) -> str:
+def _starts_in_the_text(state: State, answers: Answers) -> str:
     """Another document has a page like an answer's own, with another value at that answer's label.
 
     One amount is too little to go by, since each page may have a sum.
     """
     by_page = groupby(state.printed.lines, lambda each: each.region.image)
-    prints = {page: Print(list(lines), state.settings.locale) for page, lines in by_page}
+    page_texts = {page: PageText(list(lines), state.settings.locale) for page, lines in by_page}
     words = {
         page: set(re.findall(r"[^\W\d_]{3,}", " ".join(each.text for each in printed.lines)))
-        for page, printed in prints.items()
+        for page, printed in page_texts.items()
     }
     signs: Counter[tuple[int, int]] = Counter()  # by the answer's page and the other
     for path, answer in answers.items():
@@ -72,9 +72,9 @@ def _starts_in_print(state: State, answers: Answers) -> str:
             continue
         for span in state.printed.where(answer.text or "", field)[:1]:
             own = span.regions[0].image
-            if not (label := _label_of(span, prints[own])):
+            if not (label := _label_of(span, page_texts[own])):
                 continue
-            for page, printed in prints.items():
+            for page, printed in page_texts.items():
                 is_alike = len(words[own] & words[page]) >= _ALIKE * len(words[own] | words[page])
                 if is_alike and not printed.where(answer.text or "", field):
                     is_an_amount = isinstance(span.value, Amount) and not span.text.isdigit()
@@ -86,7 +86,7 @@ def _starts_in_print(state: State, answers: Answers) -> str:
     return ", ".join(str(page - lead + 1) for pair in pairs for page in pair)
 
 
-def _label_of(span: Span, printed: Print) -> str:
+def _label_of(span: Span, printed: PageText) -> str:
     above = (
         e.text for e in over(span.lines[0], printed.lines)[:1] if is_close_under(e, span.lines[0])
     )
@@ -94,7 +94,7 @@ def _label_of(span: Span, printed: Print) -> str:
     return label if len(places_of_label(label, printed)) == 1 else ""
 
 
-def _has_another(printed: Print, label: str, own: Span, may_move: bool) -> bool:
+def _has_another(printed: PageText, label: str, own: Span, may_move: bool) -> bool:
     """A total stands lower on a page with more rows. A number or a date keeps its place."""
     places = places_of_label(label, printed)
     if len(places) != 1:

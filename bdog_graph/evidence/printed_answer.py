@@ -1,11 +1,11 @@
-"""Looking for an answer itself in the print."""
+"""Looking for an answer itself in the page text."""
 
 from __future__ import annotations
 
 import re
 
 from bdog_graph.evidence.checks import Checked, check_text
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.question.field import Field
 from bdog_graph.question.values import amount_that_is, value_within
 from bdog_graph.state import State
@@ -15,10 +15,10 @@ _A_FIGURE = re.compile(r"\d[.,:/-]\d|\d{4}")  # such as a price, a date or a cod
 
 
 def check_answer(state: State, answer: str, as_field: Field | None = None) -> Checked:
-    """An answer names no place, so print can confirm it but never contradict it."""
+    """An answer names no place, so the page text can confirm it but never contradict it."""
     if state.question.choices or _NEVER_A_QUOTE.fullmatch(answer):
         return Checked()
-    # A photo with no print is answered from what is seen. A document or a figure must be read.
+    # A photo with no text is answered from what is seen. A document or a figure must be read.
     if not (state.printed.lines or state.question.pages or _A_FIGURE.search(answer)):
         return check_text(state, answer, is_quote=False)
     is_typed = as_field and as_field.type != "text"

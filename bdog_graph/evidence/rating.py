@@ -15,7 +15,7 @@ from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, Rating, states
 from bdog_graph.state import State
 
-NO_ROOM = "the graph has no room for all that the document's parts gave"
+GRAPH_IS_FULL = "the graph has no room for all that the document's parts gave"
 
 
 def rated(
@@ -29,9 +29,11 @@ def rated(
     heard, with_confidences = hear_witnesses(state, checked), {}
     ruled = {p for p, each in heard.items() if any(e.kind == "rule" for e in each.witnesses)}
     without_rules = hear_witnesses(state, checked, with_rules=False) if ruled else heard
-    is_cut = any(each.cause == NO_ROOM for each in state.blueprint_rejected)
+    is_cut = any(each.cause == GRAPH_IS_FULL for each in state.blueprint_rejected)
     misfit = (
-        several or misfit_in(state, answers) or (f"{NO_ROOM.capitalize()}." if is_cut else None)
+        several
+        or misfit_in(state, answers)
+        or (f"{GRAPH_IS_FULL.capitalize()}." if is_cut else None)
     )
     for path in (each for each in state.question.fields if each in checked):
         answer, testimony = checked[path], heard[path]
@@ -80,7 +82,7 @@ def _earlier_objection(state: State, path: str, answer: FieldAnswer) -> str | No
 
 def _has_samples_as_witnesses(state: State, answer: FieldAnswer) -> bool:
     """Those of `vote` have not seen each other. But they repeat an invention, so any answer
-    other than a question's option must also have been found in the print."""
+    other than a question's option must also have been found in the page text."""
     is_voted = answer.support is not None and answer.support.source == "agreement"
     is_no_invention = answer.letter is not None or answer.check == "confirmed"
     return is_voted and state.settings.samples > 1 and is_no_invention

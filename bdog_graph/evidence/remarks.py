@@ -14,10 +14,10 @@ from bdog_graph.state import State
 
 
 def with_its_meaning(state: State, path: str, answer: FieldAnswer) -> FieldAnswer:
-    """With the `value` and the `doubt` that its text has, going by the print and by the models.
+    """With the `value` and the `doubt` that its text has, going by the page text and by the models.
 
-    A model may choose between meanings that the print leaves open, and that settles it once both
-    readings choose alike. It cannot overrule the print.
+    A model may choose between meanings that the page leaves open, and that settles it once both
+    readings choose alike. It cannot overrule the page text.
     """
     field = state.question.fields[path]
     if answer.text is None or answer.letter or field.columns:

@@ -94,7 +94,7 @@ def _is_settled(state: State, answer: FieldAnswer) -> bool:
 def _vouched_for(rule: Rule, values: Values, answers: Answers) -> Iterator[str]:
     """The fields whose values could have broken it.
 
-    A model can invent a value that fits, so all must be in the print. And it can give one value
+    A model can invent a value that fits, so all must be in the page text. And it can give one value
     for two fields, so those that are equal are varied together. What a rule asks of one field
     alone, such as to be whole, is as true of many wrong values.
     """

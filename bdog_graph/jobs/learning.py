@@ -31,7 +31,7 @@ from bdog_graph.storage.examples import DecidedFile, Examples, decided_file, emp
 from bdog_graph.storage.precedents import Precedents
 from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.remote import open_remote
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.registry import read_all
 
 _FROM_LABELS = "labels "  # begins what stands for the thread of such a decision
@@ -121,14 +121,14 @@ async def _log_labels(files: list[DecidedFile], labels: list[Answers], records: 
 async def _opened(
     item: Item, row: LabelledRow, locale: str | None, *, is_needed: bool
 ) -> tuple[DecidedFile, Answers]:
-    """Its print is read only if it will be a lesson, or must tell what a label means."""
+    """Its text is read only if it will be a training example, or must tell what a label means."""
     if not isinstance(item.question, Question):
         raise item.question
     pictures = await load_all(item.images)
     is_unclear = any(each.doubt for each in row.read(None).values())
     looks = await read_all(pictures) if is_needed or is_unclear or locale else []
     file = decided_file(item.question.with_pictures(pictures.listed), looks, locale)
-    return file, row.read(Print(file.findings, locale), locale)
+    return file, row.read(PageText(file.findings, locale), locale)
 
 
 async def learned(records: RecordStore, form: Form | None) -> list[Learned]:

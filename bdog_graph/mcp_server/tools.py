@@ -27,7 +27,7 @@ _OURS = "mcp-"  # begins the id of each debate that a caller may open again
 _HEARTBEAT = 10  # seconds. A client may give up on a call that says nothing for long
 _STEPS = {
     "loading": "Loading the model",
-    "look": "Read the print",
+    "look": "Read the page text",
     "part": "Read some pages",
     "blueprint": "Drew the graph",
     "second_reading": "Read it a second time",
@@ -104,7 +104,7 @@ def server_for(roots: Roots, settings: Settings) -> MCPServer[Any]:
         ],
         locale: _Locale = None,
     ) -> CallToolResult:
-        """Check answers of your own against a document's print and a form's rules, with no model.
+        """Check answers of your own against a document's text and a form's rules, with no model.
 
         An answer has no `doubt` only if it is printed there, has one meaning and breaks no rule.
         """

@@ -1,4 +1,4 @@
-"""A debate that stands before a node of format 1 or 2, and how today's graph takes it up."""
+"""A debate that stands before a node of format 1 or 2, and where it goes on in today's graph."""
 
 from __future__ import annotations
 

@@ -69,7 +69,9 @@ async def _untraced(
         raise RuntimeError("the response had no choices") from None
     except Exception as error:
         # OpenAI's client raises on a structured reply that ended early, which is still paid for.
-        ending = "length" if failures.ran_out_of_room(error) else _ENDINGS.get(type(error).__name__)
+        ending = (
+            "length" if failures.ran_out_of_tokens(error) else _ENDINGS.get(type(error).__name__)
+        )
         if ending is None:
             raise
         return _ended_early(ending, getattr(error, "completion", None))

@@ -38,7 +38,7 @@ _NEVER_FITS = re.compile(r"Request.too.large|only supports one image", re.I)
 _TOO_LONG = re.compile(
     r"context (length|size|window)|maximum model length|model takes at most", re.I
 )
-_NO_ROOM = re.compile(r"max_tokens or model output limit was reached", re.I)
+_OUT_OF_TOKENS = re.compile(r"max_tokens or model output limit was reached", re.I)
 _BLOCKED = re.compile(r"content_policy|content.?filter|invalid_prompt|safety system", re.I)
 _PASSING = re.compile(r"temporar|overloaded|timed? ?out", re.I)
 _REFUSING = re.compile(r"support|invalid|pars(e|ing)|conver(t|sion)|unknown|not implemented", re.I)
@@ -96,16 +96,16 @@ def classify(error: Exception, spec: str) -> BdogError:
     return BdogError(f"{spec} {advice}. ({said[:400] or type(error).__name__})", kind)
 
 
-def ran_out_of_room(error: Exception) -> bool:
+def ran_out_of_tokens(error: Exception) -> bool:
     """OpenAI reports a reply that was all spent on thinking as a bad request."""
-    return bool(_NO_ROOM.search(_said(error)))
+    return bool(_OUT_OF_TOKENS.search(_said(error)))
 
 
-def wants_less_room(error: Exception) -> bool:
-    """vLLM refuses a prompt that fits its context unless the room for the reply fits as well."""
+def wants_fewer_tokens(error: Exception) -> bool:
+    """vLLM refuses a prompt that fits its context unless the reply's `max_tokens` fit as well."""
     said = _said(error)
-    names_room = re.search(r"max_(completion_)?tokens|in the completion|output tokens", said)
-    return _status(error) == 400 and bool(names_room and _TOO_LONG.search(said))
+    names_the_limit = re.search(r"max_(completion_)?tokens|in the completion|output tokens", said)
+    return _status(error) == 400 and bool(names_the_limit and _TOO_LONG.search(said))
 
 
 def rejected_option(error: Exception, sent: Iterable[str]) -> str | None:

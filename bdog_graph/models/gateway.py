@@ -27,13 +27,13 @@ from bdog_graph.models.prices import price_of
 from bdog_graph.models.profiles import Profile, name_of_chat, profile_of_chat
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import (
-    ROOM_OPTIONS,
+    MAX_TOKENS_OPTIONS,
     Request,
     ignored_settings,
     joined,
     reply_options,
-    rooms_for,
     schema_options,
+    token_limits,
     tokens_in,
     with_cache_marks,
 )
@@ -66,7 +66,9 @@ class Gateway:
         self.own_spec = None if chat is None else _spec_of(chat)
         self._chats: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Future[Any]] = {}
         self._refused: defaultdict[tuple[str, str | None], set[str]] = defaultdict(set)
-        self._rooms: dict[tuple[object, ...], int] = {}  # that replies have turned out to need
+        self._needed_tokens: dict[
+            tuple[object, ...], int
+        ] = {}  # that replies have turned out to need
         self._paces: defaultdict[str, Pace] = defaultdict(Pace)
         self._told: set[tuple[str, str]] = set()
 
@@ -107,9 +109,9 @@ class Gateway:
     ) -> tuple[T, Reply, Call]:
         profile = await self.profile(request.spec)  # loading a model is no part of a call's time
         settings, pace = caller.settings, self._paces[request.spec]
-        least_room, most_room = rooms_for(profile, settings)
-        habit = (request.spec, settings.reasoning_effort, least_room)
-        room, complaint, tries = self._rooms.get(habit, least_room), None, 0
+        least_tokens, most_tokens = token_limits(profile, settings)
+        cache_key = (request.spec, settings.reasoning_effort, least_tokens)
+        max_tokens, complaint, tries = self._needed_tokens.get(cache_key, least_tokens), None, 0
         tokens = 0 if profile.runs_here else tokens_in(request, profile, settings)
         while True:
             tries += 1
@@ -118,7 +120,7 @@ class Gateway:
                 async with pace.turn(tokens):
                     await self._meter.admit()
                     started = time.monotonic()
-                    reply = await self._send(request, caller, room, complaint)
+                    reply = await self._send(request, caller, max_tokens, complaint)
             except Exception as error:
                 if isinstance(error, TimeoutError):
                     await self._count(_timed_out(request, tokens, settings.timeout), caller)
@@ -131,7 +133,9 @@ class Gateway:
                     value = read(reply)
                     call.accepted = True
                     if not profile.runs_here:  # where a long reply has only run on
-                        self._rooms[habit] = max(room, self._rooms.get(habit, 0))
+                        self._needed_tokens[cache_key] = max(
+                            max_tokens, self._needed_tokens.get(cache_key, 0)
+                        )
                     return value, reply, call
             except UnreadableError as cause:
                 if last:
@@ -143,19 +147,22 @@ class Gateway:
                 await self._count(call, caller)
             if reply.refusal:
                 raise BdogError(f"{request.spec} declined to reply. ({reply.refusal})", "refused")
-            # A remembered room takes no try away, since this reply may only have run on.
-            if last or least_room >= most_room:
-                message = f"was cut off at its limit of {room} tokens. Raise max_tokens."
+            # A remembered limit takes no try away, since this reply may only have run on.
+            if last or least_tokens >= most_tokens:
+                message = f"was cut off at its limit of {max_tokens} tokens. Raise max_tokens."
                 raise BdogError(f"The reply of {request.spec} {message}", "truncated")
-            least_room *= 2
-            room, complaint = min(2 * room, most_room), "it was too long and was cut off"
+            least_tokens *= 2
+            max_tokens, complaint = (
+                min(2 * max_tokens, most_tokens),
+                "it was too long and was cut off",
+            )
 
     async def _count(self, call: Call, caller: Caller) -> None:
         self._meter.add(call)
         await caller.record(call)
 
     async def _send(
-        self, request: Request, caller: Caller, room: int, complaint: str | None
+        self, request: Request, caller: Caller, max_tokens: int, complaint: str | None
     ) -> Reply:
         """One attempt. An option that the server refuses is dropped, here and in later calls."""
         chat, settings = await self._chat(request.spec), caller.settings
@@ -165,7 +172,7 @@ class Gateway:
         for name in ignored_settings(profile, settings):
             self._tell_once(request.spec, name)
         _require_small_enough(request, profile)
-        wanted = reply_options(profile, request, settings, room)
+        wanted = reply_options(profile, request, settings, max_tokens)
         while True:
             options = {name: value for name, value in wanted.items() if name not in refused}
             if "logprobs" not in options:
@@ -194,9 +201,9 @@ class Gateway:
                     trace_images=settings.trace_images,
                 )
             except Exception as error:
-                if "max_tokens" in options and failures.wants_less_room(error):
+                if "max_tokens" in options and failures.wants_fewer_tokens(error):
                     # What is left of the context then bounds the reply.
-                    wanted = {k: v for k, v in wanted.items() if k not in ROOM_OPTIONS}
+                    wanted = {k: v for k, v in wanted.items() if k not in MAX_TOKENS_OPTIONS}
                     continue
                 sent = [*options, *(["schema"] if constraint else []), *([mark] if mark else [])]
                 option = failures.rejected_option(error, sent)
@@ -204,12 +211,15 @@ class Gateway:
                     raise
                 is_only_this = option == "schema" and failures.is_too_large(error)
                 refused.add(str(request.schema) if is_only_this else option)
-                # While a server takes the room under one of its two names, nothing is lost.
+                # While a server takes the limit under one of its two names, nothing is lost.
                 if is_only_this:
                     self._tell_once(request.spec, "schema as large as this form's")
-                elif option not in ROOM_OPTIONS or not (wanted.keys() & ROOM_OPTIONS) - refused:
+                elif (
+                    option not in MAX_TOKENS_OPTIONS
+                    or not (wanted.keys() & MAX_TOKENS_OPTIONS) - refused
+                ):
                     self._tell_once(
-                        request.spec, "max_tokens" if option in ROOM_OPTIONS else option
+                        request.spec, "max_tokens" if option in MAX_TOKENS_OPTIONS else option
                     )
             else:
                 return Reply(message)

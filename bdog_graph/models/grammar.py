@@ -10,7 +10,7 @@ from __future__ import annotations
 from bdog_graph.models.profiles import Profile
 from bdog_graph.models.schema import TEXT, Schema, record
 
-_LARGER_MODELS_ROOM = 5  # times a very small model's
+_LARGER_MODELS_SCALE = 5  # times a very small model's
 _MOST_ITEMS = 4  # which is also the length of a box
 _SUB_QUESTIONS = 2
 _MAY_BE_EMPTY = {"label": 60, "formula": 400}  # with their most characters
@@ -24,7 +24,7 @@ _INSIDE = r'[^"\\\x00-\x1f{}%s]'
 def bounded_schema(
     schema: Schema, prompt: str | None, profile: Profile, *, has_images: bool
 ) -> Schema:
-    scale = 1 if profile.is_very_small else _LARGER_MODELS_ROOM
+    scale = 1 if profile.is_very_small else _LARGER_MODELS_SCALE
 
     def bounded(part: Schema, field: str) -> Schema:
         if field == "answer" and part["type"] == "object" and not profile.is_very_small:

@@ -30,7 +30,7 @@ _FIXED_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")
 class Profile:
     dialect: Dialect = "other"
     """Whose words a reply's schema is sent in. Other models are told it in the prompt."""
-    room_option: str | None = None
+    max_tokens_option: str | None = None
     """The option that bounds a reply's length."""
     is_compatible_server: bool = False
     """It speaks OpenAI's Chat Completions API, at an address that the user has given."""
@@ -43,7 +43,7 @@ class Profile:
     keeps_requests: bool = False
     """Its provider stores what it is sent, unless each request says otherwise."""
     thinks: bool = False
-    """It may think before it replies without being asked to, which takes room."""
+    """It may think before it replies without being asked to, which uses up tokens."""
     scores_given_replies: bool = False
     """It can say how likely it was to give a reply that we write for it."""
     samples_by_default: bool = True
@@ -81,7 +81,7 @@ class Profile:
 
 OPENAI = Profile(
     dialect="openai",
-    room_option="max_tokens",
+    max_tokens_option="max_tokens",
     takes=SAMPLING,
     gives_logprobs_on_request=True,
     key_variables=("OPENAI_API_KEY",),
@@ -89,7 +89,7 @@ OPENAI = Profile(
 )
 GEMINI = Profile(
     dialect="gemini",
-    room_option="max_output_tokens",
+    max_tokens_option="max_output_tokens",
     takes=SAMPLING,
     key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
     default_model="gemini-3.8-flash",
@@ -98,7 +98,7 @@ GEMINI = Profile(
 )
 ANTHROPIC = Profile(
     dialect="anthropic",
-    room_option="max_tokens",
+    max_tokens_option="max_tokens",
     takes=("temperature", "top_p", "reasoning_effort"),
     cache_mark="cache_control",
     pixels_of_a_token=750,
@@ -106,7 +106,7 @@ ANTHROPIC = Profile(
 )
 LOCAL = Profile(
     dialect="embedded",
-    room_option="max_tokens",
+    max_tokens_option="max_tokens",
     takes=("temperature", "seed"),
     scores_given_replies=True,
     samples_by_default=False,

@@ -13,9 +13,9 @@ from bdog_graph.models.profiles import SAMPLING, Profile
 from bdog_graph.models.schema import Schema, only_letters
 from bdog_graph.settings import Settings
 
-ROOM_OPTIONS = ("max_tokens", "extra_body")
-_USUAL_ROOM = Settings.model_fields["max_tokens"].default
-_ROOMS_TO_THINK = 25_000, 50_000  # OpenAI advises the first
+MAX_TOKENS_OPTIONS = ("max_tokens", "extra_body")
+_USUAL_MAX_TOKENS = Settings.model_fields["max_tokens"].default
+_TOKENS_TO_THINK = 25_000, 50_000  # OpenAI advises the first
 _SAMPLING_TEMPERATURE = 0.7
 _BREAKPOINT = "prompt_cache_breakpoint"
 _MARKS = {_BREAKPOINT: {"mode": "explicit"}, "cache_control": {"type": "ephemeral"}}
@@ -36,14 +36,14 @@ class Request:
     cache_key: str | None = None  # the same for requests that begin alike
 
 
-def rooms_for(profile: Profile, settings: Settings) -> tuple[int, int]:
+def token_limits(profile: Profile, settings: Settings) -> tuple[int, int]:
     """The tokens that a reply may take at first, and at most."""
-    effort, is_usual = settings.reasoning_effort, settings.max_tokens == _USUAL_ROOM
+    effort, is_usual = settings.reasoning_effort, settings.max_tokens == _USUAL_MAX_TOKENS
     thinks = effort != "none" and (
         profile.thinks or (effort and "reasoning_effort" in profile.takes)
     )
     return (
-        _ROOMS_TO_THINK if thinks and is_usual else (settings.max_tokens, 4 * settings.max_tokens)
+        _TOKENS_TO_THINK if thinks and is_usual else (settings.max_tokens, 4 * settings.max_tokens)
     )
 
 
@@ -57,7 +57,7 @@ def tokens_in(request: Request, profile: Profile, settings: Settings) -> int:
 
 
 def reply_options(
-    profile: Profile, request: Request, settings: Settings, room: int
+    profile: Profile, request: Request, settings: Settings, max_tokens: int
 ) -> dict[str, Any]:
     """Every option but the schema."""
     sampling = settings.model_dump(include=set(SAMPLING))
@@ -65,10 +65,10 @@ def reply_options(
     if settings.seed is not None:
         sampling["seed"] += request.sample or 0
     options: dict[str, Any] = {name: sampling[name] for name in profile.takes}
-    if profile.room_option:
-        options[profile.room_option] = room
+    if profile.max_tokens_option:
+        options[profile.max_tokens_option] = max_tokens
     if profile.is_compatible_server:  # Ollama and others ignore `max_completion_tokens`
-        options["extra_body"] = {"max_tokens": room}
+        options["extra_body"] = {"max_tokens": max_tokens}
     if profile.keeps_requests:
         options["store"] = False
     if profile.cuts_tiles:

@@ -1,1 +1,1 @@
-"""Learning from decisions where a field's value stands in the print. No model, and no I/O."""
+"""Learning from decisions where a field's value stands in the page text. No model, and no I/O."""

@@ -1,4 +1,4 @@
-"""The stretches of a file's print that could be a field's value."""
+"""The stretches of a file's text that could be a field's value."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, groupby
 
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.question.days import PrintedDate
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.layout import is_close_under
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.spans import Span
 
 MOST_LINES = 6  # of one value
@@ -36,9 +36,9 @@ class Sort:
 
 
 class Pages:
-    """A file's print, with each line's neighbours."""
+    """A file's text, with each line's neighbours."""
 
-    def __init__(self, printed: Print) -> None:
+    def __init__(self, printed: PageText) -> None:
         self.printed = printed
         self.rows = printed.rows
         self.row_of = {id(line): n for n, row in enumerate(self.rows) for line in row}

@@ -28,7 +28,7 @@ class Choices:
     pages: Pages
     spans: list[Span]
     values: list[object]  # equal for spans that give the same answer
-    rows: Array  # of the print, in which each begins
+    rows: Array  # of the page text, in which each begins
     traits: list[str]
     groups: sparse.csr_array  # a row for each span, with a 1 for each of its groups
     members: sparse.csr_array  # a row for each group, with a 1 for each of its traits

@@ -49,7 +49,7 @@ class Column(BaseModel):
     familiar: Familiar
 
     def picks(self, choices: Choices, *, by_row: bool) -> list[Pick]:
-        """One for the whole file, or one for each row of print that has a candidate."""
+        """One for the whole file, or one for each printed row that has a candidate."""
         likeness = choices.likeness_to(self.texts).max(axis=1, initial=0)
         odds = np.exp(np.minimum(scores(self.weights, choices, likeness), 60))
         if not by_row:
@@ -58,7 +58,7 @@ class Column(BaseModel):
             if self._is_displaced(choices, pick):
                 odds = odds * (choices.likeness_to([str(pick.value)])[:, 0] < 100)
                 other = self._pick(choices, among, odds, likeness)
-                # The next best is often only a piece of the same print.
+                # The next best is often only a piece of the same text.
                 pick = pick if other.span and str(other.value) in str(pick.value) else other
             return [self._placed(choices, pick)]
         picks = [self._pick(choices, among, odds, likeness) for among in _by_row(choices)]
@@ -115,7 +115,7 @@ def _by_row(choices: Choices) -> list[Array]:
 
 @dataclass(frozen=True)
 class Decided:
-    """A file, and what people decided for a column: each cell, with its row of print if known."""
+    """A file, and what people decided for a column: each cell, with its printed row if known."""
 
     pages: Pages
     cells: list[tuple[FieldAnswer, int | None]]
@@ -181,7 +181,7 @@ def _familiar_from(shown: Sequence[tuple[Choices, Span]], files: Sequence[Choice
 
 
 def _first(example: Example, weights: Weights) -> Span | None:
-    """The likeliest print of its value, or of its column's first cell."""
+    """The likeliest place of its value, or of its column's first cell."""
     right = next((each.right for each in example.contests if len(each.right)), None)
     if right is None:
         return None
@@ -220,7 +220,7 @@ def _printing(choices: Choices, among: Array, cell: FieldAnswer) -> Array:
 
 
 def _contests(choices: Choices, file: Decided) -> list[Contest]:
-    """A value that is not in the print teaches nothing."""
+    """A value that is not in the page text teaches nothing."""
     among, (cell, _) = np.arange(len(choices.spans)), file.cells[0]
     if cell.text is None:
         return [Contest(among, _NOTHING)]
@@ -236,7 +236,7 @@ def _contests_by_row(choices: Choices, file: Decided) -> list[Contest]:
     for among in _by_row(choices):
         cell = cells.get(int(choices.rows[among[0]]))
         right = _printing(choices, among, cell) if cell else _NOTHING
-        # If a cell was not found, any other row of print may be the one that holds it.
+        # If a cell was not found, any other printed row may be the one that holds it.
         if len(right) or not (cell or None in cells):
             contests.append(Contest(among, right))
     return contests

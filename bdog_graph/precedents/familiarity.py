@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from bdog_graph.precedents.candidates import Pages, is_a_code
 from bdog_graph.precedents.traits import label_before, outline, words_of
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.tools.spans import Span
 
 

@@ -22,14 +22,14 @@ from bdog_graph.precedents.column import Column, Decided, Pick, Teacher
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer, Suggestion
 from bdog_graph.question.tables import empty_row, table_of
-from bdog_graph.tools.table_in_print import TableInPrint
+from bdog_graph.tools.table_on_page import TableOnPage
 
 _FOLDS = 5
 _FAINT = 0.1
 _UNTRIED = 0.55  # the most that is claimed for it, which is too little to vouch or to object
 _CONTESTED = 0.75  # likewise: it is sure only if a very small model reads the same
 _TELLING = re.compile(r"(after|before|under|over|has) [^\W\d_]{3,}")
-_REACH = 2  # rows of print between the cells of one row
+_REACH = 2  # printed rows between the cells of one row
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Precedent(BaseModel):
         return list(islice(telling, 3))
 
     def suggestion(self, pages: Pages, field: Field) -> Suggestion | None:
-        """None if nothing in the print stands where this field's values do."""
+        """None if nothing in the page text stands where this field's values do."""
         picks = {
             name: column.picks(
                 choices_in(pages, column.sort, _columns_of(field)[name]), by_row=bool(field.columns)
@@ -136,7 +136,7 @@ def _by_column(field: Field, file: DecidedPages) -> dict[str, Decided]:
     pages, rows = file.pages, file.answer.rows or []
     if not field.columns:
         return {"": Decided(pages, [(file.answer, None)])}
-    table = TableInPrint(pages.printed, field.columns, rows)
+    table = TableOnPage(pages.printed, field.columns, rows)
     return {
         name: Decided(
             pages,

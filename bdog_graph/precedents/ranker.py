@@ -1,7 +1,7 @@
 """A weight for each trait, so that the candidates that people chose come out on top.
 
 A candidate's score is the sum of its traits' weights, and its probability grows with that. "None
-of them" is a candidate too. A decision has a value and no place, so any print of that value counts.
+of them" is a candidate too. A decision has a value and no place, so any place with it counts.
 """
 
 from __future__ import annotations

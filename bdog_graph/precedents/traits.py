@@ -59,7 +59,7 @@ def outline(text: str) -> str:
 
 
 def _pieces(words: Sequence[str]) -> set[str]:
-    """A reader of print drops spaces and mistakes letters, which leaves most pieces as they are."""
+    """OCR drops spaces and mistakes letters, which leaves most pieces as they are."""
     letters = "".join(filter(str.isalpha, words))[-24:]
     return {letters[start : start + 4] for start in range(len(letters) - 3)}
 

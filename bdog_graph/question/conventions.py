@@ -17,7 +17,7 @@ _SPELLINGS = {
 
 @dataclass(frozen=True)
 class Conventions:
-    """`question/habits.py` works them out. With none known, `1.250` has two meanings."""
+    """`question/infer_conventions.py` works them out. With none known, `1.250` has two meanings."""
 
     locale: str | None = None
     # Of "." and ",": what each means before exactly three digits. A mark that is in neither is

@@ -1,4 +1,4 @@
-"""Finding the dates in a line of print, and the days that each can mean."""
+"""Finding the dates in a line of text, and the days that each can mean."""
 
 from __future__ import annotations
 

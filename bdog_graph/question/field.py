@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, 
 from bdog_graph.blueprint.keys import canonical, one_line
 from bdog_graph.blueprint.parts import Frozen, optional
 from bdog_graph.limits import MAX_CHOICES, MAX_COLUMNS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.question.answers import choices_reading, plain_words
 from bdog_graph.question.conventions import UNKNOWN, Conventions
 from bdog_graph.question.days import PrintedDate, date_that_is
@@ -163,7 +163,7 @@ def one_of(meanings: Sequence[Decimal | date], lead: str = "It") -> Typed:
     doubt = f"{lead} could be {' or '.join(map(in_words, meanings))}." if meanings[1:] else None
     if isinstance(first, date):
         return Typed(first, doubt, tuple(meanings))
-    # Programs get a plain number. It is a float if the print has decimals, even if they are 0.
+    # Programs get a plain number. It is a float if the page text has decimals, even if they are 0.
     is_whole = first == int(first) and int(first.as_tuple().exponent) >= 0
     return Typed(int(first) if is_whole else float(first) + 0.0, doubt, tuple(meanings))
 

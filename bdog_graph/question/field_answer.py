@@ -20,7 +20,7 @@ CUT_SHORT = " [cut short]"  # ends a text that went on
 
 
 class Document(Protocol):
-    """What an answer is about. Its print tells how the answer's numbers and dates are meant."""
+    """What an answer is about. Its text tells how the answer's numbers and dates are meant."""
 
     def typed(self, field: Field, text: str) -> Typed: ...
 
@@ -188,12 +188,12 @@ class FieldAnswer(BaseModel):
 
 
 class Suggestion(BaseModel):
-    """The print that people's decisions on other files point to, for one field."""
+    """The page text that people's decisions on other files point to, for one field."""
 
     answer: FieldAnswer
     regions: list[Region]
     share: float  # of suggestions like this one that are right
-    is_faint: bool  # it hardly stands out from the rest of the print
+    is_faint: bool  # it hardly stands out from the rest of the page text
     rivals: list[str] = optional([])  # other values on the page, which no decision has ruled out
     is_contested: bool = optional(False)  # one of those is unlike any in the decided files
     files: int  # that were decided

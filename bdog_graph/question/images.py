@@ -125,7 +125,7 @@ def shrunk(
 
 
 def on_a_square(picture: Picture) -> Picture:
-    """For a model that would stretch one line of print to fill its square."""
+    """For a model that would stretch one line of text to fill its square."""
     image = opened(picture)
     return as_png(ImageOps.pad(image, (max(image.size),) * 2, color="white"))
 
@@ -153,7 +153,7 @@ def picture_of(image: Image.Image, name: str, file: bytes | None = None) -> Pict
     narrow = min(image.size) * MAX_IMAGE_EDGE // max(image.size)
     if narrow < min(_NARROWEST_LEGIBLE, min(image.size) / 2):
         logging.getLogger("bdog_graph").warning(
-            "%s is so long that a model sees it only %s pixels across, and cannot read its print. "
+            "%s is so long that a model sees it only %s pixels across, and cannot read its text. "
             "The tools still get all of it. For the model's sake, cut it into parts.",
             name,
             narrow,

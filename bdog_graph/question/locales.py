@@ -24,7 +24,7 @@ _LANGUAGES = (
     "en en_IN de de_AT fr es it pt nl sv da nb fi pl cs sk hu ro hr tr id ms ru uk el ar he hi "
     "ja zh ko"
 )
-# English business print has these, which Babel's tables lack.
+# English business documents have these, which Babel's tables lack.
 _MORE_SCALES = {"hundred": 2, "mn": 6, "mln": 6, "bn": 9, "bln": 9, "tn": 12}
 _MAY_SCALE = {"k": 3, "m": 6, "mm": 6, "b": 9, "cent": -2, "pence": -2, "p": -2, "¢": -2}
 _MORE_SIGNS = {"RMB": {"CNY"}, "R": {"ZAR"}, "S/": {"PEN"}}
@@ -117,7 +117,7 @@ def _units() -> dict[str, frozenset[str]]:
 
 
 def folded(word: str) -> str:
-    """Without capitals, accents or a closing full stop, which print and readers often lose."""
+    """Without capitals, accents or a closing full stop, which printers and OCR often lose."""
     letters = unicodedata.normalize("NFKD", word.casefold())
     return "".join(each for each in letters if not unicodedata.combining(each)).rstrip(".")
 

@@ -28,7 +28,7 @@ from bdog_graph.question.own_text import OwnText, Sample
 from bdog_graph.question.pdf_samples import samples_of
 from bdog_graph.question.pdf_text import sorted_text
 
-_DOTS_PER_POINT = 170 / 72  # for pages larger than A4 or Letter, whose print is no larger
+_DOTS_PER_POINT = 170 / 72  # for pages larger than A4 or Letter, whose text is no larger
 _LONGEST_SIDE = 6000  # pixels
 _RECTANGLE = 5  # segments of a path
 _LARGEST_CELL = 50  # points
@@ -122,7 +122,7 @@ def _own_text(
     for left, top, right, bottom in text.doubtful:
         box = (left - _MARGIN, top - _MARGIN, right + _MARGIN, bottom + _MARGIN)
         bare.paste(shown.crop(box), box[:2])
-    has_more = text.doubtful or raw.FPDFPage_GetAnnotCount(page) or any(map(_may_be_print, objects))
+    has_more = text.doubtful or raw.FPDFPage_GetAnnotCount(page) or any(map(_may_be_text, objects))
     rest = bare.convert("L") if has_more else None
     return {
         "lines": text.lines,
@@ -131,7 +131,7 @@ def _own_text(
     }
 
 
-def _may_be_print(drawn: Any) -> bool:
+def _may_be_text(drawn: Any) -> bool:
     """A picture may, and so may the outline of a letter. One stroke or a rectangle is a rule."""
     if drawn.type == raw.FPDF_PAGEOBJ_PATH:
         left, bottom, right, top = drawn.get_bounds()

@@ -21,7 +21,7 @@ from bdog_graph.limits import MAX_FINDINGS, MAX_TEXT_LENGTH
 from bdog_graph.question.own_text import OwnLine
 from bdog_graph.question.pdf_characters import Box, Character, characters_of
 
-_FAINTEST = 72  # the least contrast at which print can be seen, summed over red, green and blue
+_FAINTEST = 72  # the least contrast at which text can be seen, summed over red, green and blue
 _MOST_CHARACTERS = 100_000  # on a page. Checking more would take seconds
 _LARGEST_SLANTED = 70  # pixels. Smaller slanted text is a label, and larger is a watermark
 _LINE_TO_WRITE_ON = re.compile(r"_{3,}|[.·]{4,}|…{2,}")
@@ -98,7 +98,7 @@ def _distrust_overprinted(characters: Sequence[Character]) -> None:
 
 
 def _lines(characters: Sequence[Character]) -> list[list[Character]]:
-    """A line ends at a gap as wide as its print is high, so each cell of a table is one."""
+    """A line ends at a gap as wide as its text is high, so each cell of a table is one."""
     lines: list[list[Character]] = []
     start = end = 0.0
     for each in characters:

@@ -9,8 +9,7 @@ from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 
-from bdog_graph.question.amount import Amount
-from bdog_graph.question.amounts import amounts_in
+from bdog_graph.question.amounts import Amount, amounts_in
 from bdog_graph.question.conventions import UNKNOWN
 from bdog_graph.question.days import date_that_is
 
@@ -23,7 +22,7 @@ _FILLERS = (
     "that the there this to was were what when where which who with"
 )
 DIGITS_OF_WORD = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())}
-MISREAD = 85  # print that is this like a text, of 100, may be that text with a slip of the reader's
+MISREAD = 85  # similarity, of 100, from which two texts may differ only by an OCR error
 
 
 def normal(text: str) -> str:

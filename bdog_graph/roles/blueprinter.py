@@ -6,9 +6,9 @@ from bdog_graph.blueprint.edits import Rejected, apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.step import Step
 from bdog_graph.evidence.fact_checks import checked_afresh, with_checks, with_formulas_checked
-from bdog_graph.evidence.looking import parts_of
-from bdog_graph.roles.asking.choice import way_for
+from bdog_graph.evidence.tool_nodes import parts_of
 from bdog_graph.roles.joining import joined_answers, joined_graph, pages_with_facts
+from bdog_graph.roles.strategies.selection import strategy_for
 from bdog_graph.state import CLEAR, State, Update, changes
 
 
@@ -18,7 +18,7 @@ async def draw_blueprint(step: Step) -> Update:
         graph, rejected, update = _of_its_parts(state)
         update |= changes(suggestions=await step.suggestions())
     elif state.blueprint is None:
-        proposal = await (await way_for(step, "blueprint")).first_graph(step)
+        proposal = await (await strategy_for(step, "blueprint")).first_graph(step)
         size = step.settings.max_entities
         drawn = apply_edits(
             Blueprint(), proposal.edits, author="blueprint", round=0, max_entities=size

@@ -11,10 +11,10 @@ from bdog_graph.engine.step import Step
 from bdog_graph.evidence.fact_checks import with_checks, with_formulas_checked
 from bdog_graph.evidence.objections import objections_to
 from bdog_graph.result import Turn, author_of
-from bdog_graph.roles.asking.choice import way_for
-from bdog_graph.roles.asking.way import Role
+from bdog_graph.roles.strategies.selection import strategy_for
+from bdog_graph.roles.strategies.strategy import Role
 from bdog_graph.state import Update, changes, required
-from bdog_graph.tools.findings import Look
+from bdog_graph.tools.findings import ToolCall
 from bdog_graph.tools.registry import ZOOM
 
 
@@ -48,9 +48,9 @@ async def merge(step: Step) -> Update:
 async def _take_turn(step: Step, role: Role, graph: Blueprint) -> Update:
     """The model proposes edits. Code applies those within the constraints, and checks them."""
     state, author = step.state, author_of(role, step.seat)
-    proposal = await (await way_for(step, role)).turn(step, role, graph)
+    proposal = await (await strategy_for(step, role)).turn(step, role, graph)
     if proposal.wanted:  # it is asked again once those close-ups have been cut
-        look = partial(Look, tool=ZOOM, asked_by=author, round=step.round)
+        look = partial(ToolCall, tool=ZOOM, asked_by=author, round=step.round)
         return changes(wanted_looks=[look(image=r.image, region=r) for r in proposal.wanted])
     objections = objections_to(state, graph, proposal.edits) if role == "opponent" else []
     edited = apply_edits(

@@ -7,7 +7,7 @@ from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Rejected
 from bdog_graph.blueprint.graph import Blueprint, graph_of
 from bdog_graph.blueprint.keys import canonical, entities_of
-from bdog_graph.evidence.rating import NO_ROOM
+from bdog_graph.evidence.rating import GRAPH_IS_FULL
 from bdog_graph.limits import MAX_NAME_LENGTH
 from bdog_graph.question.answered import ROOT, Answers
 from bdog_graph.question.field_answer import FieldAnswer, Remarks, is_the_answer
@@ -43,7 +43,7 @@ def joined_graph(
             if item.key in draft or draft.missing_for(item.key):
                 continue
             if draft.is_too_full_for(item.key, size):
-                rejected.append(Rejected(item=f"add {item.line}", cause=NO_ROOM))
+                rejected.append(Rejected(item=f"add {item.line}", cause=GRAPH_IS_FULL))
             else:
                 draft.put(item)
     return graph_of(draft), rejected

@@ -12,10 +12,10 @@ from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.rating import rated
 from bdog_graph.question.answered import ROOT
 from bdog_graph.result import Round, Ruling
-from bdog_graph.roles.asking.choice import way_for
-from bdog_graph.roles.asking.way import Case, Rulings
 from bdog_graph.roles.docket import docket_of, without_lost_ties
 from bdog_graph.roles.stop_rule import graphs_match, stop_reason, undisputed
+from bdog_graph.roles.strategies.selection import strategy_for
+from bdog_graph.roles.strategies.strategy import Case, Rulings
 from bdog_graph.state import CLEAR, State, Update, Verdict, changes, required
 
 
@@ -24,7 +24,7 @@ async def moderator(step: Step) -> Update:
         return await _end_round(step)
     # There was no debate, or a reviewer has stopped it.
     graph = with_formulas_checked(step.state, required(step.state.blueprint))
-    ruled = await (await way_for(step, "moderator")).rulings(step, Case("moderator", graph))
+    ruled = await (await strategy_for(step, "moderator")).rulings(step, Case("moderator", graph))
     return changes(verdict=_rated(step, ruled, graph))
 
 
@@ -32,7 +32,7 @@ async def _end_round(step: Step) -> Update:
     state, docket = step.state, docket_of(step.state)
     name = f"moderator, round {step.round}"
     case = Case(name, docket.conclusion([]), docket.claims, docket.arguments())
-    ruled = await (await way_for(step, "moderator")).rulings(step, case)
+    ruled = await (await strategy_for(step, "moderator")).rulings(step, case)
     kept = [claim for claim, keep in zip(docket.claims, ruled.keeps, strict=True) if keep]
     conclusion = with_formulas_checked(state, docket.conclusion(kept) if kept else case.agreed)
     lead = _lead_over_the_first(state, ruled.verdict)

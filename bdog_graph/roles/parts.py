@@ -1,6 +1,6 @@
 """A long document is read in parts, side by side. Each part is checkpointed as it ends.
 
-Only the print of pages that have facts is kept, so a debate's state does not grow with the pages.
+Only the text of pages that have facts is kept, so a debate's state does not grow with the pages.
 """
 
 import asyncio
@@ -12,11 +12,11 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.step import Step
 from bdog_graph.errors import BdogError
 from bdog_graph.evidence.fact_checks import with_checks
-from bdog_graph.evidence.looking import looks_at
-from bdog_graph.roles.asking import in_json
+from bdog_graph.evidence.tool_nodes import looks_at
 from bdog_graph.roles.joining import pages_with_facts
+from bdog_graph.roles.strategies import in_json
 from bdog_graph.state import Part, State, Update, changes
-from bdog_graph.tools.findings import Look
+from bdog_graph.tools.findings import ToolCall
 
 _AT_ONCE = 4  # parts of one debate. Each holds its pictures in memory
 _places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
@@ -31,7 +31,7 @@ async def read_part(step: Step) -> Update:
     return changes(parts=parts, looks=looks)
 
 
-async def _read(step: Step, pages: Sequence[int]) -> list[tuple[Part, list[Look]]]:
+async def _read(step: Step, pages: Sequence[int]) -> list[tuple[Part, list[ToolCall]]]:
     """Pages that do not fit the model, or whose rows do not fit its reply, are read in halves."""
     is_second = step.state.pages_with_facts is not None
     try:
@@ -43,7 +43,7 @@ async def _read(step: Step, pages: Sequence[int]) -> list[tuple[Part, list[Look]
     return await _read(step, pages[:half]) + await _read(step, pages[half:])
 
 
-async def _first(step: Step) -> tuple[Part, list[Look]]:
+async def _first(step: Step) -> tuple[Part, list[ToolCall]]:
     step.state = state = State(step.state.values)
     state.looks = await looks_at(step)
     proposal = await in_json.first_graph(step, is_a_part=True)
@@ -59,6 +59,6 @@ async def _first(step: Step) -> tuple[Part, list[Look]]:
     return part, [each for each in state.looks if each.image in kept or each.error]
 
 
-async def _second(step: Step) -> tuple[Part, list[Look]]:
+async def _second(step: Step) -> tuple[Part, list[ToolCall]]:
     read = await in_json.second_reading(step, is_a_part=True)
     return Part(pages=list(step.pages), is_second=True, answers=read.answers), []

@@ -14,9 +14,9 @@ from bdog_graph.evidence.rating import rated
 from bdog_graph.question.answered import ROOT
 from bdog_graph.question.several import starts_in
 from bdog_graph.result import FirstAnswer
-from bdog_graph.roles.asking.choice import way_for_the_second_reading
-from bdog_graph.roles.asking.way import SecondReading
 from bdog_graph.roles.joining import joined_answers
+from bdog_graph.roles.strategies.selection import second_reading_strategy
+from bdog_graph.roles.strategies.strategy import SecondReading
 from bdog_graph.settings import has_a_function
 from bdog_graph.state import CLEAR, State, Update, Verdict, as_stored, changes, merged, required
 
@@ -39,8 +39,8 @@ async def second_reading(step: Step) -> Update:
             joined_answers(state.question, sorted(state.parts, key=lambda e: e.pages))
         )
     elif step.question.fields and not read.answers:
-        way = await way_for_the_second_reading(step)
-        read = await way.second_reading(step.on_pages(state.pages_with_facts or None))
+        strategy = await second_reading_strategy(step)
+        read = await strategy.second_reading(step.on_pages(state.pages_with_facts or None))
     if read.answers and not state.answered_second:
         step.emit("second_reading", answers=read.answers)
     update = read.update | changes(answered_second=read.answers)

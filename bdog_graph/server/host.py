@@ -11,7 +11,6 @@ from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 
 from bdog_graph.blueprint.draft import Draft
-from bdog_graph.choosing import gateway_for
 from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user
 from bdog_graph.errors import BdogError
@@ -19,8 +18,9 @@ from bdog_graph.policy import Policy
 from bdog_graph.question.field_answer import Suggestion
 from bdog_graph.question.images import ImageSource
 from bdog_graph.question.spool import Spool
+from bdog_graph.resolve_settings import gateway_for
 from bdog_graph.result import Status
-from bdog_graph.server.holds import held_in
+from bdog_graph.server.leases import leased_threads
 from bdog_graph.server.log import log_run
 from bdog_graph.server.uploads import REFUSED
 from bdog_graph.server.users import REVIEWER
@@ -52,8 +52,8 @@ class ServerHost(Host):
 
     async def is_on_a_screen(self, state: State) -> bool:
         store, run = get_runtime().store, get_runtime().execution_info
-        held = await held_in(store) if store and state.pending_review else set()
-        return run is not None and str(run.thread_id) in held
+        leased = await leased_threads(store) if store and state.pending_review else set()
+        return run is not None and str(run.thread_id) in leased
 
     def admit(self, state: State) -> None:
         """A caller can write any state onto their thread, so every node checks its own."""

@@ -34,7 +34,7 @@ def serve(
     if not find_spec("langgraph_api"):
         raise missing_extra("server", "bdog serve")
     # This imports Starlette, which comes with that extra.
-    from bdog_graph.server.door import most_request_bytes
+    from bdog_graph.server.middleware import most_request_bytes
 
     if not listed_users() and not is_loopback(host):
         raise BdogError(f"Serving on {host} needs tokens. Set BDOG_TOKENS=NAME:TOKEN,NAME:TOKEN.")

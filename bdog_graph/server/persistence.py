@@ -7,8 +7,8 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph_sdk.runtime import ServerRuntime
 
-from bdog_graph.server.door import thread_named
 from bdog_graph.server.graph import graph
+from bdog_graph.server.middleware import thread_named
 from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.opening import open_storage

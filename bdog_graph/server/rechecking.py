@@ -14,7 +14,7 @@ from bdog_graph.graph import BEFORE_A_REVIEW
 from bdog_graph.jobs.batch.queue import decided_for
 from bdog_graph.review.rechecking import Recheck, rechecked
 from bdog_graph.server.archive import archive_of
-from bdog_graph.server.holds import held_in
+from bdog_graph.server.leases import leased_threads
 from bdog_graph.server.runs import Runs
 from bdog_graph.state import State, changes
 from bdog_graph.storage.batches import Summary
@@ -52,7 +52,7 @@ async def _one_pass(scope: Scope, owner: str) -> None:
                 entries.append(entry)
     is_whole = True
     for entry in reversed(entries):
-        if entry.thread in await held_in(archive.store):
+        if entry.thread in await leased_threads(archive.store):
             is_whole &= revisions == last_revisions or not entry.precedents
         else:
             await recheck(scope, entry, with_precedents=True)

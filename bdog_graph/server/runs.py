@@ -91,7 +91,9 @@ class Runs:
             return None
         if response.is_success:
             return response.json() if content else {}
-        if b'"kind"' in content and (said := response.json()).get("kind"):  # from our own door
+        if b'"kind"' in content and (said := response.json()).get(
+            "kind"
+        ):  # from our own middleware
             raise BdogError(said["detail"], said["kind"])
         if response.status_code != httpx.codes.CONFLICT:
             raise BdogError(

@@ -1,4 +1,4 @@
-"""What we add to any server: the page, its routes, and the checks at the door."""
+"""What we add to any server: the page, its routes, and the middleware that checks requests."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from starlette.responses import FileResponse
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from bdog_graph.server.door import Door
+from bdog_graph.server.middleware import RequestMiddleware
 from bdog_graph.server.routes import (
     asking,
     batches,
@@ -50,7 +50,7 @@ class ServePage:
         await respond(scope, receive, send)
 
 
-MIDDLEWARE = [Middleware(ServePage), Middleware(Door)]
+MIDDLEWARE = [Middleware(ServePage), Middleware(RequestMiddleware)]
 _ONE = "/debates/{thread:uuid}"
 # Only `me`, `waiting` and `images` are for other programs. The rest may change with the page.
 ROUTES: list[BaseRoute] = [

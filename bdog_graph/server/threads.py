@@ -18,7 +18,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bdog_graph.engine.owners import LOCAL_OWNER
-from bdog_graph.server.door import caller_of, thread_named, with_body
+from bdog_graph.server.middleware import caller_of, thread_named, with_body
 from bdog_graph.server.users import User
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.remote import GRAPH_ID

@@ -130,7 +130,7 @@ class Debates:
                 )
             if decision is None and not State(snapshot.values).is_final:
                 await self._host.gateway.prepare(models_named(before.settings))
-            await self.snapshots.take_up(thread)
+            await self.snapshots.migrate(thread)
             given: Any = None if decision is None else Command(resume=decision)
             return await self._stream(thread, before, given, listener)
 
@@ -142,7 +142,7 @@ class Debates:
             if begun and begun.status in ("done", "waiting"):
                 return begun
             if begun and begun.calls:
-                await self.snapshots.take_up(thread)
+                await self.snapshots.migrate(thread)
                 return await self._stream(thread, begun, None)
             if begun:  # it got no reply at all, so it may as well have the task's settings
                 await self.saver.aside(self.saver.delete_thread, thread)
@@ -152,7 +152,7 @@ class Debates:
         """Apply it and save it. Whatever then needs a model is left for somebody else to run."""
         async with self._claimed(thread):
             before = await self._result(thread)
-            await self.snapshots.take_up(thread)
+            await self.snapshots.migrate(thread)
             given: Any = Command(resume=decision.model_dump(exclude_none=True))
             return await self._stream(thread, before, given, stop_before=AFTER_A_REVIEW)
 
@@ -163,7 +163,7 @@ class Debates:
             before = await self._result(thread)
             if before.status not in ("done", "waiting"):
                 return before
-            await self.snapshots.take_up(thread)
+            await self.snapshots.migrate(thread)
             sent = wanted.model_dump(mode="json")
             if not before.review:
                 await self.snapshots.write(thread, changes(recheck=sent), BEFORE_A_REVIEW)

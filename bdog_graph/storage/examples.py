@@ -17,7 +17,7 @@ from bdog_graph.question.question import Question
 from bdog_graph.result import Json
 from bdog_graph.storage.decisions import Decided, content_of, digest_of, keys_for, standing_of
 from bdog_graph.storage.records import RecordStore, Writes
-from bdog_graph.tools.findings import Finding, Look, findings_of
+from bdog_graph.tools.findings import Finding, ToolCall, findings_of
 from bdog_graph.tools.registry import READ
 
 _FIRST_PAGES, _LAST_PAGES = 8, 4
@@ -55,7 +55,7 @@ class DecidedFile(BaseModel):
     locale: str | None = None
 
 
-def decided_file(question: Question, looks: Sequence[Look], locale: str | None) -> DecidedFile:
+def decided_file(question: Question, looks: Sequence[ToolCall], locale: str | None) -> DecidedFile:
     content, findings = content_of(question.images), findings_of(looks, READ)
     return DecidedFile(question=question, content=content, findings=findings, locale=locale)
 

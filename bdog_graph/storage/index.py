@@ -24,7 +24,7 @@ from bdog_graph.tools.findings import findings_of
 from bdog_graph.tools.registry import READ
 
 _LONGEST_TEXT = 2000  # characters of a question or an answer that an entry keeps
-_MOST_PRINT = 8000  # characters of different words, which is about five full pages
+_MOST_PAGE_TEXT = 8000  # characters of different words, which is about five full pages
 _FIRST_PAGE = 64  # each page is twice the last, so that a caller who stops early has read little
 
 
@@ -48,7 +48,7 @@ def described(entry: Entry, state: State, status: Status) -> Entry:
         "precedents": {digest_of(questions[p]): e for p, e in revisions.items() if e is not None},
         "reviewers": list(dict.fromkeys(review.reviewer for review in state.reviews)),
         "images": state.question.images,
-        "printed": " ".join(dict.fromkeys(words))[:_MOST_PRINT],
+        "printed": " ".join(dict.fromkeys(words))[:_MOST_PAGE_TEXT],
     }
     return entry.model_copy(update=said | dict(state.origin))
 

@@ -25,7 +25,7 @@ from bdog_graph.storage.decisions import content_of, digest_of, standing_of
 from bdog_graph.storage.examples import Examples, TrainingSet, in_reach
 from bdog_graph.storage.records import RecordStore
 from bdog_graph.tools.findings import Finding, findings_of
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.registry import READ
 
 if TYPE_CHECKING:  # NumPy and SciPy are slow to load, and most runs have no precedent
@@ -55,7 +55,7 @@ class Precedents:
         from bdog_graph.precedents.candidates import Pages
 
         def suggest() -> dict[str, Suggestion]:
-            pages, fields = Pages(Print(reached := in_reach(findings), locale)), question.fields
+            pages, fields = Pages(PageText(reached := in_reach(findings), locale)), question.fields
             is_whole = len({each.region.image for each in reached}) == len(question.images)
             found = {p: each.suggestion(pages, fields[p]) for p, each in fitted.items()}
             # Only all the pages can show that a field is missing, or that a table has no more rows.
@@ -137,7 +137,7 @@ def _pages(stored: bytes) -> Pages:
     from bdog_graph.precedents.candidates import Pages
 
     findings, locale = orjson.loads(stored)
-    return Pages(Print([Finding.model_validate(each) for each in findings], locale))
+    return Pages(PageText([Finding.model_validate(each) for each in findings], locale))
 
 
 def _asked(field: Field, revision: str) -> str:

@@ -51,7 +51,7 @@ class Snapshots:
                 )
         return snapshot
 
-    async def take_up(self, thread: str) -> None:
+    async def migrate(self, thread: str) -> None:
         """Call this before a run goes on with a thread, which may be in an older format."""
         saved = await self._saver.aget_tuple(config_of(thread))
         values = saved.checkpoint["channel_values"] if saved else {}

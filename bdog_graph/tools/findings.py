@@ -12,13 +12,13 @@ from bdog_graph.blueprint.regions import Region
 
 
 class Finding(Frozen):
-    """Something that a tool found, such as one line of print, and its place."""
+    """Something that a tool found, such as one line of text, and its place."""
 
     text: Value
     region: Region
     # From 0 to 1: how sure the reader was of its least clear character. None if it is exact.
     clarity: float | None = optional(None)
-    turn: int = optional(0)  # how far its print is turned clockwise: 0, 90, 180 or 270 degrees
+    turn: int = optional(0)  # how far its text is turned clockwise: 0, 90, 180 or 270 degrees
 
     # How far the page's rows fall from its left edge to its right, as a fraction of its height.
     skew: float = optional(0)
@@ -36,15 +36,15 @@ class Finding(Frozen):
 def _level(region: Region, turn: int, skew: float) -> Region:
     upright = region.turned(-turn)
     (left, _, right, _), (x, y) = upright.box, upright.centre
-    # The box of a slanting line is higher than its print. All is shrunk to stay on the picture.
+    # The box of a slanting line is higher than its text. All is shrunk to stay on the picture.
     half = max(upright.height - abs(skew) * upright.width, upright.height / 3, 0.001) / 2
-    middle, room = y - skew * (x - 0.5) + abs(skew) / 2, 1 + abs(skew)
+    middle, height = y - skew * (x - 0.5) + abs(skew) / 2, 1 + abs(skew)
     return Region.clipped(
-        region.image, (left, (middle - half) / room, right, (middle + half) / room)
+        region.image, (left, (middle - half) / height, right, (middle + half) / height)
     )
 
 
-class Look(BaseModel):
+class ToolCall(BaseModel):
     """One use of a tool on one picture."""
 
     tool: str
@@ -57,11 +57,11 @@ class Look(BaseModel):
     error: str | None = None
 
 
-def findings_of(looks: Sequence[Look], tool: str) -> list[Finding]:
+def findings_of(looks: Sequence[ToolCall], tool: str) -> list[Finding]:
     return [each for look in looks if look.tool == tool for each in look.findings]
 
 
-def failures_of(looks: Sequence[Look]) -> list[str]:
+def failures_of(looks: Sequence[ToolCall]) -> list[str]:
     """A sentence for each tool that failed."""
     causes = {look.tool: look.error for look in looks if look.error}
     return [

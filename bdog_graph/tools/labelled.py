@@ -1,4 +1,4 @@
-"""The print that belongs to a label: what stands after it in its row, or else in its column."""
+"""The page text that belongs to a label: what stands after it in its row, or else in its column."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from bdog_graph.question.conventions import in_plain_characters
 from bdog_graph.question.locales import currency_signs
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.layout import in_one_row, is_close_under, over, right_of, under
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.spans import Span
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _BESIDE_A_HEADING = 3  # words, as of a neighbouring heading that the reader has joined to it
 
 
-def places_of_label(label: str, printed: Print) -> list[Span]:
+def places_of_label(label: str, printed: PageText) -> list[Span]:
     """The "Total" of "Sub Total" is never meant. That of "Total due" is, if no other is printed."""
     spans = [
         each
@@ -34,8 +34,8 @@ def is_whole(label: Span) -> bool:
     return after is None or after[1] in currency_signs()
 
 
-def beside(label: Span, printed: Print, *, is_a_value: bool) -> list[Span]:
-    """Stretches of print after it in its row, up to where the next label begins."""
+def beside(label: Span, printed: PageText, *, is_a_value: bool) -> list[Span]:
+    """Stretches of text after it in its row, up to where the next label begins."""
     line = label.lines[-1]
     row = [_rest_of(line, label.end), *map(_rest_of, right_of(line, printed.lines))]
     row = [each for each in row if re.search(r"\w", each.text) or _is_nil(each)]
@@ -51,7 +51,7 @@ def beside(label: Span, printed: Print, *, is_a_value: bool) -> list[Span]:
     return stretches if any(values_in(each, printed) for each in stretches) else []
 
 
-def in_the_column(label: Span, printed: Print, *, is_a_value: bool) -> list[Span]:
+def in_the_column(label: Span, printed: PageText, *, is_a_value: bool) -> list[Span]:
     """What stands under it or, if it is a caption, over it."""
     line = label.lines[-1]
     below = under(line, printed.lines)
@@ -62,8 +62,8 @@ def in_the_column(label: Span, printed: Print, *, is_a_value: bool) -> list[Span
     return list(takewhile(lambda each: _next_label(each, printed) is None, map(_rest_of, below)))
 
 
-def crossing(first: str, second: str, printed: Print) -> list[Span]:
-    """The print in the row of one of these labels, and under the other."""
+def crossing(first: str, second: str, printed: PageText) -> list[Span]:
+    """The page text in the row of one of these labels, and under the other."""
     cells = []
     for of_row, of_column in ((first, second), (second, first)):
         places = (_as_a_heading(each, printed) for each in (of_row, of_column))
@@ -80,7 +80,7 @@ def crossing(first: str, second: str, printed: Print) -> list[Span]:
     return list(dict.fromkeys(cells))
 
 
-def _as_a_heading(label: str, printed: Print) -> list[Span]:
+def _as_a_heading(label: str, printed: PageText) -> list[Span]:
     """The same words in a title or a footnote head no row and no column."""
     places = places_of_label(label, printed)[:MAX_PLACES]
     rests = (e.lines[0].text[: e.start] + e.lines[-1].text[e.end :] for e in places)
@@ -91,7 +91,7 @@ def _as_a_heading(label: str, printed: Print) -> list[Span]:
     ]
 
 
-def heading_over(span: Span, label: str, printed: Print) -> str:
+def heading_over(span: Span, label: str, printed: PageText) -> str:
     """What stands over it in the row of headings that has that label."""
     (left, right), above = span.sides, over(span.lines[0], printed.lines)
     rows = (each.lines[0] for each in _as_a_heading(label, printed))
@@ -99,8 +99,8 @@ def heading_over(span: Span, label: str, printed: Print) -> str:
     return next((e.text for e in headings if e.level.box[0] < right and left < e.level.box[2]), "")
 
 
-def is_loosely_by(span: Span, label: Span, printed: Print) -> bool:
-    """Whether it may belong to the label, although the print does not show that it does.
+def is_loosely_by(span: Span, label: Span, printed: PageText) -> bool:
+    """Whether it may belong to the label, although the page text does not show that it does.
 
     So may a count that begins the label's row, the row's only value, and a text further down.
     """
@@ -119,8 +119,8 @@ def is_loosely_by(span: Span, label: Span, printed: Print) -> bool:
     return is_a_count or (is_alone and len(row) <= 3 and ":" not in words_before(span, printed))
 
 
-def on_top_of(label: Span, printed: Print) -> list[Span]:
-    """The values of the nearest print straight above it, however far away that is."""
+def on_top_of(label: Span, printed: PageText) -> list[Span]:
+    """The values of the nearest text straight above it, however far away that is."""
     left, right = label.sides
     for line in over(label.lines[0], printed.lines)[:1]:
         values = (
@@ -130,7 +130,7 @@ def on_top_of(label: Span, printed: Print) -> list[Span]:
     return []
 
 
-def words_before(span: Span, printed: Print) -> str:
+def words_before(span: Span, printed: PageText) -> str:
     """The nearest words to its left in its row, which are likely to be its own label."""
     line = span.lines[0]
     row = (
@@ -143,7 +143,7 @@ def words_before(span: Span, printed: Print) -> str:
     return ""
 
 
-def _captioned_by(line: Finding, below: list[Finding], printed: Print) -> Finding | None:
+def _captioned_by(line: Finding, below: list[Finding], printed: PageText) -> Finding | None:
     """In a stack of labels and values, a label takes the nearer value, or does as the first."""
 
     def is_a_value(each: Finding) -> bool:
@@ -182,7 +182,7 @@ def _rest_of(line: Finding, start: int = 0) -> Span:
     return Span(line.text[start:], (line,), start, len(line.text))
 
 
-def _up_to_the_next_label(row: list[Span], own: Finding, printed: Print) -> Iterator[Span]:
+def _up_to_the_next_label(row: list[Span], own: Finding, printed: PageText) -> Iterator[Span]:
     for stretch in row:
         values, start = values_in(stretch, printed), stretch.start
         if stretch.lines[0] is own:  # its words before the first value are the label's own
@@ -194,11 +194,11 @@ def _up_to_the_next_label(row: list[Span], own: Finding, printed: Print) -> Iter
             return
 
 
-def values_in(stretch: Span, printed: Print) -> list[Span]:
+def values_in(stretch: Span, printed: PageText) -> list[Span]:
     return [each for each in printed.values.get(stretch.lines[0], ()) if lies_in(each, stretch)]
 
 
-def _next_label(stretch: Span, printed: Print) -> int | None:
+def _next_label(stretch: Span, printed: PageText) -> int | None:
     """Where the first word begins that is no part of a value, no currency and no unit."""
     values = values_in(stretch, printed)
     for word in _WORD.finditer(stretch.lines[0].text, stretch.start):

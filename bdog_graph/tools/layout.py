@@ -68,7 +68,7 @@ def is_close_under(line: Finding, other: Finding) -> bool:
 
 
 def _side_of(finding: Finding) -> tuple[int, int]:
-    """Only print that runs the same way on one picture shares rows and columns."""
+    """Only text that runs the same way on one picture shares rows and columns."""
     return finding.region.image, finding.turn
 
 

@@ -1,4 +1,4 @@
-"""Where a mostly blank page has marks that may be print, so that only those places are read."""
+"""Where a mostly blank page has marks that may be text, so that only those places are read."""
 
 from __future__ import annotations
 

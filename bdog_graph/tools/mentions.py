@@ -1,4 +1,4 @@
-"""The print that a question mentions, and what stands in line with it."""
+"""The page text that a question mentions, and what stands in line with it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from itertools import islice
 from bdog_graph.question.values import amount_in, gist_of
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.layout import in_one_column, in_one_row
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 
 _MOST_MENTIONS = 4
 _MOST_TRIED = 50
@@ -24,7 +24,7 @@ class Mention:
     in_line: list[Finding]  # the rest of its row or, failing that, of its column
 
 
-def mentions(question: str, printed: Print) -> list[Mention]:
+def mentions(question: str, printed: PageText) -> list[Mention]:
     """A label counts if the question has at least half of its words. The fullest come first."""
     asked = gist_of(question)
     scored = []
@@ -44,12 +44,12 @@ def _is_among(word: str, asked: frozenset[str]) -> bool:
     return word in asked or (is_cut and any(each.startswith(word) for each in asked))
 
 
-def _in_line(label: Finding, printed: Print) -> list[Finding]:
+def _in_line(label: Finding, printed: PageText) -> list[Finding]:
     others = [line for line in printed.lines if line is not label]
     row = [line for line in others if in_one_row(label, line)]
     column = [line for line in others if in_one_column(label, line)]
     # Labels stand side by side along an axis or a table's head, and one under another in a list.
-    # What a label names lies the other way, where there is less print or, failing that, a number.
+    # What a label names lies the other way, where there is less text or, failing that, a number.
     ways = [way for way in (row, column) if 0 < len(way) <= _MOST_IN_LINE]
     return min(ways, key=lambda way: (len(way), not has_an_amount(way)), default=[])
 

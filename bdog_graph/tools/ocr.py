@@ -1,4 +1,4 @@
-"""RapidOCR: finding the lines of print on a picture of any size, and reading them."""
+"""RapidOCR: finding the lines of text on a picture of any size, and reading them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from PIL import Image
 
 from bdog_graph.blueprint.keys import one_line
 
-PART = 2000  # pixels a side. RapidOCR would shrink anything larger, and lose its small print
+PART = 2000  # pixels a side. RapidOCR would shrink anything larger, and lose its small text
 _OVERLAP = 200  # so that every line's height lies whole in some part
 _SHORTEST_SIDE = 512  # RapidOCR enlarges a picture to this, so a thin strip is padded first
 Box = tuple[float, float, float, float]  # in pixels

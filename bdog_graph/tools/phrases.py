@@ -1,4 +1,4 @@
-"""Looking for a text among lines of print: the same letters and digits, in whole words."""
+"""Looking for a phrase among lines of text: the same letters and digits, in whole words."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
-from bdog_graph.question.amount import Amount
-from bdog_graph.question.amounts import amounts_in
+from bdog_graph.question.amounts import Amount, amounts_in
 from bdog_graph.question.conventions import in_plain_characters
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.layout import is_close_under, under

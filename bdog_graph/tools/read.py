@@ -29,11 +29,11 @@ from bdog_graph.tools.ocr import PART, Line, has_ocr, line_in, lines_on
 
 _LEGIBLE = 16  # pixels: the height of a line's box
 _MOST_PIXELS = 30_000_000  # that are read of one picture, to bound the time
-_POOREST = 0.5  # a line with a lower score is no print, or none that the reader knows
+_POOREST = 0.5  # a line with a lower score is no text, or none that the reader knows
 _WELL_READ = 0.95
 _LEAST_SLOPE = 0.008  # about half a degree. Less may be the rounding of a box to whole pixels
 _TRIED_TURNED = 5  # lines
-_SMALL_PRINT = 0.85  # its clarity at most, since the reader drops its points and signs unawares
+_SMALL_TEXT = 0.85  # its clarity at most, since the reader drops its points and signs unawares
 # Reading a large page takes 700 MB, and a thread keeps the memory that it has used.
 _READER = ThreadPoolExecutor(1, "bdog-reader")
 
@@ -108,7 +108,7 @@ def _repeats(read: Finding, own: Finding) -> bool:
 
 
 def _read(picture: Image.Image, *, is_sparse: bool) -> list[Finding]:
-    """Print that lies on its side or upside down is read upright, and marked where it lies."""
+    """Text that lies on its side or upside down is read upright, and marked where it lies."""
     if (most := math.sqrt(_MOST_PIXELS / (picture.width * picture.height))) < 1:
         picture = _scaled(picture, most)
     marked = condensed(picture) if is_sparse else uncondensed(picture)
@@ -117,7 +117,7 @@ def _read(picture: Image.Image, *, is_sparse: bool) -> list[Finding]:
     lines, turn = _read_legibly(marked.picture), 0
     if likely := _likely_turn(marked.picture, lines):
         turned = _read_legibly(marked.picture.rotate(likely, expand=True))
-        if _level_print(turned) > 1.5 * _level_print(lines):
+        if _level_text(turned) > 1.5 * _level_text(lines):
             lines, turn = turned, likely
     legible = [each for each in lines if each.text and each.score >= _POOREST]
     findings = [_finding(each, turn, marked, picture.size) for each in legible]
@@ -135,7 +135,7 @@ def _slope_of(lines: Sequence[Line]) -> float:
 
 
 def _read_legibly(picture: Image.Image) -> list[Line]:
-    """A large picture is read shrunk. If its print is then small, it is read again in parts."""
+    """A large picture is read shrunk. If its text is then small, it is read again in parts."""
     scale = min(1, PART / max(picture.size))
     lines = _read_at(picture, scale)
     heights = sorted(each.height * scale for each in lines if each.score >= _POOREST)
@@ -173,7 +173,7 @@ def _likely_turn(picture: Image.Image, lines: Sequence[Line]) -> int:
     return max(turns, key=lambda turn: sum(line_in(picture, e.box, turn).score for e in tried))
 
 
-def _level_print(lines: Sequence[Line]) -> int:
+def _level_text(lines: Sequence[Line]) -> int:
     return sum(len(each.text) for each in lines if each.score > 0.9 and each.width > each.height)
 
 
@@ -189,7 +189,7 @@ def _finding(line: Line, turn: int, marked: Condensed, size: tuple[int, int]) ->
     return Finding(
         text=line.text[:MAX_TEXT_LENGTH],
         region=Region.clipped(0, [side / whole for side, whole in zip(box, size * 2, strict=True)]),
-        clarity=round(min(line.clarity, _SMALL_PRINT if is_shaky else 1), 2),
+        clarity=round(min(line.clarity, _SMALL_TEXT if is_shaky else 1), 2),
         turn=turn,
     )
 

@@ -17,7 +17,7 @@ from bdog_graph.errors import BdogError, describe_invalid, missing_extra
 from bdog_graph.limits import MAX_FINDINGS
 from bdog_graph.question.decoder import opened_aside
 from bdog_graph.question.images import Picture
-from bdog_graph.tools.findings import Finding, Look
+from bdog_graph.tools.findings import Finding, ToolCall
 from bdog_graph.tools.ocr import has_ocr
 from bdog_graph.tools.read import read_page
 from bdog_graph.user_code import file_and_function, load_function
@@ -82,7 +82,7 @@ def _finding(given: Any) -> Finding:
         raise BdogError(f"a finding is a text and four fractions from 0 to 1 ({cause})") from None
 
 
-async def read_all(pictures: Iterable[Picture]) -> list[Look]:
+async def read_all(pictures: Iterable[Picture]) -> list[ToolCall]:
     """For work with no debate, in which a failure is an error."""
     looks = []
     for number, picture in enumerate(pictures):
@@ -90,5 +90,5 @@ async def read_all(pictures: Iterable[Picture]) -> list[Look]:
         found = await asyncio.to_thread(find, READ, picture)
         findings = [each.at(each.region.box, number) for each in found]
         seconds = round(time.monotonic() - started, 3)
-        looks.append(Look(tool=READ, image=number, findings=findings, seconds=seconds))
+        looks.append(ToolCall(tool=READ, image=number, findings=findings, seconds=seconds))
     return looks

@@ -1,18 +1,18 @@
-"""A stretch of the print."""
+"""A stretch of the page text."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.question.days import PrintedDate
 from bdog_graph.tools.findings import Finding
 
 
 @dataclass(frozen=True)
 class Span:
-    """Some of the print, as it was read, and the lines that it lies in."""
+    """Some of the page text, as it was read, and the lines that it lies in."""
 
     text: str
     lines: tuple[Finding, ...]

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.tools.layout import is_close_under, over
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 
 _GAP = 0.006  # of the picture, between a value and its outline
 
 
 def outline_of(region: Region) -> Region:
-    """A line on the region's own edge would cover the print."""
+    """A line on the region's own edge would cover its text."""
     return region.widened(_GAP, min(_GAP, region.height / 3))
 
 
-def label_of(region: Region, printed: Print) -> Region | None:
+def label_of(region: Region, printed: PageText) -> Region | None:
     """Where the words stand that come before the value in its row, or else just over it."""
     for row in printed.rows:
         for number, line in enumerate(row):

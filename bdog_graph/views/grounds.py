@@ -9,7 +9,7 @@ from bdog_graph.question.answered import Answers, name_of
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.tables import Row
 from bdog_graph.result import Result
-from bdog_graph.tools.findings import Look
+from bdog_graph.tools.findings import ToolCall
 from bdog_graph.tools.registry import ZOOM
 from bdog_graph.views.text import counted
 
@@ -25,14 +25,16 @@ def fields_shown(result: Result) -> Answers:
     return {n: fields[n] for n in sorted(names, key=lambda n: not fields[n].is_doubtful(threshold))}
 
 
-def look_note(look: Look, names: Sequence[str]) -> str:
-    if look.error:
-        return f"{look.tool} failed: {look.error}"
-    if look.region and look.tool == ZOOM:
-        who = f"for {look.asked_by}" if look.asked_by else "to check a fact"  # as format 2 did
-        return f"{look.tool} {who}: {place_of(look.region, names)}"
-    which = f" in {names[look.image]}" if look.image < len(names) else ""
-    return f"{look.tool}: {counted(len(look.findings), 'finding')}{which}"
+def tool_call_note(tool_call: ToolCall, names: Sequence[str]) -> str:
+    if tool_call.error:
+        return f"{tool_call.tool} failed: {tool_call.error}"
+    if tool_call.region and tool_call.tool == ZOOM:
+        who = (
+            f"for {tool_call.asked_by}" if tool_call.asked_by else "to check a fact"
+        )  # as format 2 did
+        return f"{tool_call.tool} {who}: {place_of(tool_call.region, names)}"
+    which = f" in {names[tool_call.image]}" if tool_call.image < len(names) else ""
+    return f"{tool_call.tool}: {counted(len(tool_call.findings), 'finding')}{which}"
 
 
 def doubts_in(table: FieldAnswer, row: Row, threshold: float) -> list[str]:

@@ -21,7 +21,7 @@ from bdog_graph.question.answered import ROOT
 from bdog_graph.question.images import Picture
 from bdog_graph.result import SHORT_QUESTIONS, STOP_REASONS, Result
 from bdog_graph.tools.findings import failures_of, findings_of
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.registry import READ
 from bdog_graph.views.close_ups import label_of, outline_of
 from bdog_graph.views.drawing import SIGNS, shapes
@@ -107,7 +107,7 @@ def debate_fragment(
         drawings=[shapes(moment, layout) for moment in moments],
         layout=layout,
         details=[(layout.ids[key], latest[key], evidence[key], changes[key]) for key in layout.ids],
-        label_of=partial(label_of, printed=Print(read)),
+        label_of=partial(label_of, printed=PageText(read)),
         sole=standing.answers.get(ROOT),
         grounds=standing.grounds,
         short_questions=SHORT_QUESTIONS,

@@ -33,9 +33,9 @@ from bdog_graph.result import (
     Round,
     Turn,
 )
-from bdog_graph.tools.findings import Look, failures_of
+from bdog_graph.tools.findings import ToolCall, failures_of
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
-from bdog_graph.views.grounds import CHECK_SIGNS, doubts_in, fields_shown, look_note
+from bdog_graph.views.grounds import CHECK_SIGNS, doubts_in, fields_shown, tool_call_note
 from bdog_graph.views.text import counted, plain, short_id
 
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
@@ -62,10 +62,10 @@ class Progress:
                 self.debate_id, self._pictures = event["id"], event["pictures"]
                 self._console.print(plain(f"Debate {event['id']}", "dim"))
             case "look":
-                look = Look(**event["look"])
+                look = ToolCall(**event["look"])
                 if len(self._pictures) > PAGES_IN_A_PART and not (look.error or look.region):
                     return  # its parts are told of instead
-                note = look_note(look, self._pictures)
+                note = tool_call_note(look, self._pictures)
                 self._console.print(plain(f"Tool {note}", "yellow" if look.error else "dim"))
             case "part":
                 pages, again = event["pages"], " again" * event["is_second"]
@@ -277,7 +277,7 @@ def history_view(result: Result) -> Group:
         *([plain(question.context)] if question.context else []),
         section(question.text, [plain(f"{k}. {text}") for k, text in question.options.items()]),
     ]
-    if notes := [look_note(look, question.picture_names) for look in result.looks]:
+    if notes := [tool_call_note(look, question.picture_names) for look in result.looks]:
         parts.append(section("Tools", map(plain, notes)))
     if result.first_answer:
         parts.append(first_answer_view(result.first_answer))

@@ -13,7 +13,7 @@ from bdog_graph.blueprint.keys import Key
 from bdog_graph.question.field_answer import field_line
 from bdog_graph.result import MODERATED, REVIEW_ACTIONS, Result, Review, Round, Turn
 from bdog_graph.views.first_answer import first_answer_notes, lead_notes
-from bdog_graph.views.grounds import look_note
+from bdog_graph.views.grounds import tool_call_note
 
 ADDED, UPDATED, PRUNED, DISPUTED, DROPPED = "added", "updated", "pruned", "disputed", "dropped"
 EFFECTS = {"add": ADDED, "update": UPDATED, "prune": PRUNED}
@@ -48,7 +48,7 @@ def timeline(result: Result) -> list[Moment]:
     moments = []
     pictures = result.question.picture_names
     if notes := [
-        look_note(look, pictures)
+        tool_call_note(look, pictures)
         for look in result.looks
         if look.findings or look.region or look.error
     ]:

@@ -92,7 +92,7 @@ def test_every_view_leads_with_the_answer_and_its_grounds(corrected, bdog, tmp_p
         assert "I read 122.00" in page.locator(".said .overruled").inner_text()
 
 
-def test_only_a_quote_is_checked_against_print_and_nobody_elses_word_counts(bill, provider):
+def test_only_a_quote_is_checked_against_text_and_nobody_elses_word_counts(bill, provider):
     facts = [
         fact("122.80"),
         fact("red", "seen", "colour"),
@@ -118,7 +118,7 @@ def test_a_debater_can_stand_by_a_fact_that_a_check_contradicts(bill, provider):
     assert second.conclusion.entities[0].attributes[0].check == "contradicted"
 
 
-def test_print_is_data_in_a_prompt(bill, provider):
+def test_text_is_data_in_a_prompt(bill, provider):
     bill(method="direct", tools="read")
     (prompt,) = provider.prompts("answerer")
     quoted = prompt[prompt.index("[") : prompt.index("]") + 1]
@@ -134,14 +134,14 @@ def test_a_baseline_has_no_tools_unless_given_them(bill, provider):
     assert [(ground.check, len(ground.regions)) for ground in reading.grounds] == [("confirmed", 1)]
 
 
-def test_readings_that_agree_on_what_is_only_like_the_print_are_debated(bill, provider):
+def test_readings_that_agree_on_what_is_only_like_the_page_text_are_debated(bill, provider):
     provider.default = lambda seen: agreeable(seen) | {"answer": "122.00"}
     result = bill(method="adaptive")
     assert (len(result.rounds), result.confidence) == (1, 0.5)
     assert "but found '122.80' somewhere" in result.answers[""].doubt
 
 
-def test_a_box_tells_print_that_was_misread_from_print_that_the_reader_missed(bill, provider):
+def test_a_box_tells_text_that_was_misread_from_text_that_the_reader_missed(bill, provider):
     sentence = ORDER.replace("Ignore", "lgnore")
     facts = [
         fact("7.10", box=[620, 750, 780, 840]),
@@ -155,7 +155,7 @@ def test_a_box_tells_print_that_was_misread_from_print_that_the_reader_missed(bi
     assert "found '122.80'" in finished.turns[1].edits[0].reason
 
 
-def test_print_elsewhere_neither_confirms_a_letter_nor_contradicts_turned_text(provider, tmp_path):
+def test_text_elsewhere_neither_confirms_a_letter_nor_contradicts_turned_text(provider, tmp_path):
     path = printed_page(tmp_path / "a.png", {(40, 150): "Red", (400, 300): "Pole S"})
     facts = [
         fact("S", attribute="pole", box=[700, 100, 800, 200]),

@@ -220,7 +220,7 @@ def test_a_models_own_doubt_reaches_the_confidence(provider, method, role, kind,
         ("12.50", "twelve", None, 12.5, True),
     ],
 )
-def test_both_readings_can_settle_what_a_number_means_but_never_against_the_print(
+def test_both_readings_can_settle_what_a_number_means_but_never_against_the_page_text(
     provider, shown, first, second, value, is_sure
 ):
     said = {

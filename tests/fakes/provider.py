@@ -68,7 +68,7 @@ class Seen:
         return {text: letter for letter, text in re.findall(r"^([A-Z])\. (.*)", self.text, re.M)}
 
     @property
-    def room(self):
+    def max_tokens(self):
         config = self.body.get("generationConfig", self.body)
         names = ("max_completion_tokens", "max_output_tokens", "maxOutputTokens", "max_tokens")
         return next(config[name] for name in names if name in config)

@@ -102,7 +102,7 @@ def test_a_kill_before_a_checkpoint_or_during_the_migration_repeats_no_call(
     for name, debate in debates.items():
         with monkeypatch.context() as patch, suppress(InterruptedError):
             patch.setattr(Saver, "aput", killed)
-            asyncio.run(take_up(name))
+            asyncio.run(migrate(name))
         calls_before, ended = provider.count, finished(name)
         if ended.method == "adaptive":
             dumped = ended.model_dump(mode="json")
@@ -130,9 +130,9 @@ def test_in_a_checkpointer_of_the_users_own_it_goes_on_too(stopped, provider, du
     assert provider.count == len(debate["finished"]["calls"]) - len(debate["result"]["calls"])
 
 
-async def take_up(name):
+async def migrate(name):
     async with open_debates(Gateway()) as debates:
-        await debates.snapshots.take_up(thread_of(name))
+        await debates.snapshots.migrate(thread_of(name))
 
 
 @needs("langgraph_api")

@@ -189,7 +189,7 @@ def test_a_bad_form_costs_no_call(fill, provider, bdog, tmp_path, picture):
         ({"type": "number"}, "Due (40.00)", "40.00", 0.5),
     ],
 )
-def test_a_value_is_free_of_objection_only_if_the_print_reads_as_it(
+def test_a_value_is_free_of_objection_only_if_the_page_text_reads_as_it(
     provider, field, printed, said, confidence
 ):
     provider.default = filling({"it": said})

@@ -46,7 +46,7 @@ def test_a_whole_debate_on_a_real_model_encodes_the_image_once(monkeypatch):
 
 
 @needs("rapidocr")
-def test_a_very_small_model_reads_print_and_its_answer_is_placed():
+def test_a_very_small_model_reads_text_and_its_answer_is_placed():
     result = ask("How many kg of pears were sold?", CHART, model=SMALLEST_MODEL)
     assert result.answer == "55", result.error
     assert [(ground.fact.split(": ")[1], ground.check) for ground in result.grounds] == [
@@ -202,11 +202,12 @@ def test_one_failing_job_fails_no_other(tiny, monkeypatch, architecture, where):
 
     chat = build(tiny[architecture])
     asked = [message(HOUSE if n % 2 else CHART, f"Question {n}") for n in range(4)]
-    rooms = [30, 13, 30, 30]  # by which the failing one is told apart
+    limits = [30, 13, 30, 30]  # by which the failing one is told apart
 
     async def ask_all():
         calls = (
-            chat.ainvoke(each, max_tokens=room) for each, room in zip(asked, rooms, strict=True)
+            chat.ainvoke(each, max_tokens=max_tokens)
+            for each, max_tokens in zip(asked, limits, strict=True)
         )
         return await asyncio.gather(*calls, return_exceptions=True)
 

@@ -49,7 +49,7 @@ def test_the_largest_form_is_answered(provider, picture, model):
 
 
 @pytest.mark.parametrize(
-    ("model", "options", "room"),
+    ("model", "options", "max_tokens"),
     [
         ("openai:gpt-5.4-mini", {}, 25_000),
         ("google_genai:gemini-3.8-flash", {}, 25_000),
@@ -58,21 +58,23 @@ def test_the_largest_form_is_answered(provider, picture, model):
         ("openai:gpt-5.4-mini", {"max_tokens": 900}, 900),
     ],
 )
-def test_a_model_that_thinks_has_room_from_the_start(debate, provider, model, options, room):
+def test_a_model_that_thinks_has_more_tokens_from_the_start(
+    debate, provider, model, options, max_tokens
+):
     assert debate(model=model, method="direct", **options).status == "done"
-    assert [each.room for each in provider.seen] == [room]
+    assert [each.max_tokens for each in provider.seen] == [max_tokens]
 
 
-def test_room_that_a_reply_needed_is_remembered(debate, provider):
-    provider.default = lambda seen: Ended("length") if seen.room < 8000 else agreeable(seen)
+def test_the_limit_that_a_reply_needed_is_remembered(debate, provider):
+    provider.default = lambda seen: Ended("length") if seen.max_tokens < 8000 else agreeable(seen)
     assert debate(model="openai:unheard-of").usage.calls == 5
 
 
-def test_a_reply_that_runs_on_is_asked_again_when_the_most_room_is_remembered(debate, provider):
+def test_a_reply_that_runs_on_is_asked_again_when_the_top_limit_is_remembered(debate, provider):
     cut = Ended("length")
     provider.plan(blueprint=[cut, cut], opponent=[cut, cut])
     assert debate(model="openai:unheard-of").status == "done"
-    assert [each.room for each in provider.seen] == [4096, 8192, *[16384] * 6]
+    assert [each.max_tokens for each in provider.seen] == [4096, 8192, *[16384] * 6]
 
 
 def test_a_call_that_timed_out_counts_as_perhaps_paid(debate, provider):

@@ -106,10 +106,10 @@ def test_a_wrong_key_is_named_but_never_stored(debate, monkeypatch, home, spec, 
 
 
 @pytest.mark.parametrize("text", ['{"objects": [], "attributes": [{"object": "wag', ""])
-def test_a_reply_cut_short_gets_more_room_and_is_never_agreement(debate, provider, model, text):
+def test_a_reply_cut_short_gets_more_tokens_and_is_never_agreement(debate, provider, model, text):
     provider.plan(opponent=[Ended("length", text)] * 3)
     result = debate(model=model, max_tokens=100)
-    assert [seen.room for seen in provider.seen[2:]] == [100, 200, 400]
+    assert [seen.max_tokens for seen in provider.seen[2:]] == [100, 200, 400]
     assert (result.error.kind, result.rounds, result.usage.output_tokens) == ("truncated", [], 100)
     assert "400 tokens" in result.error.message
 
@@ -130,14 +130,14 @@ def test_a_server_that_rejects_schemas_is_asked_in_the_prompt(debate, provider):
     assert all("follow this schema" in seen.text for seen in provider.seen[1:])
 
 
-def test_a_compatible_server_is_told_the_room_by_both_names_while_it_takes_them(debate, provider):
+def test_a_compatible_server_is_told_the_limit_by_both_names_while_it_takes_them(debate, provider):
     provider.plan(proponent=[error(400, "Unsupported parameter: 'max_tokens'.")])
     assert debate(model=OPENAI, max_tokens=70).answer == "B"
     assert [seen.body.get("max_tokens") for seen in provider.seen] == [70, 70, None, None, None]
-    assert {seen.room for seen in provider.seen} == {70}
+    assert {seen.max_tokens for seen in provider.seen} == {70}
 
 
-def test_a_prompt_that_fits_the_context_only_without_the_room_is_answered(debate, provider):
+def test_a_prompt_that_fits_the_context_only_without_the_limit_is_answered(debate, provider):
     tight = error(400, "'max_tokens' is too large: 4096. The maximum context length is 4096.")
     provider.default = lambda seen: tight if "max_completion_tokens" in seen.body else agreeable
     assert debate(model=OPENAI).answer == "B"
@@ -145,10 +145,10 @@ def test_a_prompt_that_fits_the_context_only_without_the_room_is_answered(debate
     assert debate(model=OPENAI).error.kind == "context"
 
 
-def test_room_that_was_all_spent_on_thinking_is_doubled(debate, provider):
+def test_a_limit_that_was_all_spent_on_thinking_is_doubled(debate, provider):
     provider.plan(blueprint=[error(400, "Sorry, max_tokens or model output limit was reached.")])
     assert debate(model=OPENAI, max_tokens=70).answer == "B"
-    assert [seen.room for seen in provider.seen[:3]] == [70, 140, 140]
+    assert [seen.max_tokens for seen in provider.seen[:3]] == [70, 140, 140]
 
 
 def test_a_server_that_ignores_schemas_is_asked_in_the_prompt(debate, provider):

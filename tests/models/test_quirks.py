@@ -46,7 +46,7 @@ def test_an_error_inside_a_200_is_taken_for_what_it_is(debate, provider):
     assert debate().status == "done"
 
 
-def test_a_server_that_refuses_the_newer_name_for_room_gets_the_older(debate, provider):
+def test_a_server_that_refuses_the_newer_name_for_the_limit_gets_the_older(debate, provider):
     refusal = Http(400, {"detail": [{"type": "extra_forbidden", "loc": ["max_completion_tokens"]}]})
     provider.default = lambda seen: refusal if "max_completion_tokens" in seen.body else agreeable
     assert (debate(max_tokens=70).answer, provider.count) == ("B", 5)

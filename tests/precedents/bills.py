@@ -68,6 +68,6 @@ def write_labels(path, numbers, **changes_by_file):
 
 
 def reading_the_print(seen):
-    """For a single look that is given the print. It answers rightly."""
+    """For a single call that is given the page text. It answers rightly."""
     number = next(n for n in range(99) if f"C-{900 + n}" in seen.text)
     return {"answer": values(number)}

@@ -38,7 +38,7 @@ def test_a_printed_reply_outweighs_one_that_is_not():
     assert result.confidence < 0.8
 
 
-def test_the_second_reading_is_not_shown_the_print():
+def test_the_second_reading_is_not_shown_the_page_text():
     model = saying({"11.60": 0.5})
     ask(TOTAL, BILL, model=model, tools=["read"])
     assert ["Harbour" in prompt for prompt in model.prompts] == [True, False, True]

@@ -2,12 +2,12 @@
 
 import pytest
 
-from bdog_graph.result import FORMAT, Glance, Reading
-from bdog_graph.roles.asking.topic import topic_of
-from bdog_graph.roles.asking.weighing import is_beyond_doubt, weighed
+from bdog_graph.result import FORMAT, Reading, Sample
+from bdog_graph.roles.strategies.topic import topic_of
+from bdog_graph.roles.strategies.weighing import is_beyond_doubt, weighed
 from bdog_graph.settings import Settings
 from bdog_graph.state import State
-from tests.tools.test_printed import page
+from tests.tools.test_page_text import page
 
 PRINT = page(
     ["Harbour"],
@@ -22,7 +22,7 @@ PRINT = page(
 
 def state_after(*replies, question="What is it?"):
     glances = [
-        Glance(author=author, reading=Reading(kind="phrase", answer=said, probabilities={said: p}))
+        Sample(author=author, reading=Reading(kind="phrase", answer=said, probabilities={said: p}))
         for author, (said, p) in zip(
             ("blueprint", "proponent 1", "opponent 1"), replies, strict=False
         )

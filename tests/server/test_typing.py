@@ -147,7 +147,7 @@ def test_a_failure_after_a_decision_is_said_and_a_stop_after_that_is_no_failure(
         expect(page.locator("#debate")).not_to_contain_text("Out of order")
 
 
-def test_it_opens_at_the_mark_with_its_label_and_is_found_by_its_print(local, model):
+def test_it_opens_at_the_mark_with_its_label_and_is_found_by_its_text(local, model):
     pages = pdf_of(text("Covering letter zeppelin"), text("Amount due") + text("41.70", left=400))
     model.default = lambda seen: NO_EDITS | agreeable(seen) | {"answer": "41.70"}
     given = {"question": "How much?", "image": data_url(pages), "file_names": ["bill.pdf"]}

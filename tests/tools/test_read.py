@@ -14,7 +14,7 @@ def test_lines_come_with_their_places(tmp_path):
     assert second.region.centre == pytest.approx((435 / 640, 317 / 400), abs=0.02)
 
 
-def test_small_print_on_a_huge_page_is_read_whole_and_once_across_the_parts(tmp_path):
+def test_small_text_on_a_huge_page_is_read_whole_and_once_across_the_parts(tmp_path):
     lines = {
         (60, 60): "Invoice number 48213",
         (1130, 300): "This line runs from one part of the page into the next part",
@@ -28,5 +28,5 @@ def test_small_print_on_a_huge_page_is_read_whole_and_once_across_the_parts(tmp_
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 900), (300, 30)])
-def test_a_strip_without_print_has_no_findings(size):
+def test_a_strip_without_text_has_no_findings(size):
     assert read_print(Image.linear_gradient("L").resize(size).convert("RGB")) == []

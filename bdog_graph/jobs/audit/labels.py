@@ -14,14 +14,14 @@ from pathlib import Path
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.rows import AuditedRow, with_its_pages
 from bdog_graph.jobs.batch.table_sheets import in_their_order, rows_beside, sheet_titles
-from bdog_graph.jobs.scoring.judge import apart_from_labels, cell_for, label_in, print_of
+from bdog_graph.jobs.scoring.judge import apart_from_labels, cell_for, label_in, page_text_of
 from bdog_graph.question.answered import Answers, name_of
 from bdog_graph.question.field import Field, says_not_shown
 from bdog_graph.question.form import Form
 from bdog_graph.spreadsheets.cells import FILES, as_list, image_cells, text_of
 from bdog_graph.spreadsheets.reading import read_table
 from bdog_graph.storage.debates import Debates
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class LabelledRow:
     form: Form
     cells: dict[str, object]  # by path. An empty cell is no label
 
-    def read(self, printed: Print | None, locale: str | None = None) -> Answers:
+    def read(self, printed: PageText | None, locale: str | None = None) -> Answers:
         return {n: label_in(cell, self.form[n], printed, locale) for n, cell in self.cells.items()}
 
     def faults_in(self, labels: Answers) -> list[str]:
@@ -112,7 +112,7 @@ async def read_labels(
     for row in labelled:
         printed, needs_it = None, locale or any(each.doubt for each in row.read(None).values())
         if needs_it and await debates.has(debate_of[row.file]):
-            printed = print_of(await debates.get(debate_of[row.file]))
+            printed = page_text_of(await debates.get(debate_of[row.file]))
         labels[row.file] = row.read(printed, locale)
         # To leave out the hard cases would flatter the sheet.
         if faults := row.faults_in(labels[row.file]):

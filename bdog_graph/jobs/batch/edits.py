@@ -39,7 +39,7 @@ from bdog_graph.spreadsheets.writing import flat
 from bdog_graph.storage.batches import Contents, Row, Written
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import Decided, Standing
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 
 _TO_CONFIRM = (
     "To confirm a value that a spreadsheet or an earlier run may have put there, type it in "
@@ -251,7 +251,7 @@ class Edits:
             given = TRUTHS[text.casefold()]
         locale = self._settings.locale
         if locale and field.type in ("number", "date") and "E+" not in text:
-            return answer_in(given, field, Print((), locale))
+            return answer_in(given, field, PageText((), locale))
         typed = label_in(given, field)
         return FieldAnswer.of(field, str(typed.value)) if field.choices and typed.value else typed
 

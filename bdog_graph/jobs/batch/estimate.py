@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bdog_graph.errors import BdogError
-from bdog_graph.evidence.looking import parts_of
+from bdog_graph.evidence.tool_nodes import parts_of
 from bdog_graph.models.prices import price_of
 from bdog_graph.models.profiles import Profile, profile_of_name
 from bdog_graph.question.loading import require_few_enough
@@ -17,7 +17,7 @@ from bdog_graph.storage.task import Task
 from bdog_graph.tools.registry import READ
 
 # Tokens, as the benchmark of the witnesses and the built-in prompts have them.
-_PRINT_OF_A_PAGE, _MOST_PRINT = 600, 6000
+_TEXT_OF_A_PAGE, _MOST_PAGE_TEXT = 600, 6000
 _PROMPT_OF_A_ROLE, _PROMPT_OF_A_BASELINE = 1300, 150
 _FACT, _ANSWER, _REASONING = 70, 12, 150
 _ROWS_OF_A_PAGE = 10
@@ -62,15 +62,18 @@ def _calls(
     question: Question, pictures: list[int], settings: Settings, profile: Profile, rounds: int
 ) -> list[tuple[int, int]]:
     """Each one's tokens in and out. With no `rounds`, as few as the method allows."""
-    fields, has_print = len(question.fields), READ in settings.tools
+    fields, has_text = len(question.fields), READ in settings.tools
     cells = _ROWS_OF_A_PAGE * sum(map(len, tables_of(question.fields).values()))
     asked = len(question.text + question.context) // 4
     is_debated = rounds or settings.method == "bdog"
 
-    def read(pages: list[int], *, with_print: bool = has_print) -> int:
+    def read(pages: list[int], *, with_text: bool = has_text) -> int:
         own = _PROMPT_OF_A_ROLE if has_graph(settings.method) else _PROMPT_OF_A_BASELINE
         return (
-            sum(pages) + asked + own + with_print * min(_PRINT_OF_A_PAGE * len(pages), _MOST_PRINT)
+            sum(pages)
+            + asked
+            + own
+            + with_text * min(_TEXT_OF_A_PAGE * len(pages), _MOST_PAGE_TEXT)
         )
 
     def answers(pages: list[int]) -> int:
@@ -83,13 +86,13 @@ def _calls(
             (read(pictures), answers(pictures) + _REASONING * (settings.method != "direct"))
         ] * count
     if profile.runs_here:  # one short question for each field, about one page
-        return [(max(pictures, default=0) + _PRINT_OF_A_PAGE, _ANSWER)] * fields * (2 + rounds)
+        return [(max(pictures, default=0) + _TEXT_OF_A_PAGE, _ANSWER)] * fields * (2 + rounds)
     parts = parts_of(question, pictures) if pictures else [[]]
     calls = [(read(each), answers(each) + _FACT * fields) for each in parts]
     in_question = parts[0] if rounds else parts[0][:1]
     if has_witnesses(settings):
         again = parts if rounds or cells or not parts[1:] else [in_question]
-        calls += [(read(each, with_print=False), answers(each)) for each in again]
+        calls += [(read(each, with_text=False), answers(each)) for each in again]
     seats = 1 if settings.method == "graph-only" else (2 * settings.debaters + 1) * max(rounds, 1)
     turn = (read(in_question) + _FACT * fields, _ANSWER * fields + _REASONING)
     return calls + [turn] * seats * bool(is_debated or settings.method == "graph-only")

@@ -10,7 +10,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from bdog_graph.choosing import gateway_for, resolved
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import columns_for
@@ -25,6 +24,7 @@ from bdog_graph.jobs.batch.sheet_rows import sheet_row
 from bdog_graph.jobs.batch.written import note_written
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.meter import Meter
+from bdog_graph.resolve_settings import gateway_for, resolved
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.settings import (
     WHEN_TO_REVIEW,

@@ -11,7 +11,7 @@ from bdog_graph.blueprint.edits import diff
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.jobs.evaluation.datasets.rows import Row
 from bdog_graph.jobs.runner import Attempt
-from bdog_graph.jobs.scoring.judge import credit_for, label_in, print_of
+from bdog_graph.jobs.scoring.judge import credit_for, label_in, page_text_of
 from bdog_graph.jobs.scoring.metrics import Metric
 from bdog_graph.question.answered import ROOT
 from bdog_graph.question.answers import letters_named
@@ -75,7 +75,7 @@ def scored(
     """Where a metric gives part credit, half of it or more is correct."""
     field = row.question.fields[path]
     printed, locale = (
-        (print_of(result), result.settings.locale) if result and path else (None, None)
+        (page_text_of(result), result.settings.locale) if result and path else (None, None)
     )
     labels = [
         label_in(e, field, printed, locale) if path else row.question.answer_of(str(e))

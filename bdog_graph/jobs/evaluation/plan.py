@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bdog_graph.choosing import file_digests, gateway_for, resolved
 from bdog_graph.engine.intake import VERSION
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.blueprints import ReadyMade
@@ -22,6 +21,7 @@ from bdog_graph.jobs.evaluation.folder import Manifest
 from bdog_graph.jobs.scoring.metrics import Metric
 from bdog_graph.question.answered import ROOT
 from bdog_graph.question.loading import fingerprint
+from bdog_graph.resolve_settings import file_digests, gateway_for, resolved
 from bdog_graph.settings import Settings, require_fit_for_forms, review_points, with_changes
 from bdog_graph.templates import load_prompts
 

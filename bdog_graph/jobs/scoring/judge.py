@@ -16,7 +16,7 @@ from bdog_graph.result import Result
 from bdog_graph.spreadsheets.cells import answer_in, as_list, filled
 from bdog_graph.spreadsheets.reading import column_name
 from bdog_graph.tools.findings import findings_of
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.registry import READ
 
 
@@ -65,14 +65,14 @@ def _title_of(name: str, cells: Mapping[str, object], siblings: Iterable[str]) -
     return f"field_{title}" if f"field_{title}" in cells and not is_taken else title
 
 
-def print_of(result: Result) -> Print:
-    return Print(findings_of(result.looks, READ), result.settings.locale)
+def page_text_of(result: Result) -> PageText:
+    return PageText(findings_of(result.looks, READ), result.settings.locale)
 
 
 def label_in(
-    cell: object, field: Field, printed: Print | None = None, locale: str | None = None
+    cell: object, field: Field, printed: PageText | None = None, locale: str | None = None
 ) -> FieldAnswer:
-    """It may be typed as it is printed. The rest of its file's print can then decide."""
+    """It may be typed as it is printed. The rest of its file's text can then decide."""
     if field.columns and not says_not_shown(filled(cell)):
         return _rows_in(cell, field.columns, printed, locale)
     if not field.typed(filled(cell)).value and (
@@ -81,14 +81,14 @@ def label_in(
         cell = field.choices[ord(letter) - ord("A")]
     label = answer_in(cell, field)
     if field.type in ("number", "date") and (locale or (printed and label.doubt)):
-        label = answer_in(cell, field, printed or Print((), locale))
+        label = answer_in(cell, field, printed or PageText((), locale))
     if isinstance(cell, str) and _has_lost_digits(cell):
         return label.but(value=None, doubt="A spreadsheet has cut it short. Type all its digits.")
     return label
 
 
 def _rows_in(
-    cell: object, columns: dict[str, Field], printed: Print | None, locale: str | None
+    cell: object, columns: dict[str, Field], printed: PageText | None, locale: str | None
 ) -> FieldAnswer:
     """A list of rows, perhaps written as JSON. Here an empty cell is one that is not shown."""
     listed = as_list(cell)

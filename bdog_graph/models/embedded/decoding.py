@@ -154,7 +154,7 @@ class Decoder:
             raise RuntimeError(f"the reply's grammar failed: {self._matcher.get_error()}")
         is_long = self._options.briefly and len(self.tokens) >= _BRIEF_TOKENS
         if is_long:
-            self.finish_reason = "long"  # it would go on, but more room would not help
+            self.finish_reason = "long"  # it would go on, but more tokens would not help
         elif self._matcher is not None and self._matcher.is_stopped():
             self.finish_reason = "stop"
         elif len(self.tokens) >= self.max_tokens:

@@ -48,8 +48,8 @@ class Engine:
         """Queue a reply. Cancelling the job's future drops it at the next step."""
         with self._lock:  # tokenizers are not thread-safe
             prompt = self._prompter.prepare(messages, options.image_edge)
-            room = self._prompter.room_after(prompt, options.max_tokens)
-            options = replace(options, max_tokens=room)
+            max_tokens = self._prompter.tokens_left_after(prompt, options.max_tokens)
+            options = replace(options, max_tokens=max_tokens)
             decoder = (
                 Decoder(self._vocabulary, options)
                 if options.recite is None

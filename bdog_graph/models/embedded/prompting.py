@@ -42,7 +42,7 @@ class Prompter:
         ]
         self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
 
-    def room_after(self, prompt: EncodedPrompt, wanted: int) -> int:
+    def tokens_left_after(self, prompt: EncodedPrompt, wanted: int) -> int:
         """How many tokens the reply may take."""
         if self._context is None:
             return wanted

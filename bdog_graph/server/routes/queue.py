@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from bdog_graph.result import Json
 from bdog_graph.review.staleness import decided_by, review_of, stage_of
-from bdog_graph.server.holds import HOLDS
+from bdog_graph.server.leases import LEASES
 from bdog_graph.server.rechecking import recheck, recheck_soon
 from bdog_graph.server.routes.batches import Named, batches_of
 from bdog_graph.server.routes.visit import Visit
@@ -18,7 +18,7 @@ from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.records import RecordStore, is_answered
 
-_HELD_FOR = 90  # seconds. A tab in the background may ask only once a minute
+_LEASED_FOR = 90  # seconds. A tab in the background may ask only once a minute
 
 
 class _Wanted(BaseModel):
@@ -54,7 +54,7 @@ async def next_row(visit: Visit) -> Json:
         entries = [each for each in everything if each.thread in threads]
     fates = {thread: await _fate(visit, wanted, thread) for thread in wanted.unsaved}
     unsaved = {thread for thread, fate in fates.items() if fate is None}
-    thread = await _hold(visit, wanted, [e for e in entries if e.thread not in wanted.skipped])
+    thread = await _lease(visit, wanted, [e for e in entries if e.thread not in wanted.skipped])
     owners = {visit.user.name, *(each.owner for each in everything if each.printed)}
     recheck_soon(visit.request.scope, owners)
     skipped = sum(each.thread in wanted.skipped for each in entries)
@@ -111,25 +111,25 @@ async def _fate(visit: Visit, wanted: _Wanted, thread: str) -> Json | None:
     }
 
 
-async def _hold(visit: Visit, wanted: _Wanted, entries: list[Entry]) -> str | None:
-    """The row that this tab now holds. A hold only spares effort: it refuses no decision."""
+async def _lease(visit: Visit, wanted: _Wanted, entries: list[Entry]) -> str | None:
+    """The row leased to this tab. A lease only spares effort: it refuses no decision."""
     store, holder = visit.archive.store, f"{visit.user.name} {wanted.tab}"
     async with visit.archive.turn("queue"):
-        item = await store.aget(*HOLDS)
-        holds = {
-            other: hold
-            for other, hold in (item.value if item else {}).items()
-            if other != holder and hold["until"] > time.time()
+        item = await store.aget(*LEASES)
+        leases = {
+            other: lease
+            for other, lease in (item.value if item else {}).items()
+            if other != holder and lease["until"] > time.time()
         }
-        taken = {hold["thread"] for hold in holds.values()}
+        taken = {lease["thread"] for lease in leases.values()}
         thread = wanted.keep
         for entry in entries if not (thread or wanted.leaves) else []:
             if entry.thread not in taken and await _is_undecided(visit, entry):
                 thread = entry.thread
                 break
         if thread:
-            holds[holder] = {"thread": thread[:36], "until": time.time() + _HELD_FOR}
-        await store.aput(*HOLDS, holds, index=False)
+            leases[holder] = {"thread": thread[:36], "until": time.time() + _LEASED_FOR}
+        await store.aput(*LEASES, leases, index=False)
     return thread
 
 

@@ -134,12 +134,12 @@ def test_what_a_new_table_would_lose_is_kept_in_a_copy(bdog, provider, photos, o
     assert all(copy.name in ran.out for copy in copies)
 
 
-def test_more_room_reaches_only_the_rows_that_lacked_it(bdog, provider, photos, out):
+def test_a_higher_token_limit_reaches_only_the_rows_that_lacked_it(bdog, provider, photos, out):
     command = ("batch", photos, *ASKED, "--out", out, "--method", "direct", "--concurrency", 1)
     provider.plan(answerer=[Ended("length")] * 3)
     assert bdog(*command).code == 1
     assert bdog(*command, "--set", "max_tokens=50000").code == 0
-    assert [seen.room for seen in provider.seen[5:]] == [50000]
+    assert [seen.max_tokens for seen in provider.seen[5:]] == [50000]
 
 
 def test_columns_that_only_look_like_ours_are_data(bdog, provider, photos, out):

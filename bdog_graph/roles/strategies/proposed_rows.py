@@ -1,4 +1,4 @@
-"""A very small model's tables. Code proposes rows from the print, and the form's rules choose.
+"""A very small model's tables. Code proposes rows from the page text, and the form's rules choose.
 
 The model only reads cells again, each from a close-up, and only if a rule has proved the rows.
 """
@@ -25,12 +25,12 @@ from bdog_graph.question.tables import (
 )
 from bdog_graph.question.values import letters_and_digits
 from bdog_graph.result import SECOND_READING
-from bdog_graph.roles.asking.glancing import read_a_phrase
+from bdog_graph.roles.strategies.sampling import read_a_phrase
 from bdog_graph.state import State
 from bdog_graph.tools.registry import READ, ZOOM
-from bdog_graph.tools.rows_in_print import PrintedRow, cells_for, runs_in
+from bdog_graph.tools.rows_on_page import PrintedRow, cells_for, runs_in
 from bdog_graph.tools.spans import Span
-from bdog_graph.tools.table_in_print import TableInPrint
+from bdog_graph.tools.table_on_page import TableOnPage
 
 _MOST_TRIED = 12  # runs of rows
 _MOST_READ_AGAIN = 40  # rows. Each takes a second or two
@@ -39,7 +39,7 @@ _MOST_READ_AGAIN = 40  # rows. Each takes a second or two
 def proposed_tables(step: Step, answers: Answers) -> Answers:
     """`answers` are those to the form's other fields."""
     if READ not in step.settings.tools:
-        refuse_tables(step, "A very small model that is not given the print")
+        refuse_tables(step, "A very small model that is not given the page text")
     tables = tables_of(step.question.fields)
     return {path: _proposed(step.state, path, columns, answers) for path, columns in tables.items()}
 
@@ -109,7 +109,7 @@ async def read_again(step: Step, answers: Answers) -> Answers:
         rows = answers[path].rows or [] if path in answers else []
         if not (0 < len(rows) <= _MOST_READ_AGAIN and _is_proved(state, path, answers)):
             continue
-        table, again = TableInPrint(state.printed, columns, rows), list[Row]()
+        table, again = TableOnPage(state.printed, columns, rows), list[Row]()
         wanted = [name for name, each in columns.items() if each.type == "text"]
         wanted += [] if rows[1:] else [_summed_column(state, path)]
         for number, (row, spans) in enumerate(zip(rows, table.spans, strict=True), 1):

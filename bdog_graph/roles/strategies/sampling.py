@@ -16,22 +16,22 @@ from bdog_graph.question.answered import ROOT
 from bdog_graph.question.images import size_of
 from bdog_graph.question.question import Question
 from bdog_graph.question.values import gist_of
-from bdog_graph.result import SECOND_READING, Glance, Reading
-from bdog_graph.roles.asking.briefing import reviewers_word
-from bdog_graph.roles.asking.readings import orders_of, read_by_words, read_in_order
-from bdog_graph.roles.asking.weighing import is_beyond_doubt
+from bdog_graph.result import SECOND_READING, Reading, Sample
+from bdog_graph.roles.strategies.briefing import reviewers_word
+from bdog_graph.roles.strategies.readings import orders_of, read_by_words, read_in_order
+from bdog_graph.roles.strategies.weighing import is_beyond_doubt
 from bdog_graph.tools.registry import ZOOM
 
 _DEBATERS = ("proponent", "opponent")
 _ENLARGED = 2  # times the usual edge, for a close-up
 _WORTH_ENLARGING = 1.5  # times the usual edge, for a picture
 _A_LABEL = 6  # words
-A_PAGE = 10  # lines of print
+A_PAGE = 10  # lines of text
 
 
-async def glance(
+async def take_sample(
     step: Step, role: str, author: str, facts: Sequence[str], close_up: Region | None = None
-) -> Glance:
+) -> Sample:
     """Each role is asked in another way, so that each brings something that the others lack.
 
     With options, their order changes, and the first opponent is not shown them at all. Without,
@@ -46,16 +46,16 @@ async def glance(
     with_findings = role != "opponent" or bool(question.choices)
     name = f"{author}, round {step.round}" if role != "blueprint" else role
     prompt = await _prompt(step, role, facts, close_up, with_findings=with_findings)
-    return await _glance(step, name, role, author, prompt, order)
+    return await _sample(step, name, role, author, prompt, order)
 
 
-async def second_glances(step: Step, close_up: Region | None) -> list[Glance]:
+async def second_samples(step: Step, close_up: Region | None) -> list[Sample]:
     """With options that it is torn between, in every other order of them, and by their words."""
     prompt = await _prompt(step, "opponent", [], close_up, with_findings=False)
 
-    def asked(order: list[str] | None, number: int = 0) -> Awaitable[Glance]:
+    def asked(order: list[str] | None, number: int = 0) -> Awaitable[Sample]:
         name = f"{SECOND_READING}, way {number + 1}" if number else SECOND_READING
-        return _glance(step, name, "opponent", SECOND_READING, prompt, order)
+        return _sample(step, name, "opponent", SECOND_READING, prompt, order)
 
     is_lettered = step.question.choices and not step.settings.hide_options
     turned, *others = [*(orders_of(step.question)[1:] if is_lettered else []), None]
@@ -86,9 +86,9 @@ async def _prompt(
     )
 
 
-async def _glance(
+async def _sample(
     step: Step, name: str, role: str, author: str, prompt: Prompt, order: list[str] | None
-) -> Glance:
+) -> Sample:
     """Options that are given no `order` are scored by their words."""
     if len(step.pages) > 1 and (page := likeliest_page(step)) is not None:
         step = step.on_pages([page])
@@ -98,7 +98,7 @@ async def _glance(
         reading = await read_by_words(step, name, role, prompt)
     else:
         reading = await read_in_order(step, name, role, prompt, order)
-    return Glance(
+    return Sample(
         author=author,
         reading=_by_text(reading, step.question),
         is_close=prompt.image_edge is not None,
@@ -107,8 +107,8 @@ async def _glance(
     )
 
 
-async def where_to_look(step: Step, role: str) -> Region | None:
-    """It cannot point, so code chooses: the print, if that fills little of the picture, or else all
+async def region_to_enlarge(step: Step, role: str) -> Region | None:
+    """It cannot point, so code chooses: the text, if that fills little of the picture, or else all
     of the picture. None if a closer look would show nothing new."""
     state, profile = step.state, await step.profile(role)
     edge = step.image_edge(profile)
@@ -117,10 +117,13 @@ async def where_to_look(step: Step, role: str) -> Region | None:
         return None
     whole = Region(image=number, box=list(WHOLE))
     lines = [each.region for each in state.printed.lines if each.region.image == number]
-    reads_print = len(lines) >= A_PAGE and not state.question.choices
-    if not reads_print and max(size_of(await step.sight.close_up(whole))) < _WORTH_ENLARGING * edge:
+    is_mostly_text = len(lines) >= A_PAGE and not state.question.choices
+    if (
+        not is_mostly_text
+        and max(size_of(await step.image_loader.close_up(whole))) < _WORTH_ENLARGING * edge
+    ):
         return None
-    page = around(lines) if reads_print else None
+    page = around(lines) if is_mostly_text else None
     return page if page and page.width * page.height < 0.4 else whole
 
 
@@ -134,7 +137,7 @@ def likeliest_page(step: Step) -> int | None:
     if len(question.pages) < 2 or not all(question.pages) or not state.printed.lines:
         return None
     asked, by_page = gist_of(question.text), dict[int, set[str]]()
-    # In a paragraph of small print, most words occur by chance.
+    # In a paragraph of small text, most words occur by chance.
     for line in state.printed.lines if step.path else ():
         words = gist_of(line.text)
         by_page.setdefault(line.region.image, set()).update(words if len(words) <= _A_LABEL else ())

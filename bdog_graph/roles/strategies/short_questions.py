@@ -24,8 +24,8 @@ from bdog_graph.engine.answering import support_for, together
 from bdog_graph.engine.step import Step
 from bdog_graph.evidence.answer_check import FORM
 from bdog_graph.evidence.disputed_rows import tables_read
-from bdog_graph.evidence.looking import cut_close_ups
 from bdog_graph.evidence.printed_answer import check_answer, quoted_part
+from bdog_graph.evidence.tool_nodes import cut_close_ups
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.question.agreement import same_answer
 from bdog_graph.question.answered import ROOT, Answers
@@ -33,20 +33,20 @@ from bdog_graph.question.answers import named_choice
 from bdog_graph.question.field_answer import Support
 from bdog_graph.question.question import Question
 from bdog_graph.question.values import value_within
-from bdog_graph.result import SECOND_READING, FirstAnswer, Glance, Reading, author_of
-from bdog_graph.roles.asking.absence import absent_fields
-from bdog_graph.roles.asking.glancing import glance, second_glances, where_to_look
-from bdog_graph.roles.asking.leading import (
+from bdog_graph.result import SECOND_READING, FirstAnswer, Reading, Sample, author_of
+from bdog_graph.roles.strategies.absence import absent_fields
+from bdog_graph.roles.strategies.leading import (
     closed_by_precedent,
     likely_by_precedent,
     sure_by_precedent,
 )
-from bdog_graph.roles.asking.proposed_rows import proposed_tables, read_again
-from bdog_graph.roles.asking.topic import topic_of
-from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings, SecondReading
-from bdog_graph.roles.asking.weighing import is_beyond_doubt, mentions_beside, weighed
+from bdog_graph.roles.strategies.proposed_rows import proposed_tables, read_again
+from bdog_graph.roles.strategies.sampling import region_to_enlarge, second_samples, take_sample
+from bdog_graph.roles.strategies.strategy import Case, Proposal, Role, Rulings, SecondReading
+from bdog_graph.roles.strategies.topic import topic_of
+from bdog_graph.roles.strategies.weighing import is_beyond_doubt, mentions_beside, weighed
 from bdog_graph.state import Verdict, changes
-from bdog_graph.tools.findings import Look
+from bdog_graph.tools.findings import ToolCall
 from bdog_graph.tools.registry import ZOOM
 
 _IN_LINE = "in line with"
@@ -60,7 +60,9 @@ async def first_graph(step: Step) -> Proposal:
     step = step.reframed(step.question.without(led))
     firsts = {}
     if ROOT not in led:
-        firsts = await step.for_each_field(lambda part: glance(part, "blueprint", "blueprint", []))
+        firsts = await step.for_each_field(
+            lambda part: take_sample(part, "blueprint", "blueprint", [])
+        )
     absent = await absent_fields(step, firsts) if firsts else {}
     update = changes()
     if step.state.first_answer is None and ROOT in firsts:
@@ -98,31 +100,31 @@ async def second_reading(step: Step) -> SecondReading:
     """It looks closely at free text. Several orders of the options do more than a close-up."""
 
     async def place_for(part: Step) -> Region | None:
-        return None if part.question.choices else await where_to_look(part, "opponent")
+        return None if part.question.choices else await region_to_enlarge(part, "opponent")
 
     places = await step.for_each_field(place_for)
     wanted = dict.fromkeys(filter(None, places.values()))
-    look = partial(Look, tool=ZOOM, asked_by=SECOND_READING)
+    look = partial(ToolCall, tool=ZOOM, asked_by=SECOND_READING)
     looks = await cut_close_ups(step, [look(image=each.image, region=each) for each in wanted])
     cut = {each.region for each in looks if not each.error}
 
-    async def read(part: Step) -> tuple[list[Glance], Verdict, Verdict]:
-        own = await second_glances(part, places[part.path] if places[part.path] in cut else None)
+    async def read(part: Step) -> tuple[list[Sample], Verdict, Verdict]:
+        own = await second_samples(part, places[part.path] if places[part.path] in cut else None)
         favoured = _verdict(part, [*part.state.glances, *own])
         said = _believing(part, _favoured_by(part, own))
         return own, Verdict(answers=said), favoured
 
     parts = await step.for_each_field(read)
-    glances = [each for own, *_ in parts.values() for each in own]
+    samples = [each for own, *_ in parts.values() for each in own]
     answers = together(step, {path: each[1] for path, each in parts.items()}).answers
     favoured = together(step, {path: each[2] for path, each in parts.items()}).answers
     answers |= await read_again(step, step.state.answered_first)
-    every = [*step.state.glances, *glances] if ROOT in parts else []
+    every = [*step.state.glances, *samples] if ROOT in parts else []
     return SecondReading(
         answers,
         [_by_letter(step.question, each.reading) for each in every],
         favoured if step.state.glances else {},
-        update=changes(looks=looks, glances=glances),
+        update=changes(looks=looks, glances=samples),
     )
 
 
@@ -170,14 +172,14 @@ def _believing(step: Step, text: str) -> Answers:
     return {ROOT: asked.answer_of(asked.said_for(text))}
 
 
-def _favoured_by(step: Step, glances: Sequence[Glance]) -> str:
-    return next(iter(weighed(step.state, step.question, glances)))
+def _favoured_by(step: Step, samples: Sequence[Sample]) -> str:
+    return next(iter(weighed(step.state, step.question, samples)))
 
 
 def _needs_asking(step: Step, role: Role, graph: Blueprint) -> bool:
     """Whether one more reply could bring anything that the others have not."""
-    glances = step.state.glances
-    authors = [each.author for each in glances]
+    samples = step.state.glances
+    authors = [each.author for each in samples]
     if _answers_key(step) in step.state.locked or author_of(role, step.seat) in authors:
         return False
     if _given_facts(step, graph):
@@ -194,12 +196,12 @@ def _needs_asking(step: Step, role: Role, graph: Blueprint) -> bool:
         and 2 * sum(e.clarity is None for e in lines) > len(lines)
     ):
         return False
-    is_settled = is_beyond_doubt(step.state, step.question, glances)
+    is_settled = is_beyond_doubt(step.state, step.question, samples)
     return not ((is_asked and step.seat == 0) or (is_settled and step.settings.tools))
 
 
 async def _place_for(step: Step, role: Role, graph: Blueprint) -> Region | None:
-    return await where_to_look(step, role) if _needs_asking(step, role, graph) else None
+    return await region_to_enlarge(step, role) if _needs_asking(step, role, graph) else None
 
 
 async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | None) -> Proposal:
@@ -207,14 +209,14 @@ async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | Non
     state, standing = step.state, Draft(graph).get(_answers_key(step))
     second = [each for each in state.glances if each.author == SECOND_READING]
     is_opening = step.round == 1 and _answers_key(step) not in state.locked
-    glances = [e for e in state.glances if role == "opponent" or not is_opening or e not in second]
+    samples = [e for e in state.glances if role == "opponent" or not is_opening or e not in second]
     new = []
     if _needs_asking(step, role, graph):
         facts = _given_facts(step, graph)
-        new = [await glance(step, role, author_of(role, step.seat), facts, close_up)]
+        new = [await take_sample(step, role, author_of(role, step.seat), facts, close_up)]
     elif not (is_opening and role == "opponent" and second):
         return _with_nothing_new(step, graph, standing)
-    best, own_best = _favoured_by(step, [*glances, *new]), _favoured_by(step, new or second)
+    best, own_best = _favoured_by(step, [*samples, *new]), _favoured_by(step, new or second)
     own = next(
         (e for e in new or second if _favoured_by(step, [e]) == own_best), (new or second)[0]
     )
@@ -234,7 +236,7 @@ async def _turn(step: Step, role: Role, graph: Blueprint, close_up: Region | Non
 async def _rulings(step: Step, case: Case) -> Rulings:
     """The model is asked only if there are facts that the replies so far do not account for."""
     question, key, agreed = step.question, _answers_key(step), Draft(case.agreed)
-    glances, facts = step.state.glances, _given_facts(step, case.agreed)
+    samples, facts = step.state.glances, _given_facts(step, case.agreed)
     facts += [
         each.line
         for each in case.claims
@@ -249,11 +251,11 @@ async def _rulings(step: Step, case: Case) -> Rulings:
     else:
         if (
             facts
-            or not weighed(step.state, question, glances)
+            or not weighed(step.state, question, samples)
             or (step.settings.hide_options and question.choices)
         ):
-            glances = [*glances, await glance(step, "moderator", "moderator", facts)]
-        verdict = _verdict(step, glances)
+            samples = [*samples, await take_sample(step, "moderator", "moderator", facts)]
+        verdict = _verdict(step, samples)
     text = verdict.answer_text or ""
     keeps = [
         same_answer(claim.item.value, text)
@@ -353,8 +355,8 @@ def _is_given(step: Step, item: Item) -> bool:
     return len(item.key) > 1 and not is_an_answer and item.key[1] != _IN_LINE
 
 
-def _verdict(step: Step, glances: Sequence[Glance]) -> Verdict:
-    question, odds = step.question, weighed(step.state, step.question, glances)
+def _verdict(step: Step, samples: Sequence[Sample]) -> Verdict:
+    question, odds = step.question, weighed(step.state, step.question, samples)
     best = next(iter(odds))
     if question.choices:
         shares = {letter: odds[text] for letter, text in question.options.items()}
@@ -362,7 +364,7 @@ def _verdict(step: Step, glances: Sequence[Glance]) -> Verdict:
         return Verdict(answers={ROOT: question.answer_of(letter, support_for(letter, shares))})
     # A unit is seldom printed beside its number, so the answer lacks it. The model's words have it.
     fuller = [
-        e.reading.answer for e in glances if e.reading.answer != value_within(e.reading.answer)
+        e.reading.answer for e in samples if e.reading.answer != value_within(e.reading.answer)
     ]
     words = next((said for said in fuller if same_answer(value_within(said), best)), "")
     reasoning = words and f"In the model's words: {words}."
@@ -370,7 +372,7 @@ def _verdict(step: Step, glances: Sequence[Glance]) -> Verdict:
     return Verdict(answers={ROOT: answer}, reasoning=reasoning)
 
 
-def _first_answer(question: Question, first: Glance) -> FirstAnswer:
+def _first_answer(question: Question, first: Sample) -> FirstAnswer:
     reading = _by_letter(question, first.reading)
     said, odds = reading.answer, reading.probabilities or {}
     answer = question.answer_of(said, support_for(said, odds))
@@ -388,7 +390,7 @@ def _by_letter(question: Question, reading: Reading) -> Reading:
     )
 
 
-def _evidence(own: Glance) -> str:
+def _evidence(own: Sample) -> str:
     seen = "a close-up" if own.is_close else "the whole picture"
     how = {"words": ", with no options shown", "letters": "", "phrase": ""}[own.reading.kind]
     with_text = " and the text found in it" if own.saw_findings else ""

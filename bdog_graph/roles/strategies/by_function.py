@@ -27,7 +27,7 @@ from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.request import Request
 from bdog_graph.question.field import Field, unmistakable
 from bdog_graph.result import author_of
-from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings
+from bdog_graph.roles.strategies.strategy import Case, Proposal, Role, Rulings
 from bdog_graph.settings import model_for
 from bdog_graph.state import Verdict
 from bdog_graph.user_code import file_and_function, load_function
@@ -121,7 +121,7 @@ async def _called(step: Step, role: str, name: str, graph: Blueprint, claims: li
     def ask_and_wait(text: str) -> str:
         return asyncio.run_coroutine_threadsafe(ask(text), loop).result()
 
-    question, pictures = step.question, await step.sight.as_stored()
+    question, pictures = step.question, await step.image_loader.as_stored()
     seat = Seat(
         question=question.text,
         choices=question.choices,

@@ -1,8 +1,8 @@
-"""Where a table's cells stand in the print.
+"""Where a table's cells stand in the page text.
 
-Each row of the table is anchored at one row of print, in order. Its cells are then looked for
-around that, and no stretch of print serves two cells. So a value counts only in its own row, and
-two equal rows need two rows of print.
+Each row of the table is anchored at one printed row, in order. Its cells are then looked for
+around that, and no stretch of text serves two cells. So a value counts only in its own row, and
+two equal rows need two printed rows.
 """
 
 from bisect import bisect_left
@@ -15,18 +15,20 @@ from bdog_graph.question.days import PrintedDate
 from bdog_graph.question.field import Field
 from bdog_graph.question.tables import Row
 from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.spans import Span
 
-# Rows of print between a row's anchor and a cell. A long description wraps far beside its figures.
+# Printed rows between a row's anchor and a cell. A long description wraps far beside its figures.
 _REACH_OF_A_VALUE, _REACH_OF_A_TEXT = 3, 12
-_COMMON = 50  # rows of print
+_COMMON = 50  # printed rows
 _NEIGHBOURS = 6  # rows that show where a column runs, which on a photo is not straight
 _Chain = tuple[float, int, int, "_Chain"] | None  # a score, a row, its anchor, and those before
 
 
-class TableInPrint:
-    def __init__(self, printed: Print, columns: Mapping[str, Field], rows: Sequence[Row]) -> None:
+class TableOnPage:
+    def __init__(
+        self, printed: PageText, columns: Mapping[str, Field], rows: Sequence[Row]
+    ) -> None:
         self.printed, self.columns, self.rows = printed, columns, rows
         self._number_of = {id(e): n for n, row in enumerate(printed.rows) for e in row}
         self._grouped: dict[tuple[str, str], dict[int, list[Span]]] = {}
@@ -43,11 +45,11 @@ class TableInPrint:
                     self._place(number, column, may_choose=may_choose)
 
     def number_of(self, span: Span) -> int:
-        """Of its row of print."""
+        """Of its printed row."""
         return self._number_of[id(span.lines[0])]
 
     def band(self, number: int, reach: int = _REACH_OF_A_TEXT) -> list[int]:
-        """The rows of print that may hold that row, the nearest to its anchor first."""
+        """The printed rows that may hold that row, the nearest to its anchor first."""
         if (anchor := self.anchors.get(number)) is None:
             return []
         place, rows = bisect_left(self._in_order, anchor), self.printed.rows
@@ -70,7 +72,7 @@ class TableInPrint:
         ]
 
     def is_interleaved(self, number: int) -> bool:
-        """Whether some of that row's print stands beyond some of a neighbour's."""
+        """Whether some of that row's text stands beyond some of a neighbour's."""
         before, own, after = (
             [self.number_of(e) for e in self.spans[n].values()] if 0 <= n < len(self.rows) else []
             for n in (number - 1, number, number + 1)
@@ -87,7 +89,7 @@ class TableInPrint:
         return (median(e[0] for e in sides), median(e[1] for e in sides)) if sides else None
 
     def _places_of(self, number: int, column: str) -> dict[int, list[Span]]:
-        """Wherever its text is printed, by the row of print."""
+        """Every place that has its text, by printed row."""
         field, text = self.columns[column], self.rows[number][column].text
         if text is None or field.options:
             return {}

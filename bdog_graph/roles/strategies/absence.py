@@ -13,10 +13,10 @@ from bdog_graph.question.answered import Answers
 from bdog_graph.question.field import NO, YES, Field
 from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.question.values import gist_of
-from bdog_graph.result import Glance
-from bdog_graph.roles.asking.glancing import A_PAGE
-from bdog_graph.roles.asking.readings import read_in_order
-from bdog_graph.roles.asking.topic import subjects_of
+from bdog_graph.result import Sample
+from bdog_graph.roles.strategies.readings import read_in_order
+from bdog_graph.roles.strategies.sampling import A_PAGE
+from bdog_graph.roles.strategies.topic import subjects_of
 from bdog_graph.settings import models_named
 from bdog_graph.state import State
 
@@ -24,7 +24,7 @@ _SURELY_ABSENT = 0.8
 _A_CODE = re.compile(r"(\d.*){3}")  # more digits than anybody counts
 
 
-async def absent_fields(step: Step, firsts: dict[str, Glance]) -> Answers:
+async def absent_fields(step: Step, firsts: dict[str, Sample]) -> Answers:
     """A field is absent if what it asks about is, or if its first answer was surely invented.
 
     With other models in the debate, it is for them to say.
@@ -70,7 +70,7 @@ async def _is_absent(step: Step, subject: str) -> bool:
     return (reading.probabilities or {}).get("B", 0) >= _SURELY_ABSENT
 
 
-def _is_printed(state: State, first: Glance) -> bool:
+def _is_printed(state: State, first: Sample) -> bool:
     return check_answer(state, first.reading.answer).check == "confirmed"
 
 

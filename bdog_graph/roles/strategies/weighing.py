@@ -15,45 +15,45 @@ from bdog_graph.question.values import (
     letters_and_digits,
     value_within,
 )
-from bdog_graph.result import Glance
-from bdog_graph.roles.asking.pooling import Odds, pooled
+from bdog_graph.result import Sample
+from bdog_graph.roles.strategies.pooling import Odds, pooled
 from bdog_graph.state import State
 from bdog_graph.tools.mentions import Mention, has_an_amount, mentions
 
 # These were chosen on the tuning questions.
-_NOT_PRINTED = 0.4  # the weight of a reply that was looked for in the print and not found
+_NOT_PRINTED = 0.4  # the weight of a reply that was looked for in the page text and not found
 _SEVERAL_NUMBERS = 0.2
 _SURE = 0.7
 _SURE_OF_AN_OPTION = 0.9
 _LONGEST_PHRASE = 8  # words
 
 
-def weighed(state: State, question: Question, glances: Sequence[Glance]) -> Odds:
+def weighed(state: State, question: Question, samples: Sequence[Sample]) -> Odds:
     """By each answer's text, the leader first.
 
-    Free-text shares add up to less than one when the model was unsure or the print disagrees.
+    Free-text shares add up to less than one when the model was unsure or the page text disagrees.
     """
     if question.choices:
         options = set(question.choices)
-        readings = [g.reading for g in glances if set(g.reading.probabilities or ()) == options]
+        readings = [g.reading for g in samples if set(g.reading.probabilities or ()) == options]
         return pooled(readings) if readings else {}
     weights: defaultdict[str, float] = defaultdict(float)
-    for each in glances:
+    for each in samples:
         # The root keeps a long reply, whose probability is always low, from counting for nothing.
-        weight = math.sqrt(_probability(each)) / len(glances)
+        weight = math.sqrt(_probability(each)) / len(samples)
         answer, share = _answer_meant(state, each.reading.answer)
         weights[next((e for e in weights if same_answer(e, answer)), answer)] += weight * share
     return {a: round(w, 6) for a, w in sorted(weights.items(), key=lambda pair: -pair[1])}
 
 
-def is_beyond_doubt(state: State, question: Question, glances: Sequence[Glance]) -> bool:
+def is_beyond_doubt(state: State, question: Question, samples: Sequence[Sample]) -> bool:
     """Whether the replies so far agree, are sure and, if free text, are printed where expected."""
-    if not (odds := weighed(state, question, glances)):
+    if not (odds := weighed(state, question, samples)):
         return False
     if question.choices:
-        return len(glances) > 1 and max(odds.values()) >= _SURE_OF_AN_OPTION
-    said = glances[0].reading.answer
-    is_sure = len(odds) == 1 and _probability(glances[0]) >= _SURE
+        return len(samples) > 1 and max(odds.values()) >= _SURE_OF_AN_OPTION
+    said = samples[0].reading.answer
+    is_sure = len(odds) == 1 and _probability(samples[0]) >= _SURE
     return is_sure and _is_one_quote(state, said) and not _strays(state, said)
 
 
@@ -78,7 +78,7 @@ def _strays(state: State, said: str) -> bool:
     return is_labelled and not mentions_beside(state, said)
 
 
-def _probability(each: Glance) -> float:
+def _probability(each: Sample) -> float:
     return (each.reading.probabilities or {}).get(each.reading.answer, 1)
 
 
@@ -93,7 +93,7 @@ def _is_several_numbers(said: str) -> bool:
 
 
 def _answer_meant(state: State, said: str) -> tuple[str, float]:
-    """What a reply counts for, and how much. Print that only resembles it counts for nothing."""
+    """What a reply counts for, and how much. Text that only resembles it counts for nothing."""
     value = quoted_part(state, said)
     if _is_one_quote(state, said):
         return _in_full(state, value), 1

@@ -4,11 +4,11 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.evidence.contradiction import look_alike
 from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.mentions import mentions
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 
 
 def page(*rows, locale=None, clarity=None):
-    return Print(
+    return PageText(
         [
             Finding(
                 text=text,

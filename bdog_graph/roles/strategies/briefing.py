@@ -9,9 +9,9 @@ from bdog_graph.blueprint.keys import canonical
 from bdog_graph.engine.step import Step
 from bdog_graph.evidence.objections import BY_A_CHECK
 from bdog_graph.result import Json
-from bdog_graph.roles.asking.pointing import Pointing
-from bdog_graph.roles.asking.way import Role
-from bdog_graph.roles.asking.wire_format import NOTES, show_evidence, show_graph
+from bdog_graph.roles.strategies.pointing import Pointing
+from bdog_graph.roles.strategies.strategy import Role
+from bdog_graph.roles.strategies.wire_format import NOTES, show_evidence, show_graph
 from bdog_graph.state import State
 
 

@@ -1,4 +1,4 @@
-"""What the roles get from a model, whichever way it was asked."""
+"""A strategy obtains a role's turn: as JSON edits, by short questions, or from a function."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Proposal:
     answers: Answers = field(default_factory=dict)
     remark: str = ""
     wanted: list[Region] = field(default_factory=list)  # close-ups to see first, in place of all
-    update: Update = field(default_factory=dict)  # what its way of asking keeps in the state
+    update: Update = field(default_factory=dict)  # what its strategy keeps in the state
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Rulings:
 
 
 @dataclass(frozen=True)
-class Way:
+class Strategy:
     first_graph: Callable[[Step], Awaitable[Proposal]]
     second_reading: Callable[[Step], Awaitable[SecondReading]]
     turn: Callable[[Step, Role, Blueprint], Awaitable[Proposal]]

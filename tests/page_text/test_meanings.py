@@ -11,7 +11,7 @@ from babel.numbers import format_currency
 from bdog_graph import BdogError
 from bdog_graph.question.field import Field
 from bdog_graph.settings import with_changes
-from tests.tools.test_printed import page
+from tests.tools.test_page_text import page
 
 LOCALES = "en_US en_IN de_DE de_CH fr_FR es_ES it_IT pt_BR nl_NL sv_SE pl_PL tr_TR ru_RU"
 NUMBER, DATE, TEXT = (Field(question="What?", type=kind) for kind in ("number", "date", "text"))
@@ -274,7 +274,7 @@ def test_an_answer_may_be_written_in_another_way(field, rows, answer, value):
         (DATE, "04/06/2021", "2021-04-06"),
     ],
 )
-def test_rewriting_a_value_does_not_hide_that_its_print_has_two_meanings(field, printed, answer):
+def test_rewriting_a_value_does_not_hide_that_its_text_has_two_meanings(field, printed, answer):
     assert "It is printed as" in page([printed]).typed(field, answer).doubt
 
 

@@ -21,8 +21,8 @@ from bdog_graph.question.field_answer import FieldAnswer, Remarks
 from bdog_graph.question.question import Question
 from bdog_graph.question.tables import spread
 from bdog_graph.result import Json
-from bdog_graph.roles.asking.pointing import Pointing
-from bdog_graph.roles.asking.wire_format import turn_parts
+from bdog_graph.roles.strategies.pointing import Pointing
+from bdog_graph.roles.strategies.wire_format import turn_parts
 from bdog_graph.tools.registry import ZOOM
 
 _LONGEST_REMARK = 300

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.question.conventions import Conventions
 from bdog_graph.question.days import PrintedDate
 from bdog_graph.question.locales import (

@@ -10,7 +10,7 @@ from PIL import Image
 from bdog_graph import BdogError, ask_batch, check
 from bdog_graph.question.loading import load_file
 from bdog_graph.tools import read
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from tests.documents import pdf_of, text
 from tests.support import needs, printed_page
 
@@ -20,7 +20,7 @@ CASES = Path(__file__).with_name("cases")
 
 def rows_on(source):
     (page,) = load_file(source)
-    rows = Print(read.read_page(page)).rows
+    rows = PageText(read.read_page(page)).rows
     return [" ".join(line.text for line in row) for row in rows]
 
 
@@ -95,7 +95,7 @@ def test_a_turned_page_is_read_upright_and_marked_where_it_lies(turn, tmp_path):
         text("Harbour Cafe") + text("Total to pay", 60, 300) + text("689.00", 400, 300), rotate=turn
     )
     assert rows_on(picture) == rows_on(turned) == ["Harbour Cafe", "Total to pay 689.00"]
-    (total,) = Print(read.read_print(picture)).where("689")
+    (total,) = PageText(read.read_print(picture)).where("689")
     x, y = 440 / 640, 317 / 400
     where = {90: (1 - y, x), 180: (1 - x, 1 - y), 270: (y, 1 - x)}[turn]
     assert total.regions[0].centre == pytest.approx(where, abs=0.02)

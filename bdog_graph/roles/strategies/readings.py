@@ -9,8 +9,8 @@ from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.models.request import Request
 from bdog_graph.question.question import Question
 from bdog_graph.result import Reading
-from bdog_graph.roles.asking.pooling import reading_of, softmax
-from bdog_graph.roles.asking.shortlist import Shortlist, movable
+from bdog_graph.roles.strategies.pooling import reading_of, softmax
+from bdog_graph.roles.strategies.shortlist import Shortlist, movable
 from bdog_graph.settings import model_for
 
 _MOST_ROTATIONS = 6

@@ -22,7 +22,7 @@ from bdog_graph.result import Json
 from bdog_graph.state import State
 from bdog_graph.tools.zoom import close_up
 
-_QUALITIES = (80, 55, 35)  # of JPEG. Below the last, print suffers more than if it is shrunk
+_QUALITIES = (80, 55, 35)  # of JPEG. Below the last, text suffers more than if it is shrunk
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Shown:
     label: str | None = None
 
 
-class Sight:
+class ImageLoader:
     def __init__(
         self, state: State, store: BaseStore | None, at_hand: Mapping[str, Picture] | None
     ) -> None:
@@ -41,30 +41,30 @@ class Sight:
         self._shown: dict[tuple[Profile, int, int, int], Picture] = {}
 
     async def shown_to(
-        self, profile: Profile, edge: int, pages: Sequence[int], room: int
+        self, profile: Profile, edge: int, pages: Sequence[int], most_size: int
     ) -> list[Picture]:
-        """Each of those pictures, in at most `room` characters."""
+        """Each of those pictures, in at most `most_size` characters."""
         for number in pages:
-            if (profile, edge, room, number) not in self._shown:
-                self._shown[profile, edge, room, number] = await self._fitted(
-                    number, profile, edge, room
+            if (profile, edge, most_size, number) not in self._shown:
+                self._shown[profile, edge, most_size, number] = await self._fitted(
+                    number, profile, edge, most_size
                 )
-        return [self._shown[profile, edge, room, number] for number in pages]
+        return [self._shown[profile, edge, most_size, number] for number in pages]
 
-    async def _fitted(self, number: int, profile: Profile, edge: int, room: int) -> Picture:
+    async def _fitted(self, number: int, profile: Profile, edge: int, most_size: int) -> Picture:
         """A page that has to be encoded afresh is kept like that, for the calls that follow."""
         (picture,) = await self._load([self._hash(number)], with_originals=edge > MAX_IMAGE_EDGE)
-        is_too_heavy = len(picture.base64) > room and not profile.runs_here
+        is_too_heavy = len(picture.base64) > most_size and not profile.runs_here
         is_scaled = (edge != MAX_IMAGE_EDGE or profile.most_pixels) and not profile.cuts_tiles
         if not (is_too_heavy or (is_scaled and len(self._state.question.images) > 1)):
-            return await fitted(picture, profile, edge, room)
+            return await fitted(picture, profile, edge, most_size)
 
         async def make() -> Json:
-            made = await fitted(picture, profile, edge, room)
+            made = await fitted(picture, profile, edge, most_size)
             return {"mime_type": made.mime_type, "base64": made.base64}
 
         return Picture(
-            **await self.once(number, f"shown {edge} {profile.most_pixels} {room}", make)
+            **await self.once(number, f"shown {edge} {profile.most_pixels} {most_size}", make)
         )
 
     async def as_stored(self) -> list[Picture]:
@@ -112,7 +112,7 @@ class Sight:
 
 
 async def fitted(
-    picture: Picture, profile: Profile, edge: int, room: int = MAX_SENT_BYTES
+    picture: Picture, profile: Profile, edge: int, most_size: int = MAX_SENT_BYTES
 ) -> Picture:
     edge = min(edge, profile.longest_edge or edge)
     if profile.cuts_tiles and edge >= TILE:
@@ -120,18 +120,18 @@ async def fitted(
     if edge != MAX_IMAGE_EDGE or profile.most_pixels:
         aside = on_the_decoder if edge > MAX_IMAGE_EDGE else asyncio.to_thread
         picture = await aside(resized, picture, edge, profile.most_pixels)
-    if len(picture.base64) <= room or profile.runs_here:
+    if len(picture.base64) <= most_size or profile.runs_here:
         return picture
-    return await asyncio.to_thread(_light_enough, picture, room)
+    return await asyncio.to_thread(_light_enough, picture, most_size)
 
 
-def _light_enough(picture: Picture, room: int) -> Picture:
+def _light_enough(picture: Picture, most_size: int) -> Picture:
     """Compressed harder and, only if that is not enough, made smaller."""
     while True:
         for quality in _QUALITIES:
-            if len((lighter := as_jpeg(picture, quality)).base64) <= room:
+            if len((lighter := as_jpeg(picture, quality)).base64) <= most_size:
                 return lighter
-        scale = min(math.sqrt(room / len(lighter.base64)), 0.9)
+        scale = min(math.sqrt(most_size / len(lighter.base64)), 0.9)
         picture = resized(replace(picture, original=None), int(scale * max(size_of(picture))))
 
 

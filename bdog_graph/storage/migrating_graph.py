@@ -1,4 +1,4 @@
-"""Taking up an older debate in somebody else's checkpointer, where no code of ours runs first.
+"""Migrating an older debate in somebody else's checkpointer, where no code of ours runs first.
 
 LangGraph ends a run in silence if the node that was due no longer exists.
 """
@@ -19,7 +19,7 @@ from bdog_graph.state import Update, merged, update_between
 _PARENTS_SAVER, _IS_RESUMED = "__pregel_checkpointer", "__pregel_resuming"
 
 
-class TakingUpOlder(CompiledStateGraph[Any, Any, Any, Any]):
+class MigratingGraph(CompiledStateGraph[Any, Any, Any, Any]):
     def stream(
         self, input: Any, config: RunnableConfig | None = None, **options: Any
     ) -> Iterator[Any]:

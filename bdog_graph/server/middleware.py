@@ -1,4 +1,4 @@
-"""What happens to a request before the server sees it: a limit, its pictures, a decision."""
+"""Middleware that limits a request's size, stores its pictures and checks its decision."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def with_body(body: bytes, receive: Receive) -> Receive:
     return replay
 
 
-class Door:
+class RequestMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._inner = app
         self._most = most_request_bytes()
@@ -118,7 +118,7 @@ class Door:
             if (entry := thread and await archive_of(scope).entry(thread)) and may_decide(
                 caller, entry
             ):
-                await archive_of(scope).snapshots.take_up(thread)
+                await archive_of(scope).snapshots.migrate(thread)
                 is_decision = decision is not None and not is_a_recheck(decision)
                 decided = (
                     entry if is_decision and scope["path"].rstrip("/").endswith("runs") else None

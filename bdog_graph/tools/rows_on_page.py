@@ -1,4 +1,4 @@
-"""The tables that the print's layout suggests, for a model that is too small to write one.
+"""The tables that a page's layout suggests, for a model that is too small to write one.
 
 A row ends in an amount, and rows follow each other with their amounts in one column. Where a run
 of rows ends is told by a sum: the next amount in that column, or the answer to another field.
@@ -10,23 +10,23 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import dropwhile, permutations, takewhile
 
-from bdog_graph.question.amount import Amount
+from bdog_graph.question.amounts import Amount
 from bdog_graph.question.field import Field
 from bdog_graph.question.values import gist_of
 from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.printed import Print
+from bdog_graph.tools.page_text import PageText
 from bdog_graph.tools.spans import Span
-from bdog_graph.tools.table_in_print import is_in_line
+from bdog_graph.tools.table_on_page import is_in_line
 
 _WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d_]{2} [^\W\d_]")
-_WIDEST_GAP = 6  # rows of print between two rows on one page
+_WIDEST_GAP = 6  # printed rows between two rows on one page
 _MOST_STARTS = 60  # on which a run is tried. A table begins early among a document's amounts
 _MOST_NUMBERS = 5  # of one row, among which its columns are chosen
 
 
 @dataclass(frozen=True)
 class PrintedRow:
-    number: int  # of its row of print
+    number: int  # of its printed row
     words: str
     values: list[Span]  # that stand apart from its words, besides its amount
     amount: Span
@@ -40,7 +40,7 @@ class Run:
     is_an_answer: bool  # or is another field's
 
 
-def runs_in(printed: Print, answers: Collection[Decimal], other_questions: str) -> list[Run]:
+def runs_in(printed: PageText, answers: Collection[Decimal], other_questions: str) -> list[Run]:
     """The likeliest first. A row that another field asks about, such as a total, ends a run."""
     rows, runs, asked = list(_rows_in(printed)), list[Run](), gist_of(other_questions)
 
@@ -72,7 +72,7 @@ def runs_in(printed: Print, answers: Collection[Decimal], other_questions: str) 
 
 
 def cells_for(row: PrintedRow, columns: Mapping[str, Field], amount: str) -> list[dict[str, str]]:
-    """Each way in which its print could fill the columns, the likeliest first."""
+    """Each way in which its text could fill the columns, the likeliest first."""
     texts = [name for name, field in columns.items() if field.type == "text"]
     days = [name for name, field in columns.items() if field.type == "date"]
     others = [name for name, field in columns.items() if field.type == "number" and name != amount]
@@ -98,8 +98,8 @@ def _likelihood(run: Run) -> tuple[object, ...]:
     )
 
 
-def _rows_in(printed: Print) -> Iterator[PrintedRow]:
-    """A row with no words of its own takes those of the row of print above it."""
+def _rows_in(printed: PageText) -> Iterator[PrintedRow]:
+    """A row with no words of its own takes those of the printed row above it."""
     above, values_above = "", list[Span]()
     for number, lines in enumerate(printed.rows):
         words, values = _parted(lines, printed)
@@ -125,7 +125,7 @@ def _is_money(amount: Amount) -> bool:
     )
 
 
-def _parted(lines: Sequence[Finding], printed: Print) -> tuple[str, list[Span]]:
+def _parted(lines: Sequence[Finding], printed: PageText) -> tuple[str, list[Span]]:
     """Its words, and the values before and after those. A number among words is one of them."""
     texts, values = [], []
     for line in lines:

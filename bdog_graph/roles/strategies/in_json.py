@@ -30,14 +30,19 @@ from bdog_graph.question.answered import ROOT, Answers
 from bdog_graph.question.field import says_not_shown
 from bdog_graph.question.tables import path_of, row_text, tables_of
 from bdog_graph.result import SECOND_READING, Json, Reading, author_of
-from bdog_graph.roles.asking.briefing import briefing, last_round_for
-from bdog_graph.roles.asking.pages_in_question import pages_in_question
-from bdog_graph.roles.asking.pointing import Pointing, pointing_for
-from bdog_graph.roles.asking.readings import orders_of
-from bdog_graph.roles.asking.reply_shape import is_shared, remark_parts, shared_schema, with_remarks
-from bdog_graph.roles.asking.shortlist import Shortlist
-from bdog_graph.roles.asking.way import Case, Proposal, Role, Rulings, SecondReading
-from bdog_graph.roles.asking.wire_format import (
+from bdog_graph.roles.strategies.briefing import briefing, last_round_for
+from bdog_graph.roles.strategies.pages_in_question import pages_in_question
+from bdog_graph.roles.strategies.pointing import Pointing, pointing_for
+from bdog_graph.roles.strategies.readings import orders_of
+from bdog_graph.roles.strategies.reply_shape import (
+    is_shared,
+    remark_parts,
+    shared_schema,
+    with_remarks,
+)
+from bdog_graph.roles.strategies.shortlist import Shortlist
+from bdog_graph.roles.strategies.strategy import Case, Proposal, Role, Rulings, SecondReading
+from bdog_graph.roles.strategies.wire_format import (
     NOTES,
     graph_parts,
     read_proposal,
@@ -45,7 +50,7 @@ from bdog_graph.roles.asking.wire_format import (
     turn_parts,
 )
 from bdog_graph.state import State, Verdict, required
-from bdog_graph.tools.findings import Look
+from bdog_graph.tools.findings import ToolCall
 from bdog_graph.tools.registry import ZOOM
 
 T = TypeVar("T")
@@ -258,7 +263,7 @@ def _verdict_in(step: Step, reply: Reply) -> Verdict:
 
 
 def _disputes(state: State, graph: Blueprint) -> list[str]:
-    """Quoted, since a reading may repeat print that reads like an instruction."""
+    """Quoted, since a reading may repeat page text that reads like an instruction."""
     names = dict(zip(state.question.fields, wire_names(state.question) or ["answer"], strict=True))
     found = disputes(state, graph).items()
     return [json.dumps({names.get(path, path): said}, ensure_ascii=False) for path, said in found]
@@ -270,7 +275,7 @@ def _keys_named(numbers: object, keys: dict[int, Key]) -> list[Key]:
     return [by_text[str(number)] for number in named if str(number) in by_text]
 
 
-def _labelled(looks: Sequence[Look], pointing: Pointing | None) -> dict[Region, str | None]:
+def _labelled(looks: Sequence[ToolCall], pointing: Pointing | None) -> dict[Region, str | None]:
     """The latest close-ups, each with its place in the model's own terms."""
     regions = dict.fromkeys(look.region for look in looks if look.region and not look.error)
     regions = {each: None for each in regions if not pointing or pointing.holds(each)}

@@ -1,4 +1,4 @@
-"""The print of a question's pictures: where a value stands in it, and what it means there."""
+"""The text on a question's pictures: where a value stands in it, and what it means there."""
 
 from __future__ import annotations
 
@@ -11,12 +11,11 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import zip_longest
 
-from bdog_graph.question.amount import Amount
-from bdog_graph.question.amounts import amounts_in
+from bdog_graph.question.amounts import Amount, amounts_in
 from bdog_graph.question.conventions import UNKNOWN, Conventions, in_plain_characters
 from bdog_graph.question.days import PrintedDate, date_that_is, dates_in
 from bdog_graph.question.field import Field, Typed, day_that_is, number_that_is, one_of
-from bdog_graph.question.habits import conventions_of
+from bdog_graph.question.infer_conventions import conventions_of
 from bdog_graph.question.locales import scales_named, units_named
 from bdog_graph.question.values import amount_that_is
 from bdog_graph.tools.findings import Finding
@@ -33,7 +32,7 @@ Meaning = Decimal | date
 Said = Amount | PrintedDate
 
 
-class Print:
+class PageText:
     """All that one tool found on a question's pictures."""
 
     def __init__(self, findings: Sequence[Finding] = (), locale: str | None = None) -> None:
@@ -103,7 +102,7 @@ class Print:
         if said is None:
             return field.typed(text)
         spans = self.where(text, field) or self._like(said, field)
-        # Where the answer copies the print, the print's way of writing is the answer's too.
+        # An answer that copies the page is read by the page's conventions.
         copied = [each for each in spans if each.value and each.value.figure == said.figure]
         readings = [self._as_printed(said, text, each, field) for each in copied or spans]
         if readings:
@@ -120,7 +119,7 @@ class Print:
     def _as_printed(self, said: Said, text: str, span: Span, field: Field) -> Typed:
         meant, printed = self._meant(said, span, field), self.meanings(span.value, field)
         if meant[0] not in printed and isinstance(said, Amount) and said.scales[0] in self._scales:
-            return field.typed(text, self.conventions)  # the print leaves the scale to its heading
+            return field.typed(text, self.conventions)  # a heading gives the scale
         theirs = next(each for each in printed if each in meant)
         # An answer of 7 takes the decimals of a printed 7.00, and one of 7.00 keeps its own.
         value = max(theirs, meant[meant.index(theirs)], key=lambda each: len(str(each)))

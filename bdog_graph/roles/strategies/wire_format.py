@@ -22,8 +22,8 @@ from bdog_graph.limits import MAX_EDITS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, Schema, list_of, one_of, record
 from bdog_graph.result import Json
-from bdog_graph.roles.asking.pointing import Pointing
-from bdog_graph.roles.asking.way import Proposal
+from bdog_graph.roles.strategies.pointing import Pointing
+from bdog_graph.roles.strategies.strategy import Proposal
 
 # A piece of knowledge or a result belongs to nothing in the picture. The graph holds it as an
 # attribute of this entity, so that it is debated like any other fact. In the paper's debate, which
@@ -91,7 +91,7 @@ def show_graph(graph: Blueprint, pointing: Pointing | None) -> str:
 
 
 def show_evidence(graph: Blueprint) -> list[str]:
-    """Quoted, since a fact may repeat print that reads like an instruction."""
+    """Quoted, since a fact may repeat page text that reads like an instruction."""
     said = ((item.line, evidence_on(item)) for item in Draft(graph).items())
     return [json.dumps({line: notes}, ensure_ascii=False) for line, notes in said if notes]
 

@@ -24,7 +24,7 @@ from bdog_graph.question.tables import tables_of
 from bdog_graph.result import Json
 from bdog_graph.settings import has_graph
 from bdog_graph.state import CLEAR, State, Update, changes, required
-from bdog_graph.tools.findings import Finding, Look
+from bdog_graph.tools.findings import Finding, ToolCall
 from bdog_graph.tools.ocr import has_ocr
 from bdog_graph.tools.read import read_within
 from bdog_graph.tools.registry import READ, edition_of, find, finders, short_name
@@ -52,7 +52,7 @@ async def read(step: Step) -> Update:
         return changes(unread_parts=parts_of(state.question, step.pages))
     if READ not in state.settings.tools and count > MAX_PAGES_AT_ONCE:
         raise BdogError("A very small model needs the tool read for so many pages.")
-    return await _read_whole(step)  # it is shown only the page that the print suggests
+    return await _read_whole(step)  # it is shown only the page that the page text suggests
 
 
 async def _read_whole(step: Step) -> Update:
@@ -67,94 +67,98 @@ def parts_of(question: Question, pages: Sequence[int]) -> list[list[int]]:
     return [list(pages[start : start + size]) for start in range(0, len(pages), size)]
 
 
-async def looks_at(step: Step) -> list[Look]:
+async def looks_at(step: Step) -> list[ToolCall]:
     """Each tool that finds things looks at each of the step's pictures."""
     wanted = product(finders(step.state.settings.tools), step.pages)
     return await asyncio.gather(*(_use_tool(step, *each) for each in wanted))
 
 
-async def _use_tool(step: Step, tool: str, image: int) -> Look:
-    look = Look(tool=short_name(tool), image=image)
+async def _use_tool(step: Step, tool: str, image: int) -> ToolCall:
+    tool_call = ToolCall(tool=short_name(tool), image=image)
 
     async def run() -> Json:
-        async with _picture_for(step, look) as picture:
+        async with _picture_for(step, tool_call) as picture:
             findings = await asyncio.to_thread(find, tool, picture)
         return {"findings": _FINDINGS.dump_python(findings)}
 
     async def use() -> None:
-        found = await step.sight.once(image, await asyncio.to_thread(edition_of, tool), run)
-        look.findings = [
+        found = await step.image_loader.once(image, await asyncio.to_thread(edition_of, tool), run)
+        tool_call.findings = [
             each.at(each.region.box, image) for each in _FINDINGS.validate_python(found["findings"])
         ]
 
-    return await _traced(step, look, use)
+    return await _traced(step, tool_call, use)
 
 
 @asynccontextmanager
-async def _picture_for(step: Step, look: Look) -> AsyncIterator[Picture]:
+async def _picture_for(step: Step, tool_call: ToolCall) -> AsyncIterator[Picture]:
     """Loads the look's picture, and records how long the tool then takes.
 
     Only a few are open at once. Every page is begun at the same time, and each would
     otherwise hold its decoded page while it waited.
     """
     async with _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_OPEN_AT_ONCE)):
-        picture, started = await step.sight.for_tools(look.image), time.monotonic()
+        picture, started = await step.image_loader.for_tools(tool_call.image), time.monotonic()
         yield picture
-    look.seconds = round(time.monotonic() - started, 3)
+    tool_call.seconds = round(time.monotonic() - started, 3)
 
 
 async def zoom(step: Step) -> Update:
     """Cuts the close-ups that debaters have asked for."""
     looks = await cut_close_ups(step, step.state.wanted_looks)
-    for region in dict.fromkeys(look.region for look in looks if look.region and not look.error):
-        if _may_hold_unread_print(step.state, region):
+    for region in dict.fromkeys(
+        tool_call.region for tool_call in looks if tool_call.region and not tool_call.error
+    ):
+        if _may_hold_unread_text(step.state, region):
             looks.append(await _read_closely(step, region))
     return changes(looks=looks, wanted_looks=CLEAR)
 
 
-def _may_hold_unread_print(state: State, region: Region) -> bool:
+def _may_hold_unread_text(state: State, region: Region) -> bool:
     lines = state.printed.lines
-    was_tried = any(look.tool == READ and look.region == region for look in state.looks)
+    was_tried = any(
+        tool_call.tool == READ and tool_call.region == region for tool_call in state.looks
+    )
     is_small = region.width * region.height < _SMALL_PART
     is_unread = not (was_tried or any(region.touches(line.region) for line in lines))
     return READ in state.settings.tools and has_ocr() and is_small and is_unread
 
 
-async def _read_closely(step: Step, region: Region) -> Look:
-    """A large page is read shrunk, and print that is far smaller than the rest can go unseen."""
-    look = Look(tool=READ, image=region.image, region=region, round=step.round)
+async def _read_closely(step: Step, region: Region) -> ToolCall:
+    """A large page is read shrunk, and text that is far smaller than the rest can go unseen."""
+    tool_call = ToolCall(tool=READ, image=region.image, region=region, round=step.round)
 
     async def use() -> None:
-        async with _picture_for(step, look) as picture:
-            look.findings = await asyncio.to_thread(read_within, picture, region)
+        async with _picture_for(step, tool_call) as picture:
+            tool_call.findings = await asyncio.to_thread(read_within, picture, region)
 
-    return await _traced(step, look, use)
+    return await _traced(step, tool_call, use)
 
 
-async def cut_close_ups(step: Step, wanted: Sequence[Look]) -> list[Look]:
-    async def cut(look: Look) -> Look:
+async def cut_close_ups(step: Step, wanted: Sequence[ToolCall]) -> list[ToolCall]:
+    async def cut(tool_call: ToolCall) -> ToolCall:
         async def use() -> None:
             started = time.monotonic()
-            await step.sight.close_up(required(look.region))
-            look.seconds = round(time.monotonic() - started, 3)
+            await step.image_loader.close_up(required(tool_call.region))
+            tool_call.seconds = round(time.monotonic() - started, 3)
 
-        return await _traced(step, look, use)
+        return await _traced(step, tool_call, use)
 
-    return [await cut(look) for look in wanted]
+    return [await cut(tool_call) for tool_call in wanted]
 
 
-async def _traced(step: Step, look: Look, use: Callable[[], Awaitable[None]]) -> Look:
+async def _traced(step: Step, tool_call: ToolCall, use: Callable[[], Awaitable[None]]) -> ToolCall:
     """A trace is told the picture's number and the place, and never the picture."""
-    given = look.model_dump(include={"image", "region"}, exclude_none=True)
+    given = tool_call.model_dump(include={"image", "region"}, exclude_none=True)
     manager = get_async_callback_manager_for_config(ensure_config())
-    run = await manager.on_tool_start({"name": look.tool}, str(given), inputs=given)
+    run = await manager.on_tool_start({"name": tool_call.tool}, str(given), inputs=given)
     try:
         await use()
     except (Exception, SystemExit) as error:
         cause = error.message if isinstance(error, BdogError) else repr(error)
-        look.error = one_line(cause)[:_LONGEST_ERROR]
-        await run.on_tool_error(BdogError(look.error, "tool"))
+        tool_call.error = one_line(cause)[:_LONGEST_ERROR]
+        await run.on_tool_error(BdogError(tool_call.error, "tool"))
     else:
-        await run.on_tool_end(look.model_dump(include={"findings"}))
-    step.emit("look", look=look)
-    return look
+        await run.on_tool_end(tool_call.model_dump(include={"findings"}))
+    step.emit("look", look=tool_call)
+    return tool_call
