@@ -1,6 +1,7 @@
 """What a precedent says of an answer, and when it answers in a very small model's place."""
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
 
 from bdog_graph.blueprint.grounds import Ground
 from bdog_graph.blueprint.parts import Evidence
@@ -41,11 +42,20 @@ def is_sure(suggestion: Suggestion) -> bool:
     return WITNESSED * suggestion.share >= SURE
 
 
-def is_a_rival(state: State, path: str, reading: FieldAnswer | None) -> bool:
-    """Whether that reading gives a value on the page which no decision has ruled out."""
-    field, rivals = state.question.fields[path], state.suggestions[path].rivals
-    theirs = (FieldAnswer.of(field, text, state.printed) for text in rivals)
-    return reading is not None and any(map(reading.is_same_as, theirs))
+def outvotes(state: State, path: str, reading: FieldAnswer) -> bool:
+    """Only a reading that decisions have ruled out, that found nothing, or that slipped."""
+    suggestion = state.suggestions[path]
+    if reading.text is None or _is_among(suggestion.ruled_out, state, path, reading):
+        return is_sure(suggestion)
+    texts = [letters_and_digits(each.text or "") for each in (suggestion.answer, reading)]
+    is_near = Levenshtein.distance(*texts) <= 1 or fuzz.ratio(*texts) >= MISREAD
+    is_printed = state.printed.where(reading.text, state.question.fields[path])
+    return is_sure(suggestion) and is_near and not (is_printed or reading.rows)
+
+
+def _is_among(texts: list[str], state: State, path: str, reading: FieldAnswer) -> bool:
+    field = state.question.fields[path]
+    return any(reading.is_same_as(FieldAnswer.of(field, each, state.printed)) for each in texts)
 
 
 def may_lead(state: State) -> bool:
@@ -60,7 +70,7 @@ def led_answer(state: State, path: str, models: FieldAnswer | None) -> FieldAnsw
     suggestion = state.suggestions.get(path)
     if suggestion is None or suggestion.is_faint or 2 * suggestion.right < suggestion.files:
         return None
-    if suggestion.is_contested and is_a_rival(state, path, models):
+    if models and _is_among(suggestion.rivals, state, path, models):
         return None
     answer, share = suggestion.answer, suggestion.share
     if models and not answer.rows and state.question.agree(path, answer, models):
@@ -79,7 +89,7 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
         return None, None
     theirs, source = suggestion.answer, f"decisions on {suggestion.files} files"
     if is_by_precedent(answer) or state.question.agree(path, answer, theirs):
-        may_vouch = suggestion.share >= _VOUCHES and not suggestion.is_contested
+        may_vouch = suggestion.share >= _VOUCHES and not suggestion.rivals
         if not (may_vouch or is_by_precedent(answer)):
             return None, None
         says, revision = f"{source} point to it", suggestion.revision
@@ -93,7 +103,7 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
     witness = Witness(kind="precedent", says=said, agrees=False, offers=offers)
     # A value that is printed may only stand where none has stood before.
     is_objecting = suggestion.share >= _OBJECTS and (theirs.text or answer.check != "confirmed")
-    is_open = suggestion.is_contested and is_a_rival(state, path, answer)
+    is_open = _is_among(suggestion.rivals, state, path, answer)
     return witness, f"Your {said}." if is_objecting and not is_open else None
 
 

@@ -11,7 +11,7 @@ from functools import cache
 
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.keys import ROW, key_of
-from bdog_graph.evidence.by_precedent import is_a_rival, is_by_precedent, is_sure, precedent_on
+from bdog_graph.evidence.by_precedent import is_by_precedent, outvotes, precedent_on
 from bdog_graph.evidence.grounding import stating_facts
 from bdog_graph.question.answered import Answers
 from bdog_graph.question.field_answer import FieldAnswer, Witness, states
@@ -81,8 +81,8 @@ def _hear_the_precedent(state: State, path: str, answer: FieldAnswer, heard: Tes
         heard.witnesses.append(Witness(kind="reading", says=says, agrees=is_the_first))
     # It is no witness to an answer that the debate took over from its own objection.
     heard.is_borne_out |= witness.agrees and (is_the_first or is_by_precedent(answer))
-    is_open = is_a_rival(state, path, state.answered_second.get(path))
-    return witness.agrees and is_the_first and is_sure(state.suggestions[path]) and not is_open
+    second = state.answered_second.get(path)
+    return bool(witness.agrees and is_the_first and second and outvotes(state, path, second))
 
 
 def _is_settled(state: State, answer: FieldAnswer) -> bool:

@@ -32,8 +32,8 @@ class Pick:
     likeness: int = 0  # to the most similar of the values that were decided, of 100
     is_familiar: bool = True  # see `familiarity`
     has_another_code: bool = False  # it is a code, and the file has another that is as long
-    rivals: tuple[Span, ...] = ()  # see `Familiar.rivals_of`
-    is_contested: bool = False  # one of those is of a kind that no decided file had either
+    rivals: tuple[Span, ...] = ()  # of a kind that no decided file had. See `Familiar.rivals_of`
+    ruled_out: tuple[Span, ...] = ()  # see `Familiar.rules_out`
 
     @property
     def is_remembered(self) -> bool:
@@ -74,15 +74,17 @@ class Column(BaseModel):
 
     def _placed(self, choices: Choices, pick: Pick) -> Pick:
         pages, known, own = choices.pages, self.familiar, str(pick.value)
+        pairs = list(zip(choices.spans, choices.values, strict=True))
+        # A value that is printed twice is ruled out only if it is so in both places.
+        still_open = {value for e, value in pairs if not known.rules_out(pages, e, pick.span)}
+        pick = replace(pick, ruled_out=tuple(e for e, value in pairs if value not in still_open))
         if pick.span is None:
             return replace(pick, is_familiar=known.is_plainly_missing(pages, choices.spans))
-        pairs = zip(choices.spans, choices.values, strict=True)
         others = (str(each) for each in choices.values if own not in str(each))
-        rivals = _rivals_in(choices, pick.span, known)
+        kinds = _rivals_in(choices, pick.span, known)
         return replace(
             pick,
-            rivals=tuple(rivals),
-            is_contested=any(kind and kind not in known.rivals for kind in rivals.values()),
+            rivals=tuple(span for span, kind in kinds.items() if kind not in known.rivals),
             is_familiar=any(known.has_place(pages, e) for e, value in pairs if value == pick.value),
             has_another_code=is_a_code(pick.span.text)
             and any(len(e) > 0.7 * len(own) for e in others),

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from bdog_graph.precedents.candidates import Pages, is_a_code
 from bdog_graph.precedents.traits import label_before, outline, words_of
 from bdog_graph.question.amounts import Amount
+from bdog_graph.tools.findings import Finding
 from bdog_graph.tools.spans import Span
 
 
@@ -31,14 +32,15 @@ class Familiar(BaseModel):
         self.shapes.add(outline(span.text))
 
     def labels_of_the_like(self, pages: Pages, spans: Sequence[Span]) -> set[str]:
-        return {_label(pages, each) for each in spans if outline(each.text) in self.shapes}
+        """Any amount, day or code is like another. Words must have a decided value's shape."""
+        alike = (e for e in spans if _is_a_value(e) or outline(e.text) in self.shapes)
+        return {_label(pages, each) for each in alike}
 
     def rivals_of(self, pages: Pages, span: Span, others: Sequence[Span]) -> dict[Span, str]:
-        """Other values, by the same label or by one that no decided file had.
+        """Other values, by the same caption or by one that no decided file had.
 
-        Any page may have new labels, such as the names of its goods. So each rival has a kind,
+        Any page may have new captions, such as the names of its goods. So each rival has a kind,
         which says how it stands to the value: "Grand total" under "Total" is not like an item.
-        One that hardly resembles the value has none.
         """
         own, found = caption_of(pages, span), {}
         for rival in filter(_is_whole, others):
@@ -50,9 +52,16 @@ class Familiar(BaseModel):
             is_set_alike = bool(_label(pages, rival)) == bool(_label(pages, span))
             if is_set_alike and (is_alike or _shape_of(rival) == _shape_of(span)):
                 found[rival] = f"{size}, after {is_after}, labelled alike {is_alike}"
-            elif rival.value or is_a_code(rival.text):
-                found[rival] = "greater, after" if is_after and size == "greater" else ""
+            else:
+                found[rival] = f"{size}, after {is_after}, of another form"
         return found
+
+    def rules_out(self, pages: Pages, other: Span, span: Span | None) -> bool:
+        """Whether decided files had its label too, and people chose a value by another one."""
+        caption = caption_of(pages, other)
+        is_known = bool(_label(pages, other)) and caption in self.captions
+        is_usual = self.has_label(pages, other) or (span and caption == caption_of(pages, span))
+        return is_known and _is_whole(other) and not is_usual
 
     def has_place(self, pages: Pages, span: Span) -> bool:
         return place_of(pages, span) in self.places
@@ -73,6 +82,10 @@ def _is_whole(span: Span) -> bool:
     return not before or before.endswith(":") or any(map(str.isdecimal, span.text))
 
 
+def _is_a_value(span: Span) -> bool:
+    return bool(span.value) or is_a_code(span.text)
+
+
 def _shape_of(span: Span) -> object:
     """Any day may rival another, but no telephone number a price. Words have no shape to go by."""
     if isinstance(span.value, Amount):
@@ -89,16 +102,25 @@ def _size_of(rival: Span, span: Span) -> str:
 
 
 def caption_of(pages: Pages, span: Span) -> str:
-    """The letters of its label or else of the line above, since OCR drops spaces."""
+    """The letters of its label, or else of the next line in its row, or else of the line above.
+
+    Spaces are left out, since OCR drops them.
+    """
+    row = pages.rows[pages.row_of[id(span.lines[-1])]]
+    right = next((e for e in row if e.level.box[0] > span.lines[-1].level.box[0]), None)
     above = pages.nearest(span.lines[0], -1)
-    heading = "".join(filter(str.isalpha, words_of(above.text)[:4])) if above else ""
-    return _label(pages, span).replace(" ", "") or heading
+    return _label(pages, span).replace(" ", "") or _first_letters(right) or _first_letters(above)
 
 
 def place_of(pages: Pages, span: Span) -> str:
-    """Its caption, and whether more of a value may follow in its line."""
-    label = f"{'' if _label(pages, span) else 'under '}{caption_of(pages, span)}"
+    """Its label or else the line above, and whether more of a value may follow in its line."""
+    above = pages.nearest(span.lines[0], -1)
+    label = _label(pages, span).replace(" ", "") or f"under {_first_letters(above)}"
     return f"{label}, cut" if words_of(span.lines[-1].text[span.end :]) else label
+
+
+def _first_letters(line: Finding | None) -> str:
+    return "".join(filter(str.isalpha, words_of(line.text)[:4])) if line else ""
 
 
 def heading_of(pages: Pages, span: Span) -> str:

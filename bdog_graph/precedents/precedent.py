@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -22,6 +22,7 @@ from bdog_graph.precedents.column import Column, Decided, Pick, Teacher
 from bdog_graph.question.field import Field
 from bdog_graph.question.field_answer import FieldAnswer, Suggestion
 from bdog_graph.question.tables import empty_row, table_of
+from bdog_graph.tools.spans import Span
 from bdog_graph.tools.table_on_page import TableOnPage
 
 _FOLDS = 5
@@ -29,6 +30,7 @@ _FAINT = 0.1
 _UNTRIED = 0.55  # the most that is claimed for it, which is too little to vouch or to object
 _CONTESTED = 0.75  # likewise: it is sure only if a very small model reads the same
 _TELLING = re.compile(r"(after|before|under|over|has) [^\W\d_]{3,}")
+_MOST_LISTED = 60  # of the other values on the page, since the debate's state holds them
 _REACH = 2  # printed rows between the cells of one row
 
 
@@ -66,7 +68,7 @@ class Precedent(BaseModel):
         if answer.text is None and not _may_lack(self.columns, field):
             return None
         signs = signs_of(every)
-        is_a_guess, is_contested = is_untried(self.tried, signs), any(e.is_contested for e in every)
+        is_a_guess, is_contested = is_untried(self.tried, signs), any(e.rivals for e in every)
         # Only memory speaks for an earlier value that stands somewhere new, as after "no longer".
         is_moved = not field.columns and every[0].is_remembered and not every[0].is_familiar
         if is_moved and (is_a_guess or every[0].has_another_code):
@@ -77,8 +79,8 @@ class Precedent(BaseModel):
             regions=[region for each in every if each.span for region in each.span.regions][:12],
             share=min(share_right(self.calibration, signs), most),
             is_faint=min(each.probability for each in every) < _FAINT,
-            rivals=[*dict.fromkeys(span.text for each in every for span in each.rivals)],
-            is_contested=is_contested,
+            rivals=_texts_of(span for each in every for span in each.rivals),
+            ruled_out=_texts_of(span for each in every for span in each.ruled_out),
             files=self.files,
             right=self.right,
             revision=self.revision,
@@ -111,6 +113,10 @@ def fitted_precedent(field: Field, files: Sequence[DecidedPages], revision: str)
         right=sum(were_right),
         revision=revision,
     )
+
+
+def _texts_of(spans: Iterable[Span]) -> list[str]:
+    return list(dict.fromkeys(each.text for each in spans))[:_MOST_LISTED]
 
 
 def _columns_of(field: Field) -> dict[str, Field]:

@@ -20,6 +20,8 @@ _CHANGE_THE_MEANING = (
     "minus negative almost half twice dozen squared cubed root pi hundred thousand million billion "
     "trillion lakh crore k m mn bn am pm cent pence"
 )
+# These do so unless the question has them too.
+_QUALIFY_A_NUMBER = "least most than bc bce cr dr fl fluid sq square cu cubic"
 _PLACES = {"in", "on", "at", "by", "to", "from"}  # which count only against each other
 # A clause that says how exact the answer must be, and not how exact something in the picture is.
 _ON_THE_ANSWER = re.compile(
@@ -145,7 +147,7 @@ def _only_says_more(first: str, second: str, question: str) -> bool:
         not all(map(str.isalpha, own))
         or any(len(e) == 1 and e not in UNITS and e.upper() not in UNITS for e in added)
         or any({e, e.rstrip("s")}.intersection(_CHANGE_THE_MEANING.split()) for e in added)
-        or (short[0][-1].isdigit() and bool({"least", "most", "than"}.intersection(own)))
+        or (short[0][-1].isdigit() and not set(own).isdisjoint(_QUALIFY_A_NUMBER.split()))
         or _are_apart(*(_PLACES.intersection(terms_of(each)) for each in (first, second)))
         or (is_a_choice and long[0] != short[0])
         or (is_a_formula(first) and is_a_formula(second) and (own or symbols[0] != symbols[1]))

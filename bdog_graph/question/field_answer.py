@@ -194,8 +194,8 @@ class Suggestion(BaseModel):
     regions: list[Region]
     share: float  # of suggestions like this one that are right
     is_faint: bool  # it hardly stands out from the rest of the page text
-    rivals: list[str] = optional([])  # other values on the page, which no decision has ruled out
-    is_contested: bool = optional(False)  # one of those is unlike any in the decided files
+    rivals: list[str] = optional([])  # other values on the page, unlike any in the decided files
+    ruled_out: list[str] = optional([])  # other values, by labels that people have passed over
     files: int  # that were decided
     right: int  # of those, each tried without its own decision
     revision: str = optional("")  # of those decisions

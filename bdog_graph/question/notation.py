@@ -14,6 +14,7 @@ from bdog_graph.question.wrappers import without_latex
 _SPELLINGS = (
     (r"[\u2070\u00b9\u00b2\u00b3\u2074-\u207b]+", r"^\g<0>"),  # Unicode would make 52 of 5²
     (r"(?<=\d)[\u00bc-\u00be\u2150-\u215e]", r" \g<0>"),  # and 21/2 of 2½
+    (r"(?i)(?<=\d) ?per ?cent\b", "%"),
 )
 _SYMBOLS = {
     "<=": "≤",

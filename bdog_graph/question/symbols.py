@@ -11,8 +11,10 @@ _LARGE = {"M": 6, "G": 9, "T": 12, "P": 15}
 UNITS = {
     prefix + base: (base.replace("L", "l"), power)
     for prefixes, bases in (
-        (_SMALL, "m g s l L mol M"),
-        (_SMALL | _LARGE, "A V W Wh J N Pa Hz Ω F H T S B b eV"),
+        (_SMALL, "s l L mol M rad"),
+        (_SMALL | _LARGE, "m g A Ah V VA W Wh J N Nm Pa bar Hz Ω F H T S Sv Gy Bq eV"),
+        (_LARGE | {"": 0, "k": 3, "m": -3}, "B b Bps bps bit"),
+        ({"": 0, "k": 3}, "t cal Cal"),
     )
     for base in bases.split()
     for prefix, power in prefixes.items()
@@ -25,19 +27,20 @@ _ELEMENTS = (
 )
 _CHEMICAL = re.compile(rf"\d*(?:(?:{_ELEMENTS})\d*)+")
 _GENOTYPE = re.compile(r"(?i)(?:([a-z])\1)+")
-_AFTER_A_NUMBER = re.compile(r"(?<=\d) ?([^\W\d_]+)")
+# The letter of "12B High St" is no unit.
+_AFTER_A_NUMBER = re.compile(r"(?<=\d)(?![A-Za-z] [A-Z]\w\w) ?([^\W\d_]+)")
 
 
 def units_in(text: str) -> list[str]:
-    return [each for each in _AFTER_A_NUMBER.findall(text) if each in UNITS]
+    return [each for each in _AFTER_A_NUMBER.findall(text) or [text] if each in UNITS]
 
 
 def cased_symbols(text: str) -> tuple[list[str], ...]:
     """Each kind in its order. The CO of "ACME CO" is none, since all that name is in capitals."""
-    words = re.findall(r"[^\W_]+", text)
+    words = [each for each in re.findall(r"[^\W_]+", text) if each != "and"]  # it may have been &
     is_case_chosen = any(map(str.islower, words)) or all(map(_CHEMICAL.fullmatch, words))
     return (
-        units_in(text),
+        units_in(text) if text[1:] else [],  # a letter by itself is more often an option
         re.findall(r"(?<![^\W\d])[^\W\d_](?![^\W\d])", text) if is_a_formula(text) else [],
         [each for each in words if is_case_chosen and _CHEMICAL.fullmatch(each)],
         [text] if _GENOTYPE.fullmatch(text) else [],

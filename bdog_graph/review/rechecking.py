@@ -130,18 +130,24 @@ def _by_precedents(state: State, machine: Answers, suggestions: dict[str, Sugges
         for path, each in rated(before, due).items()
         if path in due and each.doubt != due[path].doubt and not is_by_precedent(due[path])
     }
-    is_very_small = "short_questions" in state.protocols or any(map(is_by_precedent, due.values()))
+    # If precedents answered every field, no call was made to show what kind of model it is.
+    is_very_small = "short_questions" in state.protocols or not state.calls
+    is_very_small |= any(map(is_by_precedent, due.values()))
     # Where an earlier recheck let a precedent answer, this starts again from the debate's answer.
     debated = {p: e for p, e in state.last_round.answers.items() if not is_by_precedent(e)}
     due |= {p: debated[p] for p, e in due.items() if is_by_precedent(e) and p in debated}
     debaters |= {p: said for p, e in due.items() if (said := _hidden_dissent(state, p, e))}
-    models = {p: state.answered_first.get(p) if is_by_precedent(e) else e for p, e in due.items()}
-    for path, own in models.items():
-        led = led_answer(after, path, own) if is_very_small and may_lead(state) else None
+    leads = is_very_small and may_lead(state)
+    for path, answer in due.items():
+        # A field that a precedent led from the start was never read again, nor debated.
+        was_led = leads and path not in debated and path not in state.answered_second
+        was_led |= is_by_precedent(answer)
+        own = state.answered_first.get(path) if was_led else answer
+        led = led_answer(after, path, own) if leads else None
         if led and (not led.rows or is_sure(suggestions[path])):
             due[path], debaters[path] = led, None
-        elif is_by_precedent(due[path]):  # the model was asked once or never, and not debated with
-            due[path], debaters[path] = own or due[path].but(support=None), WITHDRAWN
+        elif was_led:
+            due[path], debaters[path] = own or answer.but(support=None), WITHDRAWN
     return {path: each for path, each in rated(after, due, debaters).items() if path in due}
 
 

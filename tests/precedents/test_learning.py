@@ -370,6 +370,9 @@ RIVALS = [
     ([["Amount due", "1,115.00"]], "1,115.00"),
     ([["Voucher", "20.00"], ["Left to pay", "80.00"]], "80.00"),
     ([["Delivery", "15.00"], ["Total", "115.00"]], "115.00"),
+    ([["115.00", "to pay"]], "115.00"),
+    ([["Left to pay", "80"]], "80"),
+    ([["Left to pay"], ["80.00"]], "80.00"),
 ]
 
 
@@ -391,10 +394,57 @@ def test_a_rival_of_a_code_counts_too(learn):
     assert ask("What is the order number?", page, model=mistaken()).answers[""].doubt
 
 
-def test_a_precedent_still_outvotes_a_reading_that_decisions_have_ruled_out(learn, form, provider):
+@pytest.mark.parametrize(
+    ("number", "name", "row", "second"),
+    [
+        (NEW, "shop", ["Sold for", "Zed Quill"], "Zed Quill"),
+        (NEW, "shop", ["Please pay our agent Zed Quill"], "Zed Quill"),
+        (NEW, "order", ["Replaced by", "PO 555"], "PO 555"),
+        (NEW, "total", ["Add 15.00 for shipping"], "56.70"),
+        (12, "order", ["Your ref", "88123"], "88123"),  # against a learned "not shown"
+    ],
+)
+def test_a_reading_that_no_decision_has_ruled_out_is_not_outvoted(
+    learn, form, provider, number, name, row, second
+):
     learn()
-    provider.default = believing(values(NEW), reader={"answer": values(NEW, total=cash(NEW))})
+    provider.default = believing(
+        values(number), reader={"answer": values(number, **{name: second})}
+    )
+    assert second in ask(image=bill(number, row), form=form, method="adaptive").fields[name].doubt
+
+
+def test_a_small_model_is_asked_before_a_new_code_is_called_not_shown(learn):
+    learn()
+    model = SmallModel(believes=lambda _: {"88123": 0.9, "yes": 0.9})
+    answer = ask("What is the order number?", bill(12, ["Your ref", "88123"]), model=model).answers[
+        ""
+    ]
+    assert answer.text == "88123" or answer.doubt
+
+
+@pytest.mark.parametrize("second", [cash(NEW), "41.10", "not_shown"])
+def test_a_precedent_outvotes_a_reading_that_is_ruled_out_or_slipped(learn, form, provider, second):
+    learn()
+    provider.default = believing(values(NEW), reader={"answer": values(NEW, total=second)})
     assert ask(image=bill(NEW), form=form, method="adaptive").fields["total"].doubt is None
+
+
+def test_a_withdrawn_value_is_never_taken_for_the_models_own(learn, bdog, tmp_path):
+    form = {"total": {"question": "What is the total?", "type": "number"}}
+    labels = ["Due", "Owing", "Payable", "Balance", "Final", "Sum", "Gross", "Overall", "In all"]
+    folder, whole_form = write_bills(tmp_path / "old", [])
+    for number, label in enumerate(labels):
+        (folder / f"{number}.pdf").write_bytes(bill(number, [label, f"{400 + number}.00"]))
+    gold = write_labels(tmp_path / "labels.csv", DECIDED)
+    assert bdog("learn", folder, "--form", whole_form, "--gold", gold).code == 0
+    page = bill(NEW, ["Altogether", "410.00"])
+    first = ask(image=page, form=form, model=mistaken(), review=["unsure"])
+    assert (first.status, first.usage.calls) == ("done", 0)
+    bdog("learn", "--forget")
+    assert recheck(first).status == "waiting"
+    learn()  # from bills that have no such amount
+    assert recheck(first).status == "waiting"
 
 
 def test_two_fields_with_one_question_learn_apart(bdog, tmp_path):

@@ -30,11 +30,17 @@ OTHER_SYMBOLS += [("-½", "½"), ("π/2", "π-2"), ("10 - 3", "10 / 3"), ("e^(2x
 OTHER_CASE = [
     ("5 m", "5 M"),
     *(("CO", "Co"), ("HF", "Hf"), ("5 mW", "5 MW"), ("8 Mb", "8 MB"), ("R - r", "r - R")),
-    *(("Tt", "TT"), ("it is CO", "it is Co")),
+    *(("Tt", "TT"), ("it is CO", "it is Co"), ("mW", "MW"), ("5 nm", "5 Nm"), ("5 mg", "5 Mg")),
+    *(("100 Mbps", "100 MBps"), ("5 mSv", "5 MSv"), ("5 mAh", "5 MAh"), ("200 cal", "200 Cal")),
 ]
 OTHERWISE_DIFFERENT = [
     *(("F# major", "F major"), ("mass/volume", "mass*volume"), ("5 cm", "5 in"), ("5 N·m", "5 nm")),
-    *(("on the table", "in the table"), ("5 cents", "$5")),
+    *(
+        ("on the table", "in the table"),
+        ("5 cents", "$5"),
+        ("12 oz", "12 fl oz"),
+        ("500 BC", "500"),
+    ),
     *(("AB-", "AB"), ("007", "7"), ("2x", "2"), ("less than 3", "3"), ("2 A", "2 volts")),
     *(("514", "513"), ("A", "B. the tall one"), ("A", "A wedge"), ("A", "option A or B")),
 ]
@@ -46,6 +52,8 @@ WRITTEN_OTHERWISE = [
     *(("-1 1/2", "-1.5"), ("23:30", "11:30 PM"), ("{1, 2}", "{2,1}"), ("(0,1]", "(0, 1]")),
     *(("PO-700", "PO 700"), ("Smith & Sons", "Smith and Sons"), ("the Cat.", "cat"), ("$5", "5")),
     *(("x-ray", "X ray"), ("[2014, 2016]", "2014, 2016"), ("H₂O", "H2O")),
+    *(("Smith & Co", "SMITH & CO"), ("12B High St", "12b High St"), ("50%", "50 percent")),
+    *(("5 MM", "5 mm"), ("5 MG", "5 mg"), ("b", "B")),
 ]
 IN_OTHER_WORDS = [
     *(("There are three bananas", "3"), ("x = 5", "5"), ("2 A", "2"), ("about 50%", "50")),

@@ -130,9 +130,11 @@ class Edits:
         self, version: Written, path: str, field: Field, cell: object, was: object
     ) -> None:
         typed, place = self._answer_in(cell, field), f"{version.file}, {name_of(path)}"
+        # Any other number or day that means what it did is only in another format.
+        is_confirmed = field.type == "text" or _QUOTED.fullmatch(as_read(cell))
         if typed.doubt:
             self.refused.append(f"{_changed(place, cell, was)}. {typed.doubt}")
-        elif field.type == "text" or was is None or typed.value != label_in(was, field).value:
+        elif is_confirmed or was is None or typed.value != label_in(was, field).value:
             typed, latest = signed_by(self._reviewer, typed), await self._latest(version, path)
             self._keep(version, path, typed, latest, _changed(place, typed, was))
 

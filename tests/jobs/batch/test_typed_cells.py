@@ -61,6 +61,16 @@ def test_a_change_that_a_spreadsheet_may_have_made_is_named_and_can_be_confirmed
     assert office.run()["jan/a.png"]["code"] == "10"
 
 
+@pytest.mark.parametrize(("kind", "value"), [("number", "7.5"), ("date", "2024-03-20")])
+def test_a_value_in_quotation_marks_is_confirmed(office, provider, kind, value):
+    office.fields, office.questions = ["code"], {"code": {"question": "What?", "type": kind}}
+    provider.default = lambda _: {"answer": {"code": value}}
+    assert not office.run()["jan/a.png"]["reviewer"]
+    office.type_in("jan/a.png", "code", f'"{value}"')
+    row = office.run()["jan/a.png"]
+    assert (row["code"], bool(row["reviewer"])) == (value, True)
+
+
 @pytest.mark.parametrize("column", ["status", "reviewer", "error", "code_confidence", "debate_id"])
 def test_what_is_typed_into_another_column_is_named_and_kept(office, caplog, column):
     before = office.run()
