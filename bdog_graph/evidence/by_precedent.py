@@ -88,9 +88,10 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
     if (suggestion := state.suggestions.get(path)) is None:
         return None, None
     theirs, source = suggestion.answer, f"decisions on {suggestion.files} files"
-    if is_by_precedent(answer) or state.question.agree(path, answer, theirs):
+    is_its_own = is_by_precedent(answer) and answer.text == theirs.text
+    if is_its_own or state.question.agree(path, answer, theirs):
         may_vouch = suggestion.share >= _VOUCHES and not suggestion.rivals
-        if not (may_vouch or is_by_precedent(answer)):
+        if not (may_vouch or is_its_own):
             return None, None
         says, revision = f"{source} point to it", suggestion.revision
         return Witness(kind="precedent", says=says, agrees=True, revision=revision), None

@@ -130,24 +130,20 @@ def _by_precedents(state: State, machine: Answers, suggestions: dict[str, Sugges
         for path, each in rated(before, due).items()
         if path in due and each.doubt != due[path].doubt and not is_by_precedent(due[path])
     }
-    # If precedents answered every field, no call was made to show what kind of model it is.
-    is_very_small = "short_questions" in state.protocols or not state.calls
-    is_very_small |= any(map(is_by_precedent, due.values()))
+    is_very_small = "short_questions" in state.protocols or any(map(is_by_precedent, due.values()))
     # Where an earlier recheck let a precedent answer, this starts again from the debate's answer.
     debated = {p: e for p, e in state.last_round.answers.items() if not is_by_precedent(e)}
     due |= {p: debated[p] for p, e in due.items() if is_by_precedent(e) and p in debated}
     debaters |= {p: said for p, e in due.items() if (said := _hidden_dissent(state, p, e))}
-    leads = is_very_small and may_lead(state)
     for path, answer in due.items():
-        # A field that a precedent led from the start was never read again, nor debated.
-        was_led = leads and path not in debated and path not in state.answered_second
-        was_led |= is_by_precedent(answer)
-        own = state.answered_first.get(path) if was_led else answer
-        led = led_answer(after, path, own) if leads else None
+        own = state.answered_first.get(path) if is_by_precedent(answer) else answer
+        led = led_answer(after, path, own) if is_very_small and may_lead(state) else None
         if led and (not led.rows or is_sure(suggestions[path])):
             due[path], debaters[path] = led, None
-        elif was_led:
-            due[path], debaters[path] = own or answer.but(support=None), WITHDRAWN
+        elif is_by_precedent(answer):
+            # The model was asked once or never. A value that it never gave stays marked as a
+            # precedent's, so that no later recheck counts it as a reading.
+            due[path], debaters[path] = own or answer, WITHDRAWN
     return {path: each for path, each in rated(after, due, debaters).items() if path in due}
 
 
