@@ -87,12 +87,12 @@ def _is_a_value(span: Span) -> bool:
 
 
 def _shape_of(span: Span) -> object:
-    """Any day may rival another, but no telephone number a price. Words have no shape to go by."""
+    """Any day may rival another, but no telephone number a price. All words are alike."""
     if isinstance(span.value, Amount):
         return bool(span.value.decimal_mark)
     if span.value:
         return type(span.value)
-    return outline(span.text) if is_a_code(span.text) else span.text
+    return outline(span.text) if is_a_code(span.text) else "words"
 
 
 def _size_of(rival: Span, span: Span) -> str:

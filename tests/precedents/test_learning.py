@@ -388,6 +388,26 @@ def test_a_precedent_is_unsure_beside_a_rival_that_it_has_never_met(learn, provi
     assert ask(image=page, form=form, model=mistaken()).fields["total"].doubt
 
 
+def test_a_rival_of_a_name_counts_too(bdog, tmp_path):
+    names = [
+        f"{first} {last}" for first in ("Ann", "Tom", "Sue") for last in ("Lane", "Reed", "Hill")
+    ]
+    folder, form = write_bills(tmp_path / "old", [])
+    form.write_text("buyer: Who is billed?")
+    for number, name in enumerate(names):
+        (folder / f"{number}.pdf").write_bytes(bill(number, ["Bill to", name]))
+    rows = "".join(f"{number}.pdf,{name}\n" for number, name in enumerate(names))
+    (labels := tmp_path / "labels.csv").write_text(f"file,buyer\n{rows}")
+    assert bdog("learn", folder, "--form", form, "--gold", labels).code == 0
+    model, usual = (
+        SmallModel(believes=lambda _: {"Zed Quill": 0.9, "yes": 0.9}),
+        ["Bill to", "Pat Wood"],
+    )
+    assert ask("Who is billed?", bill(NEW, usual), model=model).answer == "Pat Wood"
+    page = pdf_of(bills.page([*bills.rows_of(NEW, usual), ["Payer", "Zed Quill"]]))
+    assert ask("Who is billed?", page, model=model).answer == "Zed Quill"
+
+
 def test_a_rival_of_a_code_counts_too(learn):
     learn()
     page = bill(NEW, ["Replaces order", "PO-555"])
