@@ -102,12 +102,13 @@ def _size_of(rival: Span, span: Span) -> str:
 
 
 def caption_of(pages: Pages, span: Span) -> str:
-    """The letters of its label, or else of the next line in its row, or else of the line above.
+    """The letters of its label, or else of the line above. Words to its right are its label if
+    their row has nothing else.
 
     Spaces are left out, since OCR drops them.
     """
     row = pages.rows[pages.row_of[id(span.lines[-1])]]
-    right = next((e for e in row if e.level.box[0] > span.lines[-1].level.box[0]), None)
+    right = row[1] if len(row) == 2 and row[0] is span.lines[-1] else None
     above = pages.nearest(span.lines[0], -1)
     return _label(pages, span).replace(" ", "") or _first_letters(right) or _first_letters(above)
 
