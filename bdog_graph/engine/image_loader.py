@@ -43,7 +43,7 @@ class ImageLoader:
     async def shown_to(
         self, profile: Profile, edge: int, pages: Sequence[int], most_size: int
     ) -> list[Picture]:
-        """Each of those pictures, in at most `most_size` characters."""
+        """Each of those pictures, in at most `most_size` characters of base64."""
         for number in pages:
             if (profile, edge, most_size, number) not in self._shown:
                 self._shown[profile, edge, most_size, number] = await self._fitted(

@@ -28,7 +28,7 @@ def is_by_precedent(answer: FieldAnswer) -> bool:
 
 
 def revision_under(answer: FieldAnswer) -> str | None:
-    """That of the precedent which its confidence rests on, if any. Format 3 left it empty."""
+    """The revision of the precedent that its confidence rests on, if any. Empty in format 3."""
     for each in (answer, *(cell for row in answer.rows or [] for cell in row.values())):
         others = [witness.agrees for witness in each.witnesses if witness.kind != PRECEDENT]
         if is_by_precedent(each) or not (others and all(others)):
@@ -43,14 +43,20 @@ def is_sure(suggestion: Suggestion) -> bool:
 
 
 def outvotes(state: State, path: str, reading: FieldAnswer) -> bool:
-    """Only a reading that decisions have ruled out, that found nothing, or that slipped."""
+    """Whether the field's precedent outweighs a reading that differs from it.
+
+    A sure one does if the reading found nothing, gives a value that decisions have ruled out, or
+    is a misreading of the precedent's own value.
+    """
     suggestion = state.suggestions[path]
+    if not is_sure(suggestion):
+        return False
     if reading.text is None or _is_among(suggestion.ruled_out, state, path, reading):
-        return is_sure(suggestion)
+        return True
     texts = [letters_and_digits(each.text or "") for each in (suggestion.answer, reading)]
     is_near = Levenshtein.distance(*texts) <= 1 or fuzz.ratio(*texts) >= MISREAD
     is_printed = state.printed.where(reading.text, state.question.fields[path])
-    return is_sure(suggestion) and is_near and not (is_printed or reading.rows)
+    return is_near and not (is_printed or reading.rows)
 
 
 def _is_among(texts: list[str], state: State, path: str, reading: FieldAnswer) -> bool:
@@ -104,8 +110,8 @@ def precedent_on(state: State, path: str, answer: FieldAnswer) -> tuple[Witness 
     witness = Witness(kind="precedent", says=said, agrees=False, offers=offers)
     # A value that is printed may only stand where none has stood before.
     is_objecting = suggestion.share >= _OBJECTS and (theirs.text or answer.check != "confirmed")
-    is_open = _is_among(suggestion.rivals, state, path, answer)
-    return witness, f"Your {said}." if is_objecting and not is_open else None
+    is_a_rival = _is_among(suggestion.rivals, state, path, answer)
+    return witness, f"Your {said}." if is_objecting and not is_a_rival else None
 
 
 def _may_be_misread(state: State, suggestion: Suggestion, answer: FieldAnswer) -> bool:

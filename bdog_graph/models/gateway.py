@@ -66,9 +66,8 @@ class Gateway:
         self.own_spec = None if chat is None else _spec_of(chat)
         self._chats: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Future[Any]] = {}
         self._refused: defaultdict[tuple[str, str | None], set[str]] = defaultdict(set)
-        self._needed_tokens: dict[
-            tuple[object, ...], int
-        ] = {}  # that replies have turned out to need
+        # The token limits that replies have turned out to need.
+        self._needed_tokens: dict[tuple[object, ...], int] = {}
         self._paces: defaultdict[str, Pace] = defaultdict(Pace)
         self._told: set[tuple[str, str]] = set()
 
@@ -152,10 +151,8 @@ class Gateway:
                 message = f"was cut off at its limit of {max_tokens} tokens. Raise max_tokens."
                 raise BdogError(f"The reply of {request.spec} {message}", "truncated")
             least_tokens *= 2
-            max_tokens, complaint = (
-                min(2 * max_tokens, most_tokens),
-                "it was too long and was cut off",
-            )
+            max_tokens = min(2 * max_tokens, most_tokens)
+            complaint = "it was too long and was cut off"
 
     async def _count(self, call: Call, caller: Caller) -> None:
         self._meter.add(call)

@@ -22,7 +22,7 @@ class Familiar(BaseModel):
     places: set[str] = set()  # of decided values. See `place_of`
     labels: set[str] = set()  # the words to their left
     shapes: set[str] = set()
-    other_labels: set[str] = set()  # of all else in those files that has such a shape
+    other_labels: set[str] = set()  # of the other values in those files. See `labels_of_the_like`
     captions: set[str] = set()  # of every candidate in those files. See `caption_of`
     rivals: set[str] = set()  # the kinds that the decided values have been chosen over
 
@@ -47,17 +47,18 @@ class Familiar(BaseModel):
             caption = caption_of(pages, rival)
             if not caption or (caption in self.captions and caption != own):
                 continue
-            is_alike, size = bool(own) and own in caption, _size_of(rival, span)
+            has_own_words = bool(own) and own in caption  # as "Grand total" has "Total"
+            size = _size_of(rival, span)
             is_after = pages.row_of[id(rival.lines[0])] > pages.row_of[id(span.lines[0])]
-            is_set_alike = bool(_label(pages, rival)) == bool(_label(pages, span))
-            if is_set_alike and (is_alike or _shape_of(rival) == _shape_of(span)):
-                found[rival] = f"{size}, after {is_after}, labelled alike {is_alike}"
+            has_same_layout = bool(_label(pages, rival)) == bool(_label(pages, span))
+            if has_same_layout and (has_own_words or _shape_of(rival) == _shape_of(span)):
+                found[rival] = f"{size}, after {is_after}, labelled alike {has_own_words}"
             else:
                 found[rival] = f"{size}, after {is_after}, of another form"
         return found
 
     def rules_out(self, pages: Pages, other: Span, span: Span | None) -> bool:
-        """Whether decided files had its label too, and people chose a value by another one."""
+        """Whether `other` has a label that decided files had too, and people passed over."""
         caption = caption_of(pages, other)
         is_known = bool(_label(pages, other)) and caption in self.captions
         is_usual = self.has_label(pages, other) or (span and caption == caption_of(pages, span))

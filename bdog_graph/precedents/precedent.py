@@ -28,7 +28,8 @@ from bdog_graph.tools.table_on_page import TableOnPage
 _FOLDS = 5
 _FAINT = 0.1
 _UNTRIED = 0.55  # the most that is claimed for it, which is too little to vouch or to object
-_CONTESTED = 0.75  # likewise: it is sure only if a very small model reads the same
+# The most that is claimed beside a rival. It is then sure only if a very small model agrees.
+_CONTESTED = 0.75
 _TELLING = re.compile(r"(after|before|under|over|has) [^\W\d_]{3,}")
 _MOST_LISTED = 60  # of the other values on the page, since the debate's state holds them
 _REACH = 2  # printed rows between the cells of one row
@@ -73,11 +74,11 @@ class Precedent(BaseModel):
         is_moved = not field.columns and every[0].is_remembered and not every[0].is_familiar
         if is_moved and (is_a_guess or every[0].has_another_code):
             return None
-        most = _UNTRIED if is_a_guess else _CONTESTED if is_contested else 1
+        highest_share = _UNTRIED if is_a_guess else _CONTESTED if is_contested else 1
         return Suggestion(
             answer=answer,
             regions=[region for each in every if each.span for region in each.span.regions][:12],
-            share=min(share_right(self.calibration, signs), most),
+            share=min(share_right(self.calibration, signs), highest_share),
             is_faint=min(each.probability for each in every) < _FAINT,
             rivals=_texts_of(span for each in every for span in each.rivals),
             ruled_out=_texts_of(span for each in every for span in each.ruled_out),

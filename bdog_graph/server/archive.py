@@ -49,7 +49,7 @@ class Archive(Protocol):
         """Make sure that a question outlives a crash, and give the fields of the run for it."""
 
     async def take_decision(self, thread: str, decision: Decision) -> Json | None:
-        """The same for a decision. None if it needs no run."""
+        """What to start a run with, so that the decision takes effect. None if none is needed."""
 
     async def correct(self, thread: str, decision: Decision, seen: str) -> None: ...
 

@@ -91,9 +91,8 @@ class Runs:
             return None
         if response.is_success:
             return response.json() if content else {}
-        if b'"kind"' in content and (said := response.json()).get(
-            "kind"
-        ):  # from our own middleware
+        # Only a refusal from our own middleware has a kind.
+        if b'"kind"' in content and (said := response.json()).get("kind"):
             raise BdogError(said["detail"], said["kind"])
         if response.status_code != httpx.codes.CONFLICT:
             raise BdogError(

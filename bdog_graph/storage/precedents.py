@@ -83,9 +83,8 @@ class Precedents:
 
     async def fitted_to(self, sets: Mapping[str, TrainingSet]) -> dict[str, Precedent]:
         """For each of those that has enough examples."""
-        if not (
-            due := {name: e for name, e in sets.items() if len(e.lessons) >= MIN_TRAINING_FILES}
-        ):
+        due = {name: e for name, e in sets.items() if len(e.lessons) >= MIN_TRAINING_FILES}
+        if not due:
             return {}
         from bdog_graph.precedents.precedent import Precedent
 
@@ -159,8 +158,6 @@ def _is_outdated(stored: Json | None, own: TrainingSet, revision: str) -> bool:
 async def suggestions_for(state: State, store: BaseStore | None) -> dict[str, Suggestion]:
     if store is None or not state.settings.precedents:
         return {}
-    precedents, findings = (
-        Precedents(RecordStore(store, state.owner)),
-        findings_of(state.looks, READ),
-    )
+    precedents = Precedents(RecordStore(store, state.owner))
+    findings = findings_of(state.looks, READ)
     return await precedents.suggestions(state.question, findings, state.settings.locale)

@@ -202,7 +202,7 @@ async def _record_of(sheet: Path, debates: Debates) -> tuple[Batch, Contents, Qu
 async def _with_what_is_typed(
     sheet: Path, batch: Batch, contents: Contents, debates: Debates
 ) -> Decisions:
-    """That counts here at once, and is logged by the batch's next run."""
+    """The log's decisions, and those typed into the sheet. The batch's next run logs those."""
     log = DecisionLog(RecordStore(debates.saver.store, LOCAL_OWNER))
     edits = Edits(sheet, contents, log, default_reviewer(), settings_of(batch))
     await edits.read([record.cells for record in read_table(sheet, OUR_HEADER)])
