@@ -27,8 +27,8 @@ _ELEMENTS = (
 )
 _CHEMICAL = re.compile(rf"\d*(?:(?:{_ELEMENTS})\d*)+")
 _GENOTYPE = re.compile(r"(?i)(?:([a-z])\1)+")
-# The letter of "12B High St" is no unit.
-_AFTER_A_NUMBER = re.compile(r"(?<=\d)(?![A-Za-z] [A-Z]\w\w) ?([^\W\d_]+)")
+# The B of "12B High St" is part of a house number, and means neither bytes nor bits.
+_AFTER_A_NUMBER = re.compile(r"(?<=\d)(?![Bb] [A-Z]\w\w) ?([^\W\d_]+)")
 
 
 def units_in(text: str) -> list[str]:

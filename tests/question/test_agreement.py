@@ -33,6 +33,7 @@ OTHER_CASE = [
     *(("Tt", "TT"), ("it is CO", "it is Co"), ("mW", "MW"), ("5 nm", "5 Nm"), ("5 mg", "5 Mg")),
     *(("100 Mbps", "100 MBps"), ("5 mSv", "5 MSv"), ("5 mAh", "5 MAh"), ("200 cal", "200 Cal")),
 ]
+OTHER_CASE += [("5m Wide", "5M Wide"), ("3t Load", "3T Load"), ("10 kBps", "10 kbps")]
 OTHERWISE_DIFFERENT = [
     *(("F# major", "F major"), ("mass/volume", "mass*volume"), ("5 cm", "5 in"), ("5 N·m", "5 nm")),
     *(
