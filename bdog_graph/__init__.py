@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bdog_graph.agent_tool import as_tool
     from bdog_graph.api import aask, aresume, ask, resume
+    from bdog_graph.apps.agent_tool import as_tool
+    from bdog_graph.base.result import Result
+    from bdog_graph.base.settings import Settings
     from bdog_graph.blueprint.edits import Edit
     from bdog_graph.blueprint.graph import Blueprint
     from bdog_graph.checking import acheck, check
     from bdog_graph.errors import BdogError
     from bdog_graph.jobs.batch.api import aask_batch, ask_batch
-    from bdog_graph.result import Result
     from bdog_graph.review.decision import Decision
     from bdog_graph.roles.strategies.by_function import Judgement, Seat
-    from bdog_graph.settings import Settings
     from bdog_graph.subgraph import build_graph
 
 __all__ = [
@@ -44,30 +44,21 @@ _MODULES = {
     "Blueprint": "blueprint.graph",
     "Decision": "review.decision",
     "Edit": "blueprint.edits",
-    "Result": "result",
-    "Settings": "settings",
+    "Result": "base.result",
+    "Settings": "base.settings",
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
     **dict.fromkeys(("ask_batch", "aask_batch"), "jobs.batch.api"),
     **dict.fromkeys(("check", "acheck"), "checking"),
     **dict.fromkeys(("Seat", "Judgement"), "roles.strategies.by_function"),
     "build_graph": "subgraph",
-    "as_tool": "agent_tool",
+    "as_tool": "apps.agent_tool",
 }
 
 
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'bdog_graph' has no attribute '{name}'")
-    from bdog_graph import result
-
-    result.notebook_view = _notebook_html
     return getattr(import_module(f"bdog_graph.{_MODULES[name]}"), name)
-
-
-def _notebook_html(result: "Result") -> str:
-    from bdog_graph.views.notebook import notebook_html
-
-    return notebook_html(result)
 
 
 def __dir__() -> list[str]:

@@ -9,19 +9,11 @@ from typing import Any
 
 from langchain_core.language_models import LanguageModelLike
 
-from bdog_graph.background import blocking
-from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.engine.owners import LOCAL_OWNER
-from bdog_graph.errors import BdogError
-from bdog_graph.question.answered import name_of
-from bdog_graph.question.form import FormSource, load_form
-from bdog_graph.question.images import Images, sources_in
-from bdog_graph.question.loading import file_names, load_all
-from bdog_graph.question.question import Question
-from bdog_graph.resolve_settings import gateway_for, resolved
-from bdog_graph.result import Result
-from bdog_graph.review.decision import Decision, default_reviewer
-from bdog_graph.settings import (
+from bdog_graph.base.answers import name_of
+from bdog_graph.base.background import blocking
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Result
+from bdog_graph.base.settings import (
     SEATS,
     Settings,
     functions_in,
@@ -31,6 +23,14 @@ from bdog_graph.settings import (
     require_fit_for_forms,
     with_changes,
 )
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.documents.images import Images, sources_in
+from bdog_graph.documents.loading import file_names, load_all
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.errors import BdogError
+from bdog_graph.extraction.forms import FormSource, load_form
+from bdog_graph.resolve_settings import gateway_for, resolved
+from bdog_graph.review.decision import Decision, default_reviewer
 from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import content_of

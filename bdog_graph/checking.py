@@ -12,30 +12,28 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bdog_graph.background import blocking
-from bdog_graph.blueprint.grounds import Ground
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.base.answers import Answers, FieldAnswer, Ground
+from bdog_graph.base.background import blocking
+from bdog_graph.base.field import unmistakable
+from bdog_graph.base.files import parse_file, parse_json
+from bdog_graph.base.migrations.answers import FORMAT
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Result, now
+from bdog_graph.base.settings import READ, with_changes
+from bdog_graph.base.tables import Row, cells_in_doubt, empty_row, path_of, table_of
+from bdog_graph.blueprint.parts import one_line
+from bdog_graph.documents.images import Images, sources_in
+from bdog_graph.documents.loading import load_all
+from bdog_graph.documents.tools import read_all
 from bdog_graph.engine.ending import result_of
 from bdog_graph.engine.intake import VERSION
 from bdog_graph.errors import BdogError
 from bdog_graph.evidence.answer_check import FORM
 from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.evidence.rating import rated
-from bdog_graph.files import parse_file, parse_json
+from bdog_graph.extraction.forms import Form, FormSource, load_form
 from bdog_graph.limits import MAX_ROWS, MAX_TEXT_LENGTH
-from bdog_graph.migrations.answers import FORMAT
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field import unmistakable
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.form import Form, FormSource, load_form
-from bdog_graph.question.images import Images, sources_in
-from bdog_graph.question.loading import load_all
-from bdog_graph.question.question import Question
-from bdog_graph.question.tables import Row, cells_in_doubt, empty_row, path_of, table_of
-from bdog_graph.result import Result, now
-from bdog_graph.settings import with_changes
 from bdog_graph.state import Header, State, Verdict, as_stored
-from bdog_graph.tools.registry import READ, read_all
 
 METHOD = "check"
 AnswerSource = str | os.PathLike[str] | Mapping[str, Any]

@@ -17,6 +17,7 @@ from __future__ import annotations
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Send
 
+from bdog_graph.base.settings import has_graph
 from bdog_graph.baselines.registry import baseline_for
 from bdog_graph.engine.ending import finish
 from bdog_graph.engine.host import Host
@@ -30,7 +31,6 @@ from bdog_graph.roles.debaters import merge, opponent, proponent
 from bdog_graph.roles.moderator import moderator
 from bdog_graph.roles.parts import read_part
 from bdog_graph.roles.second_reading import second_reading
-from bdog_graph.settings import has_graph
 from bdog_graph.state import Channels, Input, Output, State
 
 Next = str | list[Send]

@@ -8,12 +8,19 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from bdog_graph.base.settings import (
+    METHODS,
+    READ,
+    SEATS,
+    ZOOM,
+    Settings,
+    models_named,
+    with_changes,
+)
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models import specs
 from bdog_graph.resolve_settings import gateway_for, resolved
-from bdog_graph.settings import METHODS, SEATS, Settings, models_named, with_changes
-from bdog_graph.tools.registry import READ, ZOOM
 
 _DEFAULT_CAPS = {"rounds": 5, "debaters": 3, "max_entities": 40, "samples": 10}
 _ONLY_LOWER = ("max_tokens", "timeout", "attempts")

@@ -11,13 +11,8 @@ from typing import Any
 
 from langchain_core.language_models import LanguageModelLike
 
-from bdog_graph.baselines.examples import load_examples
-from bdog_graph.errors import BdogError
-from bdog_graph.migrations.files import lasting_hash
-from bdog_graph.models import specs
-from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.loading import fingerprint
-from bdog_graph.settings import (
+from bdog_graph.base.migrations.records import lasting_hash
+from bdog_graph.base.settings import (
     SEATS,
     Settings,
     functions_in,
@@ -26,9 +21,14 @@ from bdog_graph.settings import (
     review_points,
     with_changes,
 )
-from bdog_graph.templates import load_prompts
-from bdog_graph.tools.registry import require_tool
-from bdog_graph.user_code import file_and_function, load_function
+from bdog_graph.base.templates import load_prompts
+from bdog_graph.base.user_code import file_and_function, load_function
+from bdog_graph.baselines.examples import load_examples
+from bdog_graph.documents.loading import fingerprint
+from bdog_graph.documents.tools import require_tool
+from bdog_graph.errors import BdogError
+from bdog_graph.models import specs
+from bdog_graph.models.gateway import Gateway
 
 _SHARED = Gateway()  # keeps connections, and what each server has refused, from call to call
 

@@ -17,16 +17,11 @@ from langgraph.graph.message import add_messages
 from pydantic import BaseModel, Field, TypeAdapter
 from typing_extensions import TypedDict
 
-from bdog_graph.blueprint.edits import Rejected
-from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import Key
-from bdog_graph.errors import BdogError
-from bdog_graph.migrations.answers import upgraded_state
-from bdog_graph.question.answered import Answers, Rated
-from bdog_graph.question.field_answer import Suggestion
-from bdog_graph.question.images import Picture
-from bdog_graph.question.question import Question
-from bdog_graph.result import (
+from bdog_graph.base.answers import Answers, Rated, Suggestion
+from bdog_graph.base.findings import Finding, ToolCall
+from bdog_graph.base.migrations.answers import upgraded_state
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import (
     Call,
     FirstAnswer,
     Json,
@@ -40,10 +35,13 @@ from bdog_graph.result import (
     Turn,
     author_of,
 )
-from bdog_graph.settings import Settings, has_witnesses
-from bdog_graph.tools.findings import Finding, ToolCall
-from bdog_graph.tools.page_text import PageText
-from bdog_graph.tools.registry import READ
+from bdog_graph.base.settings import READ, Settings, has_witnesses
+from bdog_graph.blueprint.edits import Rejected
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.parts import Key
+from bdog_graph.documents.images import Picture
+from bdog_graph.documents.page_text import PageText
+from bdog_graph.errors import BdogError
 
 T = TypeVar("T")
 P = ParamSpec("P")

@@ -7,10 +7,10 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
+from bdog_graph.base.settings import Settings, functions_in, with_changes
 from bdog_graph.engine.host import Host
 from bdog_graph.graph import debate_graph
 from bdog_graph.resolve_settings import gateway_for, resolved
-from bdog_graph.settings import Settings, functions_in, with_changes
 from bdog_graph.storage.migrating_graph import MigratingGraph
 
 

@@ -11,12 +11,12 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from bdog_graph.base.values.plain import letters_and_digits
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.jobs.evaluation.folder import Folder
 from bdog_graph.jobs.evaluation.run import debate_id
 from bdog_graph.jobs.evaluation.scores import paired, score_methods
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.values import letters_and_digits
 from bdog_graph.storage.debates import open_debates
 from evals.measuring import RESULTS, keep, measure
 from tests.support import BDOG, clean_environment

@@ -30,7 +30,7 @@ def turn(checkout, pictures, model):
         variables = clean_environment(BDOG_HOME=home, PYTHONPATH=checkout, **model.environment())
         variables.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         python = [sys.executable, "-P"]  # so that the working folder's package is not the one run
-        bdog, paper = [*python, "-m", "bdog_graph.cli"], ["--set", "tools=none"]
+        bdog, paper = [*python, "-m", "bdog_graph.apps.cli"], ["--set", "tools=none"]
         picture = ROOT / "examples/house.png"
         batch = [*bdog, "batch", pictures, "--question", "Which?", "--out", f"{home}/sheet.csv"]
         commands = {

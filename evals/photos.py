@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from bdog_graph import aask
-from bdog_graph.question.answers import plain_words
+from bdog_graph.base.values.reading import plain_words
 from evals.measuring import keep
 
 QUESTION = "What is the most prominent object?"

@@ -13,11 +13,11 @@ import shutil
 from pathlib import Path
 
 from bdog_graph import aask
+from bdog_graph.base.settings import Settings
+from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.extraction.forms import load_form
 from bdog_graph.jobs.learning import own_records
 from bdog_graph.jobs.scoring.judge import credit_for, label_in, page_text_of
-from bdog_graph.question.form import load_form
-from bdog_graph.question.values import letters_and_digits
-from bdog_graph.settings import Settings
 from bdog_graph.storage.precedents import Precedents
 from evals.measuring import keep, measure
 from tests.support import BDOG, clean_environment

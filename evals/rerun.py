@@ -21,7 +21,7 @@ def seconds_of(checkout, home, pictures, model):
         sys.executable,
         "-P",
         "-m",
-        "bdog_graph.cli",
+        "bdog_graph.apps.cli",
         "batch",
         pictures,
         "--method",

@@ -9,8 +9,8 @@ from hypothesis import settings
 from langsmith.utils import get_env_var
 from PIL import Image
 
-from bdog_graph import cli
-from bdog_graph.question import loading
+from bdog_graph.apps import cli
+from bdog_graph.documents import loading
 from tests.fakes.provider import FakeProvider
 from tests.support import USERS_VARIABLES
 
@@ -47,13 +47,13 @@ def provider(monkeypatch):
         yield fake
 
 
-_pdf_pages = cache(loading.pdf_pages)
+_pdf_pages = cache(loading._from_pdf)
 
 
 @pytest.fixture
 def drawn_once(monkeypatch):
     """Drawing a PDF starts a process, which takes longer than a whole debate about it."""
-    monkeypatch.setattr(loading, "pdf_pages", _pdf_pages)
+    monkeypatch.setattr(loading, "_from_pdf", _pdf_pages)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 ROOT = Path(__file__).parent.parent
-BDOG = [sys.executable, "-m", "bdog_graph.cli"]
+BDOG = [sys.executable, "-m", "bdog_graph.apps.cli"]
 SMALLEST_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
 USERS_VARIABLES = (
     "BDOG_",

@@ -14,12 +14,12 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError, Settings, ask_batch, check
+from bdog_graph.documents.loading import load_file
+from bdog_graph.extraction.forms import form_in, load_form
 from bdog_graph.jobs.audit.labels import read_labels
 from bdog_graph.jobs.audit.rows import AuditedRow
 from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
 from bdog_graph.jobs.evaluation.datasets.sources import find_source
-from bdog_graph.question.form import form_in, load_form
-from bdog_graph.question.loading import load_file
 from tests.documents import pdf_of, text
 from tests.forms import invoices
 from tests.forms.filling import FORM

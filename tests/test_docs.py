@@ -10,7 +10,7 @@ import pytest
 
 import bdog_graph
 from bdog_graph import Blueprint, Result, Settings, ask
-from bdog_graph.cli import output
+from bdog_graph.apps.cli import output
 from tests.fakes.provider import KEY
 from tests.parquet import cache_download
 from tests.server.running import Server

@@ -8,7 +8,7 @@ import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bdog_graph import BdogError, Settings, ask, build_graph, resume
-from bdog_graph.settings import METHODS
+from bdog_graph.base.settings import METHODS
 from tests.documents import pdf_of, text
 from tests.fakes.provider import agreeable, error
 from tests.support import ROOT

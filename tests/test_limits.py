@@ -32,8 +32,8 @@ MEMORY, PROCESSOR_SECONDS = 800_000_000, 40
 
 def past_each_limit(folder):
     """By limit, something to call, which must be refused with the limit's number."""
+    from bdog_graph.jobs.spreadsheets.reading import read_table
     from bdog_graph.review.decision import read_decision
-    from bdog_graph.spreadsheets.reading import read_table
 
     def table_of(columns):
         return {"lines": {"question": "Q", "columns": columns}}

@@ -80,7 +80,7 @@ def test_a_client_asks_checks_and_hears_of_a_persons_decision(root, provider):
 
 
 def test_only_plain_files_under_a_root_are_read(root):
-    from bdog_graph.mcp_server.roots import Roots
+    from bdog_graph.apps.mcp_server import Roots
 
     roots, secret = Roots([root]), root.parent / "secret.pdf"
     os.mkfifo(root / "pipe.pdf")

@@ -11,17 +11,17 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from bdog_graph.background import run_blocking
+from bdog_graph.base.answers import ROOT
+from bdog_graph.base.background import run_blocking
+from bdog_graph.base.user_code import file_and_function, load_function
+from bdog_graph.base.values.reading import read_answer
 from bdog_graph.baselines.prose import conclude, one_after_another
 from bdog_graph.engine.answering import refuse_tables, together
 from bdog_graph.engine.nodes import Graph
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.errors import BdogError
 from bdog_graph.models.request import Request
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.answers import read_answer
 from bdog_graph.state import Update, Verdict
-from bdog_graph.user_code import file_and_function, load_function
 
 # The user's graph would inherit our `durability="sync"`, and wait for checkpoints that it does not
 # write. We pass another value, about which LangGraph then warns for no reason.

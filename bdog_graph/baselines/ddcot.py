@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from bdog_graph.baselines.prose import (
-    close_round,
-    one_after_another,
-    read_text,
-    say,
-)
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.baselines.prose import close_round, one_after_another, read_text, say
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.engine.answering import ask_for_verdict
 from bdog_graph.engine.nodes import Graph
 from bdog_graph.engine.step import Prompt, Step

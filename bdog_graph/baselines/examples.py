@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from bdog_graph.base.files import read_text
+from bdog_graph.base.question import Question
+from bdog_graph.base.values.reading import named_choice
+from bdog_graph.documents.images import Picture
+from bdog_graph.documents.loading import load_file
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.files import read_text
 from bdog_graph.limits import MAX_EXAMPLES
-from bdog_graph.question.answers import named_choice
-from bdog_graph.question.images import Picture
-from bdog_graph.question.loading import load_file
-from bdog_graph.question.question import Question
 
 
 class _Row(BaseModel):

@@ -7,12 +7,12 @@ from functools import partial
 from langgraph.graph import END, START
 from langgraph.types import Send
 
+from bdog_graph.base.result import author_of
+from bdog_graph.base.values.agreement import same_answer
 from bdog_graph.baselines.prose import close_round, say, wait_for_all
 from bdog_graph.engine.answering import ask_for_verdict
 from bdog_graph.engine.nodes import Graph, Router, in_parallel, small_graph
 from bdog_graph.engine.step import Prompt, Step
-from bdog_graph.question.agreement import same_answer
-from bdog_graph.result import author_of
 from bdog_graph.roles.stop_rule import stop_reason
 from bdog_graph.roles.strategies.in_json import persona_of
 from bdog_graph.state import State, Update, changes

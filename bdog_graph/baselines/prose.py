@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from langgraph.graph import END, START
 
+from bdog_graph.base.result import Round, Turn
 from bdog_graph.engine.nodes import Graph, Router, small_graph
 from bdog_graph.engine.step import Step, Work
 from bdog_graph.evidence.dissent import dissent
 from bdog_graph.evidence.rating import rated
 from bdog_graph.models.replies import Reply, UnreadableError
-from bdog_graph.result import Round, Turn
 from bdog_graph.state import CLEAR, State, Update, Verdict, changes
 
 

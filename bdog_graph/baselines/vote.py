@@ -5,13 +5,13 @@ from __future__ import annotations
 from langgraph.graph import END, START
 from langgraph.types import Send
 
+from bdog_graph.base.answers import FieldAnswer, Support
+from bdog_graph.base.values.plain import plainest
 from bdog_graph.baselines.cot import THINK_THEN_ANSWER
 from bdog_graph.baselines.prose import close_round, say
 from bdog_graph.engine.answering import ask_for_verdict
 from bdog_graph.engine.nodes import Graph, Router, in_parallel, small_graph
 from bdog_graph.engine.step import Step
-from bdog_graph.question.field_answer import FieldAnswer, Support
-from bdog_graph.question.values import plainest
 from bdog_graph.state import State, Update, Verdict
 
 

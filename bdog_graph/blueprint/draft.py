@@ -6,17 +6,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from bdog_graph.blueprint.keys import Key, canonical, entities_of, is_a_row, key_of, line_of
 from bdog_graph.blueprint.parts import (
     Attribute,
     Basis,
     Check,
     Entity,
     Evidence,
+    Key,
     Overruled,
     Parts,
     Relation,
     basis_of,
+    canonical,
+    entities_of,
+    is_a_row,
+    key_of,
+    line_of,
 )
 from bdog_graph.blueprint.regions import Region
 

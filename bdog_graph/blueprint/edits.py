@@ -10,16 +10,19 @@ from pydantic import Field, model_validator
 
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, differing, graph_of
-from bdog_graph.blueprint.keys import Key, canonical, key_of, line_of
 from bdog_graph.blueprint.parts import (
     Basis,
     Check,
     Evidence,
     Frozen,
+    Key,
     Name,
     Text,
     Value,
     basis_of,
+    canonical,
+    key_of,
+    line_of,
     optional,
 )
 from bdog_graph.blueprint.regions import Region

@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import json_repair
 from pydantic import ValidationError
 
 from bdog_graph.blueprint.draft import Draft, Item
-from bdog_graph.blueprint.keys import canonical, key_of, one_line
-from bdog_graph.blueprint.parts import Evidence
+from bdog_graph.blueprint.parts import Evidence, canonical, key_of, one_line
 from bdog_graph.errors import BdogError
-from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
+from bdog_graph.limits import MAX_FILE_LENGTH, MAX_JSON_DEPTH, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 
 Record = dict[str, Any]
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -289,3 +290,29 @@ class _Reader:
     ) -> None:
         if _name(label) and key_of(source) != key_of(target):
             self.draft.put(Item((source, _name(label), target), evidence=evidence))
+
+
+def json_in(text: str) -> Any:
+    if len(text) > MAX_FILE_LENGTH:
+        raise BdogError(f"A graph has at most {MAX_FILE_LENGTH:,} characters.")
+    start = re.search(r'\{|\[\s*["{]', text)
+    if start is None:
+        raise BdogError("This is not a graph: it holds no JSON.")
+    body = (
+        text[start.start() :].split("```")[0]
+        if "```" in text[: start.start()]
+        else text[start.start() :]
+    )
+    depth = 0
+    for bracket in re.findall(r"[][{}]", _STRING.sub("", body)):
+        depth += 1 if bracket in "[{" else -1
+        if depth > MAX_JSON_DEPTH:
+            raise BdogError(f"The graph's JSON is nested more than {MAX_JSON_DEPTH} deep.")
+    with suppress(ValueError):
+        return json.JSONDecoder().raw_decode(body)[0]
+    if depth > 0:  # cut short: its last value may be half of one
+        body = body[: max(map(body.rfind, ",]}")) + 1]
+    try:
+        return json_repair.loads(body)
+    except (ValueError, RecursionError):
+        raise BdogError("The graph's JSON is broken beyond repair.") from None

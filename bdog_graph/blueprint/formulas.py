@@ -7,17 +7,83 @@ import operator
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from decimal import Context, Decimal, localcontext
+from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
 from functools import lru_cache, reduce
 from typing import Any
 
 from simpleeval import EvalWithCompoundTypes, InvalidExpression
 
-from bdog_graph.blueprint.keys import canonical
-from bdog_graph.blueprint.quantities import Quantity
+from bdog_graph.blueprint.parts import canonical
 from bdog_graph.limits import MAX_FORMULA_PARTS, MAX_TEXT_LENGTH
+
+_ZERO = Decimal(0)
+_LARGEST_COUNT = 1000  # a smaller whole number is taken to be exact, and a larger one as rounded
+
+
+@dataclass(frozen=True)
+class Quantity:
+    value: Decimal
+    slack: Decimal = _ZERO  # how far the rounding of its terms may have moved it
+    half_step: Decimal = _ZERO  # half of its last digit, if it is a value as it was printed
+    is_scaled: bool = False  # it comes of a product or a quotient, which a document has to round
+
+    @classmethod
+    def printed(cls, value: Decimal, *, may_be_rounded: bool = False) -> Quantity:
+        half_step = Decimal(5).scaleb(int(value.as_tuple().exponent) - 1)
+        is_a_count = half_step > Decimal("0.1") and abs(value) < _LARGEST_COUNT
+        return cls(value, half_step if may_be_rounded and not is_a_count else _ZERO, half_step)
+
+    def __add__(self, other: Quantity) -> Quantity:
+        is_scaled = self.is_scaled or other.is_scaled
+        return Quantity(self.value + other.value, self.slack + other.slack, is_scaled=is_scaled)
+
+    def __neg__(self) -> Quantity:
+        return replace(self, value=-self.value)
+
+    def __abs__(self) -> Quantity:
+        return replace(self, value=abs(self.value))
+
+    def __sub__(self, other: Quantity) -> Quantity:
+        return self + -other
+
+    def __mul__(self, other: Quantity) -> Quantity:
+        slack = abs(self.value) * other._factor_slack + abs(other.value) * self._factor_slack
+        return Quantity(self.value * other.value, slack, is_scaled=True)
+
+    def __truediv__(self, other: Quantity) -> Quantity:
+        value = self.value / other.value
+        slack = (self._factor_slack + abs(value) * other._factor_slack) / abs(other.value)
+        return Quantity(value, slack, is_scaled=True)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __str__(self) -> str:
+        is_long = int(self.value.as_tuple().exponent) < -6
+        return f"{self.value:.6f}".rstrip("0").rstrip(".") if is_long else f"{self.value:f}"
+
+    def rounded(self, places: int) -> Quantity:
+        return Quantity(self.value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP), self.slack)
+
+    def equals(self, other: Quantity) -> bool:
+        gap = abs(self.value - other.value)
+        pairs = ((self, other), (other, self))
+        return (
+            not gap
+            or gap < self.slack + other.slack
+            or any(
+                worked.is_scaled and gap <= shown.half_step + worked.slack
+                for shown, worked in pairs
+            )
+        )
+
+    @property
+    def _factor_slack(self) -> Decimal:
+        """A quantity of 2.00 or a rate of 19.0 is meant exactly."""
+        return _ZERO if self.value == self.value.to_integral_value() else self.slack
+
 
 Term = Quantity | date | bool | str
 Terms = Mapping[str, Term | list[Term]]  # a list stands for a table's column

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import DEFAULT_SIZE
 from bdog_graph.blueprint.graph import Blueprint, differing, facts, graph_of, lines
-from bdog_graph.blueprint.keys import Key
+from bdog_graph.blueprint.parts import Key
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from functools import partial
 
+from bdog_graph.base.answers import CUT_SHORT, ROOT, ConfidenceSource, Support
+from bdog_graph.base.question import Question
+from bdog_graph.base.tables import tables_of
 from bdog_graph.engine.form_replies import answers_part, read_all_answers
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.errors import BdogError
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, Schema, one_of, record
-from bdog_graph.question.answered import ROOT, ConfidenceSource
-from bdog_graph.question.field_answer import CUT_SHORT, Support
-from bdog_graph.question.question import Question
-from bdog_graph.question.tables import tables_of
 from bdog_graph.state import Verdict
 
 

@@ -7,16 +7,13 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage
 
+from bdog_graph.base.answers import ROOT, described, field_line, witness_lines
+from bdog_graph.base.findings import failures_of
+from bdog_graph.base.result import STOP_REASONS, Json, Result
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.grounds import described
-from bdog_graph.blueprint.keys import one_line
-from bdog_graph.blueprint.parts import Evidence
-from bdog_graph.question.answered import ROOT, witness_lines
-from bdog_graph.question.field_answer import field_line
-from bdog_graph.result import STOP_REASONS, Json, Result
+from bdog_graph.blueprint.parts import Evidence, one_line
 from bdog_graph.state import Header, State, Update
-from bdog_graph.tools.findings import failures_of
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<#|~$&]")
 _PROGRESS = "bdog-progress-"

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import langsmith
 from langchain_core.messages import AIMessage
 
+from bdog_graph.base.result import Call, Failure, Result, Status, total_usage
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.chat_replies import reply_text, without_progress
 from bdog_graph.engine.step import Step
 from bdog_graph.engine.tracing import this_trace
 from bdog_graph.errors import BdogError, spent_calls
-from bdog_graph.result import Call, Failure, Result, Status, total_usage
 from bdog_graph.state import State, Update, Verdict, changes
 
 

@@ -8,16 +8,14 @@ from __future__ import annotations
 import json
 import re
 
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.base.answers import ROOT, Answers, FieldAnswer
+from bdog_graph.base.field import Field, says_not_shown, unmistakable
+from bdog_graph.base.question import Question
+from bdog_graph.base.tables import row_text, table_of
+from bdog_graph.base.values.reading import read_answer, without_latex
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.schema import TEXT, Schema, list_of, record
-from bdog_graph.question.answered import ROOT, Answers
-from bdog_graph.question.answers import read_answer
-from bdog_graph.question.field import Field, says_not_shown, unmistakable
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.question import Question
-from bdog_graph.question.tables import row_text, table_of
-from bdog_graph.question.wrappers import without_latex
 from bdog_graph.state import State
 
 

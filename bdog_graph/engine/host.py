@@ -8,16 +8,15 @@ from dataclasses import dataclass
 from langgraph.store.base import BaseStore
 from langgraph.types import StreamWriter
 
+from bdog_graph.base.answers import Suggestion
+from bdog_graph.base.result import Status
+from bdog_graph.base.settings import Settings
+from bdog_graph.documents.images import ImageSource, Picture
+from bdog_graph.documents.loading import Spool, from_data_url, load_file
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_ROUNDS
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.field_answer import Suggestion
-from bdog_graph.question.images import ImageSource, Picture
-from bdog_graph.question.loading import from_data_url, load_file
-from bdog_graph.question.spool import Spool
-from bdog_graph.result import Status
-from bdog_graph.settings import Settings
 from bdog_graph.state import State
 
 

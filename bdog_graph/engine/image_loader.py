@@ -10,17 +10,15 @@ from typing import Any
 
 from langgraph.store.base import BaseStore
 
+from bdog_graph.base.migrations.answers import BY_PATH
+from bdog_graph.base.result import Json
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.documents.images import Picture, as_jpeg, close_up, on_the_decoder, resized, size_of
 from bdog_graph.engine.pictures import derived, load_older_text, load_own_text, load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_SENT_BYTES
-from bdog_graph.migrations.answers import BY_PATH
 from bdog_graph.models.profiles import TILE, Profile
-from bdog_graph.question.decoder import on_the_decoder
-from bdog_graph.question.images import Picture, as_jpeg, resized, size_of
-from bdog_graph.result import Json
 from bdog_graph.state import State
-from bdog_graph.tools.zoom import close_up
 
 _QUALITIES = (80, 55, 35)  # of JPEG. Below the last, text suffers more than if it is shrunk
 

@@ -18,9 +18,14 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import get_runtime
 from pydantic import ValidationError
 
+from bdog_graph.base.migrations.answers import FORMAT
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Json, now
+from bdog_graph.base.settings import READ, Settings, has_graph, require_fit_for_forms, with_changes
 from bdog_graph.blueprint.edits import Rejected, fit
 from bdog_graph.blueprint.graph import Blueprint, without_checks
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.parts import one_line
+from bdog_graph.documents.images import ImageSource
 from bdog_graph.engine.chat import background_in, last_asked, question_in
 from bdog_graph.engine.chat_replies import is_progress, progress_message, removal
 from bdog_graph.engine.host import Host
@@ -29,14 +34,9 @@ from bdog_graph.engine.nodes import AsyncNode
 from bdog_graph.engine.pictures import save_pictures
 from bdog_graph.engine.step import prompts_of
 from bdog_graph.errors import BdogError, describe_invalid, missing_extra
+from bdog_graph.extraction.forms import form_in
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_PAGES, MAX_TEXT_LENGTH
-from bdog_graph.migrations.answers import FORMAT
 from bdog_graph.models.messages import has_attachments, images_in, without_images
-from bdog_graph.question.form import form_in
-from bdog_graph.question.images import ImageSource
-from bdog_graph.question.question import Question
-from bdog_graph.result import Json, now
-from bdog_graph.settings import Settings, has_graph, require_fit_for_forms, with_changes
 from bdog_graph.state import (
     Earlier,
     Header,
@@ -48,7 +48,6 @@ from bdog_graph.state import (
     changes,
     fresh,
 )
-from bdog_graph.tools.registry import READ
 
 VERSION = version("bdog-graph")
 

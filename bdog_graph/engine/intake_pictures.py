@@ -10,15 +10,14 @@ from langchain_core.messages import AnyMessage
 from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 
+from bdog_graph.base.settings import most_pages
+from bdog_graph.documents.images import ImageSource, referred_to
+from bdog_graph.documents.loading import Spool, require_few_enough
 from bdog_graph.engine.chat import last_asked
 from bdog_graph.engine.host import Host, Terms
 from bdog_graph.engine.pictures import load_own_text, load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.models.messages import images_in
-from bdog_graph.question.images import ImageSource, referred_to
-from bdog_graph.question.loading import require_few_enough
-from bdog_graph.question.spool import Spool
-from bdog_graph.settings import most_pages
 from bdog_graph.state import State
 
 Listed = list[tuple[str, int | None]]  # each picture's hash and, in a document, its page

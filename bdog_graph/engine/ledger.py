@@ -12,8 +12,8 @@ import asyncio
 from langgraph.store.base import BaseStore
 from pydantic import BaseModel
 
+from bdog_graph.base.result import Call, now
 from bdog_graph.engine.owners import label_of
-from bdog_graph.result import Call, now
 
 LEDGERS = ("bdog", "ledgers")
 _RETRY = "retry"

@@ -14,13 +14,13 @@ from langgraph.graph import StateGraph
 from langgraph.runtime import get_runtime
 from langgraph.types import Send, TracePolicy
 
-from bdog_graph.background import run_blocking
+from bdog_graph.base.background import run_blocking
+from bdog_graph.base.result import Json, Status
 from bdog_graph.engine.chat_replies import progress_after
 from bdog_graph.engine.host import Host, Run
 from bdog_graph.engine.step import Step, Work
 from bdog_graph.engine.tracing import scrubbed_if_traced
 from bdog_graph.errors import BdogError
-from bdog_graph.result import Json, Status
 from bdog_graph.state import KEYS, Channels, State, as_stored, update_between
 
 Graph = StateGraph[Any, Any, Any, Any]

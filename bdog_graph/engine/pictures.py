@@ -14,11 +14,10 @@ from weakref import WeakValueDictionary
 
 from langgraph.store.base import BaseStore
 
+from bdog_graph.base.migrations.records import OWN_TEXT_OF_FORMAT_2, upgraded_own_text
+from bdog_graph.documents.images import HASH_PREFIX, OwnText, Picture
 from bdog_graph.engine.owners import label_of
 from bdog_graph.errors import BdogError
-from bdog_graph.migrations.files import OWN_TEXT_OF_FORMAT_2, upgraded_own_text
-from bdog_graph.question.images import HASH_PREFIX, Picture
-from bdog_graph.question.own_text import OwnText
 
 IMAGES = ("bdog", "images")
 DERIVED = ("bdog", "derived")
@@ -56,7 +55,7 @@ async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) ->
 
 async def load_older_text(store: BaseStore | None, owner: str, picture: Picture) -> OwnText | None:
     item = await _get(store, derived_namespace(owner, picture.hash), OWN_TEXT_OF_FORMAT_2)
-    return upgraded_own_text(item, picture) if item else None
+    return cast("OwnText", upgraded_own_text(item, picture.base64)) if item else None
 
 
 async def load_pictures(

@@ -13,17 +13,18 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import get_runtime
 from pydantic_core import to_jsonable_python
 
+from bdog_graph.base.answers import ROOT, Suggestion
+from bdog_graph.base.findings import ToolCall
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import tokens_of
+from bdog_graph.base.settings import ZOOM, Settings, has_graph, model_for
+from bdog_graph.base.templates import Prompts, load_prompts
 from bdog_graph.blueprint.graph import lines
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.documents.images import Picture, on_a_square
 from bdog_graph.engine.form_replies import wire_columns, wire_names
 from bdog_graph.engine.host import Run
-from bdog_graph.engine.image_loader import (
-    ImageLoader,
-    Shown,
-    blocks_of,
-    fitted,
-    label_for,
-)
+from bdog_graph.engine.image_loader import ImageLoader, Shown, blocks_of, fitted, label_for
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.owners import LOCAL_OWNER, current_user, label_of
 from bdog_graph.engine.transcript import transcript
@@ -34,16 +35,7 @@ from bdog_graph.models.profiles import Profile
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import Request
 from bdog_graph.models.schema import Schema
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.field_answer import Suggestion
-from bdog_graph.question.images import Picture, on_a_square
-from bdog_graph.question.question import Question
-from bdog_graph.result import tokens_of
-from bdog_graph.settings import Settings, has_graph, model_for
 from bdog_graph.state import State, Update, changes
-from bdog_graph.templates import Prompts, load_prompts
-from bdog_graph.tools.findings import ToolCall
-from bdog_graph.tools.registry import ZOOM
 
 T = TypeVar("T")
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
+from bdog_graph.base.findings import Finding
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import READ
+from bdog_graph.base.values.plain import gist_of
+from bdog_graph.documents.mentions import mentions
 from bdog_graph.models.profiles import Profile
-from bdog_graph.question.values import gist_of
-from bdog_graph.result import Json
 from bdog_graph.state import State
-from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.mentions import mentions
-from bdog_graph.tools.registry import READ
 
 _MOST_CHARACTERS = 20_000
 _MOST_FOR_A_SMALL_MODEL = 3_000

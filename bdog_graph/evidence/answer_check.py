@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bdog_graph.blueprint.grounds import FORMULA, Ground
-from bdog_graph.blueprint.keys import canonical, key_of
-from bdog_graph.blueprint.parts import Check, Evidence
+from bdog_graph.base.answers import FORMULA, NOT_SHOWN, FieldAnswer, Ground, states
+from bdog_graph.base.field import Field
+from bdog_graph.base.settings import READ
+from bdog_graph.base.values.agreement import same_answer
+from bdog_graph.blueprint.parts import Check, Evidence, canonical, key_of
 from bdog_graph.evidence.checks import Checked
 from bdog_graph.evidence.fact_checks import check_quote, place_given
 from bdog_graph.evidence.printed_answer import check_answer
-from bdog_graph.question.agreement import same_answer
-from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer, states
 from bdog_graph.state import State
-from bdog_graph.tools.registry import READ
 
 FORM = "form"  # the entity whose attributes are the fields, where code writes the facts
 

@@ -3,14 +3,20 @@
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
-from bdog_graph.blueprint.grounds import Ground
+from bdog_graph.base.answers import (
+    SURE,
+    VERIFIED,
+    FieldAnswer,
+    Ground,
+    Suggestion,
+    Support,
+    Witness,
+)
+from bdog_graph.base.settings import has_a_function, models_named
+from bdog_graph.base.values.plain import MISREAD, letters_and_digits
 from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.blueprint.regions import around, place_of
 from bdog_graph.evidence.answer_check import FORM
-from bdog_graph.evidence.confidence import SURE, WITNESSED
-from bdog_graph.question.field_answer import FieldAnswer, Suggestion, Support, Witness
-from bdog_graph.question.values import MISREAD, letters_and_digits
-from bdog_graph.settings import has_a_function, models_named
 from bdog_graph.state import State
 
 PRECEDENT = "precedent"
@@ -39,7 +45,7 @@ def revision_under(answer: FieldAnswer) -> str | None:
 
 
 def is_sure(suggestion: Suggestion) -> bool:
-    return WITNESSED * suggestion.share >= SURE
+    return VERIFIED * suggestion.share >= SURE
 
 
 def outvotes(state: State, path: str, reading: FieldAnswer) -> bool:

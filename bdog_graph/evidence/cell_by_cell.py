@@ -3,18 +3,10 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from bdog_graph.blueprint.grounds import Ground
-from bdog_graph.blueprint.regions import around
-from bdog_graph.evidence.answer_check import with_its_check
-from bdog_graph.evidence.cell_checks import with_its_place
-from bdog_graph.evidence.checks import finding
-from bdog_graph.evidence.confidence import IN_DOUBT
-from bdog_graph.evidence.missing_rows import unaccounted
-from bdog_graph.evidence.remarks import with_its_meaning
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.tables import (
+from bdog_graph.base.answers import DISPUTED, Answers, FieldAnswer, Ground
+from bdog_graph.base.field import Field
+from bdog_graph.base.settings import READ
+from bdog_graph.base.tables import (
     aligned,
     cells_in_doubt,
     empty_row,
@@ -25,9 +17,14 @@ from bdog_graph.question.tables import (
     spread_form,
     tables_of,
 )
+from bdog_graph.blueprint.regions import around
+from bdog_graph.documents.table_on_page import TableOnPage
+from bdog_graph.evidence.answer_check import with_its_check
+from bdog_graph.evidence.cell_checks import with_its_place
+from bdog_graph.evidence.checks import finding
+from bdog_graph.evidence.missing_rows import unaccounted
+from bdog_graph.evidence.remarks import with_its_meaning
 from bdog_graph.state import State
-from bdog_graph.tools.registry import READ
-from bdog_graph.tools.table_on_page import TableOnPage
 
 
 def checked_cell_by_cell(state: State, answers: Answers) -> tuple[State, Answers]:
@@ -74,7 +71,7 @@ def as_its_weakest_part(table: FieldAnswer) -> FieldAnswer:
     levels = [each.confidence or 0 for each in parts if not each.reviewer]
     return table.but(
         reviewer=None,
-        confidence=min([*levels, IN_DOUBT] if doubt and table.reviewer else levels),
+        confidence=min([*levels, DISPUTED] if doubt and table.reviewer else levels),
         doubt=doubt or cells_in_doubt(table),
         check=max(
             checks, key=("confirmed", "unchecked", "contradicted").index, default="unchecked"

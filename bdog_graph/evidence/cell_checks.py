@@ -1,17 +1,15 @@
 """Checking each cell of a table against the text in its own row and column."""
 
-from bdog_graph.blueprint.grounds import Ground
+from bdog_graph.base.answers import NOT_SHOWN, FieldAnswer, Ground, name_of
+from bdog_graph.base.settings import READ
+from bdog_graph.base.tables import path_of
+from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.documents.layout import Span
+from bdog_graph.documents.page_text import PageText
+from bdog_graph.documents.table_on_page import TableOnPage, is_in_line
 from bdog_graph.evidence.checks import Checked, notes_on, unsettled
 from bdog_graph.evidence.contradiction import may_have_missed, says_otherwise
-from bdog_graph.question.answered import name_of
-from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer
-from bdog_graph.question.tables import path_of
-from bdog_graph.question.values import letters_and_digits
 from bdog_graph.state import State
-from bdog_graph.tools.page_text import PageText
-from bdog_graph.tools.registry import READ
-from bdog_graph.tools.spans import Span
-from bdog_graph.tools.table_on_page import TableOnPage, is_in_line
 
 
 def with_its_place(

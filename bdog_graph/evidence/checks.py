@@ -7,15 +7,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bdog_graph.base.field import Field
+from bdog_graph.base.settings import READ
+from bdog_graph.base.values.plain import letters_and_digits
 from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.documents.layout import Span
 from bdog_graph.evidence.contradiction import look_alike, may_have_missed, says_otherwise
 from bdog_graph.limits import MAX_PLACES, MAX_TEXT_LENGTH
-from bdog_graph.question.field import Field
-from bdog_graph.question.values import letters_and_digits
 from bdog_graph.state import State
-from bdog_graph.tools.registry import READ
-from bdog_graph.tools.spans import Span
 
 _SHORTEST_TELLING = 3  # letters and digits
 _SLACK = 0.05  # of the picture: how far a model's box is often off

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from bdog_graph.question.field_answer import FieldAnswer
-
-WITNESSED = 0.95
-SURE = 0.8  # the usual `threshold`. An answer has a doubt exactly if it is below this
-PRINTED = 0.75
-UNCHECKED = 0.6
-IN_DOUBT = 0.5
+from bdog_graph.base.answers import (
+    AGREED,
+    DISPUTED,
+    PLAUSIBLE,
+    SURE,
+    UNCHECKED,
+    VERIFIED,
+    FieldAnswer,
+)
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,16 @@ def with_confidence(answer: FieldAnswer, signals: Signals) -> FieldAnswer:
     """The level that its evidence earns, times the share of its method's replies that favour it."""
     share = answer.support.share if answer.support else 1.0
     if objection := answer.doubt or signals.objection:
-        level, doubt = IN_DOUBT, objection
+        level, doubt = DISPUTED, objection
     elif signals.is_witnessed:
-        level, doubt = WITNESSED, f"The model's own replies favour it by only {share:.0%}."
+        level = VERIFIED if answer.check == "confirmed" else AGREED
+        doubt = f"The model's own replies favour it by only {share:.0%}."
         if answer.support and answer.support.source == "precedent":
             doubt = f"Your decisions on other files make it only {share:.0%} likely."
     else:
         is_measured = answer.support is not None and answer.support.source != "likelihood"
         level, doubt = (
-            PRINTED if answer.check == "confirmed" or is_measured else UNCHECKED,
+            PLAUSIBLE if answer.check == "confirmed" or is_measured else UNCHECKED,
             signals.gap,
         )
     confidence = round(level * share, 6)

@@ -12,14 +12,14 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz
 
-from bdog_graph.question.amounts import Amount
-from bdog_graph.question.conventions import in_plain_characters
-from bdog_graph.question.field import Field
-from bdog_graph.question.values import letters_and_digits
-from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.labelled import lies_in
-from bdog_graph.tools.page_text import PageText
-from bdog_graph.tools.spans import Span
+from bdog_graph.base.field import Field
+from bdog_graph.base.findings import Finding
+from bdog_graph.base.values.amounts import Amount
+from bdog_graph.base.values.conventions import in_plain_characters
+from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.documents.labelled import lies_in
+from bdog_graph.documents.layout import Span
+from bdog_graph.documents.page_text import PageText
 
 _CLEAR = 0.9
 _ALIKE = 75  # of 100, in RapidFuzz's measure

@@ -10,16 +10,15 @@ from datetime import date
 from decimal import Decimal
 from itertools import product
 
+from bdog_graph.base.answers import FORMULA
+from bdog_graph.base.field import Field, number_that_is
+from bdog_graph.base.values.agreement import same_answer
+from bdog_graph.base.values.amounts import amounts_in
+from bdog_graph.base.values.dates import date_that_is
 from bdog_graph.blueprint.draft import Draft, Item
-from bdog_graph.blueprint.formulas import Formula, FormulaError, Term, Thing, formula_in
-from bdog_graph.blueprint.grounds import FORMULA
-from bdog_graph.blueprint.keys import Key, canonical, entities_of
-from bdog_graph.blueprint.quantities import Quantity
+from bdog_graph.blueprint.formulas import Formula, FormulaError, Quantity, Term, Thing, formula_in
+from bdog_graph.blueprint.parts import Key, canonical, entities_of
 from bdog_graph.evidence.checks import Checked, finding, unsettled
-from bdog_graph.question.agreement import same_answer
-from bdog_graph.question.amounts import amounts_in
-from bdog_graph.question.days import date_that_is
-from bdog_graph.question.field import Field, number_that_is
 from bdog_graph.state import State
 
 _NUMBER, _DATE, _TRUTH = (Field(question="?", type=each) for each in ("number", "date", "boolean"))

@@ -8,22 +8,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from decimal import Decimal
 
+from bdog_graph.base.answers import Answers, FieldAnswer, name_of
+from bdog_graph.base.tables import Row, address_of, aligned, empty_row, patched, path_of, tables_of
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint, graph_of
-from bdog_graph.blueprint.keys import Key, canonical, key_of
+from bdog_graph.blueprint.parts import Key, canonical, key_of
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
-from bdog_graph.question.answered import Answers, name_of
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.tables import (
-    Row,
-    address_of,
-    aligned,
-    empty_row,
-    patched,
-    path_of,
-    tables_of,
-)
 from bdog_graph.state import State, Update, changes, required
 
 _LONGEST_REASON = 300

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from bdog_graph.base.answers import FieldAnswer, is_the_answer, states
+from bdog_graph.base.result import Round, Turn
+from bdog_graph.base.values.agreement import same_answer
 from bdog_graph.blueprint.edits import AppliedEdit
-from bdog_graph.blueprint.keys import canonical, key_of
-from bdog_graph.question.agreement import same_answer
-from bdog_graph.question.field_answer import FieldAnswer, is_the_answer, states
-from bdog_graph.result import Round, Turn
+from bdog_graph.blueprint.parts import canonical, key_of
 from bdog_graph.state import State, required
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bdog_graph.base.field import Field
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edited
 from bdog_graph.blueprint.graph import Blueprint, graph_of
@@ -13,7 +14,6 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.evidence.checks import Checked, check_text, was_read
 from bdog_graph.evidence.derived import check_formulas
 from bdog_graph.evidence.label_check import check_by_label
-from bdog_graph.question.field import Field
 from bdog_graph.state import State
 
 

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from bdog_graph.base.answers import ROOT, Answers, ground_of, is_the_answer
+from bdog_graph.base.question import Question
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.grounds import ground_of
-from bdog_graph.blueprint.keys import Key, canonical, is_a_row
+from bdog_graph.blueprint.parts import Key, canonical, is_a_row
 from bdog_graph.engine.form_replies import wire_names
 from bdog_graph.evidence.derived import terms_of
-from bdog_graph.question.answered import ROOT, Answers
-from bdog_graph.question.field_answer import is_the_answer
-from bdog_graph.question.question import Question
 
 _MOST_NAMED = 8
 

@@ -7,22 +7,13 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz
 
-from bdog_graph.blueprint.keys import canonical
+from bdog_graph.base.field import Field
+from bdog_graph.base.settings import READ
+from bdog_graph.base.values.amounts import Amount
+from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.blueprint.parts import canonical
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.evidence.checks import (
-    Checked,
-    not_found,
-    notes_on,
-    places_meant,
-    unsettled,
-)
-from bdog_graph.evidence.contradiction import may_have_missed, says_otherwise
-from bdog_graph.limits import MAX_PLACES
-from bdog_graph.question.amounts import Amount
-from bdog_graph.question.field import Field
-from bdog_graph.question.values import letters_and_digits
-from bdog_graph.state import State
-from bdog_graph.tools.labelled import (
+from bdog_graph.documents.labelled import (
     beside,
     crossing,
     heading_over,
@@ -35,10 +26,12 @@ from bdog_graph.tools.labelled import (
     values_in,
     words_before,
 )
-from bdog_graph.tools.layout import right_of
-from bdog_graph.tools.page_text import PageText
-from bdog_graph.tools.registry import READ
-from bdog_graph.tools.spans import Span
+from bdog_graph.documents.layout import Span, right_of
+from bdog_graph.documents.page_text import PageText
+from bdog_graph.evidence.checks import Checked, not_found, notes_on, places_meant, unsettled
+from bdog_graph.evidence.contradiction import may_have_missed, says_otherwise
+from bdog_graph.limits import MAX_PLACES
+from bdog_graph.state import State
 
 _TWO_LABELS = re.compile(r" *\| *| / |, ")  # a row's and a column's
 _NEARLY = 90

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate, chain, pairwise
 
-from bdog_graph.question.amounts import Amount
-from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.spans import Span
-from bdog_graph.tools.table_on_page import TableOnPage, is_in_line
+from bdog_graph.base.findings import Finding
+from bdog_graph.base.values.amounts import Amount
+from bdog_graph.documents.layout import Span
+from bdog_graph.documents.table_on_page import TableOnPage, is_in_line
 
 # Printed rows before the first row and after the last: in which text that looks like a row is
 # one, and in which it is if a sum says so.

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from bdog_graph.base.answers import Answers
+from bdog_graph.base.tables import address_of, path_of
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import Edit, edit_of
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import Key
+from bdog_graph.blueprint.parts import Key
 from bdog_graph.evidence.answer_check import objection_by_a_check
 from bdog_graph.evidence.cell_by_cell import checked_cell_by_cell
 from bdog_graph.evidence.disputed_rows import second_readings_case
 from bdog_graph.evidence.grounding import grounded, stating_facts
 from bdog_graph.evidence.witnesses import hear_witnesses
 from bdog_graph.limits import MAX_TEXT_LENGTH
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.tables import address_of, path_of
 from bdog_graph.state import State
 
 BY_A_CHECK = "Raised by a check: "  # starts the reason, so that nobody takes it for a model's

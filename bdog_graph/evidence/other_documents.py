@@ -4,20 +4,19 @@ import re
 from collections import Counter
 from itertools import groupby
 
-from bdog_graph.question.amounts import Amount
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import FieldAnswer, Remarks
-from bdog_graph.question.several import documents_in, pages_text, starts_in
-from bdog_graph.state import State
-from bdog_graph.tools.labelled import (
-    beside,
-    in_the_column,
-    places_of_label,
-    words_before,
+from bdog_graph.base.answers import (
+    Answers,
+    FieldAnswer,
+    Remarks,
+    documents_in,
+    pages_text,
+    starts_in,
 )
-from bdog_graph.tools.layout import is_close_under, over
-from bdog_graph.tools.page_text import PageText
-from bdog_graph.tools.spans import Span
+from bdog_graph.base.values.amounts import Amount
+from bdog_graph.documents.labelled import beside, in_the_column, places_of_label, words_before
+from bdog_graph.documents.layout import Span, is_close_under, over
+from bdog_graph.documents.page_text import PageText
+from bdog_graph.state import State
 
 _ALIKE = 0.5  # the share of their words that two pages of one layout have in common
 _SAME_PLACE = 0.03  # of a page

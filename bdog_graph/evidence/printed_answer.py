@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from bdog_graph.base.field import Field
+from bdog_graph.base.values.amounts import Amount
+from bdog_graph.base.values.plain import amount_that_is, value_within
 from bdog_graph.evidence.checks import Checked, check_text
-from bdog_graph.question.amounts import Amount
-from bdog_graph.question.field import Field
-from bdog_graph.question.values import amount_that_is, value_within
 from bdog_graph.state import State
 
 _NEVER_A_QUOTE = re.compile(r"(yes|no|true|false|none|\d|[a-z])\W*", re.IGNORECASE)

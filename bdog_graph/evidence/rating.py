@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from bdog_graph.base.answers import Answers, FieldAnswer, Rating, states
 from bdog_graph.evidence.answer_check import objection_by_a_check
 from bdog_graph.evidence.cell_by_cell import checked_cell_by_cell, gathered
 from bdog_graph.evidence.confidence import Signals, with_confidence
@@ -11,8 +12,6 @@ from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.other_documents import with_other_documents
 from bdog_graph.evidence.remarks import misfit_in, unsureness_of
 from bdog_graph.evidence.witnesses import hear_witnesses
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import FieldAnswer, Rating, states
 from bdog_graph.state import State
 
 GRAPH_IS_FULL = "the graph has no room for all that the document's parts gave"

@@ -7,9 +7,8 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal, InvalidOperation
 
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field import in_words, one_of
-from bdog_graph.question.field_answer import CUT_SHORT, FieldAnswer
+from bdog_graph.base.answers import CUT_SHORT, Answers, FieldAnswer
+from bdog_graph.base.field import in_words, one_of
 from bdog_graph.state import State
 
 

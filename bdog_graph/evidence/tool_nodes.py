@@ -13,21 +13,20 @@ from weakref import WeakValueDictionary
 from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
 from pydantic import TypeAdapter
 
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.base.findings import Finding, ToolCall
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import READ, has_graph, has_ocr
+from bdog_graph.base.tables import tables_of
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.documents.images import Picture
+from bdog_graph.documents.read import read_within
+from bdog_graph.documents.tools import edition_of, find, finders, short_name
 from bdog_graph.engine.step import Step
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_PAGES_AT_ONCE, PAGES_IN_A_PART
-from bdog_graph.question.images import Picture
-from bdog_graph.question.question import Question
-from bdog_graph.question.tables import tables_of
-from bdog_graph.result import Json
-from bdog_graph.settings import has_graph
 from bdog_graph.state import CLEAR, State, Update, changes, required
-from bdog_graph.tools.findings import Finding, ToolCall
-from bdog_graph.tools.ocr import has_ocr
-from bdog_graph.tools.read import read_within
-from bdog_graph.tools.registry import READ, edition_of, find, finders, short_name
 
 _FINDINGS = TypeAdapter(list[Finding])
 _LONGEST_ERROR = 300

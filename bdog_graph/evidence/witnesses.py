@@ -9,14 +9,13 @@ from datetime import date, timedelta
 from decimal import Decimal
 from functools import cache
 
+from bdog_graph.base.answers import Answers, FieldAnswer, Witness, states
+from bdog_graph.base.tables import field_of
 from bdog_graph.blueprint.draft import Draft
-from bdog_graph.blueprint.keys import ROW, key_of
+from bdog_graph.blueprint.parts import ROW, key_of
 from bdog_graph.evidence.by_precedent import is_by_precedent, outvotes, precedent_on
 from bdog_graph.evidence.grounding import stating_facts
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import FieldAnswer, Witness, states
-from bdog_graph.question.rules import Exact, Failure, Rule, Values, exact_values, rules_of
-from bdog_graph.question.tables import field_of
+from bdog_graph.extraction.rules import Exact, Failure, Rule, Values, exact_values, rules_of
 from bdog_graph.state import State
 
 _MOST_VARIED = 150  # values of one rule, each by itself. The work grows with their square

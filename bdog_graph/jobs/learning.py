@@ -8,21 +8,23 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from bdog_graph.base.answers import Answers
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import now
+from bdog_graph.documents.loading import load_all
+from bdog_graph.documents.page_text import PageText
+from bdog_graph.documents.tools import read_all
 from bdog_graph.errors import BdogError
+from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.audit.labels import LabelledRow, labelled_rows
 from bdog_graph.jobs.batch.items import Item, Items
 from bdog_graph.jobs.batch.pieces import storable
+from bdog_graph.jobs.spreadsheets.cells import FILES
+from bdog_graph.jobs.spreadsheets.reading import read_table
 from bdog_graph.limits import MAX_TRAINING_FILES
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.form import Form
-from bdog_graph.question.loading import load_all
-from bdog_graph.question.question import Question
-from bdog_graph.result import now
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.review.standing import signed_by
-from bdog_graph.spreadsheets.cells import FILES
-from bdog_graph.spreadsheets.reading import read_table
 from bdog_graph.state import required
 from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.decision_log import DecisionLog
@@ -31,8 +33,6 @@ from bdog_graph.storage.examples import DecidedFile, Examples, decided_file, emp
 from bdog_graph.storage.precedents import Precedents
 from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.remote import open_remote
-from bdog_graph.tools.page_text import PageText
-from bdog_graph.tools.registry import read_all
 
 _FROM_LABELS = "labels "  # begins what stands for the thread of such a decision
 _FAULTS_SHOWN = 5

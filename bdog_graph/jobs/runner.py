@@ -9,11 +9,11 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from bdog_graph.background import collecting_seldom
+from bdog_graph.base.background import collecting_seldom
+from bdog_graph.base.result import Failure, Result, Status
 from bdog_graph.errors import BdogError
+from bdog_graph.models.budget import Meter
 from bdog_graph.models.failures import FATAL, TRANSIENT
-from bdog_graph.models.meter import Meter
-from bdog_graph.result import Failure, Result, Status
 from bdog_graph.storage.task import Task
 
 T = TypeVar("T")

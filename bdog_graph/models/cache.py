@@ -10,11 +10,11 @@ from weakref import WeakValueDictionary
 
 from langgraph.store.base import BaseStore
 
+from bdog_graph.base.result import Call
+from bdog_graph.base.settings import Settings
 from bdog_graph.models import specs
 from bdog_graph.models.replies import Reply
 from bdog_graph.models.request import Request
-from bdog_graph.result import Call
-from bdog_graph.settings import Settings
 
 REPLIES = ("bdog", "replies")
 _being_asked: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()

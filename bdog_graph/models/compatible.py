@@ -7,7 +7,7 @@ from typing import Any
 
 from openai import DefaultAsyncHttpxClient
 
-from bdog_graph.question.wrappers import is_json_object
+from bdog_graph.base.values.reading import is_json_object
 
 _BAD_GATEWAY = 502
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import json
 import logging
 import random
@@ -13,17 +14,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import langsmith
+from langchain_core.callbacks import AsyncCallbackManager
 from langchain_core.language_models import LanguageModelLike
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
+from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
 
+from bdog_graph.base.result import Call
+from bdog_graph.base.settings import Settings
+from bdog_graph.base.templates import Prompts
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_SENT_BYTES
 from bdog_graph.models import failures, providers, specs
-from bdog_graph.models.attempt import attempt
+from bdog_graph.models.budget import Meter, Pace, price_of
 from bdog_graph.models.cache import ReplyCache
-from bdog_graph.models.meter import Meter
-from bdog_graph.models.pacing import Pace
-from bdog_graph.models.prices import price_of
+from bdog_graph.models.messages import without_images
 from bdog_graph.models.profiles import Profile, name_of_chat, profile_of_chat
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import (
@@ -37,14 +43,12 @@ from bdog_graph.models.request import (
     tokens_in,
     with_cache_marks,
 )
-from bdog_graph.result import Call
-from bdog_graph.settings import Settings
-from bdog_graph.templates import Prompts
 
 T = TypeVar("T")
 _log = logging.getLogger("bdog_graph")
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120.0
+_ENDINGS = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}
 
 
 @dataclass(frozen=True)
@@ -299,3 +303,73 @@ def _spec_of(chat: object) -> str:
     if not hasattr(chat, "ainvoke"):
         raise BdogError(f"A model is a spec or a LangChain chat model, not {type(chat).__name__}.")
     return f"{specs.OBJECT}:{name_of_chat(chat) or type(chat).__name__}"
+
+
+async def attempt(
+    chat: LanguageModelLike,
+    messages: list[BaseMessage],
+    options: dict[str, Any],
+    *,
+    name: str,
+    spec: str,
+    timeout: float | None,
+    trace_images: bool,
+) -> AIMessage:
+    """Call the model out of sight, and report the call to the caller's handlers ourselves.
+
+    That keeps images and keys out of a trace even when a host application owns the tracer,
+    and keeps a debater's JSON out of a chat client's message stream.
+    """
+    shown = messages if trace_images else [without_images(message) for message in messages]
+    (run,) = await _callbacks(spec).on_chat_model_start({}, [shown], name=name)
+    try:
+        async with asyncio.timeout(timeout):
+            call = _untraced(chat, messages, options)
+            reply = await asyncio.create_task(call, context=contextvars.Context())
+    except Exception as error:
+        if isinstance(error, TimeoutError):
+            error.args = (f"nothing came in {timeout} s",)
+        await run.on_llm_error(failures.classify(error, spec))
+        raise
+    metadata = {k: v for k, v in reply.response_metadata.items() if k != "logprobs"}
+    reported = reply.model_copy(update={"response_metadata": metadata})
+    await run.on_llm_end(LLMResult(generations=[[ChatGeneration(message=reported)]]))
+    return reply
+
+
+def _callbacks(spec: str) -> AsyncCallbackManager:
+    provider, model = specs.split(spec)
+    manager = get_async_callback_manager_for_config(ensure_config())
+    manager.add_tags(["nostream"], inherit=False)
+    manager.add_metadata({"ls_provider": provider, "ls_model_name": model}, inherit=False)
+    return manager
+
+
+async def _untraced(
+    chat: LanguageModelLike, messages: list[BaseMessage], options: dict[str, Any]
+) -> AIMessage:
+    try:
+        with langsmith.tracing_context(enabled=False):
+            reply = await chat.ainvoke(messages, **options)
+    except IndexError:
+        raise RuntimeError("the response had no choices") from None
+    except Exception as error:
+        # OpenAI's client raises on a structured reply that ended early, which is still paid for.
+        ending = (
+            "length" if failures.ran_out_of_tokens(error) else _ENDINGS.get(type(error).__name__)
+        )
+        if ending is None:
+            raise
+        return _ended_early(ending, getattr(error, "completion", None))
+    return reply if isinstance(reply, AIMessage) else AIMessage(str(reply))
+
+
+def _ended_early(ending: str, completion: Any) -> AIMessage:
+    reply = AIMessage("", response_metadata={"finish_reason": ending})
+    if usage := completion and completion.usage:
+        reply.usage_metadata = {
+            "input_tokens": usage.prompt_tokens,
+            "output_tokens": usage.completion_tokens,
+            "total_tokens": usage.total_tokens,
+        }
+    return reply

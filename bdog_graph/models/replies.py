@@ -12,12 +12,12 @@ from typing import Any
 import json_repair
 from langchain_core.messages import AIMessage
 
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.base.result import Call
+from bdog_graph.base.values.reading import without_thinking
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.limits import MAX_FILE_LENGTH
 from bdog_graph.models import specs
-from bdog_graph.models.prices import price_of
-from bdog_graph.question.wrappers import without_thinking
-from bdog_graph.result import Call
+from bdog_graph.models.budget import price_of
 
 _FRAMING_TOKENS = 16
 _LONGEST_CAUSE = 400

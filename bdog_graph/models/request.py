@@ -8,10 +8,10 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage
 
+from bdog_graph.base.settings import Settings
 from bdog_graph.models.grammar import bounded_schema
 from bdog_graph.models.profiles import SAMPLING, Profile
 from bdog_graph.models.schema import Schema, only_letters
-from bdog_graph.settings import Settings
 
 MAX_TOKENS_OPTIONS = ("max_tokens", "extra_body")
 _USUAL_MAX_TOKENS = Settings.model_fields["max_tokens"].default

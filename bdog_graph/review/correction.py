@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from bdog_graph.base.result import Review, now
 from bdog_graph.engine.ending import ended, result_of
 from bdog_graph.errors import BdogError
-from bdog_graph.result import Review, now
 from bdog_graph.review.decided import decided, proposals_for, with_review
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.staleness import STALE, decided_by, stage_of

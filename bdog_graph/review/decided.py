@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, starts_in
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Json, Review, machine_answers
+from bdog_graph.base.tables import address_of, field_of, spread, spread_form
+from bdog_graph.base.values.reading import named_choice
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.errors import BdogError
-from bdog_graph.question.answered import ROOT, Answers
-from bdog_graph.question.answers import named_choice
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.question import Question
-from bdog_graph.question.rules import exact_values, rules_of
-from bdog_graph.question.several import starts_in
-from bdog_graph.question.tables import address_of, field_of, spread, spread_form
-from bdog_graph.result import Json, Review, machine_answers
+from bdog_graph.extraction.rules import exact_values, rules_of
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.standing import signed_by, signed_unseen, standing_answers
 from bdog_graph.review.typed_values import corrected_field

@@ -12,13 +12,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from bdog_graph.base.field import unmistakable
+from bdog_graph.base.files import parse_json
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import Name
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.files import parse_json
 from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH, MAX_ROWS, MAX_TEXT_LENGTH
-from bdog_graph.question.field import unmistakable
 
 CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # the action that a request proposes
 _WRAPPER = re.compile("decisions|edited_action|args|[0-9a-f]{32}")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from bdog_graph.base.result import Review, Turn, now
 from bdog_graph.blueprint.edits import Edited, apply_edits, diff
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.errors import BdogError
-from bdog_graph.result import Review, Turn, now
 from bdog_graph.review.decided import decided, proposals_for, verdict_with, with_review
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.staleness import require_current

@@ -10,8 +10,8 @@ from uuid import UUID
 import langsmith
 from langsmith.run_trees import get_cached_client
 
-from bdog_graph.question.answered import name_of
-from bdog_graph.result import Review
+from bdog_graph.base.answers import name_of
+from bdog_graph.base.result import Review
 from bdog_graph.state import State
 
 

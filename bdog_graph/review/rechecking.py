@@ -12,6 +12,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bdog_graph.base.answers import Answers, FieldAnswer, Suggestion
+from bdog_graph.base.result import Round, machine_answers
+from bdog_graph.base.settings import ReviewPoint, has_a_function
 from bdog_graph.evidence.by_precedent import (
     WITHDRAWN,
     is_by_precedent,
@@ -22,11 +25,7 @@ from bdog_graph.evidence.by_precedent import (
 )
 from bdog_graph.evidence.dissent import dissent
 from bdog_graph.evidence.rating import rated
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field_answer import FieldAnswer, Suggestion
-from bdog_graph.result import Round, machine_answers
 from bdog_graph.review.decided import laid_over
-from bdog_graph.settings import ReviewPoint, has_a_function
 from bdog_graph.state import State, Update, changes, required
 
 

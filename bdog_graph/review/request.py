@@ -5,16 +5,15 @@ from __future__ import annotations
 import secrets
 from typing import Literal
 
+from bdog_graph.base.answers import ROOT, described, witness_lines
+from bdog_graph.base.result import Difference, Json, ReviewRequest, Round
+from bdog_graph.base.settings import ReviewPoint
+from bdog_graph.base.tables import path_of, rows_to_check
 from bdog_graph.blueprint.graph import Blueprint, lines
-from bdog_graph.blueprint.grounds import described
 from bdog_graph.blueprint.merge import disputed
 from bdog_graph.engine.chat_replies import escaped
-from bdog_graph.question.answered import ROOT, witness_lines
-from bdog_graph.question.tables import path_of, rows_to_check
-from bdog_graph.result import Difference, Json, ReviewRequest, Round
 from bdog_graph.review.decided import doubtful, of_several_documents, paths_to_review
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
-from bdog_graph.settings import ReviewPoint
 from bdog_graph.state import State, Verdict, required
 
 _DECISION_SCHEMA = Decision.model_json_schema()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from bdog_graph.base.result import Review
 from bdog_graph.errors import BdogError
-from bdog_graph.result import Review
 from bdog_graph.state import State
 
 STALE = "stale"

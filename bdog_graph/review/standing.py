@@ -7,14 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 
+from bdog_graph.base.answers import Answers, FieldAnswer, Witness
+from bdog_graph.base.field import Field
+from bdog_graph.base.tables import is_decided, own_doubt, path_of, spread, spread_form
 from bdog_graph.evidence.cell_by_cell import as_its_weakest_part
 from bdog_graph.evidence.confidence import in_doubt
 from bdog_graph.evidence.witnesses import witness_against
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import FieldAnswer, Witness
-from bdog_graph.question.rules import Failure, Rule, exact_values, rules_of
-from bdog_graph.question.tables import is_decided, own_doubt, path_of, spread, spread_form
+from bdog_graph.extraction.rules import Failure, Rule, exact_values, rules_of
 
 
 def standing_answers(form: Mapping[str, Field], machine: Answers, decided: Answers) -> Answers:

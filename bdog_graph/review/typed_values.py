@@ -3,19 +3,11 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.base.answers import FieldAnswer
+from bdog_graph.base.field import Field, says_not_shown
+from bdog_graph.base.tables import Row, address_of, aligned, empty_row, patched, path_of, table_of
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.errors import BdogError
-from bdog_graph.question.field import Field, says_not_shown
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.tables import (
-    Row,
-    address_of,
-    aligned,
-    empty_row,
-    patched,
-    path_of,
-    table_of,
-)
 from bdog_graph.state import State
 
 

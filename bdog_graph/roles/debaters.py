@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from functools import partial
 
+from bdog_graph.base.findings import ToolCall
+from bdog_graph.base.result import Turn, author_of
+from bdog_graph.base.settings import ZOOM
 from bdog_graph.blueprint.edits import apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.merge import merge as majority
 from bdog_graph.engine.step import Step
 from bdog_graph.evidence.fact_checks import with_checks, with_formulas_checked
 from bdog_graph.evidence.objections import objections_to
-from bdog_graph.result import Turn, author_of
 from bdog_graph.roles.strategies.selection import strategy_for
 from bdog_graph.roles.strategies.strategy import Role
 from bdog_graph.state import Update, changes, required
-from bdog_graph.tools.findings import ToolCall
-from bdog_graph.tools.registry import ZOOM
 
 
 async def proponent(step: Step) -> Update:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bdog_graph.base.result import Round
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, graph_of
-from bdog_graph.blueprint.keys import Key, canonical
 from bdog_graph.blueprint.merge import Claim, conclude, disputed
+from bdog_graph.blueprint.parts import Key, canonical
 from bdog_graph.evidence.objections import BY_A_CHECK
-from bdog_graph.result import Round
 from bdog_graph.state import State, required
 
 

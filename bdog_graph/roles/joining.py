@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, Remarks, is_the_answer
+from bdog_graph.base.question import Question
+from bdog_graph.base.tables import table_of
+from bdog_graph.base.values.plain import amount_in
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Rejected
 from bdog_graph.blueprint.graph import Blueprint, graph_of
-from bdog_graph.blueprint.keys import canonical, entities_of
+from bdog_graph.blueprint.parts import canonical, entities_of
 from bdog_graph.evidence.rating import GRAPH_IS_FULL
 from bdog_graph.limits import MAX_NAME_LENGTH
-from bdog_graph.question.answered import ROOT, Answers
-from bdog_graph.question.field_answer import FieldAnswer, Remarks, is_the_answer
-from bdog_graph.question.question import Question
-from bdog_graph.question.tables import table_of
-from bdog_graph.question.values import amount_in
 from bdog_graph.state import Part
 
 

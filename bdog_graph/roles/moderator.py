@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bdog_graph.base.answers import ROOT
+from bdog_graph.base.result import Round, Ruling
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.answering import support_for
 from bdog_graph.engine.step import Step
@@ -10,8 +12,6 @@ from bdog_graph.evidence.dissent import dissent
 from bdog_graph.evidence.fact_checks import with_formulas_checked
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.rating import rated
-from bdog_graph.question.answered import ROOT
-from bdog_graph.result import Round, Ruling
 from bdog_graph.roles.docket import docket_of, without_lost_ties
 from bdog_graph.roles.stop_rule import graphs_match, stop_reason, undisputed
 from bdog_graph.roles.strategies.selection import strategy_for

@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
+from bdog_graph.base.findings import ToolCall
 from bdog_graph.blueprint.edits import apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.step import Step
@@ -16,7 +17,6 @@ from bdog_graph.evidence.tool_nodes import looks_at
 from bdog_graph.roles.joining import pages_with_facts
 from bdog_graph.roles.strategies import in_json
 from bdog_graph.state import Part, State, Update, changes
-from bdog_graph.tools.findings import ToolCall
 
 _AT_ONCE = 4  # parts of one debate. Each holds its pictures in memory
 _places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()

@@ -6,18 +6,17 @@ differs, and a witness where it agrees. `adaptive` debates only the answers that
 
 from __future__ import annotations
 
+from bdog_graph.base.answers import ROOT, starts_in
+from bdog_graph.base.result import FirstAnswer
+from bdog_graph.base.settings import has_a_function
 from bdog_graph.engine.step import Step
 from bdog_graph.evidence.by_precedent import is_by_precedent
 from bdog_graph.evidence.disputed_rows import tables_read, with_disputed_rows
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.rating import rated
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.several import starts_in
-from bdog_graph.result import FirstAnswer
 from bdog_graph.roles.joining import joined_answers
 from bdog_graph.roles.strategies.selection import second_reading_strategy
 from bdog_graph.roles.strategies.strategy import SecondReading
-from bdog_graph.settings import has_a_function
 from bdog_graph.state import CLEAR, State, Update, Verdict, as_stored, changes, merged, required
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from bdog_graph.base.answers import Answers
+from bdog_graph.base.result import Round, StopReason, Turn
 from bdog_graph.blueprint.graph import lines
 from bdog_graph.engine.step import Step
 from bdog_graph.evidence.dissent import dissent
-from bdog_graph.question.answered import Answers
-from bdog_graph.result import Round, StopReason, Turn
 from bdog_graph.state import State, required
 
 

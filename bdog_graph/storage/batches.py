@@ -12,12 +12,12 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, field_serializer
 
+from bdog_graph.base.answers import Answers
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Json, Result, Status, Usage, now
+from bdog_graph.base.settings import ReviewPoint, Settings, with_changes
 from bdog_graph.blueprint.graph import Blueprint, lines
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.form import Form
-from bdog_graph.question.question import Question
-from bdog_graph.result import Json, Result, Status, Usage, now
-from bdog_graph.settings import ReviewPoint, Settings, with_changes
+from bdog_graph.extraction.forms import Form
 from bdog_graph.storage.decision_log import Asked, DecisionLog
 from bdog_graph.storage.decisions import content_of, digest_of
 from bdog_graph.storage.records import RecordStore, mark_of

@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator
 from typing import Any
 
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.errors import BdogError
 from bdog_graph.state import Origin, State
 from bdog_graph.storage.entries import Entry

@@ -14,6 +14,11 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Command
 
+from bdog_graph.base.answers import Suggestion
+from bdog_graph.base.result import Json, Result
+from bdog_graph.base.settings import SEATS, models_named
+from bdog_graph.documents.images import Picture, reference_to
+from bdog_graph.documents.loading import Spool
 from bdog_graph.engine.host import Host, Run, Terms
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.engine.pictures import load_pictures
@@ -22,14 +27,9 @@ from bdog_graph.graph import AFTER_A_REVIEW, BEFORE_A_REVIEW, debate_graph
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
-from bdog_graph.question.field_answer import Suggestion
-from bdog_graph.question.images import Picture, reference_to
-from bdog_graph.question.spool import Spool
-from bdog_graph.result import Json, Result
 from bdog_graph.review.decision import Decision, request_named
 from bdog_graph.review.rechecking import Recheck
 from bdog_graph.review.staleness import require_current
-from bdog_graph.settings import SEATS, models_named
 from bdog_graph.state import Origin, State, changes
 from bdog_graph.storage.batches import Batches, forget_debate, pruned_debates
 from bdog_graph.storage.catalogue import Catalogue

@@ -15,12 +15,12 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from bdog_graph.blueprint.keys import canonical
-from bdog_graph.question.field import Field, in_words
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.identity import earlier_names, names_now, questions_of, twins_of
-from bdog_graph.question.question import Question
-from bdog_graph.result import Review
+from bdog_graph.base.answers import FieldAnswer
+from bdog_graph.base.field import Field, in_words
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Review
+from bdog_graph.blueprint.parts import canonical
+from bdog_graph.extraction.identity import earlier_names, names_now, questions_of, twins_of
 
 
 class Decided(BaseModel):

@@ -14,8 +14,8 @@ from typing import Any, Literal
 import platformdirs
 from pydantic import BaseModel
 
-from bdog_graph.blueprint.keys import one_line
-from bdog_graph.files import storage_errors
+from bdog_graph.base.files import storage_errors
+from bdog_graph.blueprint.parts import one_line
 
 DEBATES = ("bdog", "debates")
 CHECKPOINTS_FILE = "debates.sqlite"

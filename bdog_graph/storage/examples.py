@@ -9,16 +9,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from bdog_graph.blueprint.keys import canonical
+from bdog_graph.base.field import Field
+from bdog_graph.base.findings import Finding, ToolCall, findings_of
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import READ
+from bdog_graph.blueprint.parts import canonical
+from bdog_graph.extraction.identity import questions_of, twins_of
 from bdog_graph.limits import MAX_TRAINING_FILES
-from bdog_graph.question.field import Field
-from bdog_graph.question.identity import questions_of, twins_of
-from bdog_graph.question.question import Question
-from bdog_graph.result import Json
 from bdog_graph.storage.decisions import Decided, content_of, digest_of, keys_for, standing_of
 from bdog_graph.storage.records import RecordStore, Writes
-from bdog_graph.tools.findings import Finding, ToolCall, findings_of
-from bdog_graph.tools.registry import READ
 
 _FIRST_PAGES, _LAST_PAGES = 8, 4
 

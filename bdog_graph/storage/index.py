@@ -10,18 +10,18 @@ from collections.abc import AsyncIterator, Iterable
 
 from langgraph.store.base import BaseStore, PutOp
 
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.base.findings import findings_of
+from bdog_graph.base.result import Status
+from bdog_graph.base.settings import READ
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.evidence.by_precedent import revision_under
-from bdog_graph.question.identity import questions_of
-from bdog_graph.result import Status
+from bdog_graph.extraction.identity import questions_of
 from bdog_graph.state import State
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import decisions_in, digest_of
 from bdog_graph.storage.entries import DEBATES, Entry, folded
 from bdog_graph.storage.examples import decided_file
 from bdog_graph.storage.records import RecordStore
-from bdog_graph.tools.findings import findings_of
-from bdog_graph.tools.registry import READ
 
 _LONGEST_TEXT = 2000  # characters of a question or an answer that an entry keeps
 _MOST_PAGE_TEXT = 8000  # characters of different words, which is about five full pages

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import filelock
 
+from bdog_graph.base.files import storage_errors
 from bdog_graph.errors import BdogError
-from bdog_graph.files import storage_errors
 
 _FOLDER = "folder"
 

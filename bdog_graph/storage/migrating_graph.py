@@ -12,7 +12,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.graph.state import CompiledStateGraph
 
-from bdog_graph.migrations import positions
+from bdog_graph.base.migrations import positions
 from bdog_graph.state import Update, merged, update_between
 
 # How LangGraph tells a graph inside another whose checkpointer it has, and that it is resumed.

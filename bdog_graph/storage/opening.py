@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from bdog_graph.files import storage_errors
+from bdog_graph.base.files import storage_errors
 from bdog_graph.storage.entries import CHECKPOINTS_FILE, STORE_FILE
 from bdog_graph.storage.locks import folder_lock
 from bdog_graph.storage.saver import Saver

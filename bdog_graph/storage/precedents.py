@@ -11,26 +11,26 @@ from weakref import WeakValueDictionary
 import orjson
 from langgraph.store.base import BaseStore
 
-from bdog_graph.blueprint.keys import canonical
+from bdog_graph.base.answers import Suggestion
+from bdog_graph.base.field import Field
+from bdog_graph.base.findings import Finding, findings_of
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import READ
+from bdog_graph.base.tables import is_decided
+from bdog_graph.blueprint.parts import canonical
+from bdog_graph.documents.page_text import PageText
 from bdog_graph.evidence.by_precedent import FIRST_REVISION
 from bdog_graph.limits import MIN_TRAINING_FILES
-from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import Suggestion
-from bdog_graph.question.question import Question
-from bdog_graph.question.tables import is_decided
-from bdog_graph.result import Json
 from bdog_graph.state import State
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import content_of, digest_of, standing_of
 from bdog_graph.storage.examples import Examples, TrainingSet, in_reach
 from bdog_graph.storage.records import RecordStore
-from bdog_graph.tools.findings import Finding, findings_of
-from bdog_graph.tools.page_text import PageText
-from bdog_graph.tools.registry import READ
 
 if TYPE_CHECKING:  # NumPy and SciPy are slow to load, and most runs have no precedent
-    from bdog_graph.precedents.candidates import Pages
-    from bdog_graph.precedents.precedent import Precedent
+    from bdog_graph.extraction.precedents.candidates import Pages
+    from bdog_graph.extraction.precedents.precedent import Precedent
 
 _EDITION = 2  # raise it when traits change, so that what is stored is fitted again
 _UNFITTED = 0.1  # the share of examples that may wait for the next fit, if they only confirm
@@ -52,7 +52,7 @@ class Precedents:
         }
         if not (fitted := await self.fitted_to(others)):
             return {}
-        from bdog_graph.precedents.candidates import Pages
+        from bdog_graph.extraction.precedents.candidates import Pages
 
         def suggest() -> dict[str, Suggestion]:
             pages, fields = Pages(PageText(reached := in_reach(findings), locale)), question.fields
@@ -86,7 +86,7 @@ class Precedents:
         due = {name: e for name, e in sets.items() if len(e.lessons) >= MIN_TRAINING_FILES}
         if not due:
             return {}
-        from bdog_graph.precedents.precedent import Precedent
+        from bdog_graph.extraction.precedents.precedent import Precedent
 
         async with _being_fitted.setdefault(
             (asyncio.get_running_loop(), self._records.owner), asyncio.Lock()
@@ -103,7 +103,7 @@ class Precedents:
         return {name: Precedent.model_validate(each) for name, each in found.items() if each}
 
     async def _fitted(self, own: TrainingSet, revision: str) -> Json:
-        from bdog_graph.precedents.precedent import DecidedPages, fitted_precedent
+        from bdog_graph.extraction.precedents.precedent import DecidedPages, fitted_precedent
 
         texts = await self._records.get("prints", (each.content for each in own.lessons))
         history = await DecisionLog(self._records).history(each.decision for each in own.lessons)
@@ -133,7 +133,7 @@ class Precedents:
 @lru_cache(128)
 def _pages(stored: bytes) -> Pages:
     """The fields of a form learn from the same files."""
-    from bdog_graph.precedents.candidates import Pages
+    from bdog_graph.extraction.precedents.candidates import Pages
 
     findings, locale = orjson.loads(stored)
     return Pages(PageText([Finding.model_validate(each) for each in findings], locale))

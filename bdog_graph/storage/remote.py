@@ -16,15 +16,15 @@ from langgraph_sdk import get_client
 from langgraph_sdk.client import LangGraphClient
 from langgraph_sdk.schema import Checkpoint, ThreadState
 
+from bdog_graph.base.files import reading
+from bdog_graph.base.result import Json, Result, total_usage
+from bdog_graph.documents.images import Excerpt, ImageSource
+from bdog_graph.documents.loading import Spool
 from bdog_graph.engine.ending import calls_in, result_of
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError, from_checkpoint
-from bdog_graph.files import reading
 from bdog_graph.graph import BEFORE_A_REVIEW
-from bdog_graph.models.meter import Meter
-from bdog_graph.question.images import Excerpt, ImageSource
-from bdog_graph.question.spool import Spool
-from bdog_graph.result import Json, Result, total_usage
+from bdog_graph.models.budget import Meter
 from bdog_graph.review.rechecking import Recheck
 from bdog_graph.state import Origin, State, changes, required
 from bdog_graph.storage.decision_log import DecisionLog

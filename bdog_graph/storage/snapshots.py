@@ -10,18 +10,18 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import PregelTask, StateSnapshot
 
+from bdog_graph.base.migrations import positions
+from bdog_graph.base.migrations.positions import CANCELLED
+from bdog_graph.base.result import Call, Result
 from bdog_graph.engine.ending import calls_in, result_of
 from bdog_graph.engine.ledger import Ledger
 from bdog_graph.engine.nodes import MOST_STEPS
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.graph import SUBGRAPHS
-from bdog_graph.migrations import positions
-from bdog_graph.result import Call, Result
 from bdog_graph.review.correction import corrected
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.feedback import send_feedback
 from bdog_graph.state import Channels, State, Update, as_stored, merged, update_between
-from bdog_graph.unsaved import CANCELLED
 
 
 def config_of(thread: str) -> RunnableConfig:

@@ -7,17 +7,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bdog_graph.base.answers import Answers
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import Settings, most_pages
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.parts import one_line
+from bdog_graph.documents.images import ImageSource
+from bdog_graph.documents.loading import Spool, load_all
 from bdog_graph.engine.intake import input_for
 from bdog_graph.errors import BdogError
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.images import ImageSource
-from bdog_graph.question.loading import load_all
-from bdog_graph.question.question import Question
-from bdog_graph.question.spool import Spool
-from bdog_graph.result import Json
-from bdog_graph.settings import Settings, most_pages
 from bdog_graph.state import Origin, as_stored
 from bdog_graph.storage.entries import batch_name
 

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bdog_graph.blueprint.formulas import FormulaError, formula_in
-from bdog_graph.blueprint.quantities import Quantity
+from bdog_graph.blueprint.formulas import FormulaError, Quantity, formula_in
 
 TERMS = {
     "a": Quantity(Decimal("0.1")),

@@ -116,7 +116,7 @@ def test_an_id_in_use_is_refused(bdog, provider):
 
 
 def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "bdog_graph.cli", "--help"]
+    command = [sys.executable, "-X", "importtime", "-m", "bdog_graph.apps.cli", "--help"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip().split(".")[0] for line in ran.stderr.splitlines()}
     assert "typer" in imported

@@ -7,7 +7,7 @@ import sys
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from bdog_graph.settings import Settings
+from bdog_graph.base.settings import Settings
 from bdog_graph.subgraph import build_graph
 from tests.support import ROOT, needs
 

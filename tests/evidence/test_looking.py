@@ -214,7 +214,7 @@ def test_an_unknown_tool_is_refused_before_any_call(debate, provider, tools):
 
 
 def test_without_the_reader_it_says_once_how_to_install_it(debate, picture, monkeypatch, caplog):
-    monkeypatch.setattr("bdog_graph.tools.ocr.find_spec", lambda name: None)
+    monkeypatch.setattr("bdog_graph.base.settings.find_spec", lambda name: None)
     intake._say_how_to_install.cache_clear()
     debate(tools="zoom")
     debate(method="direct")

@@ -10,8 +10,8 @@ import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bdog_graph import resume
+from bdog_graph.base.migrations.records import lasting_hash
 from bdog_graph.jobs.evaluation import folder
-from bdog_graph.migrations.files import lasting_hash
 from bdog_graph.storage.task import thread_of
 from tests.formats.write import BATCH, EVALUATION
 

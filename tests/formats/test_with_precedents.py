@@ -28,12 +28,17 @@ def opened(tmp_path, monkeypatch, provider):
     return part
 
 
+def changed(now, then):
+    """For answers that are rated today. One that no check confirms has 0.9, where it had 0.95."""
+    return [each for each in differences(now, then) if not each.endswith("was 0.95 and is 0.9")]
+
+
 def test_a_form_goes_on_from_each_node(opened, provider, bdog):
     stored, provider.default = opened("with-tools"), thorough
     assert not differences(json.loads(bdog("list", "--json").out), stored["listed"])
     for name, debate in stored["stopped"].items():
         before, ended = provider.count, resume(name).model_dump(mode="json")
-        assert not differences(ended["fields"], debate["finished"]["fields"]), name
+        assert not changed(ended["fields"], debate["finished"]["fields"]), name
         assert provider.count - before == len(ended["calls"]) - len(debate["result"]["calls"])
 
 
@@ -42,7 +47,7 @@ def test_batches_their_promise_and_their_precedents_are_found_again(opened, prov
     assert not differences(json.loads(bdog("list", "--json").out), stored["listed"])
     assert any(each["cleared"] for each in stored["listed"])
     rows = json.loads(json.dumps(fill_the_sheet(), default=str))
-    assert (differences(rows, stored["rows"]), rows[0]["shop"]) == ([], "Harbour Books Ltd")
+    assert (changed(rows, stored["rows"]), rows[0]["shop"]) == ([], "Harbour Books Ltd")
     audit = json.loads(bdog("audit", "bills.xlsx", "--promise", 0.5, "--json").out)
     assert not differences(audit, stored["audit"])
     assert [each["files"] for each in json.loads(bdog("learn", "--json").out)] == [10] * 5

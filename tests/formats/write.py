@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from bdog_graph.result import FORMAT
 from tests.fakes.provider import GRAPH, Ended, FakeProvider, agreeable, sets
 from tests.formats.write_with_precedents import write_with_precedents
 from tests.formats.write_with_tools import write_with_tools
@@ -55,6 +54,8 @@ def write(folder, model):
 
 
 if __name__ == "__main__":
+    from bdog_graph.result import FORMAT  # where the releases that this is run with have it
+
     archive = Path(__file__).resolve().with_name(str(FORMAT))
     assert not archive.with_suffix(".zip").exists(), "a format's fixture is never rewritten"
     with tempfile.TemporaryDirectory() as scratch, FakeProvider() as fake:

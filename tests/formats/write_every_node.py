@@ -66,12 +66,12 @@ def finished(debate_id):
 
 async def stop_after(steps, name, changes):
     """Take that many steps. A kill between two steps leaves the same checkpoint."""
+    from bdog_graph.question.images import load_picture
+    from bdog_graph.question.question import Question
     from bdog_graph.runs.debates import Task, open_debates, thread_of
     from langgraph.types import Command
 
     from bdog_graph.models.gateway import Gateway
-    from bdog_graph.question.images import load_picture
-    from bdog_graph.question.question import Question
 
     question = Question(text="Which force?", choices=["push", "pull"])
     settings = Settings(model=MODEL, **changes)

@@ -46,12 +46,13 @@ def fill_the_sheet():
 
 async def stop_after(steps, name):
     """Take that many steps. A kill between two steps leaves the same checkpoint."""
-    from bdog_graph.engine.host import Run, Terms
-    from bdog_graph.models.gateway import Gateway
     from bdog_graph.question.form import form_in
     from bdog_graph.question.images import reference_to
     from bdog_graph.question.loading import load_file
     from bdog_graph.question.question import Question
+
+    from bdog_graph.engine.host import Run, Terms
+    from bdog_graph.models.gateway import Gateway
     from bdog_graph.storage.debates import open_debates
     from bdog_graph.storage.snapshots import config_of
     from bdog_graph.storage.task import Task, thread_of

@@ -4,8 +4,8 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from bdog_graph import BdogError, Decision, as_tool, ask, resume
+from bdog_graph.base.settings import METHODS
 from bdog_graph.engine.chat_replies import reply_text
-from bdog_graph.settings import METHODS
 from tests.documents import pdf_of, text
 from tests.fakes.provider import agreeable, sets
 from tests.forms.filling import ANSWERS, FORM, PRINTED, filling
@@ -34,7 +34,7 @@ def test_one_debate_gives_every_field_its_value_and_grounds(fill, provider, bdog
     assert [(each["fact"], each["check"]) for each in total["grounds"]] == [
         ("form: total = RM 7.00", "confirmed")
     ]
-    assert (signed["status"], signed["confidence"], result.confidence) == ("not_shown", 0.95, 0.95)
+    assert (signed["status"], signed["confidence"], result.confidence) == ("not_shown", 0.9, 0.9)
     for view in (bdog("show", "a").out, reply_text(result)):
         assert "date: 2018-03-05" in view
         assert "signed: not shown" in view
@@ -73,7 +73,7 @@ def test_what_all_agree_on_without_ground_is_doubtful(fill, provider, answers, n
     assert (result.fields[name].confidence, doubt in result.fields[name].doubt) == (0.5, True)
 
 
-@pytest.mark.parametrize(("second", "confidence"), [("yes", 0.95), ("no", 0.5)])
+@pytest.mark.parametrize(("second", "confidence"), [("yes", 0.9), ("no", 0.5)])
 def test_only_the_second_reading_vouches_for_a_yes(fill, provider, second, confidence):
     provider.default = filling(ANSWERS | {"signed": "yes"}, reader={"signed": second})
     signed = fill().fields["signed"]
@@ -89,7 +89,7 @@ def test_every_method_fills_a_form(fill, provider, picture, method):
     provider.default = model
     result = fill(method=method, image=picture, tools="none")
     assert values(result) == ["Harbour Books", date(2018, 3, 5), 7, None, "cash"], result.error
-    assert result.fields["total"].confidence == {"vote": 0.75, "adaptive": 0.95}.get(method, 0.6)
+    assert result.fields["total"].confidence == {"vote": 0.75, "adaptive": 0.9}.get(method, 0.6)
 
 
 def test_a_choice_that_was_not_offered_is_asked_for_again(fill, provider):

@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError, ask, resume
+from bdog_graph.documents import loading
+from bdog_graph.documents.loading import load_file
 from bdog_graph.limits import MAX_PAGES_AT_ONCE
-from bdog_graph.question import spool
-from bdog_graph.question.loading import load_file
 from tests.documents import pdf_of, text, tiff_of
 from tests.fakes.believer import believing, derived, printed
 from tests.fakes.provider import error
@@ -50,7 +50,7 @@ def sent(provider):
 
 
 def test_each_page_is_read_once_and_the_debate_sees_only_those_with_facts(provider, monkeypatch):
-    monkeypatch.setattr(spool, "_MOST_HELD", 0)
+    monkeypatch.setattr(loading, "_MOST_HELD", 0)
     provider.default = TOTAL
     result = ask("What is the total?", REPORT)
     (ground,) = result.grounds
@@ -62,7 +62,7 @@ def test_each_page_is_read_once_and_the_debate_sees_only_those_with_facts(provid
 def test_not_shown_is_sure_only_once_both_readings_have_seen_every_page(provider):
     provider.default = knowing({}, None, {"total": "not_shown"})
     result = ask(image=REPORT, form={"total": "What is the total?"}, method="adaptive")
-    assert (result.fields["total"].status, result.confidence) == ("not_shown", 0.95)
+    assert (result.fields["total"].status, result.confidence) == ("not_shown", 0.9)
     assert sent(provider) == Counter(dict.fromkeys(range(1, 35), 2))
 
 
@@ -143,7 +143,7 @@ def test_pictures_that_are_too_heavy_for_a_call_are_made_to_fit(provider, monkey
 def test_pages_that_wait_on_disk_come_back_as_they_were(monkeypatch):
     file = tiff_of("red", "green", "blue")
     held = list(load_file(file))
-    monkeypatch.setattr(spool, "_MOST_HELD", 0)
+    monkeypatch.setattr(loading, "_MOST_HELD", 0)
     assert (list(spooled := load_file(file)), spooled.is_in_memory) == (held, False)
 
 

@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 from bdog_graph import BdogError
-from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.form import form_in, load_form
+from bdog_graph.base.answers import FieldAnswer
+from bdog_graph.base.field import Field
+from bdog_graph.extraction.forms import form_in, load_form
 from tests.forms.filling import FORM
 
 

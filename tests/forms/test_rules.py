@@ -6,8 +6,8 @@ import pydantic
 import pytest
 
 from bdog_graph import BdogError, ask, ask_batch, check
-from bdog_graph.question import pydantic_forms
-from bdog_graph.question.form import form_in, load_form
+from bdog_graph.extraction import pydantic_forms
+from bdog_graph.extraction.forms import form_in, load_form
 from tests.documents import pdf_of, text
 from tests.fakes.believer import believing, printed
 

@@ -8,12 +8,12 @@ import pytest
 from pydantic import BaseModel, Field, model_validator
 
 from bdog_graph import BdogError, Decision, Result, ask, check, resume
+from bdog_graph.base.question import Question
 from bdog_graph.engine.form_replies import answers_part
+from bdog_graph.extraction.forms import load_form
 from bdog_graph.models.grammar import bounded_schema
 from bdog_graph.models.profiles import Profile
 from bdog_graph.models.schema import record
-from bdog_graph.question.form import load_form
-from bdog_graph.question.question import Question
 from tests.documents import pdf_of
 from tests.fakes.believer import believing
 from tests.forms.invoices import (
@@ -270,7 +270,7 @@ def test_a_pydantic_model_comes_back_with_its_nested_models_lists_and_decimals(p
         ["Item"],
     )
     assert [str(each.amount) for each in order.lines] == ["7.00", "1.20", "9.90"]
-    assert (result.fields["words"].value, result.confidence) == (["Item"], 0.95)
+    assert (result.fields["words"].value, result.confidence) == (["Item"], 0.9)
     provider.default = believing(said | {"lines": rows(LINES)})
     assert doubtful(filled(form=Order).fields["lines"]) == [(4, "quantity")]
 

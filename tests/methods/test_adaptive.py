@@ -19,7 +19,7 @@ def adaptive(debate):
 def test_it_leaves_as_soon_as_all_is_sure(adaptive, provider):
     provider.default = believing("cedar")
     result = adaptive(review=["unsure", "round", "blueprint"])
-    assert (result.answer, result.stop_reason, result.confidence) == ("C", "confident", 0.95)
+    assert (result.answer, result.stop_reason, result.confidence) == ("C", "confident", 0.9)
     assert (provider.roles(), result.rounds) == (["blueprint", "reader"], [])
     assert [each.order for each in result.first_answer.readings] == [list("ABCD"), list("CDAB")]
     assert result.conclusion == result.blueprint

@@ -41,7 +41,7 @@ def test_a_method_refuses_review_that_it_cannot_use(debate):
 def test_a_vote_draws_each_sample_and_takes_the_commonest(debate, provider):
     provider.plan(answerer=[says(letter) for letter in "ABABA"])
     result = debate(method="vote", seed=10, temperature=0, model="openai:any")
-    assert (result.answer, result.confidence) == ("A", 0.57)
+    assert (result.answer, result.confidence) == ("A", 0.54)
     assert sorted(seen.body["seed"] for seen in provider.seen) == [10, 11, 12, 13, 14]
     assert all(seen.body["temperature"] > 0 for seen in provider.seen)
 

@@ -5,9 +5,9 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from bdog_graph import BdogError, Decision, Edit, ask, resume
+from bdog_graph.documents.loading import load_file
 from bdog_graph.models import schema
 from bdog_graph.models.providers import build
-from bdog_graph.question.loading import load_file
 from tests.documents import pdf_of, text
 from tests.support import ROOT, SMALLEST_MODEL, needs
 

@@ -10,8 +10,8 @@ from langchain_openai import ChatOpenAI
 from PIL import Image
 
 from bdog_graph import ask, build_graph
-from bdog_graph.models import failures, pacing, specs
-from bdog_graph.server.users import identify
+from bdog_graph.apps.server.users import identify
+from bdog_graph.models import budget, failures, specs
 from tests.fakes.provider import Ended, agreeable, error
 from tests.support import data_url
 
@@ -135,7 +135,7 @@ def test_calls_are_spaced_once_a_limit_of_tokens_is_known(debate, provider, monk
         return agreeable(seen)
 
     times, provider.default = [], answer
-    monkeypatch.setattr(pacing, "_MINUTE", 0.5)
+    monkeypatch.setattr(budget, "_MINUTE", 0.5)
     provider.plan(answerer=[error(429, said)])
     debate(method="direct")
     with ThreadPoolExecutor(3) as pool:
@@ -153,7 +153,7 @@ def test_very_large_calls_do_not_all_start_together():
     async def three():
         await asyncio.gather(call(), call(), call())
 
-    pace, order = pacing.Pace(), []
+    pace, order = budget.Pace(), []
     asyncio.run(three())
     assert order == ["begins", "ends"] * 3
 

@@ -9,8 +9,8 @@ from babel.dates import format_date
 from babel.numbers import format_currency
 
 from bdog_graph import BdogError
-from bdog_graph.question.field import Field
-from bdog_graph.settings import with_changes
+from bdog_graph.base.field import Field
+from bdog_graph.base.settings import with_changes
 from tests.tools.test_page_text import page
 
 LOCALES = "en_US en_IN de_DE de_CH fr_FR es_ES it_IT pt_BR nl_NL sv_SE pl_PL tr_TR ru_RU"

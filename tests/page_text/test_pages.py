@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError, ask_batch, check
-from bdog_graph.question.loading import load_file
-from bdog_graph.tools import read
-from bdog_graph.tools.page_text import PageText
+from bdog_graph.documents import read
+from bdog_graph.documents.loading import load_file
+from bdog_graph.documents.page_text import PageText
 from tests.documents import pdf_of, text
 from tests.support import needs, printed_page
 
@@ -126,7 +126,7 @@ def test_a_dynamic_form_is_refused_as_that():
 
 
 def test_a_pdf_that_takes_too_long_is_stopped(monkeypatch):
-    monkeypatch.setattr("bdog_graph.question.documents.MAX_PDF_SECONDS", 0.01)
+    monkeypatch.setattr("bdog_graph.documents.pdf.pages.MAX_PDF_SECONDS", 0.01)
     with pytest.raises(BdogError, match="too heavy to draw"):
         load_file(pdf_of(text("Total")))
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from bdog_graph import Decision, ask, resume
+from bdog_graph.base.findings import Finding
+from bdog_graph.base.migrations.answers import FORMAT
+from bdog_graph.base.settings import Settings
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.evidence.checks import check_text
-from bdog_graph.result import FORMAT
-from bdog_graph.settings import Settings
 from bdog_graph.state import State
-from bdog_graph.tools.findings import Finding
 from tests.evidence.test_checks import answering, fact, graph
 from tests.forms.filling import filling
 

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from bdog_graph import ask
+from bdog_graph.base.field import Field
+from bdog_graph.base.question import Question
+from bdog_graph.base.values.agreement import same_answer
 from bdog_graph.jobs.scoring.metrics import credit_for_text
-from bdog_graph.question.agreement import same_answer
-from bdog_graph.question.field import Field
-from bdog_graph.question.question import Question
 from tests.fakes.believer import believing
 
 OTHER_SYMBOLS = [

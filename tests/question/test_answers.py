@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bdog_graph.question.answers import read_answer
+from bdog_graph.base.values.reading import read_answer
 
 BIRDS = ["a heron", "an owl", "a wren", "a swift"]
 

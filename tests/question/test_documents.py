@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError, Settings, ask, build_graph
+from bdog_graph.documents.images import opened
+from bdog_graph.documents.loading import load_file
 from bdog_graph.limits import MAX_PAGES
-from bdog_graph.question.images import opened
-from bdog_graph.question.loading import load_file
 from tests.documents import pdf_of, text, tiff_of
 
 BILL = pdf_of(text("Terms"), text("Total") + text("1.234,50", left=400))
@@ -29,7 +29,7 @@ def test_a_fax_is_not_squashed(pages, dpi, size):
 
 
 def test_a_ground_names_its_page_even_without_the_ocr_extra(provider, bdog, tmp_path, monkeypatch):
-    monkeypatch.setattr("bdog_graph.tools.ocr.find_spec", lambda name: None)
+    monkeypatch.setattr("bdog_graph.base.settings.find_spec", lambda name: None)
     fact = {"object": "total", "attribute": "amount", "value": "1234.50", "source": "printed"}
     provider.plan(
         blueprint=[{"objects": ["total"], "attributes": [fact]}], moderator=[{"answer": "1234.50"}]

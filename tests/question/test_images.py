@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from bdog_graph import BdogError
-from bdog_graph.question.loading import load_file
+from bdog_graph.documents.loading import load_file
 from tests.support import noise_png
 
 RED = (200, 30, 30)

@@ -7,8 +7,8 @@ import io
 import pytest
 from PIL import ExifTags, Image, ImageChops
 
-from bdog_graph.question.images import opened
-from bdog_graph.question.loading import from_data_url, load_all, load_file
+from bdog_graph.documents.images import opened
+from bdog_graph.documents.loading import from_data_url, load_all, load_file
 
 
 def photo(kind, size=(2400, 1200), **options):

@@ -2,10 +2,11 @@
 
 import pytest
 
-from bdog_graph.result import FORMAT, Reading, Sample
+from bdog_graph.base.migrations.answers import FORMAT
+from bdog_graph.base.result import Reading, Sample
+from bdog_graph.base.settings import Settings
 from bdog_graph.roles.strategies.topic import topic_of
 from bdog_graph.roles.strategies.weighing import is_beyond_doubt, weighed
-from bdog_graph.settings import Settings
 from bdog_graph.state import State
 from tests.tools.test_page_text import page
 

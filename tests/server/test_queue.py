@@ -63,18 +63,18 @@ def test_a_batch_is_reviewed_by_keyboard_with_a_wrong_key_put_right(local, trees
         give_name(page, "checker")
         page.get_by_label("Batch").select_option(label="trees (3)")
         expect(page.locator("#origin")).to_have_text("2.png \u00b7 batch trees")
-        press_on_row(page, "confidence 38%", "c")
+        press_on_row(page, "confidence 36%", "c")
         page.keyboard.press("c")  # by accident, before the next row can have been seen
-        press_on_row(page, "confidence 57%", "Control+z")
+        press_on_row(page, "confidence 54%", "Control+z")
         press_on_row(page, "Answer: C. cedar", "a")
-        press_on_row(page, "confidence 57%", "Space")
-        press_on_row(page, "confidence 76%", "Enter")
+        press_on_row(page, "confidence 54%", "Space")
+        press_on_row(page, "confidence 72%", "Enter")
         expect(page.locator("#left")).to_have_text("0 to review, 2 decided, 1 skipped")
         expect(page.locator("#queue-end")).to_have_text(
             "Only the one that you skipped still waits."
         )
         page.get_by_role("button", name="Show the skipped").click()
-        press_on_row(page, "confidence 57%", "3")
+        press_on_row(page, "confidence 54%", "3")
         expect(page.get_by_text("Nothing more waits in this batch")).to_be_visible()
         with page.expect_download() as download:
             page.get_by_role("button", name="CSV").click()

@@ -118,7 +118,7 @@ def test_the_index_works_on_any_store():
 def test_the_list_names_files_and_fits_80_columns(provider, bdog, tmp_path, monkeypatch):
     from rich.cells import cell_len
 
-    from bdog_graph.cli.output import out
+    from bdog_graph.apps.cli.output import out
 
     monkeypatch.setattr(out, "width", 80)
     photo = write_pictures(tmp_path / "photos", 1) / "0.png"

@@ -1,10 +1,10 @@
 import pytest
 
+from bdog_graph.base.findings import Finding
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.documents.mentions import mentions
+from bdog_graph.documents.page_text import PageText
 from bdog_graph.evidence.contradiction import look_alike
-from bdog_graph.tools.findings import Finding
-from bdog_graph.tools.mentions import mentions
-from bdog_graph.tools.page_text import PageText
 
 
 def page(*rows, locale=None, clarity=None):

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from bdog_graph.tools.read import read_print
+from bdog_graph.documents.read import read_print
 from tests.support import needs, printed_page
 
 pytestmark = needs("rapidocr")

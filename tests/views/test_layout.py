@@ -3,9 +3,9 @@ from itertools import combinations
 from hypothesis import given
 
 from bdog_graph import Blueprint
-from bdog_graph.views.layout import lay_out
-from bdog_graph.views.pages import graph_svg
-from bdog_graph.views.timeline import Moment
+from bdog_graph.apps.views.layout import lay_out
+from bdog_graph.apps.views.pages import graph_svg
+from bdog_graph.apps.views.timeline import Moment
 from tests.blueprint.test_laws import graphs
 from tests.browsing import open_page
 

@@ -5,7 +5,7 @@ import networkx as nx
 import pytest
 
 from bdog_graph import Decision, Edit, ask, resume
-from bdog_graph.views.timeline import timeline
+from bdog_graph.apps.views.timeline import timeline
 from tests.browsing import MARKUP, assert_inert, open_page
 from tests.fakes.provider import GRAPH, Ended, agreeable, error, prunes, sets
 from tests.forms.filling import FORM, filling

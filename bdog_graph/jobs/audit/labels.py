@@ -11,17 +11,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from bdog_graph.base.answers import Answers, name_of
+from bdog_graph.base.field import Field, says_not_shown
+from bdog_graph.documents.page_text import PageText
 from bdog_graph.errors import BdogError
+from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.audit.rows import AuditedRow, with_its_pages
 from bdog_graph.jobs.batch.table_sheets import in_their_order, rows_beside, sheet_titles
 from bdog_graph.jobs.scoring.judge import apart_from_labels, cell_for, label_in, page_text_of
-from bdog_graph.question.answered import Answers, name_of
-from bdog_graph.question.field import Field, says_not_shown
-from bdog_graph.question.form import Form
-from bdog_graph.spreadsheets.cells import FILES, as_list, image_cells, text_of
-from bdog_graph.spreadsheets.reading import read_table
+from bdog_graph.jobs.spreadsheets.cells import FILES, as_list, image_cells, text_of
+from bdog_graph.jobs.spreadsheets.reading import read_table
 from bdog_graph.storage.debates import Debates
-from bdog_graph.tools.page_text import PageText
 
 
 @dataclass(frozen=True)

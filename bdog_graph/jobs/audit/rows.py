@@ -6,9 +6,9 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field import Field
-from bdog_graph.question.tables import tables_of
+from bdog_graph.base.answers import Answers
+from bdog_graph.base.field import Field
+from bdog_graph.base.tables import tables_of
 from bdog_graph.storage.batches import Contents, Row
 from bdog_graph.storage.decision_log import Decisions
 

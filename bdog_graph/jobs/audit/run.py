@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from bdog_graph.base.answers import Answers, FieldAnswer, name_of
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.estimates import AuditedAnswer, FieldAudit, estimate
@@ -21,11 +22,9 @@ from bdog_graph.jobs.batch.queue import Queue
 from bdog_graph.jobs.batch.sheet import OUR_HEADER
 from bdog_graph.jobs.batch.written import note_unrecorded
 from bdog_graph.jobs.scoring.judge import credit_for
+from bdog_graph.jobs.spreadsheets.reading import read_table
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.question.answered import Answers, name_of
-from bdog_graph.question.field_answer import FieldAnswer
 from bdog_graph.review.decision import default_reviewer
-from bdog_graph.spreadsheets.reading import read_table
 from bdog_graph.storage.batches import Batch, Batches, Contents, record_from, settings_of
 from bdog_graph.storage.debates import Debates, open_debates
 from bdog_graph.storage.decision_log import DecisionLog, Decisions

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bdog_graph.background import blocking
+from bdog_graph.base.background import blocking
+from bdog_graph.base.settings import Settings, with_changes
 from bdog_graph.errors import BdogError
+from bdog_graph.extraction.forms import FormSource
 from bdog_graph.jobs.batch.items import Items
 from bdog_graph.jobs.batch.run import run_batch
-from bdog_graph.models.meter import Meter
-from bdog_graph.question.form import FormSource
-from bdog_graph.settings import Settings, with_changes
+from bdog_graph.models.budget import Meter
 
 
 async def aask_batch(

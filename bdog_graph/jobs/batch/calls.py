@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from bdog_graph.base.result import Result
+from bdog_graph.base.settings import models_named
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.open_batch import OpenBatch
 from bdog_graph.jobs.batch.pieces import pieces_of, storable
 from bdog_graph.jobs.batch.plan import debate_id, needs_joining
 from bdog_graph.jobs.runner import Attempt, Tally, run_tasks
 from bdog_graph.models.profiles import questions_at_once
-from bdog_graph.result import Result
-from bdog_graph.settings import models_named
 from bdog_graph.storage.batches import Row
 from bdog_graph.storage.task import Task, origin_of
 

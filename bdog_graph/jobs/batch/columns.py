@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from bdog_graph.base.answers import NOT_SHOWN, ROOT, FieldAnswer, name_of
+from bdog_graph.base.settings import Settings, models_named
+from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.batch.sheet_rows import SheetRow
-from bdog_graph.question.answered import ROOT, name_of
-from bdog_graph.question.field_answer import NOT_SHOWN, FieldAnswer
-from bdog_graph.question.form import Form
-from bdog_graph.settings import Settings, models_named
-from bdog_graph.spreadsheets.cells import text_of
-from bdog_graph.spreadsheets.reading import column_name
-from bdog_graph.spreadsheets.workbooks import unformatted
-from bdog_graph.spreadsheets.writing import Cell
+from bdog_graph.jobs.spreadsheets.cells import text_of
+from bdog_graph.jobs.spreadsheets.reading import column_name
+from bdog_graph.jobs.spreadsheets.workbooks import unformatted
+from bdog_graph.jobs.spreadsheets.writing import Cell
 
 _LAST = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
 

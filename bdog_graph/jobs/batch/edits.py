@@ -12,6 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bdog_graph.base.answers import ROOT, FieldAnswer, name_of
+from bdog_graph.base.field import Field
+from bdog_graph.base.result import now
+from bdog_graph.base.settings import Settings
+from bdog_graph.base.tables import cells_in_doubt, table_of, tables_of
+from bdog_graph.documents.page_text import PageText
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import as_read, marked, titles_of
 from bdog_graph.jobs.batch.spreadsheet_coercion import TRUTHS, Change, change_in, plain
@@ -26,20 +32,13 @@ from bdog_graph.jobs.batch.table_sheets import (
 )
 from bdog_graph.jobs.batch.written import Cells, Versions, column_of
 from bdog_graph.jobs.scoring.judge import label_in
-from bdog_graph.question.answered import ROOT, name_of
-from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.tables import cells_in_doubt, table_of, tables_of
-from bdog_graph.result import now
+from bdog_graph.jobs.spreadsheets.cells import answer_in
+from bdog_graph.jobs.spreadsheets.workbooks import Formatted, Uncomputed
+from bdog_graph.jobs.spreadsheets.writing import flat
 from bdog_graph.review.standing import signed_by, signed_unseen
-from bdog_graph.settings import Settings
-from bdog_graph.spreadsheets.cells import answer_in
-from bdog_graph.spreadsheets.workbooks import Formatted, Uncomputed
-from bdog_graph.spreadsheets.writing import flat
 from bdog_graph.storage.batches import Contents, Row, Written
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import Decided, Standing
-from bdog_graph.tools.page_text import PageText
 
 _TO_CONFIRM = (
     "To confirm a value that a spreadsheet or an earlier run may have put there, type it in "

@@ -3,18 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Usage
+from bdog_graph.base.settings import READ, Settings, has_graph, has_witnesses, most_pages
+from bdog_graph.base.tables import tables_of
+from bdog_graph.documents.loading import require_few_enough
+from bdog_graph.documents.page_sizes import page_sizes
 from bdog_graph.errors import BdogError
 from bdog_graph.evidence.tool_nodes import parts_of
-from bdog_graph.models.prices import price_of
+from bdog_graph.models.budget import price_of
 from bdog_graph.models.profiles import Profile, profile_of_name
-from bdog_graph.question.loading import require_few_enough
-from bdog_graph.question.measuring import page_sizes
-from bdog_graph.question.question import Question
-from bdog_graph.question.tables import tables_of
-from bdog_graph.result import Usage
-from bdog_graph.settings import Settings, has_graph, has_witnesses, most_pages
 from bdog_graph.storage.task import Task
-from bdog_graph.tools.registry import READ
 
 # Tokens, as the benchmark of the witnesses and the built-in prompts have them.
 _TEXT_OF_A_PAGE, _MOST_PAGE_TEXT = 600, 6000

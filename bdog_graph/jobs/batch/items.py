@@ -10,21 +10,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bdog_graph.base.files import reading
+from bdog_graph.base.question import Question
+from bdog_graph.documents.images import ImageSource
+from bdog_graph.documents.loading import has_pictures
 from bdog_graph.errors import BdogError
-from bdog_graph.files import reading
-from bdog_graph.question.form import FormSource, form_of_questions, load_form
-from bdog_graph.question.images import ImageSource
-from bdog_graph.question.loading import has_pictures
-from bdog_graph.question.question import Question
-from bdog_graph.spreadsheets.cells import (
+from bdog_graph.extraction.forms import FormSource, form_of_questions, load_form
+from bdog_graph.jobs.spreadsheets.cells import (
     context_in,
     image_cells,
     image_source,
     names_images,
     question_in,
 )
-from bdog_graph.spreadsheets.reading import HeaderRule, Record, read_table
-from bdog_graph.spreadsheets.workbooks import unformatted
+from bdog_graph.jobs.spreadsheets.reading import HeaderRule, Record, read_table
+from bdog_graph.jobs.spreadsheets.workbooks import unformatted
 
 _IMAGES = HeaderRule("'image'", lambda names: any(map(names_images, names)))
 

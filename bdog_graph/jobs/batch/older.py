@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 
+from bdog_graph.base.migrations.records import OlderIds
+from bdog_graph.base.settings import Settings
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import as_read
 from bdog_graph.jobs.batch.plan import shaping_of
 from bdog_graph.jobs.batch.written import Cells, note_unrecorded
-from bdog_graph.migrations.batches import OlderIds
-from bdog_graph.settings import Settings
 from bdog_graph.storage.batches import Contents, Row, Summary
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.decisions import digest_of

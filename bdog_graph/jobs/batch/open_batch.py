@@ -10,6 +10,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from bdog_graph.base.settings import (
+    WHEN_TO_REVIEW,
+    Settings,
+    functions_in,
+    models_named,
+    require_fit_for_forms,
+    with_changes,
+)
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import columns_for
@@ -22,19 +30,11 @@ from bdog_graph.jobs.batch.queue import Queue
 from bdog_graph.jobs.batch.sheet import Sheet
 from bdog_graph.jobs.batch.sheet_rows import sheet_row
 from bdog_graph.jobs.batch.written import note_written
+from bdog_graph.jobs.spreadsheets.reading import column_name
+from bdog_graph.models.budget import Meter
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.models.meter import Meter
 from bdog_graph.resolve_settings import gateway_for, resolved
 from bdog_graph.review.decision import default_reviewer
-from bdog_graph.settings import (
-    WHEN_TO_REVIEW,
-    Settings,
-    functions_in,
-    models_named,
-    require_fit_for_forms,
-    with_changes,
-)
-from bdog_graph.spreadsheets.reading import column_name
 from bdog_graph.storage.batches import Batch, Batches, Contents, Row, path_text
 from bdog_graph.storage.debates import Debates, open_debates
 from bdog_graph.storage.decision_log import DecisionLog, Decisions

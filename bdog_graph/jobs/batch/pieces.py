@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from bdog_graph.base.answers import documents_in, pages_text
+from bdog_graph.base.question import Question
+from bdog_graph.documents.images import Excerpt, ImageSource
+from bdog_graph.documents.loading import fingerprint
 from bdog_graph.jobs.batch.items import Item
-from bdog_graph.question.images import Excerpt, ImageSource
-from bdog_graph.question.loading import fingerprint
-from bdog_graph.question.question import Question
-from bdog_graph.question.several import documents_in, pages_text
 from bdog_graph.storage.batches import Contents, Row
 from bdog_graph.storage.decisions import digest_of
 

@@ -10,14 +10,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
+from bdog_graph.base.question import Question
+from bdog_graph.base.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, usual_tools
+from bdog_graph.base.tables import field_of, spread, spread_form
 from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.extraction.identity import earlier_names, questions_of, twins_of
+from bdog_graph.extraction.rules import exact_values, rules_of
 from bdog_graph.jobs.batch.sheet_rows import SheetRow
-from bdog_graph.question.identity import earlier_names, questions_of, twins_of
-from bdog_graph.question.question import Question
-from bdog_graph.question.rules import exact_values, rules_of
-from bdog_graph.question.tables import field_of, spread, spread_form
 from bdog_graph.resolve_settings import file_digests
-from bdog_graph.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, usual_tools
 from bdog_graph.storage.batches import Contents, Row, Summary
 from bdog_graph.storage.decision_log import Decisions
 

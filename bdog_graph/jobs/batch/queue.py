@@ -10,14 +10,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from bdog_graph.base.answers import Answers, starts_in
+from bdog_graph.base.result import Result
+from bdog_graph.base.settings import Settings
 from bdog_graph.errors import BdogError
 from bdog_graph.evidence.by_precedent import revision_under
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.several import starts_in
-from bdog_graph.result import Result
 from bdog_graph.review.rechecking import Recheck, ReviewTerms
 from bdog_graph.review.standing import standing_answers
-from bdog_graph.settings import Settings
 from bdog_graph.storage.batches import Batches, Contents, Row, Summary, outline_of, path_text
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.decision_log import DecisionLog, Decisions, answers_of

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from bdog_graph.base.settings import Settings
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.calls import ask_unanswered, join_answers, tasks_for, unanswered
 from bdog_graph.jobs.batch.estimate import Estimate, estimate
@@ -17,8 +18,7 @@ from bdog_graph.jobs.batch.items import Items
 from bdog_graph.jobs.batch.open_batch import open_batch
 from bdog_graph.jobs.batch.sheet import Sheet
 from bdog_graph.jobs.runner import Tally
-from bdog_graph.models.meter import Meter
-from bdog_graph.settings import Settings
+from bdog_graph.models.budget import Meter
 
 AGAIN = "again"  # the kind of the error that asks for the user's word
 

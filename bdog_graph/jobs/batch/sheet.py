@@ -12,17 +12,23 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
+from bdog_graph.base.files import writing
+from bdog_graph.base.tables import tables_of
 from bdog_graph.errors import BdogError
-from bdog_graph.files import writing
+from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.batch.columns import Columns, as_read
 from bdog_graph.jobs.batch.sheet_rows import SheetRow
 from bdog_graph.jobs.batch.spreadsheet_coercion import plain
 from bdog_graph.jobs.batch.table_sheets import file_beside, rows_for, sheet_titles
-from bdog_graph.question.form import Form
-from bdog_graph.question.tables import tables_of
-from bdog_graph.spreadsheets.reading import HeaderRule, column_name, read_table
-from bdog_graph.spreadsheets.workbooks import comments_in, texts_in, worksheets_in
-from bdog_graph.spreadsheets.writing import Cell, Rows, require_writable, values_of, write_table
+from bdog_graph.jobs.spreadsheets.reading import HeaderRule, column_name, read_table
+from bdog_graph.jobs.spreadsheets.workbooks import comments_in, texts_in, worksheets_in
+from bdog_graph.jobs.spreadsheets.writing import (
+    Cell,
+    Rows,
+    require_writable,
+    values_of,
+    write_table,
+)
 
 OUR_HEADER = HeaderRule("'debate_id'", lambda names: "debate_id" in names)
 _NAMES_IN_A_MESSAGE = 20

@@ -7,11 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bdog_graph.question.answered import ROOT, Answers, Rated, by_name
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.several import pages_text, starts_in
-from bdog_graph.result import Status
-from bdog_graph.settings import Settings
+from bdog_graph.base.answers import (
+    ROOT,
+    Answers,
+    FieldAnswer,
+    Rated,
+    by_name,
+    pages_text,
+    starts_in,
+)
+from bdog_graph.base.result import Status
+from bdog_graph.base.settings import Settings
 from bdog_graph.storage.batches import Row, Summary
 from bdog_graph.storage.decision_log import Decisions
 from bdog_graph.storage.decisions import Standing

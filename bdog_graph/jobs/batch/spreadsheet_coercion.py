@@ -13,8 +13,8 @@ from datetime import date
 from decimal import Decimal, InvalidOperation
 from typing import Literal
 
+from bdog_graph.base.values.plain import days_in
 from bdog_graph.jobs.batch.columns import as_read
-from bdog_graph.question.values import days_in
 
 Change = Literal["same", "coerced", "edited"]
 _TRUE = "true yes 1 wahr vrai verdadero verdadeiro vero waar prawda sant sand tosi"

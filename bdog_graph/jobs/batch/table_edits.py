@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 
+from bdog_graph.base.answers import FieldAnswer
+from bdog_graph.base.field import Field
+from bdog_graph.base.tables import Row, row_text, table_of
+from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.batch.spreadsheet_coercion import Change, plain
 from bdog_graph.jobs.batch.table_sheets import number_of
 from bdog_graph.jobs.scoring.judge import by_column
-from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.form import Form
-from bdog_graph.question.tables import Row, row_text, table_of
 
 Compare = Callable[[object, object, Field], Change]  # a cell, with what was written there
 Read = Callable[[object, Field, bool], FieldAnswer]  # a cell, given whether a person typed it

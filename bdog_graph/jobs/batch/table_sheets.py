@@ -8,13 +8,13 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
+from bdog_graph.base.answers import name_of
+from bdog_graph.base.tables import tables_of
+from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.batch.columns import as_read, marked, titles_of
 from bdog_graph.jobs.batch.sheet_rows import SheetRow
-from bdog_graph.question.answered import name_of
-from bdog_graph.question.form import Form
-from bdog_graph.question.tables import tables_of
-from bdog_graph.spreadsheets.cells import FILES, image_cells
-from bdog_graph.spreadsheets.reading import column_name, read_table, read_worksheet
+from bdog_graph.jobs.spreadsheets.cells import FILES, image_cells
+from bdog_graph.jobs.spreadsheets.reading import column_name, read_table, read_worksheet
 from bdog_graph.storage.decisions import digest_of
 
 # `row` counts within a file. `debate` tells apart two rows of the sheet that have one file, and

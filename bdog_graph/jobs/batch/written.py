@@ -10,13 +10,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Result, now
 from bdog_graph.jobs.batch.columns import Columns, as_read, marked, titles_of
 from bdog_graph.jobs.batch.sheet_rows import SheetRow
 from bdog_graph.jobs.batch.spreadsheet_coercion import change_in
-from bdog_graph.question.question import Question
-from bdog_graph.result import Result, now
-from bdog_graph.spreadsheets.reading import column_name
-from bdog_graph.spreadsheets.writing import values_of
+from bdog_graph.jobs.spreadsheets.reading import column_name
+from bdog_graph.jobs.spreadsheets.writing import values_of
 from bdog_graph.storage.batches import Contents, Written
 from bdog_graph.storage.decisions import content_of, digest_of
 from bdog_graph.storage.task import thread_of

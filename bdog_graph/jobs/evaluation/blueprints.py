@@ -7,13 +7,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+from bdog_graph.base.files import parse_file, parse_json
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.errors import BdogError
-from bdog_graph.files import parse_file, parse_json
 from bdog_graph.jobs.evaluation.datasets.rows import Row
+from bdog_graph.jobs.spreadsheets.cells import text_of
+from bdog_graph.jobs.spreadsheets.reading import read_table
 from bdog_graph.limits import MAX_ROW_LENGTH
-from bdog_graph.spreadsheets.cells import text_of
-from bdog_graph.spreadsheets.reading import read_table
 
 OWN = "the model's own"
 _GRAPH_FIELDS = ("blueprint", "graph", "kg")

@@ -7,17 +7,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bdog_graph.base.files import storage_errors
+from bdog_graph.base.settings import models_named
 from bdog_graph.errors import BdogError
-from bdog_graph.files import storage_errors
 from bdog_graph.jobs.evaluation.folder import Folder
 from bdog_graph.jobs.evaluation.plan import Plan
 from bdog_graph.jobs.evaluation.remote import Remote
 from bdog_graph.jobs.evaluation.run import Evaluation
 from bdog_graph.jobs.evaluation.scores import Score
 from bdog_graph.jobs.runner import Tally
+from bdog_graph.models.budget import Meter
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.models.meter import Meter
-from bdog_graph.settings import models_named
 from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.remote import open_remote

@@ -11,16 +11,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from bdog_graph.base.files import replacing, storage_errors
+from bdog_graph.base.migrations.records import upgraded_manifest, without_older_defaults
+from bdog_graph.base.result import Result
+from bdog_graph.base.settings import NO_BEARING_ON_ANSWERS
 from bdog_graph.errors import BdogError
-from bdog_graph.files import replacing, storage_errors
 from bdog_graph.jobs.evaluation.calibration import USUAL_TARGETS
 from bdog_graph.jobs.evaluation.datasets.layout import Layout
 from bdog_graph.jobs.evaluation.outcome import Outcome
 from bdog_graph.jobs.evaluation.scores import Score, score_methods
 from bdog_graph.jobs.scoring.metrics import Metric
-from bdog_graph.migrations.files import upgraded_manifest, without_older_defaults
-from bdog_graph.result import Result
-from bdog_graph.settings import NO_BEARING_ON_ANSWERS
 from bdog_graph.storage.entries import CHECKPOINTS_FILE
 
 FORMAT = 3

@@ -7,17 +7,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from bdog_graph.base.answers import ROOT, FieldAnswer
+from bdog_graph.base.result import Failure, Json, Result, Status, StopReason, Usage
+from bdog_graph.base.values.plain import amount_in, value_within
+from bdog_graph.base.values.reading import letters_named
 from bdog_graph.blueprint.edits import diff
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.jobs.evaluation.datasets.rows import Row
 from bdog_graph.jobs.runner import Attempt
 from bdog_graph.jobs.scoring.judge import credit_for, label_in, page_text_of
 from bdog_graph.jobs.scoring.metrics import Metric
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.answers import letters_named
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.values import amount_in, value_within
-from bdog_graph.result import Failure, Json, Result, Status, StopReason, Usage
 
 
 class RoundOutcome(BaseModel):

@@ -10,6 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bdog_graph.base.answers import ROOT
+from bdog_graph.base.settings import Settings, require_fit_for_forms, review_points, with_changes
+from bdog_graph.base.templates import load_prompts
+from bdog_graph.documents.loading import fingerprint
 from bdog_graph.engine.intake import VERSION
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.blueprints import ReadyMade
@@ -19,11 +23,7 @@ from bdog_graph.jobs.evaluation.datasets.rows import Row
 from bdog_graph.jobs.evaluation.datasets.sources import find_source
 from bdog_graph.jobs.evaluation.folder import Manifest
 from bdog_graph.jobs.scoring.metrics import Metric
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.loading import fingerprint
 from bdog_graph.resolve_settings import file_digests, gateway_for, resolved
-from bdog_graph.settings import Settings, require_fit_for_forms, review_points, with_changes
-from bdog_graph.templates import load_prompts
 
 DEFAULT_METHODS = ("direct", "bdog")
 

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+from bdog_graph.base.answers import ROOT
+from bdog_graph.base.values.reading import read_answer
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
 from bdog_graph.jobs.evaluation.datasets.layout import advice_for
@@ -16,10 +18,8 @@ from bdog_graph.jobs.evaluation.outcome import Outcome, scored
 from bdog_graph.jobs.evaluation.plan import text_digest
 from bdog_graph.jobs.evaluation.scores import Score, score
 from bdog_graph.jobs.scoring.metrics import Metric
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.answers import read_answer
-from bdog_graph.spreadsheets.cells import text_of
-from bdog_graph.spreadsheets.writing import write_table
+from bdog_graph.jobs.spreadsheets.cells import text_of
+from bdog_graph.jobs.spreadsheets.writing import write_table
 
 
 def score_predictions(dataset: Dataset, metric: Metric | None) -> Score:

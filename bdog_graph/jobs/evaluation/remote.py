@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import uuid
 
+from bdog_graph.base.result import Json, Result, total_usage
+from bdog_graph.base.settings import Settings
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.folder import Folder
-from bdog_graph.models.meter import Meter
-from bdog_graph.result import Json, Result, total_usage
-from bdog_graph.settings import Settings
+from bdog_graph.models.budget import Meter
 from bdog_graph.storage.remote import RemoteDebates
 from bdog_graph.storage.task import Task, thread_of
 

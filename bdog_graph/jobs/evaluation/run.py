@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from bdog_graph.base.result import Usage
+from bdog_graph.base.settings import has_graph
 from bdog_graph.jobs.evaluation.blueprints import OWN
 from bdog_graph.jobs.evaluation.datasets.rows import Row
 from bdog_graph.jobs.evaluation.folder import Folder
 from bdog_graph.jobs.evaluation.outcome import Outcome, outcome_of
 from bdog_graph.jobs.evaluation.plan import Plan
 from bdog_graph.jobs.runner import Answerer, Attempt, Tally, run_tasks
-from bdog_graph.models.meter import Meter
-from bdog_graph.result import Usage
-from bdog_graph.settings import has_graph
+from bdog_graph.models.budget import Meter
 from bdog_graph.storage.task import Task
 
 _Job = tuple[Row, str, str | None]  # with its method's label, and where its blueprint is from

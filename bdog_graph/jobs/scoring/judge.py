@@ -6,18 +6,17 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from bdog_graph.base.answers import FieldAnswer, name_of
+from bdog_graph.base.field import Field, says_not_shown
+from bdog_graph.base.findings import findings_of
+from bdog_graph.base.result import Result
+from bdog_graph.base.settings import READ
+from bdog_graph.base.tables import cells_in_doubt, table_of
+from bdog_graph.base.values.reading import named_choice
+from bdog_graph.documents.page_text import PageText
 from bdog_graph.jobs.scoring.metrics import Metric, credit_for_text
-from bdog_graph.question.answered import name_of
-from bdog_graph.question.answers import named_choice
-from bdog_graph.question.field import Field, says_not_shown
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.tables import cells_in_doubt, table_of
-from bdog_graph.result import Result
-from bdog_graph.spreadsheets.cells import answer_in, as_list, filled
-from bdog_graph.spreadsheets.reading import column_name
-from bdog_graph.tools.findings import findings_of
-from bdog_graph.tools.page_text import PageText
-from bdog_graph.tools.registry import READ
+from bdog_graph.jobs.spreadsheets.cells import answer_in, as_list, filled
+from bdog_graph.jobs.spreadsheets.reading import column_name
 
 
 def credit_for(answer: FieldAnswer | None, labels: Sequence[FieldAnswer], metric: Metric) -> float:

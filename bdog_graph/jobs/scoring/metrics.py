@@ -9,9 +9,9 @@ from typing import Literal
 
 from rapidfuzz.distance import Levenshtein
 
-from bdog_graph.question.agreement import same_answer
-from bdog_graph.question.notation import is_a_formula, meaning_of, number_in, plainly, terms_of
-from bdog_graph.question.values import amount_in, amount_that_is, letters_and_digits, value_within
+from bdog_graph.base.values.agreement import same_answer
+from bdog_graph.base.values.notation import is_a_formula, meaning_of, number_in, plainly, terms_of
+from bdog_graph.base.values.plain import amount_in, amount_that_is, letters_and_digits, value_within
 
 Metric = Literal["exact", "relaxed", "anls", "vqa", "printed"]
 _TOLERANCE = 0.05

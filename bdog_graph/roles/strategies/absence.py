@@ -5,19 +5,18 @@ from __future__ import annotations
 import asyncio
 import re
 
+from bdog_graph.base.answers import Answers, FieldAnswer
+from bdog_graph.base.field import NO, YES, Field
+from bdog_graph.base.result import Sample
+from bdog_graph.base.settings import models_named
+from bdog_graph.base.values.plain import gist_of
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.evidence.checks import was_read
 from bdog_graph.evidence.confidence import Signals, with_confidence
 from bdog_graph.evidence.printed_answer import check_answer
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field import NO, YES, Field
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.values import gist_of
-from bdog_graph.result import Sample
 from bdog_graph.roles.strategies.readings import read_in_order
 from bdog_graph.roles.strategies.sampling import A_PAGE
 from bdog_graph.roles.strategies.topic import subjects_of
-from bdog_graph.settings import models_named
 from bdog_graph.state import State
 
 _SURELY_ABSENT = 0.8

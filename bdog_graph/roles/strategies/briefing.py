@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from bdog_graph.base.result import Json
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import AppliedEdit
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import canonical
+from bdog_graph.blueprint.parts import canonical
 from bdog_graph.engine.step import Step
 from bdog_graph.evidence.objections import BY_A_CHECK
-from bdog_graph.result import Json
 from bdog_graph.roles.strategies.pointing import Pointing
 from bdog_graph.roles.strategies.strategy import Role
 from bdog_graph.roles.strategies.wire_format import NOTES, show_evidence, show_graph

@@ -16,6 +16,10 @@ import PIL.Image
 from langchain_core.messages import HumanMessage
 from pydantic import TypeAdapter, ValidationError
 
+from bdog_graph.base.field import Field, unmistakable
+from bdog_graph.base.result import author_of
+from bdog_graph.base.settings import model_for
+from bdog_graph.base.user_code import file_and_function, load_function
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.engine.form_replies import read_all_answers, wire_columns, wire_names
@@ -25,12 +29,8 @@ from bdog_graph.evidence.disputed_rows import tables_read
 from bdog_graph.limits import MAX_EDITS
 from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.request import Request
-from bdog_graph.question.field import Field, unmistakable
-from bdog_graph.result import author_of
 from bdog_graph.roles.strategies.strategy import Case, Proposal, Role, Rulings
-from bdog_graph.settings import model_for
 from bdog_graph.state import Verdict
-from bdog_graph.user_code import file_and_function, load_function
 
 _EDITS = TypeAdapter(list[Edit])
 

@@ -8,9 +8,15 @@ from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
 
+from bdog_graph.base.answers import ROOT, Answers
+from bdog_graph.base.field import says_not_shown
+from bdog_graph.base.findings import ToolCall
+from bdog_graph.base.result import SECOND_READING, Json, Reading, author_of
+from bdog_graph.base.settings import ZOOM
+from bdog_graph.base.tables import path_of, row_text, tables_of
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import Key
+from bdog_graph.blueprint.parts import Key
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.answering import answer_schema, read_verdict
 from bdog_graph.engine.form_replies import (
@@ -26,10 +32,6 @@ from bdog_graph.evidence.objections import disputes
 from bdog_graph.limits import MAX_CLOSE_UPS
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, Schema, list_of, record
-from bdog_graph.question.answered import ROOT, Answers
-from bdog_graph.question.field import says_not_shown
-from bdog_graph.question.tables import path_of, row_text, tables_of
-from bdog_graph.result import SECOND_READING, Json, Reading, author_of
 from bdog_graph.roles.strategies.briefing import briefing, last_round_for
 from bdog_graph.roles.strategies.pages_in_question import pages_in_question
 from bdog_graph.roles.strategies.pointing import Pointing, pointing_for
@@ -50,8 +52,6 @@ from bdog_graph.roles.strategies.wire_format import (
     turn_parts,
 )
 from bdog_graph.state import State, Verdict, required
-from bdog_graph.tools.findings import ToolCall
-from bdog_graph.tools.registry import ZOOM
 
 T = TypeVar("T")
 _MOST_ROWS_SHOWN = 200

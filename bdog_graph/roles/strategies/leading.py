@@ -2,9 +2,9 @@
 
 import copy
 
+from bdog_graph.base.answers import Answers
 from bdog_graph.evidence.by_precedent import is_sure, led_answer, may_lead
 from bdog_graph.evidence.rating import rated
-from bdog_graph.question.answered import Answers
 from bdog_graph.state import State
 
 

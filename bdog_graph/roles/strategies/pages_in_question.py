@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bdog_graph.blueprint.keys import is_a_row
+from bdog_graph.blueprint.parts import is_a_row
 from bdog_graph.evidence.cell_by_cell import checked_cell_by_cell
 from bdog_graph.evidence.grounding import grounded
 from bdog_graph.evidence.witnesses import hear_witnesses

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bdog_graph.base.result import Json
 from bdog_graph.blueprint.regions import WHOLE, Region
+from bdog_graph.documents.images import size_of
 from bdog_graph.engine.step import Step
 from bdog_graph.models.boxes import Boxes
 from bdog_graph.models.schema import WHOLE_NUMBER, Schema, list_of
-from bdog_graph.question.images import size_of
-from bdog_graph.result import Json
 
 
 @dataclass(frozen=True)

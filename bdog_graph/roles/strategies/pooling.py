@@ -6,8 +6,8 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from bdog_graph.question.answered import ROOT
-from bdog_graph.result import Reading
+from bdog_graph.base.answers import ROOT
+from bdog_graph.base.result import Reading
 from bdog_graph.state import Verdict
 
 Odds = dict[str, float]

@@ -6,14 +6,11 @@ The model only reads cells again, each from a close-up, and only if a rule has p
 import asyncio
 from decimal import Decimal
 
-from bdog_graph.blueprint.regions import Region, around
-from bdog_graph.engine.answering import refuse_tables
-from bdog_graph.engine.step import Prompt, Step
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field import Field
-from bdog_graph.question.field_answer import FieldAnswer
-from bdog_graph.question.rules import exact_values, rules_of
-from bdog_graph.question.tables import (
+from bdog_graph.base.answers import Answers, FieldAnswer
+from bdog_graph.base.field import Field
+from bdog_graph.base.result import SECOND_READING
+from bdog_graph.base.settings import READ, ZOOM
+from bdog_graph.base.tables import (
     Row,
     empty_row,
     field_of,
@@ -23,14 +20,16 @@ from bdog_graph.question.tables import (
     table_of,
     tables_of,
 )
-from bdog_graph.question.values import letters_and_digits
-from bdog_graph.result import SECOND_READING
+from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.blueprint.regions import Region, around
+from bdog_graph.documents.layout import Span
+from bdog_graph.documents.rows_on_page import PrintedRow, cells_for, runs_in
+from bdog_graph.documents.table_on_page import TableOnPage
+from bdog_graph.engine.answering import refuse_tables
+from bdog_graph.engine.step import Prompt, Step
+from bdog_graph.extraction.rules import exact_values, rules_of
 from bdog_graph.roles.strategies.sampling import read_a_phrase
 from bdog_graph.state import State
-from bdog_graph.tools.registry import READ, ZOOM
-from bdog_graph.tools.rows_on_page import PrintedRow, cells_for, runs_in
-from bdog_graph.tools.spans import Span
-from bdog_graph.tools.table_on_page import TableOnPage
 
 _MOST_TRIED = 12  # runs of rows
 _MOST_READ_AGAIN = 40  # rows. Each takes a second or two

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Reading
+from bdog_graph.base.settings import model_for
 from bdog_graph.engine.answering import ask_for_verdict
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.models.request import Request
-from bdog_graph.question.question import Question
-from bdog_graph.result import Reading
 from bdog_graph.roles.strategies.pooling import reading_of, softmax
 from bdog_graph.roles.strategies.shortlist import Shortlist, movable
-from bdog_graph.settings import model_for
 
 _MOST_ROTATIONS = 6
 

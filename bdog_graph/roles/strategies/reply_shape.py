@@ -11,19 +11,18 @@ from collections import defaultdict
 from collections.abc import Mapping
 from decimal import Decimal
 
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.base.answers import Answers, FieldAnswer, Remarks
+from bdog_graph.base.field import number_that_is
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import ZOOM
+from bdog_graph.base.tables import spread
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.engine.form_replies import answers_part, closed_wire_names, wire_names
 from bdog_graph.engine.step import Step
 from bdog_graph.models.schema import TEXT, WHOLE_NUMBER, YES_OR_NO, Schema, list_of, one_of, record
-from bdog_graph.question.answered import Answers
-from bdog_graph.question.field import number_that_is
-from bdog_graph.question.field_answer import FieldAnswer, Remarks
-from bdog_graph.question.question import Question
-from bdog_graph.question.tables import spread
-from bdog_graph.result import Json
 from bdog_graph.roles.strategies.pointing import Pointing
 from bdog_graph.roles.strategies.wire_format import turn_parts
-from bdog_graph.tools.registry import ZOOM
 
 _LONGEST_REMARK = 300
 

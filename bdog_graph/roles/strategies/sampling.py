@@ -6,21 +6,21 @@ import asyncio
 import math
 from collections.abc import Awaitable, Sequence
 
+from bdog_graph.base.answers import ROOT
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import SECOND_READING, Reading, Sample
+from bdog_graph.base.settings import ZOOM
+from bdog_graph.base.values.plain import gist_of
 from bdog_graph.blueprint.regions import WHOLE, Region, around
+from bdog_graph.documents.images import size_of
 from bdog_graph.engine.answering import answer_schema, read_verdict
 from bdog_graph.engine.step import Prompt, Step
 from bdog_graph.evidence.printed_answer import check_answer
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.images import size_of
-from bdog_graph.question.question import Question
-from bdog_graph.question.values import gist_of
-from bdog_graph.result import SECOND_READING, Reading, Sample
 from bdog_graph.roles.strategies.briefing import reviewers_word
 from bdog_graph.roles.strategies.readings import orders_of, read_by_words, read_in_order
 from bdog_graph.roles.strategies.weighing import is_beyond_doubt
-from bdog_graph.tools.registry import ZOOM
 
 _DEBATERS = ("proponent", "opponent")
 _ENLARGED = 2  # times the usual edge, for a close-up

@@ -14,11 +14,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from bdog_graph.base.answers import ROOT, Answers, Support
+from bdog_graph.base.findings import ToolCall
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import SECOND_READING, FirstAnswer, Reading, Sample, author_of
+from bdog_graph.base.settings import ZOOM
+from bdog_graph.base.values.agreement import same_answer
+from bdog_graph.base.values.plain import value_within
+from bdog_graph.base.values.reading import named_choice
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import Key, key_of
-from bdog_graph.blueprint.parts import Basis
+from bdog_graph.blueprint.parts import Basis, Key, key_of
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.answering import support_for, together
 from bdog_graph.engine.step import Step
@@ -27,13 +34,6 @@ from bdog_graph.evidence.disputed_rows import tables_read
 from bdog_graph.evidence.printed_answer import check_answer, quoted_part
 from bdog_graph.evidence.tool_nodes import cut_close_ups
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
-from bdog_graph.question.agreement import same_answer
-from bdog_graph.question.answered import ROOT, Answers
-from bdog_graph.question.answers import named_choice
-from bdog_graph.question.field_answer import Support
-from bdog_graph.question.question import Question
-from bdog_graph.question.values import value_within
-from bdog_graph.result import SECOND_READING, FirstAnswer, Reading, Sample, author_of
 from bdog_graph.roles.strategies.absence import absent_fields
 from bdog_graph.roles.strategies.leading import (
     closed_by_precedent,
@@ -46,8 +46,6 @@ from bdog_graph.roles.strategies.strategy import Case, Proposal, Role, Rulings, 
 from bdog_graph.roles.strategies.topic import topic_of
 from bdog_graph.roles.strategies.weighing import is_beyond_doubt, mentions_beside, weighed
 from bdog_graph.state import Verdict, changes
-from bdog_graph.tools.findings import ToolCall
-from bdog_graph.tools.registry import ZOOM
 
 _IN_LINE = "in line with"
 _BY_PRECEDENT = "People's decisions on other files point to this."

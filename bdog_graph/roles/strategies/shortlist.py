@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from bdog_graph.base.answers import ROOT
+from bdog_graph.base.question import Question
 from bdog_graph.engine.answering import support_for
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.question import Question
 from bdog_graph.state import Verdict
 
 _NAMES_LETTERS = re.compile(r"\b[A-Za-z]\)?\s*(,|&|\b(and|n?or)\b)\s*(and |or )?\(?[B-Z]\b")

@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bdog_graph.base.answers import Answers
+from bdog_graph.base.result import Reading
 from bdog_graph.blueprint.edits import Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import Key
 from bdog_graph.blueprint.merge import Claim
+from bdog_graph.blueprint.parts import Key
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.engine.step import Step
-from bdog_graph.question.answered import Answers
-from bdog_graph.result import Reading
 from bdog_graph.state import Update, Verdict
 
 Role = Literal["proponent", "opponent"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.parts import one_line
 
 _LONGEST = 80  # characters
 _BE = r"(?:is|are|was|were|will be)"

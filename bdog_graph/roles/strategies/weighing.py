@@ -7,18 +7,14 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from bdog_graph.base.question import Question
+from bdog_graph.base.result import Sample
+from bdog_graph.base.values.agreement import same_answer
+from bdog_graph.base.values.plain import amount_in, letters_and_digits, value_within
+from bdog_graph.documents.mentions import Mention, has_an_amount, mentions
 from bdog_graph.evidence.printed_answer import check_answer, quoted_part
-from bdog_graph.question.agreement import same_answer
-from bdog_graph.question.question import Question
-from bdog_graph.question.values import (
-    amount_in,
-    letters_and_digits,
-    value_within,
-)
-from bdog_graph.result import Sample
 from bdog_graph.roles.strategies.pooling import Odds, pooled
 from bdog_graph.state import State
-from bdog_graph.tools.mentions import Mention, has_an_amount, mentions
 
 # These were chosen on the tuning questions.
 _NOT_PRINTED = 0.4  # the weight of a reply that was looked for in the page text and not found

@@ -12,16 +12,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from bdog_graph.base.result import Json
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import POINTED_AT, Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.keys import one_line
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import describe_invalid
 from bdog_graph.limits import MAX_EDITS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.schema import TEXT, Schema, list_of, one_of, record
-from bdog_graph.result import Json
 from bdog_graph.roles.strategies.pointing import Pointing
 from bdog_graph.roles.strategies.strategy import Proposal
 

@@ -79,8 +79,8 @@ def call_the_page(method, path, **options):
     """The page's own routes, with no server behind them. So nothing runs after the reply."""
     from starlette.applications import Starlette
 
-    from bdog_graph.server.archive import FolderArchive
-    from bdog_graph.server.site import ROUTES
+    from bdog_graph.apps.server.archive import FolderArchive
+    from bdog_graph.apps.server.site import ROUTES
 
     async def call():
         async with open_debates(Gateway()) as debates:

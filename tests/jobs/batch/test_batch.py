@@ -95,7 +95,7 @@ def test_doubtful_rows_wait_and_a_new_threshold_costs_nothing(bdog, provider, ph
     ran = bdog(*command, "--review", "unsure")
     assert column(out, "status") == ["done", "waiting", "waiting"]
     assert (column(out, "answer")[1:], column(out, "proposed")[1:]) == (["", ""], ["pull", "push"])
-    assert column(out, "confidence") == ["0.95", "0.6333", "0.6333"]
+    assert column(out, "confidence") == ["0.9", "0.6", "0.6"]
     assert ran.out.splitlines()[-1].startswith("2 rows wait for review: run `bdog serve`")
     resume(column(out, "debate_id")[1], Decision(answer="push", reviewer="checker"))
     bdog(*command, "--review", "unsure", "--threshold", 0.6)

@@ -1,8 +1,8 @@
 import pytest
 
 from bdog_graph import BdogError, ask_batch
+from bdog_graph.extraction.forms import form_in
 from bdog_graph.jobs.audit.estimates import AuditedAnswer, estimate
-from bdog_graph.question.form import form_in
 from tests.support import needs, write_pictures
 
 

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from bdog_graph import BdogError
+from bdog_graph.base.answers import ROOT
+from bdog_graph.documents.loading import load_file
 from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
 from bdog_graph.jobs.evaluation.datasets.sources import find_source
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.loading import load_file
 from tests.parquet import cache_download, write_parquet
 from tests.support import needs, noise_png
 

@@ -4,7 +4,7 @@ from bdog_graph.jobs.evaluation.datasets.rows import read_row
 from bdog_graph.jobs.evaluation.outcome import Outcome, scored
 from bdog_graph.jobs.evaluation.scores import paired, score
 from bdog_graph.jobs.scoring.statistics import interval, mcnemar_p
-from bdog_graph.spreadsheets.reading import Record
+from bdog_graph.jobs.spreadsheets.reading import Record
 
 
 def outcome(row_id, correct, rotation_of=None):

@@ -11,15 +11,15 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from bdog_graph.base.answers import ROOT
+from bdog_graph.documents.images import ImageSource
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.datasets.layout import Layout, known_by
 from bdog_graph.jobs.evaluation.datasets.rows import Row, id_of, only_gold_spelling, read_row
 from bdog_graph.jobs.evaluation.datasets.sources import Source
 from bdog_graph.jobs.scoring.metrics import Metric
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.images import ImageSource
-from bdog_graph.spreadsheets.cells import image_source
-from bdog_graph.spreadsheets.reading import Record
+from bdog_graph.jobs.spreadsheets.cells import image_source
+from bdog_graph.jobs.spreadsheets.reading import Record
 
 _IMAGE_FOLDERS = ("images", "image", "png", "imgs", "img")
 _MOST_BAD_ROWS = 10  # past that, the fault is the file's

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from bdog_graph.errors import BdogError
+from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.scoring.metrics import Metric
-from bdog_graph.question.form import Form
-from bdog_graph.spreadsheets.cells import FILES
-from bdog_graph.spreadsheets.reading import HeaderRule, Record, advice, column_name
+from bdog_graph.jobs.spreadsheets.cells import FILES
+from bdog_graph.jobs.spreadsheets.reading import HeaderRule, Record, advice, column_name
 
 _RENAMING = "Say which is which with --column, as in --column {}."
 _USUAL_RENAMING = "question=query"

@@ -8,14 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from bdog_graph.base.answers import ROOT
+from bdog_graph.base.question import Question
+from bdog_graph.base.values.reading import choices_reading, letters_named
 from bdog_graph.errors import BdogError
+from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.evaluation.datasets.layout import advice_for
 from bdog_graph.jobs.scoring.judge import apart_from_labels, cell_for, label_in
-from bdog_graph.question.answered import ROOT
-from bdog_graph.question.answers import choices_reading, letters_named
-from bdog_graph.question.form import Form
-from bdog_graph.question.question import Question
-from bdog_graph.spreadsheets.cells import (
+from bdog_graph.jobs.spreadsheets.cells import (
     as_list,
     context_in,
     filled,
@@ -23,7 +23,7 @@ from bdog_graph.spreadsheets.cells import (
     question_in,
     text_of,
 )
-from bdog_graph.spreadsheets.reading import Record
+from bdog_graph.jobs.spreadsheets.reading import Record
 
 ROTATION_STEP = 1_000_000  # MMBench numbers a question's rotations this far apart
 CATEGORIES = (

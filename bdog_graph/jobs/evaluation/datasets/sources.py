@@ -9,10 +9,10 @@ from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
+from bdog_graph.base.files import parse_file, parse_json
 from bdog_graph.errors import BdogError, missing_extra
-from bdog_graph.files import parse_file, parse_json
+from bdog_graph.jobs.spreadsheets.reading import HeaderRule, Record, read_table
 from bdog_graph.limits import MAX_ROW_LENGTH
-from bdog_graph.spreadsheets.reading import HeaderRule, Record, read_table
 
 # By name: the repository, and the files of each split, the default first.
 _HUB = {

@@ -1,0 +1,3 @@
+from bdog_graph.apps.cli import main
+
+main()

@@ -1,0 +1,194 @@
+"""`bdog eval`, `bdog score`, `bdog compare` and `bdog export`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from bdog_graph.apps.cli import options
+from bdog_graph.apps.cli.output import FAILED, err, out, print_json, report, run, warn
+
+if TYPE_CHECKING:
+    from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
+
+
+def evaluate(
+    dataset: Annotated[
+        str, Argument(metavar="DATASET", help="A file, a folder, scienceqa or mmbench.")
+    ],
+    folder: Annotated[Path, Option("--out", metavar="DIR", help="Where results are saved.")],
+    method: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="NAME[,KEY=VALUE] or FILE.py:FUNCTION. Repeatable.  [default: direct and bdog]",
+        ),
+    ] = None,
+    form: options.Form = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="Of a folder or a hub name.")] = None,
+    limit: Annotated[
+        int | None, Option(metavar="N", min=1, help="Only the first N questions.")
+    ] = None,
+    metric: options.Metric = None,
+    columns: options.Columns = None,
+    left_out: options.LeftOut = None,
+    concurrency: options.Concurrency = None,
+    blueprints: Annotated[
+        Path | None, Option(metavar="FILE", help="Ready-made graphs, by id.")
+    ] = None,
+    rate: options.Rate = None,
+    budget_tokens: options.BudgetTokens = None,
+    budget_usd: options.BudgetUsd = None,
+    target: Annotated[
+        list[float] | None,
+        Option(
+            "--target-accuracy",
+            metavar="X",
+            min=0,
+            max=1,
+            help="Suggest a review threshold for this accuracy.  [default: 0.8, 0.9 and 0.95]",
+        ),
+    ] = None,
+    server: options.Server = None,
+    experiment: Annotated[
+        bool, Option("--experiment", help="Also record the results in LangSmith.")
+    ] = False,
+    model: options.Model = None,
+    rounds: options.Rounds = None,
+    debaters: options.Debaters = None,
+    seed: options.Seed = None,
+    cache: options.Cache = False,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure methods against each other on a data set. Run it again to go on."""
+    from bdog_graph.apps.views.progress_bar import ProgressBar
+    from bdog_graph.apps.views.report import write_report
+    from bdog_graph.apps.views.scores import evaluation_view
+    from bdog_graph.base.settings import models_named
+    from bdog_graph.extraction.forms import load_form
+    from bdog_graph.jobs.evaluation import evaluate as evaluation
+    from bdog_graph.jobs.evaluation.calibration import USUAL_TARGETS
+    from bdog_graph.jobs.evaluation.datasets.layout import Layout
+    from bdog_graph.jobs.evaluation.experiment import record_experiments, require_key
+    from bdog_graph.jobs.evaluation.folder import FORMAT, Folder
+    from bdog_graph.jobs.evaluation.plan import make_plan
+    from bdog_graph.models.budget import Meter
+    from bdog_graph.models.profiles import questions_at_once
+
+    options.check_server(server, rate)
+    if experiment:
+        require_key()
+    common = options.settings_from(
+        assignments, model=model, rounds=rounds, debaters=debaters, seed=seed, cache=cache or None
+    )
+    plan = make_plan(
+        dataset,
+        method or [],
+        common,
+        remote=server is not None,
+        split=split,
+        limit=limit,
+        blueprints=blueprints,
+        metric=metric,
+        layout=Layout.from_flags(columns or [], left_out or [], load_form(form) if form else None),
+        earlier=(earlier := Folder(folder).earlier()),
+    )
+    if earlier and earlier.format < FORMAT:
+        warn("This run began with an earlier version's prompts, and goes on with today's.")
+    models = dict.fromkeys(spec for each in plan.methods.values() for spec in models_named(each))
+    report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")
+    if not plan.has_images:
+        warn(
+            "No row has a picture in a column 'image', so the model sees only text. "
+            "--column image=NAME names another."
+        )
+    _say_how_it_is_scored(plan.dataset, plan.manifest.metric)
+
+    at_once = concurrency or questions_at_once(models)
+    with ProgressBar(err) as progress:
+        meter, targets = Meter(rate, budget_tokens, budget_usd), target or USUAL_TARGETS
+        work = evaluation.evaluate(plan, folder, meter, at_once, progress, server, targets)
+        finished = run(work, progress.interrupted)
+    if as_json:
+        print_json({"methods": finished.scores})
+    else:
+        out.print(evaluation_view(finished.scores))
+    report(f"Report: {run(write_report(Folder(folder), plan.dataset, finished.scores))}", "dim")
+    if error := finished.stopped_by:
+        report(f"Stopped: {error} What is done is saved.")
+        raise Exit(0 if error.kind == "budget" else FAILED)
+    outcomes = [each for some in Folder(folder).by_method().values() for each in some]
+    if outcomes and all(each.error for each in outcomes):
+        causes = Counter(each.error.message for each in outcomes if each.error)
+        report(f"Error: Every question failed. {causes.most_common(1)[0][0]}")
+        raise Exit(FAILED)
+    if experiment:
+        record_experiments(Folder(folder), plan.dataset)
+
+
+def score(
+    file: Annotated[Path, Argument(metavar="FILE")],
+    metric: options.Metric = None,
+    columns: options.Columns = None,
+    left_out: options.LeftOut = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score a file of questions, answers and predictions, such as VLMEvalKit's."""
+    from bdog_graph.apps.views.scores import predictions_view
+    from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
+    from bdog_graph.jobs.evaluation.datasets.layout import Layout
+    from bdog_graph.jobs.evaluation.datasets.sources import find_source
+    from bdog_graph.jobs.evaluation.predictions import score_predictions
+
+    layout = Layout.from_flags(columns or [], left_out or [])
+    dataset = Dataset(str(file), find_source(str(file)), layout=layout)
+    scored = score_predictions(dataset, metric)
+    _say_how_it_is_scored(dataset, metric or dataset.usual_metric)
+    if as_json:
+        print_json(scored)
+    else:
+        out.print(predictions_view(scored))
+
+
+def _say_how_it_is_scored(dataset: Dataset, metric: str) -> None:
+    is_known = dataset.known_as and metric == dataset.usual_metric
+    why = f", as {dataset.known_as[0]} has it" if dataset.known_as and is_known else ""
+    report(f"Metric for free text: {metric}{why}.", "dim")
+    if dataset.left_out:
+        warn(f"Rows left out, and not scored: {len(dataset.left_out)}.")
+
+
+def compare(
+    folders: Annotated[list[Path], Argument(metavar="DIR...")],
+    form: Annotated[Literal["table", "csv", "latex"], Option("--format")] = "table",
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="CATEGORY", help="A column for each of its values. Repeatable."),
+    ] = None,
+) -> None:
+    """Set evaluations side by side, with paired tests."""
+    from bdog_graph.apps.views import scores
+    from bdog_graph.jobs.evaluation import compare as comparison
+
+    rows = scores.comparison_rows(comparison.compare(folders), by or [])
+    if form == "table":
+        out.print(scores.comparison_view(rows))
+    else:
+        print(scores.as_csv(rows) if form == "csv" else scores.as_latex(rows), end="")
+
+
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    file: Annotated[Path, Option("--out", metavar="FILE.xlsx")],
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="Needed if the run has several.")
+    ] = None,
+) -> None:
+    """Write an evaluation's answers as a VLMEvalKit predictions file."""
+    from bdog_graph.jobs.evaluation.predictions import export_predictions
+
+    report(f"Wrote {export_predictions(folder, method, file):,} rows to {file}.")

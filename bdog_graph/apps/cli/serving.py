@@ -1,0 +1,54 @@
+"""`bdog serve` and `bdog mcp`."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from bdog_graph.apps.cli import options
+from bdog_graph.apps.cli.output import report
+from bdog_graph.errors import missing_extra
+
+
+def serve(
+    host: Annotated[
+        str, Option(metavar="HOST", help="Other than loopback needs BDOG_TOKENS.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 2024,
+    jobs: Annotated[int, Option(metavar="N", min=1, help="Debates at once.")] = 64,
+    model: options.Model = None,
+    rounds: options.Rounds = None,
+    debaters: options.Debaters = None,
+    seed: options.Seed = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Run a LangGraph server. The settings given here are its defaults."""
+    from bdog_graph.apps.server import launch
+
+    defaults = options.settings_from(
+        assignments, model=model, rounds=rounds, debaters=debaters, seed=seed
+    )
+    launch.serve(host, port, jobs, defaults, report)
+
+
+def mcp(
+    root: Annotated[
+        list[Path] | None,
+        Option(metavar="FOLDER", help="Where files may be read. Repeatable.  [default: here]"),
+    ] = None,
+    method: options.Method = None,
+    model: options.Model = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Give an MCP client the tools ask and check, on standard input and output."""
+    if not find_spec("mcp"):
+        raise missing_extra("mcp", "bdog mcp")
+    from bdog_graph.apps.mcp_server import Roots, server_for
+    from bdog_graph.base.settings import review_points
+
+    settings = options.settings_from(assignments, method=method, model=model)
+    review_points(settings.method)  # which refuses an unknown one
+    server_for(Roots(root or []), settings).run()

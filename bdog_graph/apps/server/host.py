@@ -1,0 +1,102 @@
+"""A server's rules for each question and each node."""
+
+from __future__ import annotations
+
+import asyncio
+from datetime import UTC, datetime
+from typing import Any
+
+from langgraph.config import get_config
+from langgraph.runtime import get_runtime
+from langgraph.store.base import BaseStore
+
+from bdog_graph.apps.server.leases import leased_threads
+from bdog_graph.apps.server.log import log_run
+from bdog_graph.apps.server.uploads import REFUSED
+from bdog_graph.apps.server.users import REVIEWER
+from bdog_graph.base.answers import Suggestion
+from bdog_graph.base.result import Status
+from bdog_graph.base.settings import Settings
+from bdog_graph.blueprint.draft import Draft
+from bdog_graph.documents.images import ImageSource
+from bdog_graph.documents.loading import Spool
+from bdog_graph.engine.host import Host, Terms
+from bdog_graph.engine.owners import LOCAL_OWNER, current_user
+from bdog_graph.errors import BdogError
+from bdog_graph.policy import Policy
+from bdog_graph.resolve_settings import gateway_for
+from bdog_graph.state import State
+from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.index import DebateIndex, described
+from bdog_graph.storage.precedents import suggestions_for
+from bdog_graph.storage.store import Store
+
+
+class ServerHost(Host):
+    def __init__(self, rules: Policy) -> None:
+        super().__init__(gateway_for(None))
+        self._rules = rules
+        self.most_rounds = int(rules.caps["rounds"])
+
+    async def terms(self, context: Any) -> Terms:
+        settings = await asyncio.to_thread(self._rules.settings_for, context)
+        return Terms(settings, owner=current_user() or LOCAL_OWNER, may_name_stored_pictures=True)
+
+    def read_file(self, source: ImageSource, name: str) -> Spool:
+        if isinstance(source, str) and source.startswith(REFUSED):
+            raise BdogError(source.removeprefix(REFUSED))
+        return super().read_file(source, name)
+
+    async def suggestions(self, state: State, store: BaseStore | None) -> dict[str, Suggestion]:
+        return await suggestions_for(state, store)
+
+    async def is_on_a_screen(self, state: State) -> bool:
+        store, run = get_runtime().store, get_runtime().execution_info
+        leased = await leased_threads(store) if store and state.pending_review else set()
+        return run is not None and str(run.thread_id) in leased
+
+    def admit(self, state: State) -> None:
+        """A caller can write any state onto their thread, so every node checks its own."""
+        user, server = current_user(), get_runtime().server_info
+        reviews = server and server.user and REVIEWER in server.user.permissions
+        if user and state.owner not in (user, _owner_of_thread() if reviews else user):
+            raise BdogError("This debate's images belong to another user.", "forbidden")
+        size = state.settings.max_entities
+        graphs = filter(None, (state.blueprint, state.affirmative, state.negative))
+        if any(Draft(graph).entity_count() > size for graph in graphs):
+            raise BdogError(f"This debate's graph may have {size} entities.", "forbidden")
+        if state.values.get("inline_images"):
+            raise BdogError("Send images with the question.", "forbidden")
+
+    def admit_settings(self, settings: Settings) -> None:
+        self._rules.check(settings)
+
+    def admit_call(self, tokens_spent: int) -> None:
+        if (most := self._rules.most_tokens) and tokens_spent >= most:
+            raise BdogError(f"A debate on this server may spend {most:,} tokens.", "forbidden")
+
+    def note_refusal(self, error: BdogError) -> None:
+        log_run("refused", error.message)
+
+    async def note_status(
+        self, state: State, status: Status, error: BdogError | None = None
+    ) -> None:
+        """On a server with storage of its own, the nodes keep the index.
+
+        A node that was killed is run again, and then puts the entry right. In `bdog serve`, the
+        index follows the checkpoints instead.
+        """
+        if status != "unfinished":
+            log_run(status, error.message if error else f"{state.tokens_spent:,} tokens")
+        runtime = get_runtime()
+        thread = runtime.execution_info and runtime.execution_info.thread_id
+        if thread and runtime.store and not isinstance(runtime.store, Store):
+            now = datetime.now(UTC).isoformat()
+            entry = Entry(thread=str(thread), owner=state.owner, changed=now)
+            await DebateIndex(runtime.store).keep_decisions(entry, state)
+            await DebateIndex(runtime.store).put([described(entry, state, status)])
+
+
+def _owner_of_thread() -> str | None:
+    """As the server stamped it, whatever the state says."""
+    return get_config().get("metadata", {}).get("owner")

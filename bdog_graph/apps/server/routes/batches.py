@@ -1,0 +1,148 @@
+"""Batches on a server: the list of them, a batch's sheet, and what `--server` keeps here."""
+
+from __future__ import annotations
+
+import asyncio
+import tempfile
+import zipfile
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+from starlette.responses import Response
+
+from bdog_graph.apps.server.routes.visit import Visit
+from bdog_graph.apps.server.users import may_see
+from bdog_graph.base.result import Json, Result
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.errors import BdogError
+from bdog_graph.jobs.batch.columns import columns_for
+from bdog_graph.jobs.batch.items import naturally
+from bdog_graph.jobs.batch.queue import refresh
+from bdog_graph.jobs.batch.sheet import Sheet
+from bdog_graph.jobs.batch.sheet_rows import sheet_row
+from bdog_graph.storage.batches import Batch, Batches, Contents, Row, record_from, settings_of
+from bdog_graph.storage.decision_log import DecisionLog
+from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.records import Kind, RecordStore
+
+
+class Named(BaseModel):
+    owner: str
+    name: str
+    id: str | None = None  # none for debates that were only given a batch's name
+
+
+class _Sheet(Named):
+    format: Literal["csv", "xlsx"] = "csv"
+
+
+class _Records(BaseModel):
+    kind: Kind = "batches"
+    get: list[str] | None = None
+    write: dict[Kind, dict[str, Json | None]] | None = None
+    marks: list[str] | None = None
+
+
+async def batches_of(visit: Visit, entries: list[Entry]) -> list[tuple[Named, set[str]]]:
+    """The batches that these debates are in, each with the threads of those."""
+    found = []
+    for owner in sorted({each.owner for each in entries}):
+        own = {each.thread: each for each in entries if each.owner == owner}
+        batches = await Batches(RecordStore(visit.archive.store, owner)).listed()
+        for batch in batches:
+            # Where two sheets have one name, their folders tell them apart.
+            is_shared = sum(each.name == batch.name for each in batches) > 1
+            name = f"{Path(batch.sheet).parent.name}/{batch.name}" if is_shared else batch.name
+            found.append(
+                (Named(owner=owner, name=name, id=batch.id), own.keys() & set(batch.threads))
+            )
+        labelled = defaultdict(set)
+        for thread in own.keys() - {thread for batch in batches for thread in batch.threads}:
+            labelled[own[thread].batch].add(thread)
+        found += [(Named(owner=owner, name=name), some) for name, some in labelled.items() if name]
+    return sorted(
+        (pair for pair in found if pair[1]), key=lambda pair: (pair[0].owner, pair[0].name)
+    )
+
+
+async def records(visit: Visit) -> Json:
+    """The caller's own decisions and batches."""
+    wanted, own = await visit.body(_Records), RecordStore(visit.archive.store, visit.user.name)
+    await visit.archive.catch_up()
+    if wanted.write is not None:
+        await own.write({**wanted.write})
+        return {}
+    if wanted.marks is not None:
+        return await own.marks(wanted.marks)
+    return await (
+        own.every(wanted.kind) if wanted.get is None else own.get(wanted.kind, wanted.get)
+    )
+
+
+async def sheet(visit: Visit) -> Response:
+    """Its owner gets every row, and a reviewer only those that they may see."""
+    wanted = visit.query(_Sheet)
+    own = RecordStore(visit.archive.store, wanted.owner)
+    await visit.archive.catch_up()
+    listed = await Batches(own).listed()
+    batch = next(
+        (e for e in listed if e.id == wanted.id or (not wanted.id and e.name == wanted.name)), None
+    )
+    batch, contents = (
+        (batch, await Batches(own).contents(batch)) if batch else await _labelled(visit, wanted)
+    )
+    count = len(contents.rows)
+    if visit.user.name not in (wanted.owner, LOCAL_OWNER):
+        entries = {t: await visit.archive.entry(t) for row in contents.rows for t in row.debates}
+        seen = {t for t, entry in entries.items() if entry and may_see(visit.user, entry)}
+        contents.rows = [row for row in contents.rows if row.debates and set(row.debates) <= seen]
+        for row in contents.rows:
+            row.carried, row.edited = _asked_in(row), {}  # no debate shows a table's other columns
+    if not contents.rows:
+        raise BdogError("There is no such batch, or it is not yours to see.", "missing")
+
+    await refresh(contents, own, visit.result)
+    decisions = await DecisionLog(own).read(contents.asked())
+    with tempfile.TemporaryDirectory() as folder:
+        made, settings = (
+            Sheet(Path(folder, f"sheet.{wanted.format}"), Path(folder)),
+            settings_of(batch),
+        )
+        made.columns = columns_for(contents.form, settings)
+        made.rows = [sheet_row(e, contents.debates, decisions, settings) for e in contents.rows]
+        made.is_split = contents.splits is not None
+        await asyncio.to_thread(made.write)
+        left_out = {"x-left-out": str(count - len(made.rows))}
+        if made.files[1:]:  # a CSV file for each table too
+            with zipfile.ZipFile(Path(folder, "all.zip"), "w", zipfile.ZIP_DEFLATED) as archive:
+                for file in made.files:
+                    archive.write(file, file.name)
+            made.path, left_out["x-ending"] = Path(folder, "all.zip"), ".zip"
+        return Response(made.path.read_bytes(), 200, left_out, "application/octet-stream")
+
+
+async def _labelled(visit: Visit, wanted: Named) -> tuple[Batch, Contents]:
+    """A name may have been used before, so each file has its latest answer to the latest form."""
+    entries = [each async for each in visit.archive.find(owner=wanted.owner, batch=wanted.name)]
+    debates: dict[object, tuple[str, Result]] = {}
+    for entry in sorted(entries, key=lambda each: each.created, reverse=True):
+        with suppress(BdogError):  # deleted since it was listed
+            file, result = "; ".join(entry.files), await visit.result(entry.thread)
+            asked, latest = result.question, next(iter(debates.values()), (file, result))[1]
+            if asked.form == latest.question.form:
+                debates.setdefault(
+                    (file or result.id, asked.text, asked.context, *asked.choices), (file, result)
+                )
+    batch, contents = record_from(
+        wanted.name, sorted(debates.values(), key=lambda pair: naturally(pair[0]))
+    )
+    for row in contents.rows:
+        row.carried = _asked_in(row)
+    return batch, contents
+
+
+def _asked_in(row: Row) -> Json:
+    return {"question": row.question.text} if row.question and not row.question.form else {}

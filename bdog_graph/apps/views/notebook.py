@@ -1,0 +1,36 @@
+"""A Result in a notebook: the offline page, in a frame of its own."""
+
+from __future__ import annotations
+
+from markupsafe import Markup
+
+from bdog_graph.apps.views.pages import debate_page
+from bdog_graph.base.background import run_blocking
+from bdog_graph.base.result import Result
+from bdog_graph.documents.images import Picture
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_PAGES_AT_ONCE
+from bdog_graph.storage.entries import home
+from bdog_graph.storage.opening import open_storage
+
+_FRAME = Markup(
+    '<iframe sandbox="allow-scripts" title="Debate" srcdoc="{}" '
+    'style="width: 100%; height: 760px; border: 0"></iframe>'
+)
+
+
+def notebook_html(result: Result) -> str:
+    return str(_FRAME.format(debate_page(result, run_blocking(_pictures(result)))))
+
+
+async def _pictures(result: Result) -> list[Picture]:
+    """None for a Result whose debate is kept somewhere else, or that would swamp the notebook."""
+    if len(result.question.images) > MAX_PAGES_AT_ONCE:
+        return []
+    try:
+        async with open_storage(home()) as saver:
+            return await load_pictures(saver.store, LOCAL_OWNER, result.question.images)
+    except BdogError:
+        return []

@@ -1,0 +1,318 @@
+"""Debates in a terminal."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
+from bdog_graph.apps.views.first_answer import first_answer_notes, lead_notes
+from bdog_graph.apps.views.grounds import CHECK_SIGNS, doubts_in, fields_shown, tool_call_note
+from bdog_graph.apps.views.text import counted, plain, short_id
+from bdog_graph.base.answers import ROOT, FieldAnswer, Ground, Rated, described, field_line, name_of
+from bdog_graph.base.findings import ToolCall, failures_of
+from bdog_graph.base.result import (
+    MODERATED,
+    REVIEW_ACTIONS,
+    SHORT_QUESTIONS,
+    STOP_REASONS,
+    FirstAnswer,
+    Result,
+    Review,
+    ReviewRequest,
+    Round,
+    Turn,
+)
+from bdog_graph.base.tables import path_of, rows_to_check
+from bdog_graph.blueprint.draft import Draft
+from bdog_graph.blueprint.edits import AppliedEdit, Rejected
+from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.blueprint.parts import Check, Evidence
+from bdog_graph.limits import PAGES_IN_A_PART
+
+_CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
+_MARKS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
+
+
+def resume_command(debate_id: str) -> str:
+    return f"bdog resume {shlex.quote(short_id(debate_id))}"
+
+
+class Progress:
+    """Prints a debate's events as they come."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._pictures: list[str] = []
+        self.debate_id: str | None = None
+
+    def __call__(self, event: dict[str, Any]) -> None:
+        match event["event"]:
+            case "loading":
+                self._console.print(plain(f"Model: {', '.join(event['models'])}", "dim"))
+            case "started":
+                self.debate_id, self._pictures = event["id"], event["pictures"]
+                self._console.print(plain(f"Debate {event['id']}", "dim"))
+            case "look":
+                look = ToolCall(**event["look"])
+                if len(self._pictures) > PAGES_IN_A_PART and not (look.error or look.region):
+                    return  # its parts are told of instead
+                note = tool_call_note(look, self._pictures)
+                self._console.print(plain(f"Tool {note}", "yellow" if look.error else "dim"))
+            case "part":
+                pages, again = event["pages"], " again" * event["is_second"]
+                self._console.print(
+                    plain(f"Read pages {pages[0] + 1} to {pages[-1] + 1}{again}", "dim")
+                )
+            case "second_reading":
+                said = Rated(answers=event["answers"]).answer_text
+                self._console.print(section("Second reading", [plain(said or "")]))
+            case "first_answer":
+                self._console.print(first_answer_view(FirstAnswer(**event["first_answer"])))
+            case "blueprint":
+                rejected = [Rejected(**item) for item in event["rejected"]]
+                self._console.print(blueprint_view(Blueprint(**event["graph"]), rejected))
+            case "turn":
+                self._console.print(turn_view(event["round"], Turn(**event["turn"])))
+            case "review":
+                self._console.print(decision_view(Review(**event["review"])))
+            case "round":
+                self._console.print(ruling_view(event["round"], Round(**event["summary"])))
+
+
+def section(title: str, rows: Iterable[RenderableType]) -> Group:
+    return Group(plain(title, "bold"), *(Padding(row, (0, 0, 0, 2), expand=False) for row in rows))
+
+
+def first_answer_view(first: FirstAnswer) -> Group:
+    return section("First answer", map(plain, first_answer_notes(first)))
+
+
+def blueprint_view(graph: Blueprint, rejected: list[Rejected]) -> Group:
+    return section(
+        "Blueprint",
+        [
+            *(plain(item.line) + _check_view(item.check) for item in Draft(graph).items()),
+            *map(_rejected_view, rejected),
+        ],
+    )
+
+
+def turn_view(round_number: int, turn: Turn) -> Group:
+    rows = [*map(edit_view, turn.edits), *map(_rejected_view, turn.rejected)]
+    rows += [plain(turn.text)] if turn.text else []
+    rows += [plain(f"answers {turn.answer}")] if turn.answer else []
+    return section(f"Round {round_number}, {turn.author}", rows or [plain("no edits", "dim")])
+
+
+def edit_view(edit: AppliedEdit) -> Text:
+    mark, colour = _MARKS[edit.op] if edit.changed else ("=", "")
+    was = f" (was {edit.previous})" if edit.previous else ""
+    said = plain(edit.reason and f'  "{edit.reason}"', "dim")
+    return plain(f"{mark} {edit}{was}", colour) + _check_view(edit.check) + said
+
+
+def ruling_view(round_number: int, finished: Round) -> Group:
+    rows = [plain(f"{'keeps' if r.kept else 'drops'} {r.item}") for r in finished.rulings]
+    rows += [plain(finished.reasoning, "dim")] if finished.reasoning else []
+    rows += [plain(note, "dim") for note in lead_notes(finished)]
+    rows.append(plain(f"answers {finished.answer}"))
+    return section(f"Round {round_number}, moderator", rows)
+
+
+def graph_view(title: str, graph: Blueprint) -> Tree:
+    tree = Tree(plain(title if graph.entities else f"{title} (empty)", "bold"))
+    branches: dict[str, Tree] = {}
+    for item in Draft(graph).items():
+        if len(item.key) == 1:
+            branch = branches[item.key[0]] = tree.add(
+                plain(item.line, "cyan") + _check_view(item.check)
+            )
+        else:
+            said = f"{item.parts[1]} = {item.value}" if item.value else " -> ".join(item.parts[1:])
+            branch = branches[item.key[0]].add(plain(said) + _check_view(item.check))
+        _add_evidence(branch, item.evidence)
+    for each in graph.overruled:
+        _add_evidence(tree.add(plain(f"Overruled: {each.fact}", "dim")), each.evidence)
+    return tree
+
+
+def grounds_view(title: str, grounds: Sequence[Ground], pictures: Sequence[str]) -> Group:
+    return section(title, [_ground_view(each, pictures) for each in grounds])
+
+
+def _ground_view(ground: Ground, pictures: Sequence[str]) -> Text:
+    sign = plain(f"{CHECK_SIGNS[ground.check]} ", _CHECK_COLOURS[ground.check])
+    return sign + plain(described(ground, pictures))
+
+
+def _witness_views(answer: FieldAnswer) -> list[Text]:
+    checks: list[Check] = ["confirmed" if e.agrees else "contradicted" for e in answer.witnesses]
+    return [
+        plain(f"{CHECK_SIGNS[check]} ", _CHECK_COLOURS[check]) + plain(witness.says)
+        for check, witness in zip(checks, answer.witnesses, strict=True)
+    ]
+
+
+def _answers_view(title: str, result: Result) -> list[RenderableType]:
+    question, parts = result.question, list[RenderableType]()
+    if sole := result.standing.answers.get(ROOT):
+        answer = plain(f"{title}: {question.labelled(sole.said)}", "bold green")
+        parts = [answer + plain("" if sole.confidence is None else f"  ({sole.standing})", "dim")]
+        parts += (
+            [grounds_view("Grounds", sole.grounds, question.picture_names)] if sole.grounds else []
+        )
+        parts += [section("Witnesses", _witness_views(sole))] if sole.witnesses else []
+    for name, each in fields_shown(result).items():
+        colour = "yellow" if each.is_doubtful(result.settings.threshold) else "green"
+        parts.append(
+            plain(f"{name}: {each}", f"bold {colour}") + plain(f"  ({each.standing})", "dim")
+        )
+        views = [_ground_view(ground, question.picture_names) for ground in each.grounds]
+        views += _witness_views(each)
+        rows = _rows_view(name, each, result) if each.rows else []
+        parts += [Padding(view, (0, 0, 0, 2), expand=False) for view in (*rows, *views)]
+    return parts
+
+
+def _rows_view(name: str, table: FieldAnswer, result: Result) -> list[RenderableType]:
+    """A reviewer is shown only the rows that need a look."""
+    rows, threshold = table.rows or [], result.settings.threshold
+    grid, doubts = Table(box=None, pad_edge=False), list[Text]()
+    for title in ("", *map(name_of, rows[0])):
+        grid.add_column(plain(title), overflow="fold")
+    wanted = rows_to_check(table, threshold, is_by_code=result.protocol == "short_questions")
+    for number in wanted if result.review else range(len(rows)):
+        cells = [
+            plain(f"{each if each.text else ''} ?", "yellow")
+            if each.doubt and each.is_doubtful(threshold)
+            else plain(str(each) if each.text else "")
+            for each in rows[number].values()
+        ]
+        grid.add_row(plain(str(number + 1), "dim"), *cells)
+        said = doubts_in(table, rows[number], threshold)
+        doubts += [plain(f"? {path_of(name, number + 1)}.{each}", "yellow") for each in said]
+    return [grid, *doubts]
+
+
+def _check_view(check: Check) -> Text:
+    return Text() if check == "unchecked" else plain(f"  [{check}]", _CHECK_COLOURS[check])
+
+
+def result_view(result: Result) -> Group:
+    parts: list[RenderableType] = []
+    if result.status == "done":
+        parts += _answers_view("Answer", result)
+        parts += [plain(result.reasoning)] if result.reasoning else []
+        parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
+        corrections = [each.reviewer for each in result.reviews if each.point == "correction"]
+        parts += [plain(f"Corrected by {name}.", "yellow") for name in corrections[-1:]]
+        if result.stop_reason:
+            when = f"after {counted(len(result.rounds), 'round')}" if result.rounds else "at once"
+            parts.append(plain(f"Stopped {when}: {STOP_REASONS[result.stop_reason]}."))
+    elif request := result.review:
+        own = "--field NAME=VALUE" if result.question.form else "--answer TEXT"
+        decisions = f"[--approve | {own} | --decision FILE]"
+        hint = f"Decide with: {resume_command(result.id)} --request {request['id']} {decisions}"
+        parts += [review_view(result, request), plain(hint, "bold")]
+    elif result.error and result.error.kind == "refused":
+        parts.append(plain("Refused. Put the question differently, or ask another model.", "bold"))
+    else:
+        hint = f"{result.status.capitalize()}. Go on with: {resume_command(result.id)}"
+        parts.append(plain(hint, "bold"))
+    parts += [plain(SHORT_QUESTIONS, "dim")] if result.protocol == "short_questions" else []
+    parts += [plain(f"Warning: {failure}", "yellow") for failure in failures_of(result.looks)]
+    return Group(*parts, plain(usage_line(result), "dim"))
+
+
+def check_view(result: Result) -> Group:
+    fields = result.fields or {}
+    sure = sum(each.doubt is None for each in fields.values())
+    summary = f"Confirmed with no doubt: {sure} of {counted(len(fields), 'field')}."
+    return Group(*_answers_view("Answer", result), plain(summary, "bold"))
+
+
+def review_view(result: Result, request: ReviewRequest) -> Group:
+    options = [plain(f"{letter}. {text}") for letter, text in result.question.options.items()]
+    parts: list[RenderableType] = [
+        plain(f"Waiting for review at: {request['point']}", "bold yellow"),
+        section(result.question.title, options),
+    ]
+    parts += _answers_view("Proposed answer", result)
+    if request["graph"]:
+        parts.append(graph_view("Graph", Blueprint.model_validate(request["graph"])))
+    if request["differences"]:
+        rows = [
+            plain(f"{each['item']}  ({each['side']}, {'kept' if each['kept'] else 'dropped'})")
+            for each in request["differences"]
+        ]
+        parts.append(section("Where the sides differ", rows))
+    return Group(*parts)
+
+
+def decision_view(review: Review) -> Group:
+    rows = [*map(edit_view, review.edits)]
+    rows += [plain(f'says "{review.guidance}"')] if review.guidance else []
+    rows += [plain(field_line(*pair)) for pair in review.fields.items()]
+    rows.append(
+        plain(f"answers {review.answer}" if review.answer else REVIEW_ACTIONS[review.action])
+    )
+    kind = "Correction" if review.point == "correction" else f"Review at {review.point}"
+    return section(f"{kind}, {review.reviewer}", rows)
+
+
+def history_view(result: Result) -> Group:
+    """The question and every turn."""
+    question = result.question
+    parts: list[RenderableType] = [
+        plain(f"Debate {result.id}, {result.method} on {result.settings.model}", "dim"),
+        *([plain(question.context)] if question.context else []),
+        section(question.text, [plain(f"{k}. {text}") for k, text in question.options.items()]),
+    ]
+    if notes := [tool_call_note(look, question.picture_names) for look in result.looks]:
+        parts.append(section("Tools", map(plain, notes)))
+    if result.first_answer:
+        parts.append(first_answer_view(result.first_answer))
+    if result.blueprint:
+        parts.append(blueprint_view(result.blueprint, result.blueprint_rejected))
+    for number, finished in enumerate([Round(), *result.rounds]):
+        parts += [turn_view(number, turn) for turn in finished.turns if turn.role != "reviewer"]
+        parts += (
+            [ruling_view(number, finished)]
+            if finished.answer and result.method in MODERATED
+            else []
+        )
+        parts += [decision_view(review) for review in result.reviews if review.round == number]
+    parts += [turn_view(len(result.rounds) + 1, turn) for turn in result.open_turns]
+    if result.error:
+        parts.append(plain(result.error.message, "red"))
+    return Group(*parts, Text())
+
+
+def usage_line(result: Result) -> str:
+    usage, cached = result.usage, sum(call.cached for call in result.calls)
+    cost = "no list price" if usage.cost is None else f"${usage.cost:.4f}"
+    time = (
+        f"{counted(cached, 'call')} from the cache"
+        if usage.seconds is None
+        else f"{usage.seconds:.1f} s"
+    )
+    return (
+        f"Cost: {counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in, "
+        f"{usage.output_tokens:,} out, {time}, {cost}."
+    )
+
+
+def _rejected_view(rejected: Rejected) -> Text:
+    return plain(f"x {rejected.item}  (rejected: {rejected.cause})", "dim")
+
+
+def _add_evidence(branch: Tree, evidence: Sequence[Evidence]) -> None:
+    for note in evidence:
+        branch.add(plain(f'"{note.text}" ({note.author}, round {note.round})', "dim"))

@@ -1,0 +1,1 @@
+"""The types that every package shares: questions, answers, settings and the Result."""

@@ -1,0 +1,256 @@
+"""Everything that shapes a run. Flags, the Python API and the server's context all fill this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+)
+from pydantic.json_schema import SkipJsonSchema
+
+from bdog_graph.base.user_code import file_and_function
+from bdog_graph.base.values.locales import locale_named
+from bdog_graph.blueprint.edits import DEFAULT_SIZE
+from bdog_graph.errors import BdogError, describe_invalid
+from bdog_graph.limits import (
+    MAX_DEBATERS,
+    MAX_ENTITIES,
+    MAX_IMAGE_EDGE,
+    MAX_PAGES,
+    MAX_PAGES_AT_ONCE,
+    MAX_ROUNDS,
+    MAX_SAMPLES,
+    MAX_TOOLS,
+)
+
+ReviewPoint = Literal["blueprint", "round", "verdict", "deadlock", "unsure"]
+NO_BEARING_ON_ANSWERS = {"timeout", "attempts", "trace_images", "cache"}
+WHEN_TO_REVIEW = {"review", "threshold"}
+SEATS = ("proponent", "opponent", "moderator")  # the settings that name a user's function
+FUNCTION = "function:"  # begins the stored name of one that was passed in from Python
+_AT_THE_END: tuple[ReviewPoint, ...] = ("verdict", "unsure")
+# Each method, with the points at which it can wait for a person.
+METHODS: dict[str, tuple[ReviewPoint, ...]] = {
+    **dict.fromkeys(("bdog", "adaptive"), ("blueprint", "round", "deadlock", *_AT_THE_END)),
+    **dict.fromkeys(("direct", "cot", "ddcot", "self-correct", "vote"), _AT_THE_END),
+    "mad": ("deadlock", *_AT_THE_END),
+    "graph-only": ("blueprint", *_AT_THE_END),
+}
+ZOOM, READ = "zoom", "read"
+
+
+def review_points(method: str) -> tuple[ReviewPoint, ...]:
+    """It raises if there is no such method."""
+    if file_and_function(method):
+        return _AT_THE_END
+    if "=" in method:
+        raise BdogError("Only `bdog eval` takes settings inside --method. Use --set KEY=VALUE.")
+    if method not in METHODS:
+        known = ", ".join(METHODS)
+        raise BdogError(f"There is no method '{method}'. Choose from {known}, or FILE.py:FUNCTION.")
+    return METHODS[method]
+
+
+def has_graph(method: str) -> bool:
+    return "blueprint" in review_points(method)
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+_Specs = Annotated[list[str], BeforeValidator(_split_commas)]
+
+
+def _known_seat(given: object) -> object:
+    if isinstance(given, str) and not (file_and_function(given) or given.startswith(FUNCTION)):
+        if given:
+            raise ValueError(f"give FILE.py:FUNCTION, not '{given}'")
+        return None
+    return given
+
+
+def _seat_name(given: object) -> str:
+    name = getattr(given, "__qualname__", type(given).__name__)
+    return given if isinstance(given, str) else FUNCTION + name
+
+
+_Seat = Annotated[
+    str | SkipJsonSchema[Callable[..., Any]] | None,
+    AfterValidator(_known_seat),
+    PlainSerializer(_seat_name, when_used="json-unless-none"),
+]
+
+
+def _usual_rounds(chosen: dict[str, Any]) -> int:
+    return 1 if chosen.get("method") == "adaptive" else 3
+
+
+def usual_tools(chosen: dict[str, Any]) -> list[str]:
+    return installed_tools() if chosen.get("method") in ("bdog", "adaptive") else []
+
+
+def _known_tools(names: list[str]) -> list[str]:
+    if names == ["none"]:
+        return []
+    for name in names:
+        if name not in (ZOOM, READ) and not file_and_function(name):
+            raise ValueError(f"give zoom, read and FILE.py:FUNCTION, or none alone, not '{name}'")
+    return sorted(set(names), key=lambda name: (name != ZOOM, name != READ, name))
+
+
+def _known_locale(name: str | None) -> str | None:
+    return str(locale_named(name)) if name else None
+
+
+class Settings(BaseModel):
+    """How a question is answered. A debate keeps its settings, so they hold when it is resumed."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    method: str = "bdog"
+    """How to answer: the blueprint debate, or one of the simpler methods."""
+    model: str | None = None
+    """The model for every role that has none of its own, as PROVIDER:NAME."""
+    blueprint_model: str | None = None
+    """The model that draws the first graph."""
+    proponent_models: _Specs = []
+    """The proponents' models, dealt out in turn."""
+    opponent_models: _Specs = []
+    """The opponents' models, dealt out in turn."""
+    moderator_model: str | None = None
+    """The model that rules on disputes and answers."""
+    proponent: _Seat = None
+    """FILE.py:FUNCTION, which takes the proponent's seat in place of a model."""
+    opponent: _Seat = None
+    """The same for the opponent."""
+    moderator: _Seat = None
+    """The same for the moderator."""
+    rounds: int = Field(default_factory=_usual_rounds, ge=1, le=MAX_ROUNDS)
+    """The round cap: 3, or 1 for `adaptive`."""
+    debaters: int = Field(default=1, ge=1, le=MAX_DEBATERS)
+    """Debaters on each side."""
+    max_entities: int = Field(default=DEFAULT_SIZE, ge=1, le=MAX_ENTITIES)
+    """The size constraint: how many entities a graph may have."""
+    tolerance: int = Field(default=0, ge=0)
+    """How many items two graphs may differ by and still match."""
+    hide_options: bool = False
+    """Show the answer options only to the model that answers."""
+    tools: Annotated[_Specs, AfterValidator(_known_tools)] = Field(
+        default_factory=usual_tools, max_length=MAX_TOOLS
+    )
+    """zoom, read and FILE.py:FUNCTION, or none. Unset, a debate uses all that are installed."""
+    locale: Annotated[str | None, AfterValidator(_known_locale)] = None
+    """How numbers and dates are printed, such as de_DE. Unset, the document's own text decides."""
+    precedents: bool = True
+    """Learn from your decisions on other files where each field stands. It needs the tool read."""
+    stop: Literal["graphs", "answers"] = "graphs"
+    """`answers` also stops once all give one answer, and none of its grounds is disputed."""
+    image_edge: int | None = Field(default=None, ge=64, le=2 * MAX_IMAGE_EDGE)
+    """The longest side that a model sees, in pixels. Unset, it depends on the model."""
+    samples: int = Field(default=5, ge=1, le=MAX_SAMPLES)
+    """How many answers `vote` draws."""
+    debate_below: float = Field(default=0.8, ge=0, le=1)
+    """`adaptive` takes a first answer with at least this confidence, and debates the rest."""
+    margin: float = Field(default=0, ge=0, le=1)
+    """In `adaptive`, how far another answer must lead after the debate to overturn the first."""
+    debate: bool = True
+    """False makes `adaptive` stop at its first answer, to show what the debate adds."""
+    examples: str | None = None
+    """A JSONL file of worked examples, which makes `direct` few-shot."""
+    review: Annotated[list[ReviewPoint], BeforeValidator(_split_commas)] = []
+    """Where the debate waits for a person."""
+    threshold: float = Field(default=0.8, ge=0, le=1)
+    """With the review point `unsure`, an answer with less confidence than this waits."""
+    seed: int | None = Field(default=None, ge=0, lt=2**30)
+    """Makes sampling repeatable, as far as the provider allows."""
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    """Unset, a provider uses its default and the embedded model its likeliest token."""
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    """Sample only from the likeliest tokens that make up this share. Unset, the provider's own."""
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
+        None
+    )
+    """How long a model may think before it replies. Unset, the provider's own."""
+    max_tokens: int = Field(default=4096, ge=1, le=100_000)
+    """Of one reply, thinking included. Left as it is, a model that thinks gets 25,000."""
+    timeout: float = Field(default=120, gt=0, le=3600)
+    """Seconds to wait for one reply from a provider."""
+    attempts: int = Field(default=5, ge=1, le=20)
+    """Tries for one call, whether the provider failed or the reply was unreadable."""
+    prompts: str | None = None
+    """A folder whose files replace the built-in prompts of the same name."""
+    trace_images: bool = False
+    """Include images in LangSmith traces."""
+    cache: bool = False
+    """Reuse your own accepted replies to identical requests."""
+
+
+def with_changes(settings: Settings | None, changes: Mapping[str, Any]) -> Settings:
+    if not isinstance(settings, Settings | None):
+        raise BdogError(f"settings takes a Settings, not {type(settings).__name__}.")
+    base = settings.model_dump(exclude_unset=True) if settings else {}
+    try:
+        return Settings.model_validate({**base, **changes})
+    except ValidationError as error:
+        raise BdogError(f"Bad setting: {describe_invalid(error)}.") from None
+
+
+def require_fit_for_forms(settings: Settings) -> None:
+    if settings.examples or not settings.debate:
+        raise BdogError("A form cannot go with examples or debate=false.")
+
+
+def functions_in(settings: Settings) -> dict[str, object]:
+    """Those passed in from Python. A state holds only their names, so a host must be given them."""
+    return {seat: given for seat in SEATS if callable(given := getattr(settings, seat))}
+
+
+def model_for(settings: Settings, role: str, seat: int = 0) -> str:
+    by_role: dict[str, Sequence[str | None]] = {
+        "blueprint": [settings.blueprint_model],
+        "proponent": settings.proponent_models,
+        "opponent": settings.opponent_models,
+        "moderator": [settings.moderator_model],
+    }
+    own = by_role.get(role) or [None]
+    return own[seat % len(own)] or str(settings.model)
+
+
+def models_named(settings: Settings) -> list[str]:
+    specs = [settings.model, settings.blueprint_model, settings.moderator_model]
+    specs += [*settings.proponent_models, *settings.opponent_models]
+    return list(dict.fromkeys(spec for spec in specs if spec))
+
+
+def most_pages(settings: Settings) -> int:
+    return MAX_PAGES if has_graph(settings.method) else MAX_PAGES_AT_ONCE
+
+
+def has_witnesses(settings: Settings) -> bool:
+    """The paper's debate has none. `adaptive` could never leave without its second reading."""
+    return settings.method == "adaptive" or (settings.method == "bdog" and bool(settings.tools))
+
+
+def has_a_function(settings: Settings) -> bool:
+    """Whether a user's own function takes any seat."""
+    return any(getattr(settings, seat) for seat in SEATS)
+
+
+def installed_tools() -> list[str]:
+    return [ZOOM, READ] if has_ocr() else [ZOOM]
+
+
+def has_ocr() -> bool:
+    return bool(find_spec("rapidocr") and find_spec("onnxruntime"))

@@ -1,0 +1,1 @@
+"""What an answer's text means, and whether two answers are the same."""

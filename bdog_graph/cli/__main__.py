@@ -1,3 +1,0 @@
-from bdog_graph.cli import main
-
-main()

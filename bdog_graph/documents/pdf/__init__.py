@@ -1,0 +1,1 @@
+"""Drawing a PDF's pages, and taking the text that it holds."""

@@ -1,0 +1,1 @@
+"""Forms with their rules and tables, long documents, and precedents."""

@@ -1,0 +1,134 @@
+"""The stretches of a file's text that could be a field's value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, groupby
+
+from bdog_graph.base.findings import Finding
+from bdog_graph.base.values.amounts import Amount
+from bdog_graph.base.values.dates import PrintedDate
+from bdog_graph.documents.layout import Span, is_close_under
+from bdog_graph.documents.page_text import PageText
+
+MOST_LINES = 6  # of one value
+_LOOKED_THROUGH = 4  # rows, for the line that is above or below another
+_LONGEST_LABEL = 3  # words that may stand before a value, with no mark between
+_MOST_CUTS = 6
+_BREAK = re.compile(r"\s*(?:[:#|;()\[\]]+|\s[-/]\s|,\s)\s*")
+_CODE = re.compile(r"[^\s:#|;()\[\],]*\d[^\s:#|;()\[\],]*(?<!\.)")
+_SPACED = re.compile(r"(?=\S*\d)[A-Z\d/-]+( [A-Z\d/-]{1,5})+")
+_DIGITS = re.compile(r"\d{3,}")
+
+
+@dataclass(frozen=True)
+class Sort:
+    """What a field's values have been like. Only stretches of that sort are candidates."""
+
+    type: str
+    has_words: bool = False
+    has_codes: bool = False
+    most_lines: int = 1
+
+
+class Pages:
+    """A file's text, with each line's neighbours."""
+
+    def __init__(self, printed: PageText) -> None:
+        self.printed = printed
+        self.rows = printed.rows
+        self.row_of = {id(line): n for n, row in enumerate(self.rows) for line in row}
+        self._nearest: dict[tuple[int, int], Finding | None] = {}
+
+    @cached_property
+    def row_on_its_page(self) -> list[int]:
+        by_page = groupby(self.rows, lambda row: row[0].region.image)
+        return [number for _, rows in by_page for number, _ in enumerate(rows)]
+
+    def nearest(self, line: Finding, step: int) -> Finding | None:
+        """The line below it if `step` is 1, and the one above it if that is -1."""
+        if (id(line), step) not in self._nearest:
+            self._nearest[id(line), step] = next(self._across(line, step), None)
+        return self._nearest[id(line), step]
+
+    def _across(self, line: Finding, step: int) -> Iterator[Finding]:
+        own, (left, _, right, _) = self.row_of[id(line)], line.level.box
+
+        def shared_width(other: Finding) -> float:
+            return min(other.level.box[2], right) - max(other.level.box[0], left)
+
+        for number in range(own + step, own + step * (_LOOKED_THROUGH + 1), step):
+            if 0 <= number < len(self.rows):
+                best = max(self.rows[number], key=shared_width)
+                if shared_width(best) > 0 and best.region.image == line.region.image:
+                    yield best
+
+
+def is_a_code(text: str) -> bool:
+    return " " not in text and any(map(str.isdecimal, text))
+
+
+def candidates_in(pages: Pages, sort: Sort) -> list[Span]:
+    if sort.type in ("number", "date"):
+        wanted = Amount if sort.type == "number" else PrintedDate
+        spans = (span for spans in pages.printed.values.values() for span in spans)
+        return [span for span in spans if isinstance(span.value, wanted)]
+    found = {
+        (tuple(map(id, span.lines)), span.start, span.end): span
+        for line in pages.printed.lines
+        for span in (*_within(line), *_from(line, pages, sort.most_lines))
+        if (sort.has_codes if is_a_code(span.text) else sort.has_words and _has_a_word(span.text))
+        or (sort.has_codes and _is_a_spaced_code(span))
+    }
+    return list(found.values())
+
+
+def _is_a_spaced_code(span: Span) -> bool:
+    """As an account's number may be printed in groups. It fills what is left of its line."""
+    before, after = span.lines[0].text[: span.start], span.lines[0].text[span.end :]
+    is_whole = len(span.lines) == 1 and not after and not re.search(r"\d", before)
+    return is_whole and _SPACED.fullmatch(span.text) is not None
+
+
+def _has_a_word(text: str) -> bool:
+    return re.search(r"[^\W\d_]{2}", text) is not None
+
+
+def _within(line: Finding) -> Iterator[Span]:
+    text, breaks = line.text, list(_BREAK.finditer(line.text))[:_MOST_CUTS]
+    gaps = [(0, 0), *(each.span() for each in breaks), (len(text), len(text))]
+    stretches = [(first[1], last[0]) for first, last in combinations(gaps, 2)]
+    words = list(re.finditer(r"\s+", text))
+    stretches += [(each.end(), len(text)) for each in words[:_LONGEST_LABEL]]
+    stretches += [(0, each.start()) for each in words[-1:]]
+    stretches += [e.span() for pattern in (_CODE, _DIGITS) for e in pattern.finditer(text)]
+    for start, cut in stretches:
+        end = cut + (text[cut : cut + 1] == ")" and "(" in text[start:cut])
+        own = text[start:end]
+        if own and (own == text or own.count("(") == own.count(")")):
+            yield Span(own, (line,), start, end)
+
+
+def _from(line: Finding, pages: Pages, most: int) -> Iterator[Span]:
+    """Values of several lines that begin there: down its column, or in whole rows."""
+    own = pages.row_of[id(line)]
+    column = [line]
+    while len(column) < most and (below := pages.nearest(column[-1], 1)):
+        if not is_close_under(column[-1], below):
+            break
+        column.append(below)
+    runs = [column[:count] for count in range(2, len(column) + 1)]
+    if most > 1 and pages.rows[own][0] is line:
+        rows = [e for e in pages.rows[own : own + most] if e[0].region.image == line.region.image]
+        runs += [[e for row in rows[: n + 1] for e in row] for n in range(len(rows))]
+    label = re.match(r"[^:]{1,30}:\s*(?=\S)", line.text)
+    for run in (each for each in runs if 1 < len(each) <= most + 2):
+        yield from (_joined(run, start) for start in {0, label.end() if label else 0})
+
+
+def _joined(lines: Sequence[Finding], start: int) -> Span:
+    text = " ".join(each.text for each in lines)[start:]
+    return Span(text, tuple(lines), start, len(lines[-1].text))

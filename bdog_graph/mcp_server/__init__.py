@@ -1,1 +1,0 @@
-"""`bdog mcp`: the tools `ask` and `check`, for any MCP client."""

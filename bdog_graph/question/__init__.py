@@ -1,1 +1,0 @@
-"""What is asked, the pictures it is asked of, and reading an answer out of a reply."""
