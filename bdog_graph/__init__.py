@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from bdog_graph.checking import acheck, check
     from bdog_graph.errors import BdogError
     from bdog_graph.jobs.batch.api import aask_batch, ask_batch
+    from bdog_graph.methods.by_function import Judgement, Seat
     from bdog_graph.review.decision import Decision
-    from bdog_graph.roles.strategies.by_function import Judgement, Seat
     from bdog_graph.subgraph import build_graph
 
 __all__ = [
@@ -49,7 +49,7 @@ _MODULES = {
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
     **dict.fromkeys(("ask_batch", "aask_batch"), "jobs.batch.api"),
     **dict.fromkeys(("check", "acheck"), "checking"),
-    **dict.fromkeys(("Seat", "Judgement"), "roles.strategies.by_function"),
+    **dict.fromkeys(("Seat", "Judgement"), "methods.by_function"),
     "build_graph": "subgraph",
     "as_tool": "apps.agent_tool",
 }

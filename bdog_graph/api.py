@@ -11,6 +11,7 @@ from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.base.answers import name_of
 from bdog_graph.base.background import blocking
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Result
 from bdog_graph.base.settings import (
@@ -26,7 +27,6 @@ from bdog_graph.base.settings import (
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.documents.images import Images, sources_in
 from bdog_graph.documents.loading import file_names, load_all
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import FormSource, load_form
 from bdog_graph.resolve_settings import gateway_for, resolved

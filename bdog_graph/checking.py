@@ -22,18 +22,20 @@ from bdog_graph.base.result import Result, now
 from bdog_graph.base.settings import READ, with_changes
 from bdog_graph.base.tables import Row, cells_in_doubt, empty_row, path_of, table_of
 from bdog_graph.blueprint.parts import one_line
+from bdog_graph.debate.seams import Testimony
+from bdog_graph.debate.state import Header, Verdict
+from bdog_graph.debate.verdict import NO_WITNESS, assess, with_confidence
 from bdog_graph.documents.images import Images, sources_in
 from bdog_graph.documents.loading import load_all
 from bdog_graph.documents.tools import read_all
-from bdog_graph.engine.ending import result_of
-from bdog_graph.engine.intake import VERSION
 from bdog_graph.errors import BdogError
-from bdog_graph.evidence.answer_check import FORM
-from bdog_graph.evidence.confidence import Signals, with_confidence
-from bdog_graph.evidence.rating import rated
 from bdog_graph.extraction.forms import Form, FormSource, load_form
+from bdog_graph.features import seams_for
 from bdog_graph.limits import MAX_ROWS, MAX_TEXT_LENGTH
-from bdog_graph.state import Header, State, Verdict, as_stored
+from bdog_graph.review.state import State
+from bdog_graph.runtime.intake import VERSION
+from bdog_graph.runtime.state import result_of
+from bdog_graph.verification.checks import FORM
 
 METHOD = "check"
 AnswerSource = str | os.PathLike[str] | Mapping[str, Any]
@@ -76,7 +78,7 @@ async def acheck(
         created=now(),
     )
     looks = await read_all(pictures)
-    state = State(as_stored({"header": header, "looks": looks, "rounds": []}))
+    state = State(header=header, looks=looks)
     checked = await asyncio.to_thread(_checked, state, given)
     state.verdict = Verdict(answers=checked)
     return result_of(state, "done")
@@ -102,7 +104,7 @@ def _checked(state: State, given: dict[str, _Given]) -> Answers:
         name: _table_as_a_check_gives_it(each, is_given=name in given)
         if each.rows
         else _as_a_check_gives_it(each, is_given=name in given)
-        for name, each in rated(state, answers).items()
+        for name, each in assess(seams_for(state), state, answers).answers.items()
     }
 
 
@@ -115,7 +117,7 @@ def _row(state: State, columns: Form, given: dict[str, _Given]) -> Row:
 
 def _table_as_a_check_gives_it(table: FieldAnswer, *, is_given: bool) -> FieldAnswer:
     """An empty cell is no doubt, unless something is printed there."""
-    gap, has_its_own = Signals().gap, table.doubt != cells_in_doubt(table)
+    gap, has_its_own = NO_WITNESS, table.doubt != cells_in_doubt(table)
 
     def as_given(cell: FieldAnswer) -> FieldAnswer:
         is_empty = cell.text is None and cell.doubt == gap
@@ -127,12 +129,14 @@ def _table_as_a_check_gives_it(table: FieldAnswer, *, is_given: bool) -> FieldAn
 
 def _as_a_check_gives_it(answer: FieldAnswer, *, is_given: bool) -> FieldAnswer:
     """There is no second reading here, so the lack of a witness is left to the confidence."""
-    if answer.doubt != Signals().gap:
+    if answer.doubt != NO_WITNESS:
         return answer
     if answer.text is None:
         unshown = "No check can confirm that it is not shown."
         return with_confidence(
-            answer.but(doubt=None), Signals(unshown if is_given else "No answer was given for it.")
+            answer.but(doubt=None),
+            Testimony(),
+            unshown if is_given else "No answer was given for it.",
         )
     notes = [note.text for each in answer.grounds for note in each.evidence]
     gap = f"The reader {notes[0]}." if notes else "No check has confirmed it."

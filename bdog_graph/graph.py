@@ -1,142 +1,309 @@
-"""Blueprint Debate on Graphs (Zheng et al., 2024). This is the one graph that every caller runs.
+"""Assembles the LangGraph graph from the debate and from the features that are switched on.
 
-1. Blueprint     one call draws a graph of what bears on the question     draw_blueprint
-2. Affirmative   proponents edit the blueprint                            proponent
-3. Negative      opponents edit the affirmative graph                     opponent
-4. Moderator     it rules on what the two graphs differ on, and answers   moderator
-5. Stop or loop  it stops when the graphs match, or at the round cap      stop_or_loop
+The paper's loop is draw_blueprint, proponent, opponent and moderator (`debate/nodes.py`), between
+`intake` and `finish`. The other nodes are there only if the settings can lead to them:
 
-Several debaters on a side work in parallel, and `merge` makes one graph of theirs. The other nodes
-are ours: `read` and `zoom` use the tools, `read_part` reads some pages of a long document,
-`second_reading` answers without seeing the graph, `baseline` runs a simpler method in the debate's
-place, and `await_review` waits for a person.
+merge           makes one graph of several debaters' graphs
+read, zoom      use the tools
+read_part       reads some pages of a long document
+second_reading  answers without seeing the graph
+baseline        runs a simpler method in the debate's place
+await_review    waits for a person
+
+A server and the command line take any settings, so their graph has every node.
 """
 
 from __future__ import annotations
 
-from langgraph.graph import END, START, StateGraph
-from langgraph.types import Send
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
-from bdog_graph.base.settings import has_graph
-from bdog_graph.baselines.registry import baseline_for
-from bdog_graph.engine.ending import finish
-from bdog_graph.engine.host import Host
-from bdog_graph.engine.intake import Intake
-from bdog_graph.engine.nodes import NO_IMAGES, Graph, Node, Router, Subgraph, in_parallel
-from bdog_graph.evidence.tool_nodes import read, zoom
-from bdog_graph.review.request import point_due
-from bdog_graph.review.waiting import await_review
-from bdog_graph.roles.blueprinter import draw_blueprint
-from bdog_graph.roles.debaters import merge, opponent, proponent
-from bdog_graph.roles.moderator import moderator
-from bdog_graph.roles.parts import read_part
-from bdog_graph.roles.second_reading import second_reading
-from bdog_graph.state import Channels, Input, Output, State
+from langgraph.graph import END, START
 
-Next = str | list[Send]
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import (
+    ZOOM,
+    Settings,
+    has_a_function,
+    has_graph,
+    has_witnesses,
+    models_named,
+)
+from bdog_graph.debate import nodes as debate
+from bdog_graph.debate.answer_formats import FreeText, Options
+from bdog_graph.debate.json_edits import JsonEdits, ReadyMade
+from bdog_graph.debate.seams import AnyRuntime, Seams, Strategy
+from bdog_graph.documents.image_loader import Pictures
+from bdog_graph.limits import PAGES_IN_A_PART, PAGES_OF_ROWS_IN_A_PART
+from bdog_graph.runtime.host import Host
+from bdog_graph.runtime.intake import Intake
+from bdog_graph.runtime.nodes import (
+    AsyncNode,
+    Graph,
+    Next,
+    Node,
+    NodeFunction,
+    Router,
+    Setup,
+    Subgraph,
+    finish,
+    in_parallel,
+)
+from bdog_graph.runtime.state import Input, Output, RunState
+
+if TYPE_CHECKING:
+    from bdog_graph.review.state import State
+
 BEFORE_A_REVIEW = "moderator"  # a state that is written as this node may lead to `await_review`
 AFTER_A_REVIEW = ("proponent", "moderator")  # the nodes with which a debate may go on
 SUBGRAPHS = ("baseline",)  # their steps are stored under their own names
 
+_PAPERS: dict[str, NodeFunction] = {
+    "draw_blueprint": debate.draw_blueprint,
+    "proponent": debate.proponent,
+    "opponent": debate.opponent,
+    "merge": debate.merge,
+    "moderator": debate.moderator,
+    "finish": finish,
+}
 
-def debate_graph(host: Host | None = None, context_schema: type | None = None) -> Graph:
-    """Without a `host`, each run brings one in its context."""
-    graph: Graph = StateGraph(Channels, context_schema, input_schema=Input, output_schema=Output)
-    nodes = {
-        "intake": Intake(host),
-        "read": Node(read, host),
-        "read_part": Node(read_part, host),
-        "baseline": Subgraph(baseline_for, host),
-        "draw_blueprint": Node(draw_blueprint, host),
-        "second_reading": Node(second_reading, host),
-        "proponent": Node(proponent, host),
-        "opponent": Node(opponent, host),
-        "merge": Node(merge, host),
-        "zoom": Node(zoom, host),
-        "moderator": Node(moderator, host),
-        "await_review": Node(await_review, host, is_free=True),
-        "finish": Node(finish, host, is_free=True),
+
+def nodes_for(settings: Settings | None) -> list[str]:
+    """With no settings, all of them."""
+    if settings is None:
+        return list(_Routes(()).table)
+    draws = has_graph(settings.method)
+    debates = draws and settings.method != "graph-only"
+    reads = bool(settings.tools) or has_witnesses(settings)
+    is_on = {
+        "intake": True,
+        "read": reads,
+        "read_part": reads and draws,
+        "baseline": not draws,
+        "draw_blueprint": draws,
+        "second_reading": has_witnesses(settings),
+        "proponent": debates,
+        "opponent": debates,
+        "merge": debates and settings.debaters > 1,
+        "zoom": debates and ZOOM in settings.tools,
+        "moderator": draws,
+        "await_review": bool(settings.review),
+        "finish": True,
     }
-    for name, node in nodes.items():
-        graph.add_node(name, node, trace_policy=NO_IMAGES)
+    return [name for name, on in is_on.items() if on]
 
-    edges = graph.add_conditional_edges
-    graph.add_edge(START, "intake")
-    graph.add_edge("intake", "read")
-    edges("read", Router(by_method), ["draw_blueprint", "read_part", "baseline", "await_review"])
-    edges("read_part", Router(after_part), ["draw_blueprint", "second_reading"])
-    graph.add_edge("baseline", "await_review")  # which does nothing unless a review is due
-    edges("draw_blueprint", Router(read_again), ["second_reading", "read_part"])
-    edges("second_reading", Router(debate_or_leave), ["proponent", "moderator", "await_review"])
-    edges("proponent", Router(after_turn), ["opponent", "merge", "zoom"])
-    edges("opponent", Router(after_turn), ["moderator", "merge", "zoom"])
-    edges("merge", Router(after_side), ["opponent", "moderator", "zoom"])
-    edges("zoom", Router(next_speaker), ["proponent", "opponent", "moderator"])
-    edges("moderator", Router(stop_or_loop), ["finish", "proponent", "moderator", "await_review"])
-    edges(
-        "await_review", Router(after_review), ["finish", "proponent", "moderator", "await_review"]
-    )
-    graph.add_edge("finish", END)
+
+def debate_graph(
+    host: Host | None = None, context_schema: type | None = None, settings: Settings | None = None
+) -> Graph:
+    """Without a `host`, each run brings one in its context."""
+    is_the_papers = host and settings and _needs_no_feature(settings, host)
+    setup = replace(_PAPERS_SETUP if is_the_papers else _full_setup(), host=host)
+    schemas = {"context_schema": context_schema, "input_schema": Input, "output_schema": Output}
+    return _assembled(setup, nodes_for(settings), **schemas)
+
+
+def _assembled(setup: Setup, names: list[str], **schemas: Any) -> Graph:
+    graph = setup.new_graph({name: _node(setup, name, names) for name in names}, **schemas)
+    graph.add_edge(START, names[0])
+    for name, (choose, possible) in _Routes(names).table.items():
+        targets = [each for each in possible if each in (*names, END)]
+        if name not in names or not targets:
+            continue
+        # A side of several debaters is reached by one `Send` for each, which takes a router.
+        fans_out = "merge" in names and targets[0] in ("proponent", "opponent")
+        if targets[1:] or fans_out or (name == "intake" and "read" not in names):
+            graph.add_conditional_edges(name, Router(setup, choose, targets), targets)
+        else:
+            graph.add_edge(name, targets[0])
     return graph
 
 
-def by_method(state: State) -> Next:
-    if state.verdict:  # the answers came ready-made
-        return "await_review"
-    return _in_parts(state) or (
-        "draw_blueprint" if has_graph(state.settings.method) else "baseline"
-    )
+def _node(setup: Setup, name: str, names: list[str]) -> AsyncNode:
+    if name == "intake":
+        return Intake(setup)
+    if name == "baseline":
+        return Subgraph(setup, _baseline_for)
+    function = _PAPERS.get(name) or _features_node(name)
+    node = Node(setup, function, is_free=name in ("await_review", "finish"))
+    is_first = name == "draw_blueprint" and "read" not in names
+    return Subgraph(setup, _reading_in_parts, otherwise=node) if is_first else node
 
 
-def read_again(state: State) -> Next:
-    """The paper's debate passes through `second_reading`, which then does nothing."""
-    return _in_parts(state) or "second_reading"
+class _Routes:
+    """Where each node leads, in a graph that has only these nodes."""
+
+    def __init__(self, nodes: Collection[str]) -> None:
+        self._nodes = nodes
+
+    @property
+    def table(self) -> dict[str, tuple[Callable[[State], Next], list[str]]]:
+        """Each node's router, and the nodes that it may lead to."""
+        has = self._nodes.__contains__
+        methods = ["draw_blueprint", "baseline"]
+        ending = "await_review" if has("await_review") else "finish"
+        # Only the graph with every node has both. It must take up any stored debate, at any step.
+        is_whole = has("baseline") and has("moderator")
+        speakers = ["proponent", *(["moderator"] if is_whole or not has("proponent") else [])]
+        debate_or_review = [*speakers, "await_review"]
+        onward = ["finish", "proponent", "moderator", "await_review"]
+
+        def after_turn(following: str) -> list[str]:
+            return ["merge"] if has("merge") and not is_whole else [following, "merge", "zoom"]
+
+        return {
+            "intake": (self.by_method, ["read"] if has("read") else methods),
+            "read": (
+                self.by_method,
+                [*methods, "read_part", *(["await_review"] if is_whole else [])],
+            ),
+            "read_part": (self.after_part, ["draw_blueprint", "second_reading"]),
+            "baseline": (self.after_review, [ending]),
+            "draw_blueprint": (
+                self.read_again,
+                ["second_reading", "read_part"] if has("second_reading") else debate_or_review,
+            ),
+            "second_reading": (self.debate_or_leave, [*speakers, ending]),
+            "proponent": (self.after_turn, after_turn("opponent")),
+            "opponent": (self.after_turn, after_turn("moderator")),
+            "merge": (self.after_side, ["opponent", "moderator", "zoom"]),
+            "zoom": (self.next_speaker, ["proponent", "opponent", "moderator"]),
+            "moderator": (self.stop_or_loop, [e for e in onward if is_whole or e != "moderator"]),
+            "await_review": (self.after_review, onward),
+            "finish": (self.after_review, [END]),
+        }
+
+    def by_method(self, state: State) -> Next:
+        if state.verdict:  # the answers came ready-made
+            return self._ending
+        if state.unread_parts:
+            return _to_each_part(state)
+        return "draw_blueprint" if has_graph(state.settings.method) else "baseline"
+
+    def after_part(self, state: State) -> Next:
+        return "second_reading" if state.parts[-1].is_second else "draw_blueprint"
+
+    def read_again(self, state: State) -> Next:
+        if state.unread_parts:
+            return _to_each_part(state)
+        return "second_reading" if "second_reading" in self._nodes else self.debate_or_leave(state)
+
+    def debate_or_leave(self, state: State) -> Next:
+        """This edge makes `adaptive`: if all answers are sure, there is a verdict already."""
+        return self._ending if state.verdict else self.stop_or_loop(state)
+
+    def after_turn(self, state: State) -> Next:
+        return "merge" if state.settings.debaters > 1 else self.after_side(state)
+
+    def after_side(self, state: State) -> Next:
+        """A debater may want a close-up before it takes its turn."""
+        return "zoom" if "zoom" in self._nodes and state.wanted_looks else self.next_speaker(state)
+
+    def next_speaker(self, state: State) -> Next:
+        if state.negative:
+            return "moderator"
+        role = "opponent" if state.affirmative else "proponent"
+        return in_parallel(role, state, state.yet_to_speak(role, state.settings.debaters))
+
+    def stop_or_loop(self, state: State) -> Next:
+        """The paper's step 5. The moderator has set a `stop_reason` if the answer is final."""
+        waits = "await_review" in self._nodes and _is_review_due(state)
+        return "await_review" if waits else self._onward(state)
+
+    def after_review(self, state: State) -> Next:
+        """A request stays pending until a decision is valid."""
+        return "await_review" if state.pending_review else self._onward(state)
+
+    def _onward(self, state: State) -> Next:
+        if state.is_final:
+            return "finish"
+        # With no debate, or none any more, the moderator answers from the graph as it stands.
+        if state.settings.method == "graph-only" or state.stop_reason == "reviewer":
+            return "moderator"
+        return self.next_speaker(state)
+
+    @property
+    def _ending(self) -> str:
+        """`await_review` does nothing unless a review is due."""
+        return "await_review" if "await_review" in self._nodes else "finish"
 
 
-def after_part(state: State) -> Next:
-    return "second_reading" if state.values["parts"][-1]["is_second"] else "draw_blueprint"
+def _reading_in_parts(state: RunState) -> Any:
+    """In a graph with no `read` node, a long document is read inside `draw_blueprint`."""
+    is_long = len(state.question.images) > PAGES_OF_ROWS_IN_A_PART
+    return _parts_graph() if is_long and not _is_plain(state) else None
 
 
-def _in_parts(state: State) -> list[Send]:
-    return [Send("read_part", state.for_part(n)) for n in range(len(state.unread_parts))]
+@cache
+def _parts_graph() -> Any:
+    return _assembled(_full_setup(), ["read", "read_part", "draw_blueprint"]).compile()
 
 
-def debate_or_leave(state: State) -> Next:
-    """This edge makes `adaptive`: if every answer is sure, the second reading gives the verdict."""
-    return "await_review" if state.verdict or point_due(state) else _onward(state)
+# The paper's debate needs none of the features, so they are imported only when something does.
 
 
-def after_turn(state: State) -> Next:
-    return "merge" if state.settings.debaters > 1 else after_side(state)
+def _full_setup() -> Setup:
+    from bdog_graph.features import SETUP
+
+    return SETUP
 
 
-def after_side(state: State) -> Next:
-    """A debater may want a close-up before it takes its turn."""
-    return "zoom" if state.wanted_looks else next_speaker(state)
+def _features_node(name: str) -> NodeFunction:
+    from bdog_graph.features import NODES
+
+    return NODES[name]
 
 
-def next_speaker(state: State) -> Next:
-    # `values` tells whether a side has its graph, without the cost of building that.
-    if state.values.get("negative"):
-        return "moderator"
-    role = "opponent" if state.values.get("affirmative") else "proponent"
-    return in_parallel(role, state, state.yet_to_speak(role, state.settings.debaters))
+def _is_review_due(state: State) -> bool:
+    from bdog_graph.review.request import point_due
+
+    return bool(state.recheck or point_due(state))
 
 
-def stop_or_loop(state: State) -> Next:
-    """Step 5. By `roles/stop_rule.py`, the answer is final if the graphs match, or at the cap."""
-    return "await_review" if state.recheck or point_due(state) else _onward(state)
+def _to_each_part(state: State) -> Next:
+    from bdog_graph.extraction.long_documents import to_each_part
+
+    return to_each_part(state)
 
 
-def after_review(state: State) -> Next:
-    """A request stays pending until a decision is valid."""
-    return "await_review" if state.values.get("pending_review") else _onward(state)
+def _baseline_for(state: State) -> Any:
+    from bdog_graph.methods.baselines import baseline_graph
+
+    return baseline_graph(state.settings.method, _full_setup())
 
 
-def _onward(state: State) -> Next:
-    if state.is_final:
-        return "finish"
-    # With no debate, or none any more, the moderator answers from the graph as it stands.
-    if state.settings.method == "graph-only" or state.stop_reason == "reviewer":
-        return "moderator"
-    return next_speaker(state)
+def _needs_no_feature(settings: Settings, host: Host) -> bool:
+    is_the_papers = settings.method in ("bdog", "graph-only") and not settings.tools
+    has_others = settings.review or has_a_function(settings)
+    return is_the_papers and not (has_others or host.gateway.runs_any_here(models_named(settings)))
+
+
+def _is_plain(state: RunState) -> bool:
+    """A form or a long document needs features, whatever the settings are."""
+    return not state.question.form and len(state.question.images) <= PAGES_IN_A_PART
+
+
+def _read_state(values: Json) -> RunState:
+    state = RunState.of(values)
+    return state if _is_plain(state) else _full_setup().read_state(values)
+
+
+def _seams_for(state: RunState) -> Seams:
+    if not _is_plain(state):
+        return _full_setup().seams_for(state)
+    answer_format = Options() if state.question.choices else FreeText()
+    return Seams(_papers_strategy, lambda _: answer_format, (), [Pictures()])
+
+
+async def _papers_strategy(runtime: AnyRuntime, role: str) -> Strategy:
+    if role == "blueprint" and runtime.state.blueprint is not None:
+        return ReadyMade()
+    runtime.resources.protocols.add("edits")
+    return JsonEdits()
+
+
+_PAPERS_SETUP = Setup(
+    RunState, _read_state, lambda given: _full_setup().read_form(given), _seams_for
+)

@@ -7,6 +7,7 @@ MAX_IMAGES = 16  # files in one question
 MAX_PAGES = 500  # pictures in one question, once its documents are opened
 MAX_PAGES_AT_ONCE = 50  # for a method that has no graph, and so must be shown them all in one call
 PAGES_IN_A_PART = 16  # a debate reads more than this in parts
+PAGES_OF_ROWS_IN_A_PART = 6  # the same, if its form has a table
 MAX_PAGE_SECONDS = 10  # of processor time, to draw one page of a PDF
 MAX_PDF_SECONDS = 1200  # on the clock, to draw all its pages
 MAX_PDF_MEMORY = 1_500_000_000  # bytes, of the process that draws them

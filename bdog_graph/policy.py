@@ -19,7 +19,7 @@ from bdog_graph.base.settings import (
 )
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE
-from bdog_graph.models import specs
+from bdog_graph.models.providers import anchored
 from bdog_graph.resolve_settings import gateway_for, resolved
 
 _DEFAULT_CAPS = {"rounds": 5, "debaters": 3, "max_entities": 40, "samples": 10}
@@ -93,9 +93,7 @@ def policy() -> Policy:
             defaults = with_changes(defaults, {name: int(cap)})
     defaults = resolved(defaults, gateway_for(None))
     further = [spec.strip() for spec in os.environ.get("BDOG_ALLOWED_MODELS", "").split(",")]
-    models = list(
-        dict.fromkeys([*models_named(defaults), *map(specs.anchored, filter(None, further))])
-    )
+    models = list(dict.fromkeys([*models_named(defaults), *map(anchored, filter(None, further))]))
     gateway_for(None).require_usable(models)
     most = map(whole_number_in, ("BDOG_MAX_DEBATE_TOKENS", "BDOG_MAX_USER_RUNS"))
     return Policy(defaults, models, caps, *most)

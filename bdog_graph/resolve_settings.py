@@ -13,22 +13,24 @@ from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.base.migrations.records import lasting_hash
 from bdog_graph.base.settings import (
+    READ,
     SEATS,
     Settings,
+    file_and_function,
     functions_in,
     has_graph,
+    installed_tools,
     models_named,
     review_points,
     with_changes,
 )
 from bdog_graph.base.templates import load_prompts
-from bdog_graph.base.user_code import file_and_function, load_function
-from bdog_graph.baselines.examples import load_examples
+from bdog_graph.base.user_code import load_function
 from bdog_graph.documents.loading import fingerprint
-from bdog_graph.documents.tools import require_tool
-from bdog_graph.errors import BdogError
-from bdog_graph.models import specs
+from bdog_graph.errors import BdogError, missing_extra
+from bdog_graph.methods.examples import load_examples
 from bdog_graph.models.gateway import Gateway
+from bdog_graph.models.providers import anchored, default_model
 
 _SHARED = Gateway()  # keeps connections, and what each server has refused, from call to call
 
@@ -46,11 +48,11 @@ def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Sett
         )
     spec = model if isinstance(model, str) else gateway.own_spec
     changes: dict[str, object] = {
-        "model": specs.anchored(spec or settings.model or specs.default_model()),
-        "proponent_models": [specs.anchored(each) for each in settings.proponent_models],
-        "opponent_models": [specs.anchored(each) for each in settings.opponent_models],
-        "blueprint_model": settings.blueprint_model and specs.anchored(settings.blueprint_model),
-        "moderator_model": settings.moderator_model and specs.anchored(settings.moderator_model),
+        "model": anchored(spec or settings.model or default_model()),
+        "proponent_models": [anchored(each) for each in settings.proponent_models],
+        "opponent_models": [anchored(each) for each in settings.opponent_models],
+        "blueprint_model": settings.blueprint_model and anchored(settings.blueprint_model),
+        "moderator_model": settings.moderator_model and anchored(settings.moderator_model),
         "prompts": settings.prompts and str(_absolute(settings.prompts)),
         "examples": settings.examples and str(_absolute(settings.examples)),
     }
@@ -65,7 +67,7 @@ def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Sett
         changes["tools"] = [_anchored(tool) for tool in settings.tools]
     chosen = with_changes(settings, changes)
     for tool in chosen.tools:
-        require_tool(tool)
+        _require_tool(tool)
     gateway.require_usable(models_named(chosen))
     if chosen.cache and gateway.own_spec:
         raise BdogError("A chat model object cannot be cached. Name the model as PROVIDER:NAME.")
@@ -113,3 +115,10 @@ def _anchored(name: str) -> str:
 
 def _absolute(path: str | Path) -> Path:
     return Path(os.path.expanduser(path)).resolve()
+
+
+def _require_tool(tool: str) -> None:
+    if own := file_and_function(tool):
+        load_function(*own)
+    elif tool == READ and READ not in installed_tools():
+        raise missing_extra("ocr", "The tool read")

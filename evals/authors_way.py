@@ -14,7 +14,7 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from bdog_graph.models.embedded.prompting import tiling
-from bdog_graph.models.specs import EMBEDDED
+from bdog_graph.models.providers import EMBEDDED
 
 GRAPH = "a scene graph in JSON, with the objects, attributes and relations relevant to the question"
 

@@ -21,9 +21,9 @@ from pathlib import Path
 
 from bdog_graph import check
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.evidence.checks import check_text
 from bdog_graph.limits import MAX_FIELDS
-from bdog_graph.state import State
+from bdog_graph.review.state import State
+from bdog_graph.verification.text_check import check_text
 from evals.measuring import keep
 
 DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d/%b/%Y", "%d/%b/%y", "%Y/%m/%d", "%Y%m%d", "%d%m%Y")
@@ -160,7 +160,7 @@ def outcomes_of(file, labels, lines, locale):
             got = {key: result["fields"][each.name][key] for key in ("value", "check", "doubt")}
             got["is_printed"] = is_printed(got["value"], each, result)
             outcomes.append({"file": file.name} | asdict(each) | got)
-    state = State({"header": result, "looks": result["looks"], "rounds": []})
+    state = State.of({"header": result, "looks": result["looks"], "rounds": []})
     for (text, box), off in product(lines, (0, 0.04)):
         with suppress(ValueError):  # the box has left the picture
             at = Region.clipped(0, [side + off for side in box])

@@ -8,20 +8,12 @@ import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bdog_graph import BdogError, Settings, ask, build_graph, resume
-from bdog_graph.base.settings import METHODS
 from tests.documents import pdf_of, text
 from tests.fakes.provider import agreeable, error
 from tests.support import ROOT
 
 pytestmark = pytest.mark.usefixtures("drawn_once")
 BILL = pdf_of(text("Harbour Books") + text("Total 11.60", down=200))
-
-
-def test_every_method_has_the_same_small_graph_and_the_manual_shows_it(provider):
-    drawn = [build_graph(Settings(method=method)).get_graph() for method in METHODS]
-    assert len({each.draw_mermaid() for each in drawn}) == 1
-    assert (len(drawn[0].nodes) <= 15, len(drawn[0].edges) <= 36) == (True, True)
-    assert drawn[0].draw_mermaid(with_styles=False) in (ROOT / "README.md").read_text()
 
 
 def test_a_baseline_that_fails_midway_shows_its_steps_and_repeats_none(debate, provider):

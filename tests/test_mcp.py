@@ -7,7 +7,7 @@ import os
 import pytest
 
 from bdog_graph import BdogError, Decision, resume
-from tests.evidence.test_witnesses import BILL, CASH, TOTAL
+from tests.verification.test_witnesses import BILL, CASH, TOTAL
 from tests.fakes.believer import believing
 from tests.support import BDOG, needs
 

@@ -26,10 +26,10 @@ from bdog_graph.blueprint.regions import Region, around
 from bdog_graph.checking import acheck
 from bdog_graph.documents.images import Picture, close_up
 from bdog_graph.documents.loading import load_all
-from bdog_graph.engine.intake import VERSION
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form, form_in
 from bdog_graph.models.gateway import Gateway
+from bdog_graph.runtime.intake import VERSION
 from bdog_graph.storage.debates import open_debates
 
 _MOST_CLOSE_UPS = 4

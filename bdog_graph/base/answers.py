@@ -94,6 +94,20 @@ class Support(BaseModel):
     share: float
     probabilities: dict[str, float] | None = None  # by letter
 
+    @classmethod
+    def of(cls, letter: str, odds: dict[str, float]) -> Self:
+        """From each option's probability."""
+        return cls(
+            source="probabilities", share=odds[letter], probabilities=dict(sorted(odds.items()))
+        )
+
+    @property
+    def in_words(self) -> str:
+        """As the doubt of an answer that has too little of it."""
+        if self.source == "precedent":
+            return f"Your decisions on other files make it only {self.share:.0%} likely."
+        return f"The model's own replies favour it by only {self.share:.0%}."
+
 
 class Witness(BaseModel):
     """What something that had not seen an answer says of it."""
@@ -120,7 +134,7 @@ class Remarks(BaseModel):
 
 
 class FieldAnswer(BaseModel):
-    """docs/results.md describes each part. Only `evidence/confidence.py` sets its confidence."""
+    """docs/results.md describes each part. Only `debate/verdict.py` sets its confidence."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -241,7 +255,11 @@ class FieldAnswer(BaseModel):
         if self.reviewer:
             did = "corrected" if self.is_corrected else "confirmed"
             return "; ".join([*parts, f"{did} by {self.reviewer}"])
-        parts += [] if self.confidence is None else [f"confidence {self.confidence:.0%}"]
+        parts += (
+            []
+            if self.confidence is None
+            else [f"{self.assurance}, confidence {self.confidence:.0%}"]
+        )
         return "; ".join(
             [*parts, *([self.doubt[0].lower() + self.doubt[1:-1]] if self.doubt else [])]
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import string
 from collections.abc import Collection, Sequence
 from itertools import accumulate
@@ -77,6 +78,13 @@ class Question(BaseModel):
     @property
     def all_names(self) -> list[str]:
         return self.whole_form or list(self.form or ())
+
+    @property
+    def reply_keys(self) -> dict[str, str]:
+        """Each field's key in a model's reply. A single question has none."""
+        # All names count, so that a field keeps its key when others are closed.
+        keys = keys_for(self.all_names, "field")
+        return {name: keys[name] for name in self.form or ()}
 
     def alone(self, path: str) -> Self:
         """One field, as a single question."""
@@ -163,3 +171,12 @@ class Question(BaseModel):
 
 def _questions_of(form: dict[str, Field]) -> str:
     return "\n".join(field.question for field in form.values())
+
+
+def keys_for(names: list[str], kind: str) -> dict[str, str]:
+    """Providers refuse keys with spaces or accents, so such names are numbered instead."""
+    keys = [name.replace(".", "_") for name in names]
+    are_plain = all(re.fullmatch(r"[A-Za-z]\w{0,40}", key, re.ASCII) for key in keys)
+    if not are_plain or len(set(keys)) < len(keys):
+        keys = [f"{kind}_{number}" for number in range(1, len(names) + 1)]
+    return dict(zip(names, keys, strict=True))

@@ -24,7 +24,7 @@ from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.migrations.answers import BY_PATH, FORMAT, upgraded_result
 from bdog_graph.base.question import Question
 from bdog_graph.base.settings import ReviewPoint, Settings
-from bdog_graph.blueprint.edits import AppliedEdit, Edit, Rejected
+from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import Key, optional
 from bdog_graph.errors import BdogError
@@ -124,9 +124,12 @@ class Objection(BaseModel):
     path: str | None = None  # of the answer, if it is against one
     is_witness: bool = False  # the moderator may overrule a witness, but not what code worked out
     status: Literal["open", "mended", "removed", "overruled"] = "open"
-    # These two are needed only until the moderator has ruled.
-    key: Key | None = Field(default=None, exclude=True)  # of the item
-    instead: list[Edit] = Field(default=[], exclude=True)  # what the verifier would have it say
+    key: Key | None = Field(default=None, exclude=True)  # of the item. It is not stored
+
+    @property
+    def subject(self) -> tuple[str | None, ...]:
+        """Equal for one objection that is raised again."""
+        return self.by, self.reason, self.path, self.item if self.path is None else None
 
 
 class Round(Grounded):
@@ -321,7 +324,7 @@ class Result(Rated):
     def objections(self) -> list[Objection]:
         """Each one of the debate once, as it stood in the end."""
         every = (each for finished in self.rounds for each in finished.objections)
-        return list({(each.by, each.reason, each.item, each.path): each for each in every}.values())
+        return list({each.subject: each for each in every}.values())
 
     # These two conveniences belong to later packages, which are imported only when they are used.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -17,7 +18,6 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
-from bdog_graph.base.user_code import file_and_function
 from bdog_graph.base.values.locales import locale_named
 from bdog_graph.blueprint.edits import DEFAULT_SIZE
 from bdog_graph.errors import BdogError, describe_invalid
@@ -254,3 +254,9 @@ def installed_tools() -> list[str]:
 
 def has_ocr() -> bool:
     return bool(find_spec("rapidocr") and find_spec("onnxruntime"))
+
+
+def file_and_function(name: str) -> tuple[Path, str] | None:
+    """None for a name of any other kind."""
+    file, _, function = name.rpartition(":")
+    return (Path(file), function) if file.endswith(".py") else None

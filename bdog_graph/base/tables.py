@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from difflib import SequenceMatcher
 
-from bdog_graph.base.answers import FieldAnswer
+from bdog_graph.base.answers import DISPUTED, FieldAnswer
 from bdog_graph.base.field import Field
 from bdog_graph.blueprint.parts import ROW
 from bdog_graph.errors import BdogError
@@ -158,3 +158,20 @@ def aligned(ours: Sequence[Row], theirs: Sequence[Row]) -> list[tuple[int | None
 def _likeness(first: tuple[object, ...], second: tuple[object, ...]) -> float:
     filled = [pair for pair in zip(first, second, strict=True) if pair != (None, None)]
     return sum(one == other for one, other in filled) / max(len(filled), 1)
+
+
+def as_its_weakest_part(table: FieldAnswer) -> FieldAnswer:
+    if is_decided(table):
+        return table
+    doubt = None if table.reviewer and not table.is_corrected else table.doubt
+    parts = [table, *(cell for row in table.rows or [] for cell in row.values())]
+    checks = {each.check for each in parts if each.text}
+    levels = [each.confidence or 0 for each in parts if not each.reviewer]
+    return table.but(
+        reviewer=None,
+        confidence=min([*levels, DISPUTED] if doubt and table.reviewer else levels),
+        doubt=doubt or cells_in_doubt(table),
+        check=max(
+            checks, key=("confirmed", "unchecked", "contradicted").index, default="unchecked"
+        ),
+    )

@@ -18,19 +18,15 @@ _PACKAGE = Path(__file__).parent.parent
 _BUILT_IN = next(p for p in (_PACKAGE / "prompts", _PACKAGE.parent / "prompts") if p.is_dir())
 
 _OF_THE_DEBATE = {"blueprint", "proponent", "opponent", "moderator", "edits", "graph"}
-# Any prompt may test these. Only users' copies of earlier prompts test the first two.
+# The values that only some features supply, as they are when none does. Nothing supplies the first
+# two any more, but users' copies of earlier prompts test them.
 _UNSET: dict[str, object] = {
-    "candidate": None,
-    "relettered": False,
-    "shared": False,
-    "witnessed": False,
-    "is_abridged": False,
-    "very_small": False,
-    "is_a_part": False,
-    "leaves_tables": False,
-    "form": {},
-    "tables": {},
-    "tables_read": [],
+    **dict.fromkeys(("candidate", "relettered", "pointing")),
+    **dict.fromkeys(("shared", "witnessed", "very_small", "has_looked"), False),
+    **dict.fromkeys(("is_abridged", "is_a_part", "leaves_tables", "has_closed_fields"), False),
+    **{name: {} for name in ("form", "tables", "rows")},
+    **dict.fromkeys(("tables_read", "settled", "guidance", "mentions"), ()),
+    "looks_left": 0,
 }
 
 

@@ -12,12 +12,6 @@ from typing import Any
 from bdog_graph.errors import BdogError
 
 
-def file_and_function(name: str) -> tuple[Path, str] | None:
-    """None for a name of any other kind."""
-    file, _, function = name.rpartition(":")
-    return (Path(file), function) if file.endswith(".py") else None
-
-
 @cache
 def load_function(file: Path, name: str) -> Callable[..., Any]:
     spec = importlib.util.spec_from_file_location(f"bdog_user_{file.stem}", file)

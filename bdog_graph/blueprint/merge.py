@@ -34,7 +34,7 @@ class Claim:
         return facts(graph).get(self.key) == facts(self.graph)[self.key]
 
 
-def merge(
+def by_majority(
     base: Blueprint, proposals: Sequence[Blueprint], max_entities: int = DEFAULT_SIZE
 ) -> Merged:
     """Decide each item by majority. A tie keeps it, with the value in `base` if that is tied."""

@@ -14,11 +14,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from bdog_graph.base.findings import Finding, ToolCall
-from bdog_graph.base.settings import READ, ZOOM, has_ocr, installed_tools
-from bdog_graph.base.user_code import file_and_function, load_function
+from bdog_graph.base.settings import READ, ZOOM, file_and_function, has_ocr
+from bdog_graph.base.user_code import load_function
 from bdog_graph.documents.images import Picture, opened_aside
 from bdog_graph.documents.read import read_page
-from bdog_graph.errors import BdogError, describe_invalid, missing_extra
+from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_FINDINGS
 
 _THE_READER = ("read.py", "ocr.py", "marks.py")
@@ -32,13 +32,6 @@ def finders(tools: Iterable[str]) -> list[str]:
 def short_name(tool: str) -> str:
     """A user's tool goes by its function's name, so that no prompt or page shows their folders."""
     return tool.rpartition(":")[2]
-
-
-def require_tool(tool: str) -> None:
-    if own := file_and_function(tool):
-        load_function(*own)
-    elif tool == READ and READ not in installed_tools():
-        raise missing_extra("ocr", "The tool read")
 
 
 def edition_of(tool: str) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from bdog_graph.base.answers import Answers
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import now
+from bdog_graph.debate.state import required
 from bdog_graph.documents.loading import load_all
 from bdog_graph.documents.page_text import PageText
 from bdog_graph.documents.tools import read_all
@@ -25,7 +26,6 @@ from bdog_graph.limits import MAX_TRAINING_FILES
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.review.standing import signed_by
-from bdog_graph.state import required
 from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import Decided

@@ -12,7 +12,7 @@ from langgraph.store.base import BaseStore
 
 from bdog_graph.base.result import Call
 from bdog_graph.base.settings import Settings
-from bdog_graph.models import specs
+from bdog_graph.models.providers import endpoint_of, split_spec
 from bdog_graph.models.replies import Reply
 from bdog_graph.models.request import Request
 
@@ -30,7 +30,7 @@ class ReplyCache:
 
     def key_for(self, request: Request, settings: Settings) -> str:
         """It covers all that shapes a reply, the server's address and the images included."""
-        endpoint = specs.endpoint_of(specs.split(request.spec)[0])
+        endpoint = endpoint_of(split_spec(request.spec)[0])
         asked = {
             "model": [request.spec, endpoint and endpoint.url],
             "messages": [[each.type, each.content] for each in request.messages],

@@ -11,8 +11,8 @@ from email.utils import mktime_tz, parsedate_tz
 from langchain_core import exceptions
 
 from bdog_graph.errors import BdogError
-from bdog_graph.models import specs
 from bdog_graph.models.profiles import profile_of_spec
+from bdog_graph.models.providers import key_variable
 
 TRANSIENT = "unavailable"
 # These would fail every other question in the same way.
@@ -72,7 +72,7 @@ def classify(error: Exception, spec: str) -> BdogError:
     if isinstance(error, BdogError):
         return error
     said, status = _said(error), _status(error)
-    key = specs.key_variable(spec)
+    key = key_variable(spec)
     if status == 402 or _QUOTA.search(said):
         kind, advice = "quota", "has no quota left. Add credit, or choose another model"
     elif status in (401, 403) or _BAD_KEY.search(said):

@@ -9,10 +9,10 @@ import logging
 import random
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Any, Protocol, TypeVar
 
 import langsmith
 from langchain_core.callbacks import AsyncCallbackManager
@@ -26,11 +26,12 @@ from bdog_graph.base.settings import Settings
 from bdog_graph.base.templates import Prompts
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_SENT_BYTES
-from bdog_graph.models import failures, providers, specs
+from bdog_graph.models import failures
 from bdog_graph.models.budget import Meter, Pace, price_of
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.messages import without_images
-from bdog_graph.models.profiles import Profile, name_of_chat, profile_of_chat
+from bdog_graph.models.profiles import Profile, name_of_chat, profile_of_chat, profile_of_spec
+from bdog_graph.models.providers import OBJECT, build_chat, require_usable, split_spec
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import (
     MAX_TOKENS_OPTIONS,
@@ -51,15 +52,18 @@ _LONGEST_WAIT = 120.0
 _ENDINGS = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}
 
 
-@dataclass(frozen=True)
-class Caller:
-    """What the gateway needs from the node that asks."""
+class Caller(Protocol):
+    """What the gateway needs from the node that asks. `ModelClient` provides it."""
 
     settings: Settings
-    prompts: Prompts
-    record: Callable[[Call], Awaitable[None]]  # hears of every reply, usable or not
-    retrying: Callable[[str, int, int], Awaitable[None]]  # why, which attempt is next, of how many
-    cache: ReplyCache | None = None
+    cache: ReplyCache | None
+
+    async def prompts(self) -> Prompts: ...
+
+    async def record(self, call: Call) -> None:
+        """Hear of every reply, usable or not."""
+
+    async def note_retry(self, cause: str, attempt: int, attempts: int) -> None: ...
 
 
 class Gateway:
@@ -79,12 +83,19 @@ class Gateway:
         """The quick part of `prepare`: keys and packages."""
         for spec in named:
             if not self._is_own(spec):
-                specs.require_usable(spec)
+                require_usable(spec)
 
     async def prepare(self, named: Iterable[str]) -> None:
         """Raise now, before any call, if a model lacks its key, package or weights."""
         for spec in named:
             await self._chat(spec)
+
+    def runs_any_here(self, named: Iterable[str]) -> bool:
+        """Whether any of those models runs in this process. None is loaded to find out."""
+        profiles = (
+            profile_of_chat(self._own) if self._is_own(e) else profile_of_spec(e) for e in named
+        )
+        return any(each.runs_here for each in profiles)
 
     async def profile(self, spec: str) -> Profile:
         return profile_of_chat(await self._chat(spec))
@@ -184,7 +195,7 @@ class Gateway:
             shape = None
             if request.schema and not is_held:
                 shape = json.dumps(request.schema, ensure_ascii=False)
-            note = caller.prompts.render("ask_again", complaint=complaint, shape=shape)
+            note = (await caller.prompts()).render("ask_again", complaint=complaint, shape=shape)
             messages = _with_note(request.messages, note)
             mark = (
                 profile.cache_mark
@@ -231,7 +242,7 @@ class Gateway:
             _log.warning("%s takes no %s; going on without.", spec, option)
 
     def _is_own(self, spec: str) -> bool:
-        return self._own is not None and spec.startswith(f"{specs.OBJECT}:")
+        return self._own is not None and spec.startswith(f"{OBJECT}:")
 
     async def _chat(self, spec: str) -> LanguageModelLike:
         if self._own is not None and self._is_own(spec):
@@ -240,7 +251,7 @@ class Gateway:
         key = (asyncio.get_running_loop(), spec)
         if key not in self._chats:
             self._chats = {k: chat for k, chat in self._chats.items() if not k[0].is_closed()}
-            self._chats[key] = asyncio.ensure_future(asyncio.to_thread(providers.build, spec))
+            self._chats[key] = asyncio.ensure_future(asyncio.to_thread(build_chat, spec))
         try:
             chat: LanguageModelLike = await asyncio.shield(self._chats[key])
         except Exception:
@@ -259,7 +270,7 @@ async def _wait_or_raise(error: Exception, spec: str, tries: int, caller: Caller
     if tries >= attempts or failure.kind != failures.TRANSIENT or wait > _LONGEST_WAIT:
         raise failure from None
     _log.info("%s Trying again in %.1f s.", failure, wait)
-    await caller.retrying(failure.message, tries + 1, attempts)
+    await caller.note_retry(failure.message, tries + 1, attempts)
     await asyncio.sleep(wait)
 
 
@@ -302,7 +313,7 @@ def _with_note(messages: list[BaseMessage], note: str) -> list[BaseMessage]:
 def _spec_of(chat: object) -> str:
     if not hasattr(chat, "ainvoke"):
         raise BdogError(f"A model is a spec or a LangChain chat model, not {type(chat).__name__}.")
-    return f"{specs.OBJECT}:{name_of_chat(chat) or type(chat).__name__}"
+    return f"{OBJECT}:{name_of_chat(chat) or type(chat).__name__}"
 
 
 async def attempt(
@@ -338,7 +349,7 @@ async def attempt(
 
 
 def _callbacks(spec: str) -> AsyncCallbackManager:
-    provider, model = specs.split(spec)
+    provider, model = split_spec(spec)
     manager = get_async_callback_manager_for_config(ensure_config())
     manager.add_tags(["nostream"], inherit=False)
     manager.add_metadata({"ls_provider": provider, "ls_model_name": model}, inherit=False)

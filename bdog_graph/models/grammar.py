@@ -7,9 +7,12 @@ Bounds go by a field's name and by the prompt that asks for it. Providers never 
 
 from __future__ import annotations
 
-from bdog_graph.models.profiles import Profile
-from bdog_graph.models.schema import TEXT, Schema, record
+from typing import Any
 
+from bdog_graph.models.profiles import Profile
+
+_Schema = dict[str, Any]
+_TEXT = {"type": "string"}
 _LARGER_MODELS_SCALE = 5  # times a very small model's
 _MOST_ITEMS = 4  # which is also the length of a box
 _SUB_QUESTIONS = 2
@@ -22,23 +25,23 @@ _INSIDE = r'[^"\\\x00-\x1f{}%s]'
 
 
 def bounded_schema(
-    schema: Schema, prompt: str | None, profile: Profile, *, has_images: bool
-) -> Schema:
+    schema: _Schema, prompt: str | None, profile: Profile, *, has_images: bool
+) -> _Schema:
     scale = 1 if profile.is_very_small else _LARGER_MODELS_SCALE
 
-    def bounded(part: Schema, field: str) -> Schema:
+    def bounded(part: _Schema, field: str) -> _Schema:
         if field == "answer" and part["type"] == "object" and not profile.is_very_small:
             return part  # a form's texts and rows must never be cut, and a cell may be empty
         if part["type"] == "object":
             fields = {name: bounded(inner, name) for name, inner in part["properties"].items()}
             if profile.is_very_small and prompt in _ANSWERS_AT_ONCE:
                 fields.pop("explanation", None)
-            return record(**fields)
+            return part | {"properties": fields, "required": list(fields)}
         if part["type"] == "array":
             most = (_SUB_QUESTIONS if field == "sub_questions" else _MOST_ITEMS) * scale
             return part | {"items": bounded(part["items"], field), "maxItems": most}
-        if part != TEXT or field in _MAY_BE_EMPTY:
-            return part | {"maxLength": _MAY_BE_EMPTY[field]} if part == TEXT else part
+        if part != _TEXT or field in _MAY_BE_EMPTY:
+            return part | {"maxLength": _MAY_BE_EMPTY[field]} if part == _TEXT else part
         length, pattern = _text_form(field, prompt, has_images=has_images)
         form = {"pattern": pattern} if profile.is_very_small else {"minLength": 1}
         return part | form | {"maxLength": length * scale}

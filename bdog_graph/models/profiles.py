@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from bdog_graph.blueprint.regions import Region
 from bdog_graph.limits import MAX_IMAGE_EDGE
-from bdog_graph.models.boxes import Boxes
 
 Dialect = Literal["openai", "gemini", "anthropic", "embedded", "other"]
 EMBEDDED_TYPE = "bdog-embedded"
@@ -18,12 +18,52 @@ TILING_MODELS = ("idefics3", "smolvlm")
 TILE = 512  # pixels a side
 _VERY_SMALL = 10**9  # parameters
 _TOKENS_OF_ANY_PICTURE = 1120
+_OVERSHOOT = 0.05  # past the picture's edge, as a share of it. Any more means another scale
 SAMPLING = ("temperature", "top_p", "seed", "reasoning_effort")
 _THINKING = re.compile(
     r"gpt-[5-9]|(^|/)o\d|gemini-(2\.5|[3-9]|\w+-latest)|claude-([a-z]+-)?[5-9](?!\d)|thinking"
 )
 # Google's client drops the temperature and top_p for these, where others would refuse them.
 _FIXED_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """A model points best in the convention that it was trained on."""
+
+    field: str = "box"
+    scale: int | None = 1000  # None: in pixels of the picture as it was sent
+    y_first: bool = False
+
+    @property
+    def order(self) -> str:
+        return "[top, left, bottom, right]" if self.y_first else "[left, top, right, bottom]"
+
+    def region(self, written: object, image: int, size: tuple[int, int]) -> Region:
+        """Raises ValueError for anything but a box on a picture of that size."""
+        if not (
+            isinstance(written, list)
+            and len(written) == 4
+            and all(type(n) in (int, float) and abs(n) < 10**6 for n in written)
+        ):
+            raise ValueError("a box is four numbers")
+        sides = zip(self._turned(written), self._extent(size), strict=True)
+        left, top, right, bottom = box = [n / extent for n, extent in sides]
+        if min(box) < -_OVERSHOOT or max(box) > 1 + _OVERSHOOT:
+            raise ValueError("its box is off the picture")
+        if min(right, 1) - max(left, 0) < 0.001 or min(bottom, 1) - max(top, 0) < 0.001:
+            raise ValueError(f"its box is empty, or not in the order {self.order}")
+        return Region.clipped(image, box)
+
+    def written(self, region: Region, size: tuple[int, int]) -> list[int]:
+        sides = zip(region.box, self._extent(size), strict=True)
+        return [round(n) for n in self._turned([side * extent for side, extent in sides])]
+
+    def _extent(self, size: tuple[int, int]) -> tuple[int, ...]:
+        return (self.scale,) * 4 if self.scale else size * 2
+
+    def _turned(self, box: Sequence[float]) -> Sequence[float]:
+        return (box[1], box[0], box[3], box[2]) if self.y_first else box
 
 
 @dataclass(frozen=True)
@@ -50,7 +90,10 @@ class Profile:
     """Without a temperature it draws at random, rather than taking its likeliest token."""
     is_very_small: bool = False
     """It cannot point or edit a graph, so it is asked short questions in its own words."""
-    boxes: Boxes = field(default_factory=Boxes)
+    boxes: Boxes | None = field(default_factory=Boxes)
+    """How it writes a place on a picture. None if it cannot point."""
+    reads_many_pages: bool = True
+    """Otherwise it is shown only the likeliest page of a document."""
     image_edge: int = MAX_IMAGE_EDGE
     """The longest side that it is sent, unless the setting of that name says otherwise."""
     most_pixels: int | None = None
@@ -174,7 +217,8 @@ def profile_of_chat(chat: object) -> Profile:
     if profile.dialect == "gemini" and _FIXED_SAMPLING.search(name):
         return replace(profile, takes=("seed", "reasoning_effort"))
     if profile.runs_here:
-        profile = replace(profile, is_very_small=inner.parameters < _VERY_SMALL)
+        if inner.parameters < _VERY_SMALL:
+            profile = replace(profile, is_very_small=True, boxes=None, reads_many_pages=False)
         return replace(profile, cuts_tiles=True, image_edge=TILE) if inner.cuts_tiles else profile
     return replace(profile, is_compatible_server=True) if is_compatible else profile
 

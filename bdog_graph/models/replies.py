@@ -16,8 +16,8 @@ from bdog_graph.base.result import Call
 from bdog_graph.base.values.reading import without_thinking
 from bdog_graph.blueprint.parts import one_line
 from bdog_graph.limits import MAX_FILE_LENGTH
-from bdog_graph.models import specs
 from bdog_graph.models.budget import price_of
+from bdog_graph.models.providers import OBJECT, split_spec
 
 _FRAMING_TOKENS = 16
 _LONGEST_CAUSE = 400
@@ -147,7 +147,7 @@ class Reply:
 
     def _cost(self, spec: str) -> float | None:
         usage, metadata = self.message.usage_metadata, self.message.response_metadata
-        if specs.split(spec)[0] == specs.OBJECT:
+        if split_spec(spec)[0] == OBJECT:
             spec = f"{metadata.get('model_provider', '')}:{metadata.get('model_name', '')}"
         if usage is None:
             return None

@@ -1,8 +1,11 @@
-"""One request to a model, and its options in the words of that model's provider."""
+"""One request to a model: its reply's schema, and its options in the provider's own words.
+
+Schemas are built only from what OpenAI's strict mode and Gemini both accept.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +14,41 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from bdog_graph.base.settings import Settings
 from bdog_graph.models.grammar import bounded_schema
 from bdog_graph.models.profiles import SAMPLING, Profile
-from bdog_graph.models.schema import Schema, only_letters
 
+Schema = dict[str, Any]
+TEXT: Schema = {"type": "string"}
+WHOLE_NUMBER: Schema = {"type": "integer"}
+YES_OR_NO: Schema = {"type": "boolean"}
 MAX_TOKENS_OPTIONS = ("max_tokens", "extra_body")
 _USUAL_MAX_TOKENS = Settings.model_fields["max_tokens"].default
 _TOKENS_TO_THINK = 25_000, 50_000  # OpenAI advises the first
 _SAMPLING_TEMPERATURE = 0.7
 _BREAKPOINT = "prompt_cache_breakpoint"
 _MARKS = {_BREAKPOINT: {"mode": "explicit"}, "cache_control": {"type": "ephemeral"}}
+
+
+def record(**fields: Schema) -> Schema:
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }
+
+
+def list_of(item: Schema, *, least: int = 0) -> Schema:
+    return {"type": "array", "items": item} | ({"minItems": least} if least else {})
+
+
+def enum_of(values: Iterable[str]) -> Schema:
+    return {"type": "string", "enum": list(dict.fromkeys(values))}
+
+
+def only_letters(schema: Schema) -> list[str] | None:
+    """The letters to choose from, if a reply is to hold that choice and nothing else."""
+    fields = schema.get("properties", {})
+    letters: list[str] | None = fields["answer"].get("enum") if list(fields) == ["answer"] else None
+    return letters
 
 
 @dataclass(frozen=True)

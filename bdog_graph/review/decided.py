@@ -10,12 +10,13 @@ from bdog_graph.base.result import Json, Review, machine_answers
 from bdog_graph.base.tables import address_of, field_of, spread, spread_form
 from bdog_graph.base.values.reading import named_choice
 from bdog_graph.blueprint.parts import one_line
+from bdog_graph.debate.state import Update, Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.rules import exact_values, rules_of
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.standing import signed_by, signed_unseen, standing_answers
+from bdog_graph.review.state import State, changes
 from bdog_graph.review.typed_values import corrected_field
-from bdog_graph.state import State, Update, Verdict, changes
 
 
 def doubtful(state: State) -> list[str]:

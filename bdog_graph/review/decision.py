@@ -14,15 +14,18 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from bdog_graph.base.field import unmistakable
 from bdog_graph.base.files import parse_json
+from bdog_graph.base.result import Review
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import Name
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_EDITS, MAX_QUESTION_LENGTH, MAX_ROWS, MAX_TEXT_LENGTH
+from bdog_graph.review.state import State
 
 CONTINUE, ACCEPT = "continue_debate", "accept_answer"  # the action that a request proposes
 _WRAPPER = re.compile("decisions|edited_action|args|[0-9a-f]{32}")
 _DEEPEST = 5
+STALE = "stale"
 
 
 def _graph_from_form(value: object) -> object:
@@ -147,3 +150,36 @@ def _from_inbox(sent: dict[str, Any], asked: str) -> dict[str, Any]:
         "A decision's type is approve, reject, respond (with a message) or edit "
         "(with edited_action.args)."
     )
+
+
+def require_current(state: State, request: str | None) -> None:
+    """`request` is the id that a decision names. One that names none is never stale."""
+    if request is None or (state.pending_review and request == state.pending_review["id"]):
+        return
+    review = review_of(state, request)
+    cause = decided_by(review) if review else "The request that you answered no longer stands."
+    raise BdogError(cause, STALE)
+
+
+def require_no_other_decider(state: State, sender: str | None) -> None:
+    """For Agent Inbox's responses, which name no request and may come from a page long open."""
+    if state.reviews and state.reviews[-1].reviewer != sender:
+        raise BdogError(
+            f"{state.reviews[-1].reviewer} has decided on this debate before, and a response does "
+            "not say which request it answers. Give the answer with Edit.",
+            STALE,
+        )
+
+
+def review_of(state: State, request: str) -> Review | None:
+    return next((each for each in state.reviews if each.request == request), None)
+
+
+def decided_by(review: Review) -> str:
+    when = f" at {review.time[:19].replace('T', ' ')} UTC" if review.time else ""
+    return f"This was already decided by {review.reviewer}{when}."
+
+
+def stage_of(created: str, decisions: int) -> str:
+    """Changes when a debate is decided or corrected, and when its thread gets a new question."""
+    return f"{created} {decisions}"

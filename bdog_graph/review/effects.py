@@ -1,15 +1,18 @@
-"""What a reviewer's decision does to the debate that waits for it."""
+"""What a person's decision does to a debate that waits, or their correction to one that ended."""
 
 from __future__ import annotations
 
 from bdog_graph.base.result import Review, Turn, now
 from bdog_graph.blueprint.edits import Edited, apply_edits, diff
 from bdog_graph.blueprint.parts import one_line
+from bdog_graph.debate.seams import ContextProvider, Prompt
+from bdog_graph.debate.state import CLEAR, Update, Verdict, required
 from bdog_graph.errors import BdogError
 from bdog_graph.review.decided import decided, proposals_for, verdict_with, with_review
-from bdog_graph.review.decision import Decision
-from bdog_graph.review.staleness import require_current
-from bdog_graph.state import CLEAR, State, Update, Verdict, changes, required
+from bdog_graph.review.decision import STALE, Decision, decided_by, require_current, stage_of
+from bdog_graph.review.state import Runtime, State, changes
+from bdog_graph.runtime.nodes import ended
+from bdog_graph.runtime.state import result_of
 
 
 def applied(state: State, decision: Decision, reviewer: str, most_rounds: int) -> Update:
@@ -57,7 +60,7 @@ def _edit(state: State, decision: Decision, reviewer: str) -> Edited | None:
     if graph is None:
         raise BdogError("This answer has no graph to edit.")
     edits = (diff(graph, decision.graph) if decision.graph else []) + decision.edits
-    size, round = state.settings.max_entities, state.rounds_finished
+    size, round = state.settings.max_entities, len(state.rounds)
     edited = apply_edits(graph, edits, author=reviewer, round=round, max_entities=size)
     return edited.whole() if edits else None
 
@@ -82,7 +85,7 @@ def _effect(
         # After changes the old answers no longer hold, so the moderator answers once more.
         stop_reason, reopens = "reviewer", changed
     elif ending and (changed or review.action == "another_round"):
-        if state.rounds_finished >= most_rounds:
+        if len(state.rounds) >= most_rounds:
             raise BdogError(
                 f"That needs another round, and no debate here may pass {most_rounds} "
                 "rounds. Set the answer; or stop, so that the moderator answers from your "
@@ -100,3 +103,42 @@ def _effect(
         replaced = {path: each for path, each in state.replaced.items() if path in theirs}
         update |= changes(replaced=replaced, disputed=[])
     return update
+
+
+def corrected(state: State, decision: Decision, seen: str | None = None) -> Update:
+    """Of the decision, a single question takes the `answer`, and a form the `fields`.
+
+    `seen` is the debate's `stage_of` as the person saw it.
+    """
+    reviewer = decision.reviewer or "reviewer"
+    if seen not in (None, stage_of(state.header.created, len(state.reviews))):
+        cause = decided_by(state.reviews[-1]) if state.reviews else "The debate has changed."
+        raise BdogError(cause, STALE)
+    if state.pending_review:
+        raise BdogError("This debate waits for review, so give its answer as a decision.")
+    if not (state.result and state.result.status == "done"):
+        raise BdogError("This debate has not ended, so it has no answer to correct.")
+    if not (answers := decided(state, decision, [], reviewer)):
+        raise BdogError("Give the right answer or, for a form, the field to correct.")
+    review = Review(
+        point="correction",
+        time=now(),
+        round=len(state.rounds),
+        reviewer=reviewer,
+        action="answer",
+        before=state.blueprint,
+        after=state.blueprint,
+        answers=answers,
+        proposals=proposals_for(state, answers),
+    )
+    update = with_review(state, review)
+    return update | ended(state, result_of(state.after(update), "done"))
+
+
+class ReviewersWord(ContextProvider):
+    """The values of reviewer.txt: a reviewer's edits and guidance are shown from then on."""
+
+    async def provide(self, runtime: Runtime, prompt: Prompt) -> None:
+        reviews = runtime.state.reviews
+        prompt.values["settled"] = [f"{e.op} {e}" for review in reviews for e in review.edits]
+        prompt.values["guidance"] = [review.guidance for review in reviews if review.guidance]

@@ -12,7 +12,7 @@ from langsmith.run_trees import get_cached_client
 
 from bdog_graph.base.answers import name_of
 from bdog_graph.base.result import Review
-from bdog_graph.state import State
+from bdog_graph.review.state import State
 
 
 async def send_feedback(state: State, review: Review) -> None:

@@ -6,27 +6,22 @@ read back from it. So when one changes or goes, the next recheck undoes all that
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel
 
 from bdog_graph.base.answers import Answers, FieldAnswer, Suggestion
-from bdog_graph.base.result import Round, machine_answers
+from bdog_graph.base.result import machine_answers
 from bdog_graph.base.settings import ReviewPoint, has_a_function
-from bdog_graph.evidence.by_precedent import (
-    WITHDRAWN,
-    is_by_precedent,
-    is_sure,
-    led_answer,
-    may_lead,
-    revision_under,
-)
-from bdog_graph.evidence.dissent import dissent
-from bdog_graph.evidence.rating import rated
+from bdog_graph.debate.seams import Seams
+from bdog_graph.debate.state import Update, required
+from bdog_graph.debate.verdict import assess, dissent
+from bdog_graph.extraction.precedent_check import WITHDRAWN, is_sure, revision_under
+from bdog_graph.methods.small_model.precedents import led_on_a_recheck
 from bdog_graph.review.decided import laid_over
-from bdog_graph.state import State, Update, changes, required
+from bdog_graph.review.state import State, changes
+from bdog_graph.verification.second_reading import is_by_precedent
 
 
 class ReviewTerms(BaseModel):
@@ -51,12 +46,14 @@ def is_a_recheck(sent: object) -> bool:
     return isinstance(sent, dict) and sent.get("recheck") is True
 
 
-def rechecked(state: State, wanted: Recheck, suggestions: dict[str, Suggestion] | None) -> Update:
+def rechecked(
+    seams: Seams, state: State, wanted: Recheck, suggestions: dict[str, Suggestion] | None
+) -> Update:
     """The changes, if there are any. With no `suggestions`, precedents are left as they were."""
     if not state.is_final:
         return changes()
     before = machine_answers(required(state.verdict).answers, state.replaced, state.reviews)
-    rerated = {} if suggestions is None else _by_precedents(state, before, suggestions)
+    rerated = {} if suggestions is None else _by_precedents(seams, state, before, suggestions)
     # Format 3 recorded a decision from elsewhere as a review.
     reviews = [each for each in state.reviews if not each.is_inherited]
     decided = state.borrowed if wanted.decided is None else wanted.decided
@@ -99,7 +96,9 @@ def as_seen(state: State) -> Mapping[str, object]:
     }
 
 
-def _by_precedents(state: State, machine: Answers, suggestions: dict[str, Suggestion]) -> Answers:
+def _by_precedents(
+    seams: Seams, state: State, machine: Answers, suggestions: dict[str, Suggestion]
+) -> Answers:
     """The machine's answers that today's precedents bear on, rated afresh.
 
     A precedent can always lose its say. It lifts a doubt only while that keeps the debate waiting,
@@ -120,30 +119,30 @@ def _by_precedents(state: State, machine: Answers, suggestions: dict[str, Sugges
     due = {path: e for path, e in machine.items() if path not in decided and is_due(path, e)}
     if not due:
         return {}
-    before, after = copy.copy(state), copy.copy(state)
+    before, after = state.model_copy(), state.model_copy()
     before.closed_fields = {path: e for path, e in machine.items() if path not in due}
     after.closed_fields, after.suggestions = before.closed_fields, suggestions
     # A doubt that checks and witnesses do not account for is a debater's, and still stands.
     debaters = {
         path: due[path].doubt
-        for path, each in rated(before, due).items()
+        for path, each in assess(seams, before, due).answers.items()
         if path in due and each.doubt != due[path].doubt and not is_by_precedent(due[path])
     }
-    is_very_small = "short_questions" in state.protocols or any(map(is_by_precedent, due.values()))
+    has_led = any(map(is_by_precedent, due.values()))
     # Where an earlier recheck let a precedent answer, this starts again from the debate's answer.
     debated = {p: e for p, e in state.last_round.answers.items() if not is_by_precedent(e)}
     due |= {p: debated[p] for p, e in due.items() if is_by_precedent(e) and p in debated}
     debaters |= {p: said for p, e in due.items() if (said := _hidden_dissent(state, p, e))}
     for path, answer in due.items():
         own = state.answered_first.get(path) if is_by_precedent(answer) else answer
-        led = led_answer(after, path, own) if is_very_small and may_lead(state) else None
-        if led and (not led.rows or is_sure(suggestions[path])):
+        if led := led_on_a_recheck(after, path, own, has_led=has_led):
             due[path], debaters[path] = led, None
         elif is_by_precedent(answer):
             # The model was asked once or never. A value that it never gave stays marked as a
             # precedent's, so that no later recheck counts it as a reading.
             due[path], debaters[path] = own or answer, WITHDRAWN
-    return {path: each for path, each in rated(after, due, debaters).items() if path in due}
+    rated = assess(seams, after, due, debaters).answers
+    return {path: each for path, each in rated.items() if path in due}
 
 
 def _hidden_dissent(state: State, path: str, answer: FieldAnswer) -> str | None:
@@ -151,4 +150,4 @@ def _hidden_dissent(state: State, path: str, answer: FieldAnswer) -> str | None:
     debated = [each for each in state.rounds if any(path in turn.answers for turn in each.turns)]
     if answer.support or not debated:  # a very small model's replies are counted in its support
         return None
-    return dissent(Round(answers={path: answer}, turns=debated[-1].turns), path, state)
+    return dissent(state, debated[-1].turns, path, answer)

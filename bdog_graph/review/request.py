@@ -11,10 +11,11 @@ from bdog_graph.base.settings import ReviewPoint
 from bdog_graph.base.tables import path_of, rows_to_check
 from bdog_graph.blueprint.graph import Blueprint, lines
 from bdog_graph.blueprint.merge import disputed
-from bdog_graph.engine.chat_replies import escaped
+from bdog_graph.debate.state import Verdict, required
 from bdog_graph.review.decided import doubtful, of_several_documents, paths_to_review
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
-from bdog_graph.state import State, Verdict, required
+from bdog_graph.review.state import State
+from bdog_graph.runtime.chat import escaped
 
 _DECISION_SCHEMA = Decision.model_json_schema()
 
@@ -36,7 +37,7 @@ def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
         "deadlock": state.stop_reason == "round_cap",
         "unsure": state.is_final and bool(doubtful(state)),
         "verdict": state.is_final,
-        "round": state.verdict is not None and bool(state.rounds_finished),
+        "round": state.verdict is not None and bool(state.rounds),
     }
     due = (point for point, now in reached.items() if now and point in state.settings.review)
     # A final answer waits only while there is something left to decide.
@@ -54,7 +55,7 @@ def review_request(state: State, error: str | None = None) -> ReviewRequest:
         # After a decision that was not valid, the same request is put again.
         id=state.pending_review["id"] if state.pending_review else secrets.token_hex(6),
         point=point,
-        round=state.rounds_finished,
+        round=len(state.rounds),
         final=state.is_final,
         error=error,
         answers=views["answers"],
@@ -94,8 +95,9 @@ def _as_typed(state: State, paths: list[str]) -> dict[str, str]:
     for path in paths:
         answer = required(state.verdict).answers[path]
         texts[path] = str(answer)
-        is_by_code = "short_questions" in state.protocols
-        for number in rows_to_check(answer, state.settings.threshold, is_by_code=is_by_code):
+        for number in rows_to_check(
+            answer, state.settings.threshold, is_by_code=state.has_rows_by_code
+        ):
             row = (answer.rows or [])[number]
             texts |= {path_of(path, number + 1, name): str(each) for name, each in row.items()}
     return texts

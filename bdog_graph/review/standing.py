@@ -9,10 +9,17 @@ from collections.abc import Collection, Iterator, Mapping
 
 from bdog_graph.base.answers import Answers, FieldAnswer, Witness
 from bdog_graph.base.field import Field
-from bdog_graph.base.tables import is_decided, own_doubt, path_of, spread, spread_form
-from bdog_graph.evidence.cell_by_cell import as_its_weakest_part
-from bdog_graph.evidence.confidence import in_doubt
-from bdog_graph.evidence.witnesses import witness_against
+from bdog_graph.base.tables import (
+    as_its_weakest_part,
+    is_decided,
+    own_doubt,
+    path_of,
+    spread,
+    spread_form,
+)
+from bdog_graph.debate.seams import Testimony
+from bdog_graph.debate.verdict import with_confidence
+from bdog_graph.extraction.rule_check import witness_against
 from bdog_graph.extraction.rules import Failure, Rule, exact_values, rules_of
 
 
@@ -132,3 +139,8 @@ def _least_checked(paths: Collection[str], flat: Answers) -> list[str]:
     ranks = {path: (flat[path].is_corrected, "[" in path) for path in paths}
     least = min(ranks.values(), default=None)
     return [path for path in paths if ranks[path] == least]
+
+
+def in_doubt(answer: FieldAnswer, doubt: str) -> FieldAnswer:
+    """It is left to a person again, whatever was said of it before."""
+    return with_confidence(answer.but(reviewer=None, doubt=doubt), Testimony())

@@ -8,7 +8,7 @@ from bdog_graph.base.field import Field, says_not_shown
 from bdog_graph.base.tables import Row, address_of, aligned, empty_row, patched, path_of, table_of
 from bdog_graph.blueprint.parts import one_line
 from bdog_graph.errors import BdogError
-from bdog_graph.state import State
+from bdog_graph.review.state import State
 
 
 def corrected_field(

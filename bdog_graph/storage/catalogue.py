@@ -8,7 +8,8 @@ from typing import Any
 
 from bdog_graph.blueprint.parts import one_line
 from bdog_graph.errors import BdogError
-from bdog_graph.state import Origin, State
+from bdog_graph.review.state import State
+from bdog_graph.runtime.state import Origin
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.saver import Saver
@@ -66,7 +67,7 @@ class Catalogue:
             return entry
         try:
             status = (await self._snapshots.result(snapshot)).status
-            state = State(snapshot.values)
+            state = State.of(snapshot.values)
             entry = described(entry, state, status)
             await self._index.keep_decisions(entry, state)
         except ValueError as error:  # on a server, a thread's owner can write any state

@@ -15,22 +15,22 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Command
 
 from bdog_graph.base.answers import Suggestion
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Result
 from bdog_graph.base.settings import SEATS, models_named
 from bdog_graph.documents.images import Picture, reference_to
 from bdog_graph.documents.loading import Spool
-from bdog_graph.engine.host import Host, Run, Terms
-from bdog_graph.engine.owners import LOCAL_OWNER
-from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.documents.picture_store import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.graph import AFTER_A_REVIEW, BEFORE_A_REVIEW, debate_graph
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
-from bdog_graph.review.decision import Decision, request_named
+from bdog_graph.review.decision import Decision, request_named, require_current
 from bdog_graph.review.rechecking import Recheck
-from bdog_graph.review.staleness import require_current
-from bdog_graph.state import Origin, State, changes
+from bdog_graph.review.state import State, changes
+from bdog_graph.runtime.host import Host, Run, Terms
+from bdog_graph.runtime.state import Origin
 from bdog_graph.storage.batches import Batches, forget_debate, pruned_debates
 from bdog_graph.storage.catalogue import Catalogue
 from bdog_graph.storage.entries import home
@@ -114,7 +114,7 @@ class Debates:
         async with self._claimed(thread):
             snapshot = await self.snapshots.of(thread)
             before = await self.snapshots.result(snapshot)
-            require_current(State(snapshot.values), request_named(decision))
+            require_current(State.of(snapshot.values), request_named(decision))
             if decision is not None and before.status != "waiting":
                 raise BdogError(
                     f"This debate is not waiting for a decision: it is {before.status}."
@@ -128,7 +128,7 @@ class Debates:
                 raise BdogError(
                     f"This debate began with a model as its {min(vacant)}, and keeps it."
                 )
-            if decision is None and not State(snapshot.values).is_final:
+            if decision is None and not State.of(snapshot.values).is_final:
                 await self._host.gateway.prepare(models_named(before.settings))
             await self.snapshots.migrate(thread)
             given: Any = None if decision is None else Command(resume=decision)
@@ -208,7 +208,7 @@ class Debates:
         return await (self.snapshots.earlier(thread, earlier) if earlier else self._result(thread))
 
     async def earlier_questions(self, debate_id: str) -> list[str]:
-        state = State((await self.snapshots.of(await self._find(debate_id))).values)
+        state = State.of((await self.snapshots.of(await self._find(debate_id))).values)
         return [each.question for each in state.earlier]
 
     async def delete(self, debate_id: str) -> int:

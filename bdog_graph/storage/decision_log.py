@@ -11,10 +11,9 @@ from bdog_graph.base.answers import Answers
 from bdog_graph.base.migrations.records import with_their_fields
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json
-from bdog_graph.evidence.by_precedent import FIRST_REVISION, WITHDRAWN, revision_under
-from bdog_graph.evidence.confidence import in_doubt
 from bdog_graph.extraction.identity import names_now, questions_of, twins_of
-from bdog_graph.review.standing import standing_answers
+from bdog_graph.extraction.precedent_check import FIRST_REVISION, WITHDRAWN, revision_under
+from bdog_graph.review.standing import in_doubt, standing_answers
 from bdog_graph.storage.decisions import Decided, Standing, digest_of, keys_for, standing_of
 from bdog_graph.storage.examples import DecidedFile, Examples
 from bdog_graph.storage.records import RecordStore

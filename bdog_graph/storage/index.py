@@ -14,9 +14,9 @@ from bdog_graph.base.findings import findings_of
 from bdog_graph.base.result import Status
 from bdog_graph.base.settings import READ
 from bdog_graph.blueprint.parts import one_line
-from bdog_graph.evidence.by_precedent import revision_under
 from bdog_graph.extraction.identity import questions_of
-from bdog_graph.state import State
+from bdog_graph.extraction.precedent_check import revision_under
+from bdog_graph.review.state import State
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import decisions_in, digest_of
 from bdog_graph.storage.entries import DEBATES, Entry, folded
@@ -67,7 +67,7 @@ class DebateIndex:
 
     async def keep_decisions(self, entry: Entry, state: State) -> None:
         """Call this before its entry is put, so that no kill can leave them out."""
-        if state.values.get("reviews"):
+        if state.reviews:
             taken = decisions_in(state.question, state.reviews, entry.thread, state.header.created)
             file = decided_file(state.question, state.looks, state.settings.locale)
             await DecisionLog(RecordStore(self._store, entry.owner)).append(taken, [file])

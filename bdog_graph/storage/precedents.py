@@ -20,9 +20,9 @@ from bdog_graph.base.settings import READ
 from bdog_graph.base.tables import is_decided
 from bdog_graph.blueprint.parts import canonical
 from bdog_graph.documents.page_text import PageText
-from bdog_graph.evidence.by_precedent import FIRST_REVISION
+from bdog_graph.extraction.precedent_check import FIRST_REVISION
 from bdog_graph.limits import MIN_TRAINING_FILES
-from bdog_graph.state import State
+from bdog_graph.review.state import State
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import content_of, digest_of, standing_of
 from bdog_graph.storage.examples import Examples, TrainingSet, in_reach

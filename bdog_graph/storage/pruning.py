@@ -8,9 +8,9 @@ from datetime import datetime
 
 from langgraph.types import StateSnapshot
 
-from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.base.migrations.answers import upgraded_state
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
-from bdog_graph.state import State
 from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.locks import claim, remove_stale_locks
@@ -54,6 +54,6 @@ async def prune_folder(debates: Debates, before: datetime) -> Pruned:
 
 
 def _is_spent(snapshot: StateSnapshot, before: datetime) -> bool:
-    if "header" in snapshot.values and State(snapshot.values).values.get("pending_review"):
+    if "header" in snapshot.values and upgraded_state(snapshot.values).get("pending_review"):
         return False
     return snapshot.created_at is not None and datetime.fromisoformat(snapshot.created_at) < before

@@ -8,8 +8,8 @@ from typing import Literal
 
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp
 
+from bdog_graph.base.owners import label_of
 from bdog_graph.base.result import Json
-from bdog_graph.engine.owners import label_of
 from bdog_graph.storage.entries import DEBATES
 
 # These names are part of the stored format. A batch is two items, since the review queue lists

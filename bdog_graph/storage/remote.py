@@ -17,16 +17,17 @@ from langgraph_sdk.client import LangGraphClient
 from langgraph_sdk.schema import Checkpoint, ThreadState
 
 from bdog_graph.base.files import reading
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Result, total_usage
+from bdog_graph.debate.state import required
 from bdog_graph.documents.images import Excerpt, ImageSource
 from bdog_graph.documents.loading import Spool
-from bdog_graph.engine.ending import calls_in, result_of
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.graph import BEFORE_A_REVIEW
 from bdog_graph.models.budget import Meter
 from bdog_graph.review.rechecking import Recheck
-from bdog_graph.state import Origin, State, changes, required
+from bdog_graph.review.state import State, changes
+from bdog_graph.runtime.state import Origin, calls_in, result_of
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import decisions_in
 from bdog_graph.storage.entries import home
@@ -214,8 +215,8 @@ def _result_in(state: ThreadState, otherwise: str | None = None) -> Result:
     if values.get("result"):
         return Result.model_validate(values["result"])
     if error is None:
-        return result_of(State(values), "unfinished")
-    return result_of(State(values), "failed", error, calls_in(error))
+        return result_of(State.of(values), "unfinished")
+    return result_of(State.of(values), "failed", error, calls_in(error))
 
 
 def _images_of(task: Task, pictures: Spool) -> list[str]:

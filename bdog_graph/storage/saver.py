@@ -21,8 +21,8 @@ from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bdog_graph.base.background import is_on_our_loop
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.documents.images import HASH_PATTERN
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.storage.entries import INDEX_VERSION
 from bdog_graph.storage.locks import remove_stale_locks
 from bdog_graph.storage.packing import PACKED_TABLE, PackingSerializer

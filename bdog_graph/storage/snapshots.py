@@ -13,15 +13,18 @@ from langgraph.types import PregelTask, StateSnapshot
 from bdog_graph.base.migrations import positions
 from bdog_graph.base.migrations.positions import CANCELLED
 from bdog_graph.base.result import Call, Result
-from bdog_graph.engine.ending import calls_in, result_of
-from bdog_graph.engine.ledger import Ledger
-from bdog_graph.engine.nodes import MOST_STEPS
+from bdog_graph.debate.state import Update
 from bdog_graph.errors import BdogError, from_checkpoint
 from bdog_graph.graph import SUBGRAPHS
-from bdog_graph.review.correction import corrected
+from bdog_graph.models.client import Ledger
 from bdog_graph.review.decision import Decision
+from bdog_graph.review.effects import corrected
 from bdog_graph.review.feedback import send_feedback
-from bdog_graph.state import Channels, State, Update, as_stored, merged, update_between
+from bdog_graph.review.state import State
+from bdog_graph.runtime.nodes import MOST_STEPS
+from bdog_graph.runtime.state import Input, as_stored, calls_in, result_of
+
+_CHANNELS = {*State.stored_keys(), *Input.__annotations__}
 
 
 def config_of(thread: str) -> RunnableConfig:
@@ -36,7 +39,7 @@ class Snapshots:
     async def of(self, thread: str) -> StateSnapshot:
         saved = await self._saver.aget_tuple(config_of(thread))
         values = saved.checkpoint["channel_values"] if saved else {}
-        due = [name for name in values.keys() - Channels.__annotations__ if values[name] != []]
+        due = [name for name in values.keys() - _CHANNELS if values[name] != []]
         # With no node due there is nothing for the graph to work out, which takes far longer.
         if saved and ((values.get("result") and not due) or positions.onward(saved)):
             return _as_saved(saved)._replace(next=tuple(due))
@@ -56,7 +59,7 @@ class Snapshots:
         saved = await self._saver.aget_tuple(config_of(thread))
         values = saved.checkpoint["channel_values"] if saved else {}
         if saved and (onward := positions.onward(saved)):
-            update = update_between(values, merged(values, onward.updates))
+            update = State.update_between(values, State.merged(values, onward.updates))
             with langsmith.tracing_context(enabled=False):
                 await self._graph.aupdate_state(
                     config_of(thread), update, onward.node, positions.TASK
@@ -81,7 +84,7 @@ class Snapshots:
 
     async def every_picture(self, thread: str) -> list[str]:
         """The hashes of those of all its questions."""
-        state = State((await self.of(thread)).values)
+        state = State.of((await self.of(thread)).values)
         earlier = [await self.earlier(thread, n + 1) for n in range(len(state.earlier))]
         return [*state.question.images, *(h for each in earlier for h in each.question.images)]
 
@@ -90,19 +93,19 @@ class Snapshots:
             await self._graph.aupdate_state(config_of(thread), as_stored(update), as_node)
 
     async def correct(self, thread: str, decision: Decision, seen: str | None) -> None:
-        state = State((await self.of(thread)).values)
+        state = State.of((await self.of(thread)).values)
         update = corrected(state, decision, seen)
         await self.write(thread, update, "finish")
         await send_feedback(state, update["reviews"][-1])
 
     async def earlier(self, thread: str, number: int) -> Result:
         """A debate that the thread held before its present one, counted from 1."""
-        listed = State((await self.of(thread)).values).earlier
+        listed = State.of((await self.of(thread)).values).earlier
         if not 1 <= number <= len(listed):
             raise BdogError(f"This thread has no earlier question {number}.", "missing")
         config = config_of(thread)
         config["configurable"]["checkpoint_id"] = listed[number - 1].checkpoint
-        state = State((await self._graph.aget_state(config)).values)
+        state = State.of((await self._graph.aget_state(config)).values)
         is_done = state.result and state.result.status == "done"
         return state.result if state.result and is_done else result_of(state, "unfinished")
 
@@ -116,7 +119,7 @@ class Snapshots:
             raise invalid_state(snapshot) from None
 
     async def _read(self, snapshot: StateSnapshot, error: BdogError | None) -> Result:
-        state = State(snapshot.values)
+        state = State.of(snapshot.values)
         if state.result and state.result.status == "done":
             return state.result
         if (
@@ -141,8 +144,8 @@ class Snapshots:
 def _as_saved(saved: CheckpointTuple) -> StateSnapshot:
     """Of a checkpoint whose nodes our graph does not have. Its tasks are those that failed."""
     unsaved = positions.unsaved_in(saved)
-    values = merged(saved.checkpoint["channel_values"], list(unsaved.writes.values()))
-    values = {key: value for key, value in values.items() if key in Channels.__annotations__}
+    values = State.merged(saved.checkpoint["channel_values"], list(unsaved.writes.values()))
+    values = {key: value for key, value in values.items() if key in _CHANNELS}
     tasks = tuple(PregelTask(task, "", (), error) for task, error in unsaved.errors.items())
     return StateSnapshot(
         values, (), saved.config, saved.metadata, saved.checkpoint["ts"], None, tasks, ()

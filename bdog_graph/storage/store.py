@@ -15,9 +15,9 @@ from langgraph.store.sqlite import SqliteStore
 
 from bdog_graph.documents.images import HASH_PREFIX
 from bdog_graph.documents.loading import Spool
-from bdog_graph.engine.ledger import LEDGERS, ledger_namespace
-from bdog_graph.engine.pictures import DERIVED, IMAGES, picture_namespace, save_pictures
+from bdog_graph.documents.picture_store import DERIVED, IMAGES, picture_namespace, save_pictures
 from bdog_graph.models.cache import REPLIES
+from bdog_graph.models.client import LEDGERS, ledger_namespace
 from bdog_graph.storage.entries import DEBATES, FILTERS, IS_ENTRY, search_sql, sql_field
 
 _IMAGES = ".".join(IMAGES)

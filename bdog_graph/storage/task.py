@@ -15,9 +15,9 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import one_line
 from bdog_graph.documents.images import ImageSource
 from bdog_graph.documents.loading import Spool, load_all
-from bdog_graph.engine.intake import input_for
 from bdog_graph.errors import BdogError
-from bdog_graph.state import Origin, as_stored
+from bdog_graph.runtime.intake import input_for
+from bdog_graph.runtime.state import Origin, as_stored
 from bdog_graph.storage.entries import batch_name
 
 _NAMED_DEBATES = uuid.UUID("6f1d3c0e-8a57-4b0b-9d0a-2f4c7b1e5a93")

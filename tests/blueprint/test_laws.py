@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from bdog_graph import Blueprint, Edit
 from bdog_graph.blueprint.edits import apply_edits, diff
 from bdog_graph.blueprint.graph import differing, facts
-from bdog_graph.blueprint.merge import conclude, disputed, merge
+from bdog_graph.blueprint.merge import by_majority, conclude, disputed
 
 names = st.sampled_from(["cat", "Cat ", "dog", "mat", "red  box", "猫"])
 words = st.sampled_from(["on", "ON", "near", "size"])
@@ -100,14 +100,14 @@ def test_keeping_one_sides_claims_gives_its_graph(a, b):
 
 @given(graphs(), graphs(), graphs())
 def test_a_majority_carries_the_merge(base, a, b):
-    merged = merge(base, [b, a, a])
+    merged = by_majority(base, [b, a, a])
     assert merged.graph.matches(a)
     assert not merged.tied
 
 
 @given(graphs(), graphs(), graphs())
 def test_a_tie_keeps_the_item_and_marks_it(base, a, b):
-    merged = merge(base, [a, b])
+    merged = by_majority(base, [a, b])
     assert facts(merged.graph).keys() == facts(a).keys() | facts(b).keys()
     # What only one of them added, the other has not opposed.
     opposed = facts(base).keys() | (facts(a).keys() & facts(b).keys())

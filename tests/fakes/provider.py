@@ -7,6 +7,8 @@ import re
 import threading
 from dataclasses import dataclass
 
+import jsonschema
+
 from tests.fakes import rules
 from tests.fakes.loopback import Http, Loopback
 
@@ -81,26 +83,67 @@ def agreeable(seen):
     fields = (seen.schema or {}).get("properties", {"answer": {"enum": "AB"}})
     if seen.role in ("proponent", "opponent") and ("objects" in fields or seen.schema is None):
         return NO_EDITS
-    fields = {n: e for n, e in fields.items() if n not in (*NO_EDITS, "look", "notes", "remarks")}
+    left_out = (*NO_EDITS, "look", "notes", "remarks", "overruled", "grounds")
+    fields = {name: kind for name, kind in fields.items() if name not in left_out}
     fillers = {"boolean": True, "array": ["What is there?"]}
     reply = {name: fillers.get(kind.get("type"), "because") for name, kind in fields.items()}
     if "rulings" in fields:
         claims = re.search(r"for each of the (\d+), in order", seen.text)
         reply["rulings"] = [True] * int(claims[1] if claims else 0)
-    if "answer" in fields:
-        form = dict.fromkeys(fields["answer"].get("properties", []), "not_shown")
-        reply["answer"] = "B" if seen.options or "enum" in fields["answer"] else form or "a wagon"
-    if seen.role == "reader" and seen.options:  # it is shown them turned halfway
-        reply["answer"] = list(seen.options.values())[
-            (1 - len(seen.options) // 2) % len(seen.options)
-        ]
-    return reply
+    return reply | ({"answer": _usual_answer(seen, fields["answer"])} if "answer" in fields else {})
+
+
+def _usual_answer(seen, schema):
+    letters = list(seen.options.values())
+    if seen.role == "reader" and letters:  # it is shown them turned halfway
+        return letters[(1 - len(letters) // 2) % len(letters)]
+    form = dict.fromkeys(schema.get("properties", []), "not_shown")
+    return "B" if letters or "enum" in schema else form or "a wagon"
+
+
+def as_is(reply):
+    """For a test of a server that ignores schemas: the reply is sent just as it is written."""
+    return json.dumps(reply)
+
+
+def held_to_its_schema(reply, seen):
+    """What a test says, as a provider that enforces the schema would give it.
+
+    Fields that the test leaves out are filled in, and those that were not asked for are dropped.
+    """
+    fields = seen.schema["properties"]
+    keeps = reply.get("rulings") or [each for name, each in reply.items() if "keep_" in name]
+    usual = {f"keep_{n}": each for n, each in enumerate(keeps, 1)} | {"rulings": keeps}
+    usual |= {"answer": _usual_answer(seen, fields["answer"])} if "answer" in fields else {}
+    held = _filled_in(usual | reply, seen.schema)
+    jsonschema.Draft202012Validator(seen.schema).validate(held)
+    return held
+
+
+def _filled_in(given, schema):
+    if schema["type"] == "object":
+        given = (
+            {"name": given} if isinstance(given, str) and "name" in schema["properties"] else given
+        )
+        if given and not isinstance(given, dict):
+            return given  # which then fails the validation
+        given = {"action": "add", "source": "seen", "image": 1} | (given or {})
+        return {n: _filled_in(given.get(n), each) for n, each in schema["properties"].items()}
+    if schema["type"] == "array":
+        items = [] if given in (None, "not_shown") else given
+        return [_filled_in(e, schema["items"]) for e in items] if isinstance(items, list) else items
+    return {"string": "", "boolean": True}.get(schema["type"]) if given is None else given
 
 
 class FakeProvider(Loopback):
-    """`plan(role=[...])` queues replies: JSON, text, `Ended`, `Http`, or a function of `Seen`."""
+    """`plan(role=[...])` queues replies: JSON, text, `Ended`, `Http`, or a function of `Seen`.
+
+    JSON is held to the request's schema, unless it is sent `as_is` or `holds_schemas` is off.
+    """
 
     def __init__(self, default=agreeable, remember=True):
+        self.holds_schemas = True
+        self.misfits = []  # replies of the test's own that no provider could have given
         self.default = default
         self.seen = []
         self.count = 0
@@ -149,6 +192,11 @@ class FakeProvider(Loopback):
             return reply
         if seen.api == "anthropic" and "reasoning" in (seen.schema or {}).get("properties", {}):
             reply = Ended("refusal")  # as its newest models may, when asked for their reasoning
+        if isinstance(reply, dict) and seen.schema and self.holds_schemas:
+            try:
+                reply = held_to_its_schema(reply, seen)
+            except jsonschema.ValidationError as misfit:
+                self.misfits.append(f"{seen.role}, {misfit.json_path}: {misfit.message[:200]}")
         if not isinstance(reply, Ended):
             reply = Ended("stop", reply if isinstance(reply, str) else json.dumps(reply))
         return Http(200, _WRITERS[seen.api](seen, reply))

@@ -5,7 +5,7 @@ from langchain_core.messages import HumanMessage
 
 from bdog_graph import BdogError, Decision, as_tool, ask, resume
 from bdog_graph.base.settings import METHODS
-from bdog_graph.engine.chat_replies import reply_text
+from bdog_graph.runtime.chat import reply_text
 from tests.documents import pdf_of, text
 from tests.fakes.provider import agreeable, sets
 from tests.forms.filling import ANSWERS, FORM, PRINTED, filling

@@ -130,7 +130,7 @@ def test_a_method_with_no_graph_refuses_a_long_document_before_any_page_is_drawn
 
 
 def test_pictures_that_are_too_heavy_for_a_call_are_made_to_fit(provider, monkeypatch):
-    monkeypatch.setattr("bdog_graph.engine.step.MAX_SENT_BYTES", 60_000)
+    monkeypatch.setattr("bdog_graph.documents.image_loader.MAX_SENT_BYTES", 60_000)
     noise = [
         Image.frombytes("L", (600, 600), random.Random(n).randbytes(360_000)) for n in range(3)
     ]

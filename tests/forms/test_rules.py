@@ -81,7 +81,7 @@ def test_a_document_that_does_not_add_up_is_debated_and_keeps_its_values(provide
     assert standings(result) == "sure doubt doubt doubt"
     cause = "The rule total == net + tax fails: 12.90 == 10.00 + 1.90 sets 12.90 against 11.90."
     assert result.fields["net"].doubt == cause
-    assert [edit.attribute for edit in result.rounds[0].turns[1].edits] == ["net", "tax", "total"]
+    assert [each.path for each in result.objections if each.by == "rule"] == ["net", "tax", "total"]
     assert {seen.role for seen in provider.seen[:4] if SUM in seen.text} == {"opponent"}
 
 

@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field, model_validator
 
 from bdog_graph import BdogError, Decision, Result, ask, check, resume
 from bdog_graph.base.question import Question
-from bdog_graph.engine.form_replies import answers_part
+from bdog_graph.extraction.form_answers import FormAnswers
 from bdog_graph.extraction.forms import load_form
 from bdog_graph.models.grammar import bounded_schema
 from bdog_graph.models.profiles import Profile
-from bdog_graph.models.schema import record
+from bdog_graph.models.request import record
 from tests.documents import pdf_of
 from tests.fakes.believer import believing
 from tests.forms.invoices import (
@@ -318,5 +318,7 @@ def test_a_second_thing_that_costs_the_same_is_no_sum():
 
 
 def test_a_larger_local_model_may_write_any_number_of_rows():
-    schema = record(answer=answers_part(Question.checked(form=load_form(FORM))))
+    schema = record(
+        answer=FormAnswers().schema(Question.checked(form=load_form(FORM)), is_final=True)
+    )
     assert bounded_schema(schema, "direct", Profile(), has_images=True) == schema

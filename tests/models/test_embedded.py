@@ -6,8 +6,8 @@ from langchain_core.messages import HumanMessage
 
 from bdog_graph import BdogError, Decision, Edit, ask, resume
 from bdog_graph.documents.loading import load_file
-from bdog_graph.models import schema
-from bdog_graph.models.providers import build
+from bdog_graph.models import request
+from bdog_graph.models.providers import build_chat
 from tests.documents import pdf_of, text
 from tests.support import ROOT, SMALLEST_MODEL, needs
 
@@ -91,7 +91,7 @@ def test_batched_replies_with_shared_prefixes_equal_plain_generation(tiny, monke
     spec = f"{tiny['llava']}/."  # an engine of its own
     texts = ("Describe it.", "Describe it again.", "Describe it.", "Long. " * 120)
     asked = [message(path, text) for text in texts for path in (CHART, HOUSE)]
-    replies = asyncio.run(build(spec).abatch(asked, max_tokens=12))
+    replies = asyncio.run(build_chat(spec).abatch(asked, max_tokens=12))
 
     model, processor = weights.load(spec.removeprefix("local:"))
     for messages, reply in zip(asked, replies, strict=True):
@@ -128,7 +128,7 @@ def test_adaptive_weighs_the_options_words_on_a_real_model():
 
 
 def test_samples_differ_and_a_seed_repeats_them(tiny):
-    chat = build(tiny["llava"])
+    chat = build_chat(tiny["llava"])
     options = {"temperature": 1.0, "max_tokens": 20}
     texts = [chat.invoke("Hi", seed=seed, **options).text for seed in (1, 1, 2, None, None)]
     assert texts[0] == texts[1]
@@ -136,8 +136,8 @@ def test_samples_differ_and_a_seed_repeats_them(tiny):
 
 
 def test_a_repeated_item_closes_its_list(tiny):
-    same = schema.record(items=schema.list_of(schema.one_of(["x"]), least=2))
-    chat = build(tiny["llava"])
+    same = request.record(items=request.list_of(request.enum_of(["x"]), least=2))
+    chat = build_chat(tiny["llava"])
     for seed in range(8):
         reply = chat.invoke("Hi", schema=same, temperature=2.0, seed=seed)
         assert json.loads(reply.text) == {"items": ["x", "x"]}
@@ -200,7 +200,7 @@ def test_one_failing_job_fails_no_other(tiny, monkeypatch, architecture, where):
     from bdog_graph.models.embedded.batching import Generation
     from bdog_graph.models.embedded.decoding import Decoder
 
-    chat = build(tiny[architecture])
+    chat = build_chat(tiny[architecture])
     asked = [message(HOUSE if n % 2 else CHART, f"Question {n}") for n in range(4)]
     limits = [30, 13, 30, 30]  # by which the failing one is told apart
 

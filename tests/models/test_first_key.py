@@ -11,7 +11,8 @@ from PIL import Image
 
 from bdog_graph import ask, build_graph
 from bdog_graph.apps.server.users import identify
-from bdog_graph.models import budget, failures, specs
+from bdog_graph.models import budget, failures
+from bdog_graph.models.providers import require_usable
 from tests.fakes.provider import Ended, agreeable, error
 from tests.support import data_url
 
@@ -175,7 +176,7 @@ def test_claude_is_sent_what_it_takes(provider, tmp_path, model, edge, side):
 def test_vertex_and_studio_are_accepted_as_they_come(monkeypatch, provider, picture):
     monkeypatch.delenv("GOOGLE_API_KEY")
     monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
-    specs.require_usable("google_genai:gemini-3.8-flash")
+    require_usable("google_genai:gemini-3.8-flash")
     assert identify({"host": "127.0.0.1", "origin": "https://eu.smith.langchain.com"}).reviews
     given = {"question": "What?", "images": [data_url(picture.read_bytes())], "form": {}}
     assert build_graph().invoke(given)["result"]["status"] == "done"

@@ -6,7 +6,7 @@ import pytest
 from langchain_openai import ChatOpenAI
 
 from bdog_graph import BdogError, resume
-from bdog_graph.models import schema
+from bdog_graph.models import request
 from tests.fakes import rules
 from tests.fakes.loopback import Http
 from tests.fakes.provider import GRAPH, KEY, Ended, FakeProvider, agreeable, error, sets
@@ -34,7 +34,7 @@ def test_a_debate_sends_the_image_and_a_schema_and_is_priced(debate, provider, m
 
 
 def test_the_fake_refuses_what_the_real_services_refuse():
-    assert rules.schema_complaint(schema.record(name=schema.TEXT | {"maxLength": 9}), "gemini")
+    assert rules.schema_complaint(request.record(name=request.TEXT | {"maxLength": 9}), "gemini")
     assert rules.schema_complaint({"type": "object", "properties": {}}, "openai")
 
 

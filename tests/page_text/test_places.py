@@ -9,9 +9,9 @@ from bdog_graph.base.findings import Finding
 from bdog_graph.base.migrations.answers import FORMAT
 from bdog_graph.base.settings import Settings
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.evidence.checks import check_text
-from bdog_graph.state import State
-from tests.evidence.test_checks import answering, fact, graph
+from bdog_graph.review.state import State
+from bdog_graph.verification.text_check import check_text
+from tests.verification.test_checks import answering, fact, graph
 from tests.forms.filling import filling
 
 CASES = Path(__file__).with_name("cases")
@@ -28,7 +28,7 @@ def checked(text, here, clarity=0.99, elsewhere="Thank you"):
         "settings": Settings(tools=["read"]),
     }
     look = {"tool": "read", "image": 0, "findings": findings}
-    state = State({"header": header, "looks": [look], "rounds": []})
+    state = State.of({"header": header, "looks": [look], "rounds": []})
     return check_text(state, text, is_quote=True, at=HERE)
 
 

@@ -8,7 +8,6 @@ from itertools import product
 import pytest
 
 from bdog_graph import Decision, ask, resume
-from bdog_graph.evidence.by_precedent import is_by_precedent
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.review.rechecking import Recheck
 from bdog_graph.storage import examples
@@ -16,6 +15,7 @@ from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.opening import open_storage
 from bdog_graph.storage.precedents import Precedents
 from bdog_graph.storage.records import RecordStore
+from bdog_graph.verification.second_reading import is_by_precedent
 from tests.documents import pdf_of
 from tests.fakes.believer import believing, printed
 from tests.fakes.small_model import SmallModel

@@ -4,7 +4,7 @@ from bdog_graph.base.findings import Finding
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.documents.mentions import mentions
 from bdog_graph.documents.page_text import PageText
-from bdog_graph.evidence.contradiction import look_alike
+from bdog_graph.verification.contradiction import look_alike
 
 
 def page(*rows, locale=None, clarity=None):

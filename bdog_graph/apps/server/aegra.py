@@ -16,12 +16,12 @@ from bdog_graph.apps.server.graph import graph
 from bdog_graph.apps.server.site import MIDDLEWARE, ROUTES
 from bdog_graph.base.result import Json
 from bdog_graph.documents.loading import Spool
-from bdog_graph.engine.host import Terms
-from bdog_graph.engine.ledger import ledger_namespace
-from bdog_graph.engine.pictures import derived_namespace, picture_namespace, save_pictures
+from bdog_graph.documents.picture_store import derived_namespace, picture_namespace, save_pictures
 from bdog_graph.errors import BdogError
+from bdog_graph.models.client import ledger_namespace
 from bdog_graph.review.decision import Decision
-from bdog_graph.state import State
+from bdog_graph.review.state import State
+from bdog_graph.runtime.host import Terms
 from bdog_graph.storage.entries import DEBATES, INDEX_VERSION, Entry
 from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.snapshots import Snapshots
@@ -98,8 +98,8 @@ class PostgresArchive:
                 entry = Entry(
                     thread=row["thread_id"], owner=row["user_id"], changed=str(snapshot.created_at)
                 )
-                await self._index.keep_decisions(entry, State(snapshot.values))
-                await self._index.put([described(entry, State(snapshot.values), status)])
+                await self._index.keep_decisions(entry, State.of(snapshot.values))
+                await self._index.put([described(entry, State.of(snapshot.values), status)])
 
     async def forget(self, entry: Entry) -> None:
         await self.store.adelete(DEBATES, entry.thread)

@@ -7,10 +7,11 @@ from typing import Any
 from langgraph_sdk import Auth, get_client
 
 from bdog_graph.apps.server.users import REVIEWER, identify, listed_users, may_review
+from bdog_graph.base.owners import DECIDING, LOCAL_OWNER
 from bdog_graph.base.settings import Settings
-from bdog_graph.engine.owners import DECIDING, LOCAL_OWNER
+from bdog_graph.debate.state import required
 from bdog_graph.errors import BdogError
-from bdog_graph.state import State, required
+from bdog_graph.review.state import State
 
 auth = Auth()
 Context = Auth.types.AuthContext
@@ -101,7 +102,7 @@ async def _is_for_review(ctx: Context, value: Any, run: dict[str, Any]) -> bool:
     if place.get("checkpoint_id") not in (None, state["checkpoint"]["checkpoint_id"]):
         return False
     if place.pop("checkpoint_id", None) and isinstance(decision := run["command"]["resume"], dict):
-        decision.setdefault("request", required(State(state["values"]).pending_review)["id"])
+        decision.setdefault("request", required(State.of(state["values"]).pending_review)["id"])
     return True
 
 

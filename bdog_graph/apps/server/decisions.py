@@ -17,8 +17,8 @@ from bdog_graph.apps.server.archive import archive_of
 from bdog_graph.apps.server.runs import Runs
 from bdog_graph.apps.server.users import User, may_decide
 from bdog_graph.errors import BdogError
-from bdog_graph.review.staleness import STALE, require_current
-from bdog_graph.state import State
+from bdog_graph.review.decision import STALE, require_current
+from bdog_graph.review.state import State
 from bdog_graph.storage.entries import Entry
 
 _PATIENCE = 15  # seconds, for a decision that came first to reach the record
@@ -60,6 +60,6 @@ async def standing_state(scope: Scope, thread: str, request: str) -> State:
     A reviewer who lost the race may no longer see the debate. They are still told who won it,
     since only somebody who was shown the request can know its id.
     """
-    state = State((await archive_of(scope).snapshots.of(thread)).values)
+    state = State.of((await archive_of(scope).snapshots.of(thread)).values)
     require_current(state, request)
     return state

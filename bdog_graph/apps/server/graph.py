@@ -7,9 +7,9 @@ from bdog_graph.apps.server.consent import trace_only_if_asked
 from bdog_graph.apps.server.host import ServerHost
 from bdog_graph.apps.server.log import quieten_expected_failures
 from bdog_graph.base.settings import METHODS, Settings
-from bdog_graph.engine.tracing import scrubbed
 from bdog_graph.graph import debate_graph
 from bdog_graph.policy import policy
+from bdog_graph.runtime.nodes import scrubbed
 
 _POLICY = policy()
 

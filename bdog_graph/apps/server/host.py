@@ -15,17 +15,18 @@ from bdog_graph.apps.server.log import log_run
 from bdog_graph.apps.server.uploads import REFUSED
 from bdog_graph.apps.server.users import REVIEWER
 from bdog_graph.base.answers import Suggestion
+from bdog_graph.base.owners import LOCAL_OWNER, current_user
 from bdog_graph.base.result import Status
 from bdog_graph.base.settings import Settings
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.documents.images import ImageSource
 from bdog_graph.documents.loading import Spool
-from bdog_graph.engine.host import Host, Terms
-from bdog_graph.engine.owners import LOCAL_OWNER, current_user
 from bdog_graph.errors import BdogError
 from bdog_graph.policy import Policy
 from bdog_graph.resolve_settings import gateway_for
-from bdog_graph.state import State
+from bdog_graph.review.state import State
+from bdog_graph.runtime.host import Host, Terms
+from bdog_graph.runtime.state import RunState
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.precedents import suggestions_for
@@ -50,12 +51,12 @@ class ServerHost(Host):
     async def suggestions(self, state: State, store: BaseStore | None) -> dict[str, Suggestion]:
         return await suggestions_for(state, store)
 
-    async def is_on_a_screen(self, state: State) -> bool:
+    async def is_on_a_screen(self, state: Any) -> bool:
         store, run = get_runtime().store, get_runtime().execution_info
         leased = await leased_threads(store) if store and state.pending_review else set()
         return run is not None and str(run.thread_id) in leased
 
-    def admit(self, state: State) -> None:
+    def admit(self, state: RunState) -> None:
         """A caller can write any state onto their thread, so every node checks its own."""
         user, server = current_user(), get_runtime().server_info
         reviews = server and server.user and REVIEWER in server.user.permissions
@@ -65,7 +66,7 @@ class ServerHost(Host):
         graphs = filter(None, (state.blueprint, state.affirmative, state.negative))
         if any(Draft(graph).entity_count() > size for graph in graphs):
             raise BdogError(f"This debate's graph may have {size} entities.", "forbidden")
-        if state.values.get("inline_images"):
+        if state.inline_images:
             raise BdogError("Send images with the question.", "forbidden")
 
     def admit_settings(self, settings: Settings) -> None:
@@ -78,16 +79,14 @@ class ServerHost(Host):
     def note_refusal(self, error: BdogError) -> None:
         log_run("refused", error.message)
 
-    async def note_status(
-        self, state: State, status: Status, error: BdogError | None = None
-    ) -> None:
+    async def note_status(self, state: Any, status: Status, error: BdogError | None = None) -> None:
         """On a server with storage of its own, the nodes keep the index.
 
         A node that was killed is run again, and then puts the entry right. In `bdog serve`, the
         index follows the checkpoints instead.
         """
         if status != "unfinished":
-            log_run(status, error.message if error else f"{state.tokens_spent:,} tokens")
+            log_run(status, error.message if error else f"{state.all_tokens:,} tokens")
         runtime = get_runtime()
         thread = runtime.execution_info and runtime.execution_info.thread_id
         if thread and runtime.store and not isinstance(runtime.store, Store):

@@ -8,9 +8,9 @@ from collections import deque
 
 from langgraph.runtime import get_runtime
 
+from bdog_graph.base.owners import LOCAL_OWNER, deciding_user
 from bdog_graph.base.result import now
 from bdog_graph.blueprint.parts import one_line
-from bdog_graph.engine.owners import LOCAL_OWNER, deciding_user
 from bdog_graph.errors import BdogError
 
 _WORKERS = ("langgraph_api.worker", "aegra_api.services.run_executor")

@@ -18,8 +18,8 @@ from bdog_graph.apps.server.refusals import refusal
 from bdog_graph.apps.server.runs import Runs
 from bdog_graph.apps.server.uploads import take_pictures
 from bdog_graph.apps.server.users import User, identify, may_decide
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.documents.loading import Spool
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_REQUEST_BYTES
 from bdog_graph.policy import policy, whole_number_in

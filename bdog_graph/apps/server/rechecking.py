@@ -12,11 +12,12 @@ from bdog_graph.apps.server.archive import archive_of
 from bdog_graph.apps.server.leases import leased_threads
 from bdog_graph.apps.server.runs import Runs
 from bdog_graph.errors import BdogError
-from bdog_graph.evidence.by_precedent import FIRST_REVISION
+from bdog_graph.extraction.precedent_check import FIRST_REVISION
+from bdog_graph.features import seams_for
 from bdog_graph.graph import BEFORE_A_REVIEW
 from bdog_graph.jobs.batch.queue import decided_for
 from bdog_graph.review.rechecking import Recheck, rechecked
-from bdog_graph.state import State, changes
+from bdog_graph.review.state import State, changes
 from bdog_graph.storage.batches import Summary
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import Entry
@@ -65,7 +66,7 @@ async def recheck(scope: Scope, entry: Entry, *, with_precedents: bool = False) 
     archive = archive_of(scope)
     with suppress(BdogError):  # deleted, or being decided
         snapshot = await archive.snapshots.of(entry.thread)
-        state, result = State(snapshot.values), await archive.snapshots.result(snapshot)
+        state, result = State.of(snapshot.values), await archive.snapshots.result(snapshot)
         if state.owner != entry.owner or result.status not in ("done", "waiting"):
             return False
         wanted = Recheck(request=result.review and result.review["id"])
@@ -75,7 +76,7 @@ async def recheck(scope: Scope, entry: Entry, *, with_precedents: bool = False) 
             decisions = await DecisionLog(RecordStore(archive.store, entry.owner)).read([file])
             wanted.decided = state.borrowed | decided_for(summary, file[0], decisions)
         suggestions = await suggestions_for(state, archive.store) if with_precedents else None
-        if not await asyncio.to_thread(rechecked, state, wanted, suggestions):
+        if not await asyncio.to_thread(rechecked, seams_for(state), state, wanted, suggestions):
             return False
         runs, sent = Runs(scope, entry.thread, entry.owner), wanted.model_dump(mode="json")
         if wanted.request:

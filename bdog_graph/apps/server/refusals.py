@@ -3,7 +3,7 @@
 from starlette.responses import JSONResponse
 
 from bdog_graph.errors import BdogError
-from bdog_graph.review.staleness import STALE
+from bdog_graph.review.decision import STALE
 
 _STATUSES = {
     "auth": 401,

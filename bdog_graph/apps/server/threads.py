@@ -19,7 +19,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bdog_graph.apps.server.middleware import caller_of, thread_named, with_body
 from bdog_graph.apps.server.users import User
-from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.remote import GRAPH_ID
 

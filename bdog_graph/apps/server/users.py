@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.storage.entries import Entry
 

@@ -6,10 +6,10 @@ from markupsafe import Markup
 
 from bdog_graph.apps.views.pages import debate_page
 from bdog_graph.base.background import run_blocking
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Result
 from bdog_graph.documents.images import Picture
-from bdog_graph.engine.owners import LOCAL_OWNER
-from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.documents.picture_store import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_PAGES_AT_ONCE
 from bdog_graph.storage.entries import home

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from bdog_graph.base.answers import Answers, FieldAnswer, name_of
-from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.estimates import AuditedAnswer, FieldAudit, estimate
 from bdog_graph.jobs.audit.labels import read_labels

@@ -10,7 +10,7 @@ from bdog_graph.base.tables import tables_of
 from bdog_graph.documents.loading import require_few_enough
 from bdog_graph.documents.page_sizes import page_sizes
 from bdog_graph.errors import BdogError
-from bdog_graph.evidence.tool_nodes import parts_of
+from bdog_graph.extraction.long_documents import parts_of
 from bdog_graph.models.budget import price_of
 from bdog_graph.models.profiles import Profile, profile_of_name
 from bdog_graph.storage.task import Task

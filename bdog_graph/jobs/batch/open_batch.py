@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.settings import (
     WHEN_TO_REVIEW,
     Settings,
@@ -18,7 +19,6 @@ from bdog_graph.base.settings import (
     require_fit_for_forms,
     with_changes,
 )
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import columns_for
 from bdog_graph.jobs.batch.edits import Edits

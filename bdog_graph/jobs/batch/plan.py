@@ -10,10 +10,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.question import Question
 from bdog_graph.base.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, usual_tools
 from bdog_graph.base.tables import field_of, spread, spread_form
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.extraction.identity import earlier_names, questions_of, twins_of
 from bdog_graph.extraction.rules import exact_values, rules_of
 from bdog_graph.jobs.batch.sheet_rows import SheetRow

@@ -14,7 +14,7 @@ from bdog_graph.base.answers import Answers, starts_in
 from bdog_graph.base.result import Result
 from bdog_graph.base.settings import Settings
 from bdog_graph.errors import BdogError
-from bdog_graph.evidence.by_precedent import revision_under
+from bdog_graph.extraction.precedent_check import revision_under
 from bdog_graph.review.rechecking import Recheck, ReviewTerms
 from bdog_graph.review.standing import standing_answers
 from bdog_graph.storage.batches import Batches, Contents, Row, Summary, outline_of, path_text

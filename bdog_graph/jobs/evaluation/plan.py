@@ -14,7 +14,6 @@ from bdog_graph.base.answers import ROOT
 from bdog_graph.base.settings import Settings, require_fit_for_forms, review_points, with_changes
 from bdog_graph.base.templates import load_prompts
 from bdog_graph.documents.loading import fingerprint
-from bdog_graph.engine.intake import VERSION
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.blueprints import ReadyMade
 from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
@@ -24,6 +23,7 @@ from bdog_graph.jobs.evaluation.datasets.sources import find_source
 from bdog_graph.jobs.evaluation.folder import Manifest
 from bdog_graph.jobs.scoring.metrics import Metric
 from bdog_graph.resolve_settings import file_digests, gateway_for, resolved
+from bdog_graph.runtime.intake import VERSION
 
 DEFAULT_METHODS = ("direct", "bdog")
 

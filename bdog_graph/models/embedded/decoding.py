@@ -12,7 +12,7 @@ import llguidance.hf
 import torch
 
 from bdog_graph.models.profiles import TILE
-from bdog_graph.models.schema import Schema
+from bdog_graph.models.request import Schema
 
 _ALTERNATIVES = 30  # enough for every option letter
 # A very small model picks its letter better, and knows its doubt better, after this than in JSON.

@@ -14,11 +14,11 @@ from bdog_graph.base.result import Json
 from bdog_graph.base.settings import require_fit_for_forms, with_changes
 from bdog_graph.documents.images import reference_to
 from bdog_graph.documents.loading import Spool, from_data_url, require_few_enough
-from bdog_graph.engine.host import Terms
-from bdog_graph.engine.intake import input_for
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import form_in
 from bdog_graph.policy import policy
+from bdog_graph.runtime.host import Terms
+from bdog_graph.runtime.intake import input_for
 from bdog_graph.storage.task import origin_of
 
 _ASKED = uuid.UUID("c3f1a7d4-6b28-4e95-a0d3-58e7b2c94f16")

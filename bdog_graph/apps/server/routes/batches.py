@@ -15,8 +15,8 @@ from starlette.responses import Response
 
 from bdog_graph.apps.server.routes.visit import Visit
 from bdog_graph.apps.server.users import may_see
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Result
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.batch.columns import columns_for
 from bdog_graph.jobs.batch.items import naturally

@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from bdog_graph.apps.server.routes.visit import Visit
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Status
 from bdog_graph.documents.images import opened, shrunk
-from bdog_graph.engine.owners import LOCAL_OWNER
-from bdog_graph.engine.pictures import derived, load_pictures
+from bdog_graph.documents.picture_store import derived, load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.storage.entries import Entry

@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, Response
 from bdog_graph.apps.server.routes.visit import Visit
 from bdog_graph.apps.views.pages import debate_page
 from bdog_graph.base.result import Json
-from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.documents.picture_store import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.storage.remote import LATEST
 

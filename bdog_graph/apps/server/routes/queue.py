@@ -12,8 +12,8 @@ from bdog_graph.apps.server.routes.batches import Named, batches_of
 from bdog_graph.apps.server.routes.visit import Visit
 from bdog_graph.apps.server.users import may_decide
 from bdog_graph.base.result import Json
-from bdog_graph.review.staleness import decided_by, review_of, stage_of
-from bdog_graph.state import State
+from bdog_graph.review.decision import decided_by, review_of, stage_of
+from bdog_graph.review.state import State
 from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.records import RecordStore, is_answered
@@ -96,7 +96,7 @@ async def _fate(visit: Visit, wanted: _Wanted, thread: str) -> Json | None:
         return {"problem": "The debate has been deleted."}
     running = await visit.runs(entry).running()
     snapshot = await visit.archive.snapshots.of(thread)
-    review = review_of(State(snapshot.values), request)
+    review = review_of(State.of(snapshot.values), request)
     if review is None:
         return None if running else {"problem": "It never reached the record."}
     if review.reviewer != visit.reviewer(wanted.reviewer):

@@ -16,7 +16,7 @@ from bdog_graph.policy import policy
 from bdog_graph.review.decided import rules_after
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.effects import applied
-from bdog_graph.state import State
+from bdog_graph.review.state import State
 
 
 class _Correction(BaseModel):
@@ -55,7 +55,7 @@ async def correct(visit: Visit) -> Json:
 async def rules(visit: Visit) -> Json:
     """Which of the form's rules would hold, with what a reviewer has typed so far."""
     decision, entry = await visit.body(Decision), await visit.entry()
-    state = State((await visit.archive.snapshots.of(entry.thread)).values)
+    state = State.of((await visit.archive.snapshots.of(entry.thread)).values)
     return {"rules": await asyncio.to_thread(rules_after, state, decision)}
 
 

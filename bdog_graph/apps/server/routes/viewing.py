@@ -21,13 +21,13 @@ from bdog_graph.base.result import Json, Result, ReviewRequest
 from bdog_graph.base.tables import spread_form
 from bdog_graph.blueprint.edits import Edit, apply_edits
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.engine.ledger import last_retry
-from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.documents.picture_store import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.rules import rules_of
 from bdog_graph.limits import MAX_EDITS
-from bdog_graph.review.staleness import require_current, stage_of
-from bdog_graph.state import State
+from bdog_graph.models.client import last_retry
+from bdog_graph.review.decision import require_current, stage_of
+from bdog_graph.review.state import State
 
 _HOW_TO_EDIT = "This is the graph that the next step reads. Choose any part of it to correct that."
 
@@ -58,7 +58,7 @@ async def view(visit: Visit) -> Json:
     # The request is checked against the very state that is drawn. Otherwise a decision that came
     # between the two would replace the reader's screen without a word.
     if wanted.request and entry.status:
-        require_current(State(snapshot.values), wanted.request)
+        require_current(State.of(snapshot.values), wanted.request)
     if not await visit.may_see(entry):
         raise no_such_debate()
     if "header" not in snapshot.values:  # where nodes keep the index, it is ahead by a moment
@@ -67,7 +67,7 @@ async def view(visit: Visit) -> Json:
     if running and result.status == "failed":  # that failure is what is being tried again
         result = result.model_copy(update={"status": "unfinished", "error": None})
     said = entry.model_dump(include={"files", "batch"}) | {
-        "earlier": [each.question for each in State(snapshot.values).earlier],
+        "earlier": [each.question for each in State.of(snapshot.values).earlier],
         "is_own": owns(visit.user, entry),
         "running": await _progress(visit, running, str(snapshot.created_at))
         if running and result.status != "done"

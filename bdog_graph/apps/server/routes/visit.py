@@ -14,13 +14,12 @@ from bdog_graph.apps.server.archive import archive_of
 from bdog_graph.apps.server.refusals import refusal
 from bdog_graph.apps.server.runs import Runs
 from bdog_graph.apps.server.users import identify, may_see, owns
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Result
 from bdog_graph.blueprint.parts import one_line
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.review.decision import default_reviewer
-from bdog_graph.review.staleness import review_of
-from bdog_graph.state import State
+from bdog_graph.review.decision import default_reviewer, review_of
+from bdog_graph.review.state import State
 from bdog_graph.storage.entries import Entry
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -58,7 +57,7 @@ class Visit:
         request = self.request.headers.get("x-shown-request")
         if may_see(self.user, entry) or not (request and self.user.reviews):
             return may_see(self.user, entry)
-        state = State((await self.archive.snapshots.of(entry.thread)).values)
+        state = State.of((await self.archive.snapshots.of(entry.thread)).values)
         return review_of(state, request) is not None
 
     async def own_entry(self) -> Entry:

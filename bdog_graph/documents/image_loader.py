@@ -1,0 +1,175 @@
+"""A debate's pictures: as the tools open them, and as one model is shown them."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+
+from langgraph.store.base import BaseStore
+
+from bdog_graph.base.migrations.answers import BY_PATH
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import ZOOM, has_graph
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.debate.seams import AnyRuntime, ContextProvider, Prompt
+from bdog_graph.documents.images import Picture, as_jpeg, close_up, on_the_decoder, resized, size_of
+from bdog_graph.documents.picture_store import (
+    derived,
+    load_older_text,
+    load_own_text,
+    load_pictures,
+)
+from bdog_graph.documents.state import DocumentState
+from bdog_graph.errors import BdogError
+from bdog_graph.limits import MAX_CLOSE_UPS, MAX_IMAGE_EDGE, MAX_SENT_BYTES, PAGES_IN_A_PART
+from bdog_graph.models.profiles import TILE, Profile
+
+_QUALITIES = (80, 55, 35)  # of JPEG. Below the last, text suffers more than if it is shrunk
+
+
+class Pictures(ContextProvider):
+    async def provide(self, runtime: AnyRuntime, prompt: Prompt) -> None:
+        if not prompt.show_pictures:
+            return
+        question = runtime.question
+        for number, picture in (await runtime.resources.images.shown_in(runtime, prompt)).items():
+            label = label_for(number, len(question.images), question.picture_names)
+            prompt.pictures = [*prompt.pictures, *blocks_of(picture, label)]
+        prompt.values["is_abridged"] = 0 < len(prompt.pages) < len(question.images)
+
+
+class ImageLoader:
+    def __init__(
+        self, state: DocumentState, store: BaseStore | None, at_hand: Mapping[str, Picture] | None
+    ) -> None:
+        self._at_hand = at_hand or state.inline_images
+        self._state = state
+        self._store = store
+        self._shown: dict[tuple[Profile, int, int], Picture] = {}
+
+    async def shown_in(self, runtime: AnyRuntime, prompt: Prompt) -> dict[int, Picture]:
+        """The prompt's pages by number, at the size that its model is sent."""
+        profile, edge = await _size_for(runtime, prompt)
+        for number in prompt.pages:
+            if (profile, edge, number) not in self._shown:
+                self._shown[profile, edge, number] = await self._fitted(number, profile, edge)
+        return {number: self._shown[profile, edge, number] for number in prompt.pages}
+
+    async def as_detail(
+        self, runtime: AnyRuntime, prompt: Prompt, picture: Picture, label: str | None = None
+    ) -> list[Json]:
+        """A further picture for that prompt, such as a close-up, as a message's content blocks."""
+        profile, edge = await _size_for(runtime, prompt)
+        return blocks_of(await fitted(picture, profile, edge, self._most_size), label)
+
+    @property
+    def _most_size(self) -> int:
+        """Of each picture, in characters of base64. It is the same in all of a debate's calls, so
+        that each picture is encoded only once."""
+        settings, count = self._state.settings, len(self._state.question.images)
+        at_once = min(count, PAGES_IN_A_PART) if has_graph(settings.method) else count
+        return MAX_SENT_BYTES // max(at_once + MAX_CLOSE_UPS * (ZOOM in settings.tools), 1)
+
+    async def _fitted(self, number: int, profile: Profile, edge: int) -> Picture:
+        """A page that has to be encoded afresh is stored like that, for the calls that follow."""
+        most_size = self._most_size
+        (picture,) = await self._load([self._hash(number)], with_originals=edge > MAX_IMAGE_EDGE)
+        is_too_heavy = len(picture.base64) > most_size and not profile.runs_here
+        is_scaled = (edge != MAX_IMAGE_EDGE or profile.most_pixels) and not profile.cuts_tiles
+        if not (is_too_heavy or (is_scaled and len(self._state.question.images) > 1)):
+            return await fitted(picture, profile, edge, most_size)
+
+        async def make() -> Json:
+            made = await fitted(picture, profile, edge, most_size)
+            return {"mime_type": made.mime_type, "base64": made.base64}
+
+        return Picture(
+            **await self.once(number, f"shown {edge} {profile.most_pixels} {most_size}", make)
+        )
+
+    async def as_stored(self) -> list[Picture]:
+        return await self._load(self._state.question.images)
+
+    async def for_tools(self, number: int) -> Picture:
+        """With its original, and a PDF's own text."""
+        (picture,) = await self._load([self._hash(number)], with_originals=True)
+        if self._at_hand:
+            return picture
+        own_text = await load_own_text(self._store, self._state.owner, picture.hash)
+        if own_text is None and self._state.header.format < BY_PATH:
+            own_text = await load_older_text(self._store, self._state.owner, picture)
+        return replace(picture, pdf_text=own_text)
+
+    async def once(self, number: int, name: str, make: Callable[[], Awaitable[Json]]) -> Json:
+        """What `make` derives from a picture. It is kept for every debate about that picture."""
+        return await derived(self._store, self._state.owner, self._hash(number), name, make)
+
+    async def close_up(self, region: Region) -> Picture:
+        if region.is_whole:
+            (whole,) = await self._load([self._hash(region.image)])
+            return whole
+
+        async def cut() -> Json:
+            (picture,) = await self._load([self._hash(region.image)], with_originals=True)
+            part = await on_the_decoder(close_up, picture, region)
+            return {"mime_type": part.mime_type, "base64": part.base64}
+
+        return Picture(**await self.once(region.image, f"zoom {region.box}", cut))
+
+    def _hash(self, number: int) -> str:
+        hashes = self._state.question.images
+        if number >= len(hashes):
+            raise BdogError(f"This question has no image {number + 1}.")
+        return hashes[number]
+
+    async def _load(self, hashes: list[str], *, with_originals: bool = False) -> list[Picture]:
+        if self._at_hand:
+            found = [self._at_hand[image_hash] for image_hash in hashes]
+            return found if with_originals else [replace(each, original=None) for each in found]
+        return await load_pictures(
+            self._store, self._state.owner, hashes, with_originals=with_originals
+        )
+
+
+async def _size_for(runtime: AnyRuntime, prompt: Prompt) -> tuple[Profile, int]:
+    profile = await runtime.models.profile(prompt.role)
+    return profile, prompt.image_edge or runtime.settings.image_edge or profile.image_edge
+
+
+async def fitted(
+    picture: Picture, profile: Profile, edge: int, most_size: int = MAX_SENT_BYTES
+) -> Picture:
+    edge = min(edge, profile.longest_edge or edge)
+    if profile.cuts_tiles and edge >= TILE:
+        edge = max(edge, MAX_IMAGE_EDGE)  # scaling it twice would only blur it
+    if edge != MAX_IMAGE_EDGE or profile.most_pixels:
+        aside = on_the_decoder if edge > MAX_IMAGE_EDGE else asyncio.to_thread
+        picture = await aside(resized, picture, edge, profile.most_pixels)
+    if len(picture.base64) <= most_size or profile.runs_here:
+        return picture
+    return await asyncio.to_thread(_light_enough, picture, most_size)
+
+
+def _light_enough(picture: Picture, most_size: int) -> Picture:
+    """Compressed harder and, only if that is not enough, made smaller."""
+    while True:
+        for quality in _QUALITIES:
+            if len((lighter := as_jpeg(picture, quality)).base64) <= most_size:
+                return lighter
+        scale = min(math.sqrt(most_size / len(lighter.base64)), 0.9)
+        picture = resized(replace(picture, original=None), int(scale * max(size_of(picture))))
+
+
+def label_for(number: int, count: int, places: Sequence[str]) -> str | None:
+    """Several pictures are numbered in the way that benchmarks' questions refer to them."""
+    is_a_page = places and places[number] != f"image {number + 1}"
+    return (
+        f"<image {number + 1}>{f' ({places[number]})' if is_a_page else ''}" if count > 1 else None
+    )
+
+
+def blocks_of(picture: Picture, label: str | None) -> list[Json]:
+    image = {"type": "image", "base64": picture.base64, "mime_type": picture.mime_type}
+    return [{"type": "text", "text": f"{label}:"}, image] if label else [image]

@@ -1,0 +1,102 @@
+"""Pictures live in the LangGraph store, once each, and the state holds only their hashes.
+
+Beside a picture lies what is derived from it: its original, a PDF's own text, its close-ups and
+the tools' findings.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from typing import Any, cast
+from weakref import WeakValueDictionary
+
+from langgraph.store.base import BaseStore
+
+from bdog_graph.base.migrations.records import OWN_TEXT_OF_FORMAT_2, upgraded_own_text
+from bdog_graph.base.owners import label_of
+from bdog_graph.documents.images import HASH_PREFIX, OwnText, Picture
+from bdog_graph.errors import BdogError
+
+IMAGES = ("bdog", "images")
+DERIVED = ("bdog", "derived")
+_ORIGINAL, _OWN_TEXT = "original", "visible text"
+_being_made: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
+
+
+def picture_namespace(owner: str) -> tuple[str, ...]:
+    return (*IMAGES, label_of(owner))
+
+
+def derived_namespace(owner: str, image_hash: str) -> tuple[str, ...]:
+    return (*DERIVED, label_of(owner), image_hash.removeprefix(HASH_PREFIX))
+
+
+# These use the blocking calls in a thread, since some stores have no async ones.
+async def save_pictures(store: BaseStore, owner: str, pictures: Iterable[Picture]) -> None:
+    for picture in pictures:
+        value = {"mime_type": picture.mime_type, "base64": picture.base64}
+        await asyncio.to_thread(
+            store.put, picture_namespace(owner), picture.hash, value, index=False
+        )
+        if picture.original:
+            place = derived_namespace(owner, picture.hash), _ORIGINAL
+            await asyncio.to_thread(store.put, *place, {"base64": picture.original}, index=False)
+        if picture.pdf_text:
+            place = derived_namespace(owner, picture.hash), _OWN_TEXT
+            await asyncio.to_thread(store.put, *place, dict(picture.pdf_text), index=False)
+
+
+async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) -> OwnText | None:
+    item = await _get(store, derived_namespace(owner, image_hash), _OWN_TEXT)
+    return cast("OwnText | None", item)
+
+
+async def load_older_text(store: BaseStore | None, owner: str, picture: Picture) -> OwnText | None:
+    item = await _get(store, derived_namespace(owner, picture.hash), OWN_TEXT_OF_FORMAT_2)
+    return cast("OwnText", upgraded_own_text(item, picture.base64)) if item else None
+
+
+async def load_pictures(
+    store: BaseStore | None, owner: str, hashes: Iterable[str], *, with_originals: bool = False
+) -> list[Picture]:
+    pictures = []
+    for image_hash in hashes:
+        item = await _get(store, picture_namespace(owner), image_hash)
+        if not item:
+            raise BdogError("An image of this question is no longer in the store.")
+        picture = Picture(item["mime_type"], item["base64"])
+        if with_originals and (
+            original := await _get(store, derived_namespace(owner, image_hash), _ORIGINAL)
+        ):
+            picture = replace(picture, original=original["base64"])
+        pictures.append(picture)
+    return pictures
+
+
+async def derived(
+    store: BaseStore | None,
+    owner: str,
+    image_hash: str,
+    name: str,
+    make: Callable[[], Awaitable[dict[str, Any]]],
+) -> dict[str, Any]:
+    """What `make` gives, made once for a picture however many debates ask for it."""
+    namespace = derived_namespace(owner, image_hash)
+    async with _being_made.setdefault(
+        (asyncio.get_running_loop(), namespace, name), asyncio.Lock()
+    ):
+        value = await _get(store, namespace, name)
+        if value is None:
+            value = await make()
+            if store:
+                await asyncio.to_thread(store.put, namespace, name, value, index=False)
+        return value
+
+
+async def _get(
+    store: BaseStore | None, namespace: tuple[str, ...], key: str
+) -> dict[str, Any] | None:
+    item = await asyncio.to_thread(store.get, namespace, key) if store else None
+    return item.value if item else None

@@ -1,1 +1,0 @@
-"""What every method runs on: the intake, a node's context and the ending."""

@@ -1,1 +1,0 @@
-"""Checked evidence: the nodes that use tools, and the code that checks facts against them."""

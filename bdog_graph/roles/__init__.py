@@ -1,1 +1,0 @@
-"""The paper's roles: who draws the blueprint, the debaters and the moderator."""

@@ -1,0 +1,216 @@
+"""The graph's input and output, what every run keeps besides the debate, and its Result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, Literal, Self, get_type_hints
+
+from langchain_core.messages import AnyMessage
+from langgraph.channels import EphemeralValue
+from langgraph.graph.message import add_messages
+from pydantic import BaseModel, Field, TypeAdapter
+from typing_extensions import TypedDict
+
+from bdog_graph.base.migrations.answers import FORMAT, upgraded_state
+from bdog_graph.base.result import (
+    Call,
+    Failure,
+    Json,
+    Result,
+    Review,
+    Status,
+    Turn,
+    tokens_of,
+    total_usage,
+)
+from bdog_graph.debate.state import CLEAR, Update, Verdict, appended, update_of
+from bdog_graph.documents.state import DocumentState
+from bdog_graph.errors import BdogError, spent_calls
+
+_ANY = TypeAdapter[Any](Any)
+_ONLY_SENT = ("seat", "tokens_spent")  # to a parallel run of a node. They are never stored
+
+
+class Input(TypedDict, total=False):
+    """A question with its parts, or chat messages."""
+
+    # These last for one step, so a second question on a thread inherits nothing.
+    question: Annotated[str, Field(description="What is asked."), EphemeralValue]
+    images: Annotated[list[str], Field(description="Pictures, as data URLs."), EphemeralValue]
+    image: Annotated[str, Field(description="One picture, in place of images."), EphemeralValue]
+    choices: Annotated[
+        list[str], Field(description="The options; none for free text."), EphemeralValue
+    ]
+    context: Annotated[str, Field(description="Background to the question."), EphemeralValue]
+    form: Annotated[
+        Json | str, Field(description="Typed questions by name, in place of one."), EphemeralValue
+    ]
+    start_from: Annotated[Json, Field(description="A ready-made blueprint."), EphemeralValue]
+    answers: Annotated[
+        Json, Field(description="Ready-made answers, only to be reviewed."), EphemeralValue
+    ]
+    file_names: Annotated[
+        list[str], Field(description="Of the pictures, for finding the debate."), EphemeralValue
+    ]
+    batch: Annotated[str, Field(description="The batch to list it under."), EphemeralValue]
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+class Output(TypedDict):
+    """The Result, and a readable reply if the question came as a message."""
+
+    result: Result | None
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+class Origin(BaseModel):
+    """Where a question came from, so that people can find its debate again."""
+
+    files: list[str] = []
+    batch: str | None = None
+
+
+class Earlier(BaseModel):
+    question: str
+    checkpoint: str  # that still holds its whole state
+
+
+class RunState(DocumentState):
+    origin: Origin = Origin()
+    earlier: list[Earlier] = []  # the debates that this thread held before this one
+    by_chat: bool = False  # the question came as a message, so the answer goes back as one
+    unread: list[str] = []  # why attachments of earlier messages were left out
+    trace: str | None = None  # the LangSmith trace in which the answer was given
+    trace_project: str | None = None  # the name of that trace's project
+
+    calls: Annotated[list[Call], appended] = []
+    tokens_spent: int = 0  # a parallel run is sent this sum in place of the calls
+    ignoring_schemas: Annotated[list[str], appended] = []  # models whose reply was unreadable
+    protocols: Annotated[list[Literal["edits", "short_questions"]], appended] = []
+    reviews: list[Review] = []
+    result: Result | None = None
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """From the JSON that LangGraph has stored, in any format."""
+        if (values.get("header") or {}).get("format") != FORMAT:
+            values = upgraded_state(values)
+        return cls.model_validate({key: each for key, each in values.items() if each is not None})
+
+    @classmethod
+    @cache
+    def stored_keys(cls) -> dict[str, Any]:
+        """Each with its type and any reducer, as LangGraph needs them for its channels."""
+        types = get_type_hints(cls, include_extras=True)
+        return {key: types[key] for key in cls.model_fields if key not in _ONLY_SENT}
+
+    @classmethod
+    def is_appended(cls, key: str) -> bool:
+        return appended in cls.model_fields[key].metadata
+
+    @classmethod
+    def emptied(cls) -> Update:
+        """The update that leaves nothing of an earlier question on the thread."""
+        empty = cls()
+        return {k: CLEAR if cls.is_appended(k) else getattr(empty, k) for k in cls.stored_keys()}
+
+    @classmethod
+    def merged(cls, values: Mapping[str, Any], updates: Sequence[Update]) -> Json:
+        """The values after these updates, as the graph's reducers would leave them."""
+        after, keys = dict(values), cls.stored_keys()
+        for key, new in (pair for each in updates for pair in each.items() if pair[0] in keys):
+            after[key] = appended(after.get(key) or [], new) if cls.is_appended(key) else new
+        return after
+
+    @classmethod
+    def update_between(cls, before: Mapping[str, Any], after: Mapping[str, Any]) -> Json:
+        """The one update that leads from `before` to `after`. A list has grown or been emptied."""
+        changed = (key for key in cls.stored_keys() if key in after)
+        return {
+            key: (after[key][len(before.get(key) or []) :] or CLEAR)
+            if cls.is_appended(key)
+            else after[key]
+            for key in changed
+            if (after[key] or None) != (before.get(key) or None)
+        }
+
+    def after(self, update: Update) -> Self:
+        """This state, once a node's update has been applied to it."""
+        values = {key: getattr(self, key) for key in type(self).model_fields}
+        return self.model_construct(**self.merged(values, [update]))
+
+    @property
+    def all_tokens(self) -> int:
+        return self.tokens_spent + tokens_of(self.calls)
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether a reviewer has edited the graph or given guidance."""
+        return any(each.edits or each.guidance for each in self.reviews)
+
+    def for_seat(self, seat: int) -> Json:
+        """The input of one parallel run. Each is stored, so it leaves out what no seat reads."""
+
+        def without_graphs(turns: list[Turn]) -> list[Turn]:
+            return [turn.model_copy(update={"graph": None}) for turn in turns]
+
+        unread = ("calls", "result", "first_answer", "parts")
+        sent = {key: getattr(self, key) for key in self.stored_keys() if key not in unread}
+        rounds: list[Json] = [{} for _ in self.rounds]
+        if rounds:
+            last, kept = self.last_round, ("negative", "rulings", "objections", "reasoning")
+            rounds[-1] = {key: getattr(last, key) for key in kept}
+            rounds[-1]["turns"] = without_graphs(last.turns)
+        own = {"seat": seat, "tokens_spent": self.all_tokens}
+        return as_stored(sent | own | {"rounds": rounds, "turns": without_graphs(self.turns)})
+
+
+changes = update_of(RunState)
+
+
+def as_stored(update: Update) -> Json:
+    """The Result is the graph's output, so only that is stored with the views of its answers."""
+    return {
+        key: value
+        if key == "messages"
+        else _ANY.dump_python(value, mode="json", exclude_computed_fields=key != "result")
+        for key, value in update.items()
+    }
+
+
+def result_of(
+    state: RunState,
+    status: Status,
+    error: BdogError | None = None,
+    unsaved_calls: Sequence[Call] = (),
+) -> Result:
+    """Only a debate that is done has an answer. Tentative ones stay in its rounds.
+
+    `unsaved_calls` were paid for by nodes that did not finish.
+    """
+    calls = [*state.calls, *unsaved_calls]
+    graphs = [review.before for review in state.reviews if review.point == "blueprint"]
+    graphs += [finished.blueprint for finished in state.rounds]
+    # A key of the state that is also a field of the Result is reported, whichever feature has it.
+    reported = {
+        key: getattr(state, key) for key in state.stored_keys().keys() & Result.model_fields
+    }
+    worked_out = {
+        **dict(state.header),
+        **dict(state.verdict if state.verdict and status == "done" else Verdict()),
+        "status": status,
+        "protocol": max(state.protocols, default=None),  # "edits" only if every role had those
+        "stop_reason": state.stop_reason if status == "done" else None,
+        "review": getattr(state, "pending_review", None) if status == "waiting" else None,
+        "error": Failure(kind=error.kind, message=error.message) if error else None,
+        "blueprint": graphs[0] if graphs else state.blueprint,
+        "open_turns": [turn for turn in state.turns if turn.role != "reviewer"],
+        "calls": calls,
+        "usage": total_usage(calls),
+    }
+    return Result(**reported | worked_out)
+
+
+def calls_in(error: BdogError) -> list[Call]:
+    return [Call.model_validate(call) for call in spent_calls(error)]

@@ -1,0 +1,176 @@
+"""The verifier that checks facts and answers against the page text and their own formulas.
+
+Each fact gets the check that its basis calls for. An answer is as well checked as its weakest
+ground.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from bdog_graph.base.answers import FORMULA, NOT_SHOWN, Answers, FieldAnswer, Ground, states
+from bdog_graph.base.field import Field
+from bdog_graph.base.settings import READ
+from bdog_graph.base.tables import address_of
+from bdog_graph.base.values.agreement import same_answer
+from bdog_graph.blueprint.draft import Draft, Item
+from bdog_graph.blueprint.edits import Edit
+from bdog_graph.blueprint.parts import Check, Evidence, basis_of, canonical, key_of
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.debate.seams import Verifier
+from bdog_graph.debate.verdict import grounded
+from bdog_graph.verification.formula_check import check_formulas
+from bdog_graph.verification.label_check import check_by_label
+from bdog_graph.verification.state import VerificationState
+from bdog_graph.verification.text_check import Checked, check_answer, check_text, was_read
+
+FORM = "form"  # the entity whose attributes are the fields, where code writes the facts
+
+
+class Checks(Verifier[VerificationState]):
+    def check_facts(self, state: VerificationState, graph: Draft, stated: Sequence[Edit]) -> None:
+        if not state.settings.tools:
+            return
+        for edit in stated:
+            _check(state, graph, graph[edit.key], is_quote=basis_of(edit) == "read", at=edit.region)
+        check_formulas(state, graph)  # all of them, since any term may have changed or gone
+
+    def check_answers(self, state: VerificationState, answers: Answers) -> Answers:
+        """A table and its cells have checks of their own."""
+        form, checked = state.question.fields, dict(answers)
+        for path in (p for p in answers if not (form[p].columns or address_of(p, form))):
+            answer = _with_its_check(state, path, answers[path])
+            doubt = doubt_of_a_check(path, answer) or _earlier_doubt(state, path, answer)
+            checked[path] = answer.but(doubt=answer.doubt or doubt)
+        return checked
+
+
+def check_quote(
+    state: VerificationState,
+    text: str,
+    label: str | None,
+    names: Sequence[str],
+    at: Region | None,
+    as_field: Field | None = None,
+) -> Checked:
+    if label and was_read(state):
+        return check_by_label(state, text, label, as_field, names, at)
+    return check_text(state, text, is_quote=True, at=at, as_field=as_field)
+
+
+def place_given(evidence: Sequence[Evidence]) -> Region | None:
+    """A debater who restates a fact without its place still means the place given before."""
+    return next((e.region for e in reversed(evidence) if e.region and not e.is_finding), None)
+
+
+def _check(
+    state: VerificationState, draft: Draft, item: Item, *, is_quote: bool, at: Region | None = None
+) -> None:
+    if len(item.key) == 3 or item.formula:
+        return
+    text, at = item.value or item.parts[0], at or place_given(item.evidence)
+    if is_quote:
+        result = check_quote(state, text, item.label, item.parts, at)
+    else:
+        result = check_text(state, text, is_quote=False, at=at)
+    if result.findings:
+        draft.mark(item.key, result.check, result.findings)
+
+
+def _with_its_check(state: VerificationState, path: str, answer: FieldAnswer) -> FieldAnswer:
+    field, state = state.question.fields[path], state.for_field(path)
+    if (text := answer.text) is None or answer.value is None:
+        return answer
+    stating = [each for each in answer.grounds if states(each, text)]
+    stating = [_as_this_field(state, e, field, text) for e in stating] if path else stating
+    backing = [each for each in answer.grounds if not states(each, text)]
+    # "Red" on a sign confirms no colour, and a sum is not right because it is printed somewhere.
+    has_its_basis = any(each.basis or each.check != "unchecked" for each in stating)
+    is_worked_out = not stating and any(each.formula for each in backing)
+    if (
+        not (has_its_basis or is_worked_out)
+        and (found := _in_the_page_text(state, field, text)).findings
+    ):
+        names = stating[0].names if stating else [FORM, path] if path else ["image", "text"]
+        stating = [_with(Ground(names=names, value=text, basis="read"), found)]
+    grounds = [*stating, *backing]
+    return answer.but(grounds=grounds, check=_weakest(grounds, is_stated=bool(stating)))
+
+
+def doubt_of_a_check(path: str, answer: FieldAnswer) -> str | None:
+    """In words that say where to look."""
+    for ground in sorted(answer.grounds, key=lambda each: each.check != "contradicted"):
+        notes = [each for each in ground.evidence if each.is_finding]
+        which = "it" if states(ground, answer.text or NOT_SHOWN) else f"'{ground.fact}'"
+        if ground.check == "contradicted":
+            return f"A check contradicts {which}{''.join(f': {_said(e)}' for e in notes[:1])}."
+        if note := next((each for each in notes if each.raises_doubt), None):
+            return f"A check doubts {which}: {_said(note)}."
+    others = [each for each in answer.grounds if not states(each, answer.text or "")]
+    if own := [each for each in others if key_of(*each.names[1:]) == (canonical(path),)]:
+        return f"The graph has '{own[0].fact}'."
+    results = [each for each in others if each.formula]
+    is_stated = len(others) < len(answer.grounds)
+    return f"Its grounds work out as '{results[0].fact}'." if results and not is_stated else None
+
+
+def _earlier_doubt(state: VerificationState, path: str, answer: FieldAnswer) -> str | None:
+    """To drop a fact that a check objected to, and keep its value as the answer, settles nothing.
+
+    Only a check that confirms the value by a label or a formula does. And a result that was worked
+    out wrongly is not saved by being printed too, as when it equals one of its own terms.
+    """
+    now = [e for e in answer.grounds[:1] if e.check == "confirmed" and (e.label or e.formula)]
+    graphs = [state.blueprint, state.affirmative]
+    graphs += [graph for each in state.rounds for graph in (each.blueprint, each.affirmative)]
+    for graph in filter(None, graphs):
+        then = grounded(state.question, {path: answer}, graph)[path]
+        stating = [each for each in then.grounds[:1] if states(each, answer.text or "")]
+        is_settled = now and (now[0].formula or not any(each.formula for each in stating))
+        if stating and not is_settled and (doubt := doubt_of_a_check(path, then)):
+            return doubt
+    return None
+
+
+def _said(note: Evidence) -> str:
+    return note.text if note.author == FORMULA else f"{note.author} {note.text}"
+
+
+def _weakest(grounds: Sequence[Ground], *, is_stated: bool) -> Check:
+    """A yes, or an option, is not confirmed by facts that only back it."""
+    if any(each.check == "contradicted" for each in grounds):
+        return "contradicted"
+    are_confirmed = all(each.check == "confirmed" for each in grounds if each.value)
+    return "confirmed" if is_stated and are_confirmed else "unchecked"
+
+
+def _with(ground: Ground, checked: Checked) -> Ground:
+    evidence = [*(each for each in ground.evidence if not each.is_finding), *checked.findings]
+    regions = [each.region for each in checked.findings if each.region] or ground.regions
+    return ground.model_copy(
+        update={"check": checked.check, "regions": regions, "evidence": evidence}
+    )
+
+
+def _as_this_field(state: VerificationState, ground: Ground, field: Field, text: str) -> Ground:
+    """A fact is checked with no field in mind. The field's type may ask more of the page text.
+
+    The code 7 is not 007, and with `day_first` a printed 05/03/2018 is not 3 May.
+    """
+    authors = {each.author for each in ground.evidence if each.is_finding}
+    if ground.basis != "read" or ground.formula or field.options or authors - {READ}:
+        return ground
+    at = place_given(ground.evidence)
+    checked = check_quote(state, text, ground.label, ground.names, at, field)
+    return _with(ground, checked) if checked.findings else ground
+
+
+def _in_the_page_text(state: VerificationState, field: Field, text: str) -> Checked:
+    """For an answer that no fact gives a basis for."""
+    if not field.options:
+        return check_answer(state, text, field)
+    # A choice counts only if it is printed and no other is, since a list prints them all.
+    free = state.for_question(state.question.model_copy(update={"choices": []}))
+    printed = [each for each in field.options if check_answer(free, each).check == "confirmed"]
+    is_telling = len(printed) == 1 and same_answer(printed[0], text)
+    return check_answer(free, text) if is_telling else Checked()

@@ -1,0 +1,135 @@
+"""Running the tools. A failure is recorded, and the debate goes on without the tool."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from itertools import product
+from weakref import WeakValueDictionary
+
+from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
+from pydantic import TypeAdapter
+
+from bdog_graph.base.findings import Finding, ToolCall
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import READ, has_ocr
+from bdog_graph.blueprint.parts import one_line
+from bdog_graph.blueprint.regions import Region
+from bdog_graph.debate.state import CLEAR, Update, required
+from bdog_graph.documents.images import Picture
+from bdog_graph.documents.read import read_within
+from bdog_graph.documents.tools import edition_of, find, finders, short_name
+from bdog_graph.errors import BdogError
+from bdog_graph.verification.state import Runtime, VerificationState, changes
+
+_FINDINGS = TypeAdapter(list[Finding])
+_LONGEST_ERROR = 300
+_SMALL_PART = 0.25  # of a picture's area
+_OPEN_AT_ONCE = 2
+_places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
+
+
+async def use_tools(runtime: Runtime) -> list[ToolCall]:
+    """Each tool that finds things looks at each of the runtime's pictures."""
+    wanted = product(finders(runtime.state.settings.tools), runtime.pages)
+    return await asyncio.gather(*(_use_tool(runtime, *each) for each in wanted))
+
+
+async def _use_tool(runtime: Runtime, tool: str, image: int) -> ToolCall:
+    tool_call = ToolCall(tool=short_name(tool), image=image)
+
+    async def run() -> Json:
+        async with _picture_for(runtime, tool_call) as picture:
+            findings = await asyncio.to_thread(find, tool, picture)
+        return {"findings": _FINDINGS.dump_python(findings)}
+
+    async def use() -> None:
+        found = await runtime.resources.images.once(
+            image, await asyncio.to_thread(edition_of, tool), run
+        )
+        tool_call.findings = [
+            each.at(each.region.box, image) for each in _FINDINGS.validate_python(found["findings"])
+        ]
+
+    return await _traced(runtime, tool_call, use)
+
+
+@asynccontextmanager
+async def _picture_for(runtime: Runtime, tool_call: ToolCall) -> AsyncIterator[Picture]:
+    """Loads the call's picture, and records how long the tool then takes.
+
+    Only a few are open at once. Every page is begun at the same time, and each would
+    otherwise hold its decoded page while it waited.
+    """
+    async with _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_OPEN_AT_ONCE)):
+        picture, started = (
+            await runtime.resources.images.for_tools(tool_call.image),
+            time.monotonic(),
+        )
+        yield picture
+    tool_call.seconds = round(time.monotonic() - started, 3)
+
+
+async def zoom(state: VerificationState, runtime: Runtime) -> Update:
+    """The node that cuts the close-ups that debaters have asked for."""
+    looks = await cut_close_ups(runtime, state.wanted_looks)
+    for region in dict.fromkeys(
+        tool_call.region for tool_call in looks if tool_call.region and not tool_call.error
+    ):
+        if _may_hold_unread_text(state, region):
+            looks.append(await _read_closely(runtime, region))
+    return changes(looks=looks, wanted_looks=CLEAR)
+
+
+def _may_hold_unread_text(state: VerificationState, region: Region) -> bool:
+    lines = state.printed.lines
+    was_tried = any(
+        tool_call.tool == READ and tool_call.region == region for tool_call in state.looks
+    )
+    is_small = region.width * region.height < _SMALL_PART
+    is_unread = not (was_tried or any(region.touches(line.region) for line in lines))
+    return READ in state.settings.tools and has_ocr() and is_small and is_unread
+
+
+async def _read_closely(runtime: Runtime, region: Region) -> ToolCall:
+    """A large page is read shrunk, and text that is far smaller than the rest can go unseen."""
+    tool_call = ToolCall(tool=READ, image=region.image, region=region, round=runtime.state.round)
+
+    async def use() -> None:
+        async with _picture_for(runtime, tool_call) as picture:
+            tool_call.findings = await asyncio.to_thread(read_within, picture, region)
+
+    return await _traced(runtime, tool_call, use)
+
+
+async def cut_close_ups(runtime: Runtime, wanted: Sequence[ToolCall]) -> list[ToolCall]:
+    async def cut(tool_call: ToolCall) -> ToolCall:
+        async def use() -> None:
+            started = time.monotonic()
+            await runtime.resources.images.close_up(required(tool_call.region))
+            tool_call.seconds = round(time.monotonic() - started, 3)
+
+        return await _traced(runtime, tool_call, use)
+
+    return [await cut(tool_call) for tool_call in wanted]
+
+
+async def _traced(
+    runtime: Runtime, tool_call: ToolCall, use: Callable[[], Awaitable[None]]
+) -> ToolCall:
+    """A trace is told the picture's number and the place, and never the picture."""
+    given = tool_call.model_dump(include={"image", "region"}, exclude_none=True)
+    manager = get_async_callback_manager_for_config(ensure_config())
+    run = await manager.on_tool_start({"name": tool_call.tool}, str(given), inputs=given)
+    try:
+        await use()
+    except (Exception, SystemExit) as error:
+        cause = error.message if isinstance(error, BdogError) else repr(error)
+        tool_call.error = one_line(cause)[:_LONGEST_ERROR]
+        await run.on_tool_error(BdogError(tool_call.error, "tool"))
+    else:
+        await run.on_tool_end(tool_call.model_dump(include={"findings"}))
+    runtime.emit("look", look=tool_call)
+    return tool_call
