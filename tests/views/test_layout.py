@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given
 
 from bdog_graph import Blueprint
-from bdog_graph.apps.views.layout import lay_out
+from bdog_graph.apps.views.drawing import lay_out
 from bdog_graph.apps.views.pages import graph_svg
 from bdog_graph.apps.views.timeline import Moment
 from tests.blueprint.test_laws import graphs

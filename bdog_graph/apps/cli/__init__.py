@@ -8,8 +8,8 @@ import sys
 
 import typer
 
-from bdog_graph.apps.cli import asking, batching, checking, evaluating, learning, serving, stored
-from bdog_graph.apps.cli.output import exit_code, prepare_output, report
+from bdog_graph.apps.cli import asking, batching, evaluating, serving, stored
+from bdog_graph.apps.cli.output import BAD_INPUT, FAILED, prepare_output, report
 from bdog_graph.base.background import collecting_seldom
 from bdog_graph.errors import BdogError
 
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(asking.ask)
-app.command()(checking.check)
+app.command()(asking.check)
 app.command()(asking.resume)
 app.command()(asking.correct)
 app.command("list")(stored.list_debates)
@@ -30,7 +30,7 @@ app.command()(stored.delete)
 app.command()(stored.prune)
 app.command()(batching.batch)
 app.command()(batching.audit)
-app.command()(learning.learn)
+app.command()(batching.learn)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.score)
 app.command()(evaluating.compare)
@@ -47,10 +47,10 @@ def main() -> None:
             app(prog_name="bdog")
     except BdogError as error:
         report(f"Error: {error}")
-        sys.exit(exit_code(error))
+        sys.exit(BAD_INPUT if error.kind in ("input", "setup", "again") else FAILED)
 
 
 def _skip_the_last_collection() -> None:
-    """Python would walk every object once more on its way out. PyTorch complains if it does not."""
+    """Exits sooner by skipping the final garbage collection, which only PyTorch depends on."""
     if "torch" not in sys.modules:
         gc.freeze()

@@ -1,4 +1,4 @@
-"""`bdog batch` and `bdog audit`."""
+"""`bdog batch`, `bdog audit` and `bdog learn`."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from bdog_graph.apps.cli import options
-from bdog_graph.apps.cli.output import FAILED, err, out, print_json, report, run
+from bdog_graph.apps.cli.output import FAILED, err, out, print_result, report, run
+from bdog_graph.apps.views.text import counted
 from bdog_graph.errors import BdogError
 
 
 def batch(
+    call: options.Call,
     source: Annotated[
         Path, Argument(metavar="FOLDER_OR_TABLE", help="Pictures, or a table that names them.")
     ],
@@ -59,37 +61,18 @@ def batch(
 
     options.check_server(server, rate)
     items = Items(source.expanduser(), question or [], choice, context, form)
-    asked = options.settings_from(
-        assignments,
-        marks_doubt=items.form is not None or file.expanduser().exists(),
-        method=method,
-        review=review and ",".join(review),
-        threshold=threshold,
-        model=model,
-        rounds=rounds,
-        debaters=debaters,
-        seed=seed,
-        cache=cache or None,
-    )
+    file = file.expanduser()
+    asked = options.settings_from(call, uses_threshold=items.form is not None or file.exists())
     if estimate:
-        expected = run(estimate_batch(items, file.expanduser(), asked, server, split=split))
+        expected = run(estimate_batch(items, file, asked, server, split=split))
         return out.print(estimate_view(expected), soft_wrap=True)
     meter = Meter(rate, budget_tokens, budget_usd)
     with ProgressBar(err) as bar:
         work = run_batch(
-            items,
-            file.expanduser(),
-            asked,
-            meter,
-            concurrency,
-            bar,
-            server,
-            again=again,
-            split=split,
+            items, file, asked, meter, concurrency, bar, server, again=again, split=split
         )
         ran = run(work, bar.interrupted)
-    tally = ran.tally
-    if stopped := tally.stopped_by:
+    if stopped := ran.tally.stopped_by:
         report(f"Stopped: {stopped} What is done is saved.")
     out.print(batch_view(ran, items, server), soft_wrap=True)
     broke_off = stopped is not None and stopped.kind != "budget"
@@ -113,7 +96,7 @@ def audit(
     as_json: options.AsJson = False,
 ) -> None:
     """Measure how accurate a batch's sheet is. It calls no model."""
-    from bdog_graph.apps.views.audit import audit_view
+    from bdog_graph.apps.views.batch import audit_view
     from bdog_graph.jobs.audit.run import audit_sheet
 
     if promise is not None and not 0 < promise <= 1:
@@ -122,7 +105,46 @@ def audit(
         raise BdogError(f"Give {'--sample' if sample else '--promise'} or --gold, and not both.")
     work = audit_sheet(sheet.expanduser(), sample, gold and gold.expanduser(), promise)
     found = run(work, lambda: "Stopped. The same command goes on.")
-    if as_json:
-        print_json(found.model_dump(mode="json"))
-    else:
-        out.print(audit_view(found))
+    print_result(found, audit_view, as_json)
+
+
+def learn(
+    call: options.Call,
+    source: Annotated[
+        Path | None, Argument(metavar="[FOLDER_OR_TABLE]", help="The labelled files.")
+    ] = None,
+    form: options.Form = None,
+    gold: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of files and their right answers.")
+    ] = None,
+    forget: Annotated[
+        bool, Option("--forget", help="Remove what was learned: for the --form, or else all.")
+    ] = False,
+    server: options.Server = None,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Take labels as decisions, with no model. With no files, show what has been learned."""
+    from bdog_graph.apps.views.batch import learned_view
+    from bdog_graph.extraction.forms import load_form
+    from bdog_graph.jobs import learning
+    from bdog_graph.jobs.batch.items import Items
+
+    options.check_server(server, None)
+    locale, fields = options.settings_from(call).locale, load_form(form) if form else None
+    if (source or gold) and (forget or not (source and gold and form)):
+        raise BdogError("Give the files with their --form and --gold, or give --forget.")
+
+    async def work() -> None:
+        async with learning.own_records(server) as records:
+            if forget:
+                count = counted(await learning.forget(records, fields), "field")
+                return out.print(f"Removed what was learned for {count}. Reviews' decisions stay.")
+            if source and gold:
+                items = Items(source.expanduser(), form=form)
+                taken = await learning.take_labels(items, gold.expanduser(), locale, records)
+                took = f"Took {counted(taken.labels, 'label')} of {counted(taken.files, 'file')}."
+                report("\n".join([took, *taken.notes]))
+            return print_result(await learning.learned(records, fields), learned_view, as_json)
+
+    run(work())

@@ -9,20 +9,22 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from bdog_graph.apps.cli import options
-from bdog_graph.apps.cli.output import FAILED, err, out, print_json, report, run, warn
+from bdog_graph.apps.cli.output import FAILED, err, out, print_json, print_result, report, run, warn
 
 if TYPE_CHECKING:
-    from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
+    from bdog_graph.jobs.evaluation.dataset import Dataset
 
 
 def evaluate(
+    call: options.Call,
     dataset: Annotated[
         str, Argument(metavar="DATASET", help="A file, a folder, scienceqa or mmbench.")
     ],
-    folder: Annotated[Path, Option("--out", metavar="DIR", help="Where results are saved.")],
-    method: Annotated[
+    path: Annotated[Path, Option("--out", metavar="DIR", help="Where results are saved.")],
+    labels: Annotated[
         list[str] | None,
         Option(
+            "--method",
             metavar="NAME",
             help="NAME[,KEY=VALUE] or FILE.py:FUNCTION. Repeatable.  [default: direct and bdog]",
         ),
@@ -68,39 +70,33 @@ def evaluate(
     from bdog_graph.apps.views.progress_bar import ProgressBar
     from bdog_graph.apps.views.report import write_report
     from bdog_graph.apps.views.scores import evaluation_view
-    from bdog_graph.base.settings import models_named
     from bdog_graph.extraction.forms import load_form
-    from bdog_graph.jobs.evaluation import evaluate as evaluation
-    from bdog_graph.jobs.evaluation.calibration import USUAL_TARGETS
-    from bdog_graph.jobs.evaluation.datasets.layout import Layout
-    from bdog_graph.jobs.evaluation.experiment import record_experiments, require_key
+    from bdog_graph.jobs.evaluation.dataset import Layout
+    from bdog_graph.jobs.evaluation.exchange import record_experiments, require_langsmith_key
     from bdog_graph.jobs.evaluation.folder import FORMAT, Folder
     from bdog_graph.jobs.evaluation.plan import make_plan
+    from bdog_graph.jobs.evaluation.run import Evaluation
     from bdog_graph.models.budget import Meter
-    from bdog_graph.models.profiles import questions_at_once
 
     options.check_server(server, rate)
     if experiment:
-        require_key()
-    common = options.settings_from(
-        assignments, model=model, rounds=rounds, debaters=debaters, seed=seed, cache=cache or None
-    )
+        require_langsmith_key()
+    folder = Folder(path)
     plan = make_plan(
         dataset,
-        method or [],
-        common,
+        labels or [],
+        options.settings_from(call),
         remote=server is not None,
         split=split,
         limit=limit,
         blueprints=blueprints,
         metric=metric,
         layout=Layout.from_flags(columns or [], left_out or [], load_form(form) if form else None),
-        earlier=(earlier := Folder(folder).earlier()),
+        earlier=(earlier := folder.earlier()),
     )
     if earlier and earlier.format < FORMAT:
         warn("This run began with an earlier version's prompts, and goes on with today's.")
-    models = dict.fromkeys(spec for each in plan.methods.values() for spec in models_named(each))
-    report(f"Model: {', '.join(models) or 'the default of the server'}", "dim")
+    report(f"Model: {', '.join(plan.models) or 'the default of the server'}", "dim")
     if not plan.has_images:
         warn(
             "No row has a picture in a column 'image', so the model sees only text. "
@@ -108,26 +104,24 @@ def evaluate(
         )
     _say_how_it_is_scored(plan.dataset, plan.manifest.metric)
 
-    at_once = concurrency or questions_at_once(models)
     with ProgressBar(err) as progress:
-        meter, targets = Meter(rate, budget_tokens, budget_usd), target or USUAL_TARGETS
-        work = evaluation.evaluate(plan, folder, meter, at_once, progress, server, targets)
-        finished = run(work, progress.interrupted)
+        evaluation = Evaluation(plan, folder, Meter(rate, budget_tokens, budget_usd), progress)
+        scores = run(evaluation.run(concurrency, server, target or []), progress.interrupted)
     if as_json:
-        print_json({"methods": finished.scores})
+        print_json({"methods": scores})
     else:
-        out.print(evaluation_view(finished.scores))
-    report(f"Report: {run(write_report(Folder(folder), plan.dataset, finished.scores))}", "dim")
-    if error := finished.stopped_by:
+        out.print(evaluation_view(scores))
+    report(f"Report: {run(write_report(folder, plan.dataset, scores))}", "dim")
+    if error := evaluation.tally.stopped_by:
         report(f"Stopped: {error} What is done is saved.")
         raise Exit(0 if error.kind == "budget" else FAILED)
-    outcomes = [each for some in Folder(folder).by_method().values() for each in some]
+    outcomes = [each for some in folder.by_method().values() for each in some]
     if outcomes and all(each.error for each in outcomes):
         causes = Counter(each.error.message for each in outcomes if each.error)
         report(f"Error: Every question failed. {causes.most_common(1)[0][0]}")
         raise Exit(FAILED)
     if experiment:
-        record_experiments(Folder(folder), plan.dataset)
+        record_experiments(folder, plan.dataset)
 
 
 def score(
@@ -139,19 +133,13 @@ def score(
 ) -> None:
     """Score a file of questions, answers and predictions, such as VLMEvalKit's."""
     from bdog_graph.apps.views.scores import predictions_view
-    from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
-    from bdog_graph.jobs.evaluation.datasets.layout import Layout
-    from bdog_graph.jobs.evaluation.datasets.sources import find_source
-    from bdog_graph.jobs.evaluation.predictions import score_predictions
+    from bdog_graph.jobs.evaluation.dataset import Dataset, Layout
+    from bdog_graph.jobs.evaluation.exchange import score_predictions
 
-    layout = Layout.from_flags(columns or [], left_out or [])
-    dataset = Dataset(str(file), find_source(str(file)), layout=layout)
+    dataset = Dataset(str(file), layout=Layout.from_flags(columns or [], left_out or []))
     scored = score_predictions(dataset, metric)
     _say_how_it_is_scored(dataset, metric or dataset.usual_metric)
-    if as_json:
-        print_json(scored)
-    else:
-        out.print(predictions_view(scored))
+    print_result(scored, predictions_view, as_json)
 
 
 def _say_how_it_is_scored(dataset: Dataset, metric: str) -> None:
@@ -172,9 +160,9 @@ def compare(
 ) -> None:
     """Set evaluations side by side, with paired tests."""
     from bdog_graph.apps.views import scores
-    from bdog_graph.jobs.evaluation import compare as comparison
+    from bdog_graph.jobs.evaluation.folder import compare_runs
 
-    rows = scores.comparison_rows(comparison.compare(folders), by or [])
+    rows = scores.comparison_rows(compare_runs(folders), by or [])
     if form == "table":
         out.print(scores.comparison_view(rows))
     else:
@@ -189,6 +177,6 @@ def export(
     ] = None,
 ) -> None:
     """Write an evaluation's answers as a VLMEvalKit predictions file."""
-    from bdog_graph.jobs.evaluation.predictions import export_predictions
+    from bdog_graph.jobs.evaluation.exchange import export_predictions
 
     report(f"Wrote {export_predictions(folder, method, file):,} rows to {file}.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+import typer
 from typer import Argument, Option
 
 from bdog_graph.apps.cli.output import warn
@@ -13,6 +14,10 @@ from bdog_graph.errors import BdogError
 if TYPE_CHECKING:
     from bdog_graph.base.settings import Settings
 
+# A command only declares these options, and `settings_from` reads them from its `Call`.
+_SETTINGS = ("method", "review", "threshold", "model", "rounds", "debaters", "seed", "cache")
+
+Call = typer.Context
 Id = Annotated[str, Argument(metavar="ID", help="A debate's id, or its first few characters.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Choices = Annotated[
@@ -75,19 +80,24 @@ Assignments = Annotated[
 ]
 
 
-def settings_from(
-    assignments: list[str] | None, *, marks_doubt: bool = False, **flags: object
-) -> Settings:
+def settings_from(call: Call, *, uses_threshold: bool = False) -> Settings:
+    """The settings that a command was given, by --set or by the options in `_SETTINGS`.
+
+    `uses_threshold` says that --threshold has an effect there even without --review unsure.
+    """
     from bdog_graph.base.settings import with_changes
 
     values: dict[str, object] = {}
-    for assignment in assignments or []:
+    for assignment in call.params["assignments"] or []:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise BdogError(f"--set takes KEY=VALUE, not '{assignment}'.")
         values[key.strip().replace("-", "_")] = value
+    flags = {name: call.params.get(name) for name in _SETTINGS}
+    flags |= {"review": ",".join(flags["review"]) if flags["review"] else None}
+    flags |= {"cache": flags["cache"] or None}
     settings = with_changes(None, values | {k: v for k, v in flags.items() if v is not None})
-    if flags.get("threshold") is not None and "unsure" not in settings.review and not marks_doubt:
+    if flags["threshold"] is not None and "unsure" not in settings.review and not uses_threshold:
         warn("--threshold has no effect without --review unsure.")
     return settings
 

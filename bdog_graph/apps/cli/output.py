@@ -10,9 +10,9 @@ import sys
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 
-from bdog_graph.errors import BdogError
+from bdog_graph.apps.views.text import plain
 
 T = TypeVar("T")
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -37,8 +37,6 @@ def prepare_output() -> None:
 
 
 def report(message: str, style: str = "") -> None:
-    from bdog_graph.apps.views.text import plain
-
     err.print(plain(message, style), soft_wrap=True)
 
 
@@ -47,11 +45,14 @@ def warn(message: str) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    print(json.dumps(value, indent=2, default=lambda model: model.model_dump(mode="json")))
 
 
-def exit_code(error: BdogError) -> int:
-    return BAD_INPUT if error.kind in ("input", "setup", "again") else FAILED
+def print_result(value: T, view: Callable[[T], RenderableType], as_json: bool) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        out.print(view(value))
 
 
 def run(work: Coroutine[Any, Any, T], on_interrupt: Callable[[], str] = lambda: "Stopped.") -> T:

@@ -14,6 +14,7 @@ from bdog_graph.errors import missing_extra
 
 
 def serve(
+    call: options.Call,
     host: Annotated[
         str, Option(metavar="HOST", help="Other than loopback needs BDOG_TOKENS.")
     ] = "127.0.0.1",
@@ -28,13 +29,11 @@ def serve(
     """Run a LangGraph server. The settings given here are its defaults."""
     from bdog_graph.apps.server import launch
 
-    defaults = options.settings_from(
-        assignments, model=model, rounds=rounds, debaters=debaters, seed=seed
-    )
-    launch.serve(host, port, jobs, defaults, report)
+    launch.serve(host, port, jobs, options.settings_from(call), report)
 
 
 def mcp(
+    call: options.Call,
     root: Annotated[
         list[Path] | None,
         Option(metavar="FOLDER", help="Where files may be read. Repeatable.  [default: here]"),
@@ -49,6 +48,6 @@ def mcp(
     from bdog_graph.apps.mcp_server import Roots, server_for
     from bdog_graph.base.settings import review_points
 
-    settings = options.settings_from(assignments, method=method, model=model)
+    settings = options.settings_from(call)
     review_points(settings.method)  # which refuses an unknown one
     server_for(Roots(root or []), settings).run()

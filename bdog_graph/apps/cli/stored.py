@@ -14,6 +14,7 @@ from typer import Option
 
 from bdog_graph.apps.cli import options
 from bdog_graph.apps.cli.output import out, print_json, report, run, warn
+from bdog_graph.apps.views.text import counted
 from bdog_graph.base.files import writing
 from bdog_graph.errors import BdogError
 
@@ -46,7 +47,7 @@ def list_debates(
 
     entries = stored_entries(limit, status=status, search=search, batch=batch and batch_name(batch))
     if as_json:
-        print_json([result.model_dump(mode="json") for result in stored_results(entries)])
+        print_json(stored_results(entries))
     else:
         out.print(list_view(entries, out.width) if entries else "No debates.", soft_wrap=True)
 
@@ -75,7 +76,7 @@ def show(
         for number, question in enumerate(questions, 1):
             report(f"--earlier {number} shows: {question}", "dim")
     if as_json:
-        print_json(result.model_dump(mode="json"))
+        print_json(result)
 
 
 def _export(
@@ -86,8 +87,7 @@ def _export(
     svg: Path | None,
     graphml: Path | None,
 ) -> None:
-    from bdog_graph.apps.views.graphml import graph_ml
-    from bdog_graph.apps.views.pages import debate_page, graph_svg
+    from bdog_graph.apps.views.pages import debate_page, graph_ml, graph_svg
     from bdog_graph.apps.views.timeline import standing_graph
     from bdog_graph.storage.task import thread_of
 
@@ -110,7 +110,6 @@ def _export(
 
 def delete(debate_id: options.Id) -> None:
     """Delete a debate with its decisions, and its images unless another debate uses them."""
-    from bdog_graph.apps.views.text import counted
 
     decided = with_debates(lambda debates: debates.delete(debate_id))
     also = f", and the decisions on {counted(decided, 'answer')}" if decided else ""
@@ -121,7 +120,6 @@ def prune(
     older_than: Annotated[str, Option(metavar="AGE", help="Such as 2w, 12h, 30d or just 30.")],
 ) -> None:
     """Delete the debates and cached replies of that age, but no decision and none that waits."""
-    from bdog_graph.apps.views.text import counted
     from bdog_graph.storage.pruning import prune_folder
 
     age = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]*)", older_than.strip().lower())
@@ -139,7 +137,7 @@ def prune(
 def stored_entries(
     limit: int | None = None, search: str | None = None, **wanted: str | None
 ) -> list[Entry]:
-    """A debate that cannot be read is named, and does not hide the others."""
+    """Reads only the index, which is quick. A debate that cannot be read gets a warning."""
     from bdog_graph.storage.entries import home, is_index_current, listed
 
     if not is_index_current(home()):

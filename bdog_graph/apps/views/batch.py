@@ -1,17 +1,25 @@
-"""What a batch says when it ends."""
+"""What `bdog batch`, `bdog audit` and `bdog learn` print when they end."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
 from rich.text import Text
 
 from bdog_graph.apps.views.text import counted, plain
+from bdog_graph.jobs.audit.estimates import Share, Threshold
+from bdog_graph.jobs.audit.run import Audit, Promise
 from bdog_graph.jobs.batch.estimate import Estimate
 from bdog_graph.jobs.batch.items import Items
 from bdog_graph.jobs.batch.run import Ran
+from bdog_graph.jobs.learning import Learned
+from bdog_graph.limits import MIN_TRAINING_FILES
 
 _SHOWN_FAILURES = 5
+_OPEN_THE_QUEUE = "run `bdog serve`, open http://127.0.0.1:2024/#review"
 
 
 def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
@@ -26,9 +34,8 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
     mixed = [e for e in sheet.rows if e.status == "waiting" and e.error and "--split" in e.error]
     said += [f"Waits: {line.file}: {line.error}" for line in mixed[:_SHOWN_FAILURES]]
     if skipped := len(items.skipped) + items.hidden:
-        names = filter(
-            None, (sheet.skipped_note, f"{items.hidden:,} hidden" if items.hidden else "")
-        )
+        hidden = f"{items.hidden:,} hidden" if items.hidden else ""
+        names = filter(None, (sheet.skipped_note, hidden))
         kinds = "hidden, a linked folder, or neither an image nor a PDF"
         said.append(f"Skipped {counted(skipped, 'file')} ({kinds}): {', '.join(names)}.")
     answers = [each for line in sheet.rows for each in line.fields.values()]
@@ -41,17 +48,10 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
     said.append(f"Cost of all its runs: {meter.tokens:,} tokens{price}.")
     if failed or statuses["unfinished"]:
         said.append("Mend any bad rows. The same command goes on with those that have no answer.")
-    waiting = [line for line in sheet.rows if line.status == "waiting"]
-    if waiting:
-        where = (
-            f"open {server.rstrip('/')}"
-            if server
-            else "run `bdog serve`, open http://127.0.0.1:2024"
-        )
-        said.append(
-            f"{counted(len(waiting), 'row')} {'waits' if len(waiting) == 1 else 'wait'} for review:"
-            f" {where}/#review, then run this again."
-        )
+    if waiting := statuses["waiting"]:
+        where = f"open {server.rstrip('/')}/#review" if server else _OPEN_THE_QUEUE
+        rows = counted(waiting, "row waits", "rows wait")
+        said.append(f"{rows} for review: {where}, then run this again.")
     return plain("\n".join(said))
 
 
@@ -74,3 +74,95 @@ def estimate_view(expected: Estimate) -> Text:
             "thinking and its retries add to that, and a provider's cache takes from it.",
         ]
     return plain("\n".join(said))
+
+
+def audit_view(audit: Audit) -> Group:
+    parts: list[RenderableType] = []
+    if any(field.accuracy is not None for field in audit.fields.values()):
+        parts += [_accuracies(audit), plain(""), _thresholds(audit), plain("")]
+    elif not (audit.drawn or audit.promise):
+        parts.append(plain("Nothing is known yet. Draw a sample with --sample 50, or give --gold."))
+    notes = []
+    if audit.waiting:
+        share = f"{audit.waiting:,} of {counted(audit.drawn, 'sampled row')}"
+        notes.append(f"{share} undecided: {_OPEN_THE_QUEUE}, then run this again.")
+    elif audit.drawn and audit.unused:
+        notes.append(f"Rows were added after the draw. Run this again with --sample {audit.drawn}.")
+    elif audit.unused:
+        notes.append(f"{counted(audit.unused, 'labelled row')} named no answered file.")
+    elif audit.drawn:
+        notes.append("Run the batch again to write any corrections to its sheet.")
+    unknown = [name for name, field in audit.fields.items() if field.accuracy is None]
+    if unknown and audit.drawn and not (audit.waiting or audit.unused):
+        notes.append(f"The sample says nothing yet of: {', '.join(unknown)}. Draw a larger one.")
+    if audit.left_out:
+        why = "failed, unfinished, deleted, or waiting for review"
+        notes.append(f"The figures leave out {counted(audit.left_out, 'row')}: {why}.")
+    notes += promise_lines(audit.promise) if audit.promise else []
+    return Group(*parts, *map(plain, notes))
+
+
+def promise_lines(promise: Promise) -> list[str]:
+    claim = f"at least {100 * promise.accuracy:g}% right, at 95% confidence"
+    if promise.is_kept:
+        return [f"With its corrections, each field of the sheet is {claim}."]
+    checks = promise.checks
+    needs = [f"about {counted(checks, 'more sampled row')} checked"] if checks else []
+    needs += [f"{counted(promise.waiting, 'doubtful row')} decided"] if promise.waiting else []
+    needs += [f"{counted(promise.unanswered, 'more row')} answered"] if promise.unanswered else []
+    return [
+        f"Not shown yet: that each field is {claim}. That needs {' and '.join(needs)}.",
+        *(
+            f"{name}: {each.errors:,} wrong of {each.checked:,} checked in turn, and at least "
+            f"{each.needed:,} more to check."
+            for name, each in promise.fields.items()
+            if each.needed and each.checked
+        ),
+    ]
+
+
+def _accuracies(audit: Audit) -> Table:
+    title = f"Right, of {counted(audit.rows, 'row')} (95% interval)"
+    table = _table(title, "Field", "Checked", "The machine's answers", "The sheet, as corrected")
+    for name, field in audit.fields.items():
+        table.add_row(*map(plain, (name, f"{field.checked:,}", _share(field), _share(field.sheet))))
+    return table
+
+
+def _thresholds(audit: Audit) -> Table:
+    figures = (Column(name, justify="right") for name in ("Handed over", "The rest are right"))
+    table = _table("What another threshold would have done", "Field", "Threshold", *figures)
+    for name, field in audit.fields.items():
+        # Of thresholds that hand over the same answers, the highest stands for them all.
+        distinct = {each.handed_over: each for each in field.thresholds}.values()
+        for number, each in enumerate(distinct):
+            cells = ("" if number else name, f"{each.threshold:g}", f"{each.handed_over:.0%}")
+            table.add_row(*map(plain, (*cells, _rest(each))))
+    return table
+
+
+def _table(title: str, *columns: Column | str) -> Table:
+    heading = Text(title, "bold")
+    return Table(*columns, title=heading, title_justify="left", box=None, pad_edge=False)
+
+
+def _share(share: Share) -> str:
+    if share.accuracy is None or share.interval is None:
+        return "unknown"
+    return f"{share.accuracy:.1%} ({share.interval[0]:.1%} to {share.interval[1]:.1%})"
+
+
+def _rest(each: Threshold) -> str:
+    accuracy = each.accuracy_of_the_rest
+    return "-" if accuracy is None else f"{accuracy:.0%} of {each.checked:,} checked"
+
+
+def learned_view(fields: Sequence[Learned]) -> RenderableType:
+    if not fields:
+        return plain("Nothing is learned yet. Review a batch, or give files, --form and --gold.")
+    table = Table("Field", "Files", "Right", "Its value stands", box=None, pad_edge=False)
+    for each in fields:
+        too_few = f"needs {MIN_TRAINING_FILES}"
+        right = too_few if each.right is None else f"{each.right / each.files:.0%}"
+        table.add_row(*map(plain, (each.question, str(each.files), right, ", ".join(each.signs))))
+    return Group(table, plain("Right is for each of those files, tried without its own decision."))

@@ -44,7 +44,7 @@ def list_view(entries: Sequence[Entry], width: int) -> Text:
 
 
 def _fitted(text: str, width: int, *, keeps_end: bool) -> str:
-    """The files of a folder differ at the ends of their names."""
+    """Pads or cuts the text. A file keeps its end, since that is where names differ."""
     if cell_len(text) <= width:
         return set_cell_size(text, width)
     if keeps_end:

@@ -26,7 +26,7 @@ def notebook_html(result: Result) -> str:
 
 
 async def _pictures(result: Result) -> list[Picture]:
-    """None for a Result whose debate is kept somewhere else, or that would swamp the notebook."""
+    """Gives no pictures if the debate is stored elsewhere, or has too many for a notebook."""
     if len(result.question.images) > MAX_PAGES_AT_ONCE:
         return []
     try:

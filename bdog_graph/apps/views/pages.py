@@ -1,33 +1,40 @@
-"""A debate as HTML and SVG. The offline page, the notebook and the server's page all use this."""
+"""A debate as HTML, for the offline page, the notebook and the server; its graph as a file."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
+import io
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import networkx as nx
 from markupsafe import Markup
 
-from bdog_graph.apps.views.close_ups import label_of, outline_of
-from bdog_graph.apps.views.drawing import SIGNS, shapes
-from bdog_graph.apps.views.grids import cells_by_picture, grids_of
-from bdog_graph.apps.views.grounds import CHECK_SIGNS, fields_shown
-from bdog_graph.apps.views.layout import lay_out
-from bdog_graph.apps.views.terminal import usage_line
+from bdog_graph.apps.views.drawing import SIGNS, lay_out, shapes
 from bdog_graph.apps.views.timeline import EFFECTS, Moment, history, owner, timeline
-from bdog_graph.base.answers import ROOT
+from bdog_graph.apps.views.wording import (
+    CHECK_SIGNS,
+    doubts_in,
+    fields_shown,
+    rows_shown,
+    usage_line,
+)
+from bdog_graph.base.answers import ROOT, FieldAnswer
 from bdog_graph.base.findings import failures_of, findings_of
 from bdog_graph.base.result import SHORT_QUESTIONS, STOP_REASONS, Result
 from bdog_graph.base.settings import READ
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import NOT_IN_XML, Evidence, Key
-from bdog_graph.blueprint.regions import place_of
+from bdog_graph.blueprint.regions import Region, around, place_of
 from bdog_graph.documents.images import Picture
+from bdog_graph.documents.layout import is_close_under, over
 from bdog_graph.documents.page_text import PageText
 
 WEB = Path(__file__).with_name("web")
@@ -39,6 +46,7 @@ _WAITS = {
     "unsure": "because the answer is in doubt",
     "audit": "as part of an audit's sample",
 }
+_GAP = 0.006  # as a share of the picture, between a value and its outline
 
 
 class Marking(NamedTuple):
@@ -49,6 +57,7 @@ class Marking(NamedTuple):
 
 
 def legible(value: object) -> object:
+    """Replaces the characters of a text that XML does not allow."""
     is_text = isinstance(value, str) and not isinstance(value, Markup)
     return NOT_IN_XML.sub("\ufffd", str(value)) if is_text else value
 
@@ -95,7 +104,6 @@ def debate_fragment(
     layout, changes = lay_out(steps), history(moments)
     latest = {key: item for items in steps for key, item in items.items()}
     evidence, standing = _evidence_by_shape(moments, layout.ids), result.standing
-    read = findings_of(result.looks, READ)
     return render(
         "debate.html",
         result=result,
@@ -106,7 +114,7 @@ def debate_fragment(
         drawings=[shapes(moment, layout) for moment in moments],
         layout=layout,
         details=[(layout.ids[key], latest[key], evidence[key], changes[key]) for key in layout.ids],
-        label_of=partial(label_of, printed=PageText(read)),
+        label_of=partial(label_of, page=PageText(findings_of(result.looks, READ))),
         sole=standing.answers.get(ROOT),
         grounds=standing.grounds,
         short_questions=SHORT_QUESTIONS,
@@ -122,7 +130,7 @@ def debate_fragment(
 def _evidence_by_shape(
     moments: Sequence[Moment], keys: Iterable[Key]
 ) -> dict[Key, list[tuple[Evidence, Item, bool]]]:
-    """All that was ever given, each with its fact and whether that fact is overruled by now."""
+    """Each piece of evidence ever given, with its fact and whether that is overruled by now."""
     graphs = [moment.graph for moment in moments if moment.graph is not None]
     standing = {item.fact for item in Draft(graphs[-1]).items()} if graphs else set()
     found: dict[Key, dict[object, tuple[Evidence, Item, bool]]] = {key: {} for key in keys}
@@ -139,18 +147,103 @@ def debate_page(
     marking: Marking | None = None,
     files: Sequence[str] = (),
 ) -> str:
-    """One file that needs no network, and is allowed none."""
-    script = (
-        asset("pictures.js")
-        + asset("debate.js")
-        + Markup("showDebate(document.querySelector('.debate'));")
-    )
+    """One file that works offline. Its Content-Security-Policy forbids any request."""
+    start = Markup("showDebate(document.querySelector('.debate'));")
+    script = asset("pictures.js") + asset("debate.js") + start
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     body = Markup(debate_fragment(result, pictures, marking=marking))
     when = f"asked {result.created[:16].replace('T', ' ')} UTC"
     about = " · ".join([*files, when, f"debate {result.id}"])
     title = ": ".join([*files[:1], result.question.title])
     return render("offline.html", title=title, about=about, body=body, script=script, digest=digest)
+
+
+@dataclass(frozen=True)
+class GridCell:
+    answer: FieldAnswer
+    id: str  # shared with its outline on the picture, so that pointing at one highlights both
+    is_doubtful: bool
+
+    @property
+    def regions(self) -> list[Region]:
+        return [region for ground in self.answer.grounds for region in ground.regions]
+
+
+@dataclass(frozen=True)
+class GridRow:
+    cells: list[GridCell]
+    is_shown: bool
+    doubts: list[str]  # besides the table's own
+    region: Region | None
+
+
+def grids_of(result: Result) -> dict[str, list[GridRow]]:
+    """The rows of each table in a form."""
+    grids: dict[str, list[GridRow]] = {}
+    threshold = result.settings.threshold
+    for place, (name, table) in enumerate(fields_shown(result).items()):
+        if not result.question.fields[name].columns:
+            continue
+        grids[name], shown = [], set(rows_shown(table, result))
+        for number, row in enumerate(table.rows or []):
+            cells = [
+                GridCell(cell, f"{place}-{number}-{across}", cell.is_doubtful(threshold))
+                for across, cell in enumerate(row.values())
+            ]
+            regions = [region for each in cells for region in each.regions]
+            doubts, region = doubts_in(table, row, threshold), around(regions) if regions else None
+            grids[name].append(GridRow(cells, number in shown, doubts, region))
+    return grids
+
+
+def cells_by_picture(grids: dict[str, list[GridRow]]) -> dict[int, list[tuple[GridCell, Region]]]:
+    found = defaultdict(list)
+    for cell in (each for rows in grids.values() for row in rows for each in row.cells):
+        for region in cell.regions:
+            found[region.image].append((cell, region))
+    return found
+
+
+def outline_of(region: Region) -> Region:
+    """A slightly larger region, since a line on its own edge would cover its text."""
+    return region.widened(_GAP, min(_GAP, region.height / 3))
+
+
+def label_of(region: Region, page: PageText) -> Region | None:
+    """Where a value's label is: the words before it in its row, or else those just above it."""
+    for row in page.rows:
+        for number, line in enumerate(row):
+            if not line.region.holds(region):
+                continue
+            left, top, _, bottom = line.region.box
+            if region.box[0] - left > line.region.width / 5:
+                return Region.clipped(region.image, (left, top, region.box[0], bottom))
+            above = [each for each in over(line, page.lines)[:1] if is_close_under(each, line)]
+            words = (e for e in (*row[:number][::-1], *above) if sum(map(str.isalpha, e.text)) > 2)
+            return next((each.region for each in words), None)
+    return None
+
+
+def graph_ml(graph: Blueprint) -> bytes:
+    """GraphML has no lists, so attributes and evidence are a line each in one text."""
+    network: Any = graph.to_networkx()
+    for name, data in network.nodes(data=True):
+        attributes = "\n".join(f"{key} = {value}" for key, value in data["attributes"].items())
+        evidence = _evidence_text(data["evidence"])
+        data.update(label=legible(name), attributes=legible(attributes), evidence=evidence)
+    for _, _, data in network.edges(data=True):
+        data.update(label=legible(data["label"]), evidence=_evidence_text(data["evidence"]))
+    numbered = nx.convert_node_labels_to_integers(network)
+    # Parallel edges are numbered from 0 for each pair, and GraphML wants ids that are unique.
+    for number, (_, _, data) in enumerate(numbered.edges(data=True)):
+        data["id"] = f"e{number}"
+    file = io.BytesIO()
+    nx.write_graphml(numbered, file, edge_id_from_attribute="id")
+    return file.getvalue()
+
+
+def _evidence_text(evidence: list[Evidence]) -> object:
+    return legible("\n".join(f"{e.text} ({e.author}, round {e.round})" for e in evidence))
 
 
 def graph_svg(graph: Blueprint) -> str:

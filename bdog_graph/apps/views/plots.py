@@ -1,11 +1,10 @@
-"""An evaluation's plots, as SVG that takes its ink from the page."""
+"""An evaluation's plots, as SVG whose text and axes take the page's text colour."""
 
 from __future__ import annotations
 
 import io
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -34,32 +33,30 @@ _STYLE: Any = {
 
 
 def plots(scores: Scores) -> dict[str, str]:
-    """By title."""
+    """Each plot that these scores allow, by title."""
     scores = {str(legible(name)): score for name, score in scores.items() if score["questions"]}
-    debates = {
-        name: score for name, score in scores.items() if score["stop_reasons"] and score["by_round"]
-    }
-    drawers: dict[str, Callable[[Axes], None]] = {}
+    debates = {name: s for name, s in scores.items() if s["stop_reasons"] and s["by_round"]}
+    drawn = {}
     if scores:
-        drawers["Accuracy against tokens"] = partial(_against, scores, "tokens")
+        drawn["Accuracy against tokens"] = _svg(_against, scores, "tokens")
     if scores and all(score["seconds_per_question"] is not None for score in scores.values()):
-        drawers["Accuracy against time"] = partial(_against, scores, "seconds")
+        drawn["Accuracy against time"] = _svg(_against, scores, "seconds")
     if any(score["calibration"] for score in scores.values()):
-        drawers["Accuracy against the share handed over"] = partial(_handing_over, scores)
-        drawers["Calibration"] = partial(_calibration, scores)
+        drawn["Accuracy against the share handed over"] = _svg(_handing_over, scores)
+        drawn["Calibration"] = _svg(_calibration, scores)
     if debates:
-        drawers["Accuracy by round"] = partial(_by_round, debates, scores)
+        drawn["Accuracy by round"] = _svg(_by_round, debates, scores)
     for name, score in debates.items():
         if score["by_round"][0]["within"]:
-            drawers[f"Graph changes by round: {name}"] = partial(_changes, score)
-    return {title: _svg(draw) for title, draw in drawers.items()}
+            drawn[f"Graph changes by round: {name}"] = _svg(_changes, score)
+    return drawn
 
 
-def _svg(draw: Callable[[Axes], None]) -> str:
+def _svg(draw: Callable[..., None], *data: object) -> str:
     text = io.StringIO()
-    with mpl.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # of fonts it lacks
+    with mpl.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # of missing fonts
         figure = Figure(figsize=(5.4, 4.2), layout="constrained")
-        draw(figure.subplots())
+        draw(*data, figure.subplots())
         figure.legend(loc="outside lower center", ncols=3)
         blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(text, format="svg", transparent=True, metadata=blank)
@@ -77,9 +74,8 @@ def _against(scores: Scores, cost: str, axes: Axes) -> None:
     for _, score, style in _styled(scores):
         accuracy, (low, high) = score["accuracy"], score["interval"]
         bars = [[100 * max(accuracy - low, 0)], [100 * max(high - accuracy, 0)]]
-        axes.errorbar(
-            score[f"{cost}_per_question"], 100 * accuracy, bars, capsize=3, linestyle="", **style
-        )
+        spent = score[f"{cost}_per_question"]
+        axes.errorbar(spent, 100 * accuracy, bars, capsize=3, linestyle="", **style)
     axes.set(xlabel=f"{cost.capitalize()} per question", ylabel="Accuracy %, with 95% interval")
     axes.set_xlim(left=0)
 
@@ -107,12 +103,8 @@ def _curves(scores: Scores, series: str, across: str, axes: Axes) -> None:
 def _by_round(debates: Scores, scores: Scores, axes: Axes) -> None:
     for name, score, style in _styled(scores):
         if name in debates:
-            rounds = score["by_round"]
-            axes.plot(
-                [each["round"] for each in rounds],
-                [100 * each["accuracy"] for each in rounds],
-                **style,
-            )
+            caps = [each["round"] for each in score["by_round"]]
+            axes.plot(caps, [100 * each["accuracy"] for each in score["by_round"]], **style)
         elif name == BASELINE:
             axes.axhline(100 * score["accuracy"], color=style["color"], linestyle="--", label=name)
     axes.set(xlabel="Round cap", ylabel="Accuracy %", ylim=(0, 102))
@@ -123,9 +115,10 @@ def _changes(score: Score, axes: Axes) -> None:
     bars = [(each, span) for each in score["by_round"] for span in ("within", "between")]
     names = [f"{span}\n{each['round']}" for each, span in bars]
     below = [0.0] * len(bars)
-    kinds = {"update": ("updates", "//"), "add": ("additions", ""), "prune": ("prunes", "xx")}
-    for (op, (label, hatch)), colour in zip(
-        kinds.items(), (_COLOURS[i] for i in (1, 2, 5)), strict=True
+    for op, label, hatch, colour in (
+        ("update", "updates", "//", _COLOURS[1]),
+        ("add", "additions", "", _COLOURS[2]),
+        ("prune", "prunes", "xx", _COLOURS[5]),
     ):
         heights = [each[span][op] for each, span in bars]
         axes.bar(names, heights, bottom=below, color=colour, hatch=hatch, label=label)

@@ -12,7 +12,7 @@ from bdog_graph.apps.views.pages import Marking, debate_page, render
 from bdog_graph.apps.views.scores import report_tables
 from bdog_graph.documents.loading import load_all
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
+from bdog_graph.jobs.evaluation.dataset import Dataset
 from bdog_graph.jobs.evaluation.folder import Folder
 from bdog_graph.jobs.evaluation.run import debate_id
 from bdog_graph.jobs.evaluation.scores import BASELINE, Score
@@ -20,7 +20,7 @@ from bdog_graph.models.gateway import Gateway
 from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.task import thread_of
 
-_MOST_LINKS = 100  # for each method and direction, since every page holds its images
+_MOST_LINKS = 100  # for each method and direction, since every page embeds its images
 # By whether the method is right, and whether both it and the baseline gave an answer.
 _KINDS = {
     (True, True): "Fixed by {}",
@@ -32,6 +32,8 @@ _KINDS = {
 
 @dataclass
 class Flip:
+    """An answer that a method has right and the baseline wrong, or the reverse."""
+
     id: str
     path: str
     is_right: bool
@@ -43,22 +45,24 @@ Flips = dict[str, dict[str, list[Flip]]]  # by method, then by kind
 
 
 async def write_report(folder: Folder, dataset: Dataset, scores: dict[str, Score]) -> Path:
-    flips = _flips(folder)
+    manifest, flips = folder.manifest(), _flips(folder)
     await _write_pages(folder, dataset, flips)
     drawn = None
     if find_spec("matplotlib"):
         from bdog_graph.apps.views.plots import plots
 
         drawn = {title: Markup(svg) for title, svg in plots(scores).items()}
-    manifest = folder.manifest()
-    values = {
-        "name": folder.path.resolve().name,
-        "dataset": Path(manifest.dataset).name,
-        "questions": manifest.questions,
-        "settings": next(iter(manifest.methods.values()))["common"],
-        "pending": sum(score["pending"] for score in scores.values()),
-    }
-    page = render("report.html", tables=report_tables(scores), plots=drawn, flips=flips, **values)
+    page = render(
+        "report.html",
+        name=folder.path.resolve().name,
+        dataset=Path(manifest.dataset).name,
+        questions=manifest.questions,
+        settings=manifest.common,
+        pending=sum(score["pending"] for score in scores.values()),
+        tables=report_tables(scores),
+        plots=drawn,
+        flips=flips,
+    )
     folder.write("report.html", page)
     return folder.path / "report.html"
 
@@ -72,9 +76,8 @@ def _flips(folder: Folder) -> Flips:
         for each in outcomes:
             if (other := before.get(each.key)) and each.correct != other.correct:
                 both_answered = each.answer is not None and other.answer is not None
-                flips[method][_KINDS[each.correct, both_answered]].append(
-                    Flip(each.id, each.path, each.correct)
-                )
+                kind = _KINDS[each.correct, both_answered]
+                flips[method][kind].append(Flip(each.id, each.path, each.correct))
     return flips
 
 
@@ -91,13 +94,10 @@ async def _write_pages(folder: Folder, dataset: Dataset, flips: Flips) -> None:
                 name = debate_id(method, row.id)
                 flip.question = row.question.fields[flip.path].question
                 try:
-                    result = folder.remote_result(thread_of(name)) or await debates.get(name)
+                    result = folder.remote_result(name) or await debates.get(name)
                     pictures = await load_all(dataset.images(row))
                 except BdogError:
                     continue  # it failed before there was a debate
                 flip.page = f"debates/{thread_of(name + flip.path)}.html"
-                marking = Marking(
-                    flip.is_right,
-                    [row.question.labelled(str(each)) for each in row.gold[flip.path]],
-                )
-                folder.write(flip.page, debate_page(result, pictures, marking))
+                gold = [row.question.labelled(str(each)) for each in row.gold[flip.path]]
+                folder.write(flip.page, debate_page(result, pictures, Marking(flip.is_right, gold)))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Sequence
 
 from rich import box
@@ -12,13 +11,16 @@ from rich.table import Table
 
 from bdog_graph.apps.views.text import plain
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.evaluation.blueprints import OWN
+from bdog_graph.jobs.evaluation.outcome import OWN
 from bdog_graph.jobs.evaluation.scores import Score
 from bdog_graph.jobs.spreadsheets.writing import write_csv
 
 Rows = list[dict[str, str]]
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_FEW = 8  # values of a category that a terminal shows
+_LATEX = str.maketrans(
+    {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {char: f"\\{char}" for char in "&%$#_{}"}
+)
+_FEW = 8  # a terminal leaves out a category that has more values
 _OPS = ("update", "add", "prune")
 
 
@@ -31,7 +33,7 @@ def evaluation_view(scores: dict[str, Score]) -> Group:
 
 
 def report_tables(scores: dict[str, Score]) -> dict[str, Rows]:
-    """By title, for a page, which has room for more than a terminal."""
+    """The tables of report.html, by title. They are wider than the terminal's."""
     summary = [
         {"Method": name, **_headline(s, s["against_direct"]), **_costs(s)}
         for name, s in scores.items()
@@ -134,13 +136,9 @@ def comparison_view(rows: Rows) -> Group:
     return _report(tables, {})
 
 
-def _table(rows: Rows, title: str = "") -> Table:
-    table = Table(
-        title=plain(title, "bold") if title else None,
-        title_justify="left",
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-    )
+def _table(rows: Rows, title: str) -> Table:
+    heading = plain(title, "bold") if title else None
+    table = Table(title=heading, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     columns = _columns(rows)
     for name in columns:
         table.add_column(plain(name), overflow="fold")
@@ -157,10 +155,7 @@ def as_csv(rows: Rows) -> str:
 
 def as_latex(rows: Rows) -> str:
     def line(cells: Sequence[str]) -> str:
-        escaped = (
-            re.sub(r"[\\~^&%$#_{}]", lambda m: _LATEX.get(m[0], f"\\{m[0]}"), c) for c in cells
-        )
-        return "{}" + " & ".join(escaped) + r" \\"
+        return "{}" + " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
 
     columns = _columns(rows)
     body = [line([row[name] for name in columns]) for row in rows]
@@ -182,15 +177,15 @@ def _report(tables: dict[str, Rows], scores: dict[str, Score]) -> Group:
 
 
 def _columns(rows: Rows) -> list[str]:
+    """The columns that are not empty."""
     return [name for name in rows[0] if any(row[name] for row in rows)]
 
 
 def _percent(share: float | None, interval: Sequence[float] | None = None) -> str:
     if share is None:
         return ""
-    return f"{100 * share:.1f}" + (
-        f" ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})" if interval else ""
-    )
+    span = f" ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})" if interval else ""
+    return f"{100 * share:.1f}{span}"
 
 
 def _accuracy(rate: Score) -> str:
@@ -238,7 +233,7 @@ def _round(each: Score) -> dict[str, str]:
 
 
 def _categories(scores: dict[str, Score], most: int | None) -> dict[str, Rows]:
-    """With `most`, only the columns that have so few values, and without intervals."""
+    """A table for each category. `most` leaves out those with more values, and all intervals."""
 
     def cell(rate: Score | None) -> str:
         return "" if rate is None else _percent(rate["accuracy"]) if most else _accuracy(rate)

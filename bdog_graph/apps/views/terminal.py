@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -12,10 +11,18 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from bdog_graph.apps.views.first_answer import first_answer_notes, lead_notes
-from bdog_graph.apps.views.grounds import CHECK_SIGNS, doubts_in, fields_shown, tool_call_note
 from bdog_graph.apps.views.text import counted, plain, short_id
-from bdog_graph.base.answers import ROOT, FieldAnswer, Ground, Rated, described, field_line, name_of
+from bdog_graph.apps.views.wording import (
+    CHECK_SIGNS,
+    doubts_in,
+    fields_shown,
+    first_answer_notes,
+    lead_notes,
+    rows_shown,
+    tool_call_note,
+    usage_line,
+)
+from bdog_graph.base.answers import ROOT, FieldAnswer, Rated, described, field_line, name_of
 from bdog_graph.base.findings import ToolCall, failures_of
 from bdog_graph.base.result import (
     MODERATED,
@@ -23,13 +30,14 @@ from bdog_graph.base.result import (
     SHORT_QUESTIONS,
     STOP_REASONS,
     FirstAnswer,
+    Json,
     Result,
     Review,
     ReviewRequest,
     Round,
     Turn,
 )
-from bdog_graph.base.tables import path_of, rows_to_check
+from bdog_graph.base.tables import path_of
 from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
@@ -37,7 +45,7 @@ from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.limits import PAGES_IN_A_PART
 
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
-_MARKS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
+_EDIT_SIGNS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
 
 
 def resume_command(debate_id: str) -> str:
@@ -47,47 +55,60 @@ def resume_command(debate_id: str) -> str:
 class Progress:
     """Prints a debate's events as they come."""
 
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, debate_id: str | None = None) -> None:
         self._console = console
         self._pictures: list[str] = []
-        self.debate_id: str | None = None
+        self._debate_id = debate_id
 
-    def __call__(self, event: dict[str, Any]) -> None:
+    def __call__(self, event: Json) -> None:
+        if event["event"] == "started":
+            self._debate_id, self._pictures = event["id"], event["pictures"]
+        if view := self._view(event):
+            self._console.print(view)
+
+    def interrupted(self) -> str:
+        """What to say after Ctrl-C."""
+        started = self._debate_id
+        return f"Stopped. Go on with: {resume_command(started)}" if started else "Stopped."
+
+    def _view(self, event: Json) -> RenderableType | None:
         match event["event"]:
             case "loading":
-                self._console.print(plain(f"Model: {', '.join(event['models'])}", "dim"))
+                return plain(f"Model: {', '.join(event['models'])}", "dim")
             case "started":
-                self.debate_id, self._pictures = event["id"], event["pictures"]
-                self._console.print(plain(f"Debate {event['id']}", "dim"))
+                return plain(f"Debate {event['id']}", "dim")
             case "look":
-                look = ToolCall(**event["look"])
-                if len(self._pictures) > PAGES_IN_A_PART and not (look.error or look.region):
-                    return  # its parts are told of instead
-                note = tool_call_note(look, self._pictures)
-                self._console.print(plain(f"Tool {note}", "yellow" if look.error else "dim"))
+                call = ToolCall(**event["look"])
+                if len(self._pictures) > PAGES_IN_A_PART and not (call.error or call.region):
+                    return None  # a long document reports each part, and not each page
+                note = tool_call_note(call, self._pictures)
+                return plain(f"Tool {note}", "yellow" if call.error else "dim")
             case "part":
                 pages, again = event["pages"], " again" * event["is_second"]
-                self._console.print(
-                    plain(f"Read pages {pages[0] + 1} to {pages[-1] + 1}{again}", "dim")
-                )
+                return plain(f"Read pages {pages[0] + 1} to {pages[-1] + 1}{again}", "dim")
             case "second_reading":
                 said = Rated(answers=event["answers"]).answer_text
-                self._console.print(section("Second reading", [plain(said or "")]))
+                return section("Second reading", [plain(said or "")])
             case "first_answer":
-                self._console.print(first_answer_view(FirstAnswer(**event["first_answer"])))
+                return first_answer_view(FirstAnswer(**event["first_answer"]))
             case "blueprint":
                 rejected = [Rejected(**item) for item in event["rejected"]]
-                self._console.print(blueprint_view(Blueprint(**event["graph"]), rejected))
+                return blueprint_view(Blueprint(**event["graph"]), rejected)
             case "turn":
-                self._console.print(turn_view(event["round"], Turn(**event["turn"])))
+                return turn_view(event["round"], Turn(**event["turn"]))
             case "review":
-                self._console.print(decision_view(Review(**event["review"])))
+                return decision_view(Review(**event["review"]))
             case "round":
-                self._console.print(ruling_view(event["round"], Round(**event["summary"])))
+                return ruling_view(event["round"], Round(**event["summary"]))
+        return None
 
 
 def section(title: str, rows: Iterable[RenderableType]) -> Group:
-    return Group(plain(title, "bold"), *(Padding(row, (0, 0, 0, 2), expand=False) for row in rows))
+    return _indented(plain(title, "bold"), rows)
+
+
+def _indented(heading: Text, rows: Iterable[RenderableType]) -> Group:
+    return Group(heading, *(Padding(row, (0, 0, 0, 2), expand=False) for row in rows))
 
 
 def first_answer_view(first: FirstAnswer) -> Group:
@@ -95,13 +116,8 @@ def first_answer_view(first: FirstAnswer) -> Group:
 
 
 def blueprint_view(graph: Blueprint, rejected: list[Rejected]) -> Group:
-    return section(
-        "Blueprint",
-        [
-            *(plain(item.line) + _check_view(item.check) for item in Draft(graph).items()),
-            *map(_rejected_view, rejected),
-        ],
-    )
+    rows = [plain(item.line) + _check_view(item.check) for item in Draft(graph).items()]
+    return section("Blueprint", [*rows, *map(_rejected_view, rejected)])
 
 
 def turn_view(round_number: int, turn: Turn) -> Group:
@@ -112,10 +128,10 @@ def turn_view(round_number: int, turn: Turn) -> Group:
 
 
 def edit_view(edit: AppliedEdit) -> Text:
-    mark, colour = _MARKS[edit.op] if edit.changed else ("=", "")
+    sign, colour = _EDIT_SIGNS[edit.op] if edit.changed else ("=", "")
     was = f" (was {edit.previous})" if edit.previous else ""
     said = plain(edit.reason and f'  "{edit.reason}"', "dim")
-    return plain(f"{mark} {edit}{was}", colour) + _check_view(edit.check) + said
+    return plain(f"{sign} {edit}{was}", colour) + _check_view(edit.check) + said
 
 
 def ruling_view(round_number: int, finished: Round) -> Group:
@@ -131,9 +147,8 @@ def graph_view(title: str, graph: Blueprint) -> Tree:
     branches: dict[str, Tree] = {}
     for item in Draft(graph).items():
         if len(item.key) == 1:
-            branch = branches[item.key[0]] = tree.add(
-                plain(item.line, "cyan") + _check_view(item.check)
-            )
+            label = plain(item.line, "cyan") + _check_view(item.check)
+            branch = branches[item.key[0]] = tree.add(label)
         else:
             said = f"{item.parts[1]} = {item.value}" if item.value else " -> ".join(item.parts[1:])
             branch = branches[item.key[0]].add(plain(said) + _check_view(item.check))
@@ -143,52 +158,41 @@ def graph_view(title: str, graph: Blueprint) -> Tree:
     return tree
 
 
-def grounds_view(title: str, grounds: Sequence[Ground], pictures: Sequence[str]) -> Group:
-    return section(title, [_ground_view(each, pictures) for each in grounds])
-
-
-def _ground_view(ground: Ground, pictures: Sequence[str]) -> Text:
-    sign = plain(f"{CHECK_SIGNS[ground.check]} ", _CHECK_COLOURS[ground.check])
-    return sign + plain(described(ground, pictures))
-
-
-def _witness_views(answer: FieldAnswer) -> list[Text]:
-    checks: list[Check] = ["confirmed" if e.agrees else "contradicted" for e in answer.witnesses]
-    return [
-        plain(f"{CHECK_SIGNS[check]} ", _CHECK_COLOURS[check]) + plain(witness.says)
-        for check, witness in zip(checks, answer.witnesses, strict=True)
-    ]
-
-
 def _answers_view(title: str, result: Result) -> list[RenderableType]:
+    """A single answer under that title, or each field of a form, with the evidence."""
     question, parts = result.question, list[RenderableType]()
     if sole := result.standing.answers.get(ROOT):
         answer = plain(f"{title}: {question.labelled(sole.said)}", "bold green")
         parts = [answer + plain("" if sole.confidence is None else f"  ({sole.standing})", "dim")]
-        parts += (
-            [grounds_view("Grounds", sole.grounds, question.picture_names)] if sole.grounds else []
-        )
+        parts += [section("Grounds", _ground_views(sole, result))] if sole.grounds else []
         parts += [section("Witnesses", _witness_views(sole))] if sole.witnesses else []
     for name, each in fields_shown(result).items():
         colour = "yellow" if each.is_doubtful(result.settings.threshold) else "green"
-        parts.append(
-            plain(f"{name}: {each}", f"bold {colour}") + plain(f"  ({each.standing})", "dim")
-        )
-        views = [_ground_view(ground, question.picture_names) for ground in each.grounds]
-        views += _witness_views(each)
+        heading = plain(f"{name}: {each}", f"bold {colour}") + plain(f"  ({each.standing})", "dim")
         rows = _rows_view(name, each, result) if each.rows else []
-        parts += [Padding(view, (0, 0, 0, 2), expand=False) for view in (*rows, *views)]
+        parts.append(_indented(heading, rows + _ground_views(each, result) + _witness_views(each)))
     return parts
 
 
+def _ground_views(answer: FieldAnswer, result: Result) -> list[Text]:
+    pictures = result.question.picture_names
+    return [_signed(each.check, described(each, pictures)) for each in answer.grounds]
+
+
+def _witness_views(answer: FieldAnswer) -> list[Text]:
+    return [_signed("confirmed" if e.agrees else "contradicted", e.says) for e in answer.witnesses]
+
+
+def _signed(check: Check, text: str) -> Text:
+    return plain(f"{CHECK_SIGNS[check]} ", _CHECK_COLOURS[check]) + plain(text)
+
+
 def _rows_view(name: str, table: FieldAnswer, result: Result) -> list[RenderableType]:
-    """A reviewer is shown only the rows that need a look."""
     rows, threshold = table.rows or [], result.settings.threshold
     grid, doubts = Table(box=None, pad_edge=False), list[Text]()
     for title in ("", *map(name_of, rows[0])):
         grid.add_column(plain(title), overflow="fold")
-    wanted = rows_to_check(table, threshold, is_by_code=result.protocol == "short_questions")
-    for number in wanted if result.review else range(len(rows)):
+    for number in rows_shown(table, result):
         cells = [
             plain(f"{each if each.text else ''} ?", "yellow")
             if each.doubt and each.is_doubtful(threshold)
@@ -239,10 +243,9 @@ def check_view(result: Result) -> Group:
 
 
 def review_view(result: Result, request: ReviewRequest) -> Group:
-    options = [plain(f"{letter}. {text}") for letter, text in result.question.options.items()]
     parts: list[RenderableType] = [
         plain(f"Waiting for review at: {request['point']}", "bold yellow"),
-        section(result.question.title, options),
+        section(result.question.title, _option_views(result)),
     ]
     parts += _answers_view("Proposed answer", result)
     if request["graph"]:
@@ -260,11 +263,9 @@ def decision_view(review: Review) -> Group:
     rows = [*map(edit_view, review.edits)]
     rows += [plain(f'says "{review.guidance}"')] if review.guidance else []
     rows += [plain(field_line(*pair)) for pair in review.fields.items()]
-    rows.append(
-        plain(f"answers {review.answer}" if review.answer else REVIEW_ACTIONS[review.action])
-    )
+    decided = f"answers {review.answer}" if review.answer else REVIEW_ACTIONS[review.action]
     kind = "Correction" if review.point == "correction" else f"Review at {review.point}"
-    return section(f"{kind}, {review.reviewer}", rows)
+    return section(f"{kind}, {review.reviewer}", [*rows, plain(decided)])
 
 
 def history_view(result: Result) -> Group:
@@ -273,21 +274,19 @@ def history_view(result: Result) -> Group:
     parts: list[RenderableType] = [
         plain(f"Debate {result.id}, {result.method} on {result.settings.model}", "dim"),
         *([plain(question.context)] if question.context else []),
-        section(question.text, [plain(f"{k}. {text}") for k, text in question.options.items()]),
+        section(question.text, _option_views(result)),
     ]
-    if notes := [tool_call_note(look, question.picture_names) for look in result.looks]:
+    if notes := [tool_call_note(call, question.picture_names) for call in result.looks]:
         parts.append(section("Tools", map(plain, notes)))
     if result.first_answer:
         parts.append(first_answer_view(result.first_answer))
     if result.blueprint:
         parts.append(blueprint_view(result.blueprint, result.blueprint_rejected))
+    # The empty round 0 gives a place to reviews of the blueprint.
     for number, finished in enumerate([Round(), *result.rounds]):
         parts += [turn_view(number, turn) for turn in finished.turns if turn.role != "reviewer"]
-        parts += (
-            [ruling_view(number, finished)]
-            if finished.answer and result.method in MODERATED
-            else []
-        )
+        if finished.answer and result.method in MODERATED:
+            parts.append(ruling_view(number, finished))
         parts += [decision_view(review) for review in result.reviews if review.round == number]
     parts += [turn_view(len(result.rounds) + 1, turn) for turn in result.open_turns]
     if result.error:
@@ -295,18 +294,8 @@ def history_view(result: Result) -> Group:
     return Group(*parts, Text())
 
 
-def usage_line(result: Result) -> str:
-    usage, cached = result.usage, sum(call.cached for call in result.calls)
-    cost = "no list price" if usage.cost is None else f"${usage.cost:.4f}"
-    time = (
-        f"{counted(cached, 'call')} from the cache"
-        if usage.seconds is None
-        else f"{usage.seconds:.1f} s"
-    )
-    return (
-        f"Cost: {counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in, "
-        f"{usage.output_tokens:,} out, {time}, {cost}."
-    )
+def _option_views(result: Result) -> list[Text]:
+    return [plain(f"{letter}. {text}") for letter, text in result.question.options.items()]
 
 
 def _rejected_view(rejected: Rejected) -> Text:

@@ -14,7 +14,7 @@ def plain(text: object, style: str = "") -> Text:
 
 
 def short_id(debate_id: str) -> str:
-    """A server's ids (version 7) start with the time, so they are shown whole."""
+    """A UUID's first 8 digits. A server's (version 7) start with the time, so they stay whole."""
     uuid = re.fullmatch(r"[0-9a-f]{8}-[0-9a-f]{4}-([0-9a-f])[0-9a-f-]{21}", debate_id)
     return debate_id if uuid is None or uuid[1] == "7" else debate_id[:8]
 

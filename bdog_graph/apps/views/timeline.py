@@ -6,10 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from bdog_graph.apps.views.first_answer import first_answer_notes, lead_notes
-from bdog_graph.apps.views.grounds import tool_call_note
+from bdog_graph.apps.views.wording import first_answer_notes, lead_notes, tool_call_note
 from bdog_graph.base.answers import field_line
-from bdog_graph.base.result import MODERATED, REVIEW_ACTIONS, Result, Review, Round, Turn
+from bdog_graph.base.result import MODERATED, REVIEW_ACTIONS, Result, Round
 from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint, differing, lines
@@ -25,11 +24,11 @@ class Moment:
     role: str
     round: int = 0
     graph: Blueprint | None = None
-    ghosts: Sequence[Item] = ()  # just pruned or dropped, and drawn one last time
-    marks: dict[Key, str] = field(default_factory=dict)
     edits: Sequence[AppliedEdit] = ()
     rejected: Sequence[Rejected] = ()
     notes: Sequence[str] = ()
+    marks: dict[Key, str] = field(default_factory=dict)  # what has just happened to each item
+    ghosts: Sequence[Item] = ()  # just pruned or dropped, and drawn one last time
 
     def items(self) -> dict[Key, Item]:
         return {item.key: item for item in (*Draft(self.graph).items(), *self.ghosts)}
@@ -46,32 +45,23 @@ class Change:
 
 def timeline(result: Result) -> list[Moment]:
     moments = []
-    pictures = result.question.picture_names
-    if notes := [
-        tool_call_note(look, pictures)
-        for look in result.looks
-        if look.findings or look.region or look.error
-    ]:
+    calls = [each for each in result.looks if each.findings or each.region or each.error]
+    if notes := [tool_call_note(each, result.question.picture_names) for each in calls]:
         moments.append(Moment("Tools", "tools", notes=notes))
     if result.first_answer:
         moments.append(Moment("First look", "first", notes=first_answer_notes(result.first_answer)))
     if result.blueprint is not None:
-        moments.append(
-            Moment(
-                "Blueprint", "blueprint", graph=result.blueprint, rejected=result.blueprint_rejected
-            )
-        )
+        rejected = result.blueprint_rejected
+        moments.append(Moment("Blueprint", "blueprint", graph=result.blueprint, rejected=rejected))
     moments += _reviews(result, 0)
     for number, finished in enumerate(result.rounds, 1):
-        turns = _turns(number, finished.blueprint, finished.turns, finished)
-        moments += _after_rulings(list(turns), result, number)
+        moments += _after_rulings(list(_turns(number, finished)), result, number)
         if result.method in MODERATED:
             moments.append(_ruling(number, finished, result))
         moments += _reviews(result, number)
-    standing = standing_graph(result)
     number = len(result.rounds) + 1
-    turns = _turns(number, standing, result.open_turns, Round())
-    moments += _after_rulings(list(turns), result, number)
+    unfinished = Round(blueprint=standing_graph(result), turns=result.open_turns)
+    moments += _after_rulings(list(_turns(number, unfinished)), result, number)
     if result.conclusion is not None:
         moments.append(Moment("Conclusion", "conclusion", graph=result.conclusion))
     return moments
@@ -95,7 +85,7 @@ def changed(moment: Moment, before: Blueprint | None) -> Moment:
 
 
 def history(moments: Sequence[Moment]) -> dict[Key, list[Change]]:
-    """For each entity and relation, who changed it, when and why. Attributes go by their entity."""
+    """For each entity and relation, who changed it or its attributes, when and why."""
     changes: defaultdict[Key, list[Change]] = defaultdict(list)
     for index, moment in enumerate(moments):
         spelled = {key: item.line for key, item in moment.items().items()}
@@ -118,72 +108,48 @@ def history(moments: Sequence[Moment]) -> dict[Key, list[Change]]:
 
 
 def owner(key: Key) -> Key:
+    """The key of the shape that shows this item. An attribute is shown on its entity's card."""
     return key[:1] if len(key) == 2 else key
 
 
-def _reviews(result: Result, after_round: int) -> Iterator[Moment]:
-    for review in result.reviews:
-        if review.round == after_round:
-            kind = "Correction" if review.point == "correction" else "Review"
-            moment = Moment(
-                f"{kind} by {review.reviewer}",
-                "reviewer",
-                after_round,
-                review.after,
-                edits=review.edits,
-                notes=_said(review, result),
-            )
-            yield changed(moment, review.before)
+def _reviews(result: Result, number: int) -> Iterator[Moment]:
+    """The decisions that people took after that round."""
+    for review in (each for each in result.reviews if each.round == number):
+        kind = "Correction" if review.point == "correction" else "Review"
+        answer = review.answer and f"answers {result.question.labelled(review.answer)}"
+        notes = [f"Guidance: {review.guidance}"] if review.guidance else []
+        notes += [field_line(*pair) for pair in review.fields.items()]
+        notes.append(f"The reviewer {answer or REVIEW_ACTIONS[review.action]}.")
+        title = f"{kind} by {review.reviewer}"
+        moment = Moment(title, "reviewer", number, review.after, review.edits, notes=notes)
+        yield changed(moment, review.before)
 
 
-def _said(review: Review, result: Result) -> list[str]:
-    decided = (
-        f"answers {result.question.labelled(review.answer)}"
-        if review.answer
-        else REVIEW_ACTIONS[review.action]
-    )
-    return [
-        *([f"Guidance: {review.guidance}"] if review.guidance else []),
-        *(field_line(*pair) for pair in review.fields.items()),
-        f"The reviewer {decided}.",
-    ]
-
-
-def _turns(
-    number: int, start: Blueprint | None, turns: Sequence[Turn], finished: Round
-) -> Iterator[Moment]:
-    debaters = [turn for turn in turns if turn.role != "reviewer"]
+def _turns(number: int, debated: Round) -> Iterator[Moment]:
+    """Each debater's turn in a round, and each side's merged graph if it has several debaters."""
+    debaters = [turn for turn in debated.turns if turn.role != "reviewer"]
     proposals = [turn.graph for turn in debaters if turn.role == "proponent"]
-    # In an open round, a side's merged graph is not on record yet.
-    affirmative = finished.affirmative or (proposals[0] if len(proposals) == 1 else None)
+    # In an unfinished round, a side's merged graph is not on record yet.
+    affirmative = debated.affirmative or (proposals[0] if len(proposals) == 1 else None)
     sides = {
-        "proponent": (start, finished.affirmative),
-        "opponent": (affirmative, finished.negative),
+        "proponent": (debated.blueprint, debated.affirmative),
+        "opponent": (affirmative, debated.negative),
     }
     for role in dict.fromkeys(turn.role for turn in debaters):
         before, merged = sides.get(role, (None, None))
         own = [turn for turn in debaters if turn.role == role]
         for turn in own:
-            notes = [*turn.text.split("\n"), f"Answer: {turn.answer}" if turn.answer else ""]
-            moment = Moment(
-                turn.author.capitalize(),
-                role,
-                number,
-                turn.graph,
-                edits=turn.edits,
-                rejected=turn.rejected,
-                notes=list(filter(None, notes)),
-            )
+            title, notes = turn.author.capitalize(), list(filter(None, turn.text.split("\n")))
+            notes += [f"Answer: {turn.answer}"] if turn.answer else []
+            moment = Moment(title, role, number, turn.graph, turn.edits, turn.rejected, notes)
             yield changed(moment, before)
         if merged is not None and len(own) > 1:
-            notes = ["The side's edits, merged by majority."]
-            yield changed(
-                Moment(f"{role.capitalize()}s merged", role, number, merged, notes=notes), before
-            )
+            title, notes = f"{role.capitalize()}s merged", ["The side's edits, merged by majority."]
+            yield changed(Moment(title, role, number, merged, notes=notes), before)
 
 
 def _after_rulings(turns: list[Moment], result: Result, number: int) -> list[Moment]:
-    """A round starts from the opponents' last graph, which undoes any ruling against that."""
+    """Adds a note to a round's first turn for each earlier ruling that the round undoes."""
     last = result.rounds[number - 2] if number > 1 else Round()
     if not (turns and last.negative and last.conclusion):
         return turns
@@ -202,9 +168,8 @@ def _ruling(number: int, finished: Round, result: Result) -> Moment:
     notes = [f"{'Keeps' if ruling.kept else 'Drops'} {ruling.item}" for ruling in finished.rulings]
     notes += ["The two sides agree." if finished.agreed else "The two sides do not agree."]
     notes += lead_notes(finished)
-    notes += filter(
-        None, [finished.reasoning, f"Answer: {result.question.labelled(finished.answer or '')}"]
-    )
+    notes += [finished.reasoning] if finished.reasoning else []
+    notes.append(f"Answer: {result.question.labelled(finished.answer or '')}")
     ruled, kept = {ruling.item for ruling in finished.rulings}, Draft(finished.conclusion)
     marks, ghosts = {}, {}
     for side in filter(None, (finished.affirmative, finished.negative)):
@@ -214,12 +179,5 @@ def _ruling(number: int, finished: Round, result: Result) -> Moment:
                 marks[key], ghosts[key] = DROPPED, draft[key]
             elif line in ruled:
                 marks[key] = DISPUTED
-    return Moment(
-        "Moderator",
-        "moderator",
-        number,
-        finished.conclusion,
-        list(ghosts.values()),
-        marks,
-        notes=notes,
-    )
+    moment = Moment("Moderator", "moderator", number, finished.conclusion, notes=notes)
+    return replace(moment, marks=marks, ghosts=list(ghosts.values()))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -13,10 +12,12 @@ from bdog_graph.base.values.plain import amount_in, value_within
 from bdog_graph.base.values.reading import letters_named
 from bdog_graph.blueprint.edits import diff
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.jobs.evaluation.datasets.rows import Row
+from bdog_graph.jobs.evaluation.rows import Row
 from bdog_graph.jobs.runner import Attempt
 from bdog_graph.jobs.scoring.judge import credit_for, label_in, page_text_of
 from bdog_graph.jobs.scoring.metrics import Metric
+
+OWN = "the model's own"  # the source of a blueprint that was not ready-made
 
 
 class RoundOutcome(BaseModel):
@@ -43,7 +44,7 @@ class Outcome(BaseModel):
     categories: dict[str, str] = {}
     rotation_of: str | None = None
     path: str = ROOT  # of the field that was judged
-    others: list[Outcome] = []  # a form's further fields. What the debate cost is on its first
+    others: list[Outcome] = []  # a form's other fields. Only its first has the debate's cost
 
     @property
     def key(self) -> str:
@@ -54,12 +55,14 @@ class Outcome(BaseModel):
         return float(self.correct) if self.part_credit is None else self.part_credit
 
 
-def outcome_of(row: Row, method: str, attempt: Attempt, metric: Metric, **more: Any) -> Outcome:
+def outcome_of(
+    row: Row, method: str, attempt: Attempt, metric: Metric, source: str | None
+) -> Outcome:
     result = attempt.result
     common = {"id": row.id, "method": method, "status": attempt.status, "error": attempt.error}
+    common["blueprint_source"] = source
     first, *others = (
-        Outcome.model_validate(common | more | _judged(row, path, result, metric))
-        for path in row.gold
+        Outcome.model_validate(common | _judged(row, path, result, metric)) for path in row.gold
     )
     first.others, first.seconds = others, round(attempt.seconds, 3)
     if result:
@@ -71,21 +74,17 @@ def outcome_of(row: Row, method: str, attempt: Attempt, metric: Metric, **more: 
 def scored(
     row: Row, path: str, answer: FieldAnswer | None, metric: Metric, result: Result | None = None
 ) -> Json:
-    """Where a metric gives part credit, half of it or more is correct."""
+    """The fields of an Outcome that judge this answer. Half credit or more counts as correct."""
     field = row.question.fields[path]
-    printed, locale = (
-        (page_text_of(result), result.settings.locale) if result and path else (None, None)
-    )
+    page = page_text_of(result) if result and path else None
+    locale = result.settings.locale if result else None
     labels = [
-        label_in(e, field, printed, locale) if path else row.question.answer_of(str(e))
+        label_in(e, field, page, locale) if path else row.question.answer_of(str(e))
         for e in row.gold[path]
     ]
     said = answer and answer.said
-    if (
-        answer
-        and row.decimals is not None
-        and (amount := amount_in(value_within(answer.said))) is not None
-    ):
+    amount = amount_in(value_within(said)) if said and row.decimals is not None else None
+    if answer and amount is not None:
         answer = answer.but(text=f"{float(amount):.{row.decimals}f}")
     if answer and row.letters:
         answer, metric = answer.but(text=letters_named(answer.said, row.letters)), "exact"
@@ -102,6 +101,8 @@ def scored(
 
 
 def _judged(row: Row, path: str, result: Result | None, metric: Metric) -> Json:
+    """Judges the final answer, each round's and the first."""
+
     def is_correct(answer: FieldAnswer | None) -> bool:
         return bool(scored(row, path, answer, metric, result)["correct"])
 

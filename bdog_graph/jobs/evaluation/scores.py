@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from bdog_graph.jobs.evaluation.calibration import USUAL_TARGETS, calibration
 from bdog_graph.jobs.evaluation.outcome import Outcome
-from bdog_graph.jobs.scoring.statistics import interval, mcnemar_p
+from bdog_graph.jobs.scoring.statistics import Cut, Judged, cuts, interval, mcnemar_p
 
 Score = dict[str, Any]
 BASELINE = "direct"
+_USUAL_TARGETS = (0.8, 0.9, 0.95)
+_FEWEST_KEPT = 20  # fewer answers than this say nothing about a threshold
+_BINS = 10
+_CURVE_POINTS = 40
 
 
 def score_methods(
-    by_method: dict[str, list[Outcome]], *, whole: bool, targets: Sequence[float] = USUAL_TARGETS
+    by_method: dict[str, list[Outcome]], *, whole: bool, targets: Sequence[float] = ()
 ) -> dict[str, Score]:
     scores = {}
     for method, outcomes in by_method.items():
         comparable = method != BASELINE and BASELINE in by_method
+        sources = _split(outcomes, lambda each: each.blueprint_source)
         scores[method] = {
             **score(outcomes, whole=whole),
             **_costs(outcomes),
@@ -29,7 +34,7 @@ def score_methods(
             "stop_reasons": Counter(each.stop_reason for each in outcomes if each.stop_reason),
             "calibration": calibration(outcomes, targets),
             "by_round": _by_round(outcomes),
-            "by_blueprint": _grouped(outcomes, lambda each: each.blueprint_source),
+            "by_blueprint": {source: _accuracy(group) for source, group in sources.items()},
         }
     return scores
 
@@ -42,7 +47,7 @@ def score(outcomes: Sequence[Outcome], *, whole: bool) -> Score:
     circular = _rate(_all_rotations_right(outcomes)) if rotated else {}
     unanswered = [each for each in outcomes if each.answer is None]
     return {
-        **_rate([each.credit for each in outcomes]),
+        **_accuracy(outcomes),
         "circular_accuracy": circular.get("accuracy"),
         "circular_interval": circular.get("interval"),
         "circular_questions": circular.get("questions"),
@@ -55,19 +60,18 @@ def score(outcomes: Sequence[Outcome], *, whole: bool) -> Score:
 
 
 def paired(outcomes: Sequence[Outcome], baseline: Sequence[Outcome]) -> Score:
-    """On the questions that both have. In the test, a row's rotations or fields count once."""
+    """Compares two methods on shared questions. The test counts rotations or fields as one."""
     before = {each.key: each.correct for each in baseline}
     shared = [each for each in outcomes if each.key in before]
     gains: Counter[str] = Counter()
     for each in shared:
         gains[each.rotation_of or each.id] += each.correct - before[each.key]
+    better, worse = sum(g > 0 for g in gains.values()), sum(g < 0 for g in gains.values())
     return {
         "questions": len(shared),
         "fixed": sum(each.correct and not before[each.key] for each in shared),
         "broken": sum(before[each.key] and not each.correct for each in shared),
-        "p_value": mcnemar_p(
-            sum(g > 0 for g in gains.values()), sum(g < 0 for g in gains.values())
-        ),
+        "p_value": mcnemar_p(better, worse),
     }
 
 
@@ -86,6 +90,10 @@ def _rate(verdicts: Sequence[float]) -> Score:
     return {"questions": total, "accuracy": accuracy, "interval": interval(right, total)}
 
 
+def _accuracy(outcomes: Sequence[Outcome]) -> Score:
+    return _rate([each.credit for each in outcomes])
+
+
 def _all_rotations_right(outcomes: Iterable[Outcome]) -> list[bool]:
     groups = _split(outcomes, lambda each: each.rotation_of or each.id)
     return [all(each.correct for each in group) for group in groups.values()]
@@ -101,14 +109,9 @@ def _split(
     return dict(sorted(groups.items()))
 
 
-def _grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], str | None]) -> dict[str, Score]:
-    groups = _split(outcomes, key)
-    return {name: _rate([each.credit for each in group]) for name, group in groups.items()}
-
-
 def _by_category(outcomes: Sequence[Outcome], column: str, *, rotated: bool) -> dict[str, Score]:
     return {
-        name: _rate([each.credit for each in group])
+        name: _accuracy(group)
         | {"circular_accuracy": fmean(_all_rotations_right(group)) if rotated else None}
         for name, group in _split(outcomes, lambda each: each.categories.get(column)).items()
     }
@@ -118,15 +121,14 @@ def _costs(outcomes: Sequence[Outcome]) -> Score:
     count = max(len({each.id for each in outcomes}), 1)  # a form counts once
     usages = [each.usage for each in outcomes if each.usage.calls]
     cached = any(each.seconds is None for each in outcomes)
+    seconds = sum(each.seconds or 0 for each in outcomes)
     priced = bool(usages) and all(usage.cost is not None for usage in usages)
     return {
         "calls_per_question": sum(usage.calls for usage in usages) / count,
         "tokens_per_question": sum(u.input_tokens + u.output_tokens for u in usages) / count,
         "output_tokens_per_question": sum(usage.output_tokens for usage in usages) / count,
         "cost_per_question": sum(usage.cost or 0 for usage in usages) / count if priced else None,
-        "seconds_per_question": None
-        if cached
-        else sum(each.seconds or 0 for each in outcomes) / count,
+        "seconds_per_question": None if cached else seconds / count,
     }
 
 
@@ -153,3 +155,65 @@ def _by_round(outcomes: Sequence[Outcome]) -> list[Score]:
 
 def _mean_counts(counts: list[dict[str, int]]) -> dict[str, float]:
     return {op: fmean(each[op] for each in counts) for op in counts[0]}
+
+
+def calibration(outcomes: Sequence[Outcome], targets: Sequence[float]) -> Score | None:
+    """How far a method's confidence can be trusted, and what review of the least sure would gain.
+
+    An answer with no confidence is always handed over, as `--review unsure` does.
+    """
+    known = [(each.confidence, each.correct) for each in outcomes if each.confidence is not None]
+    if not known:
+        return None
+    judged = [Judged(-1 if e.confidence is None else e.confidence, e.correct) for e in outcomes]
+    curve = cuts(judged, {math.floor(confidence * 1000) / 1000 for confidence, _ in known})
+    bins = _bins(known)
+    error = sum(b["questions"] * abs(b["accuracy"] - b["confidence"]) for b in bins) / len(known)
+    return {
+        "surest_half": _surest_half(outcomes),
+        "error": error,
+        "bins": bins,
+        "handing_over": list(map(_figures, curve[:: math.ceil(len(curve) / _CURVE_POINTS)])),
+        "suggested": [_suggested(curve, target) for target in targets or _USUAL_TARGETS],
+    }
+
+
+def _figures(cut: Cut) -> Score:
+    return {
+        "threshold": cut.threshold,
+        "handed_over": cut.handed_over,
+        "questions": cut.checked,
+        "accuracy": cut.accuracy,
+        "interval": interval(round((cut.accuracy or 0) * cut.checked), cut.checked),
+    }
+
+
+def _suggested(curve: list[Cut], target: float) -> Score:
+    """The lowest threshold that reaches the target accuracy. If none does, its figures are None."""
+    reaching = (c for c in curve if (c.accuracy or 0) >= target and c.checked >= _FEWEST_KEPT)
+    return {"target": target} | next(map(_figures, reaching), dict.fromkeys(_figures(curve[0])))
+
+
+def _surest_half(outcomes: Sequence[Outcome]) -> float:
+    """Answers that tie at the middle count in proportion, so that their order cannot matter."""
+    ties = defaultdict(list)
+    for each in outcomes:
+        ties[-1.0 if each.confidence is None else each.confidence].append(each.correct)
+    ranked = []
+    for _, verdicts in sorted(ties.items(), reverse=True):
+        ranked += [fmean(verdicts)] * len(verdicts)
+    return fmean(ranked[: math.ceil(len(ranked) / 2)])
+
+
+def _bins(known: list[tuple[float, bool]]) -> list[Score]:
+    bins = defaultdict(list)
+    for pair in known:
+        bins[min(int(pair[0] * _BINS), _BINS - 1)].append(pair)
+    return [
+        {
+            "questions": len(pairs),
+            "confidence": fmean(confidence for confidence, _ in pairs),
+            "accuracy": fmean(correct for _, correct in pairs),
+        }
+        for _, pairs in sorted(bins.items())
+    ]

@@ -20,7 +20,7 @@ from bdog_graph.jobs.spreadsheets.reading import column_name
 
 
 def credit_for(answer: FieldAnswer | None, labels: Sequence[FieldAnswer], metric: Metric) -> float:
-    """From 0 to 1. Only free text goes by the metric. All else must have a label's value."""
+    """From 0 to 1. The metric is for free text. Other answers must equal a label."""
     if answer is None:
         return 0.0
     if answer.type == "table":
@@ -34,7 +34,7 @@ def credit_for(answer: FieldAnswer | None, labels: Sequence[FieldAnswer], metric
 
 
 def _has_the_rows_of(table: FieldAnswer, label: FieldAnswer, metric: Metric) -> bool:
-    """In the same order. A column that the label lacks is not judged."""
+    """The rows must be in the same order. A column that the label lacks is not judged."""
     ours, theirs = table.rows or [], label.rows or []
     return len(ours) == len(theirs) and all(
         credit_for(row.get(name), [cell], metric) == 1
@@ -50,13 +50,17 @@ def cell_for(name: str, cells: Mapping[str, object], form: Iterable[str]) -> obj
 
 
 def apart_from_labels(cells: Mapping[str, object], form: Iterable[str]) -> dict[str, Any]:
-    """A field may be called `photo` or `context`, and its label is then neither."""
+    """The row without its labels, so that a field named `photo` or `context` is not input too."""
     labels = {_title_of(name, cells, form) for name in form} - {"file"}
     return {title: cell for title, cell in cells.items() if title not in labels}
 
 
 def _title_of(name: str, cells: Mapping[str, object], siblings: Iterable[str]) -> str:
-    """A sheet puts `field_` before a name of its own, but a sibling may be named like that too."""
+    """The title of a field's column.
+
+    A sheet adds the prefix `field_` if the name clashes with one of its own columns, but another
+    field may really have that longer name.
+    """
     title = column_name(name_of(name))
     is_taken = (
         f"field_{title}" in map(column_name, siblings) and f"field_field_{title}" not in cells
@@ -69,25 +73,25 @@ def page_text_of(result: Result) -> PageText:
 
 
 def label_in(
-    cell: object, field: Field, printed: PageText | None = None, locale: str | None = None
+    cell: object, field: Field, page: PageText | None = None, locale: str | None = None
 ) -> FieldAnswer:
-    """It may be typed as it is printed. The rest of its file's text can then decide."""
+    """Reads a label. The locale or the page text settles an ambiguous number or date."""
     if field.columns and not says_not_shown(filled(cell)):
-        return _rows_in(cell, field.columns, printed, locale)
+        return _rows_in(cell, field.columns, page, locale)
     if not field.typed(filled(cell)).value and (
         letter := named_choice(filled(cell), field.choices)
     ):
         cell = field.choices[ord(letter) - ord("A")]
     label = answer_in(cell, field)
-    if field.type in ("number", "date") and (locale or (printed and label.doubt)):
-        label = answer_in(cell, field, printed or PageText((), locale))
+    if field.type in ("number", "date") and (locale or (page and label.doubt)):
+        label = answer_in(cell, field, page or PageText((), locale))
     if isinstance(cell, str) and _has_lost_digits(cell):
         return label.but(value=None, doubt="A spreadsheet has cut it short. Type all its digits.")
     return label
 
 
 def _rows_in(
-    cell: object, columns: dict[str, Field], printed: PageText | None, locale: str | None
+    cell: object, columns: dict[str, Field], page: PageText | None, locale: str | None
 ) -> FieldAnswer:
     """A list of rows, perhaps written as JSON. Here an empty cell is one that is not shown."""
     listed = as_list(cell)
@@ -99,7 +103,7 @@ def _rows_in(
     table = table_of(
         [
             {
-                name: label_in(row[name], columns[name], printed, locale)
+                name: label_in(row[name], columns[name], page, locale)
                 if filled(row.get(name))
                 else FieldAnswer.of(columns[name], None)
                 for name in named

@@ -41,7 +41,7 @@ def _printed(answer: str, gold: str) -> bool:
 
 
 def _with_thousands(text: str) -> str:
-    """Nobody prints twelve and a half as 12.500 where they could print 12.5 or 12.50."""
+    """Reads 12.500 as 12500, since twelve and a half would be printed as 12.5 or 12.50."""
     amount = amount_that_is(text)
     is_thousands = amount and amount.unclear_mark == "." and amount.figure.endswith("0")
     return (

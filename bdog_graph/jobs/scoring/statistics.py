@@ -1,10 +1,13 @@
-"""95% intervals and the paired test. SciPy is slow to load, so it is loaded only for these."""
+"""95% intervals, the paired test, and how accurate the answers above a threshold are.
+
+SciPy is slow to import, so each function imports it when it is called.
+"""
 
 from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -13,6 +16,8 @@ _Z = 1.96  # leaves that tail of a normal distribution
 
 
 class Group(NamedTuple):
+    """A stratum of a sample."""
+
     size: int
     checked: int
     right: int  # of those checked
@@ -22,7 +27,10 @@ class Group(NamedTuple):
 def interval(
     right: float, total: int, method: Literal["wilson", "exact"] = "wilson"
 ) -> tuple[float, float]:
-    """Part credit is rounded outwards. Wilson's misses too often when nearly all is right."""
+    """The 95% interval of a share. Part credit is rounded so as to widen it.
+
+    Use "exact" where nearly all may be right, since Wilson's interval then misses too often.
+    """
     from scipy.stats import binomtest
 
     if total == 0:
@@ -68,7 +76,7 @@ def share_of_all(groups: Sequence[Group]) -> tuple[float, float, float]:
 
 @cache
 def number_right(right: int, sampled: int, population: int) -> tuple[int, int]:
-    """The fewest and the most in the very population that the sample was drawn from."""
+    """The 95% interval of how many are right in the finite population that was sampled."""
     from scipy.stats import hypergeom
 
     if not sampled:
@@ -81,3 +89,30 @@ def number_right(right: int, sampled: int, population: int) -> tuple[int, int]:
         truths, True, key=lambda n: hypergeom.cdf(right, population, n, sampled) <= _TAIL
     )
     return truths[first], truths[beyond - 1]
+
+
+class Judged(NamedTuple):
+    confidence: float
+    was_right: bool | None  # None if nobody knows
+    weight: float = 1  # how many answers it stands for, if it is in a sample
+
+
+class Cut(NamedTuple):
+    threshold: float
+    handed_over: float  # the share of answers below it
+    checked: int  # how many of the rest have been judged
+    accuracy: float | None  # of the rest
+
+
+def cuts(answers: Sequence[Judged], thresholds: Iterable[float]) -> list[Cut]:
+    """What each threshold hands to a person, and how right the rest are. The lowest comes first."""
+    below, found = sorted(answers, key=lambda each: each.confidence), []
+    checked, weight, right = 0, 0.0, 0.0
+    for threshold in sorted(thresholds, reverse=True):
+        while below and below[-1].confidence >= threshold:
+            if (each := below.pop()).was_right is not None:
+                checked, weight = checked + 1, weight + each.weight
+                right += each.weight * each.was_right
+        handed_over = 1 - (len(answers) - len(below)) / len(answers)
+        found.append(Cut(threshold, handed_over, checked, right / weight if weight else None))
+    return found[::-1]

@@ -1,7 +1,7 @@
 import pytest
 
-from bdog_graph.jobs.evaluation.calibration import calibration
 from bdog_graph.jobs.evaluation.outcome import Outcome
+from bdog_graph.jobs.evaluation.scores import calibration
 
 
 def outcomes(*groups):

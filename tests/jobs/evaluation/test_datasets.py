@@ -7,8 +7,7 @@ import pytest
 from bdog_graph import BdogError
 from bdog_graph.base.answers import ROOT
 from bdog_graph.documents.loading import load_file
-from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
-from bdog_graph.jobs.evaluation.datasets.sources import find_source
+from bdog_graph.jobs.evaluation.dataset import Dataset
 from tests.parquet import cache_download, write_parquet
 from tests.support import needs, noise_png
 
@@ -25,7 +24,7 @@ PNG = noise_png(16)
 
 
 def load(path, split=None):
-    dataset = Dataset(str(path), find_source(str(path), split))
+    dataset = Dataset(str(path), split)
     return dataset, list(dataset.checked_rows())
 
 

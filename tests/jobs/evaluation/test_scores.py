@@ -1,7 +1,7 @@
 import pytest
 
-from bdog_graph.jobs.evaluation.datasets.rows import read_row
 from bdog_graph.jobs.evaluation.outcome import Outcome, scored
+from bdog_graph.jobs.evaluation.rows import read_row
 from bdog_graph.jobs.evaluation.scores import paired, score
 from bdog_graph.jobs.scoring.statistics import interval, mcnemar_p
 from bdog_graph.jobs.spreadsheets.reading import Record

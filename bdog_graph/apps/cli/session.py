@@ -1,11 +1,17 @@
-"""Taking a reviewer's decision at a terminal prompt."""
+"""Seeing a debate through in a terminal: resuming it, prompting for reviews, showing its end."""
 
 from __future__ import annotations
 
-from typing import Any
+import sys
+from typing import Any, NoReturn
 
-from bdog_graph.apps.cli.output import err, report
-from bdog_graph.apps.views.terminal import edit_view, review_view
+from typer import Exit
+
+from bdog_graph.api import aresume
+from bdog_graph.apps.cli.output import FAILED, err, out, print_json, print_result, report, run
+from bdog_graph.apps.cli.stored import stored_entries, stored_results
+from bdog_graph.apps.views.listing import list_view
+from bdog_graph.apps.views.terminal import Progress, edit_view, result_view, review_view
 from bdog_graph.base.result import Result, ReviewRequest
 from bdog_graph.base.tables import field_of, path_of, tables_of
 from bdog_graph.blueprint.edits import apply_edits
@@ -38,26 +44,70 @@ Before any of these you may type:
   ~ cat becomes dog   rename.  End an edit with  # REASON  to give evidence."""
 
 
-def prompt_for_decision(
-    result: Result, request: ReviewRequest, earlier: Decision | None
-) -> Decision | None:
-    """None leaves the debate waiting. `earlier` was not taken; its edits need no retyping."""
+def resume(debate_id: str, decision: Any = None) -> Result:
+    progress = Progress(err, debate_id)
+    return run(aresume(debate_id, decision, on_event=progress), progress.interrupted)
+
+
+def resume_failed(as_json: bool) -> NoReturn:
+    results, failed = [], stored_entries(status="failed")
+    for stored in stored_results(failed):
+        report(f"Debate {stored.id}", "dim")
+        try:
+            results.append(resume(stored.id))
+            _report_failure(results[-1])
+        except BdogError as error:
+            results.append(stored)
+            report(f"Error: {error}")
+    if as_json:
+        print_json(results)
+    else:
+        now = {e.id: {"status": e.status, "answer": e.answer_text} for e in results}
+        entries = [each.model_copy(update=now[each.id]) for each in failed if each.id in now]
+        view = list_view(entries, out.width) if entries else "No debate has failed."
+        out.print(view, soft_wrap=True)
+    raise Exit(FAILED if any(result.status == "failed" for result in results) else 0)
+
+
+def conclude(result: Result, as_json: bool) -> NoReturn:
+    _report_failure(result)
+    if not as_json:
+        err.print()
+    print_result(result, result_view, as_json)
+    raise Exit(FAILED if result.status == "failed" else 0)
+
+
+def _report_failure(result: Result) -> None:
+    if result.error:
+        report(f"Error: {result.error.message}")
+
+
+def reviewed(result: Result) -> Result:
+    """On a terminal, ask for each decision. Elsewhere the debate is left waiting."""
+    refused = None
+    while result.review and sys.stdin.isatty() and sys.stderr.isatty():
+        decision = _prompt(result, result.review, refused)
+        if decision is None:
+            break
+        result = resume(result.id, decision)
+        refused = decision if result.review and result.review["error"] else None
+    return result
+
+
+def _prompt(result: Result, request: ReviewRequest, refused: Decision | None) -> Decision | None:
+    """Returns None to leave the debate waiting. A `refused` decision's edits need no retyping."""
     form = result.question.form or {}
     commands = "".join(
         _FOR_A_TABLE.format(path_of(n, 3), path_of(n, 3.1), f".{e}" * bool(e))
         for n, (e, *_) in list(tables_of(form).items())[:1]
     )
     commands += (_FOR_A_FORM if form else _ENDINGS) + (_WITH_A_GRAPH if request["graph"] else "")
-    if earlier is None:
-        err.print(review_view(result, request), commands)
-    else:
-        report(request["error"] or "", "red")
     draft: dict[str, Any] = {"request": request["id"], "edits": [], "guidance": "", "fields": {}}
-    draft |= (
-        {"edits": list(earlier.edits), "guidance": earlier.guidance, "fields": dict(earlier.fields)}
-        if earlier
-        else {}
-    )
+    if refused:
+        report(request["error"] or "", "red")
+        draft.update(edits=refused.edits, guidance=refused.guidance, fields=dict(refused.fields))
+    else:
+        err.print(review_view(result, request), commands)
     while True:
         try:
             line = err.input("review> ").strip()
@@ -83,7 +133,7 @@ def prompt_for_decision(
 
 
 def _add_edit(line: str, draft: dict[str, Any], graph: Blueprint, size: int) -> None:
-    """Tried at once, so that one mistyped name costs only its line."""
+    """Tries the edit at once, so that a mistyped name loses only this line."""
     try:
         edits = [*draft["edits"], parse_edit(line)]
         tried = apply_edits(graph, edits, author="", round=0, max_entities=size).whole()

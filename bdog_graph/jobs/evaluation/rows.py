@@ -13,7 +13,6 @@ from bdog_graph.base.question import Question
 from bdog_graph.base.values.reading import choices_reading, letters_named
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form
-from bdog_graph.jobs.evaluation.datasets.layout import advice_for
 from bdog_graph.jobs.scoring.judge import apart_from_labels, cell_for, label_in
 from bdog_graph.jobs.spreadsheets.cells import (
     as_list,
@@ -23,7 +22,7 @@ from bdog_graph.jobs.spreadsheets.cells import (
     question_in,
     text_of,
 )
-from bdog_graph.jobs.spreadsheets.reading import Record
+from bdog_graph.jobs.spreadsheets.reading import Record, advice
 
 ROTATION_STEP = 1_000_000  # MMBench numbers a question's rotations this far apart
 CATEGORIES = (
@@ -38,6 +37,7 @@ CATEGORIES = (
 _IDS = ("id", "index", "pid", "question_id", "qid")
 _ANSWERS = ("answer", "gold", "correct_answer", "answers")
 _LABEL = re.compile(r"(?<![^\s,;:])\(?(?P<letter>[A-Z])[:.)]\s")
+RENAMING = "Say which is which with --column, as in --column {}."
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Row:
     images: list[str | bytes]  # each a path, base64, another row's id, or a file's bytes
     gold: dict[str, list[Any]]  # by path: a letter, the accepted texts, or a field's label
     categories: dict[str, str]
-    rotation_of: str | None
+    rotation_of: str | None  # the id of the row that has the same options in another order
     decimals: int | None = None  # to round a number to before comparing it, as MathVista does
     letters: Sequence[str] = ()  # of its options, if its answer is several of them
 
@@ -60,7 +60,7 @@ def id_of(record: Record, position: int) -> str:
 def read_row(
     record: Record, row_id: str, spellings: Callable[[], set[str]], form: Form | None
 ) -> Row:
-    """An answer that can be read in two ways is read as the file's other answers are written."""
+    """`spellings` tells how the file's other answers are written, to settle an ambiguous one."""
     cells = apart_from_labels(record.cells, form or ())
     try:
         question = (
@@ -76,16 +76,12 @@ def read_row(
         images = image_cells(cells)
     except BdogError as error:
         raise BdogError(f"{record.place}: {error}") from None
-    rotated = (
-        row_id.isdecimal()
-        and int(row_id) >= ROTATION_STEP
-        and row_id == text_of(cells.get("index"))
-    )
+    is_index = row_id.isdecimal() and row_id == text_of(cells.get("index"))
+    base = str(int(row_id) % ROTATION_STEP) if is_index and int(row_id) >= ROTATION_STEP else None
     described = cells["metadata"] | cells if isinstance(cells.get("metadata"), dict) else cells
     categories = {name: value for name in CATEGORIES if (value := filled(described.get(name)))}
     if grade := re.fullmatch(r"grade(\d+)", categories.get("grade", "")):
         categories["grade"] = "G1-6" if int(grade[1]) <= 6 else "G7-12"  # as ScienceQA reports it
-    base = str(int(row_id) % ROTATION_STEP) if rotated else None
     precision = filled(cells.get("precision")) if cells.get("answer_type") == "float" else ""
     decimals = int(precision) if re.fullmatch(r"\d", precision) else None
     return Row(row_id, record.place, question, images, gold, categories, base, decimals, letters)
@@ -132,11 +128,9 @@ def _question(record: Record) -> Question:
     if question.choices or not re.fullmatch("[A-Z]", given):
         return question
     labels = list(_LABEL.finditer(question.text))
-    first = max(
-        (n for n, label in enumerate(labels) if label["letter"] == "A"), default=len(labels)
-    )
+    last_a = max((n for n, each in enumerate(labels) if each["letter"] == "A"), default=len(labels))
     options: list[re.Match[str]] = []
-    for label in labels[first:]:
+    for label in labels[last_a:]:
         options += [label] if ord(label["letter"]) - ord("A") == len(options) else []
     if len(options) < 2 or ord(given) - ord("A") >= len(options):
         return question
@@ -173,10 +167,10 @@ def _gold(record: Record, question: Question, spellings: Callable[[], set[str]])
     possible = sorted({letter for letters in readings.values() for letter in letters})
     if len(possible) == 1:
         return possible
-    ways = spellings() & readings.keys() if len(readings) > 1 else set(readings)
-    if not ways and "letter" in readings:
-        ways = {"letter"}
-    letters = readings[ways.pop()] if len(ways) == 1 else possible
+    usual = spellings() & readings.keys() if len(readings) > 1 else set(readings)
+    if not usual and "letter" in readings:
+        usual = {"letter"}
+    letters = readings[usual.pop()] if len(usual) == 1 else possible
     if len({question.options[letter] for letter in letters}) > 1:
         meant = " or ".join(possible)
         raise BdogError(
@@ -197,4 +191,8 @@ def _readings(record: Record, question: Question) -> dict[str, list[str]]:
         "text": [letters[index] for index in choices_reading(given, question.choices)],
         "number": [letters[int(given)]] if is_number else [],
     }
-    return {way: found for way, found in readings.items() if found}
+    return {spelling: found for spelling, found in readings.items() if found}
+
+
+def advice_for(record: Record, example: str) -> str:
+    return advice(record.cells, RENAMING.format(example))

@@ -1,1 +1,0 @@
-"""Questions with known answers, from the files and layouts that benchmarks come in."""
