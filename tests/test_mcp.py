@@ -49,6 +49,7 @@ def test_a_client_asks_checks_and_hears_of_a_persons_decision(root, provider):
                 None,
                 "by 'Total'",
             )
+            assert total["assurance"] == asked.structured_content["assurance"] == "verified"
             assert [each.type for each in asked.content] == ["text", "text", "image"]
             assert "Drew the graph" in steps
             assert "theirs" not in {each.model for each in provider.seen}
@@ -56,6 +57,7 @@ def test_a_client_asks_checks_and_hears_of_a_persons_decision(root, provider):
             answers = {"total": {"text": "20.00", "label": "Total"}}
             checked = await client.call_tool("check", given | {"form": FORM, "answers": answers})
             assert checked.structured_content["answers"]["total"]["check"] == "contradicted"
+            assert checked.structured_content["assurance"] == "disputed"
 
             provider.default = believing(
                 {"total": "20.00"}, CASH, reader={"answer": {"total": "11.60"}}
@@ -69,6 +71,7 @@ def test_a_client_asks_checks_and_hears_of_a_persons_decision(root, provider):
             await asyncio.to_thread(resume, waiting["debate_id"], decision)
             later = await client.call_tool("ask", {"debate_id": waiting["debate_id"]})
             assert later.structured_content["answers"]["total"]["decided_by"] == "Ann"
+            assert later.structured_content["assurance"] == "reviewed"
 
             calls = provider.count
             for wrong in ({"image": "link.pdf"}, {"form": "a: b: c"}, {"debate_id": "mcp-"}):

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.evidence.test_witnesses import BILL
 from tests.fakes.provider import error, sets
 
 CHOICES = ("--choice", "push", "--choice", "pull")
@@ -33,6 +34,24 @@ def test_json_follows_the_contract_and_show_repeats_it(bdog, provider):
     assert result["usage"].keys() == {"calls", "input_tokens", "output_tokens", "cost", "seconds"}
     assert result["settings"]["tolerance"] == 2
     assert json.loads(bdog("show", result["id"][:8], "--json").out) == result
+
+
+def test_options_become_settings_and_win_over_set(bdog, provider):
+    flags = "--seed 0 --rounds 2 --review deadlock --review unsure --threshold 0 --json"
+    ran = bdog("ask", "Which?", *flags.split(), "--set", "rounds=4", "--set", "cache=true")
+    settings = json.loads(ran.out)["settings"]
+    assert [settings[name] for name in ("seed", "rounds", "threshold", "cache")] == [0, 2, 0, True]
+    assert set(settings["review"]) == {"deadlock", "unsure"}
+
+
+def test_check_shows_each_fields_assurance(bdog, tmp_path):
+    (bill := tmp_path / "bill.pdf").write_bytes(BILL)
+    (form := tmp_path / "form.yaml").write_text("total: {question: How much, type: number}")
+    (answers := tmp_path / "answers.json").write_text(
+        '{"total": {"text": "20.00", "label": "Total"}}'
+    )
+    ran = bdog("check", bill, "--form", form, "--answers", answers)
+    assert "total: 20.00  (disputed, confidence 50%" in ran.out
 
 
 def test_failed_debates_are_listed_and_resumed_together(bdog, provider):

@@ -18,6 +18,7 @@ from bdog_graph.apps.views.wording import (
     fields_shown,
     first_answer_notes,
     lead_notes,
+    objection_note,
     rows_shown,
     tool_call_note,
     usage_line,
@@ -31,6 +32,7 @@ from bdog_graph.base.result import (
     STOP_REASONS,
     FirstAnswer,
     Json,
+    Objection,
     Result,
     Review,
     ReviewRequest,
@@ -136,6 +138,7 @@ def edit_view(edit: AppliedEdit) -> Text:
 
 def ruling_view(round_number: int, finished: Round) -> Group:
     rows = [plain(f"{'keeps' if r.kept else 'drops'} {r.item}") for r in finished.rulings]
+    rows += map(_objection_view, finished.objections)
     rows += [plain(finished.reasoning, "dim")] if finished.reasoning else []
     rows += [plain(note, "dim") for note in lead_notes(finished)]
     rows.append(plain(f"answers {finished.answer}"))
@@ -159,7 +162,7 @@ def graph_view(title: str, graph: Blueprint) -> Tree:
 
 
 def _answers_view(title: str, result: Result) -> list[RenderableType]:
-    """A single answer under that title, or each field of a form, with the evidence."""
+    """A single answer under that title, or each field of a form, with what is for and against."""
     question, parts = result.question, list[RenderableType]()
     if sole := result.standing.answers.get(ROOT):
         answer = plain(f"{title}: {question.labelled(sole.said)}", "bold green")
@@ -171,7 +174,13 @@ def _answers_view(title: str, result: Result) -> list[RenderableType]:
         heading = plain(f"{name}: {each}", f"bold {colour}") + plain(f"  ({each.standing})", "dim")
         rows = _rows_view(name, each, result) if each.rows else []
         parts.append(_indented(heading, rows + _ground_views(each, result) + _witness_views(each)))
+    if objections := [each for each in result.objections if each.status in ("open", "overruled")]:
+        parts.append(section("Objections", map(_objection_view, objections)))
     return parts
+
+
+def _objection_view(objection: Objection) -> Text:
+    return plain(objection_note(objection), "yellow" if objection.status == "open" else "dim")
 
 
 def _ground_views(answer: FieldAnswer, result: Result) -> list[Text]:

@@ -6,7 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from bdog_graph.apps.views.wording import first_answer_notes, lead_notes, tool_call_note
+from bdog_graph.apps.views.wording import (
+    first_answer_notes,
+    lead_notes,
+    objection_note,
+    tool_call_note,
+)
 from bdog_graph.base.answers import field_line
 from bdog_graph.base.result import MODERATED, REVIEW_ACTIONS, Result, Round
 from bdog_graph.blueprint.draft import Draft, Item
@@ -166,6 +171,7 @@ def _after_rulings(turns: list[Moment], result: Result, number: int) -> list[Mom
 
 def _ruling(number: int, finished: Round, result: Result) -> Moment:
     notes = [f"{'Keeps' if ruling.kept else 'Drops'} {ruling.item}" for ruling in finished.rulings]
+    notes += map(objection_note, finished.objections)
     notes += ["The two sides agree." if finished.agreed else "The two sides do not agree."]
     notes += lead_notes(finished)
     notes += [finished.reasoning] if finished.reasoning else []

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from bdog_graph.apps.views.text import counted
 from bdog_graph.base.answers import Answers, FieldAnswer, name_of
 from bdog_graph.base.findings import ToolCall
-from bdog_graph.base.result import FirstAnswer, Reading, Result, Round
+from bdog_graph.base.result import FirstAnswer, Objection, Reading, Result, Round
 from bdog_graph.base.settings import ZOOM
 from bdog_graph.base.tables import Row, rows_to_check
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.blueprint.regions import place_of
 
 CHECK_SIGNS = {"confirmed": "\u2713", "contradicted": "\u2717", "unchecked": "?"}
@@ -30,6 +31,13 @@ def rows_shown(table: FieldAnswer, result: Result) -> Sequence[int]:
         return range(len(table.rows or []))
     is_by_code = result.protocol == "short_questions"
     return rows_to_check(table, result.settings.threshold, is_by_code=is_by_code)
+
+
+def objection_note(objection: Objection) -> str:
+    """One line, although it quotes models and documents, so that it cannot pose as other output."""
+    answer = f"the answer for '{objection.path}'" if objection.path else "the answer"
+    target = f"'{objection.item}'" if objection.item else answer
+    return one_line(f"{objection.by} objects to {target}: {objection.reason} ({objection.status})")
 
 
 def tool_call_note(call: ToolCall, pictures: Sequence[str]) -> str:
