@@ -37,7 +37,6 @@ from bdog_graph.debate.json_edits import JsonEdits, ReadyMade
 from bdog_graph.debate.seams import AnyRuntime, Seams, Strategy
 from bdog_graph.documents.image_loader import Pictures
 from bdog_graph.limits import PAGES_IN_A_PART, PAGES_OF_ROWS_IN_A_PART
-from bdog_graph.runtime.host import Host
 from bdog_graph.runtime.intake import Intake
 from bdog_graph.runtime.nodes import (
     AsyncNode,
@@ -51,7 +50,7 @@ from bdog_graph.runtime.nodes import (
     finish,
     in_parallel,
 )
-from bdog_graph.runtime.state import Input, Output, RunState
+from bdog_graph.runtime.state import Host, Input, Output, RunState
 
 if TYPE_CHECKING:
     from bdog_graph.review.state import State

@@ -16,8 +16,8 @@ from bdog_graph.base.settings import Settings, functions_in, with_changes
 from bdog_graph.debate.state import Header, Update
 from bdog_graph.graph import debate_graph, nodes_for
 from bdog_graph.resolve_settings import gateway_for, resolved
-from bdog_graph.runtime.host import Host
 from bdog_graph.runtime.intake import Intake
+from bdog_graph.runtime.state import Host
 
 Compiled = CompiledStateGraph[Any, Any, Any, Any]
 # How LangGraph tells a graph inside another whose checkpointer it has, and that it is resumed.

@@ -18,8 +18,7 @@ from bdog_graph.documents.loading import load_file
 from bdog_graph.extraction.forms import form_in, load_form
 from bdog_graph.jobs.audit.labels import read_labels
 from bdog_graph.jobs.audit.rows import AuditedRow
-from bdog_graph.jobs.evaluation.datasets.dataset import Dataset
-from bdog_graph.jobs.evaluation.datasets.sources import find_source
+from bdog_graph.jobs.evaluation.dataset import Dataset
 from tests.documents import pdf_of, text
 from tests.forms import invoices
 from tests.forms.filling import FORM
@@ -41,7 +40,7 @@ def damaged(content, dice):
 
 
 def read_data_set(path):
-    return list(Dataset(str(path), find_source(str(path))).checked_rows())
+    return list(Dataset(str(path)).checked_rows())
 
 
 def read_gold(path, file="a.png", form=FORM):

@@ -7,9 +7,9 @@ import os
 import pytest
 
 from bdog_graph import BdogError, Decision, resume
-from tests.verification.test_witnesses import BILL, CASH, TOTAL
 from tests.fakes.believer import believing
 from tests.support import BDOG, needs
+from tests.verification.test_witnesses import BILL, CASH, TOTAL
 
 pytestmark = needs("mcp")
 FORM = {"total": {"question": "What is the total?", "type": "number"}}

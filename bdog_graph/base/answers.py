@@ -17,8 +17,7 @@ from bdog_graph.base.field import NO, YES, Field, FieldType, Typed, Value, says_
 from bdog_graph.base.values.agreement import same_answer
 from bdog_graph.base.values.notation import meaning_of
 from bdog_graph.base.values.plain import value_within
-from bdog_graph.blueprint.draft import Draft
-from bdog_graph.blueprint.parts import Basis, Check, Evidence, Key, line_of, optional
+from bdog_graph.blueprint.parts import Basis, Check, Draft, Evidence, Key, line_of, optional
 from bdog_graph.blueprint.regions import Region, place_of
 
 FORMULA = "formula"  # the author of what code has worked out

@@ -8,13 +8,14 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, differing, graph_of
 from bdog_graph.blueprint.parts import (
     Basis,
     Check,
+    Draft,
     Evidence,
     Frozen,
+    Item,
     Key,
     Name,
     Text,

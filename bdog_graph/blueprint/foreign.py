@@ -11,8 +11,7 @@ from typing import Any
 import json_repair
 from pydantic import ValidationError
 
-from bdog_graph.blueprint.draft import Draft, Item
-from bdog_graph.blueprint.parts import Evidence, canonical, key_of, one_line
+from bdog_graph.blueprint.parts import Draft, Evidence, Item, canonical, key_of, one_line
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_FILE_LENGTH, MAX_JSON_DEPTH, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 

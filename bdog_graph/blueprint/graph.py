@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError, model_validator
 
-from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.foreign import json_in, read_foreign_graph
-from bdog_graph.blueprint.parts import Key, Parts, canonical, entities_of, key_of, line_of
+from bdog_graph.blueprint.parts import Draft, Key, Parts, canonical, entities_of, key_of, line_of
 from bdog_graph.errors import BdogError, describe_invalid
 
 if TYPE_CHECKING:

@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import DEFAULT_SIZE
 from bdog_graph.blueprint.graph import Blueprint, differing, facts, graph_of, lines
-from bdog_graph.blueprint.parts import Key
+from bdog_graph.blueprint.parts import Draft, Item, Key
 
 
 @dataclass(frozen=True)

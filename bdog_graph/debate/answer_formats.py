@@ -47,10 +47,7 @@ class Options(FreeText):
 
 
 def text_in(given: object) -> str | None:
-    """A model may give a number or a truth where a text was asked for."""
-    if isinstance(given, bool | int | float):
-        return json.dumps(given)
-    return one_line(without_latex(given)) or None if isinstance(given, str) else None
+    return one_line(without_latex(as_text(given) or "")) or None
 
 
 def fields_in(reply: Reply, question: Question) -> Json:
@@ -75,3 +72,10 @@ def read_verdict(runtime: Runtime, reply: Reply) -> Verdict:
         answers[ROOT] = question.answer_of(answers[ROOT].said + CUT_SHORT)
     said = data.get("explanation") or data.get("reasoning") or ""
     return Verdict(answers=answers, reasoning=str(said))
+
+
+def as_text(given: object) -> str | None:
+    """A model may give a number or a truth where a text was asked for."""
+    if isinstance(given, bool | int | float):
+        return json.dumps(given)
+    return given.strip() or None if isinstance(given, str) else None

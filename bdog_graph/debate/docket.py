@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 from bdog_graph.base.answers import is_the_answer
 from bdog_graph.base.result import Objection
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint, graph_of, lines
 from bdog_graph.blueprint.merge import Claim, conclude, disputed
-from bdog_graph.blueprint.parts import canonical
+from bdog_graph.blueprint.parts import Draft, Item, canonical
 from bdog_graph.debate.seams import Case, Rulings, Runtime
 from bdog_graph.debate.state import required
 from bdog_graph.debate.verdict import apply_checked, contradictions_in, objections_to_answers

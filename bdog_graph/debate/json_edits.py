@@ -11,10 +11,9 @@ from typing import TypeVar
 from bdog_graph.base.answers import Answers
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json, Objection, Turn, author_of
-from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import AppliedEdit, edit_of
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.parts import canonical
+from bdog_graph.blueprint.parts import Draft, canonical
 from bdog_graph.debate.answer_formats import fields_in, read_verdict
 from bdog_graph.debate.prompting import ask_model, prepared
 from bdog_graph.debate.replies import (

@@ -1,4 +1,4 @@
-"""The replies that the roles write as JSON: their models, their schemas, and how they are read.
+"""The roles' replies: their models, their schemas, and how they are read.
 
 A graph is shown to a model in the shape that its edits are asked in. A model that merely echoes
 the graph then restates facts, which changes nothing, and does not invent near-duplicates.
@@ -15,10 +15,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from bdog_graph.base.answers import ROOT
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import POINTED_AT, Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.parts import Basis, one_line
+from bdog_graph.blueprint.parts import Basis, Draft, Item, one_line
+from bdog_graph.debate.answer_formats import as_text
 from bdog_graph.debate.seams import Proposal
 from bdog_graph.errors import describe_invalid
 from bdog_graph.limits import MAX_EDITS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
@@ -46,14 +46,8 @@ _BASES: dict[str, Basis] = {
 _MOST_EVIDENCE = 12  # notes on one fact, in a prompt
 
 
-def _as_text(given: object) -> str | None:
-    if isinstance(given, bool | int | float):
-        return json.dumps(given)
-    return given.strip() or None if isinstance(given, str) else None
-
-
-_Text = Annotated[str, BeforeValidator(_as_text)]
-_MaybeText = Annotated[str | None, BeforeValidator(_as_text)]
+_Text = Annotated[str, BeforeValidator(as_text)]
+_MaybeText = Annotated[str | None, BeforeValidator(as_text)]
 _ACTION = BeforeValidator(lambda given: str(given or "add").lower())
 _List = Annotated[list[Any], Field(max_length=MAX_EDITS), BeforeValidator(lambda e: e or [])]
 

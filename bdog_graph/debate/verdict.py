@@ -30,11 +30,10 @@ from bdog_graph.base.answers import (
 )
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Objection, Turn
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edit, Edited, apply_edits
 from bdog_graph.blueprint.formulas import FormulaError, formula_in
 from bdog_graph.blueprint.graph import Blueprint, graph_of, lines
-from bdog_graph.blueprint.parts import Key, canonical, is_a_row, key_of
+from bdog_graph.blueprint.parts import Draft, Item, Key, canonical, is_a_row, key_of
 from bdog_graph.debate.seams import Rulings, Runtime, Seams, Testimony, Verifiers
 from bdog_graph.debate.state import DebateState, Verdict
 

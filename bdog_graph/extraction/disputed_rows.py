@@ -10,10 +10,9 @@ from decimal import Decimal
 
 from bdog_graph.base.answers import Answers, FieldAnswer, name_of
 from bdog_graph.base.tables import Row, address_of, aligned, empty_row, patched, path_of, tables_of
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint, graph_of
-from bdog_graph.blueprint.parts import canonical, key_of
+from bdog_graph.blueprint.parts import Draft, Item, canonical, key_of
 from bdog_graph.debate.seams import Verifier
 from bdog_graph.debate.state import Update, required
 from bdog_graph.extraction.state import ExtractionState, changes

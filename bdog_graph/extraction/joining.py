@@ -7,10 +7,9 @@ from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, Remarks, is_the_
 from bdog_graph.base.question import Question
 from bdog_graph.base.tables import table_of
 from bdog_graph.base.values.plain import amount_in
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Rejected
 from bdog_graph.blueprint.graph import Blueprint, graph_of
-from bdog_graph.blueprint.parts import canonical, entities_of
+from bdog_graph.blueprint.parts import Draft, Item, canonical, entities_of
 from bdog_graph.documents.state import Part
 from bdog_graph.limits import MAX_NAME_LENGTH
 

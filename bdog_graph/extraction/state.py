@@ -3,7 +3,7 @@
 from bdog_graph.base.answers import Suggestion
 from bdog_graph.debate.seams import NodeRuntime
 from bdog_graph.debate.state import update_of
-from bdog_graph.runtime.host import Resources
+from bdog_graph.runtime.state import Resources
 from bdog_graph.verification.state import VerificationState
 
 

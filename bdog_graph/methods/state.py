@@ -6,7 +6,7 @@ from bdog_graph.base.result import FirstAnswer, Sample
 from bdog_graph.debate.seams import NodeRuntime
 from bdog_graph.debate.state import appended, update_of
 from bdog_graph.extraction.state import ExtractionState
-from bdog_graph.runtime.host import Resources
+from bdog_graph.runtime.state import Resources
 
 
 class MethodState(ExtractionState):

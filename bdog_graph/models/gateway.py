@@ -29,7 +29,6 @@ from bdog_graph.limits import MAX_SENT_BYTES
 from bdog_graph.models import failures
 from bdog_graph.models.budget import Meter, Pace, price_of
 from bdog_graph.models.cache import ReplyCache
-from bdog_graph.models.messages import without_images
 from bdog_graph.models.profiles import Profile, name_of_chat, profile_of_chat, profile_of_spec
 from bdog_graph.models.providers import OBJECT, build_chat, require_usable, split_spec
 from bdog_graph.models.replies import Reply, UnreadableError
@@ -43,6 +42,7 @@ from bdog_graph.models.request import (
     token_limits,
     tokens_in,
     with_cache_marks,
+    without_images,
 )
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from bdog_graph.base.result import Json, Replaced, ReviewRequest
 from bdog_graph.debate.seams import NodeRuntime
 from bdog_graph.debate.state import update_of
 from bdog_graph.methods.state import MethodState
-from bdog_graph.runtime.host import Resources
+from bdog_graph.runtime.state import Resources
 
 
 class State(MethodState):

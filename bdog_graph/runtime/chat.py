@@ -11,12 +11,11 @@ from langchain_core.messages import AnyMessage
 from bdog_graph.base.answers import ROOT, described, field_line, witness_lines
 from bdog_graph.base.findings import failures_of
 from bdog_graph.base.result import STOP_REASONS, Json, Result
-from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.parts import Evidence, one_line
+from bdog_graph.blueprint.parts import Draft, Evidence, one_line
 from bdog_graph.debate.state import Header, Update
 from bdog_graph.errors import BdogError
-from bdog_graph.models.messages import blocks_in
+from bdog_graph.models.request import blocks_in
 from bdog_graph.runtime.state import RunState
 
 _OPTION = re.compile(r"\s*\(?([A-Za-z])[.)]\s+(\S.*)")

@@ -42,7 +42,7 @@ from bdog_graph.documents.picture_store import load_own_text, load_pictures, sav
 from bdog_graph.errors import BdogError, describe_invalid, missing_extra
 from bdog_graph.limits import MAX_NAME_LENGTH, MAX_PAGES, MAX_TEXT_LENGTH
 from bdog_graph.models.client import prompts_of
-from bdog_graph.models.messages import has_attachments, images_in, without_images
+from bdog_graph.models.request import has_attachments, images_in, without_images
 from bdog_graph.runtime.chat import (
     background_in,
     is_progress,
@@ -51,9 +51,8 @@ from bdog_graph.runtime.chat import (
     question_in,
     removal,
 )
-from bdog_graph.runtime.host import Host, Terms
 from bdog_graph.runtime.nodes import AsyncNode, Setup
-from bdog_graph.runtime.state import Earlier, Origin, RunState, as_stored, changes
+from bdog_graph.runtime.state import Earlier, Host, Origin, RunState, Terms, as_stored, changes
 
 VERSION = version("bdog-graph")
 Listed = list[tuple[str, int | None]]  # each picture's hash and, in a document, its page

@@ -31,8 +31,17 @@ from bdog_graph.errors import BdogError
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.client import Ledger, ModelClient
 from bdog_graph.runtime.chat import progress_after, reply_text, without_progress
-from bdog_graph.runtime.host import Host, Resources, Run, Runtime
-from bdog_graph.runtime.state import Input, RunState, as_stored, changes, result_of
+from bdog_graph.runtime.state import (
+    Host,
+    Input,
+    Resources,
+    Run,
+    RunState,
+    Runtime,
+    as_stored,
+    changes,
+    result_of,
+)
 
 Graph = StateGraph[Any, Any, Any, Any]
 NodeFunction = Callable[[Any, Any], Awaitable[Update]]  # of a state and a runtime

@@ -29,8 +29,7 @@ from bdog_graph.policy import policy
 from bdog_graph.review.decision import Decision, request_named, require_current
 from bdog_graph.review.rechecking import Recheck
 from bdog_graph.review.state import State, changes
-from bdog_graph.runtime.host import Host, Run, Terms
-from bdog_graph.runtime.state import Origin
+from bdog_graph.runtime.state import Host, Origin, Run, Terms
 from bdog_graph.storage.batches import Batches, forget_debate, pruned_debates
 from bdog_graph.storage.catalogue import Catalogue
 from bdog_graph.storage.entries import home

@@ -13,9 +13,8 @@ from bdog_graph.base.field import Field
 from bdog_graph.base.settings import READ
 from bdog_graph.base.tables import address_of
 from bdog_graph.base.values.agreement import same_answer
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edit
-from bdog_graph.blueprint.parts import Check, Evidence, basis_of, canonical, key_of
+from bdog_graph.blueprint.parts import Check, Draft, Evidence, Item, basis_of, canonical, key_of
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.seams import Verifier
 from bdog_graph.debate.verdict import grounded

@@ -14,9 +14,8 @@ from bdog_graph.base.field import Field, number_that_is
 from bdog_graph.base.values.agreement import same_answer
 from bdog_graph.base.values.amounts import amounts_in
 from bdog_graph.base.values.dates import date_that_is
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.formulas import Formula, FormulaError, Quantity, Term, Thing, formula_in
-from bdog_graph.blueprint.parts import entities_of
+from bdog_graph.blueprint.parts import Draft, Item, entities_of
 from bdog_graph.debate.verdict import terms_in
 from bdog_graph.verification.state import VerificationState
 from bdog_graph.verification.text_check import Checked, finding, unsettled

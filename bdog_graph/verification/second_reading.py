@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from bdog_graph.base.answers import Answers, FieldAnswer, Witness, states
 from bdog_graph.base.result import SECOND_READING, Objection
-from bdog_graph.blueprint.draft import Draft
-from bdog_graph.blueprint.parts import key_of
+from bdog_graph.blueprint.parts import Draft, key_of
 from bdog_graph.debate.seams import Testimony, Verifier
 from bdog_graph.debate.verdict import stating_facts
 from bdog_graph.verification.state import VerificationState

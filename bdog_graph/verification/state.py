@@ -11,8 +11,7 @@ from bdog_graph.base.settings import READ, has_witnesses
 from bdog_graph.debate.seams import NodeRuntime
 from bdog_graph.debate.state import appended, update_of
 from bdog_graph.documents.page_text import PageText
-from bdog_graph.runtime.host import Resources
-from bdog_graph.runtime.state import RunState
+from bdog_graph.runtime.state import Resources, RunState
 
 
 class VerificationState(RunState):

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-
 from tests.evidence.test_witnesses import BILL
+
 from tests.fakes.provider import error, sets
 
 CHOICES = ("--choice", "push", "--choice", "pull")

@@ -52,7 +52,7 @@ async def stop_after(steps, name):
     from bdog_graph.question.question import Question
 
     from bdog_graph.models.gateway import Gateway
-    from bdog_graph.runtime.host import Run, Terms
+    from bdog_graph.runtime.state import Run, Terms
     from bdog_graph.storage.debates import open_debates
     from bdog_graph.storage.snapshots import config_of
     from bdog_graph.storage.task import Task, thread_of

@@ -113,13 +113,13 @@ def test_a_document_that_does_not_add_up_keeps_its_figures(provider):
 @pytest.mark.parametrize("method", ["adaptive", "bdog"])
 def test_only_a_disputed_row_is_debated_and_the_moderator_rules_on_both_readings(provider, method):
     misread = [TEA, BUN, BUN, ("Plum jam", "3", "4.10", "12.80"), OIL]
-    provider.default = reading(misread, LINES, moderator={"rulings": [True, False, True]})
+    provider.default = reading(misread, LINES, moderator={"rulings": [False, True, True]})
     result = filled(method=method, max_entities=1)
     assert [each.name for each in result.blueprint.entities] == ["invoice", "lines[4]"]
     assert [each.item for each in result.rounds[0].rulings] == [
-        "invoice: net = 31.60",
         "lines[4]: amount = 12.80",
         "lines[4]: amount = 12.30",
+        "invoice: net = 31.60",  # which a rule objects to
     ]
     assert (result.fields["lines"].value, result.fields["lines"].doubt) == (VALUES, None)
 

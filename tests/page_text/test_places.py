@@ -11,8 +11,8 @@ from bdog_graph.base.settings import Settings
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.review.state import State
 from bdog_graph.verification.text_check import check_text
-from tests.verification.test_checks import answering, fact, graph
 from tests.forms.filling import filling
+from tests.verification.test_checks import answering, fact, graph
 
 CASES = Path(__file__).with_name("cases")
 HERE, ELSEWHERE = Region(box=[0.5, 0.5, 0.7, 0.53]), Region(box=[0.5, 0.8, 0.7, 0.83])

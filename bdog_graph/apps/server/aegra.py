@@ -21,7 +21,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.models.client import ledger_namespace
 from bdog_graph.review.decision import Decision
 from bdog_graph.review.state import State
-from bdog_graph.runtime.host import Terms
+from bdog_graph.runtime.state import Terms
 from bdog_graph.storage.entries import DEBATES, INDEX_VERSION, Entry
 from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.snapshots import Snapshots

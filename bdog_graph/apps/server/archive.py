@@ -17,7 +17,7 @@ from bdog_graph.base.files import storage_errors
 from bdog_graph.base.result import Json
 from bdog_graph.documents.loading import Spool
 from bdog_graph.review.decision import Decision
-from bdog_graph.runtime.host import Terms
+from bdog_graph.runtime.state import Terms
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.locks import claimed_since

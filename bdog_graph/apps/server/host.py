@@ -18,15 +18,14 @@ from bdog_graph.base.answers import Suggestion
 from bdog_graph.base.owners import LOCAL_OWNER, current_user
 from bdog_graph.base.result import Status
 from bdog_graph.base.settings import Settings
-from bdog_graph.blueprint.draft import Draft
+from bdog_graph.blueprint.parts import Draft
 from bdog_graph.documents.images import ImageSource
 from bdog_graph.documents.loading import Spool
 from bdog_graph.errors import BdogError
 from bdog_graph.policy import Policy
 from bdog_graph.resolve_settings import gateway_for
 from bdog_graph.review.state import State
-from bdog_graph.runtime.host import Host, Terms
-from bdog_graph.runtime.state import RunState
+from bdog_graph.runtime.state import Host, RunState, Terms
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.precedents import suggestions_for

@@ -15,7 +15,7 @@ from bdog_graph.documents.images import reference_to
 from bdog_graph.documents.loading import Spool, from_data_url
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGES, MAX_PAGES
-from bdog_graph.models.messages import images_in
+from bdog_graph.models.request import images_in
 
 REFUSED = "refused:"  # with the cause, stands in for a picture that cannot be used
 

@@ -18,8 +18,7 @@ from rich.console import Console
 from rich.text import Text
 
 from bdog_graph.apps.views.timeline import ADDED, DISPUTED, DROPPED, PRUNED, UPDATED, Moment
-from bdog_graph.blueprint.draft import Item
-from bdog_graph.blueprint.parts import Key
+from bdog_graph.blueprint.parts import Item, Key
 
 LINE, PADDING, MARK_WIDTH = 17, 9, 16  # pixels
 _CELLS = {1: 22, 2: 26, 3: 16}  # characters in a line of an entity, an attribute and a relation

@@ -29,9 +29,8 @@ from bdog_graph.base.answers import ROOT, FieldAnswer
 from bdog_graph.base.findings import failures_of, findings_of
 from bdog_graph.base.result import SHORT_QUESTIONS, STOP_REASONS, Result
 from bdog_graph.base.settings import READ
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.parts import NOT_IN_XML, Evidence, Key
+from bdog_graph.blueprint.parts import NOT_IN_XML, Draft, Evidence, Item, Key
 from bdog_graph.blueprint.regions import Region, around, place_of
 from bdog_graph.documents.images import Picture
 from bdog_graph.documents.layout import is_close_under, over

@@ -40,10 +40,9 @@ from bdog_graph.base.result import (
     Turn,
 )
 from bdog_graph.base.tables import path_of
-from bdog_graph.blueprint.draft import Draft
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.parts import Check, Evidence
+from bdog_graph.blueprint.parts import Check, Draft, Evidence
 from bdog_graph.limits import PAGES_IN_A_PART
 
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}

@@ -14,10 +14,9 @@ from bdog_graph.apps.views.wording import (
 )
 from bdog_graph.base.answers import field_line
 from bdog_graph.base.result import MODERATED, REVIEW_ACTIONS, Result, Round
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint, differing, lines
-from bdog_graph.blueprint.parts import Key
+from bdog_graph.blueprint.parts import Draft, Item, Key
 
 ADDED, UPDATED, PRUNED, DISPUTED, DROPPED = "added", "updated", "pruned", "disputed", "dropped"
 EFFECTS = {"add": ADDED, "update": UPDATED, "prune": PRUNED}

@@ -27,7 +27,7 @@ def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
 
     The hash of an older release's prompts is dropped, so that its run can go on with today's.
     """
-    for method in stored["methods"].values() if stored["format"] < 3 else ():
+    for method in stored["methods"].values() if stored["format"] < 4 else ():
         own = method.setdefault("own", {})
         own.pop("the hash of the prompts", None)
         own |= {"tools": []} if stored["format"] == 1 else {}

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from bdog_graph.jobs.scoring.statistics import Group, number_right, share_of_all
-from bdog_graph.jobs.scoring.thresholds import Judged, cuts
+from bdog_graph.jobs.scoring.statistics import Group, Judged, cuts, number_right, share_of_all
 
 THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 

@@ -24,7 +24,7 @@ from bdog_graph.jobs.scoring.metrics import Metric
 from bdog_graph.storage.entries import CHECKPOINTS_FILE
 from bdog_graph.storage.task import thread_of
 
-FORMAT = 3
+FORMAT = 4
 
 
 class Manifest(BaseModel):

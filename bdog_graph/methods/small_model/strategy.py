@@ -22,10 +22,9 @@ from bdog_graph.base.settings import ZOOM
 from bdog_graph.base.values.agreement import same_answer
 from bdog_graph.base.values.plain import value_within
 from bdog_graph.base.values.reading import named_choice
-from bdog_graph.blueprint.draft import Draft, Item
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.parts import Basis, Key, key_of
+from bdog_graph.blueprint.parts import Basis, Draft, Item, Key, key_of
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.seams import Case, Proposal, Role, Rulings, Strategy
 from bdog_graph.debate.state import Verdict

@@ -4,7 +4,7 @@ import asyncio
 
 from bdog_graph.apps.server.routes.batches import Named
 from bdog_graph.apps.server.routes.visit import Visit
-from bdog_graph.apps.views.audit import promise_lines
+from bdog_graph.apps.views.batch import promise_lines
 from bdog_graph.apps.views.text import counted
 from bdog_graph.base.result import Json
 from bdog_graph.jobs.audit.run import audited_rows, promise_of

@@ -13,9 +13,9 @@ from starlette.responses import Response
 from bdog_graph.apps.server.routes.visit import Visit, no_such_debate
 from bdog_graph.apps.server.runs import Running, Runs
 from bdog_graph.apps.server.users import may_decide, owns
-from bdog_graph.apps.views.grounds import fields_shown
 from bdog_graph.apps.views.pages import debate_fragment
 from bdog_graph.apps.views.timeline import Moment, changed
+from bdog_graph.apps.views.wording import fields_shown
 from bdog_graph.base.answers import ROOT, FieldAnswer
 from bdog_graph.base.result import Json, Result, ReviewRequest
 from bdog_graph.base.tables import spread_form
