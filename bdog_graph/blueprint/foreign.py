@@ -38,6 +38,7 @@ _TARGETS = _words(
 )
 _LABELS = _words("label predicate relation relationship relationtype relationshiptype type name")
 _MEMBERS = _words("objects entities nodes between members")
+_OWNERS = _words("object entity subject objectid node id")
 _NUMBERED = re.compile(r"(object|obj|node|entity|item|[a-z])?[ _-]?\d+", re.IGNORECASE)
 
 
@@ -93,17 +94,17 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def _spelled(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key}: {_spelled(part)}" for key, part in value.items())
+        return ", ".join(f"{key}: {_as_text(part)}" for key, part in value.items())
     if isinstance(value, list):
         separator = "; " if any(isinstance(part, dict | list) for part in value) else ", "
-        return separator.join(filter(None, map(_spelled, value)))
+        return separator.join(filter(None, map(_as_text, value)))
     return one_line(value) if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
 def _name(value: Any) -> str:
-    return _spelled(value)[:MAX_NAME_LENGTH].strip()
+    return _as_text(value)[:MAX_NAME_LENGTH].strip()
 
 
 def _attribute_pairs(attributes: Any) -> Iterator[tuple[str, Any]]:
@@ -164,7 +165,7 @@ class _Reader:
             own_id,
             next((value for value in record.values() if isinstance(value, str)), None),
         )
-        if len(_spelled(candidates[0])) > MAX_NAME_LENGTH:
+        if len(_as_text(candidates[0])) > MAX_NAME_LENGTH:
             raise BdogError(f"An entity's name has at most {MAX_NAME_LENGTH} characters.")
         given = next(filter(None, map(_name, candidates)), None)
         if given is None:
@@ -177,11 +178,11 @@ class _Reader:
         if own_id:
             self._aliases[canonical(own_id)] = name
         for attribute, value in (*record.items(), *pairs):
-            if canonical(_spelled(value)) != canonical(given):
+            if canonical(_as_text(value)) != canonical(given):
                 self._add_attribute(name, attribute, value)
         self._nested.append((name, relations))
         for part in self._add_entities(parts):
-            self._join(name, "contains", part)
+            self._relate(name, "contains", part)
         return name
 
     def _unused(self, given: str) -> str:
@@ -193,27 +194,23 @@ class _Reader:
         return name
 
     def _add_attribute(self, entity: str, attribute: object, value: Any) -> None:
-        name, text = _name(attribute), _spelled(value)
+        name, text = _name(attribute), _as_text(value)
         if name and text:
             key = key_of(entity, name)
             earlier = self.draft[key].value if key in self.draft else text
             text = text if earlier == text else f"{earlier}, {text}"
-            is_long = len(text) > MAX_TEXT_LENGTH
-            self.draft.put(
-                Item((entity, name), f"{text[: MAX_TEXT_LENGTH - 3]}..." if is_long else text)
-            )
+            if len(text) > MAX_TEXT_LENGTH:
+                text = f"{text[: MAX_TEXT_LENGTH - 3]}..."
+            self.draft.put(Item((entity, name), text))
 
     def _add_loose_attributes(self, attributes: Any) -> None:
         for each in _listed(attributes):
             rest = dict(each) if isinstance(each, dict) else {}
-            owner = _take(
-                rest, ("object", "entity", "subject", "objectid", "node", "id"), text=True
-            )
+            owner = _take(rest, _OWNERS, text=True)
+            nested = _take(dict(rest), ("attributes",))
             for reference, owned in rest.items() if owner is None else [(owner, rest)]:
                 for entity in self._resolve(reference):
-                    for name, value in _attribute_pairs(
-                        _take(dict(rest), ("attributes",)) or owned
-                    ):
+                    for name, value in _attribute_pairs(nested or owned):
                         self._add_attribute(entity, name, value)
 
     def _add_relation(self, relation: Any, owner: str | None) -> None:
@@ -238,7 +235,7 @@ class _Reader:
         label = f"{label} ({details})" if label and details else label or details or "related to"
         for source in [owner] if sources is None and owner else self._resolve(sources, add=True):
             for target in self._resolve(targets, add=True):
-                self._join(source, label, target, evidence)
+                self._relate(source, label, target, evidence)
 
     def _take_ends(self, relation: Record, owner: str | None) -> tuple[Any, Any]:
         sources, targets = _take(relation, _SOURCES), _take(relation, _TARGETS)
@@ -260,7 +257,7 @@ class _Reader:
             if owner is not None:
                 found = self._resolve(value)
                 for target in found:
-                    self._join(owner, key, target)
+                    self._relate(owner, key, target)
                 if not found:
                     self._add_attribute(owner, key, value)
                 continue
@@ -275,17 +272,15 @@ class _Reader:
         found = []
         for each in _listed(reference):
             fields = (_IDS, _NAMES, _KINDS) if isinstance(each, dict) else ()
-            names = [_name(_take(dict(each), field, text=True)) for field in fields] or [
-                _name(each)
-            ]
-            names = [name for name in names if name]
+            given = [_take(dict(each), field, text=True) for field in fields] or [each]
+            names = list(filter(None, map(_name, given)))
             known = next(filter(None, (self._aliases.get(canonical(n)) for n in names[:2])), None)
             if known is None and add and not all(map(_NUMBERED.fullmatch, names)):
                 known = self._add_entity(each)
             found += [known] if known else []
         return found
 
-    def _join(
+    def _relate(
         self, source: str, label: str, target: str, evidence: tuple[Evidence, ...] = ()
     ) -> None:
         if _name(label) and key_of(source) != key_of(target):
@@ -293,16 +288,15 @@ class _Reader:
 
 
 def json_in(text: str) -> Any:
+    """The JSON in a model's reply, which may be fenced, among prose, malformed or cut short."""
     if len(text) > MAX_FILE_LENGTH:
         raise BdogError(f"A graph has at most {MAX_FILE_LENGTH:,} characters.")
     start = re.search(r'\{|\[\s*["{]', text)
     if start is None:
         raise BdogError("This is not a graph: it holds no JSON.")
-    body = (
-        text[start.start() :].split("```")[0]
-        if "```" in text[: start.start()]
-        else text[start.start() :]
-    )
+    body = text[start.start() :]
+    if "```" in text[: start.start()]:
+        body = body.split("```")[0]
     depth = 0
     for bracket in re.findall(r"[][{}]", _STRING.sub("", body)):
         depth += 1 if bracket in "[{" else -1

@@ -24,10 +24,12 @@ _LARGEST_COUNT = 1000  # a smaller whole number is taken to be exact, and a larg
 
 @dataclass(frozen=True)
 class Quantity:
+    """A number with a tolerance, so that a sum of rounded figures can equal a printed total."""
+
     value: Decimal
     slack: Decimal = _ZERO  # how far the rounding of its terms may have moved it
     half_step: Decimal = _ZERO  # half of its last digit, if it is a value as it was printed
-    is_scaled: bool = False  # it comes of a product or a quotient, which a document has to round
+    is_scaled: bool = False  # whether it is a product or a quotient, which a document has to round
 
     @classmethod
     def printed(cls, value: Decimal, *, may_be_rounded: bool = False) -> Quantity:
@@ -97,7 +99,7 @@ _TOKEN = re.compile(
     r"|(?P<word>\w+(?:\.\w+)*)(?P<call>\s*\()?|(?<![<>=!])=(?!=)"
 )
 _KEYWORDS = ("and", "or", "not", "in", "if", "else")
-_TRUTHS = {"true": True, "false": False}
+_BOOLEANS = {"true": True, "false": False}
 _DECIMALS = Context(prec=40, Emax=60, Emin=-60)  # so no number can grow without bound
 
 
@@ -115,8 +117,8 @@ class Formula:
     names: tuple[str, ...]  # of the facts or the fields that it uses
     numbers: tuple[Decimal, ...]  # that are written in it
     _tree: ast.expr
-    _given: Mapping[str, Term]  # every operand stands in the tree as a name of our own
-    _named: Mapping[str, str]
+    _given: Mapping[str, Term]  # the tree has a placeholder for each operand: a constant's value,
+    _named: Mapping[str, str]  # or the name of a fact or a field
 
     @property
     def is_a_condition(self) -> bool:
@@ -125,7 +127,7 @@ class Formula:
 
     @property
     def function(self) -> str | None:
-        """If all of it is one call."""
+        """The function's name, if the whole formula is one call."""
         return ast.unparse(self._tree.func) if isinstance(self._tree, ast.Call) else None
 
     def value(self, terms: Terms) -> Term:
@@ -133,7 +135,7 @@ class Formula:
         return self._evaluated(self._tree, terms)
 
     def sides(self, terms: Terms) -> list[Term]:
-        """If it is one comparison, what that compares."""
+        """The values on each side, if the formula is one comparison."""
         tree = self._tree
         parts = [tree.left, *tree.comparators] if isinstance(tree, ast.Compare) else []
         return [self._evaluated(e, terms) for e in parts if not isinstance(e, ast.List | ast.Tuple)]
@@ -177,8 +179,8 @@ def formula_in(text: str) -> Formula:
         own, word = f"_{token.start()}", token["word"] or ""
         if word.lower() in _KEYWORDS or token["call"]:
             return token[0].lower()
-        if token["text"] or word.lower() in _TRUTHS:
-            given[own] = _TRUTHS[word.lower()] if word else token["text"][1:-1]
+        if token["text"] or word.lower() in _BOOLEANS:
+            given[own] = _BOOLEANS[word.lower()] if word else token["text"][1:-1]
         elif token["number"]:
             given[own] = Quantity(Decimal(token["number"]).scaleb(-2 if token["percent"] else 0))
         elif word or token["braced"] is not None:
@@ -199,7 +201,7 @@ def formula_in(text: str) -> Formula:
 
 
 def _without_grouping(text: str) -> str:
-    """The comma of 1,000 parts no terms, where there is no list for it to be in."""
+    """Removes the comma of 1,000, unless the formula has a list whose items it may separate."""
     a_call = r"\b(?!(?:and|or|not)\b)\w+\s*\("
     has_a_list = re.search(rf"[\[{{'\"]|{a_call}|\bin\b", re.sub(r"\{[^{}]*\}", "", text))
     return text if has_a_list else re.sub(r"(\{[^{}]*\})|(?<=\d),(?=\d{3}\b)", r"\1", text)
@@ -228,22 +230,20 @@ def _number(term: object) -> Quantity:
 def _plus(first: object, second: object) -> Term:
     if isinstance(first, date):
         return first + timedelta(int(_number(second).value))
-    return (
-        _plus(second, _number(first))
-        if isinstance(second, date)
-        else _number(first) + _number(second)
-    )
+    if isinstance(second, date):
+        return _plus(second, _number(first))
+    return _number(first) + _number(second)
 
 
 def _minus(first: object, second: object) -> Term:
-    """Two dates are so many days apart."""
+    """The difference of two dates is a number of days."""
     if isinstance(first, date) and isinstance(second, date):
         return Quantity(Decimal((first - second).days))
     return _plus(first, -_number(second))
 
 
 def _comparable(first: object, second: object) -> list[Any]:
-    """A text beside a date is a date, and beside a truth it is yes or no."""
+    """Two values of one type. Text compares with a date as a date, and with a bool as yes or no."""
     kinds = {str if isinstance(each, str) else type(each) for each in (first, second)}
 
     def plain(term: object) -> object:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from bdog_graph.base.values.amounts import Amount
-from bdog_graph.base.values.conventions import Conventions
 from bdog_graph.base.values.dates import PrintedDate
 from bdog_graph.base.values.locales import (
+    Conventions,
     currencies_of,
     currency_signs,
     date_order_of,
@@ -22,7 +22,7 @@ from bdog_graph.base.values.locales import (
 
 _OTHER = {".": ",", ",": "."}
 _MOST_ADDED = 100
-_CLEAR_LEAD = 4  # times as many votes. A reader sometimes takes a point for a comma
+_CLEAR_LEAD = 4  # times as many votes. OCR sometimes takes a point for a comma
 
 
 def conventions_of(
@@ -35,7 +35,7 @@ def conventions_of(
     groups = {_OTHER[point]} if point else set()
     decimals = {point} if point and _may_have_three_decimals(amounts, point) else set()
     if not point and (homes := homes_of(currencies)):
-        # A currency never decides for decimals: $3.459 is a gallon in Ohio, and lunch in Chile.
+        # A currency never proves decimals: $3.459 buys a gallon in Ohio, and lunch in Chile.
         unused = _OTHER.keys() - {each.decimal_mark for each in amounts}
         groups = unused - set(map(decimal_mark_of, homes))
     has_no_cents = _has_no_cents(amounts, currencies, text)
@@ -63,7 +63,7 @@ def conventions_of(
 
 
 def _currencies(amounts: Sequence[Amount]) -> frozenset[str]:
-    """Capitals count only if they come again, since PEN and CUP are also things on a receipt."""
+    """A code in capitals counts only if it recurs, since PEN and CUP are also goods."""
     signs = Counter(each.currency_sign for each in amounts if each.currency_sign)
     sure = [s for s, count in signs.items() if count > 1 or not re.fullmatch("[A-Z]+", s)]
     return frozenset(code for sign in sure for code in currency_signs()[sign])
@@ -86,7 +86,7 @@ def _decimal_mark(amounts: Sequence[Amount]) -> str | None:
 
 
 def _may_have_three_decimals(amounts: Sequence[Amount], point: str) -> bool:
-    """Three decimals are rare, so a time such as 19.45 does not make them of 25.000."""
+    """Three decimals are rare, so a lone 19.45, perhaps a time, does not make 25.000 mean 25."""
     with_point = [each for each in amounts if each.decimal_mark == point]
     is_proved = any(
         each.currencies or _OTHER[point] in each.figure or len(each.figure.split(point)[1]) > 2
@@ -134,8 +134,7 @@ def _may_be_in_dinars(amounts: Sequence[Amount], text: str) -> bool:
     return (
         any(3 in decimals_of(signs[each]) for each in named)
         or any(re.fullmatch(r"0[.,]\d{3}|\d+,\d{3}\.\d{3}", each.figure) for each in amounts)
-        or re.search(r"[\u0600-\u06ff]|(?i:dinar|kuwait|bahrain|\boman\b|jordan|tunis)", text)
-        is not None
+        or bool(re.search(r"[\u0600-\u06ff]|(?i:dinar|kuwait|bahrain|\boman\b|jordan|tunis)", text))
     )
 
 
@@ -149,7 +148,7 @@ def _groups_by_space(amounts: Sequence[Amount]) -> bool | None:
 def _date_order(
     dates: Sequence[PrintedDate], point: str | None, currencies: frozenset[str], text: str
 ) -> str | None:
-    """By the dates that can be read only one way, or else by the currency or the decimal comma."""
+    """Decided by the unambiguous dates, or else by the currency or the decimal comma."""
     shown = set()
     for each in dates:
         orders = {order for order, _ in each.readings}

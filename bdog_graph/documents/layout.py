@@ -1,4 +1,4 @@
-"""How text lies on the page: its rows, its stretches, and what is in line with what."""
+"""How text lies on the page: its rows, and which lines are beside, under or over which."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from bdog_graph.blueprint.regions import Region
 
 @dataclass(frozen=True)
 class Span:
-    """Some of the page text, as it was read, and the lines that it lies in."""
+    """A piece of the page text, and the lines that it lies in."""
 
     text: str
     lines: tuple[Finding, ...]
     start: int  # in its first line
     end: int  # in its last
     value: Amount | PrintedDate | None = None
-    doubt: str | None = None  # if it may not be one value at all
+    doubt: str | None = None  # why it may not be a plain value, as a limit is not
 
     @property
     def regions(self) -> list[Region]:
@@ -28,18 +28,24 @@ class Span:
 
     @property
     def sides(self) -> tuple[float, float]:
-        """Its left and right, taking all the characters of its line to be equally wide."""
+        """Its left and right edges, taking all the characters of its line to be equally wide."""
         line = self.lines[0]
         left, each = line.level.box[0], line.level.width / len(line.text)
         end = self.end if len(self.lines) == 1 else len(line.text)
         return left + each * self.start, left + each * end
 
+    def by_line(self) -> Iterator[tuple[Finding, int, int]]:
+        """Each of its lines, with where it starts and ends in that line."""
+        for line in self.lines:
+            is_first, is_last = line is self.lines[0], line is self.lines[-1]
+            yield line, self.start if is_first else 0, self.end if is_last else len(line.text)
+
 
 def rows_of(findings: Sequence[Finding]) -> list[list[Finding]]:
     """In reading order: by picture, then from the top, then from the left."""
     rows: list[list[Finding]] = []
-    for finding in sorted(findings, key=lambda each: (_side_of(each), each.level.centre[1])):
-        if rows and in_one_row(rows[-1][-1], finding) and not _is_over(finding, rows[-1]):
+    for finding in sorted(findings, key=lambda each: (_frame_of(each), each.level.centre[1])):
+        if rows and in_one_row(rows[-1][-1], finding) and not _is_stacked_in(finding, rows[-1]):
             rows[-1].append(finding)
         else:
             rows.append([finding])
@@ -49,17 +55,13 @@ def rows_of(findings: Sequence[Finding]) -> list[list[Finding]]:
 def in_one_row(first: Finding, second: Finding) -> bool:
     one, other = first.level, second.level
     apart = abs(one.centre[1] - other.centre[1])
-    return _side_of(first) == _side_of(second) and apart < min(one.height, other.height) / 2
+    return _frame_of(first) == _frame_of(second) and apart < min(one.height, other.height) / 2
 
 
 def in_one_column(first: Finding, second: Finding) -> bool:
-    one, other = first.level, second.level
-    apart = abs(one.centre[0] - other.centre[0])
-    return (
-        _side_of(first) == _side_of(second)
-        and apart < min(one.width, other.width) / 2
-        and max(one.width, other.width) < 4 * min(one.width, other.width)
-    )
+    narrow, wide = sorted((first.level.width, second.level.width))
+    apart = abs(first.level.centre[0] - second.level.centre[0])
+    return _frame_of(first) == _frame_of(second) and apart < narrow / 2 and wide < 4 * narrow
 
 
 def right_of(line: Finding, lines: Iterable[Finding]) -> list[Finding]:
@@ -80,26 +82,21 @@ def over(line: Finding, lines: Iterable[Finding]) -> list[Finding]:
 
 
 def _across(line: Finding, lines: Iterable[Finding]) -> Iterator[Finding]:
-    """Those that take up some of the same width of the page."""
-    left, _, right, _ = line.level.box
-    for each in lines:
-        if (
-            each.level.box[0] < right
-            and left < each.level.box[2]
-            and _side_of(each) == _side_of(line)
-        ):
-            yield each
+    """The lines that overlap it horizontally."""
+    (left, _, right, _), frame = line.level.box, _frame_of(line)
+    overlapping = (e for e in lines if e.level.box[0] < right and left < e.level.box[2])
+    return (each for each in overlapping if _frame_of(each) == frame)
 
 
 def is_close_under(line: Finding, other: Finding) -> bool:
     return other.level.box[1] - line.level.box[3] < 2 * max(line.level.height, other.level.height)
 
 
-def _side_of(finding: Finding) -> tuple[int, int]:
-    """Only text that runs the same way on one picture shares rows and columns."""
+def _frame_of(finding: Finding) -> tuple[int, int]:
+    """Lines share a row or a column only if they are on one picture and turned alike."""
     return finding.region.image, finding.turn
 
 
-def _is_over(finding: Finding, row: Sequence[Finding]) -> bool:
+def _is_stacked_in(finding: Finding, row: Sequence[Finding]) -> bool:
     x = finding.level.centre[0]
     return any(each.level.box[0] < x < each.level.box[2] for each in row)

@@ -1,4 +1,4 @@
-"""The text on a question's pictures: where a value stands in it, and what it means there."""
+"""The text of a question's pictures: where a value is printed in it, and what it means there."""
 
 from __future__ import annotations
 
@@ -9,30 +9,34 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from bdog_graph.base.field import Field, Typed, day_that_is, number_that_is, one_of
 from bdog_graph.base.findings import Finding
-from bdog_graph.base.values.amounts import Amount, amounts_in
-from bdog_graph.base.values.conventions import UNKNOWN, Conventions, in_plain_characters
+from bdog_graph.base.values.amounts import Amount, amount_that_is, amounts_in
 from bdog_graph.base.values.dates import PrintedDate, date_that_is, dates_in
-from bdog_graph.base.values.locales import scales_named, units_named
-from bdog_graph.base.values.plain import amount_that_is
+from bdog_graph.base.values.locales import (
+    UNKNOWN,
+    Conventions,
+    in_plain_characters,
+    scales_named,
+    units_named,
+)
 from bdog_graph.documents.infer_conventions import conventions_of
 from bdog_graph.documents.layout import Span, rows_of
 from bdog_graph.documents.phrases import Phrases
 
-_POOR = 0.7  # a line with less clarity confirms no number and no date
-_TELLING = 0.8  # and one with less shows nothing about how the document prints them
+_CLEAR_TO_CONFIRM = 0.7  # a line with less clarity confirms no number or date
+_CLEAR_TO_INFER = 0.8  # a line with less is no evidence of the document's conventions
 _COUNT_AND_PRICE = re.compile(r"(\d\d?) (\d{3}(?:[.,]\d+)?)")
 _BEFORE_AN_AMOUNT = re.compile(r"[-(] ?\W?|\W ?[-(]")  # a sign, and perhaps a currency's
 _AFTER_AN_AMOUNT = re.compile(r"-|\)|CR|DR")
 Meaning = Decimal | date
-Said = Amount | PrintedDate
+Parsed = Amount | PrintedDate
 
 
 class PageText:
-    """All that one tool found on a question's pictures."""
+    """The lines that one tool found on a question's pictures, in reading order."""
 
     def __init__(self, findings: Sequence[Finding] = (), locale: str | None = None) -> None:
         self.rows = rows_of(findings)
@@ -44,10 +48,10 @@ class PageText:
     def conventions(self) -> Conventions:
         values = [
             span.value
-            for line, spans in self._as_found.items()
+            for line, spans in self._unsplit_values.items()
             for span in spans
             # A poor reading may have lost a digit, and 8,000 would then show a decimal comma.
-            if _is_read(line, _TELLING)
+            if _is_clear(line, _CLEAR_TO_INFER)
             or (isinstance(span.value, Amount) and span.value.unclear_mark)
         ]
         return conventions_of(
@@ -62,7 +66,7 @@ class PageText:
         """Each line's amounts and dates, from the left."""
         return {
             line: [each for span in spans for each in self._with_its_parts(span)]
-            for line, spans in self._as_found.items()
+            for line, spans in self._unsplit_values.items()
         }
 
     def where(self, text: str, field: Field | None = None) -> list[Span]:
@@ -72,20 +76,20 @@ class PageText:
         """
         key = (text, field and field.type, field and field.day_first)
         if key not in self._places:
-            said = self.value_in(text, field)
-            spans = self._like(said, field) if said else self._phrases.where(text)
-            if isinstance(said, Amount):
+            given = self.value_in(text, field)
+            spans = self._spans_like(given, field) if given else self._phrases.where(text)
+            if isinstance(given, Amount):
                 # "(6%)" could be minus six, but that is too unlikely to confirm an answer of -6.
                 spans = [
                     each
                     for each in spans
-                    if self.meanings(each.value, field)[0] in self._meant(said, each, field)
+                    if self.meanings(each.value, field)[0] in self._meanings_at(given, each, field)
                 ]
             self._places[key] = spans
         return self._places[key]
 
-    def value_in(self, text: str, field: Field | None = None) -> Said | None:
-        """What kind of thing to look for. None means the text itself, letter by letter."""
+    def value_in(self, text: str, field: Field | None = None) -> Parsed | None:
+        """The amount or date that the text is. None if it is to be matched letter by letter."""
         if field and field.type in ("number", "date"):
             return (number_that_is if field.type == "number" else day_that_is)(text, self._locale)
         text = text.strip()
@@ -96,48 +100,50 @@ class PageText:
         return date_that_is(text, self._locale) or (amount if is_bare else None)
 
     def typed(self, field: Field, text: str) -> Typed:
-        """The value of an answer. If it is printed, what counts is how it is printed."""
-        said = self.value_in(text, field) if field.type in ("number", "date") else None
-        if said is None:
+        """The value of an answer. If the page has that value, the page's spelling decides it."""
+        given = self.value_in(text, field) if field.type in ("number", "date") else None
+        if given is None:
             return field.typed(text)
-        spans = self.where(text, field) or self._like(said, field)
+        spans = self.where(text, field) or self._spans_like(given, field)
         # An answer that copies the page is read by the page's conventions.
-        copied = [each for each in spans if each.value and each.value.figure == said.figure]
-        readings = [self._as_printed(said, text, each, field) for each in copied or spans]
+        copied = [each for each in spans if each.value and each.value.figure == given.figure]
+        readings = [self._as_printed(given, text, each, field) for each in copied or spans]
         if readings:
             return min(readings, key=lambda each: each.doubt is not None)
-        # Whoever wrote it may have written it in their own way, and not in the document's.
+        # It is not on the page, so its writer may not have followed the document's conventions.
         typed = field.typed(text, self.conventions)
-        is_plain = isinstance(said, Amount) and said.sizes(self.conventions) == [said.plain_size]
+        is_plain = isinstance(given, Amount) and given.sizes(self.conventions) == [given.plain_size]
         if self._locale or is_plain:
             return typed
         alone = field.typed(text)
         meanings = dict.fromkeys((*typed.meanings[:1], *alone.meanings))
         return Typed(typed.value, alone.doubt, tuple(meanings))
 
-    def _as_printed(self, said: Said, text: str, span: Span, field: Field) -> Typed:
-        meant, printed = self._meant(said, span, field), self.meanings(span.value, field)
-        if meant[0] not in printed and isinstance(said, Amount) and said.scales[0] in self._scales:
-            return field.typed(text, self.conventions)  # a heading gives the scale
+    def _as_printed(self, given: Parsed, text: str, span: Span, field: Field) -> Typed:
+        meant, printed = self._meanings_at(given, span, field), self.meanings(span.value, field)
+        has_the_headings_scale = isinstance(given, Amount) and given.scales[0] in self._scales
+        if has_the_headings_scale and meant[0] not in printed:
+            return field.typed(text, self.conventions)
         theirs = next(each for each in printed if each in meant)
         # An answer of 7 takes the decimals of a printed 7.00, and one of 7.00 keeps its own.
         value = max(theirs, meant[meant.index(theirs)], key=lambda each: len(str(each)))
         lead = "It" if span.text == text else f"It is printed as '{span.text}', so it"
         typed = one_of([value, *(each for each in printed if each != value)], lead)
-        if span.doubt:  # it is not a matter of choosing between meanings
+        if span.doubt:  # this doubt is not about which meaning is right, so only one is kept
             return Typed(typed.value, typed.doubt or span.doubt, (value,))
         return typed
 
-    def _like(self, said: Said, field: Field | None) -> list[Span]:
-        alike = {n: e for key in _keys_of(said) for n, e in self._by_key.get(key, {}).items()}
+    def _spans_like(self, given: Parsed, field: Field | None) -> list[Span]:
+        alike = {n: e for key in _keys_of(given) for n, e in self._by_key.get(key, {}).items()}
         spans = [
             span
             for _, span in sorted(alike.items())
-            if set(self._meant(said, span, field)) & set(self.meanings(span.value, field))
+            if set(self._meanings_at(given, span, field)) & set(self.meanings(span.value, field))
         ]
-        if isinstance(said, Amount):
-            return [span for span in spans if _measures_the_same(said, span.value)]
-        days = self.meanings(said, field)
+        if isinstance(given, Amount):
+            return [span for span in spans if _have_compatible_units(given, span.value)]
+        # A date field may also be printed as eight digits, such as 20180305.
+        days = self.meanings(given, field)
         if spans or not field or len(days) > 1:
             return spans
         short = self._phrases.where(f"{days[0]:%Y%m%d}")
@@ -145,41 +151,41 @@ class PageText:
 
     @cached_property
     def _by_key(self) -> dict[object, dict[int, Span]]:
-        """Each with its place in reading order. A long table looks up thousands of values."""
+        """An index, since a long table looks up thousands of values. Spans go by reading order."""
         index: defaultdict[object, dict[int, Span]] = defaultdict(dict)
-        read = (e for line, spans in self.values.items() if _is_read(line, _POOR) for e in spans)
-        for place, span in enumerate(read):
+        clear = (spans for line, spans in self.values.items() if _is_clear(line, _CLEAR_TO_CONFIRM))
+        for place, span in enumerate(chain.from_iterable(clear)):
             for key in _keys_of(span.value) if span.value else ():
                 index[key][place] = span
         return index
 
-    def meanings(self, value: Said | None, field: Field | None) -> list[Meaning]:
+    def meanings(self, value: Parsed | None, field: Field | None) -> list[Meaning]:
         if isinstance(value, PrintedDate):
             return list(value.meanings(self.conventions, field.day_first if field else None))
         return list(value.meanings(self.conventions)) if value else []
 
-    def _meant(self, said: Said, span: Span, field: Field | None) -> list[Meaning]:
-        """What an answer may mean, if it is about that span."""
-        if not (isinstance(said, Amount) and isinstance(span.value, Amount)):
-            return self.meanings(said, field)
-        sizes = said.sizes(self.conventions)
-        if said.unclear_mark and span.value.figure == said.figure:
-            sizes = [said.size, Decimal(said.figure.replace(said.unclear_mark, ""))]
-        elif said.unclear_mark:  # it was rewritten, in plain English or in the document's way
+    def _meanings_at(self, given: Parsed, span: Span, field: Field | None) -> list[Meaning]:
+        """What the answer may mean, if it refers to that span."""
+        if not (isinstance(given, Amount) and isinstance(span.value, Amount)):
+            return self.meanings(given, field)
+        sizes = given.sizes(self.conventions)
+        if given.unclear_mark and span.value.figure == given.figure:
+            sizes = [given.size, Decimal(given.figure.replace(given.unclear_mark, ""))]
+        elif given.unclear_mark:  # it was rewritten, in English notation or the document's
             own = sizes if len(sizes) == 1 else []
-            # Where 2.000 is two thousand, it is no way of writing a printed 2.
-            is_plausible = not own or said.unclear_mark == "," or span.value.unclear_mark
-            sizes = [said.plain_size, *own] if is_plausible else own
-        meant: list[Meaning] = list(said.valued(sizes, self.conventions))
-        if said.scales != (0,) and span.value.scales == (0,) and said.scales[0] in self._scales:
-            bare = replace(said, scales=(0,)).valued(sizes, self.conventions)
+            # Where 2.000 means two thousand, it cannot stand for a printed 2.
+            is_plausible = not own or given.unclear_mark == "," or span.value.unclear_mark
+            sizes = [given.plain_size, *own] if is_plausible else own
+        meant: list[Meaning] = list(given.valued(sizes, self.conventions))
+        if given.scales != (0,) and span.value.scales == (0,) and given.scales[0] in self._scales:
+            bare = replace(given, scales=(0,)).valued(sizes, self.conventions)
             if set(bare) & set(self.meanings(span.value, field)):
                 return [*meant, *bare]
         return meant
 
     @cached_property
     def _scales(self) -> set[int]:
-        """A table says "in millions" once, at its head."""
+        """The powers of ten that the page names, as a table's heading does by "in millions"."""
         words = {word for line in self.lines for word in re.findall(r"[^\W\d_]{4,}", line.text)}
         return {power for word in words for power in scales_named(word, self._locale) if power > 0}
 
@@ -188,7 +194,7 @@ class PageText:
         return Phrases(self.lines, self.values)
 
     @cached_property
-    def _as_found(self) -> dict[Finding, list[Span]]:
+    def _unsplit_values(self) -> dict[Finding, list[Span]]:
         found = {}
         for row in self.rows:
             for before, line, after in zip_longest([None, *row[:-1]], row, row[1:]):
@@ -212,7 +218,7 @@ class PageText:
         return sorted(spans, key=lambda each: each.start)
 
     def _with_its_parts(self, span: Span) -> Iterator[Span]:
-        """Unless spaces part thousands here, `2 150.00` may be a count and a price."""
+        """Unless spaces separate thousands here, `2 150.00` may also be a count and a price."""
         amount, by_space = span.value, self.conventions.groups_by_space
         parts = isinstance(amount, Amount) and _COUNT_AND_PRICE.fullmatch(amount.figure)
         is_unusual = parts and (by_space is False or re.search(r"\.|,\d{3}$", parts[2]))
@@ -225,44 +231,43 @@ class PageText:
             yield Span(text, span.lines, start, start + len(text), amount_that_is(text))
 
 
-def _keys_of(value: Said) -> set[object]:
-    """Two values that may mean the same share one, whatever their points, signs and scales."""
+def _keys_of(value: Parsed) -> set[object]:
+    """Index keys. Values that may be equal share one, whatever their points, signs and scales."""
     if isinstance(value, PrintedDate):
         return {day for _, day in value.readings}
     return {"".join(map(str, e.as_tuple().digits)).strip("0") for e in value.sizes(UNKNOWN)}
 
 
-def _is_read(line: Finding, clarity: float) -> bool:
+def _is_clear(line: Finding, clarity: float) -> bool:
     return line.clarity is None or line.clarity >= clarity
 
 
 def _signs_beside(before: Finding | None, line: Finding, after: Finding | None) -> tuple[str, str]:
-    """An account may set a number's sign apart from it, so that it is found as a line by itself."""
+    """The signs before and after a line's number that were found as lines of their own."""
 
     def text_of(other: Finding | None, pattern: re.Pattern[str]) -> str:
         text = in_plain_characters(other.text) if other else ""
         if not (other and pattern.fullmatch(text)):
             return ""
         gap = abs(other.level.centre[0] - line.level.centre[0]) - line.level.width / 2
-        # A lone dash may as well be an empty cell of the next column, and surely is further off.
-        return (
-            text if text != "-" or gap < (9 if other is before else 3) * line.level.height else ""
-        )
+        # A lone dash that is far away is an empty cell of the next column.
+        is_near = gap < (9 if other is before else 3) * line.level.height
+        return text if text != "-" or is_near else ""
 
     lead, trail = text_of(before, _BEFORE_AN_AMOUNT), text_of(after, _AFTER_AN_AMOUNT)
     return (": - " if lead == "-" else lead), (trail and f" {trail}")
 
 
-def _measures_the_same(said: Amount, printed: object) -> bool:
+def _have_compatible_units(given: Amount, printed: object) -> bool:
     """Either may leave out its currency or its unit, but the two may not name different ones."""
     if not isinstance(printed, Amount):
         return False
-    signs = said.currency_sign, printed.currency_sign
+    signs = given.currency_sign, printed.currency_sign
     if all(signs):
         shares_a_sign = not signs[0][-1].isalpha() and signs[0][-1] == signs[1][-1]
         is_a_dollar = "$" in signs and any(each.endswith("D") for each in signs)
         may_be_a_tax_code = re.fullmatch("[A-Z]{2}", signs[1])
-        is_shared = not said.currencies.isdisjoint(printed.currencies)
+        is_shared = not given.currencies.isdisjoint(printed.currencies)
         return bool(is_shared or shares_a_sign or is_a_dollar or may_be_a_tax_code)
-    ours, theirs = (each.currencies or units_named(each.unit) for each in (said, printed))
+    ours, theirs = (each.currencies or units_named(each.unit) for each in (given, printed))
     return not (ours and theirs and ours.isdisjoint(theirs))

@@ -11,58 +11,59 @@ from itertools import groupby
 
 from bdog_graph.base.findings import Finding
 from bdog_graph.base.values.amounts import Amount, amounts_in
-from bdog_graph.base.values.conventions import in_plain_characters
+from bdog_graph.base.values.locales import in_plain_characters
 from bdog_graph.documents.layout import Span, is_close_under, under
 
-_TELLING_BREAKS = (".", ",", "/")  # between two digits
-_TURNS_IT_ROUND = re.compile(r"(?:(?<![-=<>])[<>≤≥]|☐|□|\b(?:not|non|no) )\s*$", re.IGNORECASE)
+_SEPARATORS = (".", ",", "/")  # between two digits
+_NEGATION = re.compile(r"(?:(?<![-=<>])[<>≤≥]|☐|□|\b(?:not|non|no) )\s*$", re.IGNORECASE)
 _MOST_LINES = 12  # that one text may run over
 
 
 @dataclass(frozen=True)
-class _Spelt:
+class _Letters:
     text: str  # in plain characters
-    letters: str  # and digits
-    places: tuple[int, ...]  # of each of those in the text
+    letters: str  # only its letters and digits, in lower case
+    places: tuple[int, ...]  # the index in `text` of each of those
 
 
 class Phrases:
     def __init__(self, lines: Sequence[Finding], values: Mapping[Finding, list[Span]]) -> None:
         """`lines` are in reading order. `values` has each line's amounts and dates."""
-        self._spelt = {line: spelt for line in lines if (spelt := _spelt(line.text)).letters}
-        self._lines = list(self._spelt)
+        self._letters = {line: known for line in lines if (known := _letters_in(line.text)).letters}
+        self._lines = list(self._letters)
         self._next = dict(zip(self._lines, self._lines[1:], strict=False))
         self._values = values
         self._pages = {n: list(some) for n, some in groupby(self._lines, lambda e: e.region.image)}
 
     def where(self, text: str) -> list[Span]:
-        wanted, spans = _spelt(text).letters, []
+        wanted, spans = _letters_in(text).letters, []
         opening, starts = wanted[:3], (wanted[:1], wanted[:2])
-        for line, spelt in self._spelt.items() if wanted else ():
-            if opening not in spelt.letters and not spelt.letters.endswith(starts):
+        for line, known in self._letters.items() if wanted else ():
+            if opening not in known.letters and not known.letters.endswith(starts):
                 continue
-            first = spelt.letters.find(wanted[0])
+            first = known.letters.find(wanted[0])
             while first >= 0:
                 for lines, last in self._runs(wanted, (line,), first):
                     span = self._span(lines, first, last)
-                    is_the_same = _has_the_same_numbers(span, text) and _has_the_same_signs(
-                        span, text
-                    )
-                    if is_the_same and self._is_whole(span, text):
+                    checks = _has_the_same_numbers, _has_the_same_signs, self._is_whole
+                    if all(check(span, text) for check in checks):
                         spans.append(span)
                         break
-                first = spelt.letters.find(wanted[0], first + 1)
+                first = known.letters.find(wanted[0], first + 1)
         return spans
 
     def _runs(
         self, wanted: str, lines: tuple[Finding, ...], first: int = 0
     ) -> Iterator[tuple[tuple[Finding, ...], int]]:
-        """A text goes on in the next line to read or, as an address does, in the one below."""
+        """Each run of lines that spells `wanted`, with the index of its last letter.
+
+        A text may continue in the next line to be read or, as an address does, in the one below.
+        """
         line = lines[-1]
-        letters = self._spelt[line].letters
+        letters = self._letters[line].letters
         if letters.startswith(wanted, first):
-            last, places = first + len(wanted) - 1, self._spelt[line].places
-            if places[last + 1 : last + 2] != places[last : last + 1]:  # it takes a whole character
+            last, places = first + len(wanted) - 1, self._letters[line].places
+            if places[last + 1 : last + 2] != places[last : last + 1]:  # not inside a character
                 yield lines, last
         elif wanted.startswith(letters[first:]) and len(lines) < _MOST_LINES:
             rest, following = wanted[len(letters) - first :], self._next.get(line)
@@ -75,22 +76,21 @@ class Phrases:
                     yield from self._runs(rest, (*lines, below))
 
     def _span(self, lines: tuple[Finding, ...], first: int, last: int) -> Span:
-        start, end = self._spelt[lines[0]].places[first], self._spelt[lines[-1]].places[last] + 1
+        start = self._letters[lines[0]].places[first]
+        end = self._letters[lines[-1]].places[last] + 1
         whole = "\n".join(line.text for line in lines)
         text = whole[start : len(whole) - len(lines[-1].text) + end].replace("\n", " ")
         return Span(text + ")" * (text.count("(") - text.count(")")), lines, start, end)
 
     def _is_whole(self, span: Span, text: str) -> bool:
-        first, last = span.lines[0], span.lines[-1]
+        """Whether the span cuts through no word or number, and leaves out no minus sign."""
+        first, last = self._letters[span.lines[0]].text, self._letters[span.lines[-1]].text
         has_digits = any(map(str.isdecimal, text))
-        if _cuts(self._spelt[first].text, span.start, span.start - 1, has_digits) or _cuts(
-            self._spelt[last].text, span.end - 1, span.end, has_digits
-        ):
+        edges = (first, span.start, span.start - 1), (last, span.end - 1, span.end)
+        if any(_cuts_a_word(*edge, has_digits) for edge in edges):
             return False
         negative = set()
-        for line in span.lines:
-            start = span.start if line is first else 0
-            end = span.end if line is last else len(line.text)
+        for line, start, end in span.by_line():
             for each in self._values.get(line, ()):
                 digits = [n for n in range(each.start, each.end) if line.text[n].isdecimal()]
                 inside = [n for n in digits if start <= n < end]
@@ -102,10 +102,10 @@ class Phrases:
 
 
 @lru_cache(8192)
-def _spelt(text: str) -> _Spelt:
+def _letters_in(text: str) -> _Letters:
     plain = in_plain_characters(text)
     pairs = [(letter, n) for n, each in enumerate(plain) for letter in _letters_of(each)]
-    return _Spelt(plain, "".join(letter for letter, _ in pairs), tuple(n for _, n in pairs))
+    return _Letters(plain, "".join(letter for letter, _ in pairs), tuple(n for _, n in pairs))
 
 
 @lru_cache(4096)
@@ -123,8 +123,8 @@ def _letters_of(character: str) -> str:
     )
 
 
-def _cuts(line: str, inside: int, outside: int, has_digits: bool) -> bool:
-    """Whether a word or a code goes on past the place between those two neighbours."""
+def _cuts_a_word(line: str, inside: int, outside: int, has_digits: bool) -> bool:
+    """Whether a word or a code continues from index `inside` to its neighbour `outside`."""
     beyond = 2 * outside - inside
     ours, theirs, further = (
         line[n] if 0 <= n < len(line) else " " for n in (inside, outside, beyond)
@@ -133,7 +133,7 @@ def _cuts(line: str, inside: int, outside: int, has_digits: bool) -> bool:
     if any(unicodedata.east_asian_width(each) == "W" for each in (ours, theirs)):
         return False
     if theirs.isalpha() or theirs.isdecimal():
-        return has_digits or not theirs.isdecimal()  # a reader may run a name into a number
+        return has_digits or not theirs.isdecimal()  # OCR may run a name into a number
     if theirs == " " and ours.isdecimal():  # an account's or a telephone's number is in groups
         rest = line[outside:] if outside > inside else line[: outside + 1][::-1]
         return re.match(r" \d+(?![^\s+])", rest) is not None
@@ -146,32 +146,32 @@ def _cuts(line: str, inside: int, outside: int, has_digits: bool) -> bool:
 
 def _has_the_same_numbers(span: Span, text: str) -> bool:
     """Spaces may differ, but 1.5 is not 15, and nor are the 1 and the 5 of two lines."""
-    printed, said = _breaks(span.text), _breaks(text)
-    joins, count = set(), -len(_spelt(span.lines[0].text[: span.start]).letters)
+    found, wanted = _breaks(span.text), _breaks(text)
+    joins, count = set(), -len(_letters_in(span.lines[0].text[: span.start]).letters)
     for line in span.lines[:-1]:
-        joins.add(count := count + len(_spelt(line.text).letters))
-    needed = {n for n, mark in printed.items() if mark in _TELLING_BREAKS or n in joins}
-    return needed <= said.keys() and all(n in printed for n in said if said[n] in _TELLING_BREAKS)
+        joins.add(count := count + len(_letters_in(line.text).letters))
+    needed = {n for n, mark in found.items() if mark in _SEPARATORS or n in joins}
+    return needed <= wanted.keys() and all(n in found for n in wanted if wanted[n] in _SEPARATORS)
 
 
 def _has_the_same_signs(span: Span, text: str) -> bool:
-    """AB+ is not AB-, <5 is not 5, and an option is not given by its empty box or after "not"."""
-    said, first, last = _spelt(text), _spelt(span.lines[0].text), _spelt(span.lines[-1].text)
+    """AB+ is not AB-, and <5 is not 5. An option after an empty box or "not" does not match."""
+    wanted, first, last = map(_letters_in, (text, span.lines[0].text, span.lines[-1].text))
 
     def signs(before: str, after: str) -> tuple[str, str]:
-        lead = None if after.startswith(">") else _TURNS_IT_ROUND.search(before)
+        lead = None if after.startswith(">") else _NEGATION.search(before)
         trail = re.match(r"[-+]+(?!\w)", after)
-        is_for_number = lead and lead[0].lower() == "no " and re.search(r"\d", said.letters)
+        is_for_number = lead and lead[0].lower() == "no " and re.search(r"\d", wanted.letters)
         return lead[0].strip() if lead and not is_for_number else "", trail[0] if trail else ""
 
-    ours = signs(said.text[: said.places[0]], said.text[said.places[-1] + 1 :])
+    ours = signs(wanted.text[: wanted.places[0]], wanted.text[wanted.places[-1] + 1 :])
     return ours == signs(first.text[: span.start], last.text[span.end :])
 
 
 def _breaks(text: str) -> dict[int, str]:
-    """What stands between two digits, by how many letters and digits come before it."""
-    plain = _spelt(text).text
+    """What separates each two digits, keyed by the number of letters and digits before it."""
+    plain = _letters_in(text).text
     return {
-        len(_spelt(plain[: gap.start()]).letters): gap[0]
+        len(_letters_in(plain[: gap.start()]).letters): gap[0]
         for gap in re.finditer(r"(?<=\d)[\W_]+(?=\d)", plain)
     }

@@ -20,9 +20,9 @@ from bdog_graph.documents.page_text import PageText
 
 # Printed rows between a row's anchor and a cell. A long description wraps far beside its figures.
 _REACH_OF_A_VALUE, _REACH_OF_A_TEXT = 3, 12
-_COMMON = 50  # printed rows
+_COMMON = 50  # a text that is in this many printed rows suggests no anchor
 _NEIGHBOURS = 6  # rows that show where a column runs, which on a photo is not straight
-_Chain = tuple[float, int, int, "_Chain"] | None  # a score, a row, its anchor, and those before
+_Chain = tuple[float, int, int, "_Chain"] | None  # score, row, anchor, and the chain before
 
 
 class TableOnPage:
@@ -45,11 +45,11 @@ class TableOnPage:
                     self._place(number, column, may_choose=may_choose)
 
     def number_of(self, span: Span) -> int:
-        """Of its printed row."""
+        """The index of the printed row in which the span begins."""
         return self._number_of[id(span.lines[0])]
 
     def band(self, number: int, reach: int = _REACH_OF_A_TEXT) -> list[int]:
-        """The printed rows that may hold that row, the nearest to its anchor first."""
+        """The printed rows that may hold that row of the table, the nearest to its anchor first."""
         if (anchor := self.anchors.get(number)) is None:
             return []
         place, rows = bisect_left(self._in_order, anchor), self.printed.rows
@@ -62,7 +62,7 @@ class TableOnPage:
         return [line for each in sorted(self.band(number)) for line in self.printed.rows[each]]
 
     def free_values(self, printed_row: int, column: str) -> list[Span]:
-        """Those of the column's kind that no cell has taken."""
+        """The values in that printed row that suit the column's type and belong to no cell."""
         is_a_day = self.columns[column].type == "date"
         return [
             span
@@ -72,7 +72,7 @@ class TableOnPage:
         ]
 
     def is_interleaved(self, number: int) -> bool:
-        """Whether some of that row's text stands beyond some of a neighbour's."""
+        """Whether that row's cells are printed out of order with those of a neighbouring row."""
         before, own, after = (
             [self.number_of(e) for e in self.spans[n].values()] if 0 <= n < len(self.rows) else []
             for n in (number - 1, number, number + 1)
@@ -82,7 +82,7 @@ class TableOnPage:
         )
 
     def course_of(self, column: str, number: int) -> tuple[float, float] | None:
-        """The left and right of the column near that row, going by the other rows."""
+        """The left and right edges of the column near that row, going by the other rows."""
         near = (n for step in range(1, 50) for n in (number - step, number + step))
         spans = (self.spans[n].get(column) for n in near if 0 <= n < len(self.rows))
         sides = [each.sides for each in islice(filter(None, spans), _NEIGHBOURS)]
@@ -100,8 +100,9 @@ class TableOnPage:
         return self._grouped[column, text]
 
     def _anchored(self) -> dict[int, int]:
-        """By row, the anchors that together account for the most cells, and keep their order."""
-        ends: list[int] = []  # the best chain that ends at each of these. A later one scores more
+        """Each row's anchor: the increasing sequence of printed rows that explains most cells."""
+        # `chains[n]` is the best chain whose last anchor is `ends[n]`. Later ones score more.
+        ends: list[int] = []
         chains: list[_Chain] = []
         for number in range(len(self.rows)):
             for anchor, score in sorted(self._candidates(number), reverse=True):
@@ -111,10 +112,8 @@ class TableOnPage:
                 while last < len(ends) and (rival := chains[last]) and rival[0] <= total:
                     last += 1
                 if last > place or ends[place : place + 1] != [anchor]:
-                    ends[place:last], chains[place:last] = (
-                        [anchor],
-                        [(total, number, anchor, before)],
-                    )
+                    ends[place:last] = [anchor]
+                    chains[place:last] = [(total, number, anchor, before)]
         anchors, chain = {}, chains[-1] if chains else None
         while chain:
             _, number, anchors[number], chain = chain
@@ -147,13 +146,13 @@ class TableOnPage:
         course = self.course_of(column, number) if nearest[1:] else None
         chosen = min(reversed(nearest), key=lambda e: abs(e.sides[1] - course[1]) if course else 0)
         self.spans[number][column] = chosen
-        for line, start, end in _stretches(chosen):
+        for line, start, end in chosen.by_line():
             self._taken[id(line)].append((start, end))
 
     def _is_free(self, span: Span) -> bool:
         return not any(
             start < other_end and other < end
-            for line, start, end in _stretches(span)
+            for line, start, end in span.by_line()
             for other, other_end in self._taken.get(id(line), ())
         )
 
@@ -161,9 +160,3 @@ class TableOnPage:
 def is_in_line(span: Span, course: tuple[float, float] | None) -> bool:
     left, right = span.sides
     return course is not None and left < course[1] and course[0] < right
-
-
-def _stretches(span: Span) -> Iterator[tuple[Finding, int, int]]:
-    for line in span.lines:
-        is_first, is_last = line is span.lines[0], line is span.lines[-1]
-        yield line, span.start if is_first else 0, span.end if is_last else len(line.text)

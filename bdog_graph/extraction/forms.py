@@ -27,18 +27,18 @@ Form = dict[str, Field]
 FormSource = str | os.PathLike[str] | Mapping[str, Any] | type[BaseModel]
 _SHAPE = "A form gives each field a name and a question, as in `total: What is the total?`."
 _MOST_PARTS = MAX_FIELDS * (MAX_FIELDS + 20)  # names, values and brackets. Parsing is slow
-_DEEPEST = 5  # the form, a field, its columns, one of those, its choices
+_DEEPEST = 5  # levels of nesting: the form, a field, its columns, one column, its choices
 
 
 def load_form(source: FormSource) -> Form:
-    """For a caller on this machine. Text is a file's name, unless it reads as YAML."""
+    """For a local caller only, since text is taken for a file's name unless it looks like YAML."""
     if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_a_name(source)):
         return parse_file(Path(os.path.expanduser(source)), form_in)
     return form_in(source)
 
 
 def form_in(given: object) -> Form:
-    """Text is YAML here, and never a file's name."""
+    """Safe for a remote caller: text is always YAML, and never a file's name."""
     if isinstance(given, str):
         return _checked(_entries_in_yaml(given))
     if isinstance(given, type) and issubclass(given, BaseModel):
@@ -59,7 +59,7 @@ def as_instance(model: type[Model], form: Form, answers: Answers) -> Model:
     form, answers = spread_form(form, answers), spread(answers)
     if unknown := entries_of(model).keys() - form.keys():
         raise BdogError(f"The form had no field '{min(unknown)}'.")
-    # A text that is no value of its type is the model's to refuse, and must not pass as None.
+    # Text that does not parse as its type is passed on, so that the model refuses it.
     texts = {path: each.text for path, each in answers.items()}
     return instance_of(model, texts | exact_values(form, answers))
 
@@ -69,7 +69,7 @@ def _is_a_name(text: str) -> bool:
 
 
 def _checked(entries: Sequence[tuple[str, object, object]]) -> Form:
-    """Each entry is its place for an error message, a name, and what was given for it."""
+    """Each entry has a prefix for error messages, such as "Line 3: ", a name and a definition."""
     if not entries:
         raise BdogError(f"The form is empty. {_SHAPE}")
     if len(entries) > MAX_FIELDS:

@@ -17,15 +17,17 @@ def questions_of(fields: Mapping[str, Field] | None) -> dict[str, str]:
 
 
 def twins_of(questions: Mapping[str, str], question: str) -> list[str]:
-    """The names under which that is asked. Usually there is one."""
+    """The names of the fields that ask that question. Usually there is one."""
     return [name for name, each in questions.items() if each == question]
 
 
 def names_now(
     name: str | None, before: Collection[str], now: Collection[str]
 ) -> tuple[list[str], bool]:
-    """Which of the twins `now` may be the one that had that name among those `before`, and
-    whether that is certain. None stands for a name that was not recorded."""
+    """The names that a field may have now, and whether that is certain.
+
+    `before` and `now` are its twins in the two versions. `name` is None if it was not recorded.
+    """
     if name is not None and name in now:
         return [name], True
     gone = [each for each in before if name is None or each not in now]
@@ -34,7 +36,7 @@ def names_now(
 
 
 def earlier_names(before: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:
-    """For each name `now` that certainly had one `before`. Both give each name's question."""
+    """Each field's earlier name, where that is certain. Both arguments map names to questions."""
     found = {}
     for name, question in before.items():
         names, is_certain = names_now(name, twins_of(before, question), twins_of(now, question))

@@ -23,6 +23,8 @@ from bdog_graph.base.field import Bounds, FieldType
 from bdog_graph.errors import BdogError
 
 Model = TypeVar("Model", bound=BaseModel)
+_Entry = dict[str, Any]  # a field's definition, as YAML would give it
+_Parents = tuple[type[BaseModel], ...]  # the models that a nested one lies in
 _TYPES = {
     str: "text",
     bool: "boolean",
@@ -32,15 +34,16 @@ _TYPES = {
 _LIMITS = ("gt", "ge", "lt", "le", "multiple_of")  # of the field's own type
 _COUNTS = ("min_length", "max_length", "max_digits", "decimal_places")
 _CONSTRAINTS = (*_LIMITS, *_COUNTS, "pattern")
-# A debate stores only a name, and a name in a request can find nothing but what is here.
+# The models that have validators, by name. A debate stores only that name, so a request can never
+# make this process run code that it was not given as a form.
 _with_validators: dict[str, type[BaseModel]] = {}
 
 
-def entries_of(model: type[BaseModel]) -> dict[str, dict[str, Any]]:
+def entries_of(model: type[BaseModel]) -> dict[str, _Entry]:
     entries = _entries(model, "", "", (model,))
-    own = (
-        {"validated_by": _registered(model)} if any(map(_has_validators, _models_in(model))) else {}
-    )
+    if not any(map(_has_validators, _models_in(model))):
+        return entries
+    own = {"validated_by": _registered(model)}
     return {name: entry | own for name, entry in entries.items()}
 
 
@@ -50,7 +53,7 @@ def model_named(name: str) -> type[BaseModel] | None:
 
 
 def instance_of(model: type[Model], values: Mapping[str, object]) -> Model:
-    """`values` go by path, with None for what is not shown. It raises what the model raises."""
+    """`values` are keyed by path, with None for what is not shown. The model's errors propagate."""
     given = _given(model, values, "")
     return model.model_validate(given, strict=False, by_name=True, by_alias=False)
 
@@ -84,7 +87,7 @@ def _is_empty(value: object) -> bool:
 
 
 def beyond_bounds(bounds: Bounds, kind: FieldType, value: object) -> str | None:
-    """What a value should be, in Pydantic's words, if it is not."""
+    """If the value breaks the bounds, what it should be, in Pydantic's words."""
     if value is None:
         return "should be shown" if bounds.required else None
     if bounds.whole and isinstance(value, Decimal) and value != value.to_integral_value():
@@ -106,33 +109,27 @@ def _adapter(kind: FieldType, constraints: tuple[tuple[str, str], ...]) -> TypeA
     return TypeAdapter(Annotated[own, pydantic.Field(**given)])
 
 
-def _entries(
-    model: type[BaseModel], within: str, lead: str, above: tuple[type[BaseModel], ...]
-) -> dict[str, dict[str, Any]]:
-    """A nested model's fields are named like `seller.name`, and asked after their `lead`."""
-    entries: dict[str, dict[str, Any]] = {}
+def _entries(model: type[BaseModel], within: str, lead: str, above: _Parents) -> dict[str, _Entry]:
+    """A nested model's fields are named like `seller.name`. Each question begins with `lead`."""
+    entries: dict[str, _Entry] = {}
     for name, info in model.model_fields.items():
         (kind, may_be_none, _), question = _unwrapped(info), info.description
         if not (question or len(above) != 1 or _is_a_model(kind)):
             raise BdogError(f"The field '{name}' needs a description, which is its question.")
         question = lead + (question or name.replace("_", " "))
         if not _is_a_model(kind):
-            entries[within + name] = _described(within + name, info, question, above)
+            entries[within + name] = _entry_of(within + name, info, question, above)
             continue
-        inner = _entries(
-            kind, f"{within}{name}.", f"{question.rstrip('.?:')}: ", _with(kind, above)
-        )
+        inner_lead = f"{question.rstrip('.?:')}: "
+        inner = _entries(kind, f"{within}{name}.", inner_lead, _parents_with(kind, above))
         for each in inner.values() if may_be_none or not info.is_required() else ():
-            each["bounds"] = each.get("bounds") and each["bounds"].model_copy(
-                update={"required": False}
-            )
+            bounds = each.get("bounds")
+            each["bounds"] = bounds and bounds.model_copy(update={"required": False})
         entries |= inner
     return entries
 
 
-def _with(
-    model: type[BaseModel], above: tuple[type[BaseModel], ...]
-) -> tuple[type[BaseModel], ...]:
+def _parents_with(model: type[BaseModel], above: _Parents) -> _Parents:
     if model in above:
         raise BdogError(f"The model {model.__name__} holds itself, so it is no form.")
     return *above, model
@@ -143,19 +140,17 @@ def _is_a_model(kind: Any) -> bool:
 
 
 def _item_of(kind: Any) -> FieldInfo | None:
-    """Of a list."""
+    """The type of its items, if it is a list."""
     is_listed = get_origin(kind) in (list, Sequence) or get_args(kind)[1:] == (...,)
     return FieldInfo.from_annotation(get_args(kind)[0]) if is_listed and get_args(kind) else None
 
 
-def _table(
-    name: str, entry: dict[str, Any], item: FieldInfo, above: tuple[type[BaseModel], ...]
-) -> dict[str, Any]:
+def _table(name: str, entry: _Entry, item: FieldInfo, above: _Parents) -> _Entry:
     kind, bounds = _unwrapped(item)[0], entry.pop("bounds") or Bounds()
     columns = (
-        _entries(kind, "", "", _with(kind, above))
+        _entries(kind, "", "", _parents_with(kind, above))
         if _is_a_model(kind)
-        else {"": _described(name, item, entry["question"], above)}
+        else {"": _entry_of(name, item, entry["question"], above)}
     )
     if any("columns" in each for each in columns.values()):
         raise BdogError(f"The field '{name}' is a list, so it cannot hold another list.")
@@ -168,14 +163,10 @@ def _table(
     return entry | {"columns": columns, "rule": " and ".join([*own, *rules]) or None}
 
 
-def _described(
-    name: str, info: FieldInfo, question: str, above: tuple[type[BaseModel], ...]
-) -> dict[str, Any]:
+def _entry_of(name: str, info: FieldInfo, question: str, above: _Parents) -> _Entry:
     kind, may_be_none, metadata = _unwrapped(info)
     extra = info.json_schema_extra if isinstance(info.json_schema_extra, dict) else {}
-    entry: dict[str, Any] = {"question": question} | {
-        key: extra.get(key) for key in ("day_first", "rule")
-    }
+    entry: _Entry = {"question": question} | {key: extra.get(key) for key in ("day_first", "rule")}
     bounds = Bounds(
         required=info.is_required() and not may_be_none,
         whole=kind is int,

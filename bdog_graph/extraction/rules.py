@@ -23,7 +23,7 @@ Exact = Decimal | date | bool | str | None  # None stands for a field that is no
 Values = Mapping[str, Exact]
 _LONGEST_CAUSE = 200
 _MOST_SHOWN = 6  # of a column's figures
-_Paths = dict[str, str | list[str]]  # by a formula's names. A column has one for each row
+_Paths = dict[str, str | list[str]]  # for each name in a formula. A column has a path a row
 _EXAMPLES: dict[str, Term] = {
     "number": Quantity(Decimal(7)),
     "date": date(2000, 1, 1),
@@ -39,18 +39,18 @@ class Failure:
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    name: str  # the same for two rules that ask the same
+    name: str  # equal for rules that require the same thing
     paths: list[str]  # of the fields that it is about
-    # Given the values, and whether they may have been rounded.
+    # It takes the values, and whether they may have been rounded.
     failures: Callable[[Values, bool], list[Failure]]
-    worked: Callable[[Values], str]  # how it holds, in words
+    worked: Callable[[Values], str]  # the rule with those values filled in, for a person to read
     owner: str | None = None  # the field that it is written under, which it need not name
     is_even: bool = False  # it treats all the cells of a column alike, as a sum does
-    can_run: bool = True  # a Pydantic model's validators cannot, in a process that lacks it
+    can_run: bool = True  # False for the validators of a Pydantic model that this process lacks
 
 
 def rules_of(form: Mapping[str, Field]) -> list[Rule]:
-    """The form's tables have been spread out, so a column's rule stands once for each row."""
+    """`form` must have a field for each cell, so that a column's rule applies to every row."""
     rules, names = [], _Names(form)
     for path, field in form.items():
         if field.bounds:
@@ -60,16 +60,10 @@ def rules_of(form: Mapping[str, Field]) -> list[Rule]:
             formula = formula_in(field.rule)
             paths = names.paths_in(formula, path)
             about = names.with_their_tables(paths)
-            rules.append(
-                Rule(
-                    field.rule,
-                    about,
-                    partial(_broken, formula, paths, about),
-                    partial(_worked, formula, paths),
-                    path,
-                    is_even=not re.search(r"(?i)\b(min|max|median|in)\b", field.rule),
-                )
-            )
+            broken = partial(_broken, formula, paths, about)
+            worked = partial(_worked, formula, paths)
+            is_even = not re.search(r"(?i)\b(min|max|median|in)\b", field.rule)
+            rules.append(Rule(field.rule, about, broken, worked, owner=path, is_even=is_even))
     for name in dict.fromkeys(filter(None, (field.validated_by for field in form.values()))):
         said = f"the validators of {name.split()[0]}"
         refused, named = partial(_refused, name, said), partial(_named, said)
@@ -101,7 +95,7 @@ def require_sound(path: str, form: Mapping[str, Field]) -> None:
 def exact_values(
     form: Mapping[str, Field], answers: Mapping[str, FieldAnswer], document: Document | None = None
 ) -> dict[str, Exact]:
-    """Numbers have their decimals as printed. A text that is no value of its type is left out."""
+    """Numbers keep their printed decimals. Text that does not parse as its type is left out."""
     values: dict[str, Exact] = {}
     for path, answer in answers.items():
         value, field = answer.value, form[path]
@@ -111,9 +105,8 @@ def exact_values(
         if isinstance(value, bool) or not isinstance(value, int | float):
             values |= {path: value} if value is not None or answer.text is None else {}
             continue
-        typed = (
-            document.typed(field, answer.text or "") if document else field.typed(answer.text or "")
-        )
+        text = answer.text or ""
+        typed = document.typed(field, text) if document else field.typed(text)
         same = (e for e in typed.meanings if isinstance(e, Decimal) and float(e) == float(value))
         values[path] = next(same, Decimal(str(value)))
     return values
@@ -162,7 +155,7 @@ def _listed(paths: str | list[str]) -> list[str]:
 def _broken(
     formula: Formula, paths: _Paths, about: list[str], values: Values, may_be_rounded: bool
 ) -> list[Failure]:
-    """A rule says nothing while one of its fields is not shown. A column skips its empty cells."""
+    """A rule cannot fail while one of its fields is not shown. A column skips its empty cells."""
     terms: dict[str, Term | list[Term]] = {}
     for name, own in paths.items():
         shown: list[Term] = [
@@ -218,18 +211,15 @@ def _refused(name: str, said: str, values: Values, _: bool) -> list[Failure]:
         found = [((), repr(error))]
     else:
         return []
-    return [
-        Failure(
-            _paths_at(place, values),
-            f"It fails {said}: "
-            f"{one_line(cause).removeprefix('Value error, ')[:_LONGEST_CAUSE].rstrip('.')}.",
-        )
-        for place, cause in found
-    ]
+    failures = []
+    for place, message in found:
+        cause = one_line(message).removeprefix("Value error, ")[:_LONGEST_CAUSE].rstrip(".")
+        failures.append(Failure(_paths_at(place, values), f"It fails {said}: {cause}."))
+    return failures
 
 
 def _paths_at(place: Sequence[str | int], values: Values) -> list[str]:
-    """Those of a place as Pydantic gives it, or else of the nearest place above that."""
+    """The paths within the location of a Pydantic error, or else within its nearest parent."""
     for length in range(len(place), 0, -1):
         parts = (f"[{e + 1}]" if isinstance(e, int) else f".{e}" for e in place[:length])
         path = "".join(parts)[1:]

@@ -95,7 +95,7 @@ def test_a_turned_page_is_read_upright_and_marked_where_it_lies(turn, tmp_path):
         text("Harbour Cafe") + text("Total to pay", 60, 300) + text("689.00", 400, 300), rotate=turn
     )
     assert rows_on(picture) == rows_on(turned) == ["Harbour Cafe", "Total to pay 689.00"]
-    (total,) = PageText(read.read_print(picture)).where("689")
+    (total,) = PageText(read.read_image(picture)).where("689")
     x, y = 440 / 640, 317 / 400
     where = {90: (1 - y, x), 180: (1 - x, 1 - y), 270: (y, 1 - x)}[turn]
     assert total.regions[0].centre == pytest.approx(where, abs=0.02)
@@ -104,7 +104,7 @@ def test_a_turned_page_is_read_upright_and_marked_where_it_lies(turn, tmp_path):
 def test_one_small_line_on_a_huge_blank_page_is_read(tmp_path):
     lines = {(3100, 4200): "Amount due -917.45"}
     page = Image.open(printed_page(tmp_path / "a.png", lines, size=(5000, 5000), points=26))
-    (found,) = read.read_print(page)
+    (found,) = read.read_image(page)
     assert found.text == "Amount due -917.45"
     assert found.region.centre == pytest.approx((3220 / 5000, 4216 / 5000), abs=0.005)
 

@@ -3,9 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from bdog_graph.base.values.agreement import same_answer
-from bdog_graph.base.values.notation import meaning_of
-from bdog_graph.base.values.plain import amount_in, days_in, value_within
+from bdog_graph.base.values.agreement import meaning_of, same_answer, value_within
+from bdog_graph.base.values.amounts import amount_in
+from bdog_graph.base.values.dates import days_in
 
 AMOUNTS = {
     "1.234,50": "1234.5",

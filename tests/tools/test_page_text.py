@@ -2,7 +2,7 @@ import pytest
 
 from bdog_graph.base.findings import Finding
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.documents.mentions import mentions
+from bdog_graph.documents.labelled import mentions
 from bdog_graph.documents.page_text import PageText
 from bdog_graph.evidence.contradiction import look_alike
 

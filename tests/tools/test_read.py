@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from bdog_graph.documents.read import read_print
+from bdog_graph.documents.read import read_image
 from tests.support import needs, printed_page
 
 pytestmark = needs("rapidocr")
@@ -9,7 +9,7 @@ pytestmark = needs("rapidocr")
 
 def test_lines_come_with_their_places(tmp_path):
     page = printed_page(tmp_path / "a.png", {(40, 40): "Harbour Cafe", (400, 300): "22.00"})
-    first, second = read_print(Image.open(page))
+    first, second = read_image(Image.open(page))
     assert (first.text, second.text) == ("Harbour Cafe", "22.00")
     assert second.region.centre == pytest.approx((435 / 640, 317 / 400), abs=0.02)
 
@@ -21,7 +21,7 @@ def test_small_text_on_a_huge_page_is_read_whole_and_once_across_the_parts(tmp_p
         (2400, 500): "Amount due 917.45",
     }
     page = printed_page(tmp_path / "a.png", lines, size=(2700, 600), points=13)
-    found = read_print(Image.open(page))
+    found = read_image(Image.open(page))
     assert sorted(each.text.replace(" ", "") for each in found) == sorted(
         text.replace(" ", "") for text in lines.values()
     )
@@ -29,4 +29,4 @@ def test_small_text_on_a_huge_page_is_read_whole_and_once_across_the_parts(tmp_p
 
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 900), (300, 30)])
 def test_a_strip_without_text_has_no_findings(size):
-    assert read_print(Image.linear_gradient("L").resize(size).convert("RGB")) == []
+    assert read_image(Image.linear_gradient("L").resize(size).convert("RGB")) == []

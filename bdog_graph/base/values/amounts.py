@@ -1,4 +1,4 @@
-"""Numbers as they are printed: finding each one whole with its sign, and what it can mean."""
+"""Finding the numbers in a line of text, with sign, currency and unit, and what each can mean."""
 
 from __future__ import annotations
 
@@ -7,26 +7,28 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 
-from bdog_graph.base.values.conventions import ARABIC_POINT, Conventions, in_plain_characters
 from bdog_graph.base.values.locales import (
+    Conventions,
     currency_signs,
     decimal_mark_of,
     decimals_of,
     homes_of,
+    in_plain_characters,
+    normalised,
     scales_named,
     units_named,
 )
 
-GROUPED = re.compile(
-    r"[1-9]\d{0,2}(?:(\D)\d{3}(?:\1\d{3})*)|[1-9]\d?(?:,\d\d)+,\d{3}"
-)  # a whole number
-TWO_WAYS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # its mark may be either
+_ARABIC_POINT = "\u066b"
+# A whole number with separators, as in 1,234,567 or India's 12,34,567.
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:(\D)\d{3}(?:\1\d{3})*)|[1-9]\d?(?:,\d\d)+,\d{3}")
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # its mark may begin decimals or thousands
 _FIGURE = re.compile(
     rf"(?:[1-9]\d{{0,2}}(?: \d{{3}})+(?:[.,]\d+)?(?!\d|[-/:.,]\d)"
     r"|\d+€\d\d(?![\d.,])"
-    rf"|\d+(?:[.,'{ARABIC_POINT}]\d+)*|(?<![\w.,)])\.\d+)"
+    rf"|\d+(?:[.,'{_ARABIC_POINT}]\d+)*|(?<![\w.,)])\.\d+)"
     r"(?P<power>(?<=\d)[eE][-+]\d\d?(?!\d))?"
 )
 _WORD = re.compile(r" ?(%|‰|¢|°[CF]?|[^\W\d_⁰¹²³⁴-⁹]+\.?)")
@@ -36,35 +38,36 @@ _MINUS_AFTER = re.compile(r"-(?![\w-]|\S\d)")
 # As in TEUR, k€ and Md€. They mean this only when they are joined to a currency.
 _SCALE_OF_MONEY = {"T": 3, "t": 3, "k": 3, "K": 3, "M": 6, "m": 6, "Md": 9, "Mrd": 9}
 _LONGEST_FIGURE = 40  # characters
-_AROUND = 24  # characters on each side of a figure that can bear on it
+_AROUND = 24  # characters on each side of a figure that can affect its meaning
+_LONGEST_AMOUNT = 100  # characters, with its unit
 
 
 @dataclass(frozen=True)
 class Amount:
-    """Its text is `line[start:end]`."""
+    """A number that was found at `line[start:end]`."""
 
     start: int
     end: int
     figure: str  # its digits and separators
-    size: Decimal  # of the figure. If that reads two ways, it is the one with decimals
+    size: Decimal  # the figure's value. An ambiguous 1.250 is taken to have decimals
     signs: tuple[int, ...] = (1,)  # what the sign may be, the likelier first
-    scales: tuple[int, ...] = (0,)  # and the power of ten
+    scales: tuple[int, ...] = (0,)  # what the power of ten may be, likewise
     currencies: frozenset[str] = frozenset()
     currency_sign: str = ""
     unit: str = ""
-    raised: str = ""  # digits after it, which may be a footnote's mark, cents or a power
+    raised: str = ""  # superscript digits after it: a footnote's mark, cents or a power
     is_bracketed: bool = False
 
     @property
     def unclear_mark(self) -> str:
-        """The "." or "," of a figure such as 1.250."""
-        two_ways = TWO_WAYS.fullmatch(self.figure)
-        return two_ways[1] if two_ways else ""
+        """The "." or "," of an ambiguous figure such as 1.250, and otherwise empty."""
+        ambiguous = _AMBIGUOUS.fullmatch(self.figure)
+        return ambiguous[1] if ambiguous else ""
 
     @property
     def decimal_mark(self) -> str:
-        """If its figure shows one beyond doubt."""
-        is_whole = self.unclear_mark or GROUPED.fullmatch(self.figure)
+        """Empty unless the figure itself shows which character is its decimal mark."""
+        is_whole = self.unclear_mark or _GROUPED.fullmatch(self.figure)
         return "" if is_whole else "".join(re.findall(r"\D", self.figure)[-1:])
 
     @property
@@ -73,14 +76,15 @@ class Amount:
 
     @property
     def plain_size(self) -> Decimal:
-        """As a program or an English speaker would take the figure."""
+        """The figure's value as an English speaker would read it."""
         return Decimal(self.figure.replace(",", "")) if self.unclear_mark == "," else self.size
 
     def meanings(self, conventions: Conventions) -> list[Decimal]:
-        """The likeliest first. There is one, unless something is undecided."""
+        """Its possible values, the likeliest first. There are several only if it is ambiguous."""
         return self.valued(self.sizes(conventions), conventions)
 
     def valued(self, sizes: list[Decimal], conventions: Conventions) -> list[Decimal]:
+        """Those sizes with each of its possible signs and scales."""
         signs = (-1,) if self.is_bracketed and conventions.brackets_mean_minus else self.signs
         values = (
             sign * (size.scaleb(scale) if scale else size)
@@ -91,6 +95,7 @@ class Amount:
         return list(dict.fromkeys(values))
 
     def sizes(self, conventions: Conventions) -> list[Decimal]:
+        """The figure's possible values without sign or scale, the likeliest first."""
         if self.raised and self.figure.isdigit():
             if self.currencies and len(self.raised) == 2 and self.raised.isdigit():
                 return [Decimal(f"{self.figure}.{self.raised}"), self.size]
@@ -134,22 +139,48 @@ def amounts_in(line: str, locale: str | None = None) -> Iterator[Amount]:
             yield _with_its_brackets(amount, text, locale)
 
 
+@lru_cache(4096)
+def amount_that_is(text: str, locale: str | None = None) -> Amount | None:
+    """The number that the text begins with, if nothing but the words of a unit follows it."""
+    text = text.strip()
+    if len(text) > _LONGEST_AMOUNT:
+        return None
+    amount = next(amounts_in(text, locale), None)
+    if amount is None or amount.start:
+        return None
+    rest = text[amount.end :].removesuffix(".")
+    is_a_unit = re.fullmatch(r"(?:[ /]*[^\W\d_](?:[^\W\d]|[ ./'()-])*)?", rest)
+    return amount if is_a_unit else None
+
+
+def amount_in(text: str) -> Decimal | None:
+    """The value of a text that is one number, perhaps with a currency or a percent sign.
+
+    It is for comparing answers, so it takes no document into account: 1.250 is a little over 1.
+    """
+    amount = amount_that_is(text)
+    if amount is None or amount.scales != (0,) or len(amount.signs) > 1 or amount.raised:
+        return None
+    is_all = not text.strip()[amount.end :].removesuffix(".") and amount.unit in ("", "%")
+    return amount.signs[0] * amount.plain_size if is_all else None
+
+
 def _size_of(figure: str) -> Decimal | None:
-    if GROUPED.fullmatch(figure) and not TWO_WAYS.fullmatch(figure):
+    if _GROUPED.fullmatch(figure) and not _AMBIGUOUS.fullmatch(figure):
         return Decimal(re.sub(r"\D", "", figure))
-    parts = re.fullmatch(rf"(.*)([.,€{ARABIC_POINT}])(\d+)", figure)
+    parts = re.fullmatch(rf"(.*)([.,€{_ARABIC_POINT}])(\d+)", figure)
     if parts is None:
         return Decimal(figure) if figure.isdigit() else None
     whole, mark, decimals = parts.groups()
-    if whole and not whole.isdigit() and (mark in whole or not GROUPED.fullmatch(whole)):
+    if whole and not whole.isdigit() and (mark in whole or not _GROUPED.fullmatch(whole)):
         return None
     return Decimal(f"{''.join(filter(str.isdigit, whole)) or 0}.{decimals}")
 
 
 def _with_what_precedes(amount: Amount, line: str) -> Amount | None:
-    """Its currency, and a minus on either side of that."""
+    """Adds a currency before it, and a minus on either side of that. None if it is in a code."""
     before = line[max(0, amount.start - _AROUND) : amount.start]
-    parts = _lead().search(before)
+    parts = _prefix().search(before)
     assert parts is not None  # every part of the pattern is optional
     rest, sign = before[: parts.start()], parts["currency"] or ""
     has_marks = not amount.figure.isdigit()
@@ -168,7 +199,7 @@ def _with_what_precedes(amount: Amount, line: str) -> Amount | None:
         signs = (1, -1)
     elif dash.startswith("-") and parts["inner"] and sign:
         signs = (-1,) if dash == "-" else (-1, 1)
-    elif dash.startswith("-") and not rest.endswith("-"):  # several dashes only lead the eye
+    elif dash.startswith("-") and not rest.endswith("-"):  # several dashes are a leader line
         if rest[-1:].isdigit() and not sign:
             return None
         if is_glued and dash == "-" and not (has_marks or sign):
@@ -178,11 +209,11 @@ def _with_what_precedes(amount: Amount, line: str) -> Amount | None:
         elif dash == "-":
             signs = (-1, 1) if is_glued else (-1,)
         else:
-            # After a space, the dash may only part the number from its label or begin a list.
+            # After a space, the dash may only separate the number from its label or begin a list.
             is_alone = not rest.strip() and len(line[amount.end :].strip()) <= 4
             signs = (-1,) if is_alone else (1, -1)
     elif not (sign or dash):
-        if re.search(r"(?:^|\s)-[^\W\d_]{1,3}\.? ?$", rest):  # before a currency that we lack
+        if re.search(r"(?:^|\s)-[^\W\d_]{1,3}\.? ?$", rest):  # before an unknown currency
             signs = (1, -1)
         is_a_price = has_marks and re.search(r"[^\W\d_]{2}$", rest)
         if is_glued and not (is_a_price or re.search(r"(?<![^\W\d_])[xX]$", rest)):
@@ -203,7 +234,7 @@ def _with_what_precedes(amount: Amount, line: str) -> Amount | None:
 
 
 def _with_what_follows(amount: Amount, line: str, locale: str | None) -> Amount | None:
-    """Its scale, its currency or unit, and a minus after any of those."""
+    """Adds the scale, currency, unit and minus that come after it. None if it is in a code."""
 
     def take(pattern: str | re.Pattern[str]) -> re.Match[str] | None:
         nonlocal amount
@@ -220,14 +251,12 @@ def _with_what_follows(amount: Amount, line: str, locale: str | None) -> Amount 
         return None
     take(r"(?:[.,]|/)-+(?!\d)")  # 45.- and 1,500/- only say that there are no cents
     if raised := take(_RAISED):
-        digits = unicodedata.normalize("NFKC", raised[0]).replace("\u2212", "-")
-        amount = replace(amount, raised=digits)
+        amount = replace(amount, raised=normalised(raised[0]))
     if is_whole and (part := take(r" ?([¼-¾⅐-⅞])")):
         fraction = Decimal(str(round(unicodedata.numeric(part[1]), 6)))
         amount = replace(amount, size=amount.size + fraction)
-    if power := take(_TIMES_TEN):  # a laboratory counts in such units, and means the figure alone
-        exponent = unicodedata.normalize("NFKC", power[1] or power[2]).replace("\u2212", "-")
-        amount = replace(amount, scales=(int(exponent), 0))
+    if power := take(_TIMES_TEN):  # on a laboratory's report, "x 10^9" may be only the unit
+        amount = replace(amount, scales=(int(normalised(power[1] or power[2])), 0))
     if take(r"-[A-Z]$"):  # a till puts its tax code after the minus
         return replace(amount, signs=(-1,))
     has_minus = take(_MINUS_AFTER)
@@ -253,7 +282,7 @@ def _with_its_scale_and_currency(amount: Amount, line: str, locale: str | None) 
         end, powers = scales
         both = tuple(first + second for first in amount.scales for second in powers)
         amount = replace(amount, end=end, scales=both)
-    if amount.currencies or not (parts := _trail().match(line, amount.end)):
+    if amount.currencies or not (parts := _suffix().match(line, amount.end)):
         return amount
     return replace(
         amount,
@@ -270,11 +299,11 @@ def _scales_at(amount: Amount, line: str, locale: str | None) -> tuple[int, list
     if word is None or len(amount.scales) > 2 or abs(amount.scales[-1]) > 12:
         return None
     name = word[1]
-    if unicodedata.east_asian_width(name[0]) == "W":  # no space parts 万 from 円
+    if unicodedata.east_asian_width(name[0]) == "W":  # no space separates 万 from 円
         name = name[0]
     powers = scales_named(name, locale)
     is_glued = not word[0].startswith(" ")
-    is_money = amount.currencies or _trail().match(line, word.start(1) + len(name))
+    is_money = amount.currencies or _suffix().match(line, word.start(1) + len(name))
     is_a_unit = line.startswith("/", word.end()) or (len(name) > 1 and units_named(name))
     is_a_tax_code = name in ("B", "K", "M") and not is_glued and re.search(r",\d\d$", amount.figure)
     if 0 in powers and (is_a_unit or is_a_tax_code) and not is_money:
@@ -308,7 +337,7 @@ def _with_its_brackets(amount: Amount, line: str, locale: str | None) -> Amount:
 
 @cache
 def _currency() -> str:
-    """A sign of letters must begin a word, so that FARM does not end in ringgit."""
+    """A pattern for any currency. Its letters must begin a word, so FARM does not end in RM."""
     signs = sorted(currency_signs(), key=len, reverse=True)
     words = [each for each in signs if each[0].isalpha() and each[0].lower() != each[0].upper()]
     others = [each for each in signs if each not in words]
@@ -318,7 +347,7 @@ def _currency() -> str:
 
 
 @cache
-def _lead() -> re.Pattern[str]:
+def _prefix() -> re.Pattern[str]:
     sign = r"(?:[-+△▲]|\(-\)|\./\.) ?"
     codes = "|".join(each for each in currency_signs() if re.fullmatch("[A-Z]{3}", each))
     code = rf"(?:\b(?P<code>{codes}) (?=[$€£¥]))?"
@@ -326,6 +355,6 @@ def _lead() -> re.Pattern[str]:
 
 
 @cache
-def _trail() -> re.Pattern[str]:
-    """Not the sign of the next number, as in "2 $4.50". The rand's R only ever comes first."""
+def _suffix() -> re.Pattern[str]:
+    """A currency after a number, unless it begins the next, as in "2 $4.50". R is only a prefix."""
     return re.compile(rf" ?(?!R\b(?!\$)){_currency()}(?![^\W\d_]|\.? ?-?\d)")

@@ -7,14 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-from bdog_graph.base.values.conventions import Conventions, in_plain_characters
-from bdog_graph.base.values.locales import is_a_weekday, months_named
+from bdog_graph.base.values.locales import (
+    UNKNOWN,
+    Conventions,
+    in_plain_characters,
+    is_a_weekday,
+    months_named,
+)
 
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 _ANY_YEAR = rf"(?P<year>{_YEAR}(?!:\d)|'?\d\d)(?![.,:]\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º|°)?"
 _NAME = r"(?P<name>[^\s\d.,/()':-]{3,12})"
-_END = r"(?=\D|$|\d?\d:\d\d)"  # a reader often runs a date into the time that follows it
+_END = r"(?=\D|$|\d?\d:\d\d)"  # OCR often runs a date into the time that follows it
 _SHAPES = [
     re.compile(rf"(?<!\d){shape}{_END}", re.IGNORECASE)
     for shape in (
@@ -39,7 +44,7 @@ _YEARS_AHEAD = 10  # a short year that is further ahead than this may be of the 
 
 @dataclass(frozen=True)
 class PrintedDate:
-    """Its text is `line[start:end]`."""
+    """A date that was found at `line[start:end]`."""
 
     start: int
     end: int
@@ -48,12 +53,12 @@ class PrintedDate:
     mark: str  # between its numbers, if its month has no name
 
     def meanings(self, conventions: Conventions, day_first: bool | None = None) -> list[date]:
-        """The likeliest first. A form's `day_first` goes before the conventions."""
+        """The days that it can mean, the likeliest first. `day_first` overrides the conventions."""
         order = conventions.date_order if day_first is None else "DMY" if day_first else "MDY"
         # With a short year, only hyphens leave it likely that the year comes first.
         usual = [day for each, day in self.readings if each != "YMD" or self.mark == "-"]
-        is_told = conventions.locale or day_first is not None
-        orders = (order,) if is_told or self.mark != "-" else (order, "YMD")
+        is_order_given = conventions.locale or day_first is not None
+        orders = (order,) if is_order_given or self.mark != "-" else (order, "YMD")
         chosen = [day for each, day in self.readings if order and each in orders]
         return list(dict.fromkeys(chosen or usual or [day for _, day in self.readings]))
 
@@ -67,25 +72,27 @@ def dates_in(line: str, locale: str | None = None) -> list[PrintedDate]:
             start = match.start() + 1
             is_taken = any(each.start < match.end() and match.start() < each.end for each in found)
             if not (is_taken or _is_in_a_code(match)) and (readings := _readings(match, locale)):
-                found.append(
-                    PrintedDate(
-                        *match.span(), match[0], readings, match.groupdict().get("mark", "")
-                    )
-                )
+                mark = match.groupdict().get("mark", "")
+                found.append(PrintedDate(*match.span(), match[0], readings, mark))
     return sorted(found, key=lambda each: each.start)
 
 
 def date_that_is(text: str, locale: str | None = None) -> PrintedDate | None:
-    """If the whole text is one date, perhaps with its weekday and a time."""
+    """The date, if the whole text is one, perhaps with its weekday and a time."""
     dates = dates_in(text, locale) if len(text) < 80 else []
     if len(dates) != 1:
         return None
     tail = _AFTER_A_DATE.match(text, dates[0].end)
-    words = f"{text[: dates[0].start]} {text[tail.end() :] if tail else ''}".replace(
-        ",", " "
-    ).split()
+    around = f"{text[: dates[0].start]} {text[tail.end() :] if tail else ''}"
+    words = around.replace(",", " ").split()
     is_bare = all(word.lower() in ("the", "le", "den") or is_a_weekday(word) for word in words)
     return dates[0] if is_bare else None
+
+
+def days_in(text: str) -> list[date]:
+    """The days that the whole text can mean. Of two, the reading with the day first comes first."""
+    found = date_that_is(text.strip())
+    return found.meanings(UNKNOWN) if found else []
 
 
 def _is_in_a_code(match: re.Match[str]) -> bool:

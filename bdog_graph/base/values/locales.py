@@ -1,4 +1,4 @@
-"""What the world's languages, countries and currencies print, from Babel and price-parser.
+"""How languages, countries and currencies write numbers and dates, from Babel and price-parser.
 
 Each table is built when it is first needed, since the languages take a third of a second to load.
 """
@@ -8,17 +8,22 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import product
 from typing import Any
 
 from babel import Locale, UnknownLocaleError
 from babel.core import get_global
-
-# Loading a locale would import this, which reads a link. `langgraph dev` fails a node that does so.
 from babel.dates import get_date_format
 from babel.numbers import get_currency_precision, get_decimal_symbol, get_territory_currencies
 
+_SPELLINGS = {
+    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212\ufe63", "-"),
+    **dict.fromkeys("\u00a0\u2007\u2009\u202f", " "),
+    **dict.fromkeys("\u2019\u02bc\u066c", "'"),
+    "\u066a": "%",
+}
 # Month names and scale words are known in these, and in the language of the setting `locale`.
 _LANGUAGES = (
     "en en_IN de de_AT fr es it pt nl sv da nb fi pl cs sk hu ro hr tr id ms ru uk el ar he hi "
@@ -28,7 +33,47 @@ _LANGUAGES = (
 _MORE_SCALES = {"hundred": 2, "mn": 6, "mln": 6, "bn": 9, "bln": 9, "tn": 12}
 _MAY_SCALE = {"k": 3, "m": 6, "mm": 6, "b": 9, "cent": -2, "pence": -2, "p": -2, "¢": -2}
 _MORE_SIGNS = {"RMB": {"CNY"}, "R": {"ZAR"}, "S/": {"PEN"}}
-_EURO_COUNTRIES = ("DE", "IE")  # between them they have each of the euro's ways
+_EURO_COUNTRIES = ("DE", "IE")  # between them they have both decimal marks
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How one document writes numbers and dates. With none known, `1.250` has two meanings."""
+
+    locale: str | None = None
+    # These say what "." and "," mean before exactly three digits. A mark that is in neither is
+    # undecided. So is one that is `disputed`, because the document contradicts the locale.
+    decimal_marks: str = ""
+    group_marks: str = ""
+    disputed: str = ""
+    has_no_cents: bool = False  # then either mark separates the thousands of a price
+    groups_by_space: bool | None = None
+    brackets_mean_minus: bool = False
+    date_order: str | None = None  # DMY, MDY or YMD
+
+
+UNKNOWN = Conventions()
+
+
+def normalised(text: str) -> str:
+    """In Unicode's compatibility form, with a hyphen for the minus sign. Its length may change."""
+    return unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+
+
+def in_plain_characters(text: str) -> str:
+    """With one kind of digit, dash, space and apostrophe. Each character keeps its index."""
+    return text if text.isascii() else "".join(map(_plain, text))
+
+
+@lru_cache(4096)
+def _plain(character: str) -> str:
+    if character in _SPELLINGS:
+        return _SPELLINGS[character]
+    if character.isdecimal():
+        return str(unicodedata.decimal(character))
+    # Only the wide forms are replaced, so that a raised digit does not become part of a number.
+    is_wide = unicodedata.decomposition(character).startswith("<wide>")
+    return unicodedata.normalize("NFKC", character)[0] if is_wide else character
 
 
 def locale_named(name: str) -> Locale:
@@ -54,13 +99,13 @@ def currencies_of(locale: Locale) -> frozenset[str]:
 
 
 def decimals_of(currencies: frozenset[str]) -> set[int]:
-    """How many decimals their prices have."""
+    """The numbers of decimals that prices in these currencies have."""
     return set(map(get_currency_precision, currencies))
 
 
 @cache
 def homes_of(currencies: frozenset[str]) -> tuple[Locale, ...]:
-    """A currency's code begins with its country's."""
+    """The locales where these currencies are used. A currency's code begins with its country's."""
     countries = {
         each for code in currencies for each in (_EURO_COUNTRIES if code == "EUR" else [code[:2]])
     }
@@ -102,8 +147,8 @@ def currency_signs() -> dict[str, frozenset[str]]:
 
 
 def units_named(word: str) -> frozenset[str]:
-    """The measures that a short word such as kWh may stand for. A lone capital is a tax code."""
-    return _units().get(word.rstrip(".") if len(word) == 1 else folded(word), frozenset())
+    """The units that a short word such as kWh may stand for. A lone capital is a tax code."""
+    return _units().get(word.rstrip(".") if len(word) == 1 else _folded(word), frozenset())
 
 
 @cache
@@ -116,27 +161,27 @@ def _units() -> dict[str, frozenset[str]]:
     return {name: frozenset(meant) for name, meant in units.items()}
 
 
-def folded(word: str) -> str:
+def _folded(word: str) -> str:
     """Without capitals, accents or a closing full stop, which printers and OCR often lose."""
     letters = unicodedata.normalize("NFKD", word.casefold())
     return "".join(each for each in letters if not unicodedata.combining(each)).rstrip(".")
 
 
 def months_named(word: str, locale: str | None = None) -> list[int]:
-    """Seldom more than one: listopad is November in Polish and October in Croatian."""
+    """The months that it may name. Listopad is November in Polish and October in Croatian."""
     for languages in filter(None, (locale, "en en_GB", _LANGUAGES)):
-        if months := _months(languages).get(folded(word)):
+        if months := _calendar_names(languages, "months").get(_folded(word)):
             return sorted(months)
     return []
 
 
 def is_a_weekday(word: str) -> bool:
-    return any(folded(word) in _weekdays(languages) for languages in ("en", _LANGUAGES))
+    return any(_folded(word) in _calendar_names(each, "days") for each in ("en", _LANGUAGES))
 
 
 def scales_named(word: str, locale: str | None = None) -> list[int]:
-    """The powers of ten that a word after a number may mean. 0 is for a unit that it may be."""
-    name = folded(word)
+    """The powers of ten that a word after a number may mean. 0 means that it may be a unit."""
+    name = _folded(word)
     for each in dict.fromkeys((name, name.removesuffix("s") if len(name) > 3 else name)):
         if each in _MORE_SCALES:
             return [_MORE_SCALES[each]]
@@ -154,26 +199,17 @@ def scales_named(word: str, locale: str | None = None) -> list[int]:
 
 
 @cache
-def _months(languages: str) -> dict[str, set[int]]:
-    months = defaultdict(set)
-    for number, name in _names(languages, "months"):
-        months[name].add(number)
-    return months
-
-
-@cache
-def _weekdays(languages: str) -> set[str]:
-    return {name for _, name in _names(languages, "days")}
-
-
-def _names(languages: str, kind: str) -> Iterator[tuple[int, str]]:
-    for language in languages.split():
-        for context in ("format", "stand-alone"):
-            for width in ("wide", "abbreviated"):
-                for number, name in getattr(Locale.parse(language), kind)[context][width].items():
-                    yield number, folded(name)
-                    if width == "wide" and language in ("de", "fr", "en"):
-                        yield number, folded(name)[:3]
+def _calendar_names(languages: str, kind: str) -> dict[str, set[int]]:
+    """For each name of a month or a weekday, the numbers that it has in those languages."""
+    numbers = defaultdict(set)
+    for language, context, width in product(
+        languages.split(), ("format", "stand-alone"), ("wide", "abbreviated")
+    ):
+        for number, name in getattr(Locale.parse(language), kind)[context][width].items():
+            numbers[_folded(name)].add(number)
+            if width == "wide" and language in ("de", "fr", "en"):
+                numbers[_folded(name)[:3]].add(number)
+    return numbers
 
 
 @cache
@@ -185,5 +221,5 @@ def _scales(languages: str) -> dict[str, set[int]]:
                 for size, pattern in patterns.items():
                     parts = re.fullmatch(r"(0+)\s?([^\s0']+)(?:'\.')?", pattern.pattern)
                     if parts and (len(parts[2]) > 1 or not parts[2].isascii()) and parts[2] != "Cr":
-                        scales[folded(parts[2])].add(len(size) - len(parts[1]))
+                        scales[_folded(parts[2])].add(len(size) - len(parts[1]))
     return scales

@@ -1,4 +1,4 @@
-"""Reading the answer out of a reply. What is unclear is unanswered, never guessed."""
+"""Reading the answer out of a model's reply. An unclear reply has no answer: nothing is guessed."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import string
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+
+from bdog_graph.base.values.locales import normalised
 
 _BOXED = re.compile(r"\\boxed\s*\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
 _MARKUP = re.compile(r"```\w*|\*\*|__|`|\\text\w*")
@@ -91,7 +93,7 @@ def read_answer(reply: str, choices: Sequence[str] = ()) -> str | None:
         if letter := _choice_in(first_line, choices):
             return letter
         if _LEADING_LETTER.match(first_line) and len(first_line) < len("(A) or (B)."):
-            return None  # its last word was no single choice; an earlier one no longer stands
+            return None  # its last statement names no single choice, and overrides earlier ones
     return _choice_in(text, choices)
 
 
@@ -106,7 +108,7 @@ def named_choice(given: str, choices: Sequence[str]) -> str | None:
 
 
 def letters_named(text: str, letters: Sequence[str]) -> str | None:
-    """In order, as "A, C", if the text is nothing but letters of options, such as "C and A"."""
+    """The letters in order, as "A, C", if the text is only a list of them, such as "C and A"."""
     named = re.sub(r"(?i)\b(?:and|options?)\b|[\W_]", "", text).upper()
     is_a_list = named and set(named) <= set(letters) and len(set(named)) == len(named)
     return ", ".join(sorted(named)) if is_a_list else None
@@ -114,14 +116,14 @@ def letters_named(text: str, letters: Sequence[str]) -> str | None:
 
 def plain_words(text: str) -> str:
     """Text without what does not change an answer: case, punctuation and spacing."""
-    folded = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
+    folded = normalised(text).casefold()
     folded = re.sub(r"(?<![\w.])\.(?=\d)", "0.", re.sub(r"[$€£]", "", folded))
     # Signs, decimal points and the symbols of mathematics change what is meant.
     number, of_a_grade = r"(?<![\w-])-?\d+(?:[.,/]\d+)*(?![^\W\d])", r"(?<=[a-z])(?<![a-z]{4})-$"
     return " ".join(re.findall(rf"{number}|(?<![\w-])-\w+|\w+|[<>=+%√^≤≥±]|{of_a_grade}", folded))
 
 
-def without_article(text: str) -> str:
+def _without_article(text: str) -> str:
     return _ARTICLE.sub("", plain_words(text))
 
 
@@ -170,8 +172,8 @@ def _is_label(letter: str, after: str) -> bool:
 
 
 def choices_reading(text: str, choices: Sequence[str]) -> list[int]:
-    """The places of the choices that are `text`, by the strictest comparison that finds any."""
-    for simplify in (str.strip, plain_words, without_article):
+    """The indexes of the choices that equal `text`, by the strictest comparison that finds any."""
+    for simplify in (str.strip, plain_words, _without_article):
         wanted = simplify(text)
         if wanted and (
             found := [i for i, choice in enumerate(choices) if simplify(choice) == wanted]
@@ -185,7 +187,7 @@ def _mentioned_choices(text: str, choices: Sequence[str]) -> list[int]:
     rest = f" {plain_words(text)} "
     found = []
     for index in sorted(range(len(choices)), key=lambda index: -len(choices[index])):
-        words = without_article(choices[index])
+        words = _without_article(choices[index])
         if words not in ("", "a", "i") and f" {words} " in rest:
             found.append(index)
             rest = rest.replace(f" {words} ", " | ")
@@ -194,7 +196,7 @@ def _mentioned_choices(text: str, choices: Sequence[str]) -> list[int]:
 
 
 def without_thinking(reply: str) -> str:
-    """Some chat templates open the thinking themselves, so that the reply has only its end."""
+    """The reply without its reasoning block, whose opening tag may be in the chat template."""
     if is_json_object(reply):  # where a marker can only be text that was read off the picture
         return _CONTROL_TOKEN.sub("", reply).strip()
     *earlier, said = _THINKING_ENDS.split(reply)

@@ -23,6 +23,7 @@ def pdf_pages(data: bytes, name: str, wanted: Wanted) -> Iterator[Picture]:
         f"{MAX_PDF_SECONDS} seconds. Save its pages as pictures."
     )
     asked = json.dumps([name, wanted.pages.start, wanted.pages.stop, wanted.most])
+    import_path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with tempfile.TemporaryFile() as output:
         try:
             with _processes:
@@ -35,16 +36,14 @@ def pdf_pages(data: bytes, name: str, wanted: Wanted) -> Iterator[Picture]:
                     stdout=output,
                     stderr=subprocess.PIPE,
                     timeout=MAX_PDF_SECONDS,
-                    env=os.environ
-                    | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-                    | _REUSE_MEMORY,
+                    env=os.environ | import_path | _REUSE_MEMORY,
                 )
         except subprocess.TimeoutExpired:
             raise too_heavy from None
         if drawn.returncode:
-            last_words = drawn.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            if drawn.returncode == 1 and "MemoryError" not in last_words:  # an error in Python
-                raise BdogError(f"Cannot use {name}: the PDF could not be drawn ({last_words}).")
+            last_line = drawn.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            if drawn.returncode == 1 and "MemoryError" not in last_line:  # an error in Python
+                raise BdogError(f"Cannot use {name}: the PDF could not be drawn ({last_line}).")
             raise too_heavy
         output.seek(0)
         yield from map(_page_in, output)

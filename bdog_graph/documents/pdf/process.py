@@ -21,7 +21,7 @@ from PIL import Image, ImageChops
 from pypdfium2 import raw
 
 from bdog_graph.documents.images import OwnText, Picture, Sample, Wanted, as_png, picture_of
-from bdog_graph.documents.pdf.text import samples_of, sorted_text
+from bdog_graph.documents.pdf.text import samples_of, text_layer_of
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_PAGE_SECONDS, MAX_PDF_MEMORY
 
@@ -29,7 +29,7 @@ _DOTS_PER_POINT = 170 / 72  # for pages larger than A4 or Letter, whose text is 
 _LONGEST_SIDE = 6000  # pixels
 _RECTANGLE = 5  # segments of a path
 _LARGEST_CELL = 50  # points
-_MARGIN = 3  # pixels, around text that is put back for the reader
+_MARGIN = 3  # pixels, around text that is put back for OCR
 
 
 def main(name: str, start: int, stop: int, most: int) -> None:
@@ -50,14 +50,14 @@ def _bound_memory() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (MAX_PDF_MEMORY, MAX_PDF_MEMORY))
 
 
-def _restart_the_clock() -> None:
-    """It counts processor time, so a busy machine fails no file. Its signal ends the process."""
+def _restart_timer() -> None:
+    """Ends the process after too much processor time. A busy machine therefore fails no file."""
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_PROF, MAX_PAGE_SECONDS)
 
 
 def _pages(data: bytes, name: str, wanted: Wanted) -> Iterator[Picture]:
-    _restart_the_clock()
+    _restart_timer()
     try:
         document = pypdfium2.PdfDocument(data)
         numbers = wanted.among(len(document), name)
@@ -69,7 +69,7 @@ def _pages(data: bytes, name: str, wanted: Wanted) -> Iterator[Picture]:
         document.init_forms()  # or what was typed into a form's boxes would not be drawn
         before, samples = None, list[Sample]()
         for number in numbers:
-            _restart_the_clock()
+            _restart_timer()
             picture = _drawn(page := document[number - 1], name, samples)
             yield replace(picture, page=number)
             # The page before has stayed open until now, so that the two share their fonts.
@@ -88,20 +88,20 @@ def _drawn(page: Any, name: str, earlier: list[Sample]) -> Picture:
     points = max(page.get_size())
     side = min(max(MAX_IMAGE_EDGE, points * _DOTS_PER_POINT), _LONGEST_SIDE)
     scale = (side - 0.5) / points
-    shown, places = _rendered(page, scale)
-    own_text = _own_text(page, places, shown, scale, earlier)
+    shown, converter = _rendered(page, scale)
+    own_text = _own_text(page, converter, shown, scale, earlier)
     return replace(picture_of(shown, name), pdf_text=own_text)
 
 
 def _rendered(page: Any, scale: float) -> tuple[Image.Image, Any]:
-    """The picture, and what turns the page's points into its pixels."""
+    """The picture, and the converter from the page's points to its pixels."""
     with closing(page.render(scale=scale)) as bitmap:
         image = bitmap.to_pil()  # a copy, if it is RGB
         return image if image.mode == "RGB" else image.convert("RGB"), bitmap.get_posconv(page)
 
 
 def _own_text(
-    page: Any, places: Any, shown: Image.Image, scale: float, earlier: list[Sample]
+    page: Any, converter: Any, shown: Image.Image, scale: float, earlier: list[Sample]
 ) -> OwnText | None:
     objects = list(page.get_objects())
     texts = [each for each in objects if each.type == raw.FPDF_PAGEOBJ_TEXT]
@@ -115,7 +115,7 @@ def _own_text(
     change = ImageChops.difference(shown, bare)
     if not change.getbbox():  # a scan, with the invisible text that a scanner lays over it
         return None
-    text = sorted_text(page, places, change)
+    text = text_layer_of(page, converter, change)
     for left, top, right, bottom in text.doubtful:
         box = (left - _MARGIN, top - _MARGIN, right + _MARGIN, bottom + _MARGIN)
         bare.paste(shown.crop(box), box[:2])
@@ -129,12 +129,11 @@ def _own_text(
 
 
 def _may_be_text(drawn: Any) -> bool:
-    """A picture may, and so may the outline of a letter. One stroke or a rectangle is a rule."""
+    """Whether OCR may find text in it: an image, or a letter's outline, but no ruled line."""
     if drawn.type == raw.FPDF_PAGEOBJ_PATH:
         left, bottom, right, top = drawn.get_bounds()
-        is_large = (
-            min(right - left, top - bottom) > _LARGEST_CELL
-        )  # it may be filled with a picture
+        # A large shape may be filled with a picture.
+        is_large = min(right - left, top - bottom) > _LARGEST_CELL
         return bool(is_large or raw.FPDFPath_CountSegments(drawn) > _RECTANGLE)
     return drawn.type not in (raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_FORM)
 

@@ -15,9 +15,9 @@ from bdog_graph.documents.layout import Span, is_close_under
 from bdog_graph.documents.page_text import PageText
 
 MOST_LINES = 6  # of one value
-_LOOKED_THROUGH = 4  # rows, for the line that is above or below another
+_ROWS_SEARCHED = 4  # for the line that is above or below another
 _LONGEST_LABEL = 3  # words that may stand before a value, with no mark between
-_MOST_CUTS = 6
+_MOST_CUTS = 6  # of one line, at punctuation
 _BREAK = re.compile(r"\s*(?:[:#|;()\[\]]+|\s[-/]\s|,\s)\s*")
 _CODE = re.compile(r"[^\s:#|;()\[\],]*\d[^\s:#|;()\[\],]*(?<!\.)")
 _SPACED = re.compile(r"(?=\S*\d)[A-Z\d/-]+( [A-Z\d/-]{1,5})+")
@@ -26,7 +26,7 @@ _DIGITS = re.compile(r"\d{3,}")
 
 @dataclass(frozen=True)
 class Sort:
-    """What a field's values have been like. Only stretches of that sort are candidates."""
+    """What kind of text a field's decided values were. Only text of that kind is a candidate."""
 
     type: str
     has_words: bool = False
@@ -60,7 +60,7 @@ class Pages:
         def shared_width(other: Finding) -> float:
             return min(other.level.box[2], right) - max(other.level.box[0], left)
 
-        for number in range(own + step, own + step * (_LOOKED_THROUGH + 1), step):
+        for number in range(own + step, own + step * (_ROWS_SEARCHED + 1), step):
             if 0 <= number < len(self.rows):
                 best = max(self.rows[number], key=shared_width)
                 if shared_width(best) > 0 and best.region.image == line.region.image:
@@ -79,7 +79,7 @@ def candidates_in(pages: Pages, sort: Sort) -> list[Span]:
     found = {
         (tuple(map(id, span.lines)), span.start, span.end): span
         for line in pages.printed.lines
-        for span in (*_within(line), *_from(line, pages, sort.most_lines))
+        for span in (*_spans_within(line), *_spans_beginning_at(line, pages, sort.most_lines))
         if (sort.has_codes if is_a_code(span.text) else sort.has_words and _has_a_word(span.text))
         or (sort.has_codes and _is_a_spaced_code(span))
     }
@@ -87,7 +87,7 @@ def candidates_in(pages: Pages, sort: Sort) -> list[Span]:
 
 
 def _is_a_spaced_code(span: Span) -> bool:
-    """As an account's number may be printed in groups. It fills what is left of its line."""
+    """A code in groups, such as an IBAN. It must fill the rest of its line."""
     before, after = span.lines[0].text[: span.start], span.lines[0].text[span.end :]
     is_whole = len(span.lines) == 1 and not after and not re.search(r"\d", before)
     return is_whole and _SPACED.fullmatch(span.text) is not None
@@ -97,7 +97,7 @@ def _has_a_word(text: str) -> bool:
     return re.search(r"[^\W\d_]{2}", text) is not None
 
 
-def _within(line: Finding) -> Iterator[Span]:
+def _spans_within(line: Finding) -> Iterator[Span]:
     text, breaks = line.text, list(_BREAK.finditer(line.text))[:_MOST_CUTS]
     gaps = [(0, 0), *(each.span() for each in breaks), (len(text), len(text))]
     stretches = [(first[1], last[0]) for first, last in combinations(gaps, 2)]
@@ -112,7 +112,7 @@ def _within(line: Finding) -> Iterator[Span]:
             yield Span(own, (line,), start, end)
 
 
-def _from(line: Finding, pages: Pages, most: int) -> Iterator[Span]:
+def _spans_beginning_at(line: Finding, pages: Pages, most: int) -> Iterator[Span]:
     """Values of several lines that begin there: down its column, or in whole rows."""
     own = pages.row_of[id(line)]
     column = [line]

@@ -1,12 +1,13 @@
-"""Whether a file is laid out like those that were decided, where it matters for one field.
+"""Whether a file is laid out like the decided ones, as far as one field is concerned.
 
-A ranker always has a favourite, even on a kind of page that it has never met. And if the decided
-files are all alike, trying it on them says nothing of such a page. So a pick is also asked whether
-a decided value ever stood by that label, and whether the page has a rival of a new kind.
+A ranker always has a favourite, even on a kind of page that it has never seen, and
+cross-validation on similar files says nothing about such a page. So a pick is also checked for
+whether a decided value ever had its label, and whether the page has a rival of a new kind.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -15,36 +16,96 @@ from bdog_graph.base.findings import Finding
 from bdog_graph.base.values.amounts import Amount
 from bdog_graph.documents.layout import Span
 from bdog_graph.extraction.precedents.candidates import Pages, is_a_code
+from bdog_graph.extraction.precedents.ranker import Candidates
 from bdog_graph.extraction.precedents.traits import label_before, outline, words_of
+
+Chosen = tuple[Candidates, Span]  # a decided file's candidates, and the one that people chose
 
 
 class Familiar(BaseModel):
-    places: set[str] = set()  # of decided values. See `place_of`
+    """What the decided files looked like around the field."""
+
+    places: set[str] = set()  # of the decided values. See `_place_of` and `heading_of`
     labels: set[str] = set()  # the words to their left
-    shapes: set[str] = set()
-    other_labels: set[str] = set()  # of the other values in those files. See `labels_of_the_like`
-    captions: set[str] = set()  # of every candidate in those files. See `caption_of`
-    rivals: set[str] = set()  # the kinds that the decided values have been chosen over
+    shapes: set[str] = set()  # their outlines
+    other_labels: set[str] = set()  # of all the similar values in those files
+    captions: set[str] = set()  # of every candidate in those files. See `_caption_of`
+    rivals: set[str] = set()  # the kinds of rival that the decided values were chosen over
 
-    def note(self, pages: Pages, span: Span) -> None:
-        self.places.add(place_of(pages, span))
-        self.labels |= {_label(pages, span)} - {""}
-        self.shapes.add(outline(span.text))
+    def learn_labels(self, files: Sequence[Candidates], chosen: Sequence[Chosen]) -> None:
+        for candidates, span in chosen:
+            self.places.add(_place_of(candidates.pages, span))
+            self.labels |= {_label(candidates.pages, span)} - {""}
+            self.shapes.add(outline(span.text))
+        self.other_labels = {e for each in files for e in self._labels_of_similar_values(each)}
 
-    def labels_of_the_like(self, pages: Pages, spans: Sequence[Span]) -> set[str]:
-        """Any amount, day or code is like another. Words must have a decided value's shape."""
-        alike = (e for e in spans if _is_a_value(e) or outline(e.text) in self.shapes)
-        return {_label(pages, each) for each in alike}
+    def learn_rivals(self, files: Sequence[Candidates], chosen: Sequence[Chosen]) -> None:
+        by_file = ({_caption_of(each.pages, span) for span in each.spans} for each in files)
+        counts = Counter(caption for captions in by_file for caption in captions)
+        # A decided file's rivals are those that it would have had as a new file. So while they are
+        # found, a caption is known only if a second file has it too.
+        self.captions = {caption for caption, count in counts.items() if count > 1}
+        self.rivals = {kind for pair in chosen for kind in self._rivals_of(*pair).values()}
+        self.captions = set(counts)
 
-    def rivals_of(self, pages: Pages, span: Span, others: Sequence[Span]) -> dict[Span, str]:
-        """Other values, by the same caption or by one that no decided file had.
+    def knows(self, candidates: Candidates, value: object) -> bool:
+        """Whether that value stands where a decided one did.
+
+        For None, whether the field is plainly missing: its label is not printed, and no similar
+        value has a label that is new.
+        """
+        pages = candidates.pages
+        if value is not None:
+            spans = (span for span, each in candidates.with_values() if each == value)
+            return any(_place_of(pages, span) in self.places for span in spans)
+        lines = [f" {' '.join(words_of(each.text))} " for each in pages.printed.lines]
+        is_named = any(f" {label} " in line for label in self.labels for line in lines)
+        return not is_named and self._labels_of_similar_values(candidates) <= self.other_labels
+
+    def labelled_values(self, candidates: Candidates) -> set[object]:
+        """Those that have a label which a decided value had."""
+        pairs = candidates.with_values()
+        return {value for span, value in pairs if _label(candidates.pages, span) in self.labels}
+
+    def new_rivals(self, candidates: Candidates, picked: Span | None) -> list[Span]:
+        """The pick's rivals that are of a kind which no decided file had."""
+        kinds = self._rivals_of(candidates, picked) if picked else {}
+        return [span for span, kind in kinds.items() if kind not in self.rivals]
+
+    def ruled_out(self, candidates: Candidates, picked: Span | None) -> list[Span]:
+        """The values under labels that the decided files had too, and that people passed over."""
+        pages = candidates.pages
+        own = _caption_of(pages, picked) if picked else None
+
+        def is_passed_over(span: Span) -> bool:
+            label, caption = _label(pages, span), _caption_of(pages, span)
+            is_usual = label in self.labels or caption == own
+            return bool(label) and caption in self.captions and _is_whole(span) and not is_usual
+
+        # A value that is printed twice is ruled out only if it is so in both places.
+        still_open = {value for e, value in candidates.with_values() if not is_passed_over(e)}
+        return [span for span, value in candidates.with_values() if value not in still_open]
+
+    def _labels_of_similar_values(self, candidates: Candidates) -> set[str]:
+        """Every amount, date and code is similar. Words must have a decided value's shape."""
+        return {
+            _label(candidates.pages, span)
+            for span in candidates.spans
+            if span.value or is_a_code(span.text) or outline(span.text) in self.shapes
+        }
+
+    def _rivals_of(self, candidates: Candidates, span: Span) -> dict[Span, str]:
+        """The other values that have the same caption, or one that no decided file had.
 
         Any page may have new captions, such as the names of its goods. So each rival has a kind,
-        which says how it stands to the value: "Grand total" under "Total" is not like an item.
+        which says how it relates to the value: "Grand total" under "Total" is not like an item.
         """
-        own, found = caption_of(pages, span), {}
-        for rival in filter(_is_whole, others):
-            caption = caption_of(pages, rival)
+        pages, own_value = candidates.pages, candidates.values[candidates.spans.index(span)]
+        own, found = _caption_of(pages, span), {}
+        for rival, value in candidates.with_values():
+            if value == own_value or rival.lines[0] in span.lines or not _is_whole(rival):
+                continue
+            caption = _caption_of(pages, rival)
             if not caption or (caption in self.captions and caption != own):
                 continue
             has_own_words = bool(own) and own in caption  # as "Grand total" has "Total"
@@ -57,38 +118,15 @@ class Familiar(BaseModel):
                 found[rival] = f"{size}, after {is_after}, of another form"
         return found
 
-    def rules_out(self, pages: Pages, other: Span, span: Span | None) -> bool:
-        """Whether `other` has a label that decided files had too, and people passed over."""
-        caption = caption_of(pages, other)
-        is_known = bool(_label(pages, other)) and caption in self.captions
-        is_usual = self.has_label(pages, other) or (span and caption == caption_of(pages, span))
-        return is_known and _is_whole(other) and not is_usual
-
-    def has_place(self, pages: Pages, span: Span) -> bool:
-        return place_of(pages, span) in self.places
-
-    def has_label(self, pages: Pages, span: Span) -> bool:
-        return _label(pages, span) in self.labels
-
-    def is_plainly_missing(self, pages: Pages, spans: Sequence[Span]) -> bool:
-        """Not if its label is printed, or if something of its shape has a label that is new."""
-        lines = [f" {' '.join(words_of(each.text))} " for each in pages.printed.lines]
-        is_named = any(f" {label} " in line for label in self.labels for line in lines)
-        return not is_named and self.labels_of_the_like(pages, spans) <= self.other_labels
-
 
 def _is_whole(span: Span) -> bool:
-    """The last words of a sentence are no value, and its first words no label."""
+    """False for the last words of a sentence, whose first words would be taken for a label."""
     before = span.lines[0].text[: span.start].rstrip()
     return not before or before.endswith(":") or any(map(str.isdecimal, span.text))
 
 
-def _is_a_value(span: Span) -> bool:
-    return bool(span.value) or is_a_code(span.text)
-
-
 def _shape_of(span: Span) -> object:
-    """Any day may rival another, but no telephone number a price. All words are alike."""
+    """Any date may rival another, and any words, but a telephone number never rivals a price."""
     if isinstance(span.value, Amount):
         return bool(span.value.decimal_mark)
     if span.value:
@@ -102,9 +140,8 @@ def _size_of(rival: Span, span: Span) -> str:
     return "no amount"
 
 
-def caption_of(pages: Pages, span: Span) -> str:
-    """The letters of its label, or else of the line above. Words to its right are its label if
-    their row has nothing else.
+def _caption_of(pages: Pages, span: Span) -> str:
+    """The letters of its label. It may be on its left, alone on its right, or above it.
 
     Spaces are left out, since OCR drops them.
     """
@@ -114,8 +151,8 @@ def caption_of(pages: Pages, span: Span) -> str:
     return _label(pages, span).replace(" ", "") or _first_letters(right) or _first_letters(above)
 
 
-def place_of(pages: Pages, span: Span) -> str:
-    """Its label or else the line above, and whether more of a value may follow in its line."""
+def _place_of(pages: Pages, span: Span) -> str:
+    """Its label, or else the line above, and whether more text follows it in its line."""
     above = pages.nearest(span.lines[0], -1)
     label = _label(pages, span).replace(" ", "") or f"under {_first_letters(above)}"
     return f"{label}, cut" if words_of(span.lines[-1].text[span.end :]) else label
@@ -126,7 +163,7 @@ def _first_letters(line: Finding | None) -> str:
 
 
 def heading_of(pages: Pages, span: Span) -> str:
-    """Of the column whose first cell that is."""
+    """The heading of the column that has this first cell."""
     above = pages.nearest(span.lines[0], -1)
     return "".join(filter(str.isalpha, words_of(above.text))) if above else ""
 

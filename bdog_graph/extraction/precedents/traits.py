@@ -1,7 +1,7 @@
-"""What a ranker knows of a candidate: the words in and around it, its shape and its place.
+"""The features of a candidate: the words in and around it, its shape and its place.
 
-Each trait is a short text. Many candidates begin or end at one place, so traits come in groups,
-which are worked out and weighed only once.
+Each trait is a short text, under which its weight is stored. Many candidates begin or end at one
+place, so traits come in groups, and each group is worked out and weighed only once.
 """
 
 from __future__ import annotations
@@ -19,13 +19,13 @@ from bdog_graph.documents.layout import Span
 from bdog_graph.extraction.precedents.candidates import Pages
 
 Group = tuple[str, ...]
-INSIDE_A_PHRASE = ("mark before a", "mark after a")  # only a space parts it from another word
+INSIDE_A_PHRASE = ("mark before a", "mark after a")  # a word is right next to it
 _MOST_WORDS = 8
 _NEAR = 4  # values before and after one, that it may be the sum or the difference of
 
 
 def traits_of(pages: Pages, spans: Sequence[Span], values: Sequence[object]) -> list[list[Group]]:
-    """`values` are what those spans mean."""
+    """Each span's groups of traits. `values` are what those spans mean."""
     if not spans:
         return []
     lines = {id(line): line for span in spans for line in span.lines}
@@ -39,27 +39,28 @@ def traits_of(pages: Pages, spans: Sequence[Span], values: Sequence[object]) -> 
             closing(id(span.lines[-1]), span.end),
             place(id(span.lines[0])),
             _shape(span.text, len(span.lines)),
-            standing,
+            among_others,
             *(() if span.value else _inside(span)),
         ]
-        for span, standing in zip(spans, _among_the_others(spans, values), strict=True)
+        for span, among_others in zip(spans, _among_the_others(spans, values), strict=True)
     ]
 
 
 @lru_cache(20_000)
 def words_of(text: str) -> tuple[str, ...]:
-    """A number counts only by its shape."""
+    """Its words in lower case, with each number replaced by its `outline`."""
     found = re.findall(r"[^\W\d_]+|\d[\d.,/-]*\d|\d|[%#@]", text.casefold())
     return tuple(outline(each) if each[0].isdecimal() else each for each in found)
 
 
 def outline(text: str) -> str:
+    """Its pattern of digits, letters and punctuation. That of "AB-1234" is "a-9"."""
     marks = ("9" if e.isdecimal() else "a" if e.isalpha() else e for e in text)
     return re.sub(r"(.)\1+", r"\1", "".join(marks))[:8]
 
 
 def _pieces(words: Sequence[str]) -> set[str]:
-    """OCR drops spaces and mistakes letters, which leaves most pieces as they are."""
+    """Runs of four letters, most of which survive when OCR drops a space or mistakes a letter."""
     letters = "".join(filter(str.isalpha, words))[-24:]
     return {letters[start : start + 4] for start in range(len(letters) - 3)}
 
@@ -127,7 +128,7 @@ def _place(pages: Pages, line: Finding, usual_height: float) -> Iterator[str]:
     page, (left, top, right, _) = line.region.image, line.level.box
     yield f"page {min(page, 2)}"
     yield f"last page {page == pages.rows[-1][0].region.image}"
-    yield f"row {_step(pages.row_on_its_page[pages.row_of[id(line)]])}"
+    yield f"row {_log_scale(pages.row_on_its_page[pages.row_of[id(line)]])}"
     yield f"down {int(top * 8)}"
     yield f"left {int(left * 6)}"
     yield f"right {int(right * 6)}"
@@ -135,7 +136,7 @@ def _place(pages: Pages, line: Finding, usual_height: float) -> Iterator[str]:
     yield f"size {min(round(4 * line.level.height / usual_height), 8)}"
 
 
-def _step(count: float) -> int:
+def _log_scale(count: float) -> int:
     """A scale that is fine for small counts and coarse for large ones."""
     return round(2 * math.log2(count + 1))
 
@@ -145,7 +146,7 @@ def _shape(text: str, lines: int) -> Group:
     digits = sum(map(str.isdecimal, text))
     return (
         f"lines {lines}",
-        f"length {_step(len(text))}",
+        f"length {_log_scale(len(text))}",
         f"digits {min(digits, 12)}",
         f"share of digits {round(4 * digits / len(text))}",
         f"shape {outline(text)}",
@@ -181,7 +182,7 @@ def _among_the_others(spans: Sequence[Span], values: Sequence[object]) -> Iterat
     for number, (span, value) in enumerate(zip(spans, values, strict=True)):
         seen[value] += 1
         traits = [
-            f"printed {_step(counts[value])} times",
+            f"printed {_log_scale(counts[value])} times",
             f"first time {seen[value] == 1}, last time {seen[value] == counts[value]}",
         ]
         if rank := ranks.get((_rough_shape(span), value)):

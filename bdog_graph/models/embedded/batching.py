@@ -7,8 +7,7 @@ needs to know where one reply ends, so only attention is ours.
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -26,8 +25,8 @@ _KEPT_BYTES = 1 << 28
 _KEPT_PREFIXES = 2 * _BATCH
 
 
-def supports(model: Any) -> bool:
-    """A Llama decoder that reads image features in place of placeholder tokens."""
+def can_batch(model: Any) -> bool:
+    """Whether it is a Llama decoder that reads image features in place of placeholder tokens."""
     config = model.config
     return (
         config.model_type in ("idefics3", "smolvlm", "llava")
@@ -43,8 +42,8 @@ class Generation:
         self.decoder = decoder
         self.tokens = prompt.tokens + decoder.forced()
         self.read = 0
-        self.memory = torch.empty(0)  # layer, key or value, head, position, feature
-        self.unread = torch.empty(0)  # embeddings
+        self.memory = torch.empty(0)  # the KV cache: layer, key or value, head, position, feature
+        self.unread = torch.empty(0)  # the embeddings of the tokens that are still to be read
 
     def reserve(self, length: int, source: torch.Tensor) -> None:
         """Make room for `length` tokens, keeping the first `self.read` of `source`."""
@@ -97,18 +96,13 @@ class Batcher:
         )
         self._running: dict[Decoder, Generation] = {}
         self._finished: OrderedDict[str, Generation] = OrderedDict()
-        self._failures: dict[Decoder, Exception] = {}
 
-    def advance(self, jobs: list[tuple[EncodedPrompt, Decoder]]) -> dict[Decoder, Exception]:
-        """Take one step for as many of `jobs` as fit, and return the errors of those that failed.
-
-        A job left out of the list is forgotten.
-        """
-        self._failures = {}
+    def advance(self, jobs: list[tuple[EncodedPrompt, Decoder]]) -> None:
+        """Take one step for as many of `jobs` as fit. A job left out of the list is forgotten."""
         self._running = {job: self._running[job] for _, job in jobs if job in self._running}
         for prompt, decoder in jobs:
             if decoder not in self._running and self._can_start(prompt):
-                with self._failing_alone(decoder):
+                with decoder.keeping_errors():
                     self._running[decoder] = self._start(Generation(prompt, decoder))
         generations = list(self._running.values())
         try:
@@ -117,16 +111,8 @@ class Batcher:
             # The model's error does not say whose input caused it. No generation has moved on yet,
             # so each can take the step by itself.
             for generation in generations:
-                with self._failing_alone(generation.decoder):
+                with generation.decoder.keeping_errors():
                     self._step([generation])
-        return self._failures
-
-    @contextmanager
-    def _failing_alone(self, decoder: Decoder) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self._failures[decoder] = error
 
     def _can_start(self, prompt: EncodedPrompt) -> bool:
         # While another prompt with the same images is being read, waiting and then copying its
@@ -192,7 +178,7 @@ class Batcher:
             generation.read += span.stop - span.start
             generation.unread = generation.unread[span.stop - span.start :]
             if not len(generation.unread):
-                with self._failing_alone(generation.decoder):
+                with generation.decoder.keeping_errors():
                     self._extend(generation, row)
 
     def _extend(self, generation: Generation, logits: torch.Tensor) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +17,7 @@ from bdog_graph.models.profiles import TILE
 from bdog_graph.models.schema import Schema
 
 _ALTERNATIVES = 30  # enough for every option letter
-# A very small model picks its letter better, and knows its doubt better, after this than in JSON.
+# A very small model's letter is more often right, and better calibrated, after this than in JSON.
 _LEAD_IN = " Answer: "
 _RECITED_TOKENS = 48
 _BRIEF_TOKENS = 64
@@ -60,7 +62,7 @@ class Decoder:
             self._random.seed()
         else:
             self._random.manual_seed(options.seed)
-        self._letters = options.letters
+
         grammar = _grammar(options)
         self._matcher = (
             llguidance.LLMatcher(vocabulary.guide, grammar, log_level=0) if grammar else None
@@ -70,13 +72,24 @@ class Decoder:
         self.tokens: list[int] = []
         self.logprobs: list[dict[str, Any]] = []
         self.finish_reason: str | None = None
+        self.failure: Exception | None = None
+
+    @contextmanager
+    def keeping_errors(self) -> Iterator[None]:
+        """Records an error as this reply's failure, so that the other replies go on."""
+        try:
+            yield
+        except Exception as error:
+            self.failure = error
 
     @property
     def text(self) -> str:
         text = self._vocabulary.guide.decode_str(self.tokens)
         if self._options.briefly:
             return json.dumps({"answer": text.strip().removesuffix(".")})
-        return json.dumps({"answer": text.removeprefix(_LEAD_IN)}) if self._letters else text
+        if self._options.letters:
+            return json.dumps({"answer": text.removeprefix(_LEAD_IN)})
+        return text
 
     @property
     def likelihood(self) -> float:
@@ -141,19 +154,13 @@ class Decoder:
             if logprob > -torch.inf
         ]
         self.tokens.append(token)
-        self.logprobs.append(
-            {
-                "token": spell([token]),
-                "logprob": float(logprobs[token]),
-                "top_logprobs": alternatives,
-            }
-        )
+        chosen = {"token": spell([token]), "logprob": float(logprobs[token])}
+        self.logprobs.append(chosen | {"top_logprobs": alternatives})
 
     def _check_end(self) -> None:
         if self._matcher is not None and self._matcher.is_error():
             raise RuntimeError(f"the reply's grammar failed: {self._matcher.get_error()}")
-        is_long = self._options.briefly and len(self.tokens) >= _BRIEF_TOKENS
-        if is_long:
+        if self._options.briefly and len(self.tokens) >= _BRIEF_TOKENS:
             self.finish_reason = "long"  # it would go on, but more tokens would not help
         elif self._matcher is not None and self._matcher.is_stopped():
             self.finish_reason = "stop"
@@ -162,7 +169,7 @@ class Decoder:
 
 
 class Reciter(Decoder):
-    """Says a given sentence, to find how likely the model was to say it."""
+    """Follows a given sentence token by token, to score how likely the model was to say it."""
 
     def __init__(self, vocabulary: Vocabulary, options: Options, after: int) -> None:
         super().__init__(vocabulary, options)
