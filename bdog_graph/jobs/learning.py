@@ -1,4 +1,4 @@
-"""`bdog learn`: taking labels as decisions, and telling or removing what has been learned."""
+"""`bdog learn`: taking labels as decisions, and showing or removing what has been learned."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -17,8 +17,7 @@ from bdog_graph.documents.tools import read_all
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.audit.labels import LabelledRow, labelled_rows
-from bdog_graph.jobs.batch.items import Item, Items
-from bdog_graph.jobs.batch.pieces import storable
+from bdog_graph.jobs.batch.items import Item, Items, storable
 from bdog_graph.jobs.spreadsheets.cells import FILES
 from bdog_graph.jobs.spreadsheets.reading import read_table
 from bdog_graph.limits import MAX_TRAINING_FILES
@@ -34,7 +33,7 @@ from bdog_graph.storage.precedents import Precedents
 from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.remote import open_remote
 
-_FROM_LABELS = "labels "  # begins what stands for the thread of such a decision
+_FROM_LABELS = "labels "  # a label's decision has this and its field's key as its thread
 _FAULTS_SHOWN = 5
 
 
@@ -60,7 +59,7 @@ async def own_records(server: str | None) -> AsyncIterator[RecordStore]:
 
 
 async def take_labels(items: Items, gold: Path, locale: str | None, records: RecordStore) -> Taken:
-    """A label that cannot be read is left out and named. A person's own decision stands."""
+    """Log labels as decisions. Unreadable ones are reported, and a review's decision stands."""
     if any({"debate_id", "status"} <= each.cells.keys() for each in read_table(gold, FILES)):
         raise BdogError(
             f"{gold} is a batch's own sheet, and the model's answers must not teach. Type "
@@ -96,7 +95,7 @@ async def take_labels(items: Items, gold: Path, locale: str | None, records: Rec
 
 
 async def _log_labels(files: list[DecidedFile], labels: list[Answers], records: RecordStore) -> int:
-    """It counts those that differ from a decision which a person took in a review."""
+    """Log the labels, and count those that are overruled by a person's decision in a review."""
     log, standing, overruled = DecisionLog(records), [], 0
     known = await log.read(([each.content], each.question) for each in files)
     for file, own in zip(files, labels, strict=True):
@@ -121,18 +120,18 @@ async def _log_labels(files: list[DecidedFile], labels: list[Answers], records: 
 async def _opened(
     item: Item, row: LabelledRow, locale: str | None, *, is_needed: bool
 ) -> tuple[DecidedFile, Answers]:
-    """Its text is read only if it will be a training example, or must tell what a label means."""
+    """Load a file and read its labels. OCR runs only for a training example or an unclear label."""
     if not isinstance(item.question, Question):
         raise item.question
     pictures = await load_all(item.images)
     is_unclear = any(each.doubt for each in row.read(None).values())
-    looks = await read_all(pictures) if is_needed or is_unclear or locale else []
-    file = decided_file(item.question.with_pictures(pictures.listed), looks, locale)
+    tool_calls = await read_all(pictures) if is_needed or is_unclear or locale else []
+    file = decided_file(item.question.with_pictures(pictures.listed), tool_calls, locale)
     return file, row.read(PageText(file.findings, locale), locale)
 
 
 async def learned(records: RecordStore, form: Form | None) -> list[Learned]:
-    """For that form's fields, or else for all. Whatever is outdated is fitted again first."""
+    """Describe the precedents of that form's fields, or of all. Outdated ones are refitted."""
     examples = Examples(records)
     every = await (examples.of(form) if form else examples.every())
     fitted, found = await Precedents(records).fitted_to(every), []
@@ -144,7 +143,7 @@ async def learned(records: RecordStore, form: Form | None) -> list[Learned]:
 
 
 async def forget(records: RecordStore, form: Form | None) -> int:
-    """What those fields have learned, and their labels. It counts the fields."""
+    """Remove the labels and precedents of that form's fields, or of all. Count the fields."""
     log = DecisionLog(records)
     labels = {each for each in await log.threads() if each.startswith(_FROM_LABELS)}
     keys = {*await Examples(records).every(), *(e.removeprefix(_FROM_LABELS) for e in labels)}

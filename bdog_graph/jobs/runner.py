@@ -23,7 +23,7 @@ _OUTAGE = 25  # questions in a row that got no reply
 
 @dataclass
 class Tally:
-    """Where a run stands."""
+    """A run's progress and cost."""
 
     total: int
     meter: Meter
@@ -31,7 +31,7 @@ class Tally:
     stopped_by: BdogError | None = None
 
     def remarks(self) -> list[str]:
-        """For a progress bar."""
+        """The counts of debates that are not done, for a progress bar."""
         return [f"{count:,} {name}" for name, count in self.statuses.items() if name != "done"]
 
 
@@ -49,7 +49,8 @@ async def run_tasks(
     tally: Tally,
     at_once: int,
 ) -> None:
-    """Each task comes with whatever `record` needs. It stops when going on would only waste."""
+    """Answer each task, and call `record` with the value that it came with. The run stops at an
+    error that the other tasks would meet too, such as a bad key or a spent budget."""
     clock, silent = _SharedClock(), 0
 
     async def attempt(task: Task) -> Attempt:

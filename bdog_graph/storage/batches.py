@@ -30,19 +30,19 @@ class Summary(BaseModel):
     It holds no decision. Those are in the log.
     """
 
-    mark: str  # see `mark_of`
+    mark: str  # the debate's version stamp, from `mark_of`
     shaping: str  # a hash of the settings that shaped its answers
     status: Status
     content: str
     question: Question
     pages: int = 1
-    machine: Answers = {}  # once it has given its last word, without the evidence
+    machine: Answers = {}  # its final answers, without their evidence
     shown: str = ""  # the `outline_of` the answers that it shows a reviewer
     proposed: str | None = None  # the answer that waits for review
-    point: str | None = None  # at which it waits
+    point: str | None = None  # the review point at which it waits
     reviewers: list[str] = []
     was_audited: bool = False  # an audit has drawn it
-    cleared: int = 0  # answers that waited, until a precedent bore them out
+    cleared: int = 0  # answers that waited, until a precedent confirmed them
     review: list[ReviewPoint] = []
     threshold: float
     conclusion: str | None = None
@@ -80,7 +80,7 @@ class Summary(BaseModel):
 
 
 def outline_of(answers: Answers, machine: Answers) -> str:
-    """A hash of what decisions have made of the machine's answers. It is empty if nothing."""
+    """A hash of the answers with decisions applied. It is empty if those changed nothing."""
     ours, theirs = (
         {path: (e.value, e.reviewer or e.doubt) for path, e in each.items()}
         for each in (answers, machine)
@@ -92,7 +92,7 @@ class Row(BaseModel):
     file: str
     pages: str | None = None  # if it is one of several documents in its file
     digest: str = ""  # of its files' bytes, and of those pages
-    content: str | None = None  # what decisions go by, once its files have been opened
+    content: str | None = None  # the hash that decisions are kept under, once it is known
     other_contents: list[str] = []  # of the same bytes, since a release may draw a PDF differently
     question: Question | None = None  # None if it cannot be asked
     # For each of its paths: the debate that answers it, and the path there.
@@ -109,7 +109,7 @@ class Row(BaseModel):
         )
         return plain
 
-    def note_content(self, content: str) -> None:
+    def add_content(self, content: str) -> None:
         if content != (self.content or content) and content not in self.other_contents:
             self.other_contents = [*self.other_contents, content]
         self.content = self.content or content
@@ -128,10 +128,12 @@ class Row(BaseModel):
 
 
 class Batch(BaseModel):
+    """A batch's header, which is small enough to list. Its rows are in `Contents`."""
+
     id: str = Field(default_factory=lambda: str(uuid.uuid4()))
     name: str
     sheet: str  # its absolute path, on the machine that runs the batch
-    folder: str = ""  # that its files are named from, likewise
+    folder: str = ""  # the absolute path at which its files' names start
     changed: str = Field(default_factory=now)
     settings: Json = {}  # those that the user gave, and the model
     threads: list[str] = []  # of its rows' debates
@@ -150,13 +152,13 @@ class Written(BaseModel):
     content: str = ""  # empty if its file had not been read
     asked: str = ""  # the key of its question
     cells: dict[str, Any] = {}  # by column
-    any_of: dict[str, list[Any]] = {}  # in place of those, if only its debate is known
+    any_of: dict[str, list[Any]] = {}  # possible values, if the cells were not recorded
     threads: dict[str, str] = {}  # by path
     decided: dict[str, str] = {}  # by path, the time of the decision that it showed
-    replaced: str = ""  # when, unless it is the latest
+    replaced: str = ""  # when a later version replaced it
 
     def values_of(self, cells: Mapping[str, object]) -> dict[str, list[Any]]:
-        """For each of those columns that was written, what it holds if nobody has touched it."""
+        """For each of the `cells` that the batch wrote, the values that would mean no edit."""
         blank = [] if cells.get("status") == "done" else [None]
         known = {n: [*some, *blank] for n, some in self.any_of.items()}
         known |= {name: [value] for name, value in self.cells.items()}
@@ -165,15 +167,15 @@ class Written(BaseModel):
 
 class Contents(BaseModel):
     form: Form | None = None
-    shaping: str = ""  # that of the debates that it starts
-    lessons: str = ""  # the mark of the precedents that its waiting rows were last checked against
+    shaping: str = ""  # a hash of the settings for its new debates
+    lessons: str = ""  # the precedents' version stamp, when waiting rows were last rechecked
     # If it splits files: by digest, the first and last page of each document of those with several.
     splits: dict[str, list[tuple[int, int]]] | None = None
     rows: list[Row] = []
     debates: dict[str, Summary] = {}
     written: list[Written] = []
-    questions: dict[str, Question] = {}  # of those
-    about: list[str] = []  # the texts that its workbook's About has had
+    questions: dict[str, Question] = {}  # those that `written` refers to, by key
+    about: list[str] = []  # every text that was written to the worksheet About
     # For a debate that joins the answers of earlier ones: what each of those cost.
     joined: dict[str, dict[str, Usage]] = {}
 
@@ -190,26 +192,35 @@ class Contents(BaseModel):
             yield from ((row.contents, each) for each in own if each != row.question)
             yield from [(row.contents, row.question)] if row.question else []
 
-    def note(self, debate: str, result: Result, shaping: str | None = None) -> None:
-        """An answer stays with the settings that shaped it."""
+    def summarise(self, debate: str, result: Result, shaping: str | None = None) -> None:
+        """Update a debate's summary. A final answer keeps the hash of its own settings."""
         known = self.debates.get(debate)
         shaping = shaping or (known.shaping if known and known.is_final else self.shaping)
         self.debates[debate] = Summary.of(result, shaping)
 
+    def add_row(self, row: Row, result: Result, shaping: str) -> None:
+        """Add a row that this one debate answers. It rebuilds a record that was never kept."""
+        thread = thread_of(result.id)
+        summary = self.debates[thread] = Summary.of(result, shaping)
+        row.question, row.content = summary.question, summary.content
+        row.parts = {path: (thread, path) for path in result.question.fields}
+        self.rows.append(row)
+        self.form = result.question.form
+
     def join(self, rows: Sequence[Row], debate: str, result: Result) -> None:
-        """Those rows' answers are now all in that debate."""
+        """Point the rows at a debate that joins their answers, and remember what those cost."""
         for row in rows:
             costs = (self.joined.get(e) or {e: self.debates[e].usage} for e in row.debates)
             self.joined[debate] = {each: usage for some in costs for each, usage in some.items()}
             row.parts = {path: (debate, path) for path in result.question.fields}
-        self.note(debate, result, self.shaping)
+        self.summarise(debate, result, self.shaping)
 
     def sources_of(self, row: Row) -> list[str]:
         """The debates in which a model gave its answers."""
         return [each for own in row.debates for each in self.joined.get(own, [own])]
 
     def spent(self) -> dict[str, Usage]:
-        """By debate."""
+        """Each debate's usage, including those that have been joined."""
         earlier = {each: usage for some in self.joined.values() for each, usage in some.items()}
         return {debate: each.usage for debate, each in self.debates.items()} | earlier
 
@@ -222,18 +233,18 @@ class Contents(BaseModel):
 
 
 class Batches:
-    """One owner's."""
+    """One owner's batches."""
 
     def __init__(self, records: RecordStore) -> None:
         self._records = records
 
     async def listed(self) -> list[Batch]:
-        """The latest first."""
+        """All of them, the most recently changed first."""
         found = map(Batch.model_validate, (await self._records.every("batches")).values())
         return sorted(found, key=lambda each: each.changed, reverse=True)
 
     async def of_sheet(self, sheet: Path, threads: Collection[str]) -> Batch | None:
-        """By its path or, if the sheet has been moved, by the debates that it names."""
+        """Find a batch by its sheet's path or, if the sheet has moved, by the debates it names."""
         listed, path = await self.listed(), path_text(sheet)
         moved = (
             each
@@ -256,8 +267,8 @@ class Batches:
             (await self._records.get("rows", [batch.id])).get(batch.id, {})
         )
 
-    async def keep(self, batch: Batch, contents: Contents, indexed: set[str] | None = None) -> None:
-        """Debates that are not yet `indexed` are added to it, and other batches can find them."""
+    async def save(self, batch: Batch, contents: Contents, indexed: set[str] | None = None) -> None:
+        """Write the whole record. Debates not yet `indexed` are listed for other batches to use."""
         batch.changed = now()
         batch.threads = list(dict.fromkeys(each for row in contents.rows for each in row.debates))
         debates = {t: contents.debates[t] for t in batch.threads if t in contents.debates}
@@ -281,7 +292,7 @@ class Batches:
             }
         )
 
-    async def note(self, batch: Batch) -> None:
+    async def save_header(self, batch: Batch) -> None:
         await self._records.write({"batches": {batch.id: batch.model_dump()}})
 
     async def sources_of(self, thread: str) -> set[str]:
@@ -290,12 +301,12 @@ class Batches:
         return {source for each in own for source in each.joined.get(thread, ())} - {thread}
 
     async def forget(self, thread: str) -> None:
-        """What a debate answered goes when it is deleted on purpose. Its rows are asked again."""
+        """Remove a deleted debate's answers from every batch. Its rows will be asked again."""
         for batch in (each for each in await self.listed() if thread in each.threads):
             contents = await self.contents(batch)
             contents.debates.pop(thread, None)
             contents.written = [e for e in contents.written if thread not in e.threads.values()]
-            await self.keep(batch, contents)
+            await self.save(batch, contents)
 
     async def prune(self, before: datetime) -> None:
         """Remove those that have not been run since then, and whose sheet and debates are gone."""
@@ -314,33 +325,30 @@ def settings_of(batch: Batch) -> Settings:
 
 
 def record_from(name: str, debates: Sequence[tuple[str, Result | None]]) -> tuple[Batch, Contents]:
-    """For debates that were only given a batch's name. Each comes with its file's."""
+    """Make a record from files' names and their debates, for a batch that has none."""
     batch, contents = Batch(name=name, sheet=""), Contents()
     for file, result in debates:
-        contents.rows.append(row := Row(file=file))
         if result:
-            thread = thread_of(result.id)
-            summary = contents.debates[thread] = Summary.of(result, "")
-            row.question, row.content = summary.question, summary.content
-            row.parts = {path: (thread, path) for path in result.question.fields}
-            contents.form = result.question.form
+            contents.add_row(Row(file=file), result, "")
             batch.settings = result.settings.model_dump(exclude={"review"})
+        else:
+            contents.rows.append(Row(file=file))
     return batch, contents
 
 
 async def forget_debate(records: RecordStore, thread: str) -> int:
-    """For a debate that is deleted: remove what pruning would keep, and count its decisions."""
+    """Remove a deleted debate's answers and decisions, which pruning keeps. Count the latter."""
     await Batches(records).forget(thread)
     return await DecisionLog(records).forget([thread])
 
 
 async def pruned_debates(records: RecordStore) -> set[str]:
-    """Those that pruning may have left something of: decisions, or a batch's answers."""
+    """The debates of which something outlasts pruning: decisions, or a batch's answers."""
     batches = await Batches(records).listed()
     answered = {e for each in batches for e in set(each.threads).difference(each.unanswered)}
     return await DecisionLog(records).threads() | answered
 
 
 def path_text(path: Path) -> str:
-    """A file's name may hold bytes that are not text, which could not be stored."""
+    """An absolute path, with any bytes that are not text replaced so that it can be stored."""
     return str(path.resolve()).encode(errors="replace").decode()

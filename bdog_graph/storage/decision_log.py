@@ -33,7 +33,7 @@ class Decisions:
     revisions: dict[str, str] = field(default_factory=dict)
 
     def on(self, contents: Sequence[str], question: Question) -> dict[str, Standing]:
-        """By path."""
+        """The latest decision on each of the question's fields, by path."""
         if not self.history:
             return {}
         keys = [keys_for(each, question) for each in contents]
@@ -68,7 +68,7 @@ class Decisions:
 
 
 def answers_of(decided: Mapping[str, Standing], machine: Answers) -> Answers:
-    """One that a person must decide again has no reviewer."""
+    """The decided answers. One that must be decided again is in doubt, and has no reviewer."""
     found = {path: each.answer or machine.get(path) for path, each in decided.items()}
     return {
         path: in_doubt(each, doubt) if (doubt := decided[path].doubt) else each
@@ -82,7 +82,7 @@ class DecisionLog:
         self._records = records
 
     async def read(self, files: Iterable[Asked], unsaved: Iterable[Decided] = ()) -> Decisions:
-        """`unsaved` decisions count as if they were in the log."""
+        """Read the decisions on those files. `unsaved` ones count as if they were in the log."""
         keys = {k for some, asked in files for e in some for k in keys_for(e, asked).values()}
         history = await self.history(keys)
         for each in unsaved:
@@ -101,7 +101,7 @@ class DecisionLog:
         return {key: [*map(Decided.model_validate, item["all"])] for key, item in items.items()}
 
     async def append(self, decisions: Sequence[Decided], files: Sequence[DecidedFile] = ()) -> None:
-        """Appending one again changes nothing. Precedents learn from those on the `files`."""
+        """Add the decisions that are not there yet. Precedents learn from those on the `files`."""
         items = await self._records.get("decisions", (each.key for each in decisions))
         stored = defaultdict(list, {key: list(item["all"]) for key, item in items.items()})
         new, revised, changed = [], set[str](), set[str]()

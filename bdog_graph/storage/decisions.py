@@ -34,8 +34,8 @@ class Decided(BaseModel):
     # The field as its form had it. Format 3 recorded none of these.
     question: str = ""
     name: str | None = None
-    twins: list[str] = []
-    columns: dict[str, str] = {}  # each one's question
+    twins: list[str] = []  # the names of all its fields with that question
+    columns: dict[str, str] = {}  # for a table, each column's question
 
     @classmethod
     def on(cls, content: str, asked: Question, path: str, answer: FieldAnswer, **more: Any) -> Self:
@@ -56,8 +56,8 @@ class Standing:
     """The latest decision that may be about a field."""
 
     decided: Decided
-    earlier: tuple[Decided, ...]  # that it replaced
-    answer: FieldAnswer | None  # as that field has it. None if it may belong to another field
+    earlier: tuple[Decided, ...]  # the decisions that it replaced
+    answer: FieldAnswer | None  # in that field's type. None if it may belong to another field
     doubt: str | None = None  # why a person must decide the field again
 
     def first_in(self, threads: Collection[str]) -> Decided:
@@ -93,13 +93,13 @@ def standing_of(
 
 
 def _has_the_columns(decided: Decided, field: Field) -> bool:
-    """A table with a new or a changed column was not decided."""
+    """Whether a decision covers all of a table's columns. A new or changed one is undecided."""
     wanted = questions_of(field.columns)
     return not decided.columns or earlier_names(decided.columns, wanted).keys() == wanted.keys()
 
 
 def _has_other_cells(decided: Decided, table: FieldAnswer, field: Field) -> bool:
-    """In the columns that a decision on another version of the table shares with it."""
+    """Whether a decision on another version of the table differs in the columns they share."""
     shared = earlier_names(decided.columns, questions_of(field.columns))
     ours = [[row[name].value for name in shared] for row in table.rows or []]
     theirs = [[row[name].value for name in shared.values()] for row in decided.answer.rows or []]
@@ -107,6 +107,7 @@ def _has_other_cells(decided: Decided, table: FieldAnswer, field: Field) -> bool
 
 
 def _retyped(answer: FieldAnswer, decided: Decided, field: Field) -> FieldAnswer | None:
+    """Convert a decided answer to the field's present type and columns. None if it won't fit."""
     if not (field.columns or answer.rows):
         return _with_its_type(answer, field)
     columns = field.columns or {}
@@ -137,7 +138,7 @@ def _with_its_type(answer: FieldAnswer, field: Field) -> FieldAnswer | None:
 
 
 def content_of(images: Sequence[str], thread: str = "") -> str:
-    """Of a question's pictures, by their hashes. A file's name and metadata are no part of it.
+    """A hash of a question's pictures, which ignores a file's name and metadata.
 
     A question with no picture is about no file, so its decisions stay with its thread.
     """
@@ -145,7 +146,7 @@ def content_of(images: Sequence[str], thread: str = "") -> str:
 
 
 def keys_for(content: str, question: Question) -> dict[str, str]:
-    """By path, what decisions on that content are kept under. Twins share a key."""
+    """The log's key for each field, by path. Twins (fields with one question) share a key."""
     context, questions = canonical(question.context), questions_of(question.fields)
     return {path: digest_of([content, each, context]) for path, each in questions.items()}
 
@@ -153,7 +154,7 @@ def keys_for(content: str, question: Question) -> dict[str, str]:
 def decisions_in(
     question: Question, reviews: Sequence[Review], thread: str, created: str
 ) -> list[Decided]:
-    """Those of a debate's reviews. Format 1 kept no time for a decision."""
+    """The decisions in a debate's reviews. Format 1 kept no time, so `created` stands in."""
     content = content_of(question.images, thread)
     audits = [review.point == "audit" for review in reviews]
     return [

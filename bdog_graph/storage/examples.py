@@ -25,7 +25,7 @@ _FIRST_PAGES, _LAST_PAGES = 8, 4
 
 class Example(BaseModel):
     content: str
-    decision: str  # its key
+    decision: str  # its key in the log
     time: str
     is_news: bool  # the machine's own answer was not simply confirmed
 
@@ -38,7 +38,7 @@ class TrainingSet(BaseModel):
 
     @property
     def can_learn(self) -> bool:
-        """An option is chosen, and stands nowhere on the page."""
+        """A field with options cannot, since the chosen option is not text on the page."""
         return not any(e.options for e in (self.field, *(self.field.columns or {}).values()))
 
     @property
@@ -55,13 +55,15 @@ class DecidedFile(BaseModel):
     locale: str | None = None
 
 
-def decided_file(question: Question, looks: Sequence[ToolCall], locale: str | None) -> DecidedFile:
-    content, findings = content_of(question.images), findings_of(looks, READ)
+def decided_file(
+    question: Question, tool_calls: Sequence[ToolCall], locale: str | None
+) -> DecidedFile:
+    content, findings = content_of(question.images), findings_of(tool_calls, READ)
     return DecidedFile(question=question, content=content, findings=findings, locale=locale)
 
 
 def empty_sets(fields: Mapping[str, Field]) -> dict[str, TrainingSet]:
-    """By path."""
+    """An empty training set for each field, by path."""
     questions = questions_of(fields)
     return {
         path: TrainingSet(field=field, name=path, twins=twins_of(questions, questions[path]))
@@ -77,13 +79,13 @@ def in_reach(findings: Sequence[Finding]) -> list[Finding]:
 
 
 class Examples:
-    """One owner's. Changes are returned, so that the log writes them with its own."""
+    """One owner's examples. Changes are returned, so that the log writes them with its own."""
 
     def __init__(self, records: RecordStore) -> None:
         self._records = records
 
     async def of(self, fields: Mapping[str, Field]) -> dict[str, TrainingSet]:
-        """By path, for the fields that have any."""
+        """The training sets of those fields that have one, by path."""
         wanted = {path: each for path, each in empty_sets(fields).items() if each.can_learn}
         stored = await self._stored(each.key for each in wanted.values())
         return {
@@ -93,12 +95,12 @@ class Examples:
         }
 
     async def every(self) -> dict[str, TrainingSet]:
-        """By key."""
+        """All training sets, by key."""
         items = await self._records.every("lessons")
         return {key: TrainingSet.model_validate(item) for key, item in items.items()}
 
     async def adding(self, files: Sequence[DecidedFile], decisions: Sequence[Decided]) -> Writes:
-        """Those of the `decisions` that are about these files."""
+        """The writes that make examples of the `decisions` that are about these files."""
         by_key, added = defaultdict(list), []
         for decided in decisions:
             by_key[decided.key].append(decided)
@@ -119,18 +121,17 @@ class Examples:
         for own, example in added:
             known = (after.get(own.key) or before.get(own.key) or own).lessons
             others = [each for each in known if each.content != example.content]
-            own.lessons = sorted([*others, example], key=lambda each: each.time)[
-                -MAX_TRAINING_FILES:
-            ]
+            by_time = sorted([*others, example], key=lambda each: each.time)
+            own.lessons = by_time[-MAX_TRAINING_FILES:]
             after[own.key] = own
         return await self._replacing(before, after, files)
 
     async def removing(
         self, decisions: Mapping[str, Json | None], fields: Collection[str]
     ) -> tuple[Writes, set[str]]:
-        """For the log's items as a deletion leaves them, and for fields that forget everything.
+        """The writes that remove examples, and the questions whose precedents that affects.
 
-        It also gives the questions whose precedents that concerns.
+        `decisions` are the log's items as a deletion leaves them. The `fields` lose all examples.
         """
         before, after = await self.every(), {}
         for key, own in before.items():

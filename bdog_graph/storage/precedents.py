@@ -32,7 +32,7 @@ if TYPE_CHECKING:  # NumPy and SciPy are slow to load, and most runs have no pre
     from bdog_graph.extraction.precedents.candidates import Pages
     from bdog_graph.extraction.precedents.precedent import Precedent
 
-_EDITION = 2  # raise it when traits change, so that what is stored is fitted again
+_FEATURES_VERSION = 2  # raise it when traits change, so that what is stored is fitted again
 _UNFITTED = 0.1  # the share of examples that may wait for the next fit, if they only confirm
 _being_fitted: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
@@ -44,7 +44,8 @@ class Precedents:
     async def suggestions(
         self, question: Question, findings: Sequence[Finding], locale: str | None
     ) -> dict[str, Suggestion]:
-        """By path. A file's own decision is no evidence about it, so a decided field gets none."""
+        """What each field's precedent points to, by path. A field gets none if this very file is
+        among its examples, since a file's own decision is no evidence about it."""
         sets = await Examples(self._records).of(question.fields) if findings else {}
         content = content_of(question.images)
         others = {
@@ -68,8 +69,8 @@ class Precedents:
         return await asyncio.to_thread(suggest)
 
     async def mark(self, questions: Iterable[str] | None = None) -> str:
-        """It changes whenever the precedents for those questions may have, or for any. It is empty
-        if they never had any."""
+        """A version stamp of the precedents for those questions, or for all. It is empty if there
+        have never been any."""
         sets = await Examples(self._records).every()
         revisions = await DecisionLog(self._records).revisions()
         if questions is not None:
@@ -82,7 +83,7 @@ class Precedents:
         return digest_of([listed, revisions]) if listed or revisions else ""
 
     async def fitted_to(self, sets: Mapping[str, TrainingSet]) -> dict[str, Precedent]:
-        """For each of those that has enough examples."""
+        """A precedent for each set that has enough examples. Outdated ones are fitted again."""
         due = {name: e for name, e in sets.items() if len(e.lessons) >= MIN_TRAINING_FILES}
         if not due:
             return {}
@@ -109,19 +110,13 @@ class Precedents:
         history = await DecisionLog(self._records).history(each.decision for each in own.lessons)
 
         def fit() -> Json | None:
-            files = [
-                DecidedPages(_pages(orjson.dumps([item["findings"], item["locale"]])), found.answer)
-                for each in own.lessons
-                if (item := texts.get(each.content))
-                and (
-                    found := standing_of(
-                        history.get(each.decision, ()), own.name, own.twins, own.field
-                    )
-                )
-                and found.answer
-                and is_decided(found.answer)
-                and not found.doubt
-            ]
+            files = []
+            for each in own.lessons:
+                text = texts.get(each.content)
+                found = standing_of(history.get(each.decision, ()), own.name, own.twins, own.field)
+                if text and found and found.answer and is_decided(found.answer) and not found.doubt:
+                    pages = _pages(orjson.dumps([text["findings"], text["locale"]]))
+                    files.append(DecidedPages(pages, found.answer))
             if len(files) < MIN_TRAINING_FILES:
                 return None
             return fitted_precedent(own.field, files, revision).model_dump(mode="json")
@@ -132,7 +127,7 @@ class Precedents:
 
 @lru_cache(128)
 def _pages(stored: bytes) -> Pages:
-    """The fields of a form learn from the same files."""
+    """Parse a file's stored text. It is cached, since a form's fields learn from the same files."""
     from bdog_graph.extraction.precedents.candidates import Pages
 
     findings, locale = orjson.loads(stored)
@@ -140,7 +135,7 @@ def _pages(stored: bytes) -> Pages:
 
 
 def _asked(field: Field, revision: str) -> str:
-    return digest_of([_EDITION, field.asked[1:], revision])
+    return digest_of([_FEATURES_VERSION, field.asked[1:], revision])
 
 
 def _listed(own: TrainingSet) -> list[str]:

@@ -30,7 +30,7 @@ class RecordStore:
 
     @classmethod
     async def of_every_owner(cls, store: BaseStore) -> list[RecordStore]:
-        """The store has only a hash of each one's name."""
+        """A record store for each owner. Their `owner` is empty, since only its hash is stored."""
         found = {}
         for kind in ("decisions", "batches"):
             for *_, label in await store.alist_namespaces(prefix=("bdog", kind), limit=10**6):
@@ -39,7 +39,7 @@ class RecordStore:
         return list(found.values())
 
     async def get(self, kind: Kind, keys: Iterable[str]) -> dict[str, Json]:
-        """Those that there are."""
+        """The items of those keys that exist."""
         return await self._get(self._namespace(kind), keys)
 
     async def every(self, kind: Kind) -> dict[str, Json]:
@@ -58,7 +58,7 @@ class RecordStore:
             await asyncio.to_thread(self._store.batch, puts)
 
     async def marks(self, threads: Iterable[str]) -> dict[str, str]:
-        """For each of the owner's debates that is still there, its `mark_of`."""
+        """The version stamp of each of those debates that the owner still has."""
         return {
             thread: mark_of(e["status"], e["created"], e["decisions"], e.get("rechecks", 0))
             for thread, e in (await self._get(DEBATES, threads)).items()
@@ -78,7 +78,7 @@ class RecordStore:
 
 
 def mark_of(status: str, created: str, decisions: int, rechecks: int) -> str:
-    """It changes whenever a debate that has its answer does."""
+    """A debate's version stamp. Once it has an answer, any change to it changes this."""
     return f"{status} {created} {decisions} {rechecks}"
 
 

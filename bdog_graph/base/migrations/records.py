@@ -35,7 +35,7 @@ def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_own_text(stored: dict[str, Any], page: str) -> dict[str, Any]:
-    """It was not checked against the page, so only a debate that began with it goes on with it."""
+    """A PDF's text from format 2. It was never checked, so only debates begun with it use it."""
     lines = [{"text": text, "box": box, "turn": 0, "fonts": []} for text, box in stored["lines"]]
     return {"lines": lines, "samples": [], "rest": page}
 
@@ -55,6 +55,8 @@ def without_older_defaults(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 class OlderIds:
+    """The ids that formats 1 and 2 gave to the debates of a batch's rows."""
+
     def __init__(self, shaping: list[Any], question: Question, settings: BaseModel) -> None:
         chosen = {name: value for name, value in shaping[0].items() if name not in OLDER_DEFAULTS}
         given = settings.model_dump(include=settings.model_fields_set & OLDER_DEFAULTS.keys())
@@ -68,7 +70,7 @@ class OlderIds:
             self._asked.append(list(zip(question.form, dumps, strict=True)))
 
     def of(self, file: str, digests: Sequence[str], taken: Container[str] = ()) -> str:
-        """`taken` are those of the rows before it, which it may repeat."""
+        """`taken` are the ids of the rows above. A repeated row got an id of its own."""
         parts = [*self._shaping, file, digests, *self._asked]
         debate_id = _named(json.dumps(parts, sort_keys=True))
         while debate_id in taken:
@@ -86,7 +88,8 @@ def with_their_fields(
     examples: Mapping[str, Json],
     keys_of: Callable[[Json], dict[str, str]],
 ) -> dict[str, Json]:
-    """`keys_of` gives the keys of the decisions on a batch's debate, by path."""
+    """Add what can be recovered of each decision's field, which format 3 did not record. `keys_of`
+    gives the keys of the decisions on a batch's debate, by path."""
     summaries = {thread: e for each in batches for thread, e in each.get("debates", {}).items()}
 
     def upgraded(old: Json) -> Json:

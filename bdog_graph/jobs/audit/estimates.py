@@ -17,8 +17,8 @@ THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 class AuditedAnswer:
     """One field of one row.
 
-    An entry is in the random sample, or was checked for a reason such as doubt, or is unknown.
-    Those checked for a reason say nothing about the unknown ones, and count only for themselves.
+    It is in the random sample, or was checked for a reason such as doubt, or is unknown. Those
+    checked for a reason say nothing about the unknown ones, and count only for themselves.
     """
 
     confidence: float | None

@@ -17,7 +17,7 @@ from bdog_graph.documents.page_text import PageText
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.audit.rows import AuditedRow, with_its_pages
-from bdog_graph.jobs.batch.table_sheets import in_their_order, rows_beside, sheet_titles
+from bdog_graph.jobs.batch.table_sheets import in_their_order, read_table_sheet, sheet_titles
 from bdog_graph.jobs.scoring.judge import apart_from_labels, cell_for, label_in, page_text_of
 from bdog_graph.jobs.spreadsheets.cells import FILES, as_list, image_cells, text_of
 from bdog_graph.jobs.spreadsheets.reading import read_table
@@ -31,8 +31,10 @@ class LabelledRow:
     form: Form
     cells: dict[str, object]  # by path. An empty cell is no label
 
-    def read(self, printed: PageText | None, locale: str | None = None) -> Answers:
-        return {n: label_in(cell, self.form[n], printed, locale) for n, cell in self.cells.items()}
+    def read(self, page_text: PageText | None, locale: str | None = None) -> Answers:
+        return {
+            n: label_in(cell, self.form[n], page_text, locale) for n, cell in self.cells.items()
+        }
 
     def faults_in(self, labels: Answers) -> list[str]:
         """A message for each label that has no meaning, or several."""
@@ -52,9 +54,9 @@ def labelled_rows(
     *,
     is_strict: bool = False,
 ) -> tuple[list[LabelledRow], int]:
-    """Those about the `files`, and how many of the table's rows name none of them.
+    """Read the labels for the `files`, and count the table's rows that name none of them.
 
-    They are named from the `folder`. `others` are files that keep their own labels from being
+    The files' names start at the `folder`. `others` are further files, whose labels must not be
     taken for those of a namesake. A label's path may begin with other folders, as on another
     machine. That is refused with `is_strict`, and whenever the path names a different file here.
     """
@@ -62,7 +64,7 @@ def labelled_rows(
     for each in (*files, *others):
         by_name[_parts(each)[-1]].append(each)
     rows, strays, wanted = dict[str, LabelledRow](), 0, set(files)
-    beside = {name: rows_beside(path, title) for name, title in sheet_titles(form).items()}
+    beside = {name: read_table_sheet(path, title) for name, title in sheet_titles(form).items()}
     for record in read_table(path, FILES):
         file = "; ".join(map(str, image_cells(apart_from_labels(record.cells, form))))
         pages = text_of(record.cells.get("pages"))
@@ -94,7 +96,7 @@ def labelled_rows(
         raise BdogError(f"{path} names none of the files{example}.")
     if not any(each.cells for each in rows.values()):
         raise BdogError(f"{path} has no label. Name its columns: {', '.join(map(name_of, form))}.")
-    _warn_of_turned_dates(rows.values())
+    _warn_of_swapped_dates(rows.values())
     return list(rows.values()), strays
 
 
@@ -110,24 +112,24 @@ async def read_labels(
     debate_of, labels = {each.file: each.debates[0] for each in rows}, {}
     labelled, strays = labelled_rows(path, rows[0].form, list(debate_of), folder, unanswered)
     for row in labelled:
-        printed, needs_it = None, locale or any(each.doubt for each in row.read(None).values())
+        page_text, needs_it = None, locale or any(each.doubt for each in row.read(None).values())
         if needs_it and await debates.has(debate_of[row.file]):
-            printed = page_text_of(await debates.get(debate_of[row.file]))
-        labels[row.file] = row.read(printed, locale)
+            page_text = page_text_of(await debates.get(debate_of[row.file]))
+        labels[row.file] = row.read(page_text, locale)
         # To leave out the hard cases would flatter the sheet.
         if faults := row.faults_in(labels[row.file]):
             raise BdogError(faults[0])
     return labels, strays
 
 
-def _warn_of_turned_dates(rows: Iterable[LabelledRow]) -> None:
-    turned = (
+def _warn_of_swapped_dates(rows: Iterable[LabelledRow]) -> None:
+    swapped = (
         f"{row.place}: '{cell}'"
         for row in rows
         for name, cell in row.cells.items()
-        if isinstance(cell, str) and _is_turned(cell.strip(), row.form[name])
+        if isinstance(cell, str) and _is_swapped(cell.strip(), row.form[name])
     )
-    if first := next(turned, None):
+    if first := next(swapped, None):
         logging.getLogger("bdog_graph").warning(
             "%s has its day and month the other way round from the form's day_first. If other "
             "labels do too, they may be misread: write dates as 2018-03-25.",
@@ -135,8 +137,8 @@ def _warn_of_turned_dates(rows: Iterable[LabelledRow]) -> None:
         )
 
 
-def _is_turned(text: str, field: Field) -> bool:
-    """As when a spreadsheet has saved its dates in the order of another country."""
+def _is_swapped(text: str, field: Field) -> bool:
+    """Whether day and month are swapped, as when a spreadsheet uses another country's order."""
     parts = re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", text)
     if parts is None or field.day_first is None:
         return False
@@ -144,7 +146,7 @@ def _is_turned(text: str, field: Field) -> bool:
 
 
 def _file_meant(file: str, namesakes: Sequence[str], place: str) -> str | None:
-    """Either path may start in a higher folder than the other."""
+    """The namesake that a label's path means. Either path may start in a higher folder."""
     ours = _parts(file)[::-1]
     fitting = [
         each
@@ -170,5 +172,5 @@ def _is_elsewhere(file: str, base: Path, folder: Path, meant: str, *, is_strict:
 
 
 def _parts(file: str) -> list[str]:
-    """macOS writes accents in file names differently from a keyboard."""
+    """Split a path. It is normalised, since macOS encodes accents differently from a keyboard."""
     return unicodedata.normalize("NFC", file.replace("\\", "/").removeprefix("./")).split("/")

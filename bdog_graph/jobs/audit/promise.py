@@ -16,11 +16,11 @@ from itertools import count, islice
 from pydantic import BaseModel
 
 RISK = 0.05
-_TAKEN = 0.8  # of the risk that is left, by each number of errors
+_SHARE_OF_RISK = 0.8  # each number of errors uses this much of the risk that is left
 
 
-class Standing(BaseModel):
-    """Of one field."""
+class FieldPromise(BaseModel):
+    """How far one field's checks have got."""
 
     unchecked: int  # when the draw began. All others have been decided by a person, or wait for one
     checked: int
@@ -33,7 +33,7 @@ def errors_allowed(accuracy: float, rows: int) -> int:
     return math.floor((1 - Decimal(str(accuracy))) * rows)
 
 
-def standing_of(were_right: Sequence[bool], unchecked: int, allowed: int) -> Standing:
+def standing_of(were_right: Sequence[bool], unchecked: int, allowed: int) -> FieldPromise:
     """`were_right` is for the first of the `unchecked` answers, in the order of the draw."""
     checked, errors = len(were_right), were_right.count(False)
     later = islice(enumerate(_checks_needed(unchecked, allowed)), errors, None)
@@ -43,7 +43,7 @@ def standing_of(were_right: Sequence[bool], unchecked: int, allowed: int) -> Sta
         checked < expected < unchecked and math.floor(errors / max(checked, 1) * expected) > found
     ):
         found, expected = next(later)
-    return Standing(
+    return FieldPromise(
         unchecked=unchecked,
         checked=checked,
         errors=errors,
@@ -53,7 +53,7 @@ def standing_of(were_right: Sequence[bool], unchecked: int, allowed: int) -> Sta
 
 
 def _checks_needed(unchecked: int, allowed: int) -> Iterator[int]:
-    """With no error found, with one, and so on."""
+    """Yield the checks that are needed if no error is found, if one is, and so on."""
     from scipy.stats import hypergeom
 
     earlier: list[int] = []
@@ -62,7 +62,7 @@ def _checks_needed(unchecked: int, allowed: int) -> Iterator[int]:
         errors, least = allowed + found + 1, earlier[-1] if earlier else 0
         if errors <= unchecked and least < unchecked:
             spent = hypergeom.pmf(range(found), unchecked, errors, earlier).sum()
-            left = _TAKEN * (RISK - spent)
+            left = _SHARE_OF_RISK * (RISK - spent)
             least += bisect_left(
                 range(least, unchecked),
                 True,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from bdog_graph.base.answers import Answers
@@ -19,7 +19,7 @@ class AuditedRow:
     debates: list[str]
     first_debate: str  # which stays the same when fields are added to its form
     form: dict[str, Field]
-    machine: Answers  # it lacks one that a person set with no proposal on record
+    machine: Answers  # without fields for which only a person's answer is on record
     now: Answers
     reviewed: set[str]  # the fields that a person had checked apart from any audit
     audited: set[str]  # a field that was added to the form after its audit is not among them
@@ -28,7 +28,7 @@ class AuditedRow:
     awaits_review: bool  # for some other reason than the audit
 
     @property
-    def turn(self) -> bytes:
+    def draw_order(self) -> bytes:
         """Rows are drawn in this order. It is random, and the same every time."""
         return hashlib.sha256(f"audit {self.first_debate}".encode()).digest()
 
@@ -42,7 +42,7 @@ class AuditedRow:
 
 
 def with_its_pages(file: str, pages: object) -> str:
-    """A document goes by its first page, since a spreadsheet may take 1-2 for a day."""
+    """Name a split document by its first page, since a spreadsheet may take 1-2 for a date."""
     return f"{file}, from page {str(pages).partition('-')[0]}" if pages else file
 
 
@@ -62,6 +62,7 @@ def with_columns(row: AuditedRow) -> AuditedRow:
 
 
 def by_column_too(answers: Answers, form: Mapping[str, Field]) -> Answers:
+    """Add an answer for each column of each table, under a path such as `lines.amount`."""
     found = dict(answers)
     for path, columns in tables_of(form).items():
         rows = answers[path].rows or [] if path in answers else None
@@ -72,8 +73,8 @@ def by_column_too(answers: Answers, form: Mapping[str, Field]) -> Answers:
     return found
 
 
-def row_of(row: Row, contents: Contents, decisions: Decisions) -> AuditedRow | None:
-    """None unless every field has the machine's last word, or a person's."""
+def _audited_row(row: Row, contents: Contents, decisions: Decisions) -> AuditedRow | None:
+    """None unless every field has a final answer, from the machine or from a person."""
     summaries = {p: contents.debates[d] for p, (d, _) in row.parts.items() if d in contents.debates}
     if not (row.question and any(each.is_final for each in summaries.values())):
         return None
@@ -104,4 +105,20 @@ def row_of(row: Row, contents: Contents, decisions: Decisions) -> AuditedRow | N
         is_decided=bool(audited) and "audit" not in points,
         awaits_review=any(each not in (None, "audit") for each in points)
         or any(each.doubt for each in decided.values()),
+    )
+
+
+def audited_rows(contents: Contents, decisions: Decisions) -> list[tuple[str, AuditedRow | None]]:
+    """The rows, each with its file's name. The same question about one file counts once."""
+    rows: dict[object, tuple[str, AuditedRow | None]] = {}
+    for number, each in enumerate(contents.rows):
+        row = _audited_row(each, contents, decisions)
+        rows[(row.file, *row.debates) if row else number] = (each.file, row)
+    return list(rows.values())
+
+
+def pool_of(rows: Iterable[AuditedRow]) -> list[AuditedRow]:
+    """The rows that can be drawn, in the order of the draw."""
+    return sorted(
+        (r for r in rows if r.has_unchecked and not r.awaits_review), key=lambda r: r.draw_order
     )

@@ -3,38 +3,42 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Mapping, Sequence
+from functools import partial
 from itertools import accumulate, takewhile
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
 from bdog_graph.base.answers import Answers, FieldAnswer, name_of
-from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.audit.estimates import AuditedAnswer, FieldAudit, estimate
 from bdog_graph.jobs.audit.labels import read_labels
-from bdog_graph.jobs.audit.promise import Standing, errors_allowed, standing_of
-from bdog_graph.jobs.audit.rows import AuditedRow, by_column_too, row_of, with_columns
-from bdog_graph.jobs.batch.columns import as_read
+from bdog_graph.jobs.audit.promise import FieldPromise, errors_allowed, standing_of
+from bdog_graph.jobs.audit.rows import (
+    AuditedRow,
+    audited_rows,
+    by_column_too,
+    pool_of,
+    with_columns,
+)
 from bdog_graph.jobs.batch.edits import Edits
 from bdog_graph.jobs.batch.queue import Queue
-from bdog_graph.jobs.batch.sheet import OUR_HEADER
-from bdog_graph.jobs.batch.written import note_unrecorded
+from bdog_graph.jobs.batch.sheet import read_sheet
+from bdog_graph.jobs.batch.written import record_possible_cells
 from bdog_graph.jobs.scoring.judge import credit_for
-from bdog_graph.jobs.spreadsheets.reading import read_table
+from bdog_graph.jobs.spreadsheets.cells import Cells, cell_text
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.storage.batches import Batch, Batches, Contents, record_from, settings_of
 from bdog_graph.storage.debates import Debates, open_debates
-from bdog_graph.storage.decision_log import DecisionLog, Decisions
+from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import batch_name
-from bdog_graph.storage.records import RecordStore
 
 
 class Promise(BaseModel):
     accuracy: float
-    fields: dict[str, Standing]
+    fields: dict[str, FieldPromise]
     checks: int  # rows of the draw that are still to be decided, if errors go on as so far
     waiting: int  # rows that wait for review apart from the draw
     unanswered: int  # rows. They count as wrong
@@ -55,9 +59,20 @@ class Audit(BaseModel):
 async def audit_sheet(
     sheet: Path, sample: int | None, gold: Path | None, accuracy: float | None = None
 ) -> Audit:
-    async with open_debates(Gateway()) as debates:
-        batch, contents, queue = await _record_of(sheet, debates)
-        every = audited_rows(contents, await _with_what_is_typed(sheet, batch, contents, debates))
+    """Measure a sheet against the labels in `gold`, or else draw a `sample` for people to check.
+    With an `accuracy`, the sample is made large enough to show it."""
+    async with open_debates(Gateway()) as debates, debates.records() as records:
+        saved, batches, log = read_sheet(sheet), Batches(records), DecisionLog(records)
+        batch, contents = await _record_of(sheet, saved, batches, debates)
+        settings = settings_of(batch)
+        queue = Queue(debates, records, settings, sheet, contents)
+        await queue.refresh(contents)
+        if batch.sheet:  # so that a row which rested on a withdrawn decision waits again
+            await queue.update(contents, learns=False)
+        # What is typed into the sheet counts here, but only the batch's next run logs it.
+        edits = Edits(sheet, contents, log, default_reviewer(), settings)
+        await edits.read(saved)
+        every = audited_rows(contents, await log.read(contents.asked(), edits.decisions))
         if len({tuple(row.form) for _, row in every if row}) > 1:
             raise BdogError(f"The rows of {sheet} come from different forms.")
         rows = [row for _, row in every if row and (gold or not row.awaits_review)]
@@ -67,78 +82,68 @@ async def audit_sheet(
                 f"No row of {sheet} has a finished debate in {debates.saver.folder}. Run its batch "
                 "there, and decide what waits for review."
             )
+
         promise = promise_of([row for _, row in every], accuracy) if accuracy else None
-        sample = max(sample or 0, promise.draw if promise else 0)
         if batch.sheet and accuracy:
             batch.promise = accuracy
-            await Batches(RecordStore(debates.saver.store, LOCAL_OWNER)).note(batch)
-        settings = settings_of(batch)
+            await batches.save_header(batch)
         pool = pool_of(rows)
-        # A promise also needs a field that was added to the form after a row's audit.
-        new = [
-            r
-            for r in pool[:sample]
-            if not r.is_drawn or (promise and r.is_decided and r.has_unaudited)
-        ]
-        if pruned := [row.file for row in new if not set(row.debates) <= queue.stored]:
-            raise BdogError(
-                f"The debate of {pruned[0]} was pruned, so nobody can be shown it. Use --gold."
-            )
-        await queue.draw(contents, {each for row in new for each in row.debates})
+        newly_drawn = await _draw(pool, sample or 0, promise, queue, contents)
         if batch.sheet and all(row.is_decided for row in pool if row.is_drawn):
             batch.audited = sum(row.is_decided for row in pool)
-            await Batches(RecordStore(debates.saver.store, LOCAL_OWNER)).note(batch)
-        finished, folder = batch.audited, Path(batch.folder) if batch.folder else None
-        labels, strays = (
-            await read_labels(gold, rows, left_out, debates, settings.locale, folder)
-            if gold
-            else ({}, 0)
+            await batches.save_header(batch)
+
+        audit = Audit(fields={}, rows=len(rows), left_out=len(left_out), promise=promise)
+        if not rows:
+            return audit
+        scored = list(map(with_columns, rows))
+        if gold:
+            folder = Path(batch.folder) if batch.folder else None
+            labels, audit.unused = await read_labels(
+                gold, rows, left_out, debates, settings.locale, folder
+            )
+            labels = {file: by_column_too(each, rows[0].form) for file, each in labels.items()}
+            judge = partial(_by_label, labels=labels)
+        else:
+            decided = sum(row.is_decided for row in rows)
+            audit.drawn = newly_drawn + sum(row.is_drawn for row in rows)
+            audit.waiting = audit.drawn - decided
+            # The queue shows the least confident first, so a half-decided draw is no fair sample.
+            # Nor are the rows that come after one that was added to the sheet later, in the order
+            # of the draw. But a sample that was finished before more rows were drawn is still fair.
+            in_order = [row.file for row in takewhile(lambda row: row.is_decided, pool)]
+            fair = set(in_order[: batch.audited] if audit.waiting else in_order)
+            audit.unused = decided - len(fair)
+            judge = partial(_by_person, fair=fair)
+    for name in scored[0].form:
+        answers = [judge(row, name) for row in scored]
+        audit.fields[name_of(name)] = estimate(answers, settings.threshold)
+    return audit
+
+
+async def _draw(
+    pool: list[AuditedRow], sample: int, promise: Promise | None, queue: Queue, contents: Contents
+) -> int:
+    """Put the pool's first rows into the review queue, and count those that are newly drawn."""
+    # A promise also needs a field that was added to the form after a row's audit.
+    new = [
+        row
+        for row in pool[: max(sample, promise.draw if promise else 0)]
+        if not row.is_drawn or (promise and row.is_decided and row.has_unaudited)
+    ]
+    if pruned := [row.file for row in new if not set(row.debates) <= queue.stored]:
+        raise BdogError(
+            f"The debate of {pruned[0]} was pruned, so nobody can be shown it. Use --gold."
         )
-    if not rows:
-        return Audit(fields={}, rows=0, left_out=len(left_out), promise=promise)
-    labels = {file: by_column_too(each, rows[0].form) for file, each in labels.items()}
-    rows = [*map(with_columns, rows)]
-    names, counts = list(rows[0].form), {"rows": len(rows), "left_out": len(left_out)}
-    threshold = settings.threshold
-    if gold:
-        entries = {n: [_by_label(r, n, labels.get(r.file, {})) for r in rows] for n in names}
-        fields = {name_of(name): estimate(entries[name], threshold) for name in names}
-        return Audit(fields=fields, unused=strays, promise=None, **counts)
-    drawn, decided = (
-        sum(not r.is_drawn for r in new) + sum(r.is_drawn for r in rows),
-        sum(r.is_decided for r in rows),
-    )
-    # The queue shows the least confident first, so a half-decided draw is no fair sample. Nor are
-    # the rows that come after one that was added to the sheet later, in the order of the draw.
-    # But a sample that was finished before more rows were drawn is still fair.
-    in_turn = list(takewhile(lambda row: row.is_decided, pool))
-    fair = {row.file for row in (in_turn if drawn == decided else in_turn[:finished])}
-    entries = {n: [_by_person(row, n, row.file in fair) for row in rows] for n in names}
-    return Audit(
-        fields={name_of(name): estimate(entries[name], threshold) for name in names},
-        drawn=drawn,
-        waiting=drawn - decided,
-        unused=decided - len(fair),
-        promise=promise,
-        **counts,
-    )
-
-
-def pool_of(rows: Iterable[AuditedRow]) -> list[AuditedRow]:
-    """Those that can be drawn, in the order of the draw."""
-    return sorted(
-        (r for r in rows if r.has_unchecked and not r.awaits_review), key=lambda r: r.turn
-    )
+    await queue.draw(contents, {each for row in new for each in row.debates})
+    return sum(not row.is_drawn for row in new)
 
 
 def promise_of(every: Sequence[AuditedRow | None], accuracy: float) -> Promise:
-    """None stands for a row with no answer. Whatever a person has decided counts as right."""
+    """Work out the checks still needed. None is an unanswered row. A decision counts as right."""
     rows = [each for each in every if each]
-    pool, unanswered, waiting = (
-        pool_of(rows),
-        len(every) - len(rows),
-        sum(r.awaits_review for r in rows),
-    )
+    pool, unanswered = pool_of(rows), len(every) - len(rows)
+    waiting = sum(row.awaits_review for row in rows)
     allowed, fields, draw = errors_allowed(accuracy, len(every)) - unanswered, {}, 0
     for name in rows[0].form if rows else ():
         # Copies of one file have one debate. They are one check, and as many errors as rows.
@@ -147,12 +152,11 @@ def promise_of(every: Sequence[AuditedRow | None], accuracy: float) -> Promise:
         own = list({tuple(row.debates): (place, row) for place, row in open_}.values())
         worst = accumulate(sorted(copies.values(), reverse=True))
         most_wrong = sum(1 for rows_wrong in worst if rows_wrong <= allowed)
-        decided = (row if row.is_decided and name in row.audited else None for _, row in own)
-        were_right = [
-            bool(_by_person(row, name, is_fair=True).was_right)
-            for row in takewhile(bool, decided)
-            if row
-        ]
+        were_right = []
+        for _, row in own:
+            if not (row.is_decided and name in row.audited):
+                break
+            were_right.append(_was_right(row, name))
         fields[name_of(name)] = standing = standing_of(were_right, len(own), most_wrong)
         if standing.expected:
             draw = max(draw, own[standing.checked + standing.expected - 1][0])
@@ -167,65 +171,44 @@ def promise_of(every: Sequence[AuditedRow | None], accuracy: float) -> Promise:
     )
 
 
-def audited_rows(contents: Contents, decisions: Decisions) -> list[tuple[str, AuditedRow | None]]:
-    """Each with its file's name. A table may ask the same of a file twice, which counts once."""
-    rows: dict[object, tuple[str, AuditedRow | None]] = {}
-    for number, each in enumerate(contents.rows):
-        row = row_of(each, contents, decisions)
-        rows[(row.file, *row.debates) if row else number] = (each.file, row)
-    return list(rows.values())
+async def _record_of(
+    sheet: Path, saved: list[Cells], batches: Batches, debates: Debates
+) -> tuple[Batch, Contents]:
+    """A sheet with no record, such as a download or an older one, gets one from its debates."""
+    named = [(cell_text(each.get("file")), cell_text(each.get("debate_id"))) for each in saved]
+    if batch := await batches.of_sheet(sheet, {debate for _, debate in named}):
+        return batch, await batches.contents(batch)
+    found = [(f, await debates.get(e) if e and await debates.has(e) else None) for f, e in named]
+    batch, contents = record_from(batch_name(sheet), found)
+    for file, result in found:
+        if result:
+            record_possible_cells(contents, file, result)
+    return batch, contents
 
 
-async def _record_of(sheet: Path, debates: Debates) -> tuple[Batch, Contents, Queue]:
-    """A sheet with no record, such as a download or an older one, is read by its debates."""
-    cells = (record.cells for record in read_table(sheet, OUR_HEADER))
-    named = [(as_read(each.get("file")), as_read(each.get("debate_id"))) for each in cells]
-    async with debates.records() as records:
-        if batch := await Batches(records).of_sheet(sheet, {debate for _, debate in named}):
-            contents = await Batches(records).contents(batch)
-        else:
-            found = [
-                (f, await debates.get(e) if e and await debates.has(e) else None) for f, e in named
-            ]
-            batch, contents = record_from(batch_name(sheet), found)
-            for file, result in found:
-                if result:
-                    note_unrecorded(contents, file, result)
-        queue = Queue(debates, records, settings_of(batch), sheet, contents)
-    await queue.refresh(contents)
-    if batch.sheet:  # so that a row which rested on a withdrawn decision waits again
-        await queue.update(contents, learns=False)
-    return batch, contents, queue
-
-
-async def _with_what_is_typed(
-    sheet: Path, batch: Batch, contents: Contents, debates: Debates
-) -> Decisions:
-    """The log's decisions, and those typed into the sheet. The batch's next run logs those."""
-    log = DecisionLog(RecordStore(debates.saver.store, LOCAL_OWNER))
-    edits = Edits(sheet, contents, log, default_reviewer(), settings_of(batch))
-    await edits.read([record.cells for record in read_table(sheet, OUR_HEADER)])
-    return await log.read(contents.asked(), edits.decisions)
-
-
-def _by_person(row: AuditedRow, name: str, is_fair: bool) -> AuditedAnswer:
+def _by_person(row: AuditedRow, name: str, fair: Container[str]) -> AuditedAnswer:
+    """Judge an answer by a person's decision. `fair` names the files in the random sample."""
     machine = row.machine.get(name)
     confidence = machine.confidence if machine else None
-    if name not in row.reviewed and not (is_fair and name in row.audited):
+    if name not in row.reviewed and not (row.file in fair and name in row.audited):
         return AuditedAnswer(confidence)
-    now = row.now[name]  # a person who takes away a unit or a time has corrected it too
-    was_right = machine is not None and _is_right(machine, now) and _is_right(now, machine)
-    return AuditedAnswer(confidence, was_right, is_right=True, is_sampled=name not in row.reviewed)
+    is_sampled = name not in row.reviewed
+    return AuditedAnswer(confidence, _was_right(row, name), is_right=True, is_sampled=is_sampled)
 
 
-def _by_label(row: AuditedRow, name: str, labels: Answers) -> AuditedAnswer:
+def _was_right(row: AuditedRow, name: str) -> bool:
+    """It compares both ways, since a person who takes away a unit or a time has corrected it."""
+    machine, now = row.machine.get(name), row.now[name]
+    return machine is not None and _is_right(machine, now) and _is_right(now, machine)
+
+
+def _by_label(row: AuditedRow, name: str, labels: Mapping[str, Answers]) -> AuditedAnswer:
     """The labelled rows are taken for a random sample. A person's decision is trusted if it has
     no label, and is judged like any other answer if it has one."""
-    if name not in labels:
-        return _by_person(row, name, is_fair=False)
-    machine = row.machine.get(name)
-    was_right = _is_right(machine, labels[name])
-    is_right = _is_right(row.now[name], labels[name])
+    label, machine = labels.get(row.file, {}).get(name), row.machine.get(name)
+    if label is None:
+        return _by_person(row, name, fair=())
+    was_right, is_right = _is_right(machine, label), _is_right(row.now[name], label)
     confidence = machine.confidence if machine else None
     return AuditedAnswer(confidence, was_right, is_right, name not in row.reviewed)
 

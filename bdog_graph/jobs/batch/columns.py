@@ -1,20 +1,122 @@
-"""The columns of a batch's sheet: for a single question, and for a form."""
+"""What a batch's sheet shows: each row's answers with decisions applied, and the columns."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from bdog_graph.base.answers import NOT_SHOWN, ROOT, FieldAnswer, name_of
+from bdog_graph.base.answers import (
+    NOT_SHOWN,
+    ROOT,
+    Answers,
+    FieldAnswer,
+    Rated,
+    by_name,
+    name_of,
+    pages_text,
+    starts_in,
+)
+from bdog_graph.base.result import Status
 from bdog_graph.base.settings import Settings, models_named
 from bdog_graph.extraction.forms import Form
-from bdog_graph.jobs.batch.sheet_rows import SheetRow
-from bdog_graph.jobs.spreadsheets.cells import text_of
 from bdog_graph.jobs.spreadsheets.reading import column_name
-from bdog_graph.jobs.spreadsheets.workbooks import unformatted
 from bdog_graph.jobs.spreadsheets.writing import Cell
+from bdog_graph.storage.batches import Row, Summary
+from bdog_graph.storage.decision_log import Decisions
+from bdog_graph.storage.decisions import Standing
 
+_WORST_FIRST: tuple[Status, ...] = ("failed", "unfinished", "waiting", "done")
 _LAST = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
+
+
+@dataclass(slots=True)
+class SheetRow:
+    file: str
+    answers: Answers = field(default_factory=dict)  # a form's, also while some wait for review
+    decided: dict[str, Standing] = field(default_factory=dict)
+    confidence: float | None = None
+    status: Status = "unfinished"
+    conclusion: str | None = None
+    reviewer: str | None = None
+    debate_id: str | None = None
+    proposed: str | None = None
+    error: str | None = None
+    carried: dict[str, Any] = field(default_factory=dict)
+    pages: str | None = None
+    path: Path | None = None  # of its first picture, to link to
+
+    @property
+    def answer(self) -> str | None:
+        return Rated(answers=self.answers).answer_text
+
+    @property
+    def fields(self) -> Answers:
+        return by_name(self.answers)
+
+
+def sheet_row(
+    row: Row, debates: Mapping[str, Summary], decisions: Decisions, settings: Settings
+) -> SheetRow:
+    shown = SheetRow(row.file, carried=row.carried | row.edited, error=row.error, status="failed")
+    if row.question is None:
+        return shown
+    summaries = {debate: debates[debate] for debate in row.debates if debate in debates}
+    shown.decided = decisions.on(row.contents, row.question)
+    shown.answers = decisions.answers(row.question, row.machine(debates), shown.decided)
+    statuses = (
+        _status_of(
+            shown.answers.get(path),
+            shown.decided.get(path),
+            summaries.get(row.parts.get(path, ("",))[0]),
+            settings,
+        )
+        or ("failed" if row.error else "unfinished")
+        for path in row.question.fields
+    )
+    shown.status, standing = min(statuses, key=_WORST_FIRST.index), Rated(answers=shown.answers)
+    shown.confidence = standing.confidence and round(standing.confidence, 4)
+
+    parts = list(summaries.values())
+    reviewers = [name for each in parts for name in each.reviewers]
+    reviewers += [e.decided.answer.reviewer or "" for e in shown.decided.values() if not e.doubt]
+    shown.reviewer = ", ".join(dict.fromkeys(reviewers)) or None
+    shown.conclusion = next((each.conclusion for each in parts), None)
+    shown.pages = row.pages or next(
+        (pages_text(range(1, e.pages + 1)) for e in parts if e.pages), None
+    )
+    # If the row has several debates, name the one that needs a person.
+    shown.debate_id = min(
+        summaries, key=lambda each: _WORST_FIRST.index(summaries[each].status), default=None
+    )
+    several = (e.doubt for e in shown.answers.values() if starts_in(e) and not e.reviewer)
+    causes = (row.error, *(each.error for each in parts), *several)
+    shown.error = None if shown.status == "done" else next(filter(None, causes), None)
+    if ROOT in row.question.fields and shown.status == "waiting":
+        shown.proposed = standing.answer_text or next((each.proposed for each in parts), None)
+        if not any(each.point == "audit" for each in parts):  # an audited answer stays shown
+            shown.answers = {}
+    return shown
+
+
+def _status_of(
+    answer: FieldAnswer | None, decided: Standing | None, debate: Summary | None, settings: Settings
+) -> Status | None:
+    """One field's status. It follows this batch's review settings, even if another batch with other
+    settings shares the debate."""
+    if answer is None:
+        return debate.status if debate else None
+    if answer.reviewer:
+        return "waiting" if debate and debate.point == "audit" else "done"
+    is_wanted = "verdict" in settings.review or (
+        "unsure" in settings.review and answer.is_doubtful(settings.threshold)
+    )
+    is_of_several = debate and debate.pages > 1 and starts_in(answer)
+    if is_wanted or is_of_several or (decided and decided.doubt):
+        return "waiting"
+    return debate.status if debate else "done"
 
 
 def columns_for(form: Form | None, settings: Settings) -> Columns:
@@ -22,7 +124,7 @@ def columns_for(form: Form | None, settings: Settings) -> Columns:
 
 
 def titles_of(form: Form | None, ours: Sequence[str] = _LAST) -> dict[str, str]:
-    """By path, the column of each answer. None is named like one of `ours`."""
+    """The title of each answer's column, by path. One that clashes with `ours` gets `field_`."""
     titles, taken = {} if form else {ROOT: "answer"}, set(map(column_name, ("file", *ours)))
     for name in form or ():
         title = name_of(name)
@@ -32,10 +134,11 @@ def titles_of(form: Form | None, ours: Sequence[str] = _LAST) -> dict[str, str]:
     return titles
 
 
-def marked(answer: FieldAnswer, threshold: float) -> Cell:
+def cell_of(answer: FieldAnswer, threshold: float) -> Cell:
+    """An answer's cell, highlighted if it is doubtful or corrected."""
     value = answer.text if answer.value is None else answer.value
     if answer.rows:
-        cells = [{n: marked(e, threshold).value for n, e in row.items()} for row in answer.rows]
+        cells = [{n: cell_of(e, threshold).value for n, e in row.items()} for row in answer.rows]
         value = [row.get("", row) for row in cells]
     if answer.is_corrected:
         return Cell(value, "corrected")
@@ -82,13 +185,14 @@ class FormColumns(Columns):
         return [*pairs, *ending, line.reviewer, line.debate_id, line.error]
 
     def about(self, lines: Sequence[SheetRow]) -> list[Sequence[object]]:
+        """The rows of a workbook's worksheet About."""
         states = ("answered", "not shown", "doubtful", "confirmed", "corrected")
         rows: list[Sequence[object]] = [["field", "question", "type", "choices", *states]]
-        for name, field in self._form.items():
+        for name, asked in self._form.items():
             answered = (line for line in lines if name in line.fields)
             counts = Counter(state for line in answered for state in self._states(line, name))
-            asked = [self._title_of[name], field.question, field.type, "; ".join(field.choices)]
-            rows.append([*asked, *(counts[state] for state in states)])
+            described = [self._title_of[name], asked.question, asked.type, "; ".join(asked.choices)]
+            rows.append([*described, *(counts[state] for state in states)])
         settings = self._settings
         return [
             *(*rows, [], ["files", len(lines)], *Counter(line.status for line in lines).items()),
@@ -106,7 +210,7 @@ class FormColumns(Columns):
         if answer is None:
             return [None, None]
         confidence = None if answer.confidence is None else round(answer.confidence, 4)
-        return [marked(answer, self._settings.threshold), confidence]
+        return [cell_of(answer, self._settings.threshold), confidence]
 
     def _states(self, row: SheetRow, name: str) -> Iterator[str]:
         """A corrected table is doubtful too, while some of its cells are."""
@@ -116,8 +220,3 @@ class FormColumns(Columns):
             yield "corrected" if decided.answer.is_corrected else "confirmed"
         if answer.is_doubtful(self._settings.threshold):
             yield "doubtful"
-
-
-def as_read(cell: object) -> str:
-    """Without the mark that keeps a spreadsheet from taking it for a formula."""
-    return text_of(unformatted(cell)).lstrip("'")

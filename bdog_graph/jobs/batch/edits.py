@@ -1,6 +1,6 @@
 """Taking what a person has typed into a batch's sheet as their decisions.
 
-Every cell that differs from what was written is either taken or named. None is passed over.
+Every cell that differs from what was written is either taken or reported. None is ignored.
 """
 
 from __future__ import annotations
@@ -8,39 +8,39 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bdog_graph.base.answers import ROOT, FieldAnswer, name_of
+from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, name_of
 from bdog_graph.base.field import Field
 from bdog_graph.base.result import now
 from bdog_graph.base.settings import Settings
-from bdog_graph.base.tables import cells_in_doubt, table_of, tables_of
+from bdog_graph.base.tables import cells_in_doubt, row_text, table_of, tables_of
 from bdog_graph.documents.page_text import PageText
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.batch.columns import as_read, marked, titles_of
+from bdog_graph.extraction.forms import Form
+from bdog_graph.jobs.batch.columns import cell_of, titles_of
 from bdog_graph.jobs.batch.spreadsheet_coercion import TRUTHS, Change, change_in, plain
-from bdog_graph.jobs.batch.table_edits import edited_table, is_the_same_table
 from bdog_graph.jobs.batch.table_sheets import (
     in_their_order,
     is_ours,
-    rows_beside,
+    original_places,
+    read_table_sheet,
     rows_of,
     sheet_titles,
     version_of,
 )
-from bdog_graph.jobs.batch.written import Cells, Versions, column_of
-from bdog_graph.jobs.scoring.judge import label_in
-from bdog_graph.jobs.spreadsheets.cells import answer_in
-from bdog_graph.jobs.spreadsheets.workbooks import Formatted, Uncomputed
+from bdog_graph.jobs.batch.written import Versions
+from bdog_graph.jobs.scoring.judge import by_column, label_in
+from bdog_graph.jobs.spreadsheets.cells import Cells, answer_in, cell_text, column_of
+from bdog_graph.jobs.spreadsheets.reading import Formatted, Uncomputed
 from bdog_graph.jobs.spreadsheets.writing import flat
 from bdog_graph.review.standing import signed_by, signed_unseen
 from bdog_graph.storage.batches import Contents, Row, Written
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import Decided, Standing
 
-_TO_CONFIRM = (
+_HOW_TO_CONFIRM = (
     "To confirm a value that a spreadsheet or an earlier run may have put there, type it in "
     'quotation marks, as "7", or use `bdog correct` or the review page.'
 )
@@ -67,10 +67,10 @@ class Edits:
     @property
     def notes(self) -> list[str]:
         refused = [f"Not taken: {each}" for each in dict.fromkeys(self.refused)]
-        return [*self.taken, *refused, *[_TO_CONFIRM] * self._needs_confirming]
+        return [*self.taken, *refused, *[_HOW_TO_CONFIRM] * self._needs_confirming]
 
     async def read(self, sheet: Sequence[Cells]) -> None:
-        """Changes to the input table's own columns go straight into the rows."""
+        """Find the edits in a sheet's rows. Those of input columns go straight into the record."""
         self._take_carried(sheet)
         rows = [(cells, self._versions.nearest_to(cells)) for cells in sheet]
         # A spreadsheet that reformats days does so to a whole column, and leaves none as it was.
@@ -84,7 +84,7 @@ class Edits:
             if version:
                 await self._read_row(version, cells, untouched)
             else:
-                said = ", ".join(f"'{e}'" for e in map(as_read, cells.values()) if e)
+                said = ", ".join(f"'{e}'" for e in map(cell_text, cells.values()) if e)
                 self.refused.append(f"a row that is not on record: {said[:_LONGEST_ROW]}.")
         for path, title in sheet_titles(self._contents.form if sheet else None).items():
             await self._read_table(path, title, rows)
@@ -96,7 +96,11 @@ class Edits:
         latest = self._versions.of(version)[-1]
         titles = titles_of(question.form) if question else {}
         paths = {column_of(title): path for path, title in titles.items()}
-        if ROOT in titles and as_read(cells.get("proposed")) and not as_read(cells.get("answer")):
+        if (
+            ROOT in titles
+            and cell_text(cells.get("proposed"))
+            and not cell_text(cells.get("answer"))
+        ):
             # While a row waits, that is the only cell that shows its answer.
             paths = {"proposed": ROOT} if version.cells.get("proposed") else paths
         for column, values in version.values_of(cells).items():
@@ -118,7 +122,7 @@ class Edits:
                     )
                 continue
             if field and "coerced" in found:
-                self._name_coerced(place, cell, was)
+                self._refuse_coerced(place, cell, was)
             elif field and version.content:
                 await self._take_cell(version, paths[column], field, cell, was)
             elif "coerced" not in found:
@@ -129,8 +133,8 @@ class Edits:
         self, version: Written, path: str, field: Field, cell: object, was: object
     ) -> None:
         typed, place = self._answer_in(cell, field), f"{version.file}, {name_of(path)}"
-        # Any other number or day that means what it did is only in another format.
-        is_confirmed = field.type == "text" or _QUOTED.fullmatch(as_read(cell))
+        # An equal number or date is only reformatted, unless it is in quotation marks.
+        is_confirmed = field.type == "text" or _QUOTED.fullmatch(cell_text(cell))
         if typed.doubt:
             self.refused.append(f"{_changed(place, cell, was)}. {typed.doubt}")
         elif is_confirmed or was is None or typed.value != label_in(was, field).value:
@@ -143,7 +147,7 @@ class Edits:
         form = self._contents.form or {}
         columns, column = tables_of(form)[path], column_of(titles_of(form)[path])
         try:
-            beside = rows_beside(self._path, title)
+            beside = read_table_sheet(self._path, title)
         except BdogError as error:
             return self.refused.append(f"the rows of {path}. {error.message}")
         left = {id(row): row for rows in (beside or {}).values() for row in rows}
@@ -152,8 +156,8 @@ class Edits:
             if not isinstance(typed, list):
                 continue
             for name, cell in (pair for e in typed if isinstance(e, dict) for pair in e.items()):
-                if as_read(cell) and not is_ours(column_of(name), cell, columns):
-                    self.refused.append(f"'{as_read(cell)}' under {name}, in the rows of {path}.")
+                if cell_text(cell) and not is_ours(column_of(name), cell, columns):
+                    self.refused.append(f"'{cell_text(cell)}' under {name}, in the rows of {path}.")
             if version and version.content and column in version.cells | version.any_of:
                 await self._take_rows(version, path, column, typed)
                 for row in typed:
@@ -165,8 +169,8 @@ class Edits:
     async def _take_rows(self, version: Written, path: str, column: str, typed: list[Any]) -> None:
         columns = self._contents.questions[version.asked].fields[path].columns or {}
         place = f"{version.file}, {path}"
-        # Two files are not written in one moment, and either may be saved from an older copy.
-        named = {as_read(e.get("version")) for e in typed if isinstance(e, dict)} - {""}
+        # The sheet and a table's file may come from different runs, so go by `version`.
+        named = {cell_text(e.get("version")) for e in typed if isinstance(e, dict)} - {""}
         seen = [
             (each, rows)
             for each in (version, *(self._versions.of(version)[::-1] if named else ()))
@@ -176,16 +180,15 @@ class Edits:
         if not seen or (seen[0][1] and not typed):
             return self.refused.append(f"{place}, whose rows are gone or are those of another run.")
         version, shown = seen[0]
-        change = partial(self._change_in, place=place)
-        if any(is_the_same_table(typed, rows, columns, change) for _, rows in seen):
+        if any(self._is_same_table(typed, rows, columns, place) for _, rows in seen):
             return None
         latest = await self._latest(version, path)
         summary = self._contents.debates.get(version.threads.get(path, ""))
         known = [latest.answer] if latest and latest.answer else []
         known += summary.machine.values() if summary else ()
-        is_shown = (e for e in known if version_of(marked(e, 0).value) == version_of(shown))
+        is_shown = (e for e in known if version_of(cell_of(e, 0).value) == version_of(shown))
         before = next(is_shown, table_of([]))
-        table = edited_table(typed, shown, before.rows or [], columns, change, self._answer_in)
+        table = self._edited_table(typed, shown, before.rows or [], columns, place)
         # A cell that was typed has no confidence.
         rows = [{n: e for n, e in row.items() if e.confidence is None} for row in table.rows or []]
         if doubt := cells_in_doubt(table_of(rows)):
@@ -193,19 +196,63 @@ class Edits:
         table = signed_unseen(self._reviewer, table, before, self._settings.threshold)
         return self._keep(version, path, table, latest, f"{place} is '{table}'")
 
+    def _is_same_table(self, typed: list[Any], shown: object, columns: Form, place: str) -> bool:
+        return (
+            isinstance(shown, list)
+            and len(typed) == len(shown)
+            and original_places(typed, shown, columns) == list(range(len(shown)))
+            and not any(
+                self._edited(*pair, columns, place) for pair in zip(typed, shown, strict=True)
+            )
+        )
+
+    def _edited_table(
+        self, typed: list[Any], shown: list[Any], before: list[Answers], columns: Form, place: str
+    ) -> FieldAnswer:
+        """`before` has the answers behind the `shown` cells, if they are still known. A cell that
+        nobody changed keeps its confidence and doubt, and never takes a spreadsheet's format."""
+        rows = []
+        for row, index in zip(typed, original_places(typed, shown, columns), strict=True):
+            cells = by_column(row, columns)
+            was = {} if index is None else by_column(shown[index], columns)
+            edited = columns if index is None else self._edited(row, shown[index], columns, place)
+            kept = before[index] if before and index is not None else {}
+            rows.append(
+                {
+                    name: self._answer_in(cells.get(name), field)
+                    if name in edited
+                    else kept.get(name) or self._answer_in(was.get(name), field, is_typed=False)
+                    for name, field in columns.items()
+                }
+            )
+        return table_of(list(filter(row_text, rows)))
+
+    def _edited(self, typed: object, shown: object, columns: Form, place: str) -> list[str]:
+        """The columns that a person has edited in one row of a table."""
+        was, edited = by_column(shown, columns), []
+        for name, cell in by_column(typed, columns).items():
+            is_a_day = columns[name].type == "date"
+            change = change_in(cell, was.get(name), is_csv=self._is_csv, is_a_day=is_a_day)
+            if change == "coerced":
+                self._refuse_coerced(place, cell, was.get(name))
+            elif change == "edited":
+                edited.append(name)
+        return edited
+
     async def _latest(self, version: Written, path: str) -> Standing | None:
-        """Two rows of the sheet may have one content, so what was typed above counts too."""
+        """The field's latest decision, also one typed in a higher row for the same content."""
         asked = [version.content], self._contents.questions[version.asked]
         return (await self._log.read([asked], self.decisions)).on(*asked).get(path)
 
     def _keep(
         self, version: Written, path: str, typed: FieldAnswer, latest: Standing | None, said: str
     ) -> None:
+        """Add a decision, unless it repeats the `latest`. One that contradicts it unseen waits."""
         theirs = latest.answer if latest and not latest.doubt else None
         if latest and typed.value in [e.value for e in (theirs, latest.decided.answer) if e]:
             is_typed_above = any(each is latest.decided for each in self.decisions)
             if theirs or is_typed_above:
-                return  # as after a kill between logging it and writing the sheet
+                return  # already taken, perhaps by a run that was killed before it wrote
         # If the sheet did not show the latest decision, the typist cannot have meant to replace it.
         is_unseen = latest and latest.decided.time != version.decided.get(path)
         against = theirs if theirs and is_unseen and not theirs.is_same_as(typed) else None
@@ -228,13 +275,7 @@ class Edits:
             else f"Taken: {said}."
         )
 
-    def _change_in(self, cell: object, was: object, field: Field, place: str) -> Change:
-        change = change_in(cell, was, is_csv=self._is_csv, is_a_day=field.type == "date")
-        if change == "coerced":
-            self._name_coerced(place, cell, was)
-        return change
-
-    def _name_coerced(self, place: str, cell: object, was: object) -> None:
+    def _refuse_coerced(self, place: str, cell: object, was: object) -> None:
         self._needs_confirming = True
         self.refused.append(f"{_changed(place, cell, was)}. A spreadsheet may have done that.")
 
@@ -242,7 +283,7 @@ class Edits:
         if isinstance(cell, Uncomputed):
             doubt = "The workbook holds no result for it. Type the value, or save it with Excel."
             return FieldAnswer.of(field, str(cell)).but(doubt=doubt)
-        if not (text := as_read(cell)):
+        if not (text := cell_text(cell)):
             return FieldAnswer.of(field, None)
         if is_typed and (quoted := _QUOTED.fullmatch(text)):
             cell = text = quoted[1]
@@ -259,10 +300,10 @@ class Edits:
     def _take_carried(self, sheet: Sequence[Cells]) -> None:
         by_file = defaultdict(list)
         for row in (each for each in self._contents.rows if each.carried):
-            by_file[as_read(row.file)].append(row)
+            by_file[cell_text(row.file)].append(row)
         for cells in sheet if by_file else ():
             # Rows of one file are told apart by these very columns.
-            same, changes = by_file[as_read(cells.get("file"))], []
+            same, changes = by_file[cell_text(cells.get("file"))], []
             for row in same:
                 changes.append(self._carried_changes(row, cells))
                 if not changes[-1]:  # none can be nearer
@@ -272,9 +313,9 @@ class Edits:
             nearest = min(range(len(changes)), key=lambda number: len(changes[number]))
             row = same.pop(nearest)
             for title, (change, cell) in changes[nearest].items():
-                was, text = (row.carried | row.edited)[title], as_read(cell)
+                was, text = (row.carried | row.edited)[title], cell_text(cell)
                 if change == "coerced":
-                    self._name_coerced(f"{row.file}, {title}", cell, was)
+                    self._refuse_coerced(f"{row.file}, {title}", cell, was)
                 else:
                     row.edited[title] = quoted[1] if (quoted := _QUOTED.fullmatch(text)) else text
 
@@ -291,5 +332,5 @@ class Edits:
 
 
 def _changed(place: str, cell: object, was: object) -> str:
-    shown = cell if isinstance(cell, FieldAnswer | Formatted) else as_read(cell)
+    shown = cell if isinstance(cell, FieldAnswer | Formatted) else cell_text(cell)
     return f"{place} is '{shown}'" + (f", and was '{was}'" if was is not None else "")

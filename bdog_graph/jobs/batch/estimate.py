@@ -60,7 +60,7 @@ def estimate(tasks: Iterable[Task], settings: Settings) -> Estimate:
 def _calls(
     question: Question, pictures: list[int], settings: Settings, profile: Profile, rounds: int
 ) -> list[tuple[int, int]]:
-    """Each one's tokens in and out. With no `rounds`, as few as the method allows."""
+    """Each call's input and output tokens. With no `rounds`, the fewest calls of the method."""
     fields, has_text = len(question.fields), READ in settings.tools
     cells = _ROWS_OF_A_PAGE * sum(map(len, tables_of(question.fields).values()))
     asked = len(question.text + question.context) // 4

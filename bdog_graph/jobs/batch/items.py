@@ -1,19 +1,21 @@
-"""What a batch asks: one item for each picture or PDF in a folder, or for each row of a table."""
+"""A batch's input: an item for each picture or PDF in a folder, or for each row of a table."""
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from bdog_graph.base.answers import documents_in, pages_text
 from bdog_graph.base.files import reading
 from bdog_graph.base.question import Question
-from bdog_graph.documents.images import ImageSource
-from bdog_graph.documents.loading import has_pictures
+from bdog_graph.documents.images import Excerpt, ImageSource
+from bdog_graph.documents.loading import fingerprint, has_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import FormSource, form_of_questions, load_form
 from bdog_graph.jobs.spreadsheets.cells import (
@@ -23,18 +25,20 @@ from bdog_graph.jobs.spreadsheets.cells import (
     names_images,
     question_in,
 )
-from bdog_graph.jobs.spreadsheets.reading import HeaderRule, Record, read_table
-from bdog_graph.jobs.spreadsheets.workbooks import unformatted
+from bdog_graph.jobs.spreadsheets.reading import HeaderRule, Record, read_table, unformatted
+from bdog_graph.storage.batches import Contents, Row
+from bdog_graph.storage.decisions import digest_of
 
 _IMAGES = HeaderRule("'image'", lambda names: any(map(names_images, names)))
+Splits = dict[str, list[tuple[int, int]]]
 
 
 @dataclass(slots=True)
 class Item:
     file: str
-    question: Question | BdogError  # or why its row cannot be asked
+    question: Question | BdogError  # or the reason why its row cannot be asked
     images: list[ImageSource]
-    carried: dict[str, Any] = field(default_factory=dict)
+    carried: dict[str, Any] = field(default_factory=dict)  # its cells, to copy into the sheet
 
 
 class Items:
@@ -50,7 +54,7 @@ class Items:
     ) -> None:
         """Several questions are a form."""
         self.source = source
-        self.folder = source if source.is_dir() else source.parent  # that its files are named from
+        self.folder = source if source.is_dir() else source.parent  # files' names start here
         self.skipped: list[str] = []  # what is in the folder, and is neither a picture nor hidden
         self.hidden = 0
         self._listed: list[Item] = []
@@ -75,12 +79,12 @@ class Items:
             yield from map(self._of_row, read_table(self.source, _IMAGES))
 
     def again(self) -> Iterator[Item]:
-        """As many as can still be read. A folder is not listed a second time."""
+        """Yield the items once more, up to any read error. A folder is not listed again."""
         with suppress(BdogError):
             yield from self._listed or self
 
     def _pictures(self) -> Iterator[tuple[str, Path]]:
-        """Each with its name from the folder."""
+        """Yield each picture's path, after its name relative to the folder."""
 
         def refuse(error: OSError) -> None:
             with reading(Path(error.filename)):
@@ -140,6 +144,50 @@ def _is_hidden(name: str) -> bool:
 
 
 def naturally(name: str) -> list[str | int]:
-    """So that 2.jpg comes before 10.jpg."""
+    """A sort key that puts 2.jpg before 10.jpg."""
     parts = re.split(r"([0-9]+)", name.casefold())
     return [*(int(part) if index % 2 else part for index, part in enumerate(parts)), -1, name]
+
+
+class Piece(NamedTuple):
+    row: Row
+    hashes: list[str]  # of its files
+    images: list[ImageSource]
+
+
+def pieces_of(item: Item, splits: Mapping[str, list[tuple[int, int]]] | None) -> list[Piece]:
+    """An item's rows: one, or with `--split` one for each document in its file."""
+    hashes = [hashlib.sha256(fingerprint(image)).hexdigest() for image in item.images]
+    row = Row(file=storable(item.file), digest=digest_of(hashes), carried=item.carried)
+    if isinstance(item.question, Question):
+        row.question = item.question
+    else:
+        row.error = item.question.message
+    documents = [range(first, last + 1) for first, last in (splits or {}).get(row.digest, ())]
+    return [
+        Piece(
+            row.model_copy(
+                update={"pages": pages_text(each), "digest": digest_of([hashes, pages_text(each)])}
+            ),
+            hashes,
+            [Excerpt(item.images[0], each)],
+        )
+        for each in documents
+    ] or [Piece(row, hashes, item.images)]
+
+
+def splits_in(contents: Contents) -> Splits:
+    """Each file's documents: those known before, and those that debates have found since. A file
+    stays whole once a person has decided it as one."""
+    splits = dict(contents.splits or {})
+    for row in (each for each in contents.rows if not each.pages):
+        for summary in filter(None, map(contents.debates.get, row.debates)):
+            if summary.pages > 1 and not summary.reviewers:
+                documents = documents_in(summary.machine.values(), summary.pages)
+                splits |= {row.digest: [(e[0], e[-1]) for e in documents]} if documents[1:] else {}
+    return splits
+
+
+def storable(name: str) -> str:
+    """Replace the bytes of a file's name that are not text, since JSON cannot hold them."""
+    return name.encode(errors="replace").decode()

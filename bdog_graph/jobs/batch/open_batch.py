@@ -6,10 +6,12 @@ import asyncio
 import logging
 import os
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
+from bdog_graph.base.migrations.records import OlderIds
 from bdog_graph.base.settings import (
     WHEN_TO_REVIEW,
     Settings,
@@ -20,16 +22,14 @@ from bdog_graph.base.settings import (
 )
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.batch.columns import columns_for
+from bdog_graph.jobs.batch.columns import columns_for, sheet_row
 from bdog_graph.jobs.batch.edits import Edits
-from bdog_graph.jobs.batch.items import Items
-from bdog_graph.jobs.batch.older import record_of_older
-from bdog_graph.jobs.batch.pieces import pieces_of, splits_in
-from bdog_graph.jobs.batch.plan import PATIENCE, Planner, recognise, shaping_of
+from bdog_graph.jobs.batch.items import Items, pieces_of, splits_in
+from bdog_graph.jobs.batch.plan import CALL_LIMITS, Planner, carry_over, shaping_of
 from bdog_graph.jobs.batch.queue import Queue
 from bdog_graph.jobs.batch.sheet import Sheet
-from bdog_graph.jobs.batch.sheet_rows import sheet_row
-from bdog_graph.jobs.batch.written import note_written
+from bdog_graph.jobs.batch.written import record_possible_cells, record_written
+from bdog_graph.jobs.spreadsheets.cells import cell_text
 from bdog_graph.jobs.spreadsheets.reading import column_name
 from bdog_graph.models.budget import Meter
 from bdog_graph.models.gateway import Gateway
@@ -53,7 +53,7 @@ async def open_batch(
     if items.form:
         require_fit_for_forms(asked)
     sheet, gateway = Sheet(out, items.source), Gateway(meter=meter)
-    overrides = asked.model_dump(include={*PATIENCE, "cache"}) | functions_in(asked)
+    overrides = asked.model_dump(include={*CALL_LIMITS, "cache"}) | functions_in(asked)
     opening = open_remote(server, meter) if server else open_debates(gateway, None, **overrides)
     async with opening as debates, debates.records() as records:
         with claim(home(), digest_of(path_text(out))):
@@ -101,7 +101,7 @@ class OpenBatch:
         return ", ".join(models_named(self.settings)) or "the default of the server"
 
     async def find_record(self, asked: Settings, split: bool | None) -> None:
-        """A batch keeps its model, its review and its split, unless others are named."""
+        """Load the batch's record. Its model, review and split stay, unless others are given."""
         path, named = self.sheet.path, self.sheet.debates_named()
         found = await self._batches.of_sheet(path, named)
         source = found or await self._batches.copied_from(named)
@@ -131,25 +131,27 @@ class OpenBatch:
         logging.getLogger("bdog_graph").info("Model: %s", self.models)
 
     async def plan(self, *, again: bool) -> int:
-        """Give each row its debates. It counts the finished rows that are held back from being
-        asked again. Those keep their debates, so that the sheet still gets every decision."""
+        """Give each row its debates.
+
+        Without `again`, return how many finished rows would have been asked again. If there are
+        any, the rows keep their old debates, so that the sheet still gets every decision.
+        """
         shaped_by = shaping_of(self.settings, self._records.owner)
         shaping, earlier = digest_of(shaped_by), self.contents
         await self.queue.refresh(earlier)
         splits = splits_in(earlier) if self.sheet.is_split else None
-        hashed, self._paths = [], []
+        pieces, self._paths = [], []
         for item in self.items:
             for row, hashes, _ in pieces_of(item, splits):
-                hashed.append((row, hashes))
+                pieces.append((row, hashes))  # without the pictures, which would fill the memory
                 self._paths.append(next((e for e in item.images if isinstance(e, Path)), None))
-        if not (rows := [row for row, _ in hashed]):
+        if not (rows := [row for row, _ in pieces]):
             raise BdogError(f"{self.items.source} holds no pictures to ask about.")
         if not self._has_record:
-            older = self.sheet.earlier, hashed, self.debates, self.settings
-            earlier = await record_of_older(*older, shaped_by, self._records.owner)
+            earlier = await self._record_of_older_format(pieces, shaped_by)
             await self.queue.refresh(earlier)
         await self._read_edits(earlier)
-        recognise(rows, earlier)
+        carry_over(rows, earlier)
         kept = {pair for row in rows for pair in row.edited.items()}
         for title, text in {pair for row in earlier.rows for pair in row.edited.items()} - kept:
             self.sheet.refuse(f"'{text}' under {title}, since the input table has changed there.")
@@ -161,7 +163,7 @@ class OpenBatch:
         self.decisions = await self._log.read(self.contents.asked(), self._typed)
         planner = Planner(earlier, others, self.queue.stored, self.decisions)
         repeated = sum(planner.assign(row, shaping) for row in rows)
-        if held := 0 if again else repeated:
+        if refused := 0 if again else repeated:
             for row in rows:
                 planner.assign(row, earlier.shaping)
         else:
@@ -171,12 +173,42 @@ class OpenBatch:
         if await self.debates.present(self.contents.threads() - self.queue.stored):
             await self.queue.refresh(self.contents)
         self._has_record = True
-        return held
+        return refused
+
+    async def _record_of_older_format(
+        self, rows: Sequence[tuple[Row, list[str]]], shaping: list[object]
+    ) -> Contents:
+        """Formats 1 and 2 kept no record, so one is made from the sheet and its debates. Each of
+        today's `rows` comes with the hashes of its files."""
+        by_id: dict[str, Row] = {}
+        for row, hashes in rows:
+            if row.question:
+                ids = OlderIds(shaping, row.question, self.settings)
+                by_id[ids.of(row.file, hashes, by_id)] = row
+        named = {
+            cell_text(e.get("debate_id")): cell_text(e.get("file")) for e in self.sheet.saved_rows
+        }
+        contents = Contents(shaping=digest_of(shaping))
+        for debate in sorted(await self.debates.present((named.keys() | by_id.keys()) - {""})):
+            result, then, today = await self.debates.get(debate), shaping, by_id.get(debate)
+            file = named.get(debate) or (today.file if today else "")
+            if today is None:  # its file was renamed, or the form or a setting has changed
+                ids = OlderIds(shaping, result.question, self.settings)
+                today = _row_with_its_bytes(debate, file, ids, rows)
+            if today is None:
+                with suppress(BdogError):  # a file that its settings name may be gone
+                    then = shaping_of(result.settings, self._records.owner)
+                ids = OlderIds(then, result.question, result.settings)
+                today = _row_with_its_bytes(debate, file, ids, rows)
+            row = today.model_copy(update={"file": file}) if today else Row(file=file)
+            contents.add_row(row, result, digest_of(then))
+            record_possible_cells(contents, file, result)
+        return contents
 
     async def _debates_of_other_batches(
         self, rows: list[Row], earlier: Contents, shaping: str
     ) -> dict[str, list[str]]:
-        """By digest, for the files that this batch has not answered in this way."""
+        """Reusable debates by digest, for files that this batch lacks with these settings."""
         answered = {
             row.digest: row.question
             for row in earlier.rows
@@ -184,14 +216,14 @@ class OpenBatch:
         }
         lacking = [row for row in rows if answered.get(row.digest) != row.question]
         digests = [row.digest for row in lacking] if await self._batches.listed() else []
-        held, alike = await self._batches.debates_on(digests), defaultdict[str, list[str]](list)
+        found, alike = await self._batches.debates_on(digests), defaultdict[str, list[str]](list)
         for row in lacking:
-            for debate, (its_shaping, content) in held.get(row.digest, {}).items():
-                row.note_content(content)
+            for debate, (its_shaping, content) in found.get(row.digest, {}).items():
+                row.add_content(content)
                 alike[row.digest] += [debate] if its_shaping == shaping else []
         unknown = {each for some in alike.values() for each in some} - earlier.debates.keys()
         for debate in await self.debates.present(unknown):
-            earlier.note(debate, await self.debates.get(debate), shaping)
+            earlier.summarise(debate, await self.debates.get(debate), shaping)
             self.queue.stored.add(debate)
         return alike
 
@@ -204,7 +236,7 @@ class OpenBatch:
             await self.export()
 
     async def export(self) -> None:
-        """What was typed goes into the log. Then the sheet, and the record of what that shows."""
+        """Log what was typed into the sheet, rewrite it, and record what it now shows."""
         contents, sheet = self.contents, self.sheet
         async with self._exporting:
             if sheet.read_if_saved_meanwhile():
@@ -219,22 +251,22 @@ class OpenBatch:
             sheet.write()
             sheet.note_skipped(self.items.skipped)
             contents.about = sorted({*contents.about, *sheet.about_texts()})
-            note_written(contents, sheet.rows, sheet.columns)
-            await self._batches.keep(self._batch, contents, self._indexed)
+            record_written(contents, sheet.rows, sheet.columns)
+            await self._batches.save(self._batch, contents, self._indexed)
 
     async def _read_edits(self, contents: Contents) -> None:
         owner = self._records.owner
         reviewer = default_reviewer() if owner == LOCAL_OWNER else owner
         edits = Edits(self.sheet.path, contents, self._log, reviewer, self.settings)
-        self.sheet.note_tables_read(contents.form if self.sheet.earlier else None)
+        self.sheet.mark_tables_read(contents.form if self.sheet.saved_rows else None)
         self.sheet.refuse_other_texts_in_about(contents.about)
-        await edits.read(self.sheet.earlier)
+        await edits.read(self.sheet.saved_rows)
         self._typed += edits.decisions
         self.sheet.notes += edits.notes
         self.sheet.must_be_copied |= bool(edits.refused)
 
     async def _log_what_was_typed(self) -> None:
-        """A precedent learns from it too, unless its debate was pruned and the text has gone."""
+        """Precedents learn from these decisions too, unless the page text has been pruned."""
         threads, files = {each.thread for each in self._typed if each.thread}, []
         for thread in await self.debates.present(threads) if threads else ():
             result = await self.debates.get(thread)
@@ -242,3 +274,12 @@ class OpenBatch:
         if self._typed:
             await self._log.append(self._typed, files)
             self._typed = []
+
+
+def _row_with_its_bytes(
+    debate: str, file: str, ids: OlderIds, rows: Sequence[tuple[Row, list[str]]]
+) -> Row | None:
+    """Find the row whose file hashes give that debate's id, trying files of that name first."""
+    name = file.rpartition("/")[2]
+    likely_first = chain((each for each in rows if each[0].file.endswith(name)), rows)
+    return next((row for row, digests in likely_first if ids.of(file, digests) == debate), None)

@@ -16,22 +16,21 @@ from bdog_graph.base.tables import field_of, spread, spread_form
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.extraction.identity import earlier_names, questions_of, twins_of
 from bdog_graph.extraction.rules import exact_values, rules_of
-from bdog_graph.jobs.batch.sheet_rows import SheetRow
 from bdog_graph.resolve_settings import file_digests
-from bdog_graph.storage.batches import Contents, Row, Summary
+from bdog_graph.storage.batches import Contents, Row
 from bdog_graph.storage.decision_log import Decisions
 
-PATIENCE = {"timeout", "attempts", "max_tokens"}  # raised for the rows that failed
+CALL_LIMITS = {"timeout", "attempts", "max_tokens"}  # raising these repeats no finished row
 _DEBATES = uuid.UUID("5d0c2b7e-91f4-4a63-b8d2-7c3e1f60a945")
 
 
 def shaping_of(settings: Settings, owner: str) -> list[object]:
-    """All that shapes an answer besides the file and the question.
+    """Everything that affects an answer, besides the file and the question.
 
-    Defaults, the usual tools and the built-in prompts are left out, so that an upgrade repeats
-    no work.
+    Defaults, the usual tools and the built-in prompts are left out, so that an upgrade repeats no
+    work.
     """
-    apart = NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | PATIENCE
+    apart = NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | CALL_LIMITS
     chosen = settings.model_dump(mode="json", exclude=apart, exclude_defaults=True)
     chosen.pop("tools", None)
     if settings.tools != usual_tools({"method": settings.method}):
@@ -43,13 +42,13 @@ def shaping_of(settings: Settings, owner: str) -> list[object]:
 
 
 def debate_id(shaping: str, digest: str, question: Question) -> str:
-    """A file's name is no part of it, so a renamed or repeated file finds its debate."""
+    """It leaves out the file's name, so that a renamed or repeated file finds its debate."""
     asked = question.model_dump_json(exclude_defaults=True)
     return str(uuid.uuid5(_DEBATES, f"{shaping} {digest} {asked}"))
 
 
-def recognise(rows: Iterable[Row], earlier: Contents) -> None:
-    """Give each row what is known of its file, whatever that was called."""
+def carry_over(rows: Iterable[Row], earlier: Contents) -> None:
+    """Copy content hashes and edited input cells from earlier rows with the same bytes."""
     opened = {row.digest: row for row in earlier.rows if row.content}
     # Telling one file's rows apart is slow with many, and matters only if one has an edit.
     has_edits, alike = {row.digest for row in earlier.rows if row.edited}, defaultdict(list)
@@ -57,11 +56,11 @@ def recognise(rows: Iterable[Row], earlier: Contents) -> None:
         alike[row.digest].append(row)
     for row in rows:
         for content in opened[row.digest].contents if row.digest in opened else ():
-            row.note_content(content)
+            row.add_content(content)
         if same := alike.get(row.digest):
             likeness = [(len(_texts(row) & _texts(e)), row.file == e.file) for e in same]
             was = same.pop(likeness.index(max(likeness)))
-            # An edit gives way if the input table has changed in that cell too.
+            # An edit is dropped if the input table has changed in that cell too.
             unchanged = {title for title, _ in _texts(row) & _texts(was)}
             row.edited = {title: text for title, text in was.edited.items() if title in unchanged}
 
@@ -85,7 +84,7 @@ class Planner:
             self._known[digest] += [each for each in debates if each in earlier.debates]
 
     def assign(self, row: Row, shaping: str) -> bool:
-        """Set its `parts`. It says whether a field that had an answer would be asked again."""
+        """Set the row's `parts`. Return whether a field that had an answer would be asked again."""
         if (question := row.question) is None:
             return False
         decided = [p for p, e in self._decisions.on(row.contents, question).items() if e.answer]
@@ -101,7 +100,7 @@ class Planner:
             is_paid_again |= path in row.parts and self._debates[row.parts[path][0]].is_final
             missing.add(path)
         if missing:
-            # A model, too, can tell twins apart only if it is given them together.
+            # A model can tell fields with one question apart only if it gets them together.
             questions = questions_of(question.fields)
             missing = {twin for path in missing for twin in twins_of(questions, questions[path])}
             name = debate_id(shaping, row.digest, question.without(questions.keys() - missing))
@@ -129,16 +128,16 @@ class Planner:
         summary = self._debates[debate]
         if not summary.is_final:
             return summary.shaping == shaping and debate in self._stored
-        # Under a decision, an answer only shows what was corrected, so any model's will do.
+        # A decided field's answer only shows what was corrected, so any model's will do.
         return is_decided or (summary.shaping == shaping and path in summary.machine)
 
     def _for_the_rules(
         self, row: Row, question: Question, missing: set[str], decided: Collection[str]
     ) -> list[str]:
-        """The further fields to ask, since a rule is worked out only within one debate.
+        """The further fields to ask, since a rule is checked only within one debate.
 
-        A rule that is new to a row costs nothing if the row's answers keep it. Nor does one that
-        has gone, unless it may be why an answer is in doubt.
+        A new rule costs no call if the row's answers satisfy it. Nor does a removed rule, unless it
+        may be why an answer is in doubt.
         """
         form, asked, wanted = question.fields, set(missing), _rules_by_path(question)
         gone = [
@@ -170,31 +169,6 @@ class Planner:
 
     def _rules_on(self, debate: str, path: str) -> set[str]:
         return _rules_by_path(self._debates[debate].question).get(path, set())
-
-
-def needs_joining(
-    row: Row,
-    shown: SheetRow,
-    debates: Mapping[str, Summary],
-    stored: set[str],
-    decisions: Decisions,
-) -> bool:
-    """Whether the row's answers must be put into a new debate, which calls no model.
-
-    A person is asked about a file once, so what is undecided belongs in one debate. And a pruned
-    debate can neither be reviewed nor rechecked.
-    """
-    parts = [debates.get(each) for each in row.debates]
-    if not (row.question and parts and all(each and each.is_final for each in parts)):
-        return False
-    decided = [path for path, each in shown.answers.items() if each.reviewer]
-    undecided = {path: debate for path, (debate, _) in row.parts.items() if path not in decided}
-    withdrawn = decisions.withdrawn(row.question, row.machine(debates))
-    return (
-        len(set(undecided.values())) > 1
-        or any(undecided[path] not in stored for path in withdrawn if path in undecided)
-        or (shown.status == "waiting" and not any(each and each.point for each in parts))
-    )
 
 
 def _rules_by_path(question: Question) -> dict[str, set[str]]:

@@ -1,6 +1,6 @@
 """Keeping the review queue in step with the decision log.
 
-The queue is the debates that wait. One that shows anything other than the log does is rechecked.
+The queue consists of the debates that wait. One whose answers differ from the log is rechecked.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ _AT_ONCE = 8
 
 
 class Queue:
-    """One batch's part of it."""
+    """One batch's debates in the review queue."""
 
     def __init__(
         self,
@@ -53,13 +53,13 @@ class Queue:
         self.stored |= await refresh(contents, self._records, self._debates.get)
 
     async def update(self, contents: Contents, *, learns: bool = True) -> bool:
-        """It says whether the batch's record has changed. If it `learns`, rows that wait are also
-        checked against what precedents have learned since."""
+        """Recheck the debates that are out of date, and return whether the record has changed. With
+        `learns`, waiting rows are also checked against what precedents have learned since."""
         await self.refresh(contents)
         decisions, due = await self._log.read(contents.asked()), dict[str, Recheck]()
         questions = {e.question for _, asked in contents.asked() for e in asked.fields.values()}
-        mark = await Precedents(self._records).mark(questions) if self._settings.precedents else ""
-        has_learned = learns and mark not in ("", contents.lessons)
+        stamp = await Precedents(self._records).mark(questions) if self._settings.precedents else ""
+        has_learned = learns and stamp not in ("", contents.lessons)
         for row in contents.rows:
             for debate in self.stored.intersection(row.debates):
                 if (row.file, debate) not in self._labelled:  # the file has a new name
@@ -73,7 +73,7 @@ class Queue:
         before = {debate: contents.debates[debate] for debate in due}
         await self._recheck(contents, due | await self._releases(contents))
         self._note_moves([(then, contents.debates[debate]) for debate, then in before.items()])
-        is_changed, contents.lessons = bool(due) or mark != contents.lessons, mark
+        is_changed, contents.lessons = bool(due) or stamp != contents.lessons, stamp
         return is_changed
 
     async def admit(
@@ -87,16 +87,16 @@ class Queue:
         recheck = self._recheck_of(summary, row, decisions)
         recheck.is_audited = is_audited
         if is_audited is not None or is_due(summary, recheck, decisions):
-            contents.note(debate, await self._debates.recheck(debate, recheck))
+            contents.summarise(debate, await self._debates.recheck(debate, recheck))
 
     async def draw(self, contents: Contents, debates: set[str]) -> None:
-        """For an audit. Each waits once more, if it has an answer that nobody has checked."""
+        """Draw debates for an audit. Each waits again if it has an answer that nobody checked."""
         for row in contents.rows:
             for debate in debates.intersection(row.debates):
                 await self.admit(contents, debate, row, is_audited=True)
 
     def _recheck_of(self, summary: Summary, row: Row, decisions: Decisions) -> Recheck:
-        # A batch that reviews nothing leaves waiting what another one has made to wait.
+        # A batch with no review settings keeps those that another batch gave the debate.
         own = self._settings if self._settings.review else summary
         terms = ReviewTerms(
             review=own.review, threshold=own.threshold, batch=batch_name(self._sheet)
@@ -104,7 +104,7 @@ class Queue:
         return Recheck(decided=decided_for(summary, row.contents, decisions), terms=terms)
 
     async def _releases(self, contents: Contents) -> dict[str, Recheck]:
-        """Nobody is asked about a debate that no batch shows any more."""
+        """Rechecks that take debates out of the queue, once no batch has a row for them."""
         left = (self.stored & contents.debates.keys()) - contents.threads()
         if left := {each for each in left if contents.debates[each].point}:
             batches, own = await Batches(self._records).listed(), path_text(self._sheet)
@@ -117,12 +117,12 @@ class Queue:
             while due:
                 debate, recheck = due.popitem()
                 with suppress(BdogError):  # deleted, or being decided
-                    contents.note(debate, await self._debates.recheck(debate, recheck))
+                    contents.summarise(debate, await self._debates.recheck(debate, recheck))
 
         await asyncio.gather(*(work() for _ in range(_AT_ONCE)))
 
     def _note_moves(self, pairs: Sequence[tuple[Summary, Summary]]) -> None:
-        """Each is a debate before and after its recheck."""
+        """Report the rows that left or rejoined the queue, from summaries before and after."""
         cleared = [(now.cleared - then.cleared, now.point) for then, now in pairs]
         if answers := sum(max(count, 0) for count, _ in cleared):
             rows = sum(count > 0 and not point for count, point in cleared)
@@ -141,31 +141,31 @@ def _doubts_in(summary: Summary) -> int:
 async def refresh(
     contents: Contents, records: RecordStore, get: Callable[[str], Awaitable[Result]]
 ) -> set[str]:
-    """Read again the debates that have changed. It gives those that are still there."""
-    marks = await records.marks(contents.threads() | contents.debates.keys())
-    for thread, mark in list(marks.items()):
+    """Update the summaries of changed debates, and return the debates that are still stored."""
+    stamps = await records.marks(contents.threads() | contents.debates.keys())
+    for thread, stamp in list(stamps.items()):
         known = contents.debates.get(thread)
-        if known is None or known.mark != mark:
-            del marks[thread]
+        if known is None or known.mark != stamp:
+            del stamps[thread]
             with suppress(BdogError):  # deleted meanwhile
-                contents.note(thread, await get(thread))
-                marks[thread] = mark
+                contents.summarise(thread, await get(thread))
+                stamps[thread] = stamp
     for thread, summary in contents.debates.items():
-        if summary.point and thread not in marks:  # it was decided, and then pruned
+        if summary.point and thread not in stamps:  # it was decided, and then pruned
             summary.status, summary.point = "done", None
     for row in contents.rows:
         for debate in (each for each in row.debates if each in contents.debates):
-            row.note_content(contents.debates[debate].content)
-    return set(marks)
+            row.add_content(contents.debates[debate].content)
+    return set(stamps)
 
 
 def decided_for(summary: Summary, contents: Sequence[str], decisions: Decisions) -> Answers:
-    """The log's decisions on the debate's file. `contents` are the hashes that it goes by."""
+    """The log's decisions on the debate's file. `contents` are that file's content hashes."""
     return answers_of(decisions.on(contents, summary.question), summary.machine)
 
 
 def is_due(summary: Summary, recheck: Recheck, decisions: Decisions) -> bool:
-    """Whether the debate is behind the log, or waits on other terms than those wanted."""
+    """Whether a debate needs a recheck: it is behind the log, or has other review settings."""
     decided, question = recheck.decided or {}, summary.question
     if not summary.is_final:
         return False

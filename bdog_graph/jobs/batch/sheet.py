@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -16,12 +16,18 @@ from bdog_graph.base.files import writing
 from bdog_graph.base.tables import tables_of
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form
-from bdog_graph.jobs.batch.columns import Columns, as_read
-from bdog_graph.jobs.batch.sheet_rows import SheetRow
+from bdog_graph.jobs.batch.columns import Columns, SheetRow
 from bdog_graph.jobs.batch.spreadsheet_coercion import plain
-from bdog_graph.jobs.batch.table_sheets import file_beside, rows_for, sheet_titles
-from bdog_graph.jobs.spreadsheets.reading import HeaderRule, column_name, read_table
-from bdog_graph.jobs.spreadsheets.workbooks import comments_in, texts_in, worksheets_in
+from bdog_graph.jobs.batch.table_sheets import file_beside, sheet_titles, table_sheet_rows
+from bdog_graph.jobs.spreadsheets.cells import Cells, cell_text, column_of
+from bdog_graph.jobs.spreadsheets.reading import (
+    HeaderRule,
+    column_name,
+    comments_in,
+    read_table,
+    texts_in,
+    worksheets_in,
+)
 from bdog_graph.jobs.spreadsheets.writing import (
     Cell,
     Rows,
@@ -30,7 +36,7 @@ from bdog_graph.jobs.spreadsheets.writing import (
     write_table,
 )
 
-OUR_HEADER = HeaderRule("'debate_id'", lambda names: "debate_id" in names)
+_OUR_HEADER = HeaderRule("'debate_id'", lambda names: "debate_id" in names)
 _NAMES_IN_A_MESSAGE = 20
 
 
@@ -40,83 +46,87 @@ class Sheet:
         if path.resolve() == source.resolve():
             raise BdogError("The answers would replace the table of questions. Name another --out.")
         self.path = path
+        self._format = path.suffix.lower()
         self.rows: list[SheetRow] = []
         self.notes: list[str] = []  # on what a person has typed into it
         self.skipped_note = ""  # names the files that were not asked, for a message
         self.columns = Columns()
         self.is_split = self.was_split = False
         self.must_be_copied = False
-        self._known_stamps = self._stamps()
-        self.earlier = _earlier_rows(path) if path.is_file() and path.stat().st_size else []
+        self._known_stamps = _stamps(self.files)
+        # The rows in the file, until `write` replaces them.
+        self.saved_rows = _rows_to_replace(path) if path.is_file() and path.stat().st_size else []
 
     @property
     def _titles(self) -> list[str]:
         return ["file", *(["pages"] if self.is_split else []), *self.columns.titles]
 
+    def _header(self) -> list[str]:
+        return [*self._titles, *self._carried_columns()]
+
     def debates_named(self) -> set[str]:
-        return {as_read(row["debate_id"]) for row in self.earlier}
+        return {cell_text(row["debate_id"]) for row in self.saved_rows}
 
     def read_if_saved_meanwhile(self) -> bool:
-        """If it can no longer be read as a batch's sheet, it is only copied."""
-        if self.earlier or not self._is_changed() or self.path not in self._stamps():
+        """Read the file again if somebody has saved it. If that fails, `write` keeps a copy."""
+        if self.saved_rows or not self._is_changed() or self.path not in _stamps(self.files):
             return False
         with suppress(BdogError):
-            stamps, self.earlier = self._stamps(), _earlier_rows(self.path)
+            stamps, self.saved_rows = _stamps(self.files), _rows_to_replace(self.path)
             self._known_stamps[self.path] = stamps[self.path]
-        return bool(self.earlier)
+        return bool(self.saved_rows)
 
     def refuse(self, what: str) -> None:
-        """For something that a person has put into the sheet, and that the next one will lack."""
+        """Report something of a person's that rewriting will remove, and have a copy kept."""
         self.notes.append(f"Not taken: {what}")
         self.must_be_copied = True
 
     def about_texts(self) -> set[str]:
-        rows = self.columns.about(self.rows) if self.path.suffix.lower() == ".xlsx" else None
+        rows = self.columns.about(self.rows) if self._format == ".xlsx" else None
         return {plain(e) for row in rows or () for e in values_of(row) if isinstance(e, str)}
 
     def refuse_other_texts_in_about(self, written: Collection[str]) -> None:
-        """That worksheet is written afresh each time."""
-        for text in texts_in(self.path, "About") if written and self.earlier else ():
+        """Report notes in the worksheet About, since it is written afresh each time."""
+        for text in texts_in(self.path, "About") if written and self.saved_rows else ():
             if plain(text) not in written:
                 self.refuse(f"'{text}' in the worksheet About.")
 
     def write(self) -> None:
-        """Whatever of a person's it would take out of the file is first kept in a copy."""
-        if self.earlier:
-            self._name_what_would_be_lost()
+        """Replace the file. If that would lose anything of a person's, first keep a copy."""
+        if self.saved_rows:
+            self._refuse_what_would_be_lost()
         if self._is_changed():
             self.refuse(f"what was saved as {self.path.name} or beside it, and was not read.")
         if self.must_be_copied:
             self._keep_a_copy()
-        self.earlier, self.must_be_copied = [], False
-        header, more = [*self._titles, *self._carried_columns()], dict[str, Rows]()
-        is_nested = self.path.suffix.lower() == ".jsonl"
+        self.saved_rows, self.must_be_copied = [], False
+        header, more = self._header(), dict[str, Rows]()
+        is_nested = self._format == ".jsonl"
         for path, title in {} if is_nested else sheet_titles(self.columns.form).items():
             columns = tables_of(self.columns.form or {})[path]
-            more[title] = rows = rows_for(
+            more[title] = rows = table_sheet_rows(
                 path, columns, self.rows, self.columns.threshold, self.is_split
             )
-            if self.path.suffix.lower() == ".csv":
+            if self._format == ".csv":
                 write_table(file_beside(self.path, title), list(map(str, next(rows))), rows)
-                self._known_stamps |= self._stamps()
+                self._known_stamps |= _stamps(self.files)
         more |= {"About": about} if (about := self.columns.about(self.rows)) else {}
         write_table(self.path, header, self._rows(is_nested=is_nested), more)
-        self._known_stamps = self._stamps()
+        self._known_stamps = _stamps(self.files)
 
     @property
     def files(self) -> list[Path]:
-        """Its own, and those of its tables."""
-        titles = sheet_titles(self.columns.form if self.path.suffix.lower() == ".csv" else None)
+        """The sheet's file and, for CSV, the file of each table."""
+        titles = sheet_titles(self.columns.form if self._format == ".csv" else None)
         return [self.path, *(file_beside(self.path, each) for each in titles.values())]
 
-    def note_tables_read(self, form: Form | None) -> None:
-        """The files of that form's tables hold nothing that has not been seen."""
-        for file in (file_beside(self.path, each) for each in sheet_titles(form).values()):
-            with suppress(OSError):
-                self._known_stamps[file] = file.stat().st_mtime_ns, file.stat().st_size
+    def mark_tables_read(self, form: Form | None) -> None:
+        """Remember that the files of that form's tables have been read as they are now."""
+        titles = sheet_titles(form).values()
+        self._known_stamps |= _stamps(file_beside(self.path, each) for each in titles)
 
     def note_skipped(self, names: list[str]) -> None:
-        """If they are too many for a message, they are all listed in a file beside the sheet."""
+        """Name the skipped files. If there are many, list them in a file beside the sheet."""
         self.skipped_note = ", ".join(names[:_NAMES_IN_A_MESSAGE])
         if len(names) > _NAMES_IN_A_MESSAGE:
             path = self.path.with_suffix(".skipped.txt")
@@ -125,20 +135,15 @@ class Sheet:
             self.skipped_note += f", and the others in {path}"
 
     def _is_changed(self) -> bool:
-        return any(self._known_stamps.get(file) != stamp for file, stamp in self._stamps().items())
-
-    def _stamps(self) -> dict[Path, tuple[int, int]]:
-        stamps = {}
-        for file in self.files:
-            with suppress(OSError):
-                stamps[file] = file.stat().st_mtime_ns, file.stat().st_size
-        return stamps
+        return any(
+            self._known_stamps.get(file) != stamp for file, stamp in _stamps(self.files).items()
+        )
 
     def _keep_a_copy(self) -> None:
         stem = f"{self.path.stem}.{datetime.now():%Y%m%d-%H%M%S}"
         names = (self.path.with_stem(stem + f"-{n}" * (n > 1)) for n in count(1))
         copy = next(each for each in names if not each.exists())
-        self._known_stamps = self._stamps()
+        self._known_stamps = _stamps(self.files)
         for file in self._known_stamps:
             own = copy.with_name(copy.stem + file.name.removeprefix(self.path.stem))
             with writing(own):
@@ -149,39 +154,39 @@ class Sheet:
             )
 
     def records(self) -> list[dict[str, object]]:
-        header = [*self._titles, *self._carried_columns()]
+        header = self._header()
         return [
             dict(zip(header, values_of(row), strict=True)) for row in self._rows(is_nested=True)
         ]
 
     def _rows(self, *, is_nested: bool) -> Iterator[list[object]]:
         """Unless a table is nested, its cell says how many rows it has."""
-        carried, has_links = self._carried_columns().values(), self.path.suffix.lower() == ".xlsx"
-        for line in self.rows:
-            file = Cell(line.file, link=self._link(line.path) if line.path and has_links else None)
+        carried, has_links = self._carried_columns().values(), self._format == ".xlsx"
+        for row in self.rows:
+            file = Cell(row.file, link=self._link(row.path) if row.path and has_links else None)
             cells = [
                 replace(each, value=len(each.value))
                 if not is_nested and isinstance(each, Cell) and isinstance(each.value, list)
                 else each
-                for each in self.columns.cells(line)
+                for each in self.columns.cells(row)
             ]
             yield [
                 file,
-                *([line.pages] if self.is_split else []),
+                *([row.pages] if self.is_split else []),
                 *cells,
-                *map(line.carried.get, carried),
+                *map(row.carried.get, carried),
             ]
 
     def _link(self, file: Path) -> str:
-        """From the sheet's folder, so that the two can be moved together."""
+        """A link relative to the sheet's folder, so that the two can be moved together."""
         if file.absolute().anchor != self.path.absolute().anchor:  # on another drive
             return file.absolute().as_uri()
         return quote(os.fsencode(Path(os.path.relpath(file, self.path.parent)).as_posix()))
 
     def _carried_columns(self) -> dict[str, str]:
-        """By its title here, each one's title in the table of questions."""
-        titles = list(dict.fromkeys(title for line in self.rows for title in line.carried))
-        if all(line.carried.get("file") == line.file for line in self.rows):
+        """The input table's columns: each one's title here, with its title there."""
+        titles = list(dict.fromkeys(title for row in self.rows for title in row.carried))
+        if all(row.carried.get("file") == row.file for row in self.rows):
             titles.remove("file")
         columns: dict[str, str] = {}
         taken = set(map(column_name, self._titles))
@@ -193,9 +198,9 @@ class Sheet:
             taken.add(column_name(here))
         return columns
 
-    def _name_what_would_be_lost(self) -> None:
-        known = {column_name(as_read(each)) for each in (*self._titles, *self._carried_columns())}
-        filled = {name for row in self.earlier for name, cell in row.items() if as_read(cell)}
+    def _refuse_what_would_be_lost(self) -> None:
+        known = set(map(column_of, self._header()))
+        filled = {name for row in self.saved_rows for name, cell in row.items() if cell_text(cell)}
         if others := sorted(filled - known - ({"pages"} if self.was_split else set())):
             self.refuse(f"columns that the batch does not write: {', '.join(others)}.")
         ours = 1 + bool(self.columns.form) + len(tables_of(self.columns.form or {}))
@@ -205,16 +210,32 @@ class Sheet:
             self.refuse(f"the comment '{text}' at {place}.")
         # Answers that leave the sheet are no longer in the batch's record either.
         named = {row.debate_id or "" for row in self.rows}
-        gone = (row for row in self.earlier if as_read(row["debate_id"]) not in named)
-        self.must_be_copied |= any(as_read(row.get("status")) == "done" for row in gone)
+        gone = (row for row in self.saved_rows if cell_text(row["debate_id"]) not in named)
+        self.must_be_copied |= any(cell_text(row.get("status")) == "done" for row in gone)
 
 
-def _earlier_rows(path: Path) -> list[Mapping[str, object]]:
+def read_sheet(path: Path) -> list[Cells]:
+    """Read a batch's sheet. A title loses the ' that kept it from being taken for a formula."""
+    records = read_table(path, _OUR_HEADER)
+    return [{name.lstrip("'"): cell for name, cell in each.cells.items()} for each in records]
+
+
+def _rows_to_replace(path: Path) -> list[Cells]:
+    """Read the file that a batch is about to overwrite, and refuse one that is not a batch's."""
     refusal = f"{path} is not a batch's answers, and would be lost. Name another --out"
     try:
-        records = list(read_table(path, OUR_HEADER))
+        rows = read_sheet(path)
     except BdogError as error:
         raise BdogError(f"{refusal}, or mend it: {error.message}") from None
-    if not records or not all("debate_id" in each.cells for each in records):
+    if not rows or not all("debate_id" in each for each in rows):
         raise BdogError(f"{refusal}.")
-    return [{name.lstrip("'"): cell for name, cell in each.cells.items()} for each in records]
+    return rows
+
+
+def _stamps(files: Iterable[Path]) -> dict[Path, tuple[int, int]]:
+    """The time and size of each file that exists, to notice when somebody saves it."""
+    stamps = {}
+    for file in files:
+        with suppress(OSError):
+            stamps[file] = file.stat().st_mtime_ns, file.stat().st_size
+    return stamps

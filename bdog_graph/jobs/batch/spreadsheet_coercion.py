@@ -14,7 +14,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Literal
 
 from bdog_graph.base.values.plain import days_in
-from bdog_graph.jobs.batch.columns import as_read
+from bdog_graph.jobs.spreadsheets.cells import cell_text
 
 Change = Literal["same", "coerced", "edited"]
 _TRUE = "true yes 1 wahr vrai verdadero verdadeiro vero waar prawda sant sand tosi"
@@ -26,7 +26,7 @@ _DIGITS_KEPT, _DIGITS_SHOWN = 15, 10  # of a number, by a spreadsheet
 
 
 def plain(cell: object) -> str:
-    text = unicodedata.normalize("NFC", as_read(cell))
+    text = unicodedata.normalize("NFC", cell_text(cell))
     return " ".join(re.sub("[\x00-\x1f\ufffe\uffff]", " ", text).split())
 
 
@@ -52,6 +52,7 @@ def change_in(cell: object, value: object, *, is_csv: bool, is_a_day: bool = Fal
 
 
 def _could_make(was: str, typed: str) -> bool:
+    """Whether opening and saving a cell with `was` could have turned it into `typed`."""
     if any(_is_cut(exact, shown, typed) for exact in _numbers(was) for shown in _numbers(typed)):
         return len(set(re.findall("[$€£]", was + typed))) < 2
     if was.casefold() in ("true", "false"):
@@ -65,7 +66,7 @@ def _could_make(was: str, typed: str) -> bool:
 
 
 def _numbers(text: str) -> set[Decimal]:
-    """With a point or a comma for its decimals."""
+    """What a text may mean as a number, with either a point or a comma for decimals."""
     bare, numbers = re.sub(r"[\s$€£']", "", text), set()
     scale = Decimal("0.01") if bare.endswith("%") else 1
     bare = re.sub(r"^\((.*)\)$", r"-\1", bare.removesuffix("%"))
@@ -82,7 +83,7 @@ def _as_kept(number: Decimal) -> object:
 
 
 def _is_cut(exact: Decimal, shown: Decimal, text: str) -> bool:
-    """Whether it is that number, or that one less the digits which a spreadsheet drops."""
+    """Whether `shown` is the `exact` number, perhaps without digits that a spreadsheet drops."""
     digits = len(shown.normalize().as_tuple().digits)
     if "e" not in text.casefold():
         digits = max(digits, _DIGITS_KEPT if exact == int(exact) else _DIGITS_SHOWN)
@@ -92,7 +93,7 @@ def _is_cut(exact: Decimal, shown: Decimal, text: str) -> bool:
 
 
 def _date_parts(text: str) -> set[int]:
-    """If it has only what a day and a time have: its numbers, with a year's last two digits."""
+    """The numbers in a date or time, with two digits of a year. Empty for any other text."""
     months, text = _MONTHS.split(), re.sub(r"(?<=:\d\d)\.\d+| ?[ap]m$", "", text.lower())
     text = re.sub(r"(?<![\d:])\d\d?(?=:)", lambda hour: str(int(hour[0]) % 12), text)
     parts = [e if e.isdecimal() else e[:3] for e in re.findall(r"\d+|[^\W\d]+", text)]

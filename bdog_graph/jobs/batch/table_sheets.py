@@ -6,14 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from bdog_graph.base.answers import name_of
 from bdog_graph.base.tables import tables_of
 from bdog_graph.extraction.forms import Form
-from bdog_graph.jobs.batch.columns import as_read, marked, titles_of
-from bdog_graph.jobs.batch.sheet_rows import SheetRow
-from bdog_graph.jobs.spreadsheets.cells import FILES, image_cells
+from bdog_graph.jobs.batch.columns import SheetRow, cell_of, titles_of
+from bdog_graph.jobs.batch.spreadsheet_coercion import plain
+from bdog_graph.jobs.scoring.judge import by_column
+from bdog_graph.jobs.spreadsheets.cells import FILES, Cells, cell_text, image_cells
 from bdog_graph.jobs.spreadsheets.reading import column_name, read_table, read_worksheet
 from bdog_graph.storage.decisions import digest_of
 
@@ -21,7 +23,6 @@ from bdog_graph.storage.decisions import digest_of
 # `version` tells which rows a person saw, if they save a copy that stayed open through a run.
 OWN_COLUMNS = ("pages", "row", "confidence", "doubtful", "debate", "version")
 _LONGEST_TITLE = 28  # Excel allows 31 characters, and a number may have to follow
-Cells = Mapping[str, object]
 
 
 def sheet_titles(form: Form | None) -> dict[str, str]:
@@ -40,37 +41,31 @@ def file_beside(sheet: Path, title: str) -> Path:
     return sheet.with_name(f"{sheet.stem}.{title}{sheet.suffix}")
 
 
-def rows_for(
+def table_sheet_rows(
     path: str, columns: Form, lines: Sequence[SheetRow], threshold: float, is_split: bool
 ) -> Iterator[Sequence[object]]:
-    """The header first."""
+    """Yield a table's header, and then its rows for all of the sheet's files."""
     pages = ["pages"] if is_split else []
     yield ["file", *pages, "row", *titles_of(columns, OWN_COLUMNS).values(), *OWN_COLUMNS[2:]]
     for line in {(e.file, e.debate_id): e for e in lines if path in e.answers}.values():
-        version = version_of(marked(line.answers[path], threshold).value)
+        version = version_of(cell_of(line.answers[path], threshold).value)
         for number, row in enumerate(line.answers[path].rows or [], 1):
             least = min(
                 (e.confidence for e in row.values() if e.confidence is not None), default=None
             )
             doubtful = "; ".join(name_of(n) for n, e in row.items() if e.is_doubtful(threshold))
-            cells = [marked(row[name], threshold) for name in columns]
+            cells = [cell_of(row[name], threshold) for name in columns]
             place = [line.file, *(line.pages for _ in pages), number]
-            yield [
-                *place,
-                *cells,
-                least and round(least, 4),
-                doubtful or None,
-                line.debate_id,
-                version,
-            ]
+            rating = [least and round(least, 4), doubtful or None]
+            yield [*place, *cells, *rating, line.debate_id, version]
 
 
 def is_ours(title: str, cell: object, columns: Form) -> bool:
-    """Whether `rows_for` could have written that cell. If not, it is somebody's note."""
+    """Whether `table_sheet_rows` could have written that cell. If not, it is somebody's note."""
     if title == "confidence":
-        return re.fullmatch(r"[\d.,% ]+", as_read(cell)) is not None
+        return re.fullmatch(r"[\d.,% ]+", cell_text(cell)) is not None
     if title == "doubtful":
-        return set(as_read(cell).split("; ")) <= set(map(name_of, columns))
+        return set(cell_text(cell).split("; ")) <= set(map(name_of, columns))
     return title in (
         "file",
         *OWN_COLUMNS,
@@ -79,12 +74,12 @@ def is_ours(title: str, cell: object, columns: Form) -> bool:
 
 
 def version_of(rows: object) -> str:
-    """It begins with a letter, so that no spreadsheet takes it for a number."""
+    """A hash of rows. It begins with a letter, so that no spreadsheet takes it for a number."""
     return "v" + digest_of(json.dumps(rows, default=str, sort_keys=True))[:8]
 
 
-def rows_beside(sheet: Path, title: str) -> dict[str, list[Cells]] | None:
-    """By file, as a person has left them. None if there is no such worksheet or file."""
+def read_table_sheet(sheet: Path, title: str) -> dict[str, list[Cells]] | None:
+    """A table's saved rows, by file. None if there is no such worksheet or file."""
     if sheet.suffix.lower() == ".xlsx":
         records = read_worksheet(sheet, title, FILES)
     else:
@@ -96,28 +91,28 @@ def rows_beside(sheet: Path, title: str) -> dict[str, list[Cells]] | None:
     file = ""
     for record in records:
         cells = record.cells
-        named = as_read(cells.get("file")) or "; ".join(map(str, image_cells(cells)))
+        named = cell_text(cells.get("file")) or "; ".join(map(str, image_cells(cells)))
         by_file[file := named or file].append(cells)  # a row that was added may name no file
     return dict(by_file)
 
 
 def rows_of(line: Cells, beside: Mapping[str, list[Cells]]) -> list[Cells]:
-    """Those that belong to that row of the sheet. A new one goes by its pages, or else with
-    the row above it."""
-    own, rows = as_read(line.get("debate_id")), beside.get(as_read(line.get("file")), [])
-    by_pages = {as_read(e.get("pages")): as_read(e["debate"]) for e in rows if e.get("debate")}
-    by_pages[as_read(line.get("pages"))] = own
-    debate, found = next(filter(None, (as_read(each.get("debate")) for each in rows)), own), []
+    """The table's rows that belong to one row of the sheet. A row that was added is placed by its
+    pages, or else with the row above it."""
+    own, rows = cell_text(line.get("debate_id")), beside.get(cell_text(line.get("file")), [])
+    by_pages = {cell_text(e.get("pages")): cell_text(e["debate"]) for e in rows if e.get("debate")}
+    by_pages[cell_text(line.get("pages"))] = own
+    debate, found = next(filter(None, (cell_text(each.get("debate")) for each in rows)), own), []
     for row in rows:
-        pages = as_read(row.get("pages"))
-        debate = as_read(row.get("debate")) or (by_pages.get(pages, "") if pages else debate)
+        pages = cell_text(row.get("pages"))
+        debate = cell_text(row.get("debate")) or (by_pages.get(pages, "") if pages else debate)
         if debate == own:
             found.append(row)
     return found
 
 
 def in_their_order(rows: Sequence[Cells]) -> list[Cells]:
-    """A person may have sorted them. One with no number stays after the row above it."""
+    """Undo any sorting of the rows. One with no number stays after the row above it."""
     numbers = [Decimal(0)]
     for row in rows:
         numbers.append(numbers[-1] if (own := number_of(row)) is None else own)
@@ -126,6 +121,25 @@ def in_their_order(rows: Sequence[Cells]) -> list[Cells]:
 
 def number_of(row: Cells) -> Decimal | None:
     with suppress(InvalidOperation):
-        number = Decimal(as_read(row.get("row")).replace(",", "."))
+        number = Decimal(cell_text(row.get("row")).replace(",", "."))
         return number if number.is_finite() else None
     return None
+
+
+def original_places(
+    typed: Sequence[object], shown: Sequence[object], columns: Form
+) -> list[int | None]:
+    """Each typed row's index in `shown`, or None. Nested rows are matched by their cells."""
+    numbers = [
+        number_of(row) if isinstance(row, Mapping) and "file" in row else None for row in typed
+    ]
+    if any(numbers):
+        return [int(n or 0) - 1 if n in range(1, len(shown) + 1) else None for n in numbers]
+    ours, theirs = (
+        [tuple(map(plain, by_column(e, columns).values())) for e in r] for r in (typed, shown)
+    )
+    places: list[int | None] = []
+    for _, start, end, other, other_end in SequenceMatcher(None, ours, theirs).get_opcodes():
+        is_one_for_one = end - start == other_end - other
+        places += range(other, other_end) if is_one_for_one else [None] * (end - start)
+    return places

@@ -1,40 +1,36 @@
-"""What a sheet's rows have shown. A sheet that stayed open through a run is saved as it was before.
+"""The record of what a sheet's rows have shown, against which edits are found.
 
-So each row's earlier versions are kept too, and an edit is what differs from the nearest of them.
+A sheet that stays open during a run is saved with its old values. So each row's earlier versions
+are kept too, and an edit is what differs from the nearest of them.
 """
 
 from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Result, now
-from bdog_graph.jobs.batch.columns import Columns, as_read, marked, titles_of
-from bdog_graph.jobs.batch.sheet_rows import SheetRow
+from bdog_graph.jobs.batch.columns import Columns, SheetRow, cell_of, titles_of
 from bdog_graph.jobs.batch.spreadsheet_coercion import change_in
-from bdog_graph.jobs.spreadsheets.reading import column_name
+from bdog_graph.jobs.spreadsheets.cells import Cells, cell_text, column_of
 from bdog_graph.jobs.spreadsheets.writing import values_of
 from bdog_graph.storage.batches import Contents, Written
 from bdog_graph.storage.decisions import content_of, digest_of
 from bdog_graph.storage.task import thread_of
 
-Cells = Mapping[str, object]
 _KEPT_FOR = timedelta(days=30)  # a version that is no longer in the sheet
 
 
-def column_of(title: str) -> str:
-    return column_name(as_read(title))
-
-
-def note_written(contents: Contents, rows: list[SheetRow], columns: Columns) -> None:
+def record_written(contents: Contents, rows: list[SheetRow], columns: Columns) -> None:
+    """Add the rows just written to the record, and drop versions that have expired."""
     names, latest = list(map(column_of, columns.titles)), []
     asked: dict[int, str] = {}  # a folder's rows share one question
     for row, own in zip(contents.rows, rows, strict=True):
         if row.question and id(row.question) not in asked:
-            asked[id(row.question)] = _noted(contents, row.question)
+            asked[id(row.question)] = _question_key(contents, row.question)
         cells = dict(zip(names, values_of(columns.cells(own)), strict=True))
         latest.append(
             Written(
@@ -56,12 +52,12 @@ def note_written(contents: Contents, rows: list[SheetRow], columns: Columns) -> 
     contents.questions = {key: each for key, each in contents.questions.items() if key in used}
 
 
-def note_unrecorded(contents: Contents, file: str, result: Result) -> None:
-    """For a sheet of an older format, or a download. It may show any answer that the debate had."""
+def record_possible_cells(contents: Contents, file: str, result: Result) -> None:
+    """For an older format's sheet, or a download, which may show any of the debate's answers."""
     question, standing = result.question, result.standing.answers
     past = [standing, *(each for r in result.reviews for each in (r.answers, r.proposals))]
     values = {
-        column_of(title): [marked(each[path], 0).value for each in past if path in each]
+        column_of(title): [cell_of(each[path], 0).value for each in past if path in each]
         for path, title in titles_of(question.form).items()
     }
     contents.written.append(
@@ -69,7 +65,7 @@ def note_unrecorded(contents: Contents, file: str, result: Result) -> None:
             file=file,
             debate_id=result.id,
             content=content_of(question.images, thread_of(result.id)),
-            asked=_noted(contents, question.model_copy(update={"images": [], "pages": []})),
+            asked=_question_key(contents, question.model_copy(update={"images": [], "pages": []})),
             any_of=json.loads(json.dumps(values, default=str)),
             threads=dict.fromkeys(question.fields, thread_of(result.id)),
         )
@@ -79,18 +75,20 @@ def note_unrecorded(contents: Contents, file: str, result: Result) -> None:
 class Versions:
     def __init__(self, written: Iterable[Written], *, is_csv: bool) -> None:
         self._is_csv = is_csv
-        # A row goes by both names, so that an edit can never reach a file with other content.
+        # The key has the debate's id, so that an edit can never reach a file with other content.
         self._by_name: defaultdict[tuple[str, str], list[Written]] = defaultdict(list)
         for each in written:
-            self._by_name[as_read(each.file), each.debate_id].append(each)
+            self._by_name[cell_text(each.file), each.debate_id].append(each)
 
     def of(self, version: Written) -> list[Written]:
-        """All of that row's."""
-        return self._by_name[as_read(version.file), version.debate_id]
+        """All versions of the same row, the latest last."""
+        return self._by_name[cell_text(version.file), version.debate_id]
 
     def nearest_to(self, cells: Cells) -> Written | None:
-        """Of two that are as near, the later."""
-        same = self._by_name.get((as_read(cells.get("file")), as_read(cells.get("debate_id"))), [])
+        """The version with the fewest edited cells. On a tie, the later one."""
+        same = self._by_name.get(
+            (cell_text(cells.get("file")), cell_text(cells.get("debate_id"))), []
+        )
         if len(same) < 2:
             return next(iter(same), None)
         columns = {name for each in same for name in each.cells} - {"conclusion", "error"}
@@ -110,7 +108,7 @@ class Versions:
         return min(same[::-1], key=distance)
 
 
-def _noted(contents: Contents, question: Question) -> str:
+def _question_key(contents: Contents, question: Question) -> str:
     key = digest_of(question.model_dump_json())
     contents.questions[key] = question
     return key

@@ -1,4 +1,4 @@
-"""What the cells of a row say: its question's text, options and images."""
+"""Reading a row's cells: as text, as an answer, or as a question with options and images."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import json
 import os
 import re
 import string
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,7 @@ from bdog_graph.base.field import Field, unmistakable
 from bdog_graph.base.question import Question
 from bdog_graph.documents.images import ImageSource
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.spreadsheets.reading import HeaderRule
-from bdog_graph.jobs.spreadsheets.workbooks import unformatted
+from bdog_graph.jobs.spreadsheets.reading import HeaderRule, column_name, unformatted
 
 _LAST_LIKELY_OPTION = 10  # J. Beyond a gap, a later letter is more likely a column such as N or X
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?([a-z])|(?:option|choice)_?(\d\d?)")
@@ -115,7 +115,7 @@ def answer_in(cell: object, field: Field, document: Document | None = None) -> F
 
 
 def filled(cell: object) -> str:
-    """Empty also for `nan`, which pandas writes there. "None" and "NA" are text like any other."""
+    """A cell's text. `nan`, which pandas writes for nothing, is empty, but "None" and "NA" stay."""
     return "" if (text := text_of(cell)) == "nan" else text
 
 
@@ -160,3 +160,15 @@ def _choices(cells: dict[str, Any]) -> list[str]:
     if any(isinstance(choice, list) for choice in listed):
         raise BdogError("its options are a list inside a list.")
     return [text_of(choice) for choice in listed]
+
+
+def cell_text(cell: object) -> str:
+    """A cell's text, without the ' that keeps a spreadsheet from taking it for a formula."""
+    return text_of(unformatted(cell)).lstrip("'")
+
+
+def column_of(title: str) -> str:
+    return column_name(cell_text(title))
+
+
+Cells = Mapping[str, object]

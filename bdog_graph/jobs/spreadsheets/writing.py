@@ -30,7 +30,7 @@ class Cell:
     """A value with what only a spreadsheet can show. Other formats get the value alone."""
 
     value: object
-    mark: Literal["doubtful", "corrected"] | None = None
+    highlight: Literal["doubtful", "corrected"] | None = None
     link: str | None = None
 
 
@@ -121,8 +121,8 @@ def _sheet_cell(sheet: Any, given: Cell) -> object:
         cell.data_type = "s"
     if given.link:
         cell.hyperlink, cell.style = given.link, "Hyperlink"
-    if given.mark:
-        cell.fill = PatternFill("solid", fgColor=_FILLS[given.mark])
+    if given.highlight:
+        cell.fill = PatternFill("solid", fgColor=_FILLS[given.highlight])
     return cell
 
 
