@@ -1,5 +1,6 @@
 """What each format's own code stored still opens, and goes on."""
 
+import csv
 import json
 import shutil
 import sqlite3
@@ -65,9 +66,15 @@ def test_waiting_and_failed_debates_go_on_and_repeat_no_call(stored, provider):
 
 
 def test_a_batch_finds_its_rows_again(stored, provider, bdog):
-    table = Path("answers.csv").read_bytes()
+    def table():
+        return list(csv.reader(Path("answers.csv").read_text("utf-8").splitlines()))
+
+    before = table()
     assert "1 done, 1 waiting" in bdog(*BATCH).out
-    assert (Path("answers.csv").read_bytes(), provider.count) == (table, 0)
+    after = table()
+    added = [row.pop(3) for row in after]
+    assert added[0] == "assurance"
+    assert (after, provider.count, list(Path().glob("answers.2*"))) == (before, 0, [])
     assert len(json.loads(bdog("list", "--batch", "answers", "--json").out)) == 2
 
 

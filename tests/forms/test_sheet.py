@@ -42,7 +42,7 @@ def test_a_workbook_is_typed_marked_and_linked(folder, tmp_path, bdog, provider)
 
     assert "notes.docx" in bdog(*command).out
     cells = row()
-    assert list(cells)[:5] == ["file", "seller", "seller_confidence", "date", "date_confidence"]
+    assert list(cells)[:5] == ["file", "seller", "seller_confidence", "seller_assurance", "date"]
     shown = [cells[n].value for n in ("seller", "date", "total", "signed", "not_shown", "doubtful")]
     assert shown == ["=Moonlight", datetime(2018, 3, 5), 7, None, "signed", "seller"]
     assert (cells["seller"].data_type, cells["file"].hyperlink.target) == (

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from bdog_graph.base.answers import (
     NOT_SHOWN,
     ROOT,
     Answers,
+    Assurance,
     FieldAnswer,
     Rated,
     by_name,
@@ -22,6 +24,7 @@ from bdog_graph.base.answers import (
 from bdog_graph.base.result import Status
 from bdog_graph.base.settings import Settings, models_named
 from bdog_graph.extraction.forms import Form
+from bdog_graph.jobs.spreadsheets.cells import cell_text
 from bdog_graph.jobs.spreadsheets.reading import column_name
 from bdog_graph.jobs.spreadsheets.writing import Cell
 from bdog_graph.storage.batches import Row, Summary
@@ -29,7 +32,8 @@ from bdog_graph.storage.decision_log import Decisions
 from bdog_graph.storage.decisions import Standing
 
 _WORST_FIRST: tuple[Status, ...] = ("failed", "unfinished", "waiting", "done")
-_LAST = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
+_LAST_OF_A_QUESTION = ("status", "conclusion", "reviewer", "debate_id", "proposed", "error")
+_LAST_OF_A_FORM = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
 
 
 @dataclass(slots=True)
@@ -38,6 +42,7 @@ class SheetRow:
     answers: Answers = field(default_factory=dict)  # a form's, also while some wait for review
     decided: dict[str, Standing] = field(default_factory=dict)
     confidence: float | None = None
+    assurance: Assurance | None = None
     status: Status = "unfinished"
     conclusion: str | None = None
     reviewer: str | None = None
@@ -78,6 +83,7 @@ def sheet_row(
     )
     shown.status, standing = min(statuses, key=_WORST_FIRST.index), Rated(answers=shown.answers)
     shown.confidence = standing.confidence and round(standing.confidence, 4)
+    shown.assurance = standing.assurance
 
     parts = list(summaries.values())
     reviewers = [name for each in parts for name in each.reviewers]
@@ -123,7 +129,7 @@ def columns_for(form: Form | None, settings: Settings) -> Columns:
     return FormColumns(form, settings) if form else Columns()
 
 
-def titles_of(form: Form | None, ours: Sequence[str] = _LAST) -> dict[str, str]:
+def titles_of(form: Form | None, ours: Sequence[str] = _LAST_OF_A_FORM) -> dict[str, str]:
     """The title of each answer's column, by path. One that clashes with `ours` gets `field_`."""
     titles, taken = {} if form else {ROOT: "answer"}, set(map(column_name, ("file", *ours)))
     for name in form or ():
@@ -132,6 +138,26 @@ def titles_of(form: Form | None, ours: Sequence[str] = _LAST) -> dict[str, str]:
             title = f"field_{title}"
         titles[name], taken = title, taken | own
     return titles
+
+
+def free_titles(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Titles for assurance columns. Each gets `bdog_` before it if a user's column has its name.
+
+    Earlier releases wrote no such columns, and renaming the user's would break their sheets.
+    """
+    titles, names = [], set(map(column_name, taken))
+    for title in wanted:
+        free = title
+        while column_name(free) in names:
+            free = f"bdog_{free}"
+        titles.append(free)
+        names.add(column_name(free))
+    return titles
+
+
+def is_assurance(cell: object) -> bool:
+    """Whether a batch could have written that cell in an assurance column."""
+    return cell_text(cell) in ("", *get_args(Assurance))
 
 
 def cell_of(answer: FieldAnswer, threshold: float) -> Cell:
@@ -151,14 +177,16 @@ class Columns:
     form: Form | None = None
     threshold = 0.0
 
-    def __init__(self) -> None:
-        self.titles = [
-            *("answer", "confidence", "status", "conclusion"),
-            *("reviewer", "debate_id", "proposed", "error"),
-        ]
+    def assurance_titles(self, carried: Iterable[str]) -> list[str]:
+        """`carried` are the titles of the input table's columns."""
+        return free_titles(["assurance"], carried)
+
+    def titles(self, carried: Iterable[str]) -> list[str]:
+        return ["answer", "confidence", *self.assurance_titles(carried), *_LAST_OF_A_QUESTION]
 
     def cells(self, line: SheetRow) -> list[object]:
-        return [getattr(line, name) for name in self.titles]
+        last = (getattr(line, name) for name in _LAST_OF_A_QUESTION)
+        return [line.answer, line.confidence, line.assurance, *last]
 
     def about(self, lines: Sequence[SheetRow]) -> list[Sequence[object]] | None:
         return None
@@ -170,19 +198,24 @@ class FormColumns(Columns):
         self.threshold = settings.threshold
         self._settings = settings
         self._title_of = titles_of(form)
-        paired = (
-            name for title in self._title_of.values() for name in (title, f"{title}_confidence")
-        )
-        self.titles = [*paired, *_LAST]
+
+    def assurance_titles(self, carried: Iterable[str]) -> list[str]:
+        fields = self._title_of.values()
+        return free_titles((f"{title}_assurance" for title in fields), [*fields, *carried])
+
+    def titles(self, carried: Iterable[str]) -> list[str]:
+        pairs = zip(self._title_of.values(), self.assurance_titles(carried), strict=True)
+        groups = ((title, f"{title}_confidence", assurance) for title, assurance in pairs)
+        return [*chain.from_iterable(groups), *_LAST_OF_A_FORM]
 
     def cells(self, line: SheetRow) -> list[object]:
-        pairs = [cell for name in self._form for cell in self._pair(line.fields.get(name))]
+        answers = [cell for name in self._form for cell in self._cells_of(line.fields.get(name))]
         listed = [
             "; ".join(name for name in line.fields if state in self._states(line, name))
             for state in ("doubtful", "not shown", "corrected")
         ]
         ending = [line.status, *(each or None for each in listed)]
-        return [*pairs, *ending, line.reviewer, line.debate_id, line.error]
+        return [*answers, *ending, line.reviewer, line.debate_id, line.error]
 
     def about(self, lines: Sequence[SheetRow]) -> list[Sequence[object]]:
         """The rows of a workbook's worksheet About."""
@@ -206,11 +239,11 @@ class FormColumns(Columns):
             ["accuracy", "A confidence is no accuracy. `bdog audit` measures that."],
         ]
 
-    def _pair(self, answer: FieldAnswer | None) -> list[object]:
+    def _cells_of(self, answer: FieldAnswer | None) -> list[object]:
         if answer is None:
-            return [None, None]
+            return [None, None, None]
         confidence = None if answer.confidence is None else round(answer.confidence, 4)
-        return [cell_of(answer, self._settings.threshold), confidence]
+        return [cell_of(answer, self._settings.threshold), confidence, answer.assurance]
 
     def _states(self, row: SheetRow, name: str) -> Iterator[str]:
         """A corrected table is doubtful too, while some of its cells are."""

@@ -71,8 +71,8 @@ class Edits:
 
     async def read(self, sheet: Sequence[Cells]) -> None:
         """Find the edits in a sheet's rows. Those of input columns go straight into the record."""
-        self._take_carried(sheet)
         rows = [(cells, self._versions.nearest_to(cells)) for cells in sheet]
+        self._take_carried(rows)
         # A spreadsheet that reformats days does so to a whole column, and leaves none as it was.
         untouched = {
             column
@@ -297,15 +297,18 @@ class Edits:
         typed = label_in(given, field)
         return FieldAnswer.of(field, str(typed.value)) if field.choices and typed.value else typed
 
-    def _take_carried(self, sheet: Sequence[Cells]) -> None:
+    def _take_carried(self, sheet: Sequence[tuple[Cells, Written | None]]) -> None:
         by_file = defaultdict(list)
         for row in (each for each in self._contents.rows if each.carried):
             by_file[cell_text(row.file)].append(row)
-        for cells in sheet if by_file else ():
+        for cells, version in sheet if by_file else ():
+            # A column that the batch filled is never an input column of the same name.
+            ours = {"debate_id", *(version.cells if version else ())}
+            theirs = {name: cell for name, cell in cells.items() if name not in ours}
             # Rows of one file are told apart by these very columns.
             same, changes = by_file[cell_text(cells.get("file"))], []
             for row in same:
-                changes.append(self._carried_changes(row, cells))
+                changes.append(self._carried_changes(row, theirs))
                 if not changes[-1]:  # none can be nearer
                     break
             if not changes:

@@ -251,7 +251,7 @@ class OpenBatch:
             sheet.write()
             sheet.note_skipped(self.items.skipped)
             contents.about = sorted({*contents.about, *sheet.about_texts()})
-            record_written(contents, sheet.rows, sheet.columns)
+            record_written(contents, sheet)
             await self._batches.save(self._batch, contents, self._indexed)
 
     async def _read_edits(self, contents: Contents) -> None:

@@ -16,7 +16,7 @@ from bdog_graph.base.files import writing
 from bdog_graph.base.tables import tables_of
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form
-from bdog_graph.jobs.batch.columns import Columns, SheetRow
+from bdog_graph.jobs.batch.columns import Columns, SheetRow, is_assurance
 from bdog_graph.jobs.batch.spreadsheet_coercion import plain
 from bdog_graph.jobs.batch.table_sheets import file_beside, sheet_titles, table_sheet_rows
 from bdog_graph.jobs.spreadsheets.cells import Cells, cell_text, column_of
@@ -58,8 +58,15 @@ class Sheet:
         self.saved_rows = _rows_to_replace(path) if path.is_file() and path.stat().st_size else []
 
     @property
+    def answer_titles(self) -> list[str]:
+        return self.columns.titles(self._input_titles())
+
+    @property
     def _titles(self) -> list[str]:
-        return ["file", *(["pages"] if self.is_split else []), *self.columns.titles]
+        return ["file", *(["pages"] if self.is_split else []), *self.answer_titles]
+
+    def _input_titles(self) -> list[str]:
+        return list(dict.fromkeys(title for row in self.rows for title in row.carried))
 
     def _header(self) -> list[str]:
         return [*self._titles, *self._carried_columns()]
@@ -185,7 +192,7 @@ class Sheet:
 
     def _carried_columns(self) -> dict[str, str]:
         """The input table's columns: each one's title here, with its title there."""
-        titles = list(dict.fromkeys(title for row in self.rows for title in row.carried))
+        titles = self._input_titles()
         if all(row.carried.get("file") == row.file for row in self.rows):
             titles.remove("file")
         columns: dict[str, str] = {}
@@ -203,6 +210,10 @@ class Sheet:
         filled = {name for row in self.saved_rows for name, cell in row.items() if cell_text(cell)}
         if others := sorted(filled - known - ({"pages"} if self.was_split else set())):
             self.refuse(f"columns that the batch does not write: {', '.join(others)}.")
+        # In a sheet from a release without these columns, one of that name may be the user's.
+        for name in map(column_of, self.columns.assurance_titles(self._input_titles())):
+            if not all(is_assurance(row.get(name)) for row in self.saved_rows):
+                self.refuse(f"other values in the column {name}, which the batch fills.")
         ours = 1 + bool(self.columns.form) + len(tables_of(self.columns.form or {}))
         if others := worksheets_in(self.path)[ours:]:
             self.refuse(f"worksheets that the batch does not write, such as '{others[-1]}'.")

@@ -9,10 +9,10 @@ from decimal import Decimal, InvalidOperation
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from bdog_graph.base.answers import name_of
+from bdog_graph.base.answers import Rated, name_of
 from bdog_graph.base.tables import tables_of
 from bdog_graph.extraction.forms import Form
-from bdog_graph.jobs.batch.columns import SheetRow, cell_of, titles_of
+from bdog_graph.jobs.batch.columns import SheetRow, cell_of, free_titles, is_assurance, titles_of
 from bdog_graph.jobs.batch.spreadsheet_coercion import plain
 from bdog_graph.jobs.scoring.judge import by_column
 from bdog_graph.jobs.spreadsheets.cells import FILES, Cells, cell_text, image_cells
@@ -46,7 +46,9 @@ def table_sheet_rows(
 ) -> Iterator[Sequence[object]]:
     """Yield a table's header, and then its rows for all of the sheet's files."""
     pages = ["pages"] if is_split else []
-    yield ["file", *pages, "row", *titles_of(columns, OWN_COLUMNS).values(), *OWN_COLUMNS[2:]]
+    titles = titles_of(columns, OWN_COLUMNS).values()
+    rating_titles = ["confidence", *free_titles(["assurance"], titles), "doubtful"]
+    yield ["file", *pages, "row", *titles, *rating_titles, "debate", "version"]
     for line in {(e.file, e.debate_id): e for e in lines if path in e.answers}.values():
         version = version_of(cell_of(line.answers[path], threshold).value)
         for number, row in enumerate(line.answers[path].rows or [], 1):
@@ -56,7 +58,7 @@ def table_sheet_rows(
             doubtful = "; ".join(name_of(n) for n, e in row.items() if e.is_doubtful(threshold))
             cells = [cell_of(row[name], threshold) for name in columns]
             place = [line.file, *(line.pages for _ in pages), number]
-            rating = [least and round(least, 4), doubtful or None]
+            rating = [least and round(least, 4), Rated(answers=row).assurance, doubtful or None]
             yield [*place, *cells, *rating, line.debate_id, version]
 
 
@@ -66,11 +68,10 @@ def is_ours(title: str, cell: object, columns: Form) -> bool:
         return re.fullmatch(r"[\d.,% ]+", cell_text(cell)) is not None
     if title == "doubtful":
         return set(cell_text(cell).split("; ")) <= set(map(name_of, columns))
-    return title in (
-        "file",
-        *OWN_COLUMNS,
-        *map(column_name, titles_of(columns, OWN_COLUMNS).values()),
-    )
+    titles = list(map(column_name, titles_of(columns, OWN_COLUMNS).values()))
+    if title in free_titles(["assurance"], titles):
+        return is_assurance(cell)
+    return title in ("file", *OWN_COLUMNS, *titles)
 
 
 def version_of(rows: object) -> str:

@@ -13,7 +13,8 @@ from datetime import UTC, datetime, timedelta
 
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Result, now
-from bdog_graph.jobs.batch.columns import Columns, SheetRow, cell_of, titles_of
+from bdog_graph.jobs.batch.columns import cell_of, titles_of
+from bdog_graph.jobs.batch.sheet import Sheet
 from bdog_graph.jobs.batch.spreadsheet_coercion import change_in
 from bdog_graph.jobs.spreadsheets.cells import Cells, cell_text, column_of
 from bdog_graph.jobs.spreadsheets.writing import values_of
@@ -24,14 +25,14 @@ from bdog_graph.storage.task import thread_of
 _KEPT_FOR = timedelta(days=30)  # a version that is no longer in the sheet
 
 
-def record_written(contents: Contents, rows: list[SheetRow], columns: Columns) -> None:
+def record_written(contents: Contents, sheet: Sheet) -> None:
     """Add the rows just written to the record, and drop versions that have expired."""
-    names, latest = list(map(column_of, columns.titles)), []
+    names, latest = list(map(column_of, sheet.answer_titles)), []
     asked: dict[int, str] = {}  # a folder's rows share one question
-    for row, own in zip(contents.rows, rows, strict=True):
+    for row, own in zip(contents.rows, sheet.rows, strict=True):
         if row.question and id(row.question) not in asked:
             asked[id(row.question)] = _question_key(contents, row.question)
-        cells = dict(zip(names, values_of(columns.cells(own)), strict=True))
+        cells = dict(zip(names, values_of(sheet.columns.cells(own)), strict=True))
         latest.append(
             Written(
                 file=row.file,

@@ -43,7 +43,7 @@ def test_a_folder_gives_one_row_for_each_picture(bdog, provider, photos, out):
     ran = bdog("batch", photos, *ASKED, "--out", out)
     rows = {row["file"]: row for row in rows_of(out)}
     assert list(rows) == ["0.png", "1.png", "2.png", "10.JPG", "cut.png", "día 2/no extension"]
-    assert out.read_bytes().startswith(b"\xef\xbb\xbffile,answer,confidence,status,")
+    assert out.read_bytes().startswith(b"\xef\xbb\xbffile,answer,confidence,assurance,status,")
     assert (rows["1.png"]["answer"], rows["1.png"]["status"]) == ("pull", "done")
     assert "wagon: colour = red" in rows["1.png"]["conclusion"]
     assert json.loads(bdog("show", rows["1.png"]["debate_id"], "--json").out)["answer"] == "B"

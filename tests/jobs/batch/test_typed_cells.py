@@ -126,7 +126,7 @@ def test_a_comment_is_named_and_kept(workbook, caplog):
 @needs("openpyxl")
 @pytest.mark.parametrize(("typed", "code"), [("7", "7"), (7, "007"), (8, "8")])
 def test_a_workbooks_text_cell_is_what_a_person_typed(workbook, typed, code):
-    row, copies = workbook(lambda sheet: sheet.cell(2, 4, typed))
+    row, copies = workbook(lambda sheet: sheet.cell(2, 5, typed))
     assert (row["code"], len(copies)) == (code, int(code == "007"))
 
 
