@@ -1,28 +1,136 @@
-"""The columns of a batch's sheet: for a single question, and for a form."""
+"""What a batch's sheet shows: each row's answers with decisions applied, and the columns."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any, get_args
 
-from bdog_graph.base.answers import NOT_SHOWN, ROOT, FieldAnswer, name_of
+from bdog_graph.base.answers import (
+    NOT_SHOWN,
+    ROOT,
+    Answers,
+    Assurance,
+    FieldAnswer,
+    Rated,
+    by_name,
+    name_of,
+    pages_text,
+    starts_in,
+)
+from bdog_graph.base.result import Status
 from bdog_graph.base.settings import Settings, models_named
 from bdog_graph.extraction.forms import Form
-from bdog_graph.jobs.batch.sheet_rows import SheetRow
-from bdog_graph.jobs.spreadsheets.cells import text_of
+from bdog_graph.jobs.spreadsheets.cells import cell_text
 from bdog_graph.jobs.spreadsheets.reading import column_name
-from bdog_graph.jobs.spreadsheets.workbooks import unformatted
 from bdog_graph.jobs.spreadsheets.writing import Cell
+from bdog_graph.storage.batches import Row, Summary
+from bdog_graph.storage.decision_log import Decisions
+from bdog_graph.storage.decisions import Standing
 
-_LAST = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
+_WORST_FIRST: tuple[Status, ...] = ("failed", "unfinished", "waiting", "done")
+_LAST_OF_A_QUESTION = ("status", "conclusion", "reviewer", "debate_id", "proposed", "error")
+_LAST_OF_A_FORM = ("status", "doubtful", "not_shown", "corrected", "reviewer", "debate_id", "error")
+
+
+@dataclass(slots=True)
+class SheetRow:
+    file: str
+    answers: Answers = field(default_factory=dict)  # a form's, also while some wait for review
+    decided: dict[str, Standing] = field(default_factory=dict)
+    confidence: float | None = None
+    assurance: Assurance | None = None
+    status: Status = "unfinished"
+    conclusion: str | None = None
+    reviewer: str | None = None
+    debate_id: str | None = None
+    proposed: str | None = None
+    error: str | None = None
+    carried: dict[str, Any] = field(default_factory=dict)
+    pages: str | None = None
+    path: Path | None = None  # of its first picture, to link to
+
+    @property
+    def answer(self) -> str | None:
+        return Rated(answers=self.answers).answer_text
+
+    @property
+    def fields(self) -> Answers:
+        return by_name(self.answers)
+
+
+def sheet_row(
+    row: Row, debates: Mapping[str, Summary], decisions: Decisions, settings: Settings
+) -> SheetRow:
+    shown = SheetRow(row.file, carried=row.carried | row.edited, error=row.error, status="failed")
+    if row.question is None:
+        return shown
+    summaries = {debate: debates[debate] for debate in row.debates if debate in debates}
+    shown.decided = decisions.on(row.contents, row.question)
+    shown.answers = decisions.answers(row.question, row.machine(debates), shown.decided)
+    statuses = (
+        _status_of(
+            shown.answers.get(path),
+            shown.decided.get(path),
+            summaries.get(row.parts.get(path, ("",))[0]),
+            settings,
+        )
+        or ("failed" if row.error else "unfinished")
+        for path in row.question.fields
+    )
+    shown.status, standing = min(statuses, key=_WORST_FIRST.index), Rated(answers=shown.answers)
+    shown.confidence = standing.confidence and round(standing.confidence, 4)
+    shown.assurance = standing.assurance
+
+    parts = list(summaries.values())
+    reviewers = [name for each in parts for name in each.reviewers]
+    reviewers += [e.decided.answer.reviewer or "" for e in shown.decided.values() if not e.doubt]
+    shown.reviewer = ", ".join(dict.fromkeys(reviewers)) or None
+    shown.conclusion = next((each.conclusion for each in parts), None)
+    shown.pages = row.pages or next(
+        (pages_text(range(1, e.pages + 1)) for e in parts if e.pages), None
+    )
+    # If the row has several debates, name the one that needs a person.
+    shown.debate_id = min(
+        summaries, key=lambda each: _WORST_FIRST.index(summaries[each].status), default=None
+    )
+    several = (e.doubt for e in shown.answers.values() if starts_in(e) and not e.reviewer)
+    causes = (row.error, *(each.error for each in parts), *several)
+    shown.error = None if shown.status == "done" else next(filter(None, causes), None)
+    if ROOT in row.question.fields and shown.status == "waiting":
+        shown.proposed = standing.answer_text or next((each.proposed for each in parts), None)
+        if not any(each.point == "audit" for each in parts):  # an audited answer stays shown
+            shown.answers = {}
+    return shown
+
+
+def _status_of(
+    answer: FieldAnswer | None, decided: Standing | None, debate: Summary | None, settings: Settings
+) -> Status | None:
+    """One field's status. It follows this batch's review settings, even if another batch with other
+    settings shares the debate."""
+    if answer is None:
+        return debate.status if debate else None
+    if answer.reviewer:
+        return "waiting" if debate and debate.point == "audit" else "done"
+    is_wanted = "verdict" in settings.review or (
+        "unsure" in settings.review and answer.is_doubtful(settings.threshold)
+    )
+    is_of_several = debate and debate.pages > 1 and starts_in(answer)
+    if is_wanted or is_of_several or (decided and decided.doubt):
+        return "waiting"
+    return debate.status if debate else "done"
 
 
 def columns_for(form: Form | None, settings: Settings) -> Columns:
     return FormColumns(form, settings) if form else Columns()
 
 
-def titles_of(form: Form | None, ours: Sequence[str] = _LAST) -> dict[str, str]:
-    """By path, the column of each answer. None is named like one of `ours`."""
+def titles_of(form: Form | None, ours: Sequence[str] = _LAST_OF_A_FORM) -> dict[str, str]:
+    """The title of each answer's column, by path. One that clashes with `ours` gets `field_`."""
     titles, taken = {} if form else {ROOT: "answer"}, set(map(column_name, ("file", *ours)))
     for name in form or ():
         title = name_of(name)
@@ -32,10 +140,31 @@ def titles_of(form: Form | None, ours: Sequence[str] = _LAST) -> dict[str, str]:
     return titles
 
 
-def marked(answer: FieldAnswer, threshold: float) -> Cell:
+def free_titles(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Titles for assurance columns. Each gets `bdog_` before it if a user's column has its name.
+
+    Earlier releases wrote no such columns, and renaming the user's would break their sheets.
+    """
+    titles, names = [], set(map(column_name, taken))
+    for title in wanted:
+        free = title
+        while column_name(free) in names:
+            free = f"bdog_{free}"
+        titles.append(free)
+        names.add(column_name(free))
+    return titles
+
+
+def is_assurance(cell: object) -> bool:
+    """Whether a batch could have written that cell in an assurance column."""
+    return cell_text(cell) in ("", *get_args(Assurance))
+
+
+def cell_of(answer: FieldAnswer, threshold: float) -> Cell:
+    """An answer's cell, highlighted if it is doubtful or corrected."""
     value = answer.text if answer.value is None else answer.value
     if answer.rows:
-        cells = [{n: marked(e, threshold).value for n, e in row.items()} for row in answer.rows]
+        cells = [{n: cell_of(e, threshold).value for n, e in row.items()} for row in answer.rows]
         value = [row.get("", row) for row in cells]
     if answer.is_corrected:
         return Cell(value, "corrected")
@@ -48,14 +177,16 @@ class Columns:
     form: Form | None = None
     threshold = 0.0
 
-    def __init__(self) -> None:
-        self.titles = [
-            *("answer", "confidence", "status", "conclusion"),
-            *("reviewer", "debate_id", "proposed", "error"),
-        ]
+    def assurance_titles(self, carried: Iterable[str]) -> list[str]:
+        """`carried` are the titles of the input table's columns."""
+        return free_titles(["assurance"], carried)
+
+    def titles(self, carried: Iterable[str]) -> list[str]:
+        return ["answer", "confidence", *self.assurance_titles(carried), *_LAST_OF_A_QUESTION]
 
     def cells(self, line: SheetRow) -> list[object]:
-        return [getattr(line, name) for name in self.titles]
+        last = (getattr(line, name) for name in _LAST_OF_A_QUESTION)
+        return [line.answer, line.confidence, line.assurance, *last]
 
     def about(self, lines: Sequence[SheetRow]) -> list[Sequence[object]] | None:
         return None
@@ -67,28 +198,34 @@ class FormColumns(Columns):
         self.threshold = settings.threshold
         self._settings = settings
         self._title_of = titles_of(form)
-        paired = (
-            name for title in self._title_of.values() for name in (title, f"{title}_confidence")
-        )
-        self.titles = [*paired, *_LAST]
+
+    def assurance_titles(self, carried: Iterable[str]) -> list[str]:
+        fields = self._title_of.values()
+        return free_titles((f"{title}_assurance" for title in fields), [*fields, *carried])
+
+    def titles(self, carried: Iterable[str]) -> list[str]:
+        pairs = zip(self._title_of.values(), self.assurance_titles(carried), strict=True)
+        groups = ((title, f"{title}_confidence", assurance) for title, assurance in pairs)
+        return [*chain.from_iterable(groups), *_LAST_OF_A_FORM]
 
     def cells(self, line: SheetRow) -> list[object]:
-        pairs = [cell for name in self._form for cell in self._pair(line.fields.get(name))]
+        answers = [cell for name in self._form for cell in self._cells_of(line.fields.get(name))]
         listed = [
             "; ".join(name for name in line.fields if state in self._states(line, name))
             for state in ("doubtful", "not shown", "corrected")
         ]
         ending = [line.status, *(each or None for each in listed)]
-        return [*pairs, *ending, line.reviewer, line.debate_id, line.error]
+        return [*answers, *ending, line.reviewer, line.debate_id, line.error]
 
     def about(self, lines: Sequence[SheetRow]) -> list[Sequence[object]]:
+        """The rows of a workbook's worksheet About."""
         states = ("answered", "not shown", "doubtful", "confirmed", "corrected")
         rows: list[Sequence[object]] = [["field", "question", "type", "choices", *states]]
-        for name, field in self._form.items():
+        for name, asked in self._form.items():
             answered = (line for line in lines if name in line.fields)
             counts = Counter(state for line in answered for state in self._states(line, name))
-            asked = [self._title_of[name], field.question, field.type, "; ".join(field.choices)]
-            rows.append([*asked, *(counts[state] for state in states)])
+            described = [self._title_of[name], asked.question, asked.type, "; ".join(asked.choices)]
+            rows.append([*described, *(counts[state] for state in states)])
         settings = self._settings
         return [
             *(*rows, [], ["files", len(lines)], *Counter(line.status for line in lines).items()),
@@ -102,11 +239,11 @@ class FormColumns(Columns):
             ["accuracy", "A confidence is no accuracy. `bdog audit` measures that."],
         ]
 
-    def _pair(self, answer: FieldAnswer | None) -> list[object]:
+    def _cells_of(self, answer: FieldAnswer | None) -> list[object]:
         if answer is None:
-            return [None, None]
+            return [None, None, None]
         confidence = None if answer.confidence is None else round(answer.confidence, 4)
-        return [marked(answer, self._settings.threshold), confidence]
+        return [cell_of(answer, self._settings.threshold), confidence, answer.assurance]
 
     def _states(self, row: SheetRow, name: str) -> Iterator[str]:
         """A corrected table is doubtful too, while some of its cells are."""
@@ -116,8 +253,3 @@ class FormColumns(Columns):
             yield "corrected" if decided.answer.is_corrected else "confirmed"
         if answer.is_doubtful(self._settings.threshold):
             yield "doubtful"
-
-
-def as_read(cell: object) -> str:
-    """Without the mark that keeps a spreadsheet from taking it for a formula."""
-    return text_of(unformatted(cell)).lstrip("'")
