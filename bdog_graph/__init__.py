@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bdog_graph.blueprint.graph import Blueprint
     from bdog_graph.checking import acheck, check
     from bdog_graph.errors import BdogError
-    from bdog_graph.jobs.batch.api import aask_batch, ask_batch
+    from bdog_graph.jobs.batch.run import aask_batch, ask_batch
     from bdog_graph.methods.by_function import Judgement, Seat
     from bdog_graph.review.decision import Decision
     from bdog_graph.subgraph import build_graph
@@ -47,7 +47,7 @@ _MODULES = {
     "Result": "base.result",
     "Settings": "base.settings",
     **dict.fromkeys(("ask", "aask", "resume", "aresume"), "api"),
-    **dict.fromkeys(("ask_batch", "aask_batch"), "jobs.batch.api"),
+    **dict.fromkeys(("ask_batch", "aask_batch"), "jobs.batch.run"),
     **dict.fromkeys(("check", "acheck"), "checking"),
     **dict.fromkeys(("Seat", "Judgement"), "methods.by_function"),
     "build_graph": "subgraph",

@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from bdog_graph import ask_batch, resume
-from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.base.values.agreement import letters_and_digits
 from evals.checks import rows_of
 from evals.measuring import keep
 from evals.placed_labels import asks

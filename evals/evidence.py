@@ -11,7 +11,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.base.values.agreement import letters_and_digits
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.jobs.evaluation.folder import Folder
 from bdog_graph.jobs.evaluation.run import debate_id

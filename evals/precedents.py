@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bdog_graph import aask
 from bdog_graph.base.settings import Settings
-from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.base.values.agreement import letters_and_digits
 from bdog_graph.extraction.forms import load_form
 from bdog_graph.jobs.learning import own_records
 from bdog_graph.jobs.scoring.judge import credit_for, label_in, page_text_of

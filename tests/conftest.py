@@ -45,7 +45,7 @@ def provider(monkeypatch):
         for name, value in fake.environment().items():
             monkeypatch.setenv(name, value)
         yield fake
-    assert not fake.misfits, "send a reply that breaks its schema with `as_is`"
+    assert not fake.misfits, "to break a schema on purpose, turn `holds_schemas` off"
 
 
 _pdf_pages = cache(loading._from_pdf)

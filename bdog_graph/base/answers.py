@@ -14,9 +14,7 @@ from typing import Any, Literal, Protocol, Self
 from pydantic import BaseModel, ConfigDict, computed_field, model_validator
 
 from bdog_graph.base.field import NO, YES, Field, FieldType, Typed, Value, says_not_shown
-from bdog_graph.base.values.agreement import same_answer
-from bdog_graph.base.values.notation import meaning_of
-from bdog_graph.base.values.plain import value_within
+from bdog_graph.base.values.agreement import meaning_of, same_answer, value_within
 from bdog_graph.blueprint.parts import Basis, Check, Draft, Evidence, Key, line_of, optional
 from bdog_graph.blueprint.regions import Region, place_of
 

@@ -11,10 +11,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
 
-from bdog_graph.base.values.amounts import Amount
-from bdog_graph.base.values.conventions import UNKNOWN, Conventions
+from bdog_graph.base.values.agreement import DIGITS_OF_WORD
+from bdog_graph.base.values.amounts import Amount, amount_that_is
 from bdog_graph.base.values.dates import PrintedDate, date_that_is
-from bdog_graph.base.values.plain import DIGITS_OF_WORD, amount_that_is
+from bdog_graph.base.values.locales import UNKNOWN, Conventions
 from bdog_graph.base.values.reading import choices_reading, plain_words
 from bdog_graph.blueprint.parts import Frozen, canonical, one_line, optional
 from bdog_graph.limits import MAX_CHOICES, MAX_COLUMNS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH

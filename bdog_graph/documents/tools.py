@@ -21,8 +21,6 @@ from bdog_graph.documents.read import read_page
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import MAX_FINDINGS
 
-_THE_READER = ("read.py", "ocr.py", "marks.py")
-
 
 def finders(tools: Iterable[str]) -> list[str]:
     """Those that look at each whole picture. `zoom` needs a place."""
@@ -37,8 +35,8 @@ def short_name(tool: str) -> str:
 def edition_of(tool: str) -> str:
     """It changes whenever the tool might find something else in the same picture."""
     own = file_and_function(tool)
-    files = [own[0]] if own else [Path(__file__).with_name(name) for name in _THE_READER]
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+    file = own[0] if own else Path(__file__).with_name("read.py")
+    digest = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
     uses_ocr = tool == READ and has_ocr()
     return f"{short_name(tool)} {digest}" + (f" {version('rapidocr')}" if uses_ocr else "")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, Remarks, is_the_answer
 from bdog_graph.base.question import Question
 from bdog_graph.base.tables import table_of
-from bdog_graph.base.values.plain import amount_in
+from bdog_graph.base.values.amounts import amount_in
 from bdog_graph.blueprint.edits import Rejected
 from bdog_graph.blueprint.graph import Blueprint, graph_of
 from bdog_graph.blueprint.parts import Draft, Item, canonical, entities_of

@@ -5,7 +5,7 @@ from rapidfuzz.distance import Levenshtein
 
 from bdog_graph.base.answers import SURE, VERIFIED, Answers, FieldAnswer, Suggestion, Witness
 from bdog_graph.base.result import Objection
-from bdog_graph.base.values.plain import MISREAD, letters_and_digits
+from bdog_graph.base.values.agreement import MISREAD, letters_and_digits
 from bdog_graph.blueprint.regions import around, place_of
 from bdog_graph.debate.seams import Testimony, Verifier
 from bdog_graph.extraction.state import ExtractionState

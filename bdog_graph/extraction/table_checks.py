@@ -8,7 +8,7 @@ from bdog_graph.base.answers import NOT_SHOWN, Answers, FieldAnswer, Ground, nam
 from bdog_graph.base.result import Objection
 from bdog_graph.base.settings import READ
 from bdog_graph.base.tables import Row, path_of, tables_of
-from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.base.values.agreement import letters_and_digits
 from bdog_graph.blueprint.regions import around
 from bdog_graph.debate.seams import Testimony, Verifier
 from bdog_graph.documents.layout import Span

@@ -21,8 +21,7 @@ from langgraph.graph.state import CompiledStateGraph
 
 from bdog_graph.base.answers import Answers, FieldAnswer, Support
 from bdog_graph.base.result import Round, Turn, author_of
-from bdog_graph.base.values.agreement import same_answer
-from bdog_graph.base.values.plain import plainest
+from bdog_graph.base.values.agreement import plainest, same_answer
 from bdog_graph.blueprint.parts import one_line
 from bdog_graph.debate.json_edits import persona_of
 from bdog_graph.debate.nodes import stop_reason

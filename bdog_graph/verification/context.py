@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from bdog_graph.base.findings import Finding
 from bdog_graph.base.result import author_of
 from bdog_graph.base.settings import READ, ZOOM
-from bdog_graph.base.values.plain import gist_of
+from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.blueprint.graph import lines
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.seams import ContextProvider, Prompt

@@ -14,9 +14,9 @@ from rapidfuzz import fuzz
 
 from bdog_graph.base.field import Field
 from bdog_graph.base.findings import Finding
+from bdog_graph.base.values.agreement import letters_and_digits
 from bdog_graph.base.values.amounts import Amount
-from bdog_graph.base.values.conventions import in_plain_characters
-from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.base.values.locales import in_plain_characters
 from bdog_graph.documents.labelled import lies_in
 from bdog_graph.documents.layout import Span
 from bdog_graph.documents.page_text import PageText

@@ -9,8 +9,8 @@ from rapidfuzz import fuzz
 
 from bdog_graph.base.field import Field
 from bdog_graph.base.settings import READ
+from bdog_graph.base.values.agreement import letters_and_digits
 from bdog_graph.base.values.amounts import Amount
-from bdog_graph.base.values.plain import letters_and_digits
 from bdog_graph.blueprint.parts import canonical
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.documents.labelled import (

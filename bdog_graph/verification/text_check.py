@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from bdog_graph.base.field import Field
 from bdog_graph.base.settings import READ
-from bdog_graph.base.values.amounts import Amount
-from bdog_graph.base.values.plain import amount_that_is, letters_and_digits, value_within
+from bdog_graph.base.values.agreement import letters_and_digits, value_within
+from bdog_graph.base.values.amounts import Amount, amount_that_is
 from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.documents.layout import Span

@@ -74,6 +74,7 @@ def test_an_object_can_be_replaced_in_a_full_graph(debate, provider):
 
 
 def test_a_blueprint_is_salvaged_item_by_item(debate, provider):
+    provider.holds_schemas = False
     objects = ["girl", "Girl", 7, None, "wagon", "tree"]
     relations = [{"subject": "girl"}, {"subject": "girl", "predicate": "by", "object": "lake"}]
     provider.plan(blueprint=[GRAPH | {"objects": objects, "relations": relations}])
@@ -110,6 +111,7 @@ def test_a_tied_item_goes_to_the_moderator(debate, provider):
 
 @pytest.mark.parametrize("reply", [{"answer": "E"}, {"answer": "A or B"}, {"answer": None}, "Hmm."])
 def test_no_answer_is_ever_guessed(debate, provider, reply):
+    provider.holds_schemas = False
     provider.plan(moderator=[reply] * 2)
     result = debate(attempts=2)
     assert (result.status, result.error.kind, result.answer) == ("failed", "unreadable", None)

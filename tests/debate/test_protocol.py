@@ -18,6 +18,7 @@ def ruling(*keeps, answer="B", grounds=()):
 
 
 def test_a_rule_needs_no_object_and_can_be_a_ground(debate, provider):
+    provider.holds_schemas = False
     note = {"name": "rule", "statement": "a handle is pulled", "evidence": "known", "action": "add"}
     provider.plan(
         proponent=[NO_EDITS | {"notes": [note]}], moderator=[ruling(grounds=[4, 99, "x"])]

@@ -101,11 +101,6 @@ def _usual_answer(seen, schema):
     return "B" if letters or "enum" in schema else form or "a wagon"
 
 
-def as_is(reply):
-    """For a test of a server that ignores schemas: the reply is sent just as it is written."""
-    return json.dumps(reply)
-
-
 def held_to_its_schema(reply, seen):
     """What a test says, as a provider that enforces the schema would give it.
 
@@ -127,7 +122,7 @@ def _filled_in(given, schema):
         )
         if given and not isinstance(given, dict):
             return given  # which then fails the validation
-        given = {"action": "add", "source": "seen", "image": 1} | (given or {})
+        given = {"action": "add", "source": "seen", "image": 0} | (given or {})
         return {n: _filled_in(given.get(n), each) for n, each in schema["properties"].items()}
     if schema["type"] == "array":
         items = [] if given in (None, "not_shown") else given
@@ -138,7 +133,7 @@ def _filled_in(given, schema):
 class FakeProvider(Loopback):
     """`plan(role=[...])` queues replies: JSON, text, `Ended`, `Http`, or a function of `Seen`.
 
-    JSON is held to the request's schema, unless it is sent `as_is` or `holds_schemas` is off.
+    JSON is held to the request's schema, unless a test turns `holds_schemas` off.
     """
 
     def __init__(self, default=agreeable, remember=True):

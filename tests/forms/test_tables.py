@@ -155,6 +155,7 @@ def test_a_form_may_be_only_a_table(provider):
 
 
 def test_a_row_that_cannot_be_read_is_not_left_out(provider):
+    provider.holds_schemas = False
     provider.default = believing({"lines": [*rows(LINES), "Plum jam"], "net": NET})
     assert "not a list of rows" in filled().error.message
 

@@ -9,8 +9,8 @@ from tests.support import ROOT
 CALLS = {"direct": 1, "cot": 1, "ddcot": 3, "self-correct": 3, "vote": 5, "mad": 3, "graph-only": 2}
 
 
-def says(answer, reasoning="because"):
-    return {"reasoning": reasoning, "answer": answer}
+def says(answer, explanation="because"):
+    return {"explanation": explanation, "answer": answer}
 
 
 @pytest.mark.parametrize("model", ["openai:gpt-5.4", "google_genai:gemini-3.8-flash"])

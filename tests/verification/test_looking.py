@@ -131,6 +131,7 @@ def test_each_family_points_in_its_own_convention(debate, provider, photo, model
     "box", [[1, 2, 3], [500, 0, 100, 9], [0, 0, 4000, 9], ["a"] * 4, "top", [0, 0, 10**400, 1]]
 )
 def test_a_bad_box_costs_only_itself(debate, provider, box):
+    provider.holds_schemas = False
     provider.plan(blueprint=[GRAPH | {"objects": [{"name": "girl", "box": box}, "wagon"]}])
     result = debate(tools="zoom")
     assert [(each.name, each.region) for each in result.blueprint.entities] == [

@@ -153,7 +153,7 @@ def test_odd_rows_neither_let_a_slip_pass_nor_stop_a_right_value(
 def test_a_misfit_in_the_debate_of_one_field_reopens_the_others(provider):
     answers, remark = (
         {"shop": "Harbour Books", "total": "11.60"},
-        {"kind": "misfit", "text": "A menu"},
+        {"field": "total", "kind": "misfit", "text": "A menu"},
     )
     roles = {"reader": {"answer": answers | {"total": "20.00"}}, "opponent": {"remarks": [remark]}}
     provider.default = believing(answers, TOTAL, **roles)

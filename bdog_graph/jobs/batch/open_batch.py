@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 from bdog_graph.base.migrations.records import OlderIds
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.settings import (
     WHEN_TO_REVIEW,
     Settings,

@@ -13,7 +13,7 @@ from datetime import date
 from decimal import Decimal, InvalidOperation
 from typing import Literal
 
-from bdog_graph.base.values.plain import days_in
+from bdog_graph.base.values.dates import days_in
 from bdog_graph.jobs.spreadsheets.cells import cell_text
 
 Change = Literal["same", "coerced", "edited"]

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from bdog_graph.base.answers import ROOT, FieldAnswer
 from bdog_graph.base.result import Failure, Json, Result, Status, StopReason, Usage
-from bdog_graph.base.values.plain import amount_in, value_within
+from bdog_graph.base.values.agreement import value_within
+from bdog_graph.base.values.amounts import amount_in
 from bdog_graph.base.values.reading import letters_named
 from bdog_graph.blueprint.edits import diff
 from bdog_graph.blueprint.graph import Blueprint

@@ -9,9 +9,17 @@ from typing import Literal
 
 from rapidfuzz.distance import Levenshtein
 
-from bdog_graph.base.values.agreement import same_answer
-from bdog_graph.base.values.notation import is_a_formula, meaning_of, number_in, plainly, terms_of
-from bdog_graph.base.values.plain import amount_in, amount_that_is, letters_and_digits, value_within
+from bdog_graph.base.values.agreement import (
+    is_a_formula,
+    letters_and_digits,
+    meaning_of,
+    number_in,
+    plainly,
+    same_answer,
+    terms_of,
+    value_within,
+)
+from bdog_graph.base.values.amounts import amount_in, amount_that_is
 
 Metric = Literal["exact", "relaxed", "anls", "vqa", "printed"]
 _TOLERANCE = 0.05

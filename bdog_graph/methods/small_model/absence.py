@@ -9,7 +9,7 @@ from bdog_graph.base.answers import Answers, FieldAnswer
 from bdog_graph.base.field import NO, YES, Field
 from bdog_graph.base.result import Sample
 from bdog_graph.base.settings import models_named
-from bdog_graph.base.values.plain import gist_of
+from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.debate.seams import Prompt, Testimony
 from bdog_graph.debate.verdict import with_confidence
 from bdog_graph.methods.small_model.sampling import A_PAGE, read_in_order

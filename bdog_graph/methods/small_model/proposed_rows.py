@@ -20,7 +20,7 @@ from bdog_graph.base.tables import (
     table_of,
     tables_of,
 )
-from bdog_graph.base.values.plain import letters_and_digits
+from bdog_graph.base.values.agreement import letters_and_digits
 from bdog_graph.blueprint.regions import around
 from bdog_graph.debate.seams import Prompt
 from bdog_graph.documents.images import on_a_square

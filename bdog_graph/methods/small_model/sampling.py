@@ -11,13 +11,13 @@ from bdog_graph.base.answers import ROOT
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import SECOND_READING, Reading, Sample
 from bdog_graph.base.settings import ZOOM
-from bdog_graph.base.values.plain import gist_of
+from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.blueprint.regions import WHOLE, Region, around
 from bdog_graph.debate.answer_formats import read_verdict
 from bdog_graph.debate.prompting import ask_model, message_of, prepared
 from bdog_graph.debate.seams import ContextProvider, Prompt
 from bdog_graph.documents.images import Picture, size_of
-from bdog_graph.documents.mentions import mentions
+from bdog_graph.documents.labelled import mentions
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.methods.answering import ask_for_verdict
 from bdog_graph.methods.small_model.weighing import is_beyond_doubt, reading_of, softmax

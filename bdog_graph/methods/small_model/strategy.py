@@ -19,8 +19,7 @@ from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import SECOND_READING, FirstAnswer, Reading, Sample, author_of
 from bdog_graph.base.settings import ZOOM
-from bdog_graph.base.values.agreement import same_answer
-from bdog_graph.base.values.plain import value_within
+from bdog_graph.base.values.agreement import same_answer, value_within
 from bdog_graph.base.values.reading import named_choice
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.graph import Blueprint

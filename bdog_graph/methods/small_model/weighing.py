@@ -11,10 +11,10 @@ from statistics import fmean
 from bdog_graph.base.answers import ROOT
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Reading, Sample
-from bdog_graph.base.values.agreement import same_answer
-from bdog_graph.base.values.plain import amount_in, letters_and_digits, value_within
+from bdog_graph.base.values.agreement import letters_and_digits, same_answer, value_within
+from bdog_graph.base.values.amounts import amount_in
 from bdog_graph.debate.state import Verdict
-from bdog_graph.documents.mentions import Mention, has_an_amount, mentions
+from bdog_graph.documents.labelled import Mention, has_an_amount, mentions
 from bdog_graph.methods.state import MethodState
 from bdog_graph.verification.text_check import check_answer, quoted_part
 

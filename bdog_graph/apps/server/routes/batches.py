@@ -18,11 +18,10 @@ from bdog_graph.apps.server.users import may_see
 from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Result
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.batch.columns import columns_for
+from bdog_graph.jobs.batch.columns import columns_for, sheet_row
 from bdog_graph.jobs.batch.items import naturally
 from bdog_graph.jobs.batch.queue import refresh
 from bdog_graph.jobs.batch.sheet import Sheet
-from bdog_graph.jobs.batch.sheet_rows import sheet_row
 from bdog_graph.storage.batches import Batch, Batches, Contents, Row, record_from, settings_of
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import Entry

@@ -7,7 +7,8 @@ from bdog_graph.apps.server.routes.visit import Visit
 from bdog_graph.apps.views.batch import promise_lines
 from bdog_graph.apps.views.text import counted
 from bdog_graph.base.result import Json
-from bdog_graph.jobs.audit.run import audited_rows, promise_of
+from bdog_graph.jobs.audit.rows import audited_rows
+from bdog_graph.jobs.audit.run import promise_of
 from bdog_graph.jobs.batch.queue import refresh
 from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.decision_log import DecisionLog

@@ -1,0 +1,171 @@
+"""The paper's debate stands alone, and features reach it only through its seams."""
+
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from bdog_graph import BdogError, Settings, ask, build_graph, features
+from bdog_graph.base.result import Objection
+from bdog_graph.blueprint.parts import Evidence
+from bdog_graph.debate.answer_formats import FreeText
+from bdog_graph.debate.seams import Verifier
+from bdog_graph.graph import debate_graph
+from bdog_graph.models.replies import UnreadableError
+from bdog_graph.models.request import enum_of
+from tests.fakes.provider import error, sets
+from tests.forms.test_long_documents import REPORT, TOTAL, pages_in
+from tests.support import ROOT, clean_environment
+
+PAPERS = ["intake", "draw_blueprint", "proponent", "opponent", "moderator", "finish"]
+THREAD = {"configurable": {"thread_id": "1"}}
+PAPERS_DEBATE = """
+import json, pathlib, sys
+from bdog_graph import Settings, build_graph
+
+asked = {"question": "Which?", "choices": ["push", "pull"], "images": [pathlib.Path(sys.argv[1])]}
+result = build_graph(Settings(tools=[])).invoke(asked)["result"]
+print(json.dumps([result["answer"], result["protocol"], list(sys.modules)]))
+"""
+
+
+def test_the_papers_debate_imports_no_feature(provider, picture):
+    command = [sys.executable, "-c", PAPERS_DEBATE, picture]
+    variables = clean_environment(**provider.environment())
+    ran = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
+    answer, protocol, modules = json.loads(ran.stdout)
+    assert (answer, protocol, "bdog_graph.debate.nodes" in modules) == ("B", "edits", True)
+    of_features = (
+        r"bdog_graph\.(verification|extraction|review|documents\.(pdf|read))|rapidocr|pypdf"
+    )
+    assert [each for each in modules if re.match(of_features, each)] == []
+
+
+def test_the_core_names_no_feature():
+    named = r"(?i)(?<![a-z])(forms?|tables?|tools?|precedents?|small|glances?)(?![a-z])"
+    sources = {path.name: path.read_text() for path in (ROOT / "bdog_graph/debate").glob("*.py")}
+    assert "nodes.py" in sources
+    assert {name: found for name, e in sources.items() if (found := re.findall(named, e))} == {}
+
+
+def test_the_papers_graph_is_its_figure_and_the_readme_shows_it(provider):
+    drawn = build_graph(Settings(tools=[])).get_graph()
+    assert list(drawn.nodes)[1:-1] == PAPERS
+    assert [(each.source, each.target) for each in drawn.edges if each.source == "moderator"] == [
+        ("moderator", "finish"),
+        ("moderator", "proponent"),
+    ]
+    assert drawn.draw_mermaid(with_styles=False) in (ROOT / "README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("settings", "further"),
+    [
+        ({"tools": [], "debaters": 3}, {"merge"}),
+        ({"tools": [], "review": ["round"]}, {"await_review"}),
+        ({"tools": ["zoom"]}, {"read", "read_part", "second_reading", "zoom"}),
+        ({"tools": [], "method": "adaptive"}, {"read", "read_part", "second_reading"}),
+    ],
+)
+def test_a_setting_adds_only_its_own_nodes(provider, settings, further):
+    assert build_graph(Settings(**settings)).builder.nodes.keys() - PAPERS == further
+
+
+@pytest.mark.parametrize("debaters", [1, 2])
+@pytest.mark.parametrize("tools", [[], ["zoom"]])
+@pytest.mark.parametrize("method", ["bdog", "adaptive", "graph-only", "mad", "direct"])
+@pytest.mark.parametrize("asked", [{"question": "What?"}, {"form": {"it": "What?"}}])
+def test_an_assembled_graph_ends_as_the_whole_one_does(
+    provider, picture, debaters, tools, method, asked
+):
+    settings = Settings(method=method, tools=tools, debaters=debaters, debate_below=1)
+    graph = build_graph(
+        settings.model_copy(update={"review": ["verdict"]}), checkpointer=InMemorySaver()
+    )
+    graph.invoke(asked | {"images": [picture]}, THREAD)
+    approved = graph.invoke(Command(resume={"action": "approve"}), THREAD)["result"]
+    embedded = build_graph(settings).invoke(asked | {"images": [picture]})["result"]
+    whole = ask(image=picture, settings=settings, **asked).model_dump(mode="json")
+    for key in ("answers", "stop_reason", "protocol", "conclusion"):
+        assert embedded[key] == whole[key]
+    assert [call["name"] for call in embedded["calls"]] == [call["name"] for call in whole["calls"]]
+    assert (approved["answer"], approved["assurance"]) == (whole["answer"], "reviewed")
+
+
+def test_the_papers_graph_reads_a_long_document_in_parts_and_repeats_none(provider, drawn_once):
+    def fails_once(seen):
+        provider.default = TOTAL
+        return error(400, "No.")
+
+    provider.default = lambda seen: TOTAL(seen) if seen.role == "blueprint" else fails_once(seen)
+    graph = build_graph(Settings(tools=[]), checkpointer=InMemorySaver())
+    with pytest.raises(BdogError):
+        graph.invoke({"question": "What is the total?", "images": [REPORT]}, THREAD)
+    result = graph.invoke(None, THREAD)["result"]
+    read = Counter(p for seen in provider.seen if seen.role == "blueprint" for p in pages_in(seen))
+    assert (result["answer"], result["usage"]["calls"]) == ("11.60", 6)
+    assert read == dict.fromkeys(range(1, 35), 1)
+
+
+def test_a_debate_goes_on_in_the_graph_that_it_began_in(provider, picture):
+    saver = InMemorySaver()
+    waits = build_graph(Settings(tools=["zoom"], review=["blueprint"]), checkpointer=saver)
+    waits.invoke({"question": "What?", "images": [picture]}, THREAD)
+    papers = build_graph(Settings(tools=[]), checkpointer=saver)
+    result = papers.invoke(Command(resume={"action": "approve"}), THREAD)["result"]
+    assert (result["answer"], result["assurance"]) == ("a wagon", "agreed")
+    assert provider.roles() == ["blueprint", "reader", "proponent", "opponent", "moderator"]
+
+
+def test_the_graph_with_no_settings_has_every_node():
+    assert {"baseline", "merge", "zoom", "await_review", *PAPERS} < debate_graph().nodes.keys()
+
+
+class NoBlueWagons(Verifier):
+    def check_facts(self, state, graph, stated):
+        for item in (each for each in graph.items() if each.value == "blue"):
+            graph.mark(item.key, "contradicted", [finding_by("paint", "we sell no blue paint")])
+
+    def testify(self, state, answers, heard):
+        for path in (path for path, each in answers.items() if each.text == "pull"):
+            heard[path].objections.append(Objection(by="physics", reason="It has no handle."))
+
+
+def finding_by(author, text):
+    return Evidence(text=text, author=author, round=0, is_finding=True)
+
+
+def test_a_further_verifier_is_heard_in_the_debate_and_in_the_result(debate, provider, monkeypatch):
+    monkeypatch.setattr(features, "verifiers_for", lambda state: (NoBlueWagons(),))
+    provider.plan(proponent=[sets("wagon", "colour", "blue")])
+    result = debate()
+    assert [(each.by, each.status) for each in result.objections] == [
+        ("paint", "open"),
+        ("physics", "open"),
+    ]
+    assert (result.answers[""].doubt, result.assurance) == ("It has no handle.", "disputed")
+    assert all(each in provider.prompts("opponent")[0] for each in ("no blue paint", "no handle"))
+
+
+class Compass(FreeText):
+    def schema(self, question, *, is_final):
+        return enum_of(["north", "south"])
+
+    def read(self, state, question, given, *, is_final):
+        if given == "south" and is_final:
+            raise UnreadableError("nothing here points south")
+        return super().read(state, question, given, is_final=is_final)
+
+
+def test_a_further_answer_format_shapes_and_reads_every_reply(debate, provider, monkeypatch):
+    monkeypatch.setattr(features, "format_for", lambda question: Compass())
+    provider.default = lambda seen: {"objects": ["vane"], "answer": "north"}
+    provider.plan(moderator=[{"answer": "south"}])
+    assert debate(choices=None).answer == "north"
+    assert provider.seen[1].schema["properties"]["answer"]["enum"] == ["north", "south"]
+    assert "nothing here points south" in provider.prompts("moderator")[1]
