@@ -1,4 +1,4 @@
-"""The index's entries, and how SQLite finds them. A listing needs no more, and so no LangGraph."""
+"""The index's entries and their SQL. It imports no LangGraph, so `bdog list` starts quickly."""
 
 from __future__ import annotations
 
@@ -42,15 +42,15 @@ class Entry(BaseModel):
     confidence: float | None = None  # of the answer, or of the one that waits for review
     decisions: int = 0
     rechecks: int = 0
-    # For each answer that rests on a precedent: the hash of its question, and that one's revision.
+    # For each answer that rests on a precedent, its question's hash and the precedent's revision.
     precedents: dict[str, str] = {}
     reviewers: list[str] = []
     images: list[str] = []  # by hash
-    printed: str = ""  # the words that were read on them
+    printed: str = ""  # the distinct words of their page text
 
     @property
     def words(self) -> str:
-        """What a search looks in."""
+        """The text that a search is matched against."""
         texts = [self.question, *self.files, self.answer or "", self.id, self.printed]
         return "\n".join(map(folded, texts))
 
@@ -61,7 +61,7 @@ def home() -> Path:
 
 
 def batch_name(sheet: str | Path) -> str:
-    """A batch goes by its sheet's name, with no folder and no ending."""
+    """A batch is named after its sheet, without the folder and the extension."""
     name = Path(sheet).name
     return one_line(re.sub(r"(?i)\.(csv|jsonl|xlsx)$", "", name))
 
@@ -74,7 +74,7 @@ def sql_field(name: str, column: str = "value") -> str:
     return f"json_extract(CAST({column} AS TEXT), '$.{name}')"
 
 
-# A debate bears one batch's name, but may be a row of others too.
+# An entry names one batch, but its debate may be a row of other batches too.
 _IN_BATCH = f"""key IN (WITH wanted(name) AS (VALUES (?))
     SELECT key FROM store, wanted WHERE {IS_ENTRY} AND {sql_field("batch")} = name
     UNION SELECT thread.value
@@ -99,7 +99,7 @@ def search_sql(wanted: Mapping[str, object], words: Sequence[str]) -> tuple[str,
 
 
 def is_index_current(folder: Path) -> bool:
-    """If not, opening the folder's debates brings it up to date, or says what is wrong."""
+    """False on any error too. Opening the folder then updates the index, or says why not."""
     with (
         suppress(sqlite3.Error),
         _opened(folder / STORE_FILE) as store,

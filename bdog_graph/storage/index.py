@@ -1,11 +1,13 @@
 """The index: one small entry for each debate, so that listing reads no checkpoint.
 
-It needs nothing but a LangGraph store, so it works the same on SQLite and on PostgreSQL.
+`DebateIndex` needs only a LangGraph store, so it works the same on SQLite and on PostgreSQL.
+`Catalogue` is the index of a local folder, which updates itself from the checkpoints.
 """
 
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Iterable
 
 from langgraph.store.base import BaseStore, PutOp
@@ -14,29 +16,34 @@ from bdog_graph.base.findings import findings_of
 from bdog_graph.base.result import Status
 from bdog_graph.base.settings import READ
 from bdog_graph.blueprint.parts import one_line
+from bdog_graph.errors import BdogError
 from bdog_graph.evidence.by_precedent import revision_under
 from bdog_graph.extraction.identity import questions_of
-from bdog_graph.state import State
+from bdog_graph.state import Origin, State
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import decisions_in, digest_of
 from bdog_graph.storage.entries import DEBATES, Entry, folded
 from bdog_graph.storage.examples import decided_file
 from bdog_graph.storage.records import RecordStore
+from bdog_graph.storage.saver import Saver
+from bdog_graph.storage.snapshots import Snapshots, invalid_state
 
 _LONGEST_TEXT = 2000  # characters of a question or an answer that an entry keeps
 _MOST_PAGE_TEXT = 8000  # characters of different words, which is about five full pages
 _FIRST_PAGE = 64  # each page is twice the last, so that a caller who stops early has read little
+_AT_ONCE = 200  # entries in one transaction
+_LOG_ABOVE = 500  # debates. Indexing this many takes a few seconds, so the user is told
 
 
 def described(entry: Entry, state: State, status: Status) -> Entry:
-    """The entry of a thread, with what it says of the debate on that thread."""
+    """A copy of the entry, filled in from the state of its debate."""
     verdict = state.verdict if status in ("done", "waiting") else None
     answer = verdict.answer_text if verdict and status == "done" else None
     answers, questions = verdict.answers if verdict else {}, questions_of(state.question.fields)
     revisions = {path: revision_under(e) for path, e in answers.items() if not e.reviewer}
     read = findings_of(state.looks, READ)
     words = (word for line in read for word in line.text.split())
-    said = {
+    fields = {
         "status": status,
         "id": state.header.id,
         "created": state.header.created,
@@ -50,7 +57,7 @@ def described(entry: Entry, state: State, status: Status) -> Entry:
         "images": state.question.images,
         "printed": " ".join(dict.fromkeys(words))[:_MOST_PAGE_TEXT],
     }
-    return entry.model_copy(update=said | dict(state.origin))
+    return entry.model_copy(update=fields | dict(state.origin))
 
 
 class DebateIndex:
@@ -66,13 +73,20 @@ class DebateIndex:
         await asyncio.to_thread(self._store.batch, puts)
 
     async def keep_decisions(self, entry: Entry, state: State) -> None:
-        """Call this before its entry is put, so that no kill can leave them out."""
+        """Log the debate's decisions. Do so before `put`, so that a crash cannot lose them."""
         if state.values.get("reviews"):
             taken = decisions_in(state.question, state.reviews, entry.thread, state.header.created)
             file = decided_file(state.question, state.looks, state.settings.locale)
             await DecisionLog(RecordStore(self._store, entry.owner)).append(taken, [file])
 
+    async def catch_up(self, only: str | None = None) -> None:
+        """Update every stale entry, or one thread's. Where the nodes write them, none is stale."""
+
     async def get(self, thread: str) -> Entry | None:
+        await self.catch_up(thread)
+        return await self._stored(thread)
+
+    async def _stored(self, thread: str) -> Entry | None:
         item = await asyncio.to_thread(self._store.get, DEBATES, thread)
         return Entry.model_validate(item.value) if item else None
 
@@ -86,6 +100,7 @@ class DebateIndex:
         reviewer: str | None = None,
     ) -> AsyncIterator[Entry]:
         """The most recently changed first. Each word of `search` must occur, in any letter case."""
+        await self.catch_up()
         given: dict[str, object] = {"status": status, "owner": owner}
         given |= {"batch": batch, "reviewed": True if reviewer else None}
         wanted = {name: value for name, value in given.items() if value is not None}
@@ -111,3 +126,52 @@ class DebateIndex:
             if len(page) < size:
                 return
             offset, size = offset + size, 2 * size
+
+
+class Catalogue(DebateIndex):
+    """Before each read, it rewrites the entries of the threads that the saver lists as changed."""
+
+    def __init__(self, saver: Saver, snapshots: Snapshots) -> None:
+        super().__init__(saver.store)
+        self._saver = saver
+        self._snapshots = snapshots
+
+    async def catch_up(self, only: str | None = None) -> None:
+        changes = [*(await self._saver.aside(self._saver.unindexed, only)).items()]
+        if len(changes) > _LOG_ABOVE:
+            logging.getLogger("bdog_graph").info("Indexing %s debates, once.", f"{len(changes):,}")
+        for start in range(0, len(changes), _AT_ONCE):
+            some = dict(changes[start : start + _AT_ONCE])
+            await self.put(filter(None, [await self._entry(thread) for thread in some]))
+            await self._saver.aside(self._saver.note_indexed, some)
+
+    async def relabel(self, thread: str, origin: Origin) -> None:
+        """List a debate under another batch, which has found its row already answered."""
+        entry = await self.get(thread)
+        if entry and (entry.files, entry.batch) != (origin.files, origin.batch):
+            await self.put([entry.model_copy(update=dict(origin))])
+
+    async def _entry(self, thread: str) -> Entry | None:
+        snapshot = await self._snapshots.of(thread)
+        if snapshot.created_at is None:
+            if await self._stored(thread):  # a crash interrupted its deletion
+                await self._saver.aside(self._saver.store.forget, thread)
+            return None
+        await self._saver.aside(self._saver.note_pictures, thread)
+        entry = Entry(
+            thread=thread, owner=await self._saver.owner_of(thread), changed=snapshot.created_at
+        )
+        if "header" not in snapshot.values:  # its only question was refused, or has not started
+            return entry
+        try:
+            status = (await self._snapshots.result(snapshot)).status
+            state = State(snapshot.values)
+            entry = described(entry, state, status)
+            await self.keep_decisions(entry, state)
+        except ValueError as error:  # on a server, a thread's owner can write any state
+            cause = error if isinstance(error, BdogError) else invalid_state(snapshot)
+            return entry.model_copy(update={"problem": one_line(cause.message)})
+        earlier = await self._stored(thread)
+        if earlier and earlier.created == entry.created:  # keep what `relabel` wrote
+            return entry.model_copy(update={"files": earlier.files, "batch": earlier.batch})
+        return entry

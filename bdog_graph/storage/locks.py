@@ -1,4 +1,4 @@
-"""Keeping processes that share a folder out of each other's way."""
+"""File locks between the processes that share a folder."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def folder_lock(folder: Path) -> filelock.BaseAsyncFileLock:
 
 @contextmanager
 def claim(folder: Path, name: str) -> Iterator[None]:
-    """Hold a debate or an evaluation against other processes. The lock dies with its process."""
+    """Lock a debate or an evaluation, or fail at once. The lock ends if its process dies."""
     path = folder / "locks" / name
     held = filelock.FileLock(path, thread_local=False)
     with storage_errors(folder), suppress(filelock.Timeout):
@@ -32,15 +32,15 @@ def claim(folder: Path, name: str) -> Iterator[None]:
     try:
         yield
     finally:
-        # The file goes while it is still locked. Whoever had already opened it finds it unlinked,
-        # and filelock does not count that as getting the lock. On Windows, filelock removes it.
+        # Delete the file before unlocking it. A process that already opened it finds it unlinked,
+        # and filelock does not count that as getting the lock. On Windows, filelock deletes it.
         with suppress(OSError):
             path.unlink()
         held.release()
 
 
 def remove_stale_locks(folder: Path) -> None:
-    """Those that a killed process, or an older version, left behind."""
+    """Delete the lock files that a killed process, or an older version, left behind."""
     for path in (folder / "locks").glob("*"):
         if path.name != _FOLDER and not path.name.startswith("."):
             with suppress(BdogError), claim(folder, path.name):
@@ -48,7 +48,7 @@ def remove_stale_locks(folder: Path) -> None:
 
 
 def claimed_since(folder: Path, name: str) -> datetime | None:
-    """When a living process took hold of it, if one holds it."""
+    """When the lock was taken, or None if no running process has it."""
     try:
         taken = (folder / "locks" / name).stat().st_mtime
     except FileNotFoundError:

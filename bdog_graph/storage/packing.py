@@ -1,7 +1,7 @@
 """Storing a large checkpoint as its difference from the one before.
 
 Each checkpoint holds the whole state, and the state holds every round so far. Written out in full,
-a debate would take room by the square of its length. Small values are still written as LangGraph
+a debate would take space by the square of its length. Small values are still written as LangGraph
 writes them. A large one goes to the table `packed`, compressed with the thread's last large
 checkpoint as its dictionary, and LangGraph's own row holds only its id there.
 """
@@ -30,7 +30,7 @@ CREATE TRIGGER IF NOT EXISTS packed_goes_with_its_thread AFTER DELETE ON checkpo
 WHEN NOT EXISTS (SELECT 1 FROM checkpoints WHERE thread_id = old.thread_id)
 BEGIN DELETE FROM packed WHERE thread_id = old.thread_id; END;
 """
-_PACKED = "packed "  # opens the name of a value's type
+_PACKED = "packed "  # a prefix for the name of a packed value's type
 _LARGE = 16_000  # bytes
 _DEEPEST = 100  # differences in a row, all of which must be undone to read the last
 _WINDOW_BITS = 27  # so that a match may lie anywhere in the dictionary
@@ -59,7 +59,7 @@ class PackingSerializer(JsonPlusSerializer):
 
     @contextmanager
     def writing(self, thread: str, *, is_checkpoint: bool) -> Iterator[None]:
-        """LangGraph does not tell a serializer whose value it is given."""
+        """Say which thread is being written, since LangGraph does not tell its serializer."""
         self._writing.target = (thread, is_checkpoint)
         try:
             yield

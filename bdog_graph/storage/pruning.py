@@ -16,7 +16,7 @@ from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.locks import claim, remove_stale_locks
 from bdog_graph.storage.records import RecordStore
 
-_AT_ONCE = 200  # each holds a lock file open
+_AT_ONCE = 200  # debates, each of which keeps a lock file open
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,9 @@ async def prune_folder(debates: Debates, before: datetime) -> Pruned:
     async for entry in debates.catalogue.find():
         if entry.problem or datetime.fromisoformat(entry.changed) < before:
             snapshot = await debates.snapshots.of(entry.thread)
-            if _is_spent(snapshot, before):  # this raises for a newer format, before any deletion
+            if _is_prunable(
+                snapshot, before
+            ):  # this raises for a newer format, before any deletion
                 old[entry.thread] = snapshot.config["configurable"]["checkpoint_id"]
     threads, count = list(old), 0
     for start in range(0, len(threads), _AT_ONCE):
@@ -53,7 +55,7 @@ async def prune_folder(debates: Debates, before: datetime) -> Pruned:
     return Pruned(count, replies)
 
 
-def _is_spent(snapshot: StateSnapshot, before: datetime) -> bool:
+def _is_prunable(snapshot: StateSnapshot, before: datetime) -> bool:
     if "header" in snapshot.values and State(snapshot.values).values.get("pending_review"):
         return False
     return snapshot.created_at is not None and datetime.fromisoformat(snapshot.created_at) < before

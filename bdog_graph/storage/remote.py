@@ -30,13 +30,13 @@ from bdog_graph.state import Origin, State, changes, required
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import decisions_in
 from bdog_graph.storage.entries import home
-from bdog_graph.storage.opening import open_storage
 from bdog_graph.storage.records import Kind, RecordStore, Writes, mark_of
+from bdog_graph.storage.saver import open_storage
 from bdog_graph.storage.task import Task
 
 GRAPH_ID = "bdog"
-# Aegra takes no run that has neither an input nor a checkpoint. Naming the last one by its id would
-# replay it, and pay again for those of its parallel calls that had finished.
+# Resumes a thread from its last checkpoint. Aegra refuses a run with neither input nor checkpoint,
+# and naming the checkpoint by id would replay it, and pay again for its finished parallel calls.
 LATEST = cast("Checkpoint", {})
 
 
@@ -51,7 +51,7 @@ async def open_remote(url: str, meter: Meter | None = None) -> AsyncIterator[Rem
 
 
 class RemoteDebates:
-    """What a batch needs of `Debates`. Here a debate's id is always its thread's."""
+    """The methods of `Debates` that a batch needs. Here a debate's id is always its thread's."""
 
     def __init__(self, client: LangGraphClient, meter: Meter) -> None:
         self._client = client
@@ -60,8 +60,8 @@ class RemoteDebates:
 
     @asynccontextmanager
     async def records(self) -> AsyncIterator[RecordStore]:
-        """The token's own. A server without our page has none, so this machine's stands in."""
-        with _server_errors(), _unless(httpx.codes.NOT_FOUND):
+        """The user's records on the server, or local ones if the server lacks our routes."""
+        with _server_errors(), _ignore_status(httpx.codes.NOT_FOUND):
             self._records = _ServerRecords(
                 self._client, (await self._client.http.get("/debates/me"))["name"]
             )
@@ -69,14 +69,14 @@ class RemoteDebates:
             yield self._records
             return
         async with open_storage(home()) as saver:
-            self._records = _StandIn(saver.store, self)
+            self._records = _LocalRecords(saver.store, self)
             yield self._records
 
     async def present(self, threads: set[str]) -> set[str]:
         return set(await required(self._records).marks(threads))
 
     async def has(self, thread: str) -> bool:
-        with _server_errors(), _unless(httpx.codes.NOT_FOUND):
+        with _server_errors(), _ignore_status(httpx.codes.NOT_FOUND):
             return "header" in _values(await self._client.threads.get_state(thread))
         return False
 
@@ -90,7 +90,7 @@ class RemoteDebates:
     async def run(
         self, thread: str, task: Task | None = None, context: Json | None = None
     ) -> Result:
-        """Go on with what the thread holds. If that is nothing, ask the task's question."""
+        """Continue the thread's debate. If it has none, ask the task's question."""
         self._meter.check()
         client = self._client
         with _server_errors():
@@ -118,9 +118,9 @@ class RemoteDebates:
         return result
 
     async def _wait_for_run(self, thread: str, given: Json | None, context: Json | None) -> Json:
-        """An operator may cap a user's runs at once. Then this waits for a place."""
+        """Run the thread to its end. While the user is at their limit of runs, keep trying."""
         while True:
-            with _unless(httpx.codes.TOO_MANY_REQUESTS):
+            with _ignore_status(httpx.codes.TOO_MANY_REQUESTS):
                 output = await self._client.runs.wait(
                     thread,
                     GRAPH_ID,
@@ -151,7 +151,7 @@ class RemoteDebates:
         return await self.get(thread)
 
     async def relabel(self, thread: str, origin: Origin) -> None:
-        """A server lists a debate under the batch that first asked it."""
+        """Does nothing, since a server lists a debate under the batch that first asked it."""
 
     async def _state(self, thread: str) -> ThreadState:
         with _server_errors():
@@ -180,8 +180,8 @@ class _ServerRecords(RecordStore):
             return cast("Json", await self._client.http.post("/debates/records", json=wanted))
 
 
-class _StandIn(RecordStore):
-    """It learns of the server's decisions by reading each debate."""
+class _LocalRecords(RecordStore):
+    """Records on this machine. They learn of the server's decisions by reading each debate."""
 
     def __init__(self, store: BaseStore, debates: RemoteDebates) -> None:
         super().__init__(store, LOCAL_OWNER)
@@ -238,7 +238,7 @@ def _as_data_url(source: ImageSource) -> str:
 
 
 @contextmanager
-def _unless(status: int) -> Iterator[None]:
+def _ignore_status(status: int) -> Iterator[None]:
     try:
         yield
     except httpx.HTTPStatusError as error:

@@ -1,7 +1,7 @@
-"""LangGraph's SQLite checkpointer, with what the index and deleting need.
+"""The checkpointer of a local folder: LangGraph's SQLite one, with what indexing and deleting need.
 
-The library's own async version changes thread several times for each statement, which cost a
-quarter of a debate's processor time. This one does so once an operation, on the same tables.
+The library's own async version switches thread several times for each statement, which cost a
+quarter of a debate's processor time. This one switches once for each operation, on the same tables.
 """
 
 from __future__ import annotations
@@ -11,7 +11,8 @@ import json
 import re
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,18 +22,20 @@ from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bdog_graph.base.background import is_on_our_loop
+from bdog_graph.base.files import storage_errors
 from bdog_graph.documents.images import HASH_PATTERN
 from bdog_graph.engine.owners import LOCAL_OWNER
-from bdog_graph.storage.entries import INDEX_VERSION
-from bdog_graph.storage.locks import remove_stale_locks
+from bdog_graph.storage.entries import CHECKPOINTS_FILE, INDEX_VERSION, STORE_FILE
+from bdog_graph.storage.locks import folder_lock, remove_stale_locks
 from bdog_graph.storage.packing import PACKED_TABLE, PackingSerializer
 from bdog_graph.storage.store import Store
 
 T = TypeVar("T")
 _IMAGE_HASH = re.compile(HASH_PATTERN.encode())
-# A thread is marked in the same transaction as any change to it, whichever program makes that.
-# The mark goes when the thread's entry has been written, so no kill can leave the index wrong.
-_MARKS = """
+# Triggers add a thread to `unindexed` in the same transaction as any change to it, whichever
+# program makes it. The row is removed only after the thread's index entry has been written, so a
+# crash cannot leave the index wrong. The column `mark` numbers the changes.
+_UNINDEXED_TABLE = """
 CREATE TABLE IF NOT EXISTS unindexed (
     mark INTEGER PRIMARY KEY AUTOINCREMENT, thread_id TEXT NOT NULL UNIQUE
 );
@@ -49,6 +52,7 @@ END;
         ("delete", "checkpoints", "old"),
     )
 )
+_BUSY_SECONDS = 60
 
 
 class Saver(SqliteSaver):
@@ -68,7 +72,7 @@ class Saver(SqliteSaver):
             # A commit then survives any crash of the process without waiting for the disk.
             connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
         self.setup()
-        self.conn.executescript(PACKED_TABLE + _MARKS)
+        self.conn.executescript(PACKED_TABLE + _UNINDEXED_TABLE)
         self.store.prepare()
         if self.store.conn.execute("PRAGMA user_version").fetchone() != (INDEX_VERSION,):
             self._rows(
@@ -89,7 +93,10 @@ class Saver(SqliteSaver):
             self.store.conn.close()
 
     async def aside(self, work: Callable[..., T], *args: Any, **options: Any) -> T:
-        """Off the caller's event loop. On our own, changing thread costs more than the work."""
+        """Run blocking work in the saver's thread, so that the caller's event loop stays free.
+
+        On our own background loop it runs directly, since switching costs more than the work.
+        """
         call = partial(work, *args, **options)
         if is_on_our_loop():
             return call()
@@ -120,27 +127,27 @@ class Saver(SqliteSaver):
         await self.aside(self.delete_threads, [str(thread_id)])
 
     def delete_threads(self, threads: list[str]) -> None:
-        for thread in self.unindexed():  # which may use the same pictures, unknown to the store
+        for thread in self.unindexed():  # the store may not know yet which pictures these use
             self.note_pictures(thread)
         for thread in threads:
             self.delete_thread(thread)
             self.store.forget(thread)
 
     def unindexed(self, only: str | None = None) -> dict[str, int]:
-        """The threads whose entry in the index may be out of date, each with its mark."""
+        """The threads whose entry in the index may be out of date, each with its change number."""
         sql = "SELECT thread_id, mark FROM unindexed"
         return dict(self._rows(f"{sql} WHERE thread_id = ?", only) if only else self._rows(sql))
 
-    def unmark(self, marks: dict[str, int]) -> None:
-        """Call this once the entries are written. A thread that has changed since stays marked."""
+    def note_indexed(self, changes: dict[str, int]) -> None:
+        """Call this once the entries are written. A thread that has changed since stays listed."""
         with self.cursor() as cursor:
-            for thread, mark in marks.items():
-                if not cursor.execute("DELETE FROM unindexed WHERE mark = ?", (mark,)).rowcount:
+            for thread, number in changes.items():
+                if not cursor.execute("DELETE FROM unindexed WHERE mark = ?", (number,)).rowcount:
                     # If another process has indexed the change, our entry has replaced a newer one.
                     cursor.execute("REPLACE INTO unindexed (thread_id) VALUES (?)", (thread,))
 
     def note_pictures(self, thread: str) -> None:
-        """Tell the store of each picture that the thread has named, in any of its questions."""
+        """Record in the store every picture that any checkpoint of the thread refers to."""
         # Text is stored as it is, so hashes can be found without decoding a checkpoint.
         rows = self._rows("SELECT type, checkpoint FROM checkpoints WHERE thread_id = ?", thread)
         with self.lock:
@@ -154,7 +161,7 @@ class Saver(SqliteSaver):
         return [row[0] for row in await self.aside(self._rows, sql, prefix, f"{prefix}\U0010ffff")]
 
     async def latest_checkpoints(self, threads: Iterable[str]) -> dict[str, str]:
-        """The id of each one's last checkpoint, if it has any."""
+        """The id of each thread's last checkpoint. Threads that have none are left out."""
         sql = (
             "SELECT thread_id, max(checkpoint_id) FROM checkpoints "
             "WHERE thread_id IN (SELECT value FROM json_each(?)) GROUP BY thread_id"
@@ -165,7 +172,7 @@ class Saver(SqliteSaver):
         return await self.aside(self._owner_of, thread)
 
     def _owner_of(self, thread: str) -> str:
-        """As a server stamped it on the first checkpoint. The state's own copy can be rewritten."""
+        """Read from the first checkpoint's metadata, since a user can rewrite the state's copy."""
         rows = self._rows(
             "SELECT metadata FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = '' "
             "ORDER BY checkpoint_id LIMIT 1",
@@ -176,3 +183,20 @@ class Saver(SqliteSaver):
     def _rows(self, sql: str, *values: object) -> list[Any]:
         with self.cursor() as cursor:
             return cursor.execute(sql, values).fetchall()
+
+
+@asynccontextmanager
+async def open_storage(folder: Path) -> AsyncIterator[Saver]:
+    """Open a folder's two SQLite files: the checkpoints, and the store at `Saver.store`."""
+    with storage_errors(folder):
+        await asyncio.to_thread(folder.mkdir, mode=0o700, parents=True, exist_ok=True)
+    with storage_errors(folder, (sqlite3.Error,)), ThreadPoolExecutor(1, "bdog-saver") as worker:
+        shared: dict[str, Any] = {"timeout": _BUSY_SECONDS, "check_same_thread": False}
+        store = Store(sqlite3.connect(folder / STORE_FILE, isolation_level=None, **shared))
+        saver = Saver(sqlite3.connect(folder / CHECKPOINTS_FILE, **shared), store, folder, worker)
+        try:
+            async with folder_lock(folder):
+                await saver.aside(saver.prepare)
+            yield saver
+        finally:
+            await saver.aside(saver.close)

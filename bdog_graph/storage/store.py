@@ -35,8 +35,7 @@ END;
 """
 _UNUSED = "NOT EXISTS (SELECT 1 FROM picture_uses WHERE (prefix, key) = (store.prefix, store.key))"
 
-
-# A search may have to look at every entry, and parsing each one's JSON would be most of its time.
+# A search may scan every entry. Its words are copied to a table, to avoid parsing each one's JSON.
 _WORDS = f"""
 CREATE TABLE IF NOT EXISTS debate_words (thread TEXT PRIMARY KEY, changed TEXT, words TEXT);
 CREATE INDEX IF NOT EXISTS debate_words_by_time ON debate_words (changed, words, thread);
@@ -75,7 +74,7 @@ class Store(SqliteStore):
         return await asyncio.to_thread(self.batch, ops)
 
     def search(self, namespace_prefix: tuple[str, ...], /, **options: Any) -> list[SearchItem]:
-        """The library sorts all that matches, and only by the second in which it was last put."""
+        """Search the index with our own SQL. The library sorts every match, and only by second."""
         if namespace_prefix != DEBATES:
             return super().search(namespace_prefix, **options)
         sql, values = search_sql(options.get("filter") or {}, (options.get("query") or "").split())
@@ -85,7 +84,7 @@ class Store(SqliteStore):
         return [SearchItem(DEBATES, key, json.loads(value), *times) for key, value, *times in rows]
 
     def note_uses(self, thread: str, owner: str, hashes: Iterable[str]) -> None:
-        """These pictures are kept for as long as this thread is."""
+        """Record that the thread uses these pictures, which keeps them until it is deleted."""
         rows = [(thread, ".".join(picture_namespace(owner)), each) for each in hashes]
         with self._transaction() as cursor:
             cursor.executemany("INSERT OR IGNORE INTO picture_uses VALUES (?, ?, ?)", rows)

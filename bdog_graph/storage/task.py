@@ -1,4 +1,4 @@
-"""A question that is ready to be asked, and the thread that its debate goes by."""
+"""A question that is ready to be asked, and the id of the thread that stores its debate."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Task:
     start_from: Blueprint | None = None
     origin: Origin = field(default_factory=Origin)
     sources: Sequence[ImageSource] = ()
-    pictures: Spool | None = None  # those of the sources, if they are loaded already
+    pictures: Spool | None = None  # the sources' pictures, if they are loaded already
     answers: Answers | None = None  # with these, no model is asked
 
     async def loaded(self) -> Spool:

@@ -9,7 +9,7 @@ import pytest
 
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.index import DebateIndex
-from bdog_graph.storage.opening import open_storage
+from bdog_graph.storage.saver import open_storage
 from tests.browsing import open_page
 from tests.forms.filling import FORM, filling
 from tests.forms.test_filling import RECEIPT

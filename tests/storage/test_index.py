@@ -96,7 +96,7 @@ def test_a_change_during_indexing_is_not_missed(debate, home, listed):
             stale = [entry async for entry in debates.catalogue.find()]
             await aresume("mine", Decision())
             await DebateIndex(debates.saver.store).put(stale)
-            debates.saver.unmark({thread_of("mine"): 0})
+            debates.saver.note_indexed({thread_of("mine"): 0})
 
     asyncio.run(index_while_it_is_decided())
     assert listed("--status", "done") == ["mine"]

@@ -14,7 +14,7 @@ import pytest
 
 from bdog_graph import Decision, resume
 from bdog_graph.storage.locks import claim
-from bdog_graph.storage.opening import open_storage
+from bdog_graph.storage.saver import open_storage
 from tests.fakes.provider import agreeable, error, sets
 from tests.support import BDOG, bdog_process, noise_png, wait_for, write_pictures
 

@@ -1,22 +1,23 @@
-"""What we add to Aegra: the page and its routes, on PostgreSQL. aegra.json names `app`."""
+"""The adapter for Aegra, which adds our page and routes on PostgreSQL. aegra.json names `app`.
+
+Only this module may rely on the private parts of `aegra_api`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from aegra_api.core.database import db_manager
 from fastapi import FastAPI
-from langgraph.store.base import BaseStore
 from psycopg import AsyncConnection
 
+from bdog_graph.apps.server.archive import Archive
 from bdog_graph.apps.server.graph import graph
+from bdog_graph.apps.server.log import quieten_expected_failures
 from bdog_graph.apps.server.site import MIDDLEWARE, ROUTES
-from bdog_graph.base.result import Json
 from bdog_graph.documents.loading import Spool
-from bdog_graph.engine.host import Terms
 from bdog_graph.engine.ledger import ledger_namespace
 from bdog_graph.engine.pictures import derived_namespace, picture_namespace, save_pictures
 from bdog_graph.errors import BdogError
@@ -31,56 +32,37 @@ _LONGEST_QUEUE = timedelta(days=1)  # a question that has not begun by then was 
 
 
 def _uses(owner: str, image_hash: str) -> tuple[str, ...]:
-    """The threads that a picture was sent for."""
+    """The namespace that lists the threads for which a picture was uploaded."""
     return (*derived_namespace(owner, image_hash), "uses")
 
 
-class PostgresArchive:
+class PostgresArchive(Archive):
     def __init__(self) -> None:
-        self.store: BaseStore = db_manager.get_store()
-        saver = db_manager.get_checkpointer()
-        self.snapshots = Snapshots(graph.builder.compile(saver, store=self.store))
-        self._index = DebateIndex(self.store)
-
-    async def entry(self, thread: str) -> Entry | None:
-        return await self._index.get(thread)
-
-    async def catch_up(self) -> None:
-        """The nodes keep the index here."""
-
-    def find(self, **wanted: Any) -> AsyncIterator[Entry]:
-        return self._index.find(**wanted)
+        store = db_manager.get_store()
+        compiled = graph.builder.compile(db_manager.get_checkpointer(), store=store)
+        super().__init__(store, Snapshots(compiled), DebateIndex(store))
 
     @asynccontextmanager
-    async def turn(self, name: str) -> AsyncIterator[None]:
-        """On a connection of its own: those who wait could otherwise use up Aegra's pool."""
+    async def lock(self, name: str) -> AsyncIterator[None]:
+        """Uses its own connection, since waiting requests could otherwise exhaust Aegra's pool."""
         async with await AsyncConnection.connect(db_manager.lg_pool.conninfo) as connection:
             await connection.execute(
                 "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", (f"bdog {name}",)
             )
             yield
 
-    def claimed_since(self, thread: str) -> datetime | None:
-        return None  # only Aegra's own runs touch these debates
-
     async def keep_pictures(self, thread: str, owner: str, pictures: Spool) -> None:
-        """The use is noted first: a question that waits for its turn is not in the index yet."""
+        """The use is recorded first, since a question that is queued is not in the index yet."""
         for picture in pictures if thread else []:
             await self.store.aput(_uses(owner, picture.hash), thread, {}, index=False)
         await save_pictures(self.store, owner, pictures)
-
-    async def take_in(self, thread: str, given: Json, terms: Terms) -> Json:
-        return {"input": given}  # Aegra keeps a run's input in PostgreSQL
-
-    async def take_decision(self, thread: str, decision: Decision) -> Json:
-        return {"command": {"resume": decision.model_dump(exclude_none=True)}}
 
     async def correct(self, thread: str, decision: Decision, seen: str) -> None:
         await self.snapshots.correct(thread, decision, seen)
         await self._reindex("thread_id = %s", thread)
 
     async def index_older_threads(self) -> None:
-        """Once for each version of the index, which also keeps older debates' decisions."""
+        """Rebuild the index, and log older debates' decisions, once for each index version."""
         known = await self.store.aget(*_VERSION)
         if known is None or known.value["version"] != INDEX_VERSION:
             await self._reindex("status <> %s", "busy")
@@ -98,8 +80,9 @@ class PostgresArchive:
                 entry = Entry(
                     thread=row["thread_id"], owner=row["user_id"], changed=str(snapshot.created_at)
                 )
-                await self._index.keep_decisions(entry, State(snapshot.values))
-                await self._index.put([described(entry, State(snapshot.values), status)])
+                state = State(snapshot.values)
+                await self.index.keep_decisions(entry, state)
+                await self.index.put([described(entry, state, status)])
 
     async def forget(self, entry: Entry) -> None:
         await self.store.adelete(DEBATES, entry.thread)
@@ -107,12 +90,12 @@ class PostgresArchive:
         unused = set(entry.images)
         for image_hash in unused:
             await self.store.adelete(_uses(entry.owner, image_hash), entry.thread)
-        async for other in self._index.find(owner=entry.owner):
+        async for other in self.index.find(owner=entry.owner):
             unused -= set(other.images)
         for image_hash in unused:
             uses = await self.store.asearch(_uses(entry.owner, image_hash))
             # A picture of a thread's earlier question is in use for as long as that thread is.
-            is_kept = any([await self._index.get(use.key) for use in uses])
+            is_kept = any([await self.index.get(use.key) for use in uses])
             if not is_kept and all(datetime.now(UTC) - e.updated_at > _LONGEST_QUEUE for e in uses):
                 await self.store.adelete(picture_namespace(entry.owner), image_hash)
                 await self._empty(derived_namespace(entry.owner, image_hash))
@@ -127,9 +110,10 @@ class PostgresArchive:
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     """Aegra has connected to its database by the time that it enters this."""
     app.state.archive = PostgresArchive()
-    async with app.state.archive.turn("indexing"):
+    async with app.state.archive.lock("indexing"):
         await app.state.archive.index_older_threads()
     yield
 
 
+quieten_expected_failures("aegra_api.services.run_executor")
 app = FastAPI(title="bdog", routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan)

@@ -1,13 +1,12 @@
-"""Where a server keeps its debates, as the page's routes need it."""
+"""A server's storage. The routes and the middleware see the same interface on every server."""
 
 from __future__ import annotations
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator
+from abc import ABC, abstractmethod
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
-from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 from langgraph.store.base import BaseStore
@@ -20,39 +19,51 @@ from bdog_graph.engine.host import Terms
 from bdog_graph.review.decision import Decision
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.index import DebateIndex
 from bdog_graph.storage.locks import claimed_since
+from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.remote import LATEST
 from bdog_graph.storage.snapshots import Snapshots
 
+FROM_LATEST: Json = {"input": None, "checkpoint": LATEST}  # the fields of a run that resumes
 
-class Archive(Protocol):
-    store: BaseStore
-    snapshots: Snapshots
 
-    async def entry(self, thread: str) -> Entry | None: ...
+class Archive(ABC):
+    """The default methods suit a server that alone runs its debates, from a durable queue."""
 
-    async def catch_up(self) -> None:
-        """Bring the index, and the decisions that are kept with it, up to date."""
+    def __init__(self, store: BaseStore, snapshots: Snapshots, index: DebateIndex) -> None:
+        self.store = store
+        self.snapshots = snapshots
+        self.index = index
 
-    def find(self, **wanted: Any) -> AsyncIterator[Entry]:
-        """Takes the arguments of `DebateIndex.find`."""
+    def records(self, owner: str) -> RecordStore:
+        return RecordStore(self.store, owner)
 
-    def turn(self, name: str) -> AbstractAsyncContextManager[object]:
-        """One request at a time has the turn of this name, on all the server's machines."""
+    @abstractmethod
+    def lock(self, name: str) -> AbstractAsyncContextManager[object]:
+        """A lock that one request has at a time, across all the server's machines."""
+
+    @abstractmethod
+    async def keep_pictures(self, thread: str, owner: str, pictures: Spool) -> None:
+        """Store the pictures, and record that this thread uses them."""
+
+    @abstractmethod
+    async def correct(self, thread: str, decision: Decision, seen: str) -> None:
+        """Correct a debate that has ended, and update its entry in the index."""
 
     def claimed_since(self, thread: str) -> datetime | None:
-        """If some process has it in hand. That may be the command line, and not the server."""
-
-    async def keep_pictures(self, thread: str, owner: str, pictures: Spool) -> None: ...
+        """When some process locked the thread, if one has. That may be the command line."""
+        return None
 
     async def take_in(self, thread: str, given: Json, terms: Terms) -> Json:
-        """Make sure that a question outlives a crash, and give the fields of the run for it."""
+        """Make sure that a question survives a crash, and return the fields of a run for it."""
+        return {"input": given}
 
     async def take_decision(self, thread: str, decision: Decision) -> Json | None:
-        """What to start a run with, so that the decision takes effect. None if none is needed."""
+        """The fields of the run that makes a decision take effect. None if no run is needed."""
+        return {"command": {"resume": decision.model_dump(exclude_none=True)}}
 
-    async def correct(self, thread: str, decision: Decision, seen: str) -> None: ...
-
+    @abstractmethod
     async def forget(self, entry: Entry) -> None:
         """Remove whatever the server has left behind of a thread that it deleted."""
 
@@ -62,45 +73,37 @@ def archive_of(scope: Scope) -> Archive:
     return archive
 
 
-class FolderArchive:
-    """That of `bdog serve`: the folder that it shares with the command line."""
+class FolderArchive(Archive):
+    """The storage of `bdog serve`: the folder that it shares with the command line.
+
+    This server's queue is only in memory, so questions and decisions are saved before their runs.
+    """
 
     def __init__(self, debates: Debates) -> None:
-        self.store: BaseStore = debates.saver.store
-        self.snapshots = debates.snapshots
+        super().__init__(debates.saver.store, debates.snapshots, debates.catalogue)
         self._debates = debates
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def entry(self, thread: str) -> Entry | None:
-        return await self._debates.catalogue.get(thread)
-
-    async def catch_up(self) -> None:
-        await self._debates.catalogue.catch_up()
-
-    def find(self, **wanted: Any) -> AsyncIterator[Entry]:
-        return self._debates.catalogue.find(**wanted)
-
-    def turn(self, name: str) -> asyncio.Lock:
-        return self._turns.setdefault(name, asyncio.Lock())
-
-    def claimed_since(self, thread: str) -> datetime | None:
-        return claimed_since(self._debates.saver.folder, thread)
+    def lock(self, name: str) -> asyncio.Lock:
+        return self._locks.setdefault(name, asyncio.Lock())
 
     async def keep_pictures(self, thread: str, owner: str, pictures: Spool) -> None:
         with storage_errors(self._debates.saver.folder, (sqlite3.Error,)):
             await self._debates.saver.store.keep_pictures(thread, owner, pictures)
 
+    async def correct(self, thread: str, decision: Decision, seen: str) -> None:
+        await self._debates.correct(thread, decision, seen)
+
+    def claimed_since(self, thread: str) -> datetime | None:
+        return claimed_since(self._debates.saver.folder, thread)
+
     async def take_in(self, thread: str, given: Json, terms: Terms) -> Json:
-        """This server's queue is only in its memory."""
         await self._debates.take_in(thread, given, terms)
-        return {"input": None, "checkpoint": LATEST}
+        return FROM_LATEST
 
     async def take_decision(self, thread: str, decision: Decision) -> Json | None:
         result = await self._debates.take_decision(thread, decision)
-        return {"input": None, "checkpoint": LATEST} if result.status == "unfinished" else None
-
-    async def correct(self, thread: str, decision: Decision, seen: str) -> None:
-        await self._debates.correct(thread, decision, seen)
+        return FROM_LATEST if result.status == "unfinished" else None
 
     async def forget(self, entry: Entry) -> None:
         """Our own checkpointer leaves nothing behind."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from langgraph_sdk import Auth, get_client
 
+from bdog_graph.apps.server.langgraph_server import has_callers_context
 from bdog_graph.apps.server.users import REVIEWER, identify, listed_users, may_review
 from bdog_graph.base.settings import Settings
 from bdog_graph.engine.owners import DECIDING, LOCAL_OWNER
@@ -27,7 +28,7 @@ async def authenticate(headers: dict[Any, Any], path: str = "") -> Auth.types.Mi
         user = identify({text(name).lower(): text(value) for name, value in headers.items()})
     except BdogError as error:
         raise Auth.exceptions.HTTPException(401, error.message) from None
-    # To the hooks below, copying a thread looks like reading it.
+    # To the hooks below, copying a thread looks like reading it, so reviewers' rights are dropped.
     reviews = user.reviews and not path.rstrip("/").endswith("/copy")
     permissions = [REVIEWER] * reviews + [f"{DECIDING}{user.deciding}"] * bool(user.deciding)
     return {"identity": user.name, "permissions": permissions}
@@ -45,7 +46,7 @@ async def on_assistants(ctx: Context, value: Any) -> bool:
 
 @auth.on.threads
 async def on_threads(ctx: Context, value: Any) -> Filter:
-    """Returns the filter that the server holds threads to."""
+    """Returns the filter that limits which threads the request may reach. None allows all."""
     name = ctx.user.identity
     run = value.get("kwargs") or value
     if ctx.action == "create_run":
@@ -73,14 +74,15 @@ def _check_run(run: dict[str, Any]) -> None:
             403, "This server takes no webhook and no goto. To end a debate that waits, decide it."
         )
     # The server would drop a name that is not a setting, and the caller would never know.
-    if (run.get("config") or {}).get("configurable", {}).get("__context_provided__"):
+    if has_callers_context(run):
         for name in (run.get("context") or {}).keys() - Settings.model_fields.keys():
             raise Auth.exceptions.HTTPException(422, f"'{name}' is not a setting.")
-    if not run.get("temporary"):  # which has no checkpoints to wait for
+    if not run.get("temporary"):  # a temporary run has no checkpoints to wait for
         run["durability"] = "sync"  # so that no accepted call is lost to a crash
 
 
 async def _is_for_review(ctx: Context, value: Any, run: dict[str, Any]) -> bool:
+    """Whether a reviewer may do this on another user's thread: find it, read it or decide it."""
     if ctx.action == "search":
         return bool(value.get("status") == "interrupted")
     if ctx.action == "read":
@@ -118,6 +120,6 @@ async def _read_state(thread: object) -> dict[str, Any] | None:
         # In the caller's context, this read would come back through these hooks without end.
         read = get_client(api_key=None).threads.get_state(str(thread))
         state: dict[str, Any] = dict(await asyncio.create_task(read, context=contextvars.Context()))
-    except Exception:  # also on an engine without in-process calls, where nobody reviews for others
+    except Exception:  # also on a server without in-process calls, which then admits no reviewer
         return None
     return state if isinstance(state["values"], dict) else state | {"values": {}}

@@ -3,8 +3,8 @@
 import langsmith
 from pydantic import Field
 
-from bdog_graph.apps.server.consent import trace_only_if_asked
 from bdog_graph.apps.server.host import ServerHost
+from bdog_graph.apps.server.langgraph_server import WORKER_LOGGER, trace_only_if_asked
 from bdog_graph.apps.server.log import quieten_expected_failures
 from bdog_graph.base.settings import METHODS, Settings
 from bdog_graph.engine.tracing import scrubbed
@@ -29,5 +29,5 @@ if langsmith.utils.tracing_is_enabled() and not _POLICY.defaults.trace_images:
     # The root run records the request itself, which no node's policy reaches.
     langsmith.configure(client=langsmith.Client(hide_inputs=scrubbed, hide_outputs=scrubbed))
 
-quieten_expected_failures()
+quieten_expected_failures(WORKER_LOGGER)
 graph = debate_graph(ServerHost(_POLICY), Context).compile(name="bdog")

@@ -4,9 +4,16 @@ import time
 
 from langgraph.store.base import BaseStore
 
-LEASES = ("bdog", "queue"), "holds"
+from bdog_graph.base.result import Json
+
+LEASES = ("bdog", "queue"), "holds"  # the namespace and key of the one item that has them all
+
+
+async def current_leases(store: BaseStore) -> dict[str, Json]:
+    """Those that have not expired, by user and browser tab."""
+    item = await store.aget(*LEASES)
+    return {tab: e for tab, e in (item.value if item else {}).items() if e["until"] > time.time()}
 
 
 async def leased_threads(store: BaseStore) -> set[str]:
-    item = await store.aget(*LEASES)
-    return {e["thread"] for e in (item.value if item else {}).values() if e["until"] > time.time()}
+    return {lease["thread"] for lease in (await current_leases(store)).values()}

@@ -13,12 +13,11 @@ from bdog_graph.blueprint.parts import one_line
 from bdog_graph.engine.owners import LOCAL_OWNER, deciding_user
 from bdog_graph.errors import BdogError
 
-_WORKERS = ("langgraph_api.worker", "aegra_api.services.run_executor")
 _FAILED_STEPS: deque[object] = deque(maxlen=1000)
 
 
 def log_run(ending: str, detail: str) -> None:
-    """No question and no answer is logged. The server's logger would add its many fields."""
+    """Never logs a question or an answer. It prints, as the server's logger adds many fields."""
     place = get_runtime().execution_info
     step = place and (place.run_id, place.checkpoint_id)
     if ending == "failed" and step in _FAILED_STEPS:
@@ -29,12 +28,11 @@ def log_run(ending: str, detail: str) -> None:
     print(one_line(f"{now()} {thread} {user} {ending}: {detail}"), file=sys.stderr, flush=True)
 
 
-def quieten_expected_failures() -> None:
-    for name in _WORKERS:
-        logging.getLogger(name).addFilter(_is_unexpected)
+def quieten_expected_failures(logger: str) -> None:
+    logging.getLogger(logger).addFilter(_is_unexpected)
 
 
 def _is_unexpected(record: logging.LogRecord) -> bool:
-    """The servers log through structlog, which may already have made the exception text."""
+    """The servers log through structlog, which may already have turned the exception into text."""
     said = str(record.msg) + repr(record.exc_info and record.exc_info[1])
     return record.levelno < logging.ERROR or BdogError.__name__ not in said

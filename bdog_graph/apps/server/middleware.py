@@ -8,14 +8,13 @@ import uuid
 from contextlib import AsyncExitStack
 
 import orjson
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bdog_graph.apps.server.archive import archive_of
-from bdog_graph.apps.server.decisions import admitted, until_saved
-from bdog_graph.apps.server.refusals import refusal
-from bdog_graph.apps.server.runs import Runs
+from bdog_graph.apps.server.runs import Runs, decision_lock, until_saved
 from bdog_graph.apps.server.uploads import take_pictures
 from bdog_graph.apps.server.users import User, identify, may_decide
 from bdog_graph.documents.loading import Spool
@@ -25,15 +24,26 @@ from bdog_graph.limits import MAX_REQUEST_BYTES
 from bdog_graph.policy import policy, whole_number_in
 from bdog_graph.review.decision import request_named
 from bdog_graph.review.rechecking import is_a_recheck
+from bdog_graph.review.staleness import STALE
 from bdog_graph.storage.batches import Batches, forget_debate
 from bdog_graph.storage.entries import Entry
-from bdog_graph.storage.records import RecordStore
 
 _STARTS_RUNS = re.compile(r"(?:/threads/(?P<thread>[^/]+))?/runs(?:/(?:wait|stream|batch))?/?")
 _WRITES_STATE = re.compile(r"/threads/(?P<thread>[^/]+)/state/?")
-_NO_THREAD = ""  # pictures that are kept for this are removed by `bdog prune`
+_NO_THREAD = ""  # for a run without a thread, whose pictures `bdog prune` removes
 _CHANGING = ("POST", "PUT", "PATCH", "DELETE")
 _LIMIT_VARIABLE = "BDOG_MAX_REQUEST_MB"
+_STATUSES = {
+    "auth": 401,
+    "forbidden": 403,
+    "missing": 404,
+    "busy": 409,
+    STALE: 409,
+    "too large": 413,
+    "too many": 429,
+    "server": 502,
+    "storage": 507,
+}
 
 
 def most_request_bytes() -> int:
@@ -42,7 +52,7 @@ def most_request_bytes() -> int:
 
 
 def caller_of(scope: Scope) -> User | None:
-    """Middleware runs before the server's own check, which will refuse an unknown caller."""
+    """None for an unknown caller, whom the server's own check refuses after the middleware."""
     try:
         return identify(Headers(scope=scope))
     except BdogError:
@@ -57,7 +67,7 @@ def thread_named(text: str | None) -> str | None:
 
 
 def with_body(body: bytes, receive: Receive) -> Receive:
-    """For the next app to read a body that has been read already. It is let go once it is given."""
+    """Lets the next app read a body that we have read. It is dropped once it is handed over."""
     unread = [body]
 
     async def replay() -> Message:
@@ -77,72 +87,71 @@ class RequestMiddleware:
             return await self._inner(scope, receive, send)
         if scope["method"] == "DELETE":
             return await self._delete(scope, receive, send)
-        async with AsyncExitStack() as turn:
+        request = Request(scope, receive)
+        async with AsyncExitStack() as locks:
             try:
-                body, decided = await self._checked(Request(scope, receive), caller, turn)
+                if path := _STARTS_RUNS.fullmatch(scope["path"]):
+                    thread = thread_named(path["thread"]) or _NO_THREAD
+                    body, decided = await self._admit_runs(request, thread, caller, locks)
+                else:
+                    body, decided = await self._body(request), None
+                    await _lock_to_write_state(scope, caller, locks)
             except ClientDisconnect:
                 return None
             except BdogError as error:
                 return await refusal(error)(scope, receive, send)
-            headers = [
-                pair
-                for pair in scope["headers"]
-                if pair[0] not in (b"content-length", b"transfer-encoding")
-            ]
-            scope["headers"] = [*headers, (b"content-length", b"%d" % len(body))]
+            headers = MutableHeaders(scope=scope)
+            headers["content-length"] = str(len(body))
+            del headers["transfer-encoding"]
 
-            async def end_turn_and_send(message: Message) -> None:
-                await turn.aclose()  # the run exists by now, though it may be waited for
+            async def unlock_and_send(message: Message) -> None:
+                await locks.aclose()  # the run exists once the reply begins
                 if decided and message.get("status") == 200:
                     await until_saved(scope, decided)
                 await send(message)
 
-            return await self._inner(scope, with_body(body, receive), end_turn_and_send)
+            return await self._inner(scope, with_body(body, receive), unlock_and_send)
 
-    async def _checked(
-        self, request: Request, caller: User, turn: AsyncExitStack
+    async def _admit_runs(
+        self, request: Request, thread: str, caller: User, locks: AsyncExitStack
     ) -> tuple[bytes, Entry | None]:
-        """The body to pass on and, for a decision whose sender will not wait for its run, the
-        debate's entry. A decision takes the thread's lock, and keeps it until its run exists."""
-        body, scope, decided = await self._body(request), request.scope, None
-        if starts_runs := _STARTS_RUNS.fullmatch(scope["path"]):
-            thread = thread_named(starts_runs["thread"]) or _NO_THREAD
-            body, pictures, decision, asking = await asyncio.to_thread(_opened, body)
-            is_exempt = caller.name == LOCAL_OWNER or caller.deciding
-            if (most := policy().most_runs) and asking and not is_exempt:
-                await turn.enter_async_context(archive_of(scope).turn(f"runs of {caller.name}"))
-                if asking + await Runs(scope, thread, caller.name).owners_running(most) > most:
-                    cause = f"One user may have {most} running at once. Wait for one to end."
-                    raise BdogError(f"Too many debates. {cause}", "too many")
-            await archive_of(scope).keep_pictures(thread, caller.name, pictures)
-            if (entry := thread and await archive_of(scope).entry(thread)) and may_decide(
-                caller, entry
-            ):
-                await archive_of(scope).snapshots.migrate(thread)
-                is_decision = decision is not None and not is_a_recheck(decision)
-                decided = (
-                    entry if is_decision and scope["path"].rstrip("/").endswith("runs") else None
-                )
-            if thread and (answered := request_named(decision)):
-                await turn.enter_async_context(admitted(scope, caller, thread, answered))
-        elif (writes := _WRITES_STATE.fullmatch(scope["path"])) and (
-            written := thread_named(writes["thread"])
-        ):
-            # Aegra would let this overwrite a decision that has been accepted and not yet run.
-            await turn.enter_async_context(archive_of(scope).turn(written))
-            await Runs(scope, written, caller.name).require_idle()
+        """Check a request that starts runs, store its pictures, and take the locks that it needs.
+
+        Returns the body to pass on. For a decision whose sender will not wait for its run, it also
+        returns the debate's entry, so that the reply can be delayed until the decision is saved.
+        """
+        scope, archive, decided = request.scope, archive_of(request.scope), None
+        body = await self._body(request)
+        body, pictures, decision, asking = await asyncio.to_thread(_parsed, body)
+        is_exempt = caller.name == LOCAL_OWNER or caller.deciding
+        if (most := policy().most_runs) and asking and not is_exempt:
+            await locks.enter_async_context(archive.lock(f"runs of {caller.name}"))
+            if asking + await Runs(scope, thread, caller.name).owners_running(most) > most:
+                cause = f"One user may have {most} running at once. Wait for one to end."
+                raise BdogError(f"Too many debates. {cause}", "too many")
+        await archive.keep_pictures(thread, caller.name, pictures)
+        entry = await archive.index.get(thread) if thread else None
+        if entry and may_decide(caller, entry):
+            await archive.snapshots.migrate(thread)
+            is_decision = decision is not None and not is_a_recheck(decision)
+            if is_decision and scope["path"].rstrip("/").endswith("runs"):
+                decided = entry
+        if thread and (answered := request_named(decision)):
+            await locks.enter_async_context(decision_lock(scope, caller, thread, answered))
         return body, decided
 
     async def _delete(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Once the server has deleted a thread, delete what we keep about it."""
+        archive = archive_of(scope)
         thread = thread_named(scope["path"].removeprefix("/threads/").rstrip("/"))
-        entry = await archive_of(scope).entry(thread) if thread else None
+        entry = await archive.index.get(thread) if thread else None
         if entry and entry.status:
-            entry.images = await archive_of(scope).snapshots.every_picture(entry.thread)
+            entry.images = await archive.snapshots.every_picture(entry.thread)
 
         async def forget_and_send(message: Message) -> None:
             if entry and 200 <= message.get("status", 0) < 300:
-                await archive_of(scope).forget(entry)
-                records = RecordStore(archive_of(scope).store, entry.owner)
+                await archive.forget(entry)
+                records = archive.records(entry.owner)
                 for each in await Batches(records).sources_of(entry.thread):
                     await Runs(scope, each, entry.owner).delete_thread()
                     await forget_debate(records, each)  # in case it was pruned
@@ -168,9 +177,16 @@ class RequestMiddleware:
         return b"".join(chunks)
 
 
-def _opened(body: bytes) -> tuple[bytes, Spool, object, int]:
-    """The body without its pictures, those pictures, the decision in it, and how many
-    of its runs are not decisions."""
+async def _lock_to_write_state(scope: Scope, caller: User, locks: AsyncExitStack) -> None:
+    """Aegra would let a write of state replace a decision that is accepted and not yet run."""
+    path = _WRITES_STATE.fullmatch(scope["path"])
+    if path and (thread := thread_named(path["thread"])):
+        await locks.enter_async_context(archive_of(scope).lock(thread))
+        await Runs(scope, thread, caller.name).require_idle()
+
+
+def _parsed(body: bytes) -> tuple[bytes, Spool, object, int]:
+    """The body without its pictures, those pictures, its decision, and its number of questions."""
     try:
         sent = orjson.loads(body)
     except ValueError:
@@ -184,3 +200,8 @@ def _opened(body: bytes) -> tuple[bytes, Spool, object, int]:
     decision = command.get("resume") if isinstance(command, dict) else None
     asking = len(runs) if decision is None or any(inputs) else 0
     return orjson.dumps(sent), pictures, decision, asking
+
+
+def refusal(error: BdogError) -> JSONResponse:
+    body = {"detail": error.message, "kind": error.kind}
+    return JSONResponse(body, _STATUSES.get(error.kind, 422))

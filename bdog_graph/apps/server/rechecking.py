@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from starlette.types import Scope
 
-from bdog_graph.apps.server.archive import archive_of
+from bdog_graph.apps.server.archive import FROM_LATEST, archive_of
 from bdog_graph.apps.server.leases import leased_threads
 from bdog_graph.apps.server.runs import Runs
 from bdog_graph.errors import BdogError
@@ -21,16 +21,14 @@ from bdog_graph.storage.batches import Summary
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.precedents import Precedents, suggestions_for
-from bdog_graph.storage.records import RecordStore
-from bdog_graph.storage.remote import LATEST
 
 _passes: dict[str, asyncio.Task[None]] = {}  # by owner
-# By owner, what the last whole pass went by: the precedents' mark, and the decisions' revisions.
-_marks: dict[str, tuple[str, dict[str, str] | None]] = {}
+# By owner, the precedents' version and the decisions' revisions at the last complete pass.
+_checked: dict[str, tuple[str, dict[str, str] | None]] = {}
 
 
 def recheck_soon(scope: Scope, owners: Iterable[str]) -> None:
-    """One pass at a time for each owner. Those who have had a pass before get one too."""
+    """Start a background pass for these owners and all earlier ones, unless theirs is running."""
     for owner in {*owners, *_passes}:
         if owner not in _passes or _passes[owner].done():
             work = _one_pass({"app": scope["app"]}, owner)
@@ -38,30 +36,30 @@ def recheck_soon(scope: Scope, owners: Iterable[str]) -> None:
 
 
 async def _one_pass(scope: Scope, owner: str) -> None:
-    """Over the debates that wait, and those that ended on a precedent which has changed since."""
+    """Recheck the waiting debates, and those that ended on a precedent which has changed since."""
     archive, started = archive_of(scope), time.monotonic()
-    records = RecordStore(archive.store, owner)
-    last_mark, last_revisions = _marks.get(owner, ("", None))
-    if (mark := await Precedents(records).mark()) == last_mark:
+    records = archive.records(owner)
+    last_version, last_revisions = _checked.get(owner, ("", None))
+    if (version := await Precedents(records).mark()) == last_version:
         return
     revisions = await DecisionLog(records).revisions()
-    entries = [e async for e in archive.find(owner=owner, status="waiting") if e.printed]
+    entries = [e async for e in archive.index.find(owner=owner, status="waiting") if e.printed]
     if revisions != last_revisions:
-        async for entry in archive.find(owner=owner, status="done"):
+        async for entry in archive.index.find(owner=owner, status="done"):
             if any(e != revisions.get(k, FIRST_REVISION) for k, e in entry.precedents.items()):
                 entries.append(entry)
-    is_whole = True
+    is_complete = True
     for entry in reversed(entries):
         if entry.thread in await leased_threads(archive.store):
-            is_whole &= revisions == last_revisions or not entry.precedents
+            is_complete &= revisions == last_revisions or not entry.precedents
         else:
             await recheck(scope, entry, with_precedents=True)
-    _marks[owner] = (mark, revisions) if is_whole else ("", last_revisions)
-    await asyncio.sleep((time.monotonic() - started) / 2)  # so that the page has its share of time
+    _checked[owner] = (version, revisions) if is_complete else ("", last_revisions)
+    await asyncio.sleep((time.monotonic() - started) / 2)  # leaves time for the page's requests
 
 
 async def recheck(scope: Scope, entry: Entry, *, with_precedents: bool = False) -> bool:
-    """Start a recheck, if one would change the debate, and say so."""
+    """Start a recheck if it would change the debate. Returns whether one was started."""
     archive = archive_of(scope)
     with suppress(BdogError):  # deleted, or being decided
         snapshot = await archive.snapshots.of(entry.thread)
@@ -72,7 +70,7 @@ async def recheck(scope: Scope, entry: Entry, *, with_precedents: bool = False) 
         if entry.batch:  # any other debate was asked afresh on purpose
             summary = Summary.of(result, "")
             file = [summary.content], summary.question
-            decisions = await DecisionLog(RecordStore(archive.store, entry.owner)).read([file])
+            decisions = await DecisionLog(archive.records(entry.owner)).read([file])
             wanted.decided = state.borrowed | decided_for(summary, file[0], decisions)
         suggestions = await suggestions_for(state, archive.store) if with_precedents else None
         if not await asyncio.to_thread(rechecked, state, wanted, suggestions):
@@ -81,9 +79,9 @@ async def recheck(scope: Scope, entry: Entry, *, with_precedents: bool = False) 
         if wanted.request:
             await runs.start(command={"resume": sent})
         else:
-            async with archive.turn(entry.thread):
+            async with archive.lock(entry.thread):
                 await runs.require_idle()
                 await archive.snapshots.write(entry.thread, changes(recheck=sent), BEFORE_A_REVIEW)
-            await runs.start(input=None, checkpoint=LATEST)
+            await runs.start(**FROM_LATEST)
         return True
     return False

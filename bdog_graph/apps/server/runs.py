@@ -1,13 +1,16 @@
-"""The runs on one thread, through the server's own API and without leaving the process.
+"""Starting and watching the runs on one thread, by in-process calls to the server's public API.
 
-The page thereby works on any server that has LangGraph's API. It acts as the thread's owner, since
-some servers let nobody else near a thread. So whoever uses this has checked what the caller may do.
+The calls are made as the thread's owner, since some servers let nobody else use a thread. So code
+that uses this module must first check what its own caller may do.
 """
 
 from __future__ import annotations
 
 import asyncio
 import contextvars
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -16,12 +19,16 @@ import httpx
 from starlette.types import Scope
 
 from bdog_graph.apps.server.archive import archive_of
-from bdog_graph.apps.server.users import User, pass_for
+from bdog_graph.apps.server.users import User, internal_token, may_decide
 from bdog_graph.errors import BdogError
+from bdog_graph.review.staleness import STALE, require_current
+from bdog_graph.state import State
+from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.remote import GRAPH_ID
 
-BUSY = "This debate is running right now. Try again when it has stopped."
+_BUSY = "This debate is running right now. Try again when it has stopped."
 _LONGEST_PAGE = 1000
+_PATIENCE = 15  # seconds to wait for an earlier decision to be saved
 
 
 @dataclass(frozen=True)
@@ -39,19 +46,19 @@ class Runs:
         self._user = User(owner, deciding=deciding)
 
     async def running(self) -> Running | None:
-        """A run that is still waiting for its turn counts too."""
+        """The run in progress, if there is one. A queued run counts too."""
         claimed = self._archive.claimed_since(self._thread)
         for run in await self._call("GET", f"/{self._thread}/runs?limit=5") or []:
             if run["status"] in ("pending", "running"):
                 since = datetime.fromisoformat(run["created_at"])
                 return Running(since, run["run_id"], run["status"] == "pending")
-        # The claim may have been the server's own, for a run that has ended since.
+        # Check the lock again: it may have been the server's own, for a run that has just ended.
         claimed = claimed and self._archive.claimed_since(self._thread)
         return Running(claimed, None) if claimed else None
 
     async def require_idle(self) -> None:
         if await self.running():
-            raise BdogError(BUSY, "busy")
+            raise BdogError(_BUSY, "busy")
 
     async def owners_running(self, most: int) -> int:
         """How many of the owner's threads have a run, counted no further than `most`."""
@@ -74,9 +81,9 @@ class Runs:
         await self._call("DELETE", f"/{self._thread}")
 
     async def _call(self, method: str, path: str, body: object = None) -> Any:
-        """None if there is no such thread or run."""
+        """The reply's JSON, or None if there is no such thread or run."""
         transport = httpx.ASGITransport(self._app, raise_app_exceptions=False)
-        with pass_for(self._user) as token:
+        with internal_token(self._user) as token:
             request = httpx.Request(
                 method,
                 f"http://localhost/threads{path}",
@@ -94,8 +101,53 @@ class Runs:
         # Only a refusal from our own middleware has a kind.
         if b'"kind"' in content and (said := response.json()).get("kind"):
             raise BdogError(said["detail"], said["kind"])
-        if response.status_code != httpx.codes.CONFLICT:
-            raise BdogError(
-                f"The server could not do that (error {response.status_code}).", "server"
-            )
-        raise BdogError(BUSY, "busy")
+        if response.status_code == httpx.codes.CONFLICT:
+            raise BdogError(_BUSY, "busy")
+        raise BdogError(f"The server could not do that (error {response.status_code}).", "server")
+
+
+@asynccontextmanager
+async def decision_lock(
+    scope: Scope, caller: User, thread: str, request: str
+) -> AsyncIterator[None]:
+    """Take the thread's lock, and refuse a decision if the request that it answers is stale.
+
+    Create the decision's run inside this. The review node checks for staleness too, but it cannot
+    tell the sender, nor stop a server from running two decisions on one thread side by side.
+    """
+    archive = archive_of(scope)
+    async with archive.lock(thread):
+        entry = await archive.index.get(thread)
+        # To anyone else, the server answers that there is no such thread.
+        if entry and entry.status and may_decide(caller, entry):
+            runs, deadline = Runs(scope, thread, entry.owner), time.monotonic() + _PATIENCE
+            while True:
+                running = await runs.running()
+                await state_waiting_on(scope, thread, request)
+                if not running:
+                    break
+                if time.monotonic() > deadline:
+                    raise BdogError("Another decision on this is still being saved.", STALE)
+                await asyncio.sleep(0.1)
+        yield
+
+
+async def until_saved(scope: Scope, before: Entry) -> None:
+    """Wait until a queued decision is on disk, since a server's queue may be only in memory."""
+    runs = Runs(scope, before.thread, before.owner)
+    while await runs.running():
+        entry = await archive_of(scope).index.get(before.thread)
+        if entry is None or entry.decisions != before.decisions:
+            return
+        await asyncio.sleep(0.05)
+
+
+async def state_waiting_on(scope: Scope, thread: str, request: str) -> State:
+    """The debate's state. It raises if the debate no longer waits on this request.
+
+    A reviewer who lost the race may no longer see the debate. They are still told who won it,
+    since only somebody who was shown the request can know its id.
+    """
+    state = State((await archive_of(scope).snapshots.of(thread)).values)
+    require_current(state, request)
+    return state

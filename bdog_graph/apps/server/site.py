@@ -8,17 +8,8 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bdog_graph.apps.server.middleware import RequestMiddleware
-from bdog_graph.apps.server.routes import (
-    asking,
-    batches,
-    figures,
-    listing,
-    managing,
-    queue,
-    reviewing,
-    viewing,
-)
-from bdog_graph.apps.server.routes.visit import route
+from bdog_graph.apps.server.routes import batches, managing, reviewing, viewing
+from bdog_graph.apps.server.routes.context import route
 from bdog_graph.apps.views.pages import WEB
 
 _PAGE = Path(__file__).with_name("page")
@@ -30,7 +21,7 @@ _HEADERS = {
 
 
 class ServePage:
-    """The page's files hold nobody's data, and a browser cannot send a token to load them."""
+    """Serves the page's files with no token. They hold no data, and a browser cannot send one."""
 
     def __init__(self, inner: ASGIApp) -> None:
         self._inner = inner
@@ -42,34 +33,32 @@ class ServePage:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         file = self._files.get(scope["path"]) if scope.get("method") == "GET" else None
-        respond = (
-            FileResponse(file, media_type=_TYPES[file.suffix], headers=_HEADERS)
-            if file
-            else self._inner
-        )
-        await respond(scope, receive, send)
+        if file is None:
+            return await self._inner(scope, receive, send)
+        response = FileResponse(file, media_type=_TYPES[file.suffix], headers=_HEADERS)
+        return await response(scope, receive, send)
 
 
 MIDDLEWARE = [Middleware(ServePage), Middleware(RequestMiddleware)]
 _ONE = "/debates/{thread:uuid}"
 # Only `me`, `waiting` and `images` are for other programs. The rest may change with the page.
 ROUTES: list[BaseRoute] = [
-    route("GET", "/debates/me", listing.me),
-    route("GET", "/debates/list", listing.listed),
-    route("GET", "/debates/waiting", queue.waiting),
-    route("POST", "/debates/next", queue.next_row),
+    route("GET", "/debates/me", viewing.me),
+    route("GET", "/debates/list", viewing.listed),
+    route("GET", "/debates/waiting", reviewing.waiting),
+    route("POST", "/debates/next", reviewing.next_row),
     route("GET", "/debates/sheet", batches.sheet),
-    route("GET", "/debates/figures", figures.figures),
+    route("GET", "/debates/figures", batches.figures),
     route("POST", "/debates/records", batches.records),
-    route("POST", "/debates/ask", asking.ask),
+    route("POST", "/debates/ask", managing.ask),
     route("POST", f"{_ONE}/view", viewing.view),
     route("GET", f"{_ONE}/images/{{number:int}}", viewing.image),
-    route("GET", f"{_ONE}/thumbnail", listing.thumbnail),
+    route("GET", f"{_ONE}/thumbnail", viewing.thumbnail),
     route("POST", f"{_ONE}/decide", reviewing.decide),
     route("POST", f"{_ONE}/correct", reviewing.correct),
     route("POST", f"{_ONE}/rules", reviewing.rules),
     route("POST", f"{_ONE}/resume", managing.resume),
     route("POST", f"{_ONE}/stop", managing.stop),
     route("POST", f"{_ONE}/delete", managing.delete),
-    route("GET", f"{_ONE}/export", managing.export),
+    route("GET", f"{_ONE}/export", viewing.export),
 ]

@@ -17,19 +17,19 @@ from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_IMAGES, MAX_PAGES
 from bdog_graph.models.messages import images_in
 
-REFUSED = "refused:"  # with the cause, stands in for a picture that cannot be used
+REFUSED = "refused:"  # followed by the cause, replaces a picture that cannot be used
 
 
 def take_pictures(given: Json, pictures: Spool) -> None:
     """Moves them out of `given`. A bad picture still fails inside its run, as on any server."""
     before = len(pictures)
 
-    def stand_ins(source: object, number: int) -> list[object]:
-        """One for each page."""
+    def references(source: object, number: int) -> list[object]:
+        """What replaces one picture or document in the input: a reference for each page."""
         if not (isinstance(source, str) and source.startswith("data:")):
             return [source]  # for the intake to accept or refuse
         if number > MAX_IMAGES or len(pictures) - before > MAX_PAGES:
-            return [REFUSED]  # the intake refuses so many before it looks at any
+            return [REFUSED]  # the intake will refuse the count before it reads any picture
         try:
             pages = from_data_url(source, f"image {number}")
         except BdogError as error:
@@ -42,14 +42,14 @@ def take_pictures(given: Json, pictures: Spool) -> None:
     given.pop("image", None)
     if isinstance(given.get("images"), list):
         sources = enumerate(given["images"], 1)
-        given["images"] = [each for n, source in sources for each in stand_ins(source, n)]
+        given["images"] = [each for n, source in sources for each in references(source, n)]
     messages = given.get("messages")
     for message in messages if isinstance(messages, list) else [messages]:
         content = message.get("content") if isinstance(message, dict) else None
         if isinstance(content, list):
             numbers, blocks = count(1), []
             for block in content:
-                urls = [each for url in _urls_in(block) for each in stand_ins(url, next(numbers))]
+                urls = [each for url in _urls_in(block) for each in references(url, next(numbers))]
                 blocks += [{"type": "image", "url": url} for url in urls] or [block]
             content[:] = blocks
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hmac
 import ipaddress
 import os
+import re
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from bdog_graph.storage.entries import Entry
 
 REVIEWER = "reviewer"
 _SHORTEST_TOKEN = 16
+_LISTED_USER = re.compile(f"(?P<name>[^:]+):(?P<token>[^:]+)(?P<role>:{REVIEWER})?")
 _STUDIO = [f"https://{region}smith.langchain.com" for region in ("", "eu.", "apac.", "aws.")]
 
 
@@ -29,35 +31,30 @@ class User:
     deciding: str | None = None  # who really decides, when the page acts on this user's thread
 
 
-_passes: dict[str, User] = {}
+_internal_tokens: dict[str, User] = {}
 
 
 @contextmanager
-def pass_for(user: User) -> Iterator[str]:
-    """A token for one call that this process makes to itself. It is worthless afterwards."""
+def internal_token(user: User) -> Iterator[str]:
+    """A token for one call that this process makes to itself. It is revoked afterwards."""
     token = secrets.token_hex(24)
-    _passes[token] = user
+    _internal_tokens[token] = user
     try:
         yield token
     finally:
-        del _passes[token]
+        del _internal_tokens[token]
 
 
 def listed_users() -> list[User]:
     users = []
     for number, entry in enumerate(os.environ.get("BDOG_TOKENS", "").replace(",", " ").split(), 1):
-        name, token, *role = [*entry.split(":"), ""] if ":" not in entry else entry.split(":")
-        if (
-            not name
-            or name == LOCAL_OWNER
-            or len(token) < _SHORTEST_TOKEN
-            or role not in ([], [REVIEWER])
-        ):
+        parts = _LISTED_USER.fullmatch(entry)
+        if not parts or parts["name"] == LOCAL_OWNER or len(parts["token"]) < _SHORTEST_TOKEN:
             raise BdogError(
                 f"Entry {number} of BDOG_TOKENS is not NAME:TOKEN or NAME:TOKEN:{REVIEWER}, with a "
                 f"token of at least {_SHORTEST_TOKEN} characters. The name {LOCAL_OWNER} is taken."
             )
-        users.append(User(name, token, bool(role)))
+        users.append(User(parts["name"], parts["token"], bool(parts["role"])))
     if len({user.token for user in users}) < len(users):
         raise BdogError("Two entries of BDOG_TOKENS have the same token.")
     return users
@@ -66,11 +63,11 @@ def listed_users() -> list[User]:
 def identify(headers: Mapping[str, str]) -> User:
     scheme, _, bearer = headers.get("authorization", "").partition(" ")
     sent = bearer.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "")
-    if inside := _passes.get(sent):
+    if inside := _internal_tokens.get(sent):
         return inside
     users = listed_users()
     if not users:
-        return _at_this_machine(headers)
+        return _local_user(headers)
     for user in users:
         if hmac.compare_digest(user.token.encode(), sent.encode()):
             return user
@@ -81,6 +78,13 @@ def is_loopback(host: str | None) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
+        return False
+
+
+def _is_loopback_url(url: str) -> bool:
+    try:
+        return is_loopback(urlsplit(url).hostname)
+    except ValueError:  # such as a bracket that is not closed
         return False
 
 
@@ -100,17 +104,17 @@ def may_see(user: User, entry: Entry) -> bool:
 
 
 def may_review(name: str, state: Mapping[str, Any]) -> bool:
-    """The same rule, for the auth hooks, which have a thread's state and no index."""
+    """The rule of `may_see` for the auth hooks, which have a thread's state and no index."""
     decided = any(review.get("reviewer") == name for review in state.get("reviews") or [])
     return decided or bool(state.get("pending_review"))
 
 
-def _at_this_machine(headers: Mapping[str, str]) -> User:
+def _local_user(headers: Mapping[str, str]) -> User:
     """With no tokens, a web page open in the user's browser must not be able to call us."""
     origin = headers.get("origin")
     trusted = [*_STUDIO, *os.environ.get("BDOG_ALLOWED_ORIGINS", "").replace(",", " ").split()]
-    if not is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname):
+    if not _is_loopback_url(f"//{headers.get('host', '')}"):
         raise BdogError("Without BDOG_TOKENS this server answers only on loopback.", "auth")
-    if origin and origin not in trusted and not is_loopback(urlsplit(origin).hostname):
+    if origin and origin not in trusted and not _is_loopback_url(origin):
         raise BdogError("This page's origin is not in BDOG_ALLOWED_ORIGINS.", "auth")
     return User(LOCAL_OWNER, reviews=True)

@@ -1,4 +1,4 @@
-"""Batches on a server: the list of them, a batch's sheet, and what `--server` keeps here."""
+"""Batches on a server: their list, sheets and figures, and the records that `--server` keeps."""
 
 from __future__ import annotations
 
@@ -13,11 +13,14 @@ from typing import Literal
 from pydantic import BaseModel
 from starlette.responses import Response
 
-from bdog_graph.apps.server.routes.visit import Visit
+from bdog_graph.apps.server.routes.context import RouteContext
 from bdog_graph.apps.server.users import may_see
+from bdog_graph.apps.views.audit import promise_lines
+from bdog_graph.apps.views.text import counted
 from bdog_graph.base.result import Json, Result
 from bdog_graph.engine.owners import LOCAL_OWNER
 from bdog_graph.errors import BdogError
+from bdog_graph.jobs.audit.run import audited_rows, promise_of
 from bdog_graph.jobs.batch.columns import columns_for
 from bdog_graph.jobs.batch.items import naturally
 from bdog_graph.jobs.batch.queue import refresh
@@ -26,7 +29,9 @@ from bdog_graph.jobs.batch.sheet_rows import sheet_row
 from bdog_graph.storage.batches import Batch, Batches, Contents, Row, record_from, settings_of
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import Entry
-from bdog_graph.storage.records import Kind, RecordStore
+from bdog_graph.storage.records import Kind
+
+_EARLIER = 5  # other batches that a batch's figures compare it with
 
 
 class Named(BaseModel):
@@ -46,12 +51,12 @@ class _Records(BaseModel):
     marks: list[str] | None = None
 
 
-async def batches_of(visit: Visit, entries: list[Entry]) -> list[tuple[Named, set[str]]]:
-    """The batches that these debates are in, each with the threads of those."""
+async def batches_of(ctx: RouteContext, entries: list[Entry]) -> list[tuple[Named, set[str]]]:
+    """The batches that these debates are in, each with the threads of its debates among them."""
     found = []
     for owner in sorted({each.owner for each in entries}):
         own = {each.thread: each for each in entries if each.owner == owner}
-        batches = await Batches(RecordStore(visit.archive.store, owner)).listed()
+        batches = await Batches(ctx.archive.records(owner)).listed()
         for batch in batches:
             # Where two sheets have one name, their folders tell them apart.
             is_shared = sum(each.name == batch.name for each in batches) > 1
@@ -68,10 +73,10 @@ async def batches_of(visit: Visit, entries: list[Entry]) -> list[tuple[Named, se
     )
 
 
-async def records(visit: Visit) -> Json:
+async def records(ctx: RouteContext) -> Json:
     """The caller's own decisions and batches."""
-    wanted, own = await visit.body(_Records), RecordStore(visit.archive.store, visit.user.name)
-    await visit.archive.catch_up()
+    wanted, own = await ctx.body(_Records), ctx.archive.records(ctx.user.name)
+    await ctx.archive.index.catch_up()
     if wanted.write is not None:
         await own.write({**wanted.write})
         return {}
@@ -82,55 +87,57 @@ async def records(visit: Visit) -> Json:
     )
 
 
-async def sheet(visit: Visit) -> Response:
+async def sheet(ctx: RouteContext) -> Response:
     """Its owner gets every row, and a reviewer only those that they may see."""
-    wanted = visit.query(_Sheet)
-    own = RecordStore(visit.archive.store, wanted.owner)
-    await visit.archive.catch_up()
+    wanted = ctx.query(_Sheet)
+    own = ctx.archive.records(wanted.owner)
+    await ctx.archive.index.catch_up()
     listed = await Batches(own).listed()
     batch = next(
         (e for e in listed if e.id == wanted.id or (not wanted.id and e.name == wanted.name)), None
     )
-    batch, contents = (
-        (batch, await Batches(own).contents(batch)) if batch else await _labelled(visit, wanted)
-    )
+    if batch:
+        contents = await Batches(own).contents(batch)
+    else:
+        batch, contents = await _labelled(ctx, wanted)
     count = len(contents.rows)
-    if visit.user.name not in (wanted.owner, LOCAL_OWNER):
-        entries = {t: await visit.archive.entry(t) for row in contents.rows for t in row.debates}
-        seen = {t for t, entry in entries.items() if entry and may_see(visit.user, entry)}
+    if ctx.user.name not in (wanted.owner, LOCAL_OWNER):
+        entries = {t: await ctx.archive.index.get(t) for row in contents.rows for t in row.debates}
+        seen = {t for t, entry in entries.items() if entry and may_see(ctx.user, entry)}
         contents.rows = [row for row in contents.rows if row.debates and set(row.debates) <= seen]
         for row in contents.rows:
             row.carried, row.edited = _asked_in(row), {}  # no debate shows a table's other columns
     if not contents.rows:
         raise BdogError("There is no such batch, or it is not yours to see.", "missing")
 
-    await refresh(contents, own, visit.result)
+    await refresh(contents, own, ctx.result)
     decisions = await DecisionLog(own).read(contents.asked())
     with tempfile.TemporaryDirectory() as folder:
-        made, settings = (
-            Sheet(Path(folder, f"sheet.{wanted.format}"), Path(folder)),
-            settings_of(batch),
-        )
+        made = Sheet(Path(folder, f"sheet.{wanted.format}"), Path(folder))
+        settings = settings_of(batch)
         made.columns = columns_for(contents.form, settings)
         made.rows = [sheet_row(e, contents.debates, decisions, settings) for e in contents.rows]
         made.is_split = contents.splits is not None
         await asyncio.to_thread(made.write)
-        left_out = {"x-left-out": str(count - len(made.rows))}
+        headers = {"x-left-out": str(count - len(made.rows))}
         if made.files[1:]:  # a CSV file for each table too
             with zipfile.ZipFile(Path(folder, "all.zip"), "w", zipfile.ZIP_DEFLATED) as archive:
                 for file in made.files:
                     archive.write(file, file.name)
-            made.path, left_out["x-ending"] = Path(folder, "all.zip"), ".zip"
-        return Response(made.path.read_bytes(), 200, left_out, "application/octet-stream")
+            made.path, headers["x-ending"] = Path(folder, "all.zip"), ".zip"
+        return Response(made.path.read_bytes(), 200, headers, "application/octet-stream")
 
 
-async def _labelled(visit: Visit, wanted: Named) -> tuple[Batch, Contents]:
-    """A name may have been used before, so each file has its latest answer to the latest form."""
-    entries = [each async for each in visit.archive.find(owner=wanted.owner, batch=wanted.name)]
+async def _labelled(ctx: RouteContext, wanted: Named) -> tuple[Batch, Contents]:
+    """Make up a batch from debates that only carry its name.
+
+    The name may have been used before, so each file gets its latest answer to the latest form.
+    """
+    entries = [each async for each in ctx.archive.index.find(owner=wanted.owner, batch=wanted.name)]
     debates: dict[object, tuple[str, Result]] = {}
     for entry in sorted(entries, key=lambda each: each.created, reverse=True):
         with suppress(BdogError):  # deleted since it was listed
-            file, result = "; ".join(entry.files), await visit.result(entry.thread)
+            file, result = "; ".join(entry.files), await ctx.result(entry.thread)
             asked, latest = result.question, next(iter(debates.values()), (file, result))[1]
             if asked.form == latest.question.form:
                 debates.setdefault(
@@ -146,3 +153,34 @@ async def _labelled(visit: Visit, wanted: Named) -> tuple[Batch, Contents]:
 
 def _asked_in(row: Row) -> Json:
     return {"question": row.question.text} if row.question and not row.question.form else {}
+
+
+async def figures(ctx: RouteContext) -> Json:
+    """How much of a batch is handed to a person, and how its promise stands."""
+    wanted = ctx.query(Named)
+    records = ctx.archive.records(wanted.owner)
+    listed = await Batches(records).listed()
+    batch = next((each for each in listed if each.id == wanted.id), None)
+    if batch is None or not (ctx.user.reviews or ctx.user.name == wanted.owner):
+        return {"lines": []}
+
+    await ctx.archive.index.catch_up()
+    contents, lines = await Batches(records).contents(batch), []
+    await refresh(contents, records, ctx.result)
+    if shares := contents.handed_over():
+        fell = f", down from {shares[0]:.0%}" if shares[0] > shares[1] else ""
+        lines.append(f"Handed to a person: {shares[1]:.0%} of this batch's answers{fell}.")
+    if gone := sum(
+        e.cleared > 0 and not (e.point or e.reviewers) for e in contents.debates.values()
+    ):
+        lines.append(
+            f"{counted(gone, 'row')} left the queue, borne out by decisions on other files."
+        )
+    others = [e for e in listed if e.asked == batch.asked and e is not batch][:_EARLIER]
+    if earlier := [f"{e.handed_over:.0%}" for e in reversed(others) if e.handed_over is not None]:
+        lines.append(f"Other batches that ask the same, the oldest first: {', '.join(earlier)}.")
+    if batch.promise:
+        rows = audited_rows(contents, await DecisionLog(records).read(contents.asked()))
+        promise = await asyncio.to_thread(promise_of, [row for _, row in rows], batch.promise)
+        lines += promise_lines(promise)
+    return {"lines": lines}

@@ -1,28 +1,87 @@
-"""Stopping, resuming, exporting and deleting one debate."""
+"""Starting, stopping, resuming and deleting a debate."""
 
 from __future__ import annotations
 
 import asyncio
-from typing import Literal
+import uuid
 
 from pydantic import BaseModel
-from starlette.responses import HTMLResponse, Response
 
-from bdog_graph.apps.server.routes.visit import Visit
-from bdog_graph.apps.views.pages import debate_page
+from bdog_graph.apps.server.archive import FROM_LATEST
+from bdog_graph.apps.server.routes.context import RouteContext
+from bdog_graph.apps.server.runs import Runs
+from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json
-from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.base.settings import require_fit_for_forms, with_changes
+from bdog_graph.documents.images import reference_to
+from bdog_graph.documents.loading import Spool, from_data_url, require_few_enough
+from bdog_graph.engine.host import Terms
+from bdog_graph.engine.intake import input_for
 from bdog_graph.errors import BdogError
-from bdog_graph.storage.remote import LATEST
+from bdog_graph.extraction.forms import form_in
+from bdog_graph.policy import policy
+from bdog_graph.storage.task import origin_of
+
+_ASKED = uuid.UUID("c3f1a7d4-6b28-4e95-a0d3-58e7b2c94f16")
 
 
-class _Export(BaseModel):
-    format: Literal["html", "json"] = "html"
-    earlier: int | None = None
+class _File(BaseModel):
+    name: str
+    url: str
 
 
-async def stop(visit: Visit) -> Json:
-    runs = visit.runs(await visit.own_entry())
+class _Asked(BaseModel):
+    question: str = ""
+    choices: list[str] = []
+    form: str | None = None
+    context: str = ""
+    review: list[str] = []
+    files: list[_File] = []
+    key: str | None = None  # an idempotency key, for when the page resends after a lost reply
+
+
+async def ask(ctx: RouteContext) -> Json:
+    """The question is checked in full before anything is stored."""
+    asked = await ctx.body(_Asked)
+    form = None if asked.form is None else form_in(asked.form)
+    question = Question.checked(
+        text=asked.question, choices=asked.choices, context=asked.context, form=form
+    )
+    context = {"review": asked.review} if asked.review else {}
+    settings = await asyncio.to_thread(policy().settings_for, with_changes(None, context))
+    if form:
+        require_fit_for_forms(settings)
+    pictures = await asyncio.to_thread(_pictures, asked.files)
+
+    owner = ctx.user.name
+    thread = str(uuid.uuid5(_ASKED, f"{owner} {asked.key}") if asked.key else uuid.uuid4())
+    origin = origin_of(file.name for file in asked.files)
+    given = input_for(question, [reference_to(*each) for each in pictures.listed], None, origin)
+    runs = Runs(ctx.scope, thread, owner)
+    terms = Terms(settings, owner=owner, may_name_stored_pictures=True)
+    async with ctx.archive.lock(f"asking {thread}"):
+        if not (await ctx.archive.index.get(thread) or await runs.running()):
+            await ctx.archive.keep_pictures(thread, owner, pictures)
+            await runs.open_thread()
+            try:
+                await runs.start(**await ctx.archive.take_in(thread, given, terms), context=context)
+            except BdogError:
+                await runs.delete_thread()
+                raise
+    return {"thread": thread}
+
+
+def _pictures(files: list[_File]) -> Spool:
+    require_few_enough(len(files))
+    pictures = Spool()
+    for file in files:
+        pictures.extend(from_data_url(file.url, file.name))
+        require_few_enough(len(files), len(pictures))
+    return pictures
+
+
+async def stop(ctx: RouteContext) -> Json:
+    runs = ctx.runs(await ctx.own_entry())
     running = await runs.running()
     if running and running.run is None:
         raise BdogError("This debate was started in a terminal. Stop it there.", "busy")
@@ -31,31 +90,18 @@ async def stop(visit: Visit) -> Json:
     return {}
 
 
-async def resume(visit: Visit) -> Json:
-    async with visit.archive.turn(visit.thread):
-        entry = await visit.own_entry()
-        await visit.runs(entry).require_idle()
-        if (await visit.result(entry.thread)).status in ("failed", "unfinished"):
-            await visit.runs(entry).start(input=None, checkpoint=LATEST)
+async def resume(ctx: RouteContext) -> Json:
+    async with ctx.archive.lock(ctx.thread):
+        entry = await ctx.own_entry()
+        await ctx.runs(entry).require_idle()
+        if (await ctx.result(entry.thread)).status in ("failed", "unfinished"):
+            await ctx.runs(entry).start(**FROM_LATEST)
     return {}
 
 
-async def delete(visit: Visit) -> Json:
-    async with visit.archive.turn(visit.thread):
-        runs = visit.runs(await visit.own_entry())
+async def delete(ctx: RouteContext) -> Json:
+    async with ctx.archive.lock(ctx.thread):
+        runs = ctx.runs(await ctx.own_entry())
         await runs.require_idle()
         await runs.delete_thread()
     return {}
-
-
-async def export(visit: Visit) -> Response:
-    entry, wanted = await visit.entry(), visit.query(_Export)
-    if wanted.earlier:
-        result = await visit.archive.snapshots.earlier(entry.thread, wanted.earlier)
-    else:
-        result = await visit.result(entry.thread)
-    if wanted.format == "json":
-        return Response(result.model_dump_json(indent=2), media_type="application/json")
-    pictures = await load_pictures(visit.archive.store, entry.owner, result.question.images)
-    files = [] if wanted.earlier else entry.files
-    return HTMLResponse(await asyncio.to_thread(debate_page, result, pictures, None, files))

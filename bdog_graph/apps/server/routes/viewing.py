@@ -1,4 +1,4 @@
-"""One debate as the page shows it: its drawing, its pictures, and whether it is running."""
+"""The routes that only read: who is calling, their list of debates, one debate and its pictures."""
 
 from __future__ import annotations
 
@@ -6,89 +6,161 @@ import asyncio
 import base64
 import hashlib
 from datetime import UTC, datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 
-from bdog_graph.apps.server.routes.visit import Visit, no_such_debate
+from bdog_graph.apps.server.routes.context import RouteContext, no_such_debate
 from bdog_graph.apps.server.runs import Running, Runs
 from bdog_graph.apps.server.users import may_decide, owns
 from bdog_graph.apps.views.grounds import fields_shown
-from bdog_graph.apps.views.pages import debate_fragment
+from bdog_graph.apps.views.pages import debate_fragment, debate_page
 from bdog_graph.apps.views.timeline import Moment, changed
 from bdog_graph.base.answers import ROOT, FieldAnswer
-from bdog_graph.base.result import Json, Result, ReviewRequest
+from bdog_graph.base.result import Json, Result, ReviewRequest, Status
 from bdog_graph.base.tables import spread_form
 from bdog_graph.blueprint.edits import Edit, apply_edits
 from bdog_graph.blueprint.graph import Blueprint
+from bdog_graph.documents.images import opened, shrunk
 from bdog_graph.engine.ledger import last_retry
-from bdog_graph.engine.pictures import load_pictures
+from bdog_graph.engine.owners import LOCAL_OWNER
+from bdog_graph.engine.pictures import derived, load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.rules import rules_of
 from bdog_graph.limits import MAX_EDITS
+from bdog_graph.review.decision import default_reviewer
 from bdog_graph.review.staleness import require_current, stage_of
 from bdog_graph.state import State
+from bdog_graph.storage.entries import Entry
 
+_PAGE = 12
+_THUMBNAIL_EDGE = 400
+_LONGEST_TEXT = 200
 _HOW_TO_EDIT = "This is the graph that the next step reads. Choose any part of it to correct that."
 
 
-class _Wanted(BaseModel):
+class _Listing(BaseModel):
+    search: str | None = None
+    show: Status | Literal["decided"] | None = None
+    batch: str | None = None
+    reviewer: str | None = None  # the caller's name, on a server without tokens
+    page: int = Field(default=1, ge=1)
+
+
+async def me(ctx: RouteContext) -> Json:
+    """Without tokens, the page asks for a name, and suggests the login."""
+    user = ctx.user
+    login = default_reviewer() if user.name == LOCAL_OWNER else None
+    return {"name": user.name, "reviews": user.reviews, "login": login}
+
+
+async def listed(ctx: RouteContext) -> Json:
+    wanted, user = ctx.query(_Listing), ctx.user
+    is_local = user.name == LOCAL_OWNER
+    is_for_review = user.reviews and wanted.show in ("waiting", "decided")
+    reviewer = ctx.reviewer(wanted.reviewer)
+    entries = []
+    async for entry in ctx.archive.index.find(
+        owner=None if is_local or is_for_review else user.name,
+        batch=wanted.batch,
+        search=wanted.search,
+        **({"reviewer": reviewer} if wanted.show == "decided" else {"status": wanted.show}),
+    ):
+        if entry.status:
+            entries.append(entry)
+        if len(entries) > wanted.page * _PAGE:
+            break
+    shown = entries[(wanted.page - 1) * _PAGE :]
+    return {
+        "debates": [await _row(ctx, entry) for entry in shown[:_PAGE]],
+        "more": len(shown) > _PAGE,
+    }
+
+
+async def _row(ctx: RouteContext, entry: Entry) -> Json:
+    is_running = entry.status in ("unfinished", "failed") and await ctx.runs(entry).running()
+    return entry.model_dump(include={"thread", "changed", "files", "batch", "reviewers"}) | {
+        "status": "running" if is_running else entry.status,
+        "question": entry.question[:_LONGEST_TEXT],
+        "answer": entry.answer and entry.answer[:_LONGEST_TEXT],
+        "has_picture": bool(entry.images),
+    }
+
+
+async def thumbnail(ctx: RouteContext) -> Response:
+    entry, store = await ctx.entry(), ctx.archive.store
+    if not entry.images:
+        raise BdogError("This debate has no picture.", "missing")
+
+    async def make() -> Json:
+        (picture,) = await load_pictures(store, entry.owner, entry.images[:1])
+        small = await asyncio.to_thread(
+            lambda: shrunk(opened(picture), _THUMBNAIL_EDGE, is_photo=True)
+        )
+        return {"base64": small.base64}
+
+    made = await derived(store, entry.owner, entry.images[0], f"thumbnail {_THUMBNAIL_EDGE}", make)
+    return Response(base64.b64decode(made["base64"]), media_type="image/jpeg")
+
+
+class _View(BaseModel):
     unless: str | None = None  # the version that the page already shows
-    request: str | None = None  # that the page shows, and that the edits are for
-    edits: list[Edit] = Field(default=[], max_length=MAX_EDITS)  # to draw, and not to keep
+    request: str | None = None  # the review request that the page shows, and that the edits are for
+    edits: list[Edit] = Field(default=[], max_length=MAX_EDITS)  # to preview, and not to save
 
 
-async def image(visit: Visit) -> Response:
-    entry, number = await visit.entry(), visit.request.path_params["number"]
+async def image(ctx: RouteContext) -> Response:
+    entry, number = await ctx.entry(), ctx.request.path_params["number"]
     try:
-        (picture,) = await load_pictures(visit.archive.store, entry.owner, [entry.images[number]])
+        (picture,) = await load_pictures(ctx.archive.store, entry.owner, [entry.images[number]])
     except (IndexError, BdogError):
         raise BdogError("There is no such image.", "missing") from None
     return Response(base64.b64decode(picture.base64), media_type=picture.mime_type)
 
 
-async def view(visit: Visit) -> Json:
-    wanted, entry = await visit.body(_Wanted), await visit.archive.entry(visit.thread)
+async def view(ctx: RouteContext) -> Json:
+    wanted, entry = await ctx.body(_View), await ctx.archive.index.get(ctx.thread)
     if not (entry and (entry.status or entry.problem)):
-        return await _not_begun(visit)
-    if not may_decide(visit.user, entry):
+        return await _not_begun(ctx)
+    if not may_decide(ctx.user, entry):
         raise no_such_debate()
-    running = await visit.runs(entry).running()
-    snapshot = await visit.archive.snapshots.of(entry.thread)
+    running = await ctx.runs(entry).running()
+    snapshot = await ctx.archive.snapshots.of(entry.thread)
     # The request is checked against the very state that is drawn. Otherwise a decision that came
     # between the two would replace the reader's screen without a word.
     if wanted.request and entry.status:
         require_current(State(snapshot.values), wanted.request)
-    if not await visit.may_see(entry):
+    if not await ctx.may_see(entry):
         raise no_such_debate()
     if "header" not in snapshot.values:  # where nodes keep the index, it is ahead by a moment
-        return await _not_begun(visit)
-    result = await visit.archive.snapshots.result(snapshot)
+        return await _not_begun(ctx)
+    result = await ctx.archive.snapshots.result(snapshot)
     if running and result.status == "failed":  # that failure is what is being tried again
         result = result.model_copy(update={"status": "unfinished", "error": None})
-    said = entry.model_dump(include={"files", "batch"}) | {
+    about = entry.model_dump(include={"files", "batch"}) | {
         "earlier": [each.question for each in State(snapshot.values).earlier],
-        "is_own": owns(visit.user, entry),
-        "running": await _progress(visit, running, str(snapshot.created_at))
+        "is_own": owns(ctx.user, entry),
+        "running": await _progress(ctx, running, str(snapshot.created_at))
         if running and result.status != "done"
         else None,
     }
-    return said | await asyncio.to_thread(_drawn, result, wanted)
+    return about | await asyncio.to_thread(_rendered, result, wanted)
 
 
-async def _not_begun(visit: Visit) -> Json:
-    """A question that waits for its turn has a run, and nothing stored yet."""
-    runs = Runs(visit.request.scope, visit.thread, visit.user.name)
+async def _not_begun(ctx: RouteContext) -> Json:
+    """A queued question has a run, but nothing stored yet."""
+    runs = Runs(ctx.scope, ctx.thread, ctx.user.name)
     # If the run has just ended, there is a debate by now, and the page will ask again.
     if await runs.running() or (
-        (entry := await visit.archive.entry(visit.thread)) and entry.status
+        (entry := await ctx.archive.index.get(ctx.thread)) and entry.status
     ):
         return {"is_queued": True}
     raise no_such_debate()
 
 
-async def _progress(visit: Visit, running: Running, last_step: str) -> Json:
-    retry = await last_retry(visit.archive.store, visit.thread)
+async def _progress(ctx: RouteContext, running: Running, last_step: str) -> Json:
+    retry = await last_retry(ctx.archive.store, ctx.thread)
     step_began = max(running.since, datetime.fromisoformat(last_step))
     is_recent = retry and datetime.fromisoformat(retry.time) > step_began
     return {
@@ -99,7 +171,7 @@ async def _progress(visit: Visit, running: Running, last_step: str) -> Json:
     }
 
 
-def _drawn(result: Result, wanted: _Wanted) -> Json:
+def _rendered(result: Result, wanted: _View) -> Json:
     version = hashlib.sha256(result.model_dump_json().encode()).hexdigest()
     if version == wanted.unless:
         return {}
@@ -154,3 +226,21 @@ def _draft(result: Result, request: ReviewRequest, edits: list[Edit]) -> Moment:
     return changed(
         Moment("Your review", "draft", graph=tried.graph, edits=tried.edits, notes=notes), graph
     )
+
+
+class _Export(BaseModel):
+    format: Literal["html", "json"] = "html"
+    earlier: int | None = None
+
+
+async def export(ctx: RouteContext) -> Response:
+    entry, wanted = await ctx.entry(), ctx.query(_Export)
+    if wanted.earlier:
+        result = await ctx.archive.snapshots.earlier(entry.thread, wanted.earlier)
+    else:
+        result = await ctx.result(entry.thread)
+    if wanted.format == "json":
+        return Response(result.model_dump_json(indent=2), media_type="application/json")
+    pictures = await load_pictures(ctx.archive.store, entry.owner, result.question.images)
+    files = [] if wanted.earlier else entry.files
+    return HTMLResponse(await asyncio.to_thread(debate_page, result, pictures, None, files))

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from bdog_graph.apps.server.archive import archive_of
-from bdog_graph.apps.server.refusals import refusal
+from bdog_graph.apps.server.middleware import refusal
 from bdog_graph.apps.server.runs import Runs
 from bdog_graph.apps.server.users import identify, may_see, owns
 from bdog_graph.base.result import Json, Result
@@ -31,9 +31,10 @@ def no_such_debate() -> BdogError:
     return BdogError("There is no such debate, or it is not yours to see.", "missing")
 
 
-class Visit:
+class RouteContext:
     def __init__(self, request: Request) -> None:
         self.request = request
+        self.scope = request.scope
         self.user = identify(request.headers)
         self.archive = archive_of(request.scope)
 
@@ -48,16 +49,21 @@ class Visit:
         return shape.model_validate({k: v for k, v in self.request.query_params.items() if v})
 
     async def entry(self) -> Entry:
-        entry = await self.archive.entry(self.thread)
+        entry = await self.archive.index.get(self.thread)
         if not (entry and await self.may_see(entry)):
             raise no_such_debate()
         return entry
 
     async def may_see(self, entry: Entry) -> bool:
-        """A reviewer who was overtaken may still correct it. The request's id proves their part."""
+        """A reviewer may also see a debate that another decided first, in order to correct it.
+
+        They prove that it was shown to them by sending the id of its review request.
+        """
+        if may_see(self.user, entry):
+            return True
         request = self.request.headers.get("x-shown-request")
-        if may_see(self.user, entry) or not (request and self.user.reviews):
-            return may_see(self.user, entry)
+        if not (request and self.user.reviews):
+            return False
         state = State((await self.archive.snapshots.of(entry.thread)).values)
         return review_of(state, request) is not None
 
@@ -76,18 +82,20 @@ class Visit:
         return one_line(given or default_reviewer()) if name == LOCAL_OWNER else name
 
     def runs(self, entry: Entry, deciding: str | None = None) -> Runs:
-        return Runs(self.request.scope, entry.thread, entry.owner, deciding)
+        return Runs(self.scope, entry.thread, entry.owner, deciding)
 
 
-def route(method: str, path: str, answer: Callable[[Visit], Awaitable[Response | Json]]) -> Route:
+def route(
+    method: str, path: str, answer: Callable[[RouteContext], Awaitable[Response | Json]]
+) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
-            said = await answer(Visit(request))
+            reply = await answer(RouteContext(request))
         except ValidationError as error:
-            said = refusal(BdogError(f"That is not valid: {describe_invalid(error)}."))
+            reply = refusal(BdogError(f"That is not valid: {describe_invalid(error)}."))
         except BdogError as error:
-            said = refusal(error)
-        response = said if isinstance(said, Response) else JSONResponse(said)
+            reply = refusal(error)
+        response = reply if isinstance(reply, Response) else JSONResponse(reply)
         response.headers.update(_PRIVATE)
         return response
 
