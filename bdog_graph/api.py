@@ -1,7 +1,5 @@
 """Asking and resuming from Python."""
 
-from __future__ import annotations
-
 import logging
 import uuid
 from collections.abc import Callable, Sequence

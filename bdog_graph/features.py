@@ -4,8 +4,6 @@ or a context provider. `debate/seams.py` describes each of them.
 The graph that `build_graph` makes for the paper's debate alone does not load this module.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from bdog_graph.base.question import Question

@@ -1,7 +1,5 @@
 """A server's defaults and caps, which none of its users can pass. From the environment."""
 
-from __future__ import annotations
-
 import json
 import os
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Checking the method and the models before anything is stored or paid for."""
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 import os

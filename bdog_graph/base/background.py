@@ -1,7 +1,5 @@
 """Running a coroutine from ordinary code, also inside a notebook's running loop."""
 
-from __future__ import annotations
-
 import asyncio
 import gc
 import os

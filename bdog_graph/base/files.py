@@ -1,7 +1,5 @@
 """Reading and writing a user's files, with errors that name them."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Whose a debate is, and the part of the store that is theirs."""
 
-from __future__ import annotations
-
 import hashlib
 
 from langgraph.runtime import get_runtime

@@ -1,7 +1,5 @@
 """A question as it is stored: its text and options, or its form, and the hashes of its images."""
 
-from __future__ import annotations
-
 import re
 import string
 from collections.abc import Collection, Sequence

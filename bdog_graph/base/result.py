@@ -1,7 +1,5 @@
 """What every method returns, and the records it is made of."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeVar

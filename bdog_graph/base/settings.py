@@ -1,7 +1,5 @@
 """Everything that shapes a run. Flags, the Python API and the server's context all fill this."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The prompt files: ours, with any of the same name in the user's folder in their place."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Loading a function that the user names as FILE.py:FUNCTION."""
 
-from __future__ import annotations
-
 import importlib.util
 import sys
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Add, update and prune: the only ways that a blueprint changes."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Self

@@ -1,7 +1,5 @@
 """Reading a scene graph that a model wrote as JSON, in whatever shape it chose."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Making one graph out of several: a side's majority, and the moderator's conclusion."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace

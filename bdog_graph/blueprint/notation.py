@@ -1,7 +1,5 @@
 """Reading an edit that a person typed in the way that edits are shown."""
 
-from __future__ import annotations
-
 import re
 
 from pydantic import ValidationError

@@ -1,7 +1,5 @@
 """What a graph is made of: its items as they are stored, and as a `Draft` holds them by key."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The answer formats of a single question, and reading the verdict out of a reply."""
 
-from __future__ import annotations
-
 import json
 
 from bdog_graph.base.answers import CUT_SHORT, ROOT, Answers, FieldAnswer, Support

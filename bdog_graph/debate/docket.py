@@ -1,7 +1,5 @@
 """What the moderator has to rule on in a round, and what follows from its rulings."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from bdog_graph.base.answers import is_the_answer

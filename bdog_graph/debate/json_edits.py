@@ -1,7 +1,5 @@
 """The paper's strategy: a model writes its graph, its edits and its rulings as JSON."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping

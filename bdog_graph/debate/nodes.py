@@ -10,8 +10,6 @@ With several debaters on a side, they run in parallel, and `merge` makes one gra
 `bdog_graph/graph.py` has the edges between the nodes.
 """
 
-from __future__ import annotations
-
 from bdog_graph.base.answers import ROOT, Answers
 from bdog_graph.base.result import Round, Ruling, StopReason, Turn, author_of
 from bdog_graph.blueprint.graph import Blueprint, lines

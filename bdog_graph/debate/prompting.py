@@ -1,7 +1,5 @@
 """Building a prompt: the context providers fill it in, and the prompt files give it words."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar

@@ -4,8 +4,6 @@ A graph is shown to a model in the shape that its edits are asked in. A model th
 the graph then restates facts, which changes nothing, and does not invent near-duplicates.
 """
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, get_args

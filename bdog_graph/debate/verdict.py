@@ -4,8 +4,6 @@ This is where verifiers are called. With none, as in the paper, only the debater
 answer, and nothing can make it sure.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """A debate's pictures: as the tools open them, and as one model is shown them."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Working out a document's conventions, from the setting `locale` and from what else it prints."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

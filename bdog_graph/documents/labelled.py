@@ -1,7 +1,5 @@
 """Finding a label in the page text, and the text that belongs to it in its row or column."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

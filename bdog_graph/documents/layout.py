@@ -1,7 +1,5 @@
 """How text lies on the page: its rows, and which lines are beside, under or over which."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 

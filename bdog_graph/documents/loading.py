@@ -1,7 +1,5 @@
 """From a user's file to its pictures: one for an image, and one for each page of a document."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import hashlib

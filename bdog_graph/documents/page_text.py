@@ -1,7 +1,5 @@
 """The text of a question's pictures: where a value is printed in it, and what it means there."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Looking for a phrase among lines of text: the same letters and digits, in whole words."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence

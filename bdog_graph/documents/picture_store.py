@@ -4,8 +4,6 @@ Beside a picture lies what is derived from it: its original, a PDF's own text, i
 the tools' findings.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace

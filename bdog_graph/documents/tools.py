@@ -1,7 +1,5 @@
 """The tools by name: the two built-in ones, and a user's own."""
 
-from __future__ import annotations
-
 import asyncio
 import hashlib
 import time

@@ -1,7 +1,5 @@
 """A form as an answer format: one reply answers every field, and a table is a list of rows."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Mapping
 from itertools import islice

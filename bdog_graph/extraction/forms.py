@@ -1,7 +1,5 @@
 """Reading a form: from YAML, a dict or a Pydantic model."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from itertools import islice

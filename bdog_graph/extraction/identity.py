@@ -4,8 +4,6 @@ A field is known by its question, so that it can be renamed. Fields of one form 
 question are called twins, and only their names tell them apart.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 
 from bdog_graph.base.field import Field

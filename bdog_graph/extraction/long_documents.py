@@ -4,8 +4,6 @@ Each part is checkpointed as it ends. Only the text of pages that have facts is 
 state does not grow with the pages.
 """
 
-from __future__ import annotations
-
 import asyncio
 import math
 from collections.abc import Sequence

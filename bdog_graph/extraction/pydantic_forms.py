@@ -1,7 +1,5 @@
 """A user's Pydantic model as a form: its fields, their bounds, and the validators that it has."""
 
-from __future__ import annotations
-
 import enum
 import hashlib
 import inspect

@@ -1,7 +1,5 @@
 """A form's rules as witnesses. No model is shown them before it answers."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta

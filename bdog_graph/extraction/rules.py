@@ -1,7 +1,5 @@
 """A form's rules: each field's `rule`, and a Pydantic model's bounds and validators."""
 
-from __future__ import annotations
-
 import re
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Mapping, Sequence

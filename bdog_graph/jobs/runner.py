@@ -1,7 +1,5 @@
 """Running many debates at once, with no more of them in memory than are running."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections import Counter

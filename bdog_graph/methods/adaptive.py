@@ -1,7 +1,5 @@
 """The node `second_reading`, and `adaptive`, which then debates only what is not sure."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from bdog_graph.base.answers import ROOT, Answers, Support, starts_in

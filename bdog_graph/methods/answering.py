@@ -1,7 +1,5 @@
 """Asking for an answer with no graph: in one call, or field by field."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace

@@ -10,8 +10,6 @@ mad           the debate's roles in prose. Only the moderator's summary reaches 
 Their steps are recorded as turns with text.
 """
 
-from __future__ import annotations
-
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any

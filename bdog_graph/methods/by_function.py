@@ -1,7 +1,5 @@
 """A user's function in a role's seat. Its edits and rulings are applied and checked like any."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import inspect

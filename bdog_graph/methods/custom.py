@@ -1,7 +1,5 @@
 """`file.py:build`: a researcher's own graph, given a chat model that goes through the gateway."""
 
-from __future__ import annotations
-
 import asyncio
 import warnings
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Worked examples for few-shot prompting, from a small JSONL data set."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What calls cost, and the limits on them: a budget, a rate, and a provider's tokens a minute."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import AsyncIterator

@@ -1,7 +1,5 @@
 """Accepted replies, kept in a LangGraph store and given again to identical requests."""
 
-from __future__ import annotations
-
 import asyncio
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """How one run of a node calls models, and the record of what it has paid for."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """An HTTP client that mends two habits of servers that speak OpenAI's API."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any
 

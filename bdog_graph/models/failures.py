@@ -1,7 +1,5 @@
 """What a provider's error means for the user, and whether trying again can help."""
 
-from __future__ import annotations
-
 import os
 import re
 import time

@@ -1,7 +1,5 @@
 """Every model call goes through here: one timeout, one retry layer, one usage record."""
 
-from __future__ import annotations
-
 import asyncio
 import contextvars
 import json

@@ -5,8 +5,6 @@ so its texts are given a form.
 Bounds go by a field's name and by the prompt that asks for it. Providers never see them.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from bdog_graph.models.profiles import Profile

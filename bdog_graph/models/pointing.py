@@ -1,7 +1,5 @@
 """Asking a model for places on the pictures, and reading them back."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

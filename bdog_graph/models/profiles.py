@@ -1,7 +1,5 @@
 """What each kind of model can do. Other code asks a profile, and never tests a provider's name."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace

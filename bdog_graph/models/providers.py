@@ -3,8 +3,6 @@
 A provider's package is imported only when its model is built.
 """
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from importlib.util import find_spec

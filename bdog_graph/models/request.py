@@ -3,8 +3,6 @@
 Schemas are built only from what OpenAI's strict mode and Gemini both accept.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Which answers a person is shown, and what their decision makes of each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, starts_in

@@ -1,7 +1,5 @@
 """What a reviewer decides, in our own shape or in that of LangChain's human-in-the-loop inboxes."""
 
-from __future__ import annotations
-
 import getpass
 import os
 import re

@@ -1,7 +1,5 @@
 """What a person's decision does to a debate that waits, or their correction to one that ended."""
 
-from __future__ import annotations
-
 from bdog_graph.base.result import Review, Turn, now
 from bdog_graph.blueprint.edits import Edited, apply_edits, diff
 from bdog_graph.blueprint.parts import one_line

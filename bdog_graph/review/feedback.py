@@ -1,7 +1,5 @@
 """A person's word on an answer, as LangSmith feedback on the trace that gave the answer."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from functools import lru_cache

@@ -4,8 +4,6 @@ Decisions that were taken elsewhere are only laid over the debate's own answers,
 read back from it. So when one changes or goes, the next recheck undoes all that it did.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """When a debate waits, and what the reviewer is shown: LangChain's request shape, and more."""
 
-from __future__ import annotations
-
 import secrets
 from typing import Literal
 

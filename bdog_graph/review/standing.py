@@ -3,8 +3,6 @@
 A debate, a sheet and an audit all work that out here, so they cannot differ.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 
 from bdog_graph.base.answers import Answers, FieldAnswer, Witness

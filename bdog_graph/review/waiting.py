@@ -4,8 +4,6 @@ LangGraph runs an interrupted node again from its start. So on one visit it only
 and on the next it does nothing before its `interrupt()`.
 """
 
-from __future__ import annotations
-
 import asyncio
 
 from langgraph.types import interrupt

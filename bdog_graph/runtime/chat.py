@@ -1,7 +1,5 @@
 """A chat: reading a question from its messages, and replying with progress and the answer."""
 
-from __future__ import annotations
-
 import re
 import string
 from collections.abc import Sequence

@@ -3,8 +3,6 @@
 The command line, Python, batches, evaluations, servers and subgraphs all start at this node.
 """
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

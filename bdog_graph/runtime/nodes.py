@@ -4,8 +4,6 @@ LangGraph hands over the stored JSON. These give each function a typed state and
 what it returns, and keep images out of the traces.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass, replace

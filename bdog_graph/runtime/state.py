@@ -1,7 +1,5 @@
 """What a run has besides the debate: its input and output, its further state, and its host."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,7 +10,7 @@ from langgraph.channels import EphemeralValue
 from langgraph.graph.message import add_messages
 from langgraph.store.base import BaseStore
 from langgraph.types import StreamWriter
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from bdog_graph.base.answers import Suggestion
@@ -109,7 +107,11 @@ class RunState(DocumentState):
         """From the JSON that LangGraph has stored, in any format."""
         if (values.get("header") or {}).get("format") != FORMAT:
             values = upgraded_state(values)
-        return cls.model_validate({key: each for key, each in values.items() if each is not None})
+        try:
+            return cls.model_validate({k: each for k, each in values.items() if each is not None})
+        except ValidationError:  # on a server, a thread's owner can write any state
+            debate = values["header"].get("id")
+            raise BdogError(f"The state of debate {debate} is not valid.", "storage") from None
 
     @classmethod
     @cache

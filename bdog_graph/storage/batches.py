@@ -1,7 +1,5 @@
 """A batch's record. Its sheet, its part of the queue, its download and its audit all read this."""
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections import defaultdict

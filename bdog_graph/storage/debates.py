@@ -31,13 +31,12 @@ from bdog_graph.review.rechecking import Recheck
 from bdog_graph.review.state import State, changes
 from bdog_graph.runtime.state import Host, Origin, Run, Terms
 from bdog_graph.storage.batches import Batches, forget_debate, pruned_debates
-from bdog_graph.storage.catalogue import Catalogue
 from bdog_graph.storage.entries import home
+from bdog_graph.storage.index import Catalogue
 from bdog_graph.storage.locks import claim
-from bdog_graph.storage.opening import open_storage
 from bdog_graph.storage.precedents import suggestions_for
 from bdog_graph.storage.records import RecordStore
-from bdog_graph.storage.saver import Saver
+from bdog_graph.storage.saver import Saver, open_storage
 from bdog_graph.storage.snapshots import Snapshots, config_of
 from bdog_graph.storage.task import Task, thread_of
 

@@ -1,7 +1,5 @@
 """One owner's log of decisions. Sheets, queues, audits and precedents are all derived from it."""
 
-from __future__ import annotations
-
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

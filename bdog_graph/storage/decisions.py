@@ -4,8 +4,6 @@ A decision is about a file's content and a field. It is about no path, model, se
 it outlives them all.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Collection, Sequence

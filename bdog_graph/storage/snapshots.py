@@ -1,7 +1,5 @@
 """Reading a stored thread as a debate, and changing it between runs."""
 
-from __future__ import annotations
-
 from typing import Any, cast
 
 import langsmith

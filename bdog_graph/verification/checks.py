@@ -4,8 +4,6 @@ Each fact gets the check that its basis calls for. An answer is as well checked 
 ground.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from bdog_graph.base.answers import FORMULA, NOT_SHOWN, Answers, FieldAnswer, Ground, states

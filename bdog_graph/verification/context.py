@@ -1,7 +1,5 @@
 """What the tools add to a prompt: the text that they found, close-ups, and how to point."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 

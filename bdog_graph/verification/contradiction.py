@@ -4,8 +4,6 @@ A reader misses, garbles and joins more than it gets plainly wrong. So whatever 
 its own slips leaves the fact unchecked.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence

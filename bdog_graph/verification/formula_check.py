@@ -1,7 +1,5 @@
 """Checking a derived fact: code works its formula out from the facts that it names."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Checking a value against the text that belongs to its label. Elsewhere, it does not count."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Showing a model the options in another order, and reading its reply back."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What models say of an answer: that they are unsure, what it means, or that the file is wrong."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

@@ -4,8 +4,6 @@ A model that is shown its own graph agrees with it. This reading saw no graph, s
 out where it agrees, and objects where it differs.
 """
 
-from __future__ import annotations
-
 from bdog_graph.base.answers import Answers, FieldAnswer, Witness, states
 from bdog_graph.base.result import SECOND_READING, Objection
 from bdog_graph.blueprint.parts import Draft, key_of

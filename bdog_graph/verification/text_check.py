@@ -1,7 +1,5 @@
 """Checking a text against what the tools found. No model is asked, and none has a say."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

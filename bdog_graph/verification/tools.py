@@ -1,7 +1,5 @@
 """Running the tools. A failure is recorded, and the debate goes on without the tool."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence

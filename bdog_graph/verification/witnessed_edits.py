@@ -4,8 +4,6 @@ The first graph comes with an answer, a second reading answers without seeing th
 may hold remarks, and a debater may ask for close-ups before it takes its turn.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """The `bdog` command: arguments in, views out. Commands import what they need when they run."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import sys

@@ -1,7 +1,5 @@
 """`bdog ask`, `bdog resume`, `bdog correct` and `bdog check`."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Annotated, Any

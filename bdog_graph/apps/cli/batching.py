@@ -1,7 +1,5 @@
 """`bdog batch`, `bdog audit` and `bdog learn`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 

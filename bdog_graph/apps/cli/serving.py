@@ -1,7 +1,5 @@
 """`bdog serve` and `bdog mcp`."""
 
-from __future__ import annotations
-
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated

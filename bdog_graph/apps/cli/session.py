@@ -1,7 +1,5 @@
 """Seeing a debate through in a terminal: resuming it, prompting for reviews, showing its end."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any, NoReturn
 

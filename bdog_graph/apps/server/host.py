@@ -1,7 +1,5 @@
 """A server's rules for each question and each node."""
 
-from __future__ import annotations
-
 import asyncio
 from datetime import UTC, datetime
 from typing import Any

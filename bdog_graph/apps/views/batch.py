@@ -1,7 +1,5 @@
 """What `bdog batch`, `bdog audit` and `bdog learn` print when they end."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

@@ -4,8 +4,6 @@ All of a debate's moments share one layout, so that nothing moves between them. 
 empty boxes and our own ids; no text from a user or a model reaches it.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Stored debates as a table of one line each, which fits the terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size

@@ -1,7 +1,5 @@
 """A Result in a notebook: the offline page, in a frame of its own."""
 
-from __future__ import annotations
-
 from markupsafe import Markup
 
 from bdog_graph.apps.views.pages import debate_page
@@ -13,7 +11,7 @@ from bdog_graph.documents.picture_store import load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_PAGES_AT_ONCE
 from bdog_graph.storage.entries import home
-from bdog_graph.storage.opening import open_storage
+from bdog_graph.storage.saver import open_storage
 
 _FRAME = Markup(
     '<iframe sandbox="allow-scripts" title="Debate" srcdoc="{}" '

@@ -1,7 +1,5 @@
 """A debate as HTML, for the offline page, the notebook and the server; its graph as a file."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import io

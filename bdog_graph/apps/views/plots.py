@@ -1,7 +1,5 @@
 """An evaluation's plots, as SVG whose text and axes take the page's text colour."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The progress of many debates: a bar on a terminal, and a line now and then in a log."""
 
-from __future__ import annotations
-
 import time
 
 from rich.console import Console

@@ -1,7 +1,5 @@
 """The report in an evaluation's folder, and a page for each answer that was fixed or broken."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Scores as terminal tables, CSV or LaTeX."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Debates in a terminal."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterable, Sequence
 

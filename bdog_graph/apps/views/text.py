@@ -1,7 +1,5 @@
 """Text from users and models as a terminal shows it: never markup, and never an escape code."""
 
-from __future__ import annotations
-
 import re
 
 from rich.text import Text

@@ -1,7 +1,5 @@
 """A Result as a list of moments, each with the graph as it stood and what had just changed."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace

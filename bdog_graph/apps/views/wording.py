@@ -1,7 +1,5 @@
 """What the terminal, the page and MCP replies all say about a Result, as plain strings."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from bdog_graph.apps.views.text import counted

@@ -5,8 +5,6 @@ A debate's header goes on naming the format that it began in, so it can hold val
 and each function here leaves today's kind alone.
 """
 
-from __future__ import annotations
-
 import string
 from collections.abc import Mapping
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """Where a debate that stands before a node of format 1 or 2 goes on in today's graph."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self

@@ -1,7 +1,5 @@
 """What older formats kept outside a debate's state: evaluations, batches and decisions."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import uuid

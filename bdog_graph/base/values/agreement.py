@@ -4,8 +4,6 @@ Witnesses, debaters, votes, audits and scores all use `same_answer`. Where it ca
 that the two differ, which may raise a needless doubt but never passes a wrong answer.
 """
 
-from __future__ import annotations
-
 import re
 import string
 import unicodedata

@@ -1,7 +1,5 @@
 """Finding the numbers in a line of text, with sign, currency and unit, and what each can mean."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Finding the dates in a line of text, and the days that each can mean."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 Each table is built when it is first needed, since the languages take a third of a second to load.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import defaultdict

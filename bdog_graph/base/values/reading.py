@@ -1,7 +1,5 @@
 """Reading the answer out of a model's reply. An unclear reply has no answer: nothing is guessed."""
 
-from __future__ import annotations
-
 import json
 import re
 import string

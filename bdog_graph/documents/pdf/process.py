@@ -6,8 +6,6 @@ millions of strokes would otherwise take a whole batch or server with it.
 The PDF comes on standard input. Each line of standard output is JSON: a page, or a refusal.
 """
 
-from __future__ import annotations
-
 import json
 import signal
 import sys

@@ -4,8 +4,6 @@ The page is drawn with its text and without it. A character is visible only if t
 differ at its place. That leaves out text that is covered, white on white, clipped or never drawn.
 """
 
-from __future__ import annotations
-
 import ctypes
 import math
 import re

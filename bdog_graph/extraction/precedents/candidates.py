@@ -1,7 +1,5 @@
 """The stretches of a file's text that could be a field's value."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

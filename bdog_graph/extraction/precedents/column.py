@@ -1,7 +1,5 @@
 """What is learned for one field, or for one column of a table, and what that picks in a file."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace

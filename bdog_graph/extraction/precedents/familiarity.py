@@ -5,8 +5,6 @@ cross-validation on similar files says nothing about such a page. So a pick is a
 whether a decided value ever had its label, and whether the page has a rival of a new kind.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

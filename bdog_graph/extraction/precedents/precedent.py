@@ -3,8 +3,6 @@
 Cross-validation on those files calibrates how often a suggestion is right.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ A candidate's score is the sum of its traits' weights, and its probability grows
 of them" is a candidate too. A decision has a value and no place, so any place with it counts.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

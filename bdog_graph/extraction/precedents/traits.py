@@ -4,8 +4,6 @@ Each trait is a short text, under which its weight is stored. Many candidates be
 place, so traits come in groups, and each group is worked out and weighed only once.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter, defaultdict

@@ -1,7 +1,5 @@
 """One field's accuracy, from the answers whose truth is known. Pure arithmetic."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """A table of right answers: a row for each file, and a column for each field."""
 
-from __future__ import annotations
-
 import logging
 import re
 import unicodedata

@@ -5,8 +5,6 @@ errors found, there is a number of checks after which too many errors are unlike
 numbers share one risk of 5% between them, so the result may be looked at as often as one likes.
 """
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """A batch's rows as an audit needs them: what the machine gave, and what a person did."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Auditing a sheet: drawing its sample, and working out what the decisions or labels show."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from functools import partial

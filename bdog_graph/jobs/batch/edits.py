@@ -3,8 +3,6 @@
 Every cell that differs from what was written is either taken or reported. None is ignored.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Sequence

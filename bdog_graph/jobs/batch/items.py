@@ -1,7 +1,5 @@
 """A batch's input: an item for each picture or PDF in a folder, or for each row of a table."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

@@ -3,8 +3,6 @@
 Nothing here reads or writes. A plan follows from the inputs, the batch's record and the decisions.
 """
 
-from __future__ import annotations
-
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping

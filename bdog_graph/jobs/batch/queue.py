@@ -3,8 +3,6 @@
 The queue consists of the debates that wait. One whose answers differ from the log is rechecked.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress

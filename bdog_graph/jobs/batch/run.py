@@ -3,8 +3,6 @@
 Decisions are kept only in the log. The sheet and the review queue are derived from it each time.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import os

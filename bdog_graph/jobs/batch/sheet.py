@@ -1,7 +1,5 @@
 """A batch's table of answers: one row for each item, in the items' order."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator

@@ -4,8 +4,6 @@ A spreadsheet changes some cells merely by opening and saving them: 007 becomes 
 March. Nobody can tell that from a correction, so such a change is neither taken nor ignored.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from contextlib import suppress

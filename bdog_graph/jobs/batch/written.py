@@ -4,8 +4,6 @@ A sheet that stays open during a run is saved with its old values. So each row's
 are kept too, and an edit is what differs from the nearest of them.
 """
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Exchanging results with other tools: VLMEvalKit's predictions, and LangSmith's experiments."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from collections import deque

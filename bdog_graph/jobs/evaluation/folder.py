@@ -1,7 +1,5 @@
 """An evaluation's folder, which records what was run and each outcome, and comparing several."""
 
-from __future__ import annotations
-
 import json
 import os
 import uuid

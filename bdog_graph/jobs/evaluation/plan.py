@@ -1,7 +1,5 @@
 """What an evaluation will run, checked from end to end before any model is called."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

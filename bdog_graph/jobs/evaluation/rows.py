@@ -1,7 +1,5 @@
 """From a table's record to a question, its images and its gold answer."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress

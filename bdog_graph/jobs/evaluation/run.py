@@ -1,7 +1,5 @@
 """Running an evaluation: every question goes to every method, and each outcome is saved."""
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections import Counter

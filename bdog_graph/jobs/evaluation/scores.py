@@ -1,7 +1,5 @@
 """From outcomes to a SCORE. docs/evaluate.md describes each field."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence

@@ -1,7 +1,5 @@
 """Reading a label, and how much credit an answer gets against it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

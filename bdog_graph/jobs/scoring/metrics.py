@@ -1,7 +1,5 @@
 """How much credit a free-text answer gets against the accepted ones, from 0 to 1."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from statistics import fmean

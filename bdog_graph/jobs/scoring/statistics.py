@@ -3,8 +3,6 @@
 SciPy is slow to import, so each function imports it when it is called.
 """
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Reading a row's cells: as text, as an answer, or as a question with options and images."""
 
-from __future__ import annotations
-
 import ast
 import base64
 import binascii

@@ -1,7 +1,5 @@
 """Reading the rows of a JSON, JSONL, CSV, TSV, xlsx or parquet file, with cells as typed."""
 
-from __future__ import annotations
-
 import csv
 import json
 import logging

@@ -1,7 +1,5 @@
 """Writing CSV, JSONL or xlsx. No text in them is ever taken for a formula."""
 
-from __future__ import annotations
-
 import csv
 import json
 import re

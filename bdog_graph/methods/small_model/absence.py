@@ -1,7 +1,5 @@
 """Which fields of a form a picture does not show. A very small model answers all the same."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 

@@ -1,7 +1,5 @@
 """One short question to a very small model: what it is shown, and what it replies."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 from collections.abc import Awaitable, Sequence

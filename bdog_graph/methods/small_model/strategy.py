@@ -8,8 +8,6 @@ Each field of a form is asked like a single question. A turn's fields go to the 
 that it reads the picture and its text once for them all.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """What a question asks about, as an entity and an attribute that its answer can be the value of."""
 
-from __future__ import annotations
-
 import re
 
 from bdog_graph.blueprint.parts import one_line

@@ -1,7 +1,5 @@
 """From a very small model's replies to the answer that they favour. No model is called."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import defaultdict

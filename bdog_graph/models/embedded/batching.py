@@ -4,8 +4,6 @@ Every step lays the unread tokens of all replies end to end, with no padding. On
 needs to know where one reply ends, so only attention is ours.
 """
 
-from __future__ import annotations
-
 from collections import OrderedDict
 from collections.abc import Iterable
 from typing import Any

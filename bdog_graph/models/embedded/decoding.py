@@ -1,7 +1,5 @@
 """Choosing one reply's tokens: the schema's grammar, sampling, and when to stop."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Turning chat messages into a model's input tensors."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import io

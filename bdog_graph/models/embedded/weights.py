@@ -1,7 +1,5 @@
 """Loading a model onto the best device, in the number format that suits it."""
 
-from __future__ import annotations
-
 import ctypes
 import mmap
 import sys
