@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Literal, Protocol, Self
 
@@ -299,6 +300,7 @@ def states(ground: Ground, text: str) -> bool:
     return is_the_answer(ground.value or "", text)
 
 
+@lru_cache(maxsize=4096)
 def is_the_answer(value: str, text: str) -> bool:
     """Either may have a unit that the other lacks."""
     pairs = ((value, text), (value_within(value), text), (value, value_within(text)))

@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from bdog_graph.base.values.locales import locale_named
-from bdog_graph.blueprint.edits import DEFAULT_SIZE
+from bdog_graph.blueprint.parts import DEFAULT_SIZE
 from bdog_graph.errors import BdogError, describe_invalid
 from bdog_graph.limits import (
     MAX_DEBATERS,

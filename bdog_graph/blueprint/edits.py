@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from bdog_graph.blueprint.graph import Blueprint, differing, graph_of
 from bdog_graph.blueprint.parts import (
+    DEFAULT_SIZE,
     Basis,
     Check,
     Draft,
@@ -28,7 +29,6 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_NAME_LENGTH
 
-DEFAULT_SIZE = 20  # entities, as in the paper
 POINTED_AT = "pointed at its place"  # the evidence of an edit that gives a region and no reason
 Op = Literal["add", "update", "prune"]
 

@@ -16,6 +16,7 @@ from bdog_graph.limits import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 # (entity), (entity, attribute) or (source, label, target).
 Key = tuple[str, ...]
 ROW = re.compile(r"(?P<table>.+?)\[(?P<number>[0-9]{1,6}(?:\.[0-9]{1,6})?)\]")
+DEFAULT_SIZE = 20  # entities, as in the paper
 
 
 def one_line(text: str) -> str:
@@ -33,6 +34,7 @@ def canonical(text: str) -> str:
     return " ".join(folded.replace("_", " ").split()) or text
 
 
+@lru_cache(maxsize=4096)
 def key_of(*parts: str) -> Key:
     return tuple(canonical(part) for part in parts)
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from bdog_graph.base.answers import is_the_answer
 from bdog_graph.base.result import Objection
-from bdog_graph.blueprint.graph import Blueprint, graph_of, lines
-from bdog_graph.blueprint.merge import Claim, conclude, disputed
+from bdog_graph.blueprint.graph import Blueprint, Claim, conclude, disputed, graph_of, lines
 from bdog_graph.blueprint.parts import Draft, Item, canonical
 from bdog_graph.debate.seams import Case, Rulings, Runtime
 from bdog_graph.debate.state import required

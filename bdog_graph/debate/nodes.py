@@ -12,8 +12,7 @@ With several debaters on a side, they run in parallel, and `merge` makes one gra
 
 from bdog_graph.base.answers import ROOT, Answers
 from bdog_graph.base.result import Round, Ruling, StopReason, Turn, author_of
-from bdog_graph.blueprint.graph import Blueprint, lines
-from bdog_graph.blueprint.merge import by_majority
+from bdog_graph.blueprint.graph import Blueprint, by_majority, lines
 from bdog_graph.debate.docket import Docket
 from bdog_graph.debate.seams import Case, Role, Runtime
 from bdog_graph.debate.state import CLEAR, DebateState, Update, changes, required

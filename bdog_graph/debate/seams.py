@@ -23,8 +23,7 @@ from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json, Objection
 from bdog_graph.base.settings import Settings
 from bdog_graph.blueprint.edits import Edit, Rejected
-from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.merge import Claim
+from bdog_graph.blueprint.graph import Blueprint, Claim
 from bdog_graph.blueprint.parts import Draft, Key
 from bdog_graph.debate.state import DebateState, Update, Verdict
 from bdog_graph.models.client import ModelClient

@@ -4,17 +4,21 @@ A provider's package is imported only when its model is built.
 """
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from bdog_graph.base.values.reading import is_json_object
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.models.profiles import BY_PROVIDER, COMPATIBLE_SERVER, profile_of_spec
 
 EMBEDDED = "local:HuggingFaceTB/SmolVLM-500M-Instruct"
 OBJECT = "object"  # the provider of a chat model that was passed in from Python
+_BAD_GATEWAY = 502
 
 
 @dataclass(frozen=True)
@@ -118,9 +122,21 @@ def build_chat(spec: str) -> BaseChatModel:
 
 def _openai(name: str, endpoint: Endpoint) -> BaseChatModel:
     from langchain_openai import ChatOpenAI
+    from openai import DefaultAsyncHttpxClient
     from pydantic import SecretStr
 
-    from bdog_graph.models.compatible import MendingClient
+    class MendingClient(DefaultAsyncHttpxClient):
+        """Mends two faults of servers that speak OpenAI's API."""
+
+        async def send(self, request: Any, **options: Any) -> Any:
+            response = await super().send(request, **options)
+            if response.is_success and not options.get("stream"):
+                # A body of any other shape is for OpenAI's client to complain about.
+                with suppress(ValueError, LookupError, TypeError, AttributeError):
+                    body = response.json()
+                    if status := _status_of_error(body) or (_reply_recovered(body) and 200):
+                        return type(response)(status, json=body, request=request)
+            return response
 
     return ChatOpenAI(
         model=name,
@@ -134,6 +150,29 @@ def _openai(name: str, endpoint: Endpoint) -> BaseChatModel:
         # The shared default client would outlive the event loop that its connections are on.
         http_async_client=MendingClient(),
     )
+
+
+def _status_of_error(body: dict[str, Any]) -> int | None:
+    """A proxy that has begun its response can report a failure only in the body."""
+    error = body.get("error") or (body["choices"][0].get("error") if body.get("choices") else None)
+    if not error:
+        return None
+    body["error"] = error
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return int(code) if code.isdecimal() and 400 <= int(code) < 600 else _BAD_GATEWAY
+
+
+def _reply_recovered(body: dict[str, Any]) -> bool:
+    """A server that expects thinking first can take a model's whole reply for thinking.
+
+    Only a bare JSON object is taken for the reply. Anything else may be a draft.
+    """
+    message = body["choices"][0]["message"]
+    thinking = message.get("reasoning_content") or message.get("reasoning")
+    if (message.get("content") or "").strip() or not isinstance(thinking, str):
+        return False
+    message["content"] = thinking if is_json_object(thinking) else f"<think>{thinking}"
+    return True
 
 
 def _other(provider: str, name: str) -> BaseChatModel:

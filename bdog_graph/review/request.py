@@ -7,8 +7,7 @@ from bdog_graph.base.answers import ROOT, described, witness_lines
 from bdog_graph.base.result import Difference, Json, ReviewRequest, Round
 from bdog_graph.base.settings import ReviewPoint
 from bdog_graph.base.tables import path_of, rows_to_check
-from bdog_graph.blueprint.graph import Blueprint, lines
-from bdog_graph.blueprint.merge import disputed
+from bdog_graph.blueprint.graph import Blueprint, disputed, lines
 from bdog_graph.debate.state import Verdict, required
 from bdog_graph.review.decided import doubtful, of_several_documents, paths_to_review
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision

@@ -36,6 +36,7 @@ from bdog_graph.runtime.state import (
     Run,
     RunState,
     Runtime,
+    abridged,
     as_stored,
     changes,
     result_of,
@@ -204,7 +205,9 @@ class Router(Runnable[Json, Next]):
         self.name = choose.__name__
 
     def invoke(self, input: Json, config: RunnableConfig | None = None, **_: Any) -> Next:
-        target = self._choose(self._setup.read_state(input))
+        # Finished rounds are most of a long debate's state, and a router needs little of them.
+        state = self._setup.read_state(input | {"rounds": abridged(input.get("rounds") or [])})
+        target = self._choose(state)
         is_undrawn = isinstance(target, str) and self._drawn and target not in self._drawn
         return [Send(str(target), input)] if is_undrawn else target
 

@@ -24,7 +24,6 @@ from bdog_graph.base.result import (
     Result,
     Review,
     Status,
-    Turn,
     tokens_of,
     total_usage,
 )
@@ -166,19 +165,10 @@ class RunState(DocumentState):
 
     def for_seat(self, seat: int) -> Json:
         """The input of one parallel run. Each is stored, so it leaves out what no seat reads."""
-
-        def without_graphs(turns: list[Turn]) -> list[Turn]:
-            return [turn.model_copy(update={"graph": None}) for turn in turns]
-
-        unread = ("calls", "result", "first_answer", "parts")
-        sent = {key: getattr(self, key) for key in self.stored_keys() if key not in unread}
-        rounds: list[Json] = [{} for _ in self.rounds]
-        if rounds:
-            last, kept = self.last_round, ("negative", "rulings", "objections", "reasoning")
-            rounds[-1] = {key: getattr(last, key) for key in kept}
-            rounds[-1]["turns"] = without_graphs(last.turns)
-        own = {"seat": seat, "tokens_spent": self.all_tokens}
-        return as_stored(sent | own | {"rounds": rounds, "turns": without_graphs(self.turns)})
+        unread = ("calls", "result", "verdict", "first_answer", "parts")
+        sent = as_stored({k: getattr(self, k) for k in self.stored_keys() if k not in unread})
+        shorter = {"rounds": abridged(sent["rounds"]), "turns": _without_graphs(sent["turns"])}
+        return sent | shorter | {"seat": seat, "tokens_spent": self.all_tokens}
 
 
 changes = update_of(RunState)
@@ -229,6 +219,19 @@ def result_of(
 
 def calls_in(error: BdogError) -> list[Call]:
     return [Call.model_validate(call) for call in spent_calls(error)]
+
+
+def abridged(rounds: list[Json]) -> list[Json]:
+    """Stored rounds with only what a debater reads: their number, and a part of the last one."""
+    if not rounds:
+        return []
+    read = ("negative", "rulings", "objections", "reasoning")
+    last = {key: rounds[-1][key] for key in read if key in rounds[-1]}
+    return [*({} for _ in rounds[1:]), last | {"turns": _without_graphs(rounds[-1]["turns"])}]
+
+
+def _without_graphs(turns: list[Json]) -> list[Json]:
+    return [turn | {"graph": None} for turn in turns]
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from bdog_graph import Blueprint, Edit
 from bdog_graph.blueprint.edits import apply_edits, diff
-from bdog_graph.blueprint.graph import differing, facts
-from bdog_graph.blueprint.merge import by_majority, conclude, disputed
+from bdog_graph.blueprint.graph import by_majority, conclude, differing, disputed, facts
 
 names = st.sampled_from(["cat", "Cat ", "dog", "mat", "red  box", "猫"])
 words = st.sampled_from(["on", "ON", "near", "size"])
