@@ -1,13 +1,15 @@
 """Which features a debate has. This is the place to add a strategy, an answer format, a verifier
 or a context provider. `debate/seams.py` describes each of them.
 
-The graph that `build_graph` makes for the paper's debate alone does not load this module.
+A feature is imported where it is switched on, so that the paper's debate loads none.
 """
 
 from typing import Any
 
+from bdog_graph.base.field import Field
 from bdog_graph.base.question import Question
-from bdog_graph.base.settings import has_a_function
+from bdog_graph.base.result import Json
+from bdog_graph.base.settings import Settings, has_a_function, has_witnesses, models_named
 from bdog_graph.debate.answer_formats import FreeText, Options
 from bdog_graph.debate.json_edits import JsonEdits, ReadyMade
 from bdog_graph.debate.seams import (
@@ -19,97 +21,130 @@ from bdog_graph.debate.seams import (
     Verifiers,
 )
 from bdog_graph.documents.image_loader import Pictures
-from bdog_graph.extraction.disputed_rows import SecondReadingsRows
-from bdog_graph.extraction.form_answers import FormAnswers, FormContext
-from bdog_graph.extraction.forms import form_in
-from bdog_graph.extraction.long_documents import (
-    FactsLeftOut,
-    JoinedParts,
-    PagesInQuestion,
-    read,
-    read_part,
-)
-from bdog_graph.extraction.other_documents import OtherDocuments
-from bdog_graph.extraction.precedent_check import PrecedentCheck
-from bdog_graph.extraction.rule_check import RuleCheck
-from bdog_graph.extraction.table_checks import TableChecks
-from bdog_graph.methods.adaptive import WithMargin, second_reading
-from bdog_graph.methods.baselines import Votes
-from bdog_graph.methods.by_function import ByFunction, FunctionsDissent
-from bdog_graph.methods.small_model.sampling import ForAVerySmallModel
-from bdog_graph.methods.small_model.strategy import ShortQuestions
-from bdog_graph.review.effects import ReviewersWord
-from bdog_graph.review.state import Runtime, State
-from bdog_graph.review.waiting import await_review
-from bdog_graph.runtime.nodes import NodeFunction, Setup
-from bdog_graph.verification.checks import Checks
-from bdog_graph.verification.context import CloseUps, FoundText, Places
-from bdog_graph.verification.remarks import ModelsRemarks
-from bdog_graph.verification.second_reading import SecondReadingWitness
-from bdog_graph.verification.tools import zoom
-from bdog_graph.verification.witnessed_edits import WitnessedEdits
+from bdog_graph.limits import PAGES_IN_A_PART
+from bdog_graph.runtime.nodes import Setup
+from bdog_graph.runtime.state import Host, RunState, Runtime
 
 
-def seams_for(state: State) -> Seams:
+def seams_for(state: RunState) -> Seams:
     return Seams(strategy_for, format_for, verifiers_for(state), context_providers_for(state))
 
 
 async def strategy_for(runtime: Runtime, role: str) -> Strategy:
     state = runtime.state
     if role == "blueprint" and state.parts:
+        from bdog_graph.extraction.long_documents import JoinedParts
+
         return JoinedParts()
     if role == "blueprint" and state.blueprint is not None:
         return ReadyMade()
-    function = getattr(runtime.settings, role, None)
-    strategy = ByFunction() if function else await _strategy_of_model(runtime, role)
-    is_adaptive = role == "moderator" and state.settings.method == "adaptive"
-    return WithMargin(strategy) if is_adaptive else strategy
+    strategy = await _strategy_of_seat(runtime, role)
+    if role == "moderator" and state.settings.method == "adaptive":
+        from bdog_graph.methods.adaptive import WithMargin
+
+        return WithMargin(strategy)
+    return strategy
 
 
-async def _strategy_of_model(runtime: Runtime, role: str) -> Strategy:
-    if await ShortQuestions.suits(runtime, role):
+async def _strategy_of_seat(runtime: Runtime, role: str) -> Strategy:
+    if getattr(runtime.settings, role, None):
+        from bdog_graph.methods.by_function import ByFunction
+
+        return ByFunction()
+    # A user who has rewritten the debate's prompts means them to be used, on any model.
+    is_rewritten = (await runtime.models.prompts()).rewrites_the_debate
+    if (await runtime.models.profile(role)).is_very_small and not is_rewritten:
+        from bdog_graph.methods.small_model.strategy import ShortQuestions
+
         runtime.resources.protocols.add("short_questions")
         return ShortQuestions()
     runtime.resources.protocols.add("edits")
-    return WitnessedEdits() if runtime.state.has_witnesses else JsonEdits()
+    if has_witnesses(runtime.settings):
+        from bdog_graph.verification.witnessed_edits import WitnessedEdits
+
+        return WitnessedEdits()
+    return JsonEdits()
 
 
 def format_for(question: Question) -> AnswerFormat[Any]:
     if question.form is not None:
+        from bdog_graph.extraction.form_answers import FormAnswers
+
         return FormAnswers()
     return Options() if question.choices else FreeText()
 
 
-def verifiers_for(state: State) -> Verifiers:
+def verifiers_for(state: RunState) -> Verifiers:
     """They run in this order. If several object to an answer, the first gives it its doubt."""
     settings, verifiers = state.settings, list[Verifier[Any]]()
-    if settings.tools or state.has_witnesses or state.question.form:
+    if settings.tools or has_witnesses(settings) or state.question.form:
+        from bdog_graph.extraction.disputed_rows import SecondReadingsRows
+        from bdog_graph.extraction.other_documents import OtherDocuments
+        from bdog_graph.extraction.precedent_check import PrecedentCheck
+        from bdog_graph.extraction.rule_check import RuleCheck
+        from bdog_graph.extraction.table_checks import TableChecks
+        from bdog_graph.verification.checks import Checks
+        from bdog_graph.verification.remarks import ModelsRemarks
+        from bdog_graph.verification.second_reading import SecondReadingWitness
+
         verifiers += [ModelsRemarks(), Checks(), TableChecks(), OtherDocuments()]
         verifiers += [RuleCheck(), PrecedentCheck(), SecondReadingWitness()]
-    if state.has_witnesses and state.question.form and not state.has_rows_by_code:
-        verifiers.append(SecondReadingsRows())
+        if "short_questions" not in state.protocols:  # which cannot edit a table's rows
+            verifiers.append(SecondReadingsRows())
     if state.pages_with_facts is not None:
+        from bdog_graph.extraction.long_documents import FactsLeftOut
+
         verifiers.append(FactsLeftOut())
     if settings.method == "vote":
+        from bdog_graph.methods.baselines import Votes
+
         verifiers.append(Votes())
     if has_a_function(settings):
+        from bdog_graph.methods.by_function import FunctionsDissent
+
         verifiers.append(FunctionsDissent())
     return tuple(verifiers)
 
 
-def context_providers_for(state: State) -> list[ContextProvider]:
+def context_providers_for(state: RunState) -> list[ContextProvider]:
     """They run in this order, so the pages are chosen before anything is said about them."""
-    providers: list[ContextProvider] = [PagesInQuestion(), Pictures(), ReviewersWord()]
-    providers += [FormContext()] if state.question.form else []
-    return [*providers, ForAVerySmallModel(), Places(), CloseUps(), FoundText()]
+    providers: list[ContextProvider] = [Pictures()]
+    if type(state) is not RunState:  # which has none of the keys that these read
+        from bdog_graph.extraction.form_answers import FormContext
+        from bdog_graph.extraction.long_documents import PagesInQuestion
+        from bdog_graph.methods.small_model.sampling import ForAVerySmallModel
+        from bdog_graph.review.effects import ReviewersWord
+        from bdog_graph.verification.context import CloseUps, FoundText, Places
+
+        providers.insert(0, PagesInQuestion())
+        providers += [FormContext()] if state.question.form else []
+        providers += [ReviewersWord(), ForAVerySmallModel(), Places(), CloseUps(), FoundText()]
+    return providers
 
 
-# The nodes that features add. `graph.py` has their edges.
-NODES: dict[str, NodeFunction] = {
-    "read": read,
-    "read_part": read_part,
-    "second_reading": second_reading,
-    "zoom": zoom,
-    "await_review": await_review,
-}
-SETUP = Setup(State, State.of, form_in, seams_for)
+def setup_for(host: Host | None = None, settings: Settings | None = None) -> Setup:
+    """A graph that runs only the paper's debate stores only the keys that every run has."""
+    if host and settings and not _may_use_features(settings, host):
+        return Setup(RunState, _state_for_its_question, _form_in, seams_for, host)
+    from bdog_graph.review.state import State
+
+    return Setup(State, State.of, _form_in, seams_for, host)
+
+
+def _may_use_features(settings: Settings, host: Host) -> bool:
+    if settings.method not in ("bdog", "graph-only") or settings.tools or settings.review:
+        return True
+    return has_a_function(settings) or host.gateway.runs_any_here(models_named(settings))
+
+
+def _state_for_its_question(values: Json) -> RunState:
+    """A form or a long document needs features, whatever the settings are."""
+    state = RunState.of(values)
+    needs_features = state.question.form or len(state.question.images) > PAGES_IN_A_PART
+    return setup_for().read_state(values) if needs_features else state
+
+
+def _form_in(given: object) -> dict[str, Field]:
+    from bdog_graph.extraction.forms import form_in
+
+    return form_in(given)

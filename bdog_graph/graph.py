@@ -16,26 +16,14 @@ A server and the command line take any settings, so their graph has every node.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from langgraph.graph import END, START
 
-from bdog_graph.base.result import Json
-from bdog_graph.base.settings import (
-    ZOOM,
-    Settings,
-    has_a_function,
-    has_graph,
-    has_witnesses,
-    models_named,
-)
+from bdog_graph.base.settings import ZOOM, Settings, has_graph, has_witnesses
 from bdog_graph.debate import nodes as debate
-from bdog_graph.debate.answer_formats import FreeText, Options
-from bdog_graph.debate.json_edits import JsonEdits, ReadyMade
-from bdog_graph.debate.seams import AnyRuntime, Seams, Strategy
-from bdog_graph.documents.image_loader import Pictures
+from bdog_graph.features import setup_for
 from bdog_graph.limits import PAGES_IN_A_PART, PAGES_OF_ROWS_IN_A_PART
 from bdog_graph.runtime.intake import Intake
 from bdog_graph.runtime.nodes import (
@@ -59,7 +47,7 @@ BEFORE_A_REVIEW = "moderator"  # a state that is written as this node may lead t
 AFTER_A_REVIEW = ("proponent", "moderator")  # the nodes with which a debate may go on
 SUBGRAPHS = ("baseline",)  # their steps are stored under their own names
 
-_PAPERS: dict[str, NodeFunction] = {
+_CORE_NODES: dict[str, NodeFunction] = {
     "draw_blueprint": debate.draw_blueprint,
     "proponent": debate.proponent,
     "opponent": debate.opponent,
@@ -98,10 +86,8 @@ def debate_graph(
     host: Host | None = None, context_schema: type | None = None, settings: Settings | None = None
 ) -> Graph:
     """Without a `host`, each run brings one in its context."""
-    is_the_papers = host and settings and _needs_no_feature(settings, host)
-    setup = replace(_PAPERS_SETUP if is_the_papers else _full_setup(), host=host)
     schemas = {"context_schema": context_schema, "input_schema": Input, "output_schema": Output}
-    return _assembled(setup, nodes_for(settings), **schemas)
+    return _assembled(setup_for(host, settings), nodes_for(settings), **schemas)
 
 
 def _assembled(setup: Setup, names: list[str], **schemas: Any) -> Graph:
@@ -125,7 +111,7 @@ def _node(setup: Setup, name: str, names: list[str]) -> AsyncNode:
         return Intake(setup)
     if name == "baseline":
         return Subgraph(setup, _baseline_for)
-    function = _PAPERS.get(name) or _features_node(name)
+    function = _CORE_NODES.get(name) or _node_of_a_feature(name)
     node = Node(setup, function, is_free=name in ("await_review", "finish"))
     is_first = name == "draw_blueprint" and "read" not in names
     return Subgraph(setup, _reading_in_parts, otherwise=node) if is_first else node
@@ -231,28 +217,26 @@ class _Routes:
 
 def _reading_in_parts(state: RunState) -> Any:
     """In a graph with no `read` node, a long document is read inside `draw_blueprint`."""
-    is_long = len(state.question.images) > PAGES_OF_ROWS_IN_A_PART
-    return _parts_graph() if is_long and not _is_plain(state) else None
+    most = PAGES_OF_ROWS_IN_A_PART if state.question.form else PAGES_IN_A_PART
+    return _parts_graph() if len(state.question.images) > most else None
 
 
 @cache
 def _parts_graph() -> Any:
-    return _assembled(_full_setup(), ["read", "read_part", "draw_blueprint"]).compile()
+    return _assembled(setup_for(), ["read", "read_part", "draw_blueprint"]).compile()
 
 
-# The paper's debate needs none of the features, so they are imported only when something does.
+# These import a feature only once it is needed, so that the paper's debate loads none.
 
 
-def _full_setup() -> Setup:
-    from bdog_graph.features import SETUP
+def _node_of_a_feature(name: str) -> NodeFunction:
+    from bdog_graph.extraction.long_documents import read, read_part
+    from bdog_graph.methods.adaptive import second_reading
+    from bdog_graph.review.waiting import await_review
+    from bdog_graph.verification.tools import zoom
 
-    return SETUP
-
-
-def _features_node(name: str) -> NodeFunction:
-    from bdog_graph.features import NODES
-
-    return NODES[name]
+    functions: list[NodeFunction] = [read, read_part, second_reading, zoom, await_review]
+    return next(each for each in functions if each.__name__ == name)
 
 
 def _is_review_due(state: State) -> bool:
@@ -270,39 +254,4 @@ def _to_each_part(state: State) -> Next:
 def _baseline_for(state: State) -> Any:
     from bdog_graph.methods.baselines import baseline_graph
 
-    return baseline_graph(state.settings.method, _full_setup())
-
-
-def _needs_no_feature(settings: Settings, host: Host) -> bool:
-    is_the_papers = settings.method in ("bdog", "graph-only") and not settings.tools
-    has_others = settings.review or has_a_function(settings)
-    return is_the_papers and not (has_others or host.gateway.runs_any_here(models_named(settings)))
-
-
-def _is_plain(state: RunState) -> bool:
-    """A form or a long document needs features, whatever the settings are."""
-    return not state.question.form and len(state.question.images) <= PAGES_IN_A_PART
-
-
-def _read_state(values: Json) -> RunState:
-    state = RunState.of(values)
-    return state if _is_plain(state) else _full_setup().read_state(values)
-
-
-def _seams_for(state: RunState) -> Seams:
-    if not _is_plain(state):
-        return _full_setup().seams_for(state)
-    answer_format = Options() if state.question.choices else FreeText()
-    return Seams(_papers_strategy, lambda _: answer_format, (), [Pictures()])
-
-
-async def _papers_strategy(runtime: AnyRuntime, role: str) -> Strategy:
-    if role == "blueprint" and runtime.state.blueprint is not None:
-        return ReadyMade()
-    runtime.resources.protocols.add("edits")
-    return JsonEdits()
-
-
-_PAPERS_SETUP = Setup(
-    RunState, _read_state, lambda given: _full_setup().read_form(given), _seams_for
-)
+    return baseline_graph(state.settings.method, setup_for())

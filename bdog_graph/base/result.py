@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, computed_field, model_validator
+from pydantic import BaseModel, computed_field, model_validator
 from typing_extensions import TypedDict
 
 from bdog_graph.base.answers import (
@@ -122,7 +122,7 @@ class Objection(BaseModel):
     path: str | None = None  # of the answer, if it is against one
     is_witness: bool = False  # the moderator may overrule a witness, but not what code worked out
     status: Literal["open", "mended", "removed", "overruled"] = "open"
-    key: Key | None = Field(default=None, exclude=True)  # of the item. It is not stored
+    key: Key | None = None  # of the item
 
     @property
     def subject(self) -> tuple[str | None, ...]:
@@ -284,6 +284,7 @@ class Result(Rated):
     conclusion: Blueprint | None = None
     rounds: list[Round] = []
     open_turns: list[Turn] = []
+    objections: list[Objection] = []
     reviews: list[Review] = []
     cleared: list[str] = []
     replaced: Replaced = {}
@@ -316,13 +317,6 @@ class Result(Rated):
     @property
     def fields(self) -> Answers | None:
         return self.standing.fields if self.review else by_name(self.answers) or None
-
-    @computed_field
-    @property
-    def objections(self) -> list[Objection]:
-        """Each one of the debate once, as it stood in the end."""
-        every = (each for finished in self.rounds for each in finished.objections)
-        return list({each.subject: each for each in every}.values())
 
     # These two conveniences belong to later packages, which are imported only when they are used.
 

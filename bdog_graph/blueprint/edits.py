@@ -245,7 +245,7 @@ class _Editor:
             self.draft.remove(key)
             for item in renamed:
                 self.draft.put(item)
-                self.draft.mark(item.key, "unchecked")  # it was checked under another name
+                self.draft.unmark(item.key)  # it was checked under another name
         self.draft.support(new_key, evidence)
         return {"changed": new_key != key}
 

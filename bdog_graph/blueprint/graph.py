@@ -96,7 +96,7 @@ def without_checks(graph: Blueprint) -> Blueprint:
     """For a graph from outside, whose word for what has been checked cannot be taken."""
     draft = Draft(graph)
     for item in draft.items():
-        draft.mark(item.key, "unchecked")
+        draft.unmark(item.key)
     return graph_of(draft)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
@@ -239,10 +239,25 @@ class Draft:
             by_text.setdefault((key_of(note.text), note.is_finding and note.region), note)
         self.put(replace(item, evidence=tuple(by_text.values())))
 
-    def mark(self, key: Key, check: Check, findings: Iterable[Evidence] = ()) -> None:
-        """Set an item's check. The findings replace those of any earlier check."""
-        said = [note for note in self[key].evidence if not note.is_finding]
-        self.put(replace(self[key], check=check, evidence=(*said, *findings)))
+    def mark(self, key: Key, check: Check, findings: Sequence[Evidence]) -> None:
+        """Set an item's check. The findings replace those of any earlier check.
+
+        Only whoever contradicted an item can lift that, so one check never hides another's result.
+        """
+        item, authors = self[key], {note.author for note in findings}
+        others = [note for note in item.evidence if note.is_finding and note.author not in authors]
+        if item.check != "contradicted" or not others:
+            said = [note for note in item.evidence if not note.is_finding]
+            self.put(replace(item, check=check, evidence=(*said, *findings)))
+
+    def contradict(self, key: Key, by: str, reason: str, round: int = 0) -> None:
+        """This is how a verifier objects to an item."""
+        note = Evidence(text=reason[:MAX_TEXT_LENGTH], author=by, round=round, is_finding=True)
+        self.mark(key, "contradicted", [note])
+
+    def unmark(self, key: Key) -> None:
+        said = tuple(note for note in self[key].evidence if not note.is_finding)
+        self.put(replace(self[key], check="unchecked", evidence=said))
 
     def still_overruled(self) -> list[Overruled]:
         standing = {canonical(item.line) for item in self.items()} if self.overruled else set()

@@ -7,7 +7,7 @@ from bdog_graph.base.result import Objection
 from bdog_graph.blueprint.graph import Blueprint, Claim, conclude, disputed, graph_of, lines
 from bdog_graph.blueprint.parts import Draft, Item, canonical
 from bdog_graph.debate.seams import Case, Rulings, Runtime
-from bdog_graph.debate.state import required
+from bdog_graph.debate.state import Verdict, required
 from bdog_graph.debate.verdict import apply_checked, contradictions_in, objections_to_answers
 
 
@@ -18,37 +18,31 @@ class Docket:
     def __init__(self, runtime: Runtime) -> None:
         self._state = state = runtime.state
         self._affirmative, self._negative = required(state.affirmative), required(state.negative)
-
-        # A witness's alternatives are tried on a copy, so the opponents' graph stays their own.
-        verifiers = runtime.seams.verifiers
-        offered = [edit for each in verifiers for edit in each.alternatives(state, self._negative)]
-        other = apply_checked(runtime, self._negative, offered, author="witness", round=state.round)
-        self._other = other.graph
-        self._edits = [*(edit for turn in state.turns for edit in turn.edits), *other.edits]
-
         self.objections = [
             *contradictions_in(self._affirmative, self._negative),
             *objections_to_answers(runtime, self._affirmative),
         ]
         objected_to = [e.key for e in self.objections if e.key and e.key not in state.locked]
 
+        # A witness's alternatives are tried on a copy, so the opponents' graph stays their own.
+        verifiers = runtime.seams.verifiers
+        offered = [edit for each in verifiers for edit in each.alternatives(state, self._negative)]
+        tried = apply_checked(runtime, self._negative, offered, author="witness", round=state.round)
+        self._with_alternatives = tried.graph
+        self._edits = [*(edit for turn in state.turns for edit in turn.edits), *tried.edits]
+
         # The next round starts from the negative graph, so an item that the moderator has dropped
-        # can be in both graphs again. That ruling stands until somebody gives new evidence.
+        # can be in both graphs again. That ruling stands unless somebody gives new evidence.
         latest = {canonical(r.item): r.kept for each in state.rounds for r in each.rulings}
         self._dropped = {item for item, kept in latest.items() if not kept}
-        back = self._dropped_but_agreed()
-        reopened = [item.key for item in back if _has_evidence_from(item, state.round)]
-        closed = [item.key for item in back if item.key not in reopened]
-        last = state.last_round.conclusion or Blueprint()
-        kept_then = lines(last)
-        self._kept_before = [
-            Claim(e.key, kept_then[e.key], last) for e in back if e.key in kept_then
-        ]
+        self._returned = self._dropped_but_agreed()
+        reopened = [item.key for item in self._returned if _has_evidence_from(item, state.round)]
+        still_dropped = [item.key for item in self._returned if item.key not in reopened]
 
-        not_agreed = [*state.tied, *reopened, *objected_to]
-        claims = disputed(self._affirmative, self._other, not_agreed)
-        self.claims = [claim for claim in claims if claim.key not in closed]
-        self._not_agreed = [*not_agreed, *closed]
+        to_rule_on = [*state.tied, *reopened, *objected_to]
+        claims = disputed(self._affirmative, self._with_alternatives, to_rule_on)
+        self.claims = [claim for claim in claims if claim.key not in still_dropped]
+        self._not_agreed = [*to_rule_on, *still_dropped]
 
     @property
     def case(self) -> Case:
@@ -71,21 +65,20 @@ class Docket:
             [each for each, keep in ruled if keep or is_still_the_answer(each)]
         )
 
-    def outcomes(self, conclusion: Blueprint, against_answers: list[Objection]) -> list[Objection]:
-        """Each objection of the round, with how it ended.
+    def outcomes(self, verdict: Verdict) -> list[Objection]:
+        """Each objection that was open at any time in the round, as it stands after the verdict."""
+        state, concluded = self._state, lines(required(verdict.conclusion))
+        raised = [each for each in state.last_round.objections if each.status == "open"]
+        raised += [*contradictions_in(required(state.blueprint)), *self.objections]
+        unmended = set(lines(self._negative).values()) - set(concluded.values())
 
-        `against_answers` are those that apply to the moderator's own answers.
-        """
-        standing = [*contradictions_in(conclusion), *against_answers]
-        raised = [*contradictions_in(required(self._state.blueprint)), *self.objections]
-        kept = lines(conclusion)
-        ended = [
-            each.model_copy(update={"status": "mended" if each.key in kept else "removed"})
-            if each.path is None
-            else each.model_copy(update={"status": "mended"})
-            for each in raised
-        ]
-        return list({each.subject: each for each in (*ended, *standing)}.values())
+        def ended(objection: Objection) -> Objection:
+            is_gone = objection.key not in concluded or objection.item in unmended
+            status = "removed" if objection.path is None and is_gone else "mended"
+            return objection.model_copy(update={"status": status})
+
+        # Those that the verdict still has come last, and so replace their own ending.
+        return list({e.subject: e for e in (*map(ended, raised), *verdict.objections)}.values())
 
     def next_blueprint(self, conclusion: Blueprint) -> Blueprint:
         """The negative graph, less each item that was in it only by a tie and has been dropped."""
@@ -98,8 +91,15 @@ class Docket:
         return graph_of(draft) if self._state.tied else self._negative
 
     def _with_claims(self, kept: Sequence[Claim]) -> Blueprint:
-        claims, size = [*kept, *self._kept_before], self._state.settings.max_entities
-        return conclude(self._affirmative, self._other, claims, self._not_agreed, size)
+        """Where a dropped item has returned, what the moderator kept in its place stays."""
+        last = self._state.last_round.conclusion or Blueprint()
+        before = lines(last) if self._returned else {}
+        instead = [Claim(e.key, before[e.key], last) for e in self._returned if e.key in before]
+        sides, size = (
+            (self._affirmative, self._with_alternatives),
+            self._state.settings.max_entities,
+        )
+        return conclude(*sides, [*kept, *instead], self._not_agreed, size)
 
     def _dropped_but_agreed(self) -> list[Item]:
         if not self._dropped:

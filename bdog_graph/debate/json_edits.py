@@ -98,13 +98,15 @@ class JsonEdits(Strategy):
         claims = [claim for claim, _ in argued]
         agreed = [item for item in Draft(case.agreed).items() if item.key != (NOTES,)]
         keys = dict(enumerate([*(each.key for each in claims), *(each.key for each in agreed)], 1))
-        witnesses = dict(enumerate((each for each in case.objections if each.is_witness), 1))
+        disputes = dict(enumerate((each for each in case.objections if each.path is not None), 1))
+        witnesses = {number: each for number, each in disputes.items() if each.is_witness}
 
         prompt = await prepared(runtime, Prompt("moderator", "moderator"))
         prompt.values |= _about_the_graph(case.agreed, prompt) | {
             "claims": [said for _, said in argued],
             "agreed": {n: show_fact(item) for n, item in enumerate(agreed, len(claims) + 1)},
-            "witnesses": {n: _quoted(runtime.question, [e])[0] for n, e in witnesses.items()},
+            "disputes": {n: _quoted(runtime.question, [e])[0] for n, e in disputes.items()},
+            "may_overrule": list(witnesses),
         }
         question = runtime.question
         asked = runtime.asking(runtime.answer_format.asked_of(runtime.state, question, "moderator"))
@@ -180,6 +182,7 @@ def _about_the_last_round(state: DebateState, author: str, graph: Blueprint) -> 
     theirs = _changes_in(turn for turn in last.turns if turn.role == "opponent")
     own = [turn for turn in last.turns if turn.author == author and turn.role != "reviewer"]
     return {
+        # These are edits. The name is older than the verifiers' objections, which are `disputes`.
         "objections": list(dict.fromkeys(_said(e) for e in theirs if _stands(e, negative))),
         "own_edits": [{"edit": _said(e), "stands": _stands(e, now)} for e in _changes_in(own)],
         "dropped": [ruling.item for ruling in last.rulings if not ruling.kept],
@@ -212,13 +215,12 @@ def _disputes_for(runtime: Runtime, role: Role, graph: Blueprint) -> list[str]:
     The proponents hear one only in the next round. So their first answer is their own, and a
     witness that agrees with it is independent.
     """
-    if runtime.settings.hide_options and runtime.question.choices:  # a witness names an option
-        return []
-    if role == "opponent":
-        return _quoted(runtime.question, objections_to_answers(runtime, graph))
     earlier = runtime.state.last_round.objections
-    still_open = [each for each in earlier if each.status == "open" and each.path is not None]
-    return _quoted(runtime.question, still_open)
+    objections = objections_to_answers(runtime, graph) if role == "opponent" else earlier
+    objections = [each for each in objections if each.status == "open" and each.path is not None]
+    if runtime.settings.hide_options and runtime.question.choices:  # a witness names an option
+        objections = [each for each in objections if not each.is_witness]
+    return _quoted(runtime.question, objections)
 
 
 def _quoted(question: Question, objections: Iterable[Objection]) -> list[str]:

@@ -34,12 +34,12 @@ async def draw_blueprint(state: DebateState, runtime: Runtime) -> Update:
 
 async def proponent(state: DebateState, runtime: Runtime) -> Update:
     update, graph = await _take_turn(state, runtime, "proponent", required(state.blueprint))
-    return update | changes(affirmative=graph) if graph else update
+    return (update | changes(affirmative=graph)) if graph else update
 
 
 async def opponent(state: DebateState, runtime: Runtime) -> Update:
     update, graph = await _take_turn(state, runtime, "opponent", required(state.affirmative))
-    return update | changes(negative=graph) if graph else update
+    return (update | changes(negative=graph)) if graph else update
 
 
 async def _take_turn(
@@ -87,12 +87,12 @@ async def moderator(state: DebateState, runtime: Runtime) -> Update:
     if state.negative is None:  # there was no debate, or a person has stopped it
         graph = checked(runtime, required(state.blueprint))
         rulings = await strategy.rule(runtime, Case("moderator", graph))
-        return changes(verdict=verdict_on(runtime, rulings, graph)[0])
+        return changes(verdict=verdict_on(runtime, rulings, graph))
 
     docket = Docket(runtime)
     rulings = await strategy.rule(runtime, docket.case)
     conclusion = checked(runtime, docket.conclusion(rulings))
-    verdict, against_it = verdict_on(runtime, rulings, conclusion)
+    verdict = verdict_on(runtime, rulings, conclusion)
     finished = Round(
         blueprint=state.blueprint,
         affirmative=state.affirmative,
@@ -101,7 +101,7 @@ async def moderator(state: DebateState, runtime: Runtime) -> Update:
         answers=verdict.answers,
         turns=state.turns,
         rulings=[Ruling(item=each.line, kept=each.is_in(conclusion)) for each in docket.claims],
-        objections=docket.outcomes(conclusion, against_it),
+        objections=docket.outcomes(verdict),
         reasoning=verdict.reasoning,
         agreed=graphs_match(state),
         **rulings.recorded,
@@ -109,12 +109,12 @@ async def moderator(state: DebateState, runtime: Runtime) -> Update:
     runtime.emit("round", round=state.round, summary=finished)
 
     closed = state.closed_fields | _undisputed(state, finished)
-    same_answer = len(closed) == len(verdict.answers)
+    all_undisputed = len(closed) == len(verdict.answers)
     return changes(
         rounds=[*state.rounds, finished],
         verdict=verdict,
-        stop_reason=stop_reason(state, agreed=finished.agreed, same_answer=same_answer),
-        closed_fields={} if same_answer else closed,  # a further round is about the others
+        stop_reason=stop_reason(state, agreed=finished.agreed, all_undisputed=all_undisputed),
+        closed_fields={} if all_undisputed else closed,  # a further round is about the others
         # As in the paper, the next round starts from the negative graph, not from the conclusion.
         blueprint=docket.next_blueprint(conclusion),
         affirmative=None,
@@ -125,16 +125,16 @@ async def moderator(state: DebateState, runtime: Runtime) -> Update:
 
 
 def stop_reason(
-    state: DebateState, *, agreed: bool, same_answer: bool = False
+    state: DebateState, *, agreed: bool, all_undisputed: bool = False
 ) -> StopReason | None:
     """None means that another round follows.
 
-    Stopping on the `same_answer` is not in the paper. It is a setting, and it always applies when
-    there are several answers, since a further round would then have nothing to be about.
+    The paper does not stop just because all answers are undisputed. That is a setting, and always
+    applies if there are several answers, since a further round would have nothing to be about.
     """
     if agreed:
         return "agreement"
-    if same_answer and (state.settings.stop == "answers" or ROOT not in state.question.fields):
+    if all_undisputed and (state.settings.stop == "answers" or ROOT not in state.question.fields):
         return "same_answer"
     return "round_cap" if state.round >= state.settings.rounds else None
 

@@ -102,7 +102,7 @@ class Verifier(Generic[S]):
     """
 
     def check_facts(self, state: S, graph: Draft, stated: Sequence[Edit]) -> None:
-        """Call `graph.mark` on items. To mark one as contradicted is to object to it.
+        """Call `graph.contradict` to object to an item, or `graph.mark` to give it any check.
 
         `stated` are the edits that have just added or restated an item. There are none when the
         graph has only been put together from others.

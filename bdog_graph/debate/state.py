@@ -10,11 +10,11 @@ from pydantic import BaseModel
 
 from bdog_graph.base.answers import Answers, Rated
 from bdog_graph.base.question import Question
-from bdog_graph.base.result import Round, StopReason, Turn, author_of
+from bdog_graph.base.result import Objection, Round, StopReason, Turn, author_of
 from bdog_graph.base.settings import Settings
 from bdog_graph.blueprint.edits import Rejected
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.parts import Key
+from bdog_graph.blueprint.parts import Key, optional
 from bdog_graph.errors import BdogError
 
 T = TypeVar("T")
@@ -46,6 +46,7 @@ class Verdict(Rated):
 
     reasoning: str = ""
     conclusion: Blueprint | None = None
+    objections: list[Objection] = optional([])  # that still stand against these, or were overruled
 
     def with_answers(self, answers: Answers) -> "Verdict":
         return self.model_copy(update={"answers": self.answers | answers})

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from bdog_graph.base.answers import (
     AGREED,
@@ -89,13 +89,11 @@ def objections_to_answers(runtime: Runtime, graph: Blueprint) -> list[Objection]
     proposed = {path: each for path, each in proposed.items() if path not in state.closed_fields}
     if not (seams.verifiers and proposed):
         return []
-    spread, answers = checked_answers(seams, state, grounded(state.question, proposed, graph))
-    return _listed(state.question, answers, hear(seams.verifiers, spread, answers))
+    flat_state, answers = checked_answers(seams, state, grounded(state.question, proposed, graph))
+    return _listed(state.question, answers, hear(seams.verifiers, flat_state, answers))
 
 
-def verdict_on(
-    runtime: Runtime, rulings: Rulings, conclusion: Blueprint
-) -> tuple[Verdict, list[Objection]]:
+def verdict_on(runtime: Runtime, rulings: Rulings, conclusion: Blueprint) -> Verdict:
     """The moderator's answers with their grounds and confidence, and the objections to them."""
     state = runtime.state
     answers = grounded(state.question, rulings.verdict.answers, conclusion, rulings.grounds)
@@ -105,10 +103,9 @@ def verdict_on(
     turns = state.turns if has_spoken else state.last_round.turns
     # An answer's support, if it has one, has already counted every debater's reply.
     doubts = {p: dissent(state, turns, p, each) for p, each in answers.items() if not each.support}
-    rated = assess(runtime.seams, state, answers, doubts, conclusion, rulings.overruled)
-    reasoning = rulings.verdict.reasoning
-    verdict = Verdict(answers=rated.answers, reasoning=reasoning, conclusion=conclusion)
-    return verdict, rated.objections
+    verdict = assess(runtime.seams, state, answers, doubts, conclusion, rulings.overruled)
+    verdict.reasoning = rulings.verdict.reasoning
+    return verdict
 
 
 def dissent(
@@ -127,11 +124,6 @@ def dissent(
     return None
 
 
-class Assessment(NamedTuple):
-    answers: Answers  # with the closed ones, in the question's order
-    objections: list[Objection]
-
-
 def assess(
     seams: Seams,
     state: DebateState,
@@ -139,30 +131,32 @@ def assess(
     doubts: Mapping[str, str | None] | None = None,
     graph: Blueprint | None = None,
     overruled: Collection[Objection] = (),
-) -> Assessment:
+) -> Verdict:
     """Have the answers checked and witnessed, and give each its confidence.
 
-    `doubts` are the caller's own by path, such as a debater's dissent.
+    The verdict has the closed answers too. `doubts` are the caller's own by path, such as a
+    debater's dissent, and `graph` is the one that the answers rest on.
     """
-    spread, answers = checked_answers(seams, state, answers)
+    flat_state, answers = checked_answers(seams, state, answers)
+    contradicted = contradictions_in(graph) if graph else []
     set_aside = {each.subject for each in overruled if each.is_witness}
 
     @cache
     def heard_from(verifiers: Verifiers) -> dict[str, Testimony]:
-        heard = hear(verifiers, spread, answers)
+        heard = hear(verifiers, flat_state, answers)
         for path, testimony in heard.items():
             for objection in (each for each in testimony.objections if each.subject in set_aside):
                 objection.status = "overruled"
             testimony.doubts += filter(None, [(doubts or {}).get(path)])
         # A graph holds only what bears on its question. So if there is one answer, any item that
         # is contradicted counts against it, even one that is not among its grounds.
-        for each in contradictions_in(graph) if graph and ROOT in heard else ():
+        for each in contradicted if ROOT in heard else ():
             heard[ROOT].doubts.append(f"A check contradicts '{each.item}': {each.reason}.")
         return heard
 
     def rate(verifiers: Verifiers) -> Answers:
-        heard, rated = heard_from(verifiers), dict(spread.closed_fields)
-        for path, answer in (spread.closed_fields | answers).items():
+        heard, rated = heard_from(verifiers), dict(flat_state.closed_fields)
+        for path, answer in (flat_state.closed_fields | answers).items():
             # A closed answer keeps its confidence, unless the debate of another has undone that.
             is_undone = heard[path].objections or heard[path].doubts
             if path in answers or (is_undone and not (answer.reviewer or answer.doubt)):
@@ -171,11 +165,12 @@ def assess(
         return rated
 
     rated = seams.format_for(state.question).gather(state, seams.verifiers, rate)
-    return Assessment(rated, _listed(state.question, answers, heard_from(seams.verifiers)))
+    objections = contradicted + _listed(state.question, answers, heard_from(seams.verifiers))
+    return Verdict(answers=rated, conclusion=graph, objections=objections)
 
 
 def checked_answers(seams: Seams, state: S, answers: Answers) -> tuple[S, Answers]:
-    """Both as the answer format spreads them out."""
+    """The state and the checked answers, with each part of an answer as an answer by itself."""
     state, answers = seams.format_for(state.question).spread(state, answers)
     answers = {path: each.but(doubt=None) for path, each in answers.items()}
     for verifier in seams.verifiers:

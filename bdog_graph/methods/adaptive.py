@@ -22,9 +22,8 @@ async def second_reading(state: MethodState, runtime: Runtime) -> Update:
         return changes()
     closed = state.closed_fields
     if len(closed) == len(state.question.fields) and any(map(is_by_precedent, closed.values())):
-        answers = assess(runtime.seams, state, {}).answers
-        is_sure = not any(each.doubt for each in answers.values())
-        verdict = Verdict(answers=answers, conclusion=state.blueprint)
+        verdict = assess(runtime.seams, state, {}, graph=state.blueprint)
+        is_sure = not any(each.doubt for each in verdict.answers.values())
         return changes(
             verdict=verdict, stop_reason="confident" if is_sure else None, closed_fields={}
         )
@@ -38,7 +37,7 @@ async def second_reading(state: MethodState, runtime: Runtime) -> Update:
     if state.settings.method == "adaptive":
         update |= _with_the_sure_ones(state, runtime, reading)
     if tables_read(state) and "verdict" not in update and not state.has_rows_by_code:
-        update |= with_disputed_rows(state, _assessed(state, runtime, state.answered_first))
+        update |= with_disputed_rows(state, _assessed(state, runtime, state.answered_first).answers)
     return update
 
 
@@ -55,10 +54,10 @@ async def _read_again(state: MethodState, runtime: Runtime) -> SecondReading:
     return await WitnessedEdits().read_again(runtime)
 
 
-def _assessed(state: MethodState, runtime: Runtime, first: Answers) -> Answers:
+def _assessed(state: MethodState, runtime: Runtime, first: Answers) -> Verdict:
     graph = required(state.blueprint)
     first = {path: each for path, each in first.items() if path in runtime.question.fields}
-    return assess(runtime.seams, state, grounded(state.question, first, graph), graph=graph).answers
+    return assess(runtime.seams, state, grounded(state.question, first, graph), graph=graph)
 
 
 def _with_the_sure_ones(state: MethodState, runtime: Runtime, reading: SecondReading) -> Update:
@@ -67,7 +66,8 @@ def _with_the_sure_ones(state: MethodState, runtime: Runtime, reading: SecondRea
     first = state.answered_first | reading.favoured
     if not (first or settings.debate):  # a ready-made graph comes with no answer
         first, state = reading.answers, state.after(changes(answered_second={}))
-    answers = _assessed(state, runtime, first)
+    verdict = _assessed(state, runtime, first)
+    answers = verdict.answers
     if ROOT in answers and reading.readings:
         update = changes(first_answer=FirstAnswer.of(answers[ROOT], reading.readings))
         runtime.emit("first_answer", first_answer=update["first_answer"])
@@ -79,8 +79,7 @@ def _with_the_sure_ones(state: MethodState, runtime: Runtime, reading: SecondRea
     is_in_vain = not settings.debate or any(map(starts_in, answers.values()))
     if len(answers if is_in_vain else closed) < len(state.question.fields):
         return update | changes(closed_fields=closed)
-    reasoning = reading.explanation if sure.get(ROOT) else ""
-    verdict = Verdict(answers=answers, reasoning=reasoning, conclusion=state.blueprint)
+    verdict.reasoning = reading.explanation if sure.get(ROOT) else ""
     return update | changes(verdict=verdict, stop_reason="confident" if sure == answers else None)
 
 

@@ -66,9 +66,9 @@ def _conclude(runtime: Runtime, verdict: Verdict) -> Update:
     """In `mad`, a debater's other answer is a doubt. No other method has debaters."""
     state, answers = runtime.state, verdict.answers
     doubts = {path: dissent(state, state.turns, path, each) for path, each in answers.items()}
-    return changes(
-        verdict=verdict.with_answers(assess(runtime.seams, state, answers, doubts).answers)
-    )
+    assessed = assess(runtime.seams, state, answers, doubts)
+    assessed.reasoning = verdict.reasoning
+    return changes(verdict=assessed)
 
 
 def close_round(runtime: Runtime, verdict: Verdict, *, agreed: bool = False) -> Update:

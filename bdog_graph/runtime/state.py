@@ -42,6 +42,10 @@ _ANY = TypeAdapter[Any](Any)
 _ONLY_SENT = ("seat", "tokens_spent")  # to a parallel run of a node. They are never stored
 
 
+class InvalidStateError(BdogError):
+    """What is stored does not fit the state's types."""
+
+
 class Input(TypedDict, total=False):
     """A question with its parts, or chat messages."""
 
@@ -109,8 +113,7 @@ class RunState(DocumentState):
         try:
             return cls.model_validate({k: each for k, each in values.items() if each is not None})
         except ValidationError:  # on a server, a thread's owner can write any state
-            debate = values["header"].get("id")
-            raise BdogError(f"The state of debate {debate} is not valid.", "storage") from None
+            raise InvalidStateError("The state of this debate is not valid.", "storage") from None
 
     @classmethod
     @cache
@@ -201,6 +204,8 @@ def result_of(
     reported = {
         key: getattr(state, key) for key in state.stored_keys().keys() & Result.model_fields
     }
+    raised = [each for finished in state.rounds for each in finished.objections]
+    raised += state.verdict.objections if state.verdict else []
     worked_out = {
         **dict(state.header),
         **dict(state.verdict if state.verdict and status == "done" else Verdict()),
@@ -211,6 +216,7 @@ def result_of(
         "error": Failure(kind=error.kind, message=error.message) if error else None,
         "blueprint": graphs[0] if graphs else state.blueprint,
         "open_turns": [turn for turn in state.turns if turn.role != "reviewer"],
+        "objections": list({each.subject: each for each in raised}.values()),  # as each ended
         "calls": calls,
         "usage": total_usage(calls),
     }

@@ -111,9 +111,9 @@ class Snapshots:
         """`error` has just ended a run. Otherwise any failure is read from the checkpoint."""
         try:
             return await self._read(snapshot, error)
-        except BdogError:
-            raise
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError) as cause:
+            if type(cause) is BdogError:  # which says more, as of a newer format
+                raise
             raise invalid_state(snapshot) from None
 
     async def _read(self, snapshot: StateSnapshot, error: BdogError | None) -> Result:

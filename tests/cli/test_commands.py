@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from tests.evidence.test_witnesses import BILL
 
 from tests.fakes.provider import error, sets
+from tests.verification.test_witnesses import BILL
 
 CHOICES = ("--choice", "push", "--choice", "pull")
 

@@ -12,7 +12,6 @@ from langgraph.types import Command
 
 from bdog_graph import BdogError, Settings, ask, build_graph, features
 from bdog_graph.base.result import Objection
-from bdog_graph.blueprint.parts import Evidence
 from bdog_graph.debate.answer_formats import FreeText
 from bdog_graph.debate.seams import Verifier
 from bdog_graph.graph import debate_graph
@@ -129,27 +128,44 @@ def test_the_graph_with_no_settings_has_every_node():
 class NoBlueWagons(Verifier):
     def check_facts(self, state, graph, stated):
         for item in (each for each in graph.items() if each.value == "blue"):
-            graph.mark(item.key, "contradicted", [finding_by("paint", "we sell no blue paint")])
+            graph.contradict(item.key, "paint", "we sell no blue paint")
 
     def testify(self, state, answers, heard):
         for path in (path for path, each in answers.items() if each.text == "pull"):
             heard[path].objections.append(Objection(by="physics", reason="It has no handle."))
 
 
-def finding_by(author, text):
-    return Evidence(text=text, author=author, round=0, is_finding=True)
+@pytest.fixture
+def with_the_verifier(monkeypatch):
+    usual = features.verifiers_for
+    monkeypatch.setattr(features, "verifiers_for", lambda state: (NoBlueWagons(), *usual(state)))
 
 
-def test_a_further_verifier_is_heard_in_the_debate_and_in_the_result(debate, provider, monkeypatch):
-    monkeypatch.setattr(features, "verifiers_for", lambda state: (NoBlueWagons(),))
-    provider.plan(proponent=[sets("wagon", "colour", "blue")])
-    result = debate()
-    assert [(each.by, each.status) for each in result.objections] == [
-        ("paint", "open"),
-        ("physics", "open"),
-    ]
-    assert (result.answers[""].doubt, result.assurance) == ("It has no handle.", "disputed")
-    assert all(each in provider.prompts("opponent")[0] for each in ("no blue paint", "no handle"))
+@pytest.mark.parametrize("hide_options", [False, True])
+@pytest.mark.usefixtures("with_the_verifier")
+def test_a_further_verifier_is_heard_even_in_the_papers_own_graph(provider, hide_options):
+    provider.plan(proponent=[sets("wagon", "colour", "blue") | {"answer": "pull"}])
+    graph = build_graph(Settings(tools=[], hide_options=hide_options))
+    result = graph.invoke({"question": "Which?", "choices": ["push", "pull"]})["result"]
+    ended = [(each["by"], each["status"]) for each in result["objections"]]
+    assert (ended, result["assurance"]) == ([("paint", "open"), ("physics", "open")], "disputed")
+    for role in ("opponent", "moderator"):
+        assert all(each in provider.prompts(role)[0] for each in ("no blue paint", "no handle"))
+
+
+@pytest.mark.usefixtures("with_the_verifier")
+def test_a_later_check_does_not_hide_a_contradiction(debate, provider):
+    blue = {"object": "wagon", "attribute": "colour", "value": "blue", "source": "derived"}
+    provider.plan(blueprint=[{"objects": ["wagon"], "attributes": [blue | {"formula": "1 +"}]}])
+    assert debate(tools="zoom").conclusion.entities[0].attributes[0].check == "contradicted"
+
+
+@pytest.mark.usefixtures("with_the_verifier")
+def test_an_opponents_change_that_the_moderator_drops_is_removed(debate, provider):
+    ruling = {"rulings": [True, False], "answer": "A"}
+    provider.plan(opponent=[sets("wagon", "colour", "blue")], moderator=[ruling])
+    (paint,) = (each for each in debate(rounds=1).objections if each.by == "paint")
+    assert paint.status == "removed"
 
 
 class Compass(FreeText):

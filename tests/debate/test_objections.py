@@ -109,3 +109,26 @@ def test_the_assurance_says_how_much_is_known(provider, fact, options, assurance
     provider.default = believing("15.70", fact)
     (answer,) = asked(**options).model_dump()["answers"].values()
     assert (answer["assurance"], answer["confidence"]) == (assurance, confidence)
+
+
+def test_an_objection_to_an_answer_ends_when_a_later_round_gives_another(provider):
+    provider.default = believing("15.70", TOTAL, reader={"answer": "15.70"})
+    at_first = believing("20.00", CASH)
+    mends = NO_EDITS | {"attributes": [TOTAL], "answer": "15.70"}
+    provider.plan(
+        blueprint=[at_first],
+        proponent=[at_first, mends],
+        opponent=[NO_EDITS | {"objects": ["till"], "answer": "20.00"}],
+        moderator=[at_first],
+    )
+    result = asked()
+    assert [each.objections[0].status for each in result.rounds] == ["open", "mended"]
+    assert outcomes(result) == [("second reading", "mended")]
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "graph-only"}, {"method": "adaptive", "debate": False}]
+)
+def test_a_method_with_no_rounds_records_its_objections_too(provider, options):
+    provider.default = believing("15.80", *PRICES, WRONG_SUM)
+    assert outcomes(asked(tools=["read"], **options)) == [("formula", "open")]

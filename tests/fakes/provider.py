@@ -116,7 +116,8 @@ def held_to_its_schema(reply, seen):
 
 
 def _filled_in(given, schema):
-    if schema["type"] == "object":
+    kind = schema.get("type", "string")  # Anthropic's client leaves out that of an enum
+    if kind == "object":
         given = (
             {"name": given} if isinstance(given, str) and "name" in schema["properties"] else given
         )
@@ -124,10 +125,10 @@ def _filled_in(given, schema):
             return given  # which then fails the validation
         given = {"action": "add", "source": "seen", "image": 0} | (given or {})
         return {n: _filled_in(given.get(n), each) for n, each in schema["properties"].items()}
-    if schema["type"] == "array":
+    if kind == "array":
         items = [] if given in (None, "not_shown") else given
         return [_filled_in(e, schema["items"]) for e in items] if isinstance(items, list) else items
-    return {"string": "", "boolean": True}.get(schema["type"]) if given is None else given
+    return {"string": "", "boolean": True}.get(kind) if given is None else given
 
 
 class FakeProvider(Loopback):

@@ -60,7 +60,7 @@ def test_another_server_under_the_same_name_shares_nothing(debate, monkeypatch):
 
 
 def test_samples_stay_distinct(debate, provider):
-    provider.plan(answerer=[{"reasoning": str(n), "answer": "A"} for n in range(5)])
+    provider.plan(answerer=[{"explanation": str(n), "answer": "A"} for n in range(5)])
     for samples in (3, 5):
         (only,) = debate(method="vote", samples=samples, cache=True).rounds
         assert len({turn.text for turn in only.turns}) == samples == provider.count

@@ -180,7 +180,7 @@ def test_the_queue_holds_only_what_the_caller_may_see(guarded, model):
     def queue_of(user):
         return [each["thread"] for each in guarded.get("/debates/waiting", user).json()["waiting"]]
 
-    thread, _ = start(guarded.client("first"), review=["unsure"])
+    thread, _ = start(guarded.client("first"), review=["unsure"], threshold=1)
     assert [thread in queue_of(user) for user in ("first", "second", "third")] == [1, 0, 1]
     assert guarded.get("/debates/waiting").status_code == 401
     guarded.client("third").runs.wait(thread, "bdog", command=APPROVE)

@@ -27,7 +27,7 @@ NOTES = [
 @pytest.fixture
 def objected(debate):
     result = debate()
-    result.rounds[-1].objections = OBJECTIONS
+    result.objections = result.rounds[-1].objections = OBJECTIONS
     return result
 
 
@@ -54,7 +54,7 @@ def test_a_running_debate_shows_them_as_its_round_ends(objected, console):
 @pytest.mark.parametrize("review", [[], ["verdict"]])
 def test_an_answer_comes_with_its_assurance_and_what_was_not_mended(debate, console, review):
     result = debate(review=review)
-    result.rounds[-1].objections = OBJECTIONS
+    result.objections = result.rounds[-1].objections = OBJECTIONS
     console.print(result_view(result))
     assert f"B. pull  ({result.standing.assurance}, confidence " in console.file.getvalue()
     assert objections_in(console) == NOTES[:2]

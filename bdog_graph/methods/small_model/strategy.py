@@ -49,12 +49,6 @@ _OUTWEIGHED = "The replies so far, weighed by their checks, favour this."
 
 
 class ShortQuestions(Strategy):
-    @staticmethod
-    async def suits(runtime: Runtime, role: str) -> bool:
-        """A user who has rewritten the debate's prompts means them to be used, on any model."""
-        is_rewritten = (await runtime.models.prompts()).rewrites_the_debate
-        return (await runtime.models.profile(role)).is_very_small and not is_rewritten
-
     async def draw(self, runtime: Runtime) -> Proposal:
         """A field costs no call if its precedent is sure, and one if that is only likely."""
         whole, led = runtime, sure_by_precedent(runtime.seams, runtime.state)
