@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bdog_graph.methods.by_function import Judgement, Seat
     from bdog_graph.review.decision import Decision
     from bdog_graph.subgraph import build_graph
+    from bdog_graph.verification.users_verifiers import Statement
 
 __all__ = [
     "BdogError",
@@ -26,6 +27,7 @@ __all__ = [
     "Result",
     "Seat",
     "Settings",
+    "Statement",
     "aask",
     "aask_batch",
     "acheck",
@@ -50,6 +52,7 @@ _MODULES = {
     **dict.fromkeys(("ask_batch", "aask_batch"), "jobs.batch.run"),
     **dict.fromkeys(("check", "acheck"), "checking"),
     **dict.fromkeys(("Seat", "Judgement"), "methods.by_function"),
+    "Statement": "verification.users_verifiers",
     "build_graph": "subgraph",
     "as_tool": "apps.agent_tool",
 }

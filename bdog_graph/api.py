@@ -104,17 +104,18 @@ async def aresume(
     *,
     model: LanguageModelLike | None = None,
     on_event: Callable[[dict[str, Any]], None] | None = None,
-    **seats: Callable[..., Any],
+    **seats: Any,
 ) -> Result:
     """Go on with a stored debate, with its own settings, repeating no accepted call.
 
     One that waits for review needs a `decision`. If that is invalid, the Result is `waiting` again,
     with the cause in `review["error"]`. `model` is needed only if the debate began with a
-    chat model object, and `proponent`, `opponent` or `moderator` only if it began with a function.
+    chat model object, and `proponent`, `opponent`, `moderator` or `verifiers` only if it began
+    with such functions.
     """
     if not isinstance(id, str) or not isinstance(decision, Decision | dict | None):
         raise BdogError("resume takes a debate's id, such as result.id, and then a Decision.")
-    if unknown := seats.keys() - set(SEATS):
+    if unknown := seats.keys() - {*SEATS, "verifiers"}:
         raise BdogError(f"A debate keeps its settings, so resume takes no {min(unknown)}.")
     sent = decision.model_dump(exclude_none=True) if isinstance(decision, Decision) else decision
     if isinstance(sent, dict):

@@ -26,8 +26,10 @@ from bdog_graph.runtime.nodes import Setup
 from bdog_graph.runtime.state import Host, RunState, Runtime
 
 
-def seams_for(state: RunState) -> Seams:
-    return Seams(strategy_for, format_for, verifiers_for(state), context_providers_for(state))
+def seams_for(state: RunState, settings: Settings | None = None) -> Seams:
+    """The state has only the names of functions that came from Python. `settings` have them."""
+    verifiers = (*verifiers_for(state), *_users_verifiers(settings or state.settings))
+    return Seams(strategy_for, format_for, verifiers, context_providers_for(state))
 
 
 async def strategy_for(runtime: Runtime, role: str) -> Strategy:
@@ -77,17 +79,18 @@ def format_for(question: Question) -> AnswerFormat[Any]:
 def verifiers_for(state: RunState) -> Verifiers:
     """They run in this order. If several object to an answer, the first gives it its doubt."""
     settings, verifiers = state.settings, list[Verifier[Any]]()
-    if settings.tools or has_witnesses(settings) or state.question.form:
+    if settings.tools or settings.verifiers or has_witnesses(settings) or state.question.form:
         from bdog_graph.extraction.disputed_rows import SecondReadingsRows
         from bdog_graph.extraction.other_documents import OtherDocuments
         from bdog_graph.extraction.precedent_check import PrecedentCheck
         from bdog_graph.extraction.rule_check import RuleCheck
         from bdog_graph.extraction.table_checks import TableChecks
         from bdog_graph.verification.checks import Checks
+        from bdog_graph.verification.graph_checks import GraphChecks
         from bdog_graph.verification.remarks import ModelsRemarks
         from bdog_graph.verification.second_reading import SecondReadingWitness
 
-        verifiers += [ModelsRemarks(), Checks(), TableChecks(), OtherDocuments()]
+        verifiers += [ModelsRemarks(), GraphChecks(), Checks(), TableChecks(), OtherDocuments()]
         verifiers += [RuleCheck(), PrecedentCheck(), SecondReadingWitness()]
         if "short_questions" not in state.protocols:  # which cannot edit a table's rows
             verifiers.append(SecondReadingsRows())
@@ -104,6 +107,14 @@ def verifiers_for(state: RunState) -> Verifiers:
 
         verifiers.append(FunctionsDissent())
     return tuple(verifiers)
+
+
+def _users_verifiers(settings: Settings) -> list[Verifier[Any]]:
+    if not settings.verifiers:
+        return []
+    from bdog_graph.verification.users_verifiers import UsersVerifier
+
+    return [UsersVerifier(each) for each in settings.verifiers if each]
 
 
 def context_providers_for(state: RunState) -> list[ContextProvider]:
@@ -132,7 +143,9 @@ def setup_for(host: Host | None = None, settings: Settings | None = None) -> Set
 
 
 def _may_use_features(settings: Settings, host: Host) -> bool:
-    if settings.method not in ("bdog", "graph-only") or settings.tools or settings.review:
+    if settings.method not in ("bdog", "graph-only") or settings.tools:
+        return True
+    if settings.review or settings.verifiers:
         return True
     return has_a_function(settings) or host.gateway.runs_any_here(models_named(settings))
 

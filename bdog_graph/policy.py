@@ -22,7 +22,7 @@ from bdog_graph.resolve_settings import gateway_for, resolved
 
 _DEFAULT_CAPS = {"rounds": 5, "debaters": 3, "max_entities": 40, "samples": 10}
 _ONLY_LOWER = ("max_tokens", "timeout", "attempts")
-OPERATORS_OWN = ("prompts", "examples", "trace_images", *SEATS)
+OPERATORS_OWN = ("prompts", "examples", "trace_images", "verifiers", *SEATS)
 
 
 def cap_variable(setting: str) -> str:

@@ -63,6 +63,12 @@ def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Sett
         changes[name] = f"{_absolute(file)}:{function}"
     if any(map(file_and_function, settings.tools)):
         changes["tools"] = [_anchored(tool) for tool in settings.tools]
+    if settings.verifiers:
+        for own in _own_verifiers(settings):
+            load_function(_absolute(own[0]), own[1])
+        changes["verifiers"] = [
+            _anchored(e) if isinstance(e, str) else e for e in settings.verifiers
+        ]
     chosen = with_changes(settings, changes)
     for tool in chosen.tools:
         _require_tool(tool)
@@ -82,6 +88,7 @@ def file_digests(settings: Settings) -> dict[str, str | None]:
         return hashlib.sha256(fingerprint(Path(path))).hexdigest()[:16]
 
     tools = {f"tool {each[1]}": each[0] for each in map(file_and_function, settings.tools) if each}
+    tools |= {f"verifier {name}": file for file, name in _own_verifiers(settings)}
     return {
         **{name: digest(file) for name, file in tools.items()},
         "prompts": lasting_hash(load_prompts(settings.prompts).theirs),
@@ -100,7 +107,14 @@ def _own_code(settings: Settings) -> dict[str, tuple[Path, str]]:
     }
 
 
+def _own_verifiers(settings: Settings) -> list[tuple[Path, str]]:
+    named = (file_and_function(each) for each in settings.verifiers if isinstance(each, str))
+    return list(filter(None, named))
+
+
 def _source_digest(function: Any) -> str | None:
+    if isinstance(function, list):
+        return " ".join(str(_source_digest(each)) for each in function)
     with suppress(OSError, TypeError):  # as for one typed at a prompt
         return hashlib.sha256(inspect.getsource(function).encode()).hexdigest()[:16]
     return None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, computed_field, model_validator
+from pydantic import BaseModel, Field, computed_field, model_validator
 from typing_extensions import TypedDict
 
 from bdog_graph.base.answers import (
@@ -31,9 +31,12 @@ Model = TypeVar("Model", bound=BaseModel)
 Json = dict[str, Any]
 Replaced = dict[str, FieldAnswer | None]  # None where the machine gave no answer
 Status = Literal["done", "waiting", "unfinished", "failed"]
-StopReason = Literal["agreement", "same_answer", "round_cap", "confident", "reviewer"]
+StopReason = Literal[
+    "agreement", "answers_differ", "same_answer", "round_cap", "confident", "reviewer"
+]
 STOP_REASONS = {
     "agreement": "the two sides agreed",
+    "answers_differ": "the two sides' graphs matched, but they gave different answers",
     "same_answer": "the two sides gave the same answer, on grounds that neither disputed",
     "round_cap": "the round cap was reached without agreement",
     "confident": "the first answers were sure",
@@ -93,6 +96,13 @@ def total_usage(calls: Sequence[Call]) -> Usage:
     )
 
 
+class Rival(BaseModel):
+    """The strongest other answer that an opponent could find."""
+
+    answer: str
+    ruled_out_by: str
+
+
 class Turn(Answered):
     """What one debater or reviewer did. In a prose method it has `text` and no graph."""
 
@@ -102,6 +112,7 @@ class Turn(Answered):
     rejected: list[Rejected] = []
     graph: Blueprint | None = None
     text: str = ""
+    rival: Rival | None = optional(None)
 
 
 def author_of(role: str, seat: int) -> str:
@@ -118,16 +129,34 @@ class Objection(BaseModel):
 
     by: str  # the verifier's name, such as "formula" or "second reading"
     reason: str
+    argument: str = optional("")  # a witness's own words on why
     item: str | None = None  # as a line
     path: str | None = None  # of the answer, if it is against one
     is_witness: bool = False  # the moderator may overrule a witness, but not what code worked out
     status: Literal["open", "mended", "removed", "overruled"] = "open"
     key: Key | None = None  # of the item
+    instead: FieldAnswer | None = Field(default=None, exclude=True)  # a witness's own answer
 
     @property
     def subject(self) -> tuple[str | None, ...]:
         """Equal for one objection that is raised again."""
         return self.by, self.reason, self.path, self.item if self.path is None else None
+
+
+class Position(BaseModel):
+    side: str  # "proponents", "opponents" or a witness
+    holds: str | None  # None for a side whose graph lacks the item
+    reason: str
+
+
+class Dispute(BaseModel):
+    """An item of the graph, or an answer, that the sides differed on in one round."""
+
+    round: int
+    item: str  # its name without its value, or else "answer" or a field's name
+    is_an_answer: bool = False
+    positions: list[Position]
+    prevailed: str | None  # the side whose position the moderator took, if any
 
 
 class Round(Grounded):
@@ -137,6 +166,7 @@ class Round(Grounded):
     conclusion: Blueprint | None = None
     turns: list[Turn] = []
     rulings: list[Ruling] = []
+    disputes: list[Dispute] = optional([])
     objections: list[Objection] = optional([])  # each as it stood when the round ended
     reasoning: str = ""
     agreed: bool = False
@@ -317,6 +347,11 @@ class Result(Rated):
     @property
     def fields(self) -> Answers | None:
         return self.standing.fields if self.review else by_name(self.answers) or None
+
+    @computed_field
+    @property
+    def disputes(self) -> list[Dispute]:
+        return [each for finished in self.rounds for each in finished.disputes]
 
     # These two conveniences belong to later packages, which are imported only when they are used.
 

@@ -84,10 +84,22 @@ def _seat_name(given: object) -> str:
     return given if isinstance(given, str) else FUNCTION + name
 
 
+def _is_given(function: object) -> object:
+    if function is None:
+        raise ValueError("give a function, or FILE.py:FUNCTION")
+    return function
+
+
 _Seat = Annotated[
     str | SkipJsonSchema[Callable[..., Any]] | None,
     AfterValidator(_known_seat),
     PlainSerializer(_seat_name, when_used="json-unless-none"),
+]
+
+
+_Verifiers = Annotated[
+    list[Annotated[_Seat, AfterValidator(_is_given)]],
+    BeforeValidator(lambda given: [given] if callable(given) else _split_commas(given)),
 ]
 
 
@@ -149,6 +161,8 @@ class Settings(BaseModel):
         default_factory=usual_tools, max_length=MAX_TOOLS
     )
     """zoom, read and FILE.py:FUNCTION, or none. Unset, a debate uses all that are installed."""
+    verifiers: _Verifiers = Field(default=[], max_length=MAX_TOOLS)
+    """FILE.py:FUNCTION for each of your own checks, which confirm or object as ours do."""
     locale: Annotated[str | None, AfterValidator(_known_locale)] = None
     """How numbers and dates are printed, such as de_DE. Unset, the document's own text decides."""
     precedents: bool = True
@@ -212,7 +226,10 @@ def require_fit_for_forms(settings: Settings) -> None:
 
 def functions_in(settings: Settings) -> dict[str, object]:
     """Those passed in from Python. A state holds only their names, so a host must be given them."""
-    return {seat: given for seat in SEATS if callable(given := getattr(settings, seat))}
+    seats = {seat: given for seat in SEATS if callable(given := getattr(settings, seat))}
+    return seats | (
+        {"verifiers": settings.verifiers} if any(map(callable, settings.verifiers)) else {}
+    )
 
 
 def model_for(settings: Settings, role: str, seat: int = 0) -> str:

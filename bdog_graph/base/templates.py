@@ -22,6 +22,7 @@ _UNSET: dict[str, object] = {
     **dict.fromkeys(("candidate", "relettered", "pointing")),
     **dict.fromkeys(("shared", "witnessed", "very_small", "has_looked"), False),
     **dict.fromkeys(("is_abridged", "is_a_part", "leaves_tables", "has_closed_fields"), False),
+    "names_a_rival": False,
     **{name: {} for name in ("form", "tables", "rows")},
     **dict.fromkeys(("tables_read", "settled", "guidance", "mentions"), ()),
     "looks_left": 0,

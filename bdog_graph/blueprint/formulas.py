@@ -3,91 +3,30 @@
 from __future__ import annotations
 
 import ast
+import math
 import operator
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
-from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
-from functools import lru_cache, reduce
+from decimal import Context, Decimal, localcontext
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 from simpleeval import EvalWithCompoundTypes, InvalidExpression
 
 from bdog_graph.blueprint.parts import canonical
+from bdog_graph.blueprint.quantities import Quantity, power, through
 from bdog_graph.limits import MAX_FORMULA_PARTS, MAX_TEXT_LENGTH
 
-_ZERO = Decimal(0)
-_LARGEST_COUNT = 1000  # a smaller whole number is taken to be exact, and a larger one as rounded
+
+class Things(tuple[str, ...]):
+    """The entities that a question about the graph's relations gives."""
 
 
-@dataclass(frozen=True)
-class Quantity:
-    """A number with a tolerance, so that a sum of rounded figures can equal a printed total."""
-
-    value: Decimal
-    slack: Decimal = _ZERO  # how far the rounding of its terms may have moved it
-    half_step: Decimal = _ZERO  # half of its last digit, if it is a value as it was printed
-    is_scaled: bool = False  # whether it is a product or a quotient, which a document has to round
-
-    @classmethod
-    def printed(cls, value: Decimal, *, may_be_rounded: bool = False) -> Quantity:
-        half_step = Decimal(5).scaleb(int(value.as_tuple().exponent) - 1)
-        is_a_count = half_step > Decimal("0.1") and abs(value) < _LARGEST_COUNT
-        return cls(value, half_step if may_be_rounded and not is_a_count else _ZERO, half_step)
-
-    def __add__(self, other: Quantity) -> Quantity:
-        is_scaled = self.is_scaled or other.is_scaled
-        return Quantity(self.value + other.value, self.slack + other.slack, is_scaled=is_scaled)
-
-    def __neg__(self) -> Quantity:
-        return replace(self, value=-self.value)
-
-    def __abs__(self) -> Quantity:
-        return replace(self, value=abs(self.value))
-
-    def __sub__(self, other: Quantity) -> Quantity:
-        return self + -other
-
-    def __mul__(self, other: Quantity) -> Quantity:
-        slack = abs(self.value) * other._factor_slack + abs(other.value) * self._factor_slack
-        return Quantity(self.value * other.value, slack, is_scaled=True)
-
-    def __truediv__(self, other: Quantity) -> Quantity:
-        value = self.value / other.value
-        slack = (self._factor_slack + abs(value) * other._factor_slack) / abs(other.value)
-        return Quantity(value, slack, is_scaled=True)
-
-    def __bool__(self) -> bool:
-        return bool(self.value)
-
-    def __str__(self) -> str:
-        is_long = int(self.value.as_tuple().exponent) < -6
-        return f"{self.value:.6f}".rstrip("0").rstrip(".") if is_long else f"{self.value:f}"
-
-    def rounded(self, places: int) -> Quantity:
-        return Quantity(self.value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP), self.slack)
-
-    def equals(self, other: Quantity) -> bool:
-        gap = abs(self.value - other.value)
-        pairs = ((self, other), (other, self))
-        return (
-            not gap
-            or gap < self.slack + other.slack
-            or any(
-                worked.is_scaled and gap <= shown.half_step + worked.slack
-                for shown, worked in pairs
-            )
-        )
-
-    @property
-    def _factor_slack(self) -> Decimal:
-        """A quantity of 2.00 or a rate of 19.0 is meant exactly."""
-        return _ZERO if self.value == self.value.to_integral_value() else self.slack
-
-
-Term = Quantity | date | bool | str
+Term = Quantity | date | bool | str | Things
+Functions = Mapping[str, Callable[..., object]]
 Terms = Mapping[str, Term | list[Term]]  # a list stands for a table's column
 _SIGNS = str.maketrans(
     {"\u00d7": "*", "\u00f7": "/", "\u2212": "-", "\u2264": "<=", "\u2265": ">="}
@@ -98,6 +37,20 @@ _TOKEN = re.compile(
     r"[$\u20ac\u00a3]?(?P<number>\d+\.?\d*|\.\d+)(?P<percent> ?%(?! *[\w({]))?"
     r"|(?P<word>\w+(?:\.\w+)*)(?P<call>\s*\()?|(?<![<>=!])=(?!=)"
 )
+# Outside braces and quotes, each of these notations is rewritten as the one beside it.
+_NOTATIONS = (
+    (r"(?<=[\d)}\u03c0]) ?(?=[\u221a\u03c0]|sqrt\b|pi\b)", " * "),
+    (r"\u221a ?(\d+\.?\d*|\{[^{}]*\})", r"sqrt(\2)"),
+    (r"\u221a", "sqrt"),
+    (r"\u03c0", " pi "),
+    (r"\^", "**"),
+    (r"\u00b2", "**2"),
+    (r"\u00b3", "**3"),
+    (r"\u00b0", ""),
+)
+# These ask about a graph's relations, so only a derived fact can use them.
+OF_RELATIONS = ("reaches", "connected", "outgoing", "incoming", "neighbours", "distance", "route")
+TRIGONOMETRY = ("sin", "cos", "tan", "asin", "acos", "atan")
 _KEYWORDS = ("and", "or", "not", "in", "if", "else")
 _BOOLEANS = {"true": True, "false": False}
 _DECIMALS = Context(prec=40, Emax=60, Emin=-60)  # so no number can grow without bound
@@ -130,9 +83,23 @@ class Formula:
         """The function's name, if the whole formula is one call."""
         return ast.unparse(self._tree.func) if isinstance(self._tree, ast.Call) else None
 
-    def value(self, terms: Terms) -> Term:
-        """`terms` has a value for each of its `names`."""
-        return self._evaluated(self._tree, terms)
+    @property
+    def functions(self) -> set[str]:
+        return {ast.unparse(e.func) for e in ast.walk(self._tree) if isinstance(e, ast.Call)}
+
+    @property
+    def compared(self) -> tuple[str, str] | None:
+        """The names of the larger and the smaller, if it says only that one exceeds the other."""
+        match self._tree:
+            case ast.Compare(ast.Name(left), [sign], [ast.Name(right)]) if len(self.names) == 2:
+                pair = self._named[left], self._named[right]
+                if isinstance(sign, ast.Gt | ast.Lt):
+                    return pair if isinstance(sign, ast.Gt) else (pair[1], pair[0])
+        return None
+
+    def value(self, terms: Terms, functions: Functions | None = None) -> Term:
+        """`terms` has a value for each of its `names`. `functions` add to ours, or replace them."""
+        return self._evaluated(self._tree, terms, functions)
 
     def sides(self, terms: Terms) -> list[Term]:
         """The values on each side, if the formula is one comparison."""
@@ -149,14 +116,18 @@ class Formula:
 
         return _TOKEN.sub(written, self.text)
 
-    def _evaluated(self, tree: ast.expr, terms: Terms) -> Term:
+    def _evaluated(self, tree: ast.expr, terms: Terms, functions: Functions | None = None) -> Term:
         if missing := [name for name in self.names if name not in terms]:
             raise FormulaError(f"names '{missing[0][:80]}', which has no value")
         names = {**self._given, **{own: terms[name] for own, name in self._named.items()}}
         try:
             with localcontext(_DECIMALS):
-                evaluator = EvalWithCompoundTypes(_OPERATORS, dict(_FUNCTIONS), names)
+                evaluator = EvalWithCompoundTypes(
+                    _OPERATORS, {**_FUNCTIONS, **(functions or {})}, names
+                )
                 value = evaluator.eval(self.text, previously_parsed=tree)
+        except FormulaError:
+            raise
         except ZeroDivisionError:
             raise FormulaError("divides by zero") from None
         except (ArithmeticError, RecursionError):
@@ -179,6 +150,8 @@ def formula_in(text: str) -> Formula:
         own, word = f"_{token.start()}", token["word"] or ""
         if word.lower() in _KEYWORDS or token["call"]:
             return token[0].lower()
+        if word == "pi":
+            return "pi()"
         if token["text"] or word.lower() in _BOOLEANS:
             given[own] = _BOOLEANS[word.lower()] if word else token["text"][1:-1]
         elif token["number"]:
@@ -191,13 +164,24 @@ def formula_in(text: str) -> Formula:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            source = _TOKEN.sub(operand, _without_grouping(text)).translate(_SIGNS).strip()
+            source = _TOKEN.sub(operand, _plainly(text)).translate(_SIGNS).strip()
             tree = ast.parse(source.replace("#", "$"), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise FormulaError("cannot be read as arithmetic or a comparison") from None
     _require_allowed(tree)
     numbers = tuple(each.value for each in given.values() if isinstance(each, Quantity))
     return Formula(text, tuple(dict.fromkeys(named.values())), numbers, tree, given, named)
+
+
+def _plainly(text: str) -> str:
+    for pattern, plain in _NOTATIONS:
+        skipping = re.compile(rf"""(\{{[^{{}}]*\}}|"[^"]*"|'[^']*')|{pattern}""")
+        text = skipping.sub(partial(_rewritten, plain), text)
+    return _without_grouping(text)
+
+
+def _rewritten(plain: str, found: re.Match[str]) -> str:
+    return found[1] or found.expand(plain)
 
 
 def _without_grouping(text: str) -> str:
@@ -211,15 +195,18 @@ def _require_allowed(tree: ast.expr) -> None:
     nodes = [node for node in ast.walk(tree) if not isinstance(node, ast.Load)]
     if len(nodes) > MAX_FORMULA_PARTS:
         raise FormulaError(f"has over {MAX_FORMULA_PARTS} parts")
+    known = [*_FUNCTIONS, *OF_RELATIONS]
     for node in nodes:
-        is_unknown = isinstance(node, ast.Call) and getattr(node.func, "id", "") not in _FUNCTIONS
+        is_unknown = isinstance(node, ast.Call) and getattr(node.func, "id", "") not in known
         if is_unknown or not isinstance(node, (*_NODES, *_OPERATORS)):
             raise FormulaError(
-                f"may use only + - * /, comparisons, and, or, not, in, and {', '.join(_FUNCTIONS)}"
+                f"may use only + - * / **, comparisons, and, or, not, in, and {', '.join(known)}"
             )
 
 
 def _number(term: object) -> Quantity:
+    if isinstance(term, Things):
+        return Quantity(Decimal(len(term)))
     if isinstance(term, bool):  # so that `sum` can count the conditions that hold
         return Quantity(Decimal(term))
     if not isinstance(term, Quantity):
@@ -319,6 +306,18 @@ def _round(term: object, places: object = False) -> Quantity:
     return _number(term).rounded(int(_number(places).value))
 
 
+def of_numbers(function: Callable[..., float]) -> Callable[..., Quantity]:
+    """A function of `math`, as a formula calls it."""
+
+    def call(*terms: object) -> Quantity:
+        try:
+            return through(function, *map(_number, terms))
+        except ValueError:  # such as the root of a negative number
+            raise ArithmeticError from None
+
+    return call
+
+
 _NODES = (
     *(ast.Name, ast.Call, ast.List, ast.Tuple, ast.IfExp, ast.Compare),
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.And, ast.Or),
@@ -328,6 +327,7 @@ _OPERATORS: dict[type, Callable[..., object]] = {
     ast.Sub: _minus,
     ast.Mult: lambda first, second: _number(first) * _number(second),
     ast.Div: lambda first, second: _number(first) / _number(second),
+    ast.Pow: lambda base, exponent: power(_number(base), _number(exponent)),
     ast.USub: lambda term: -_number(term),
     ast.UAdd: _number,
     ast.Not: operator.not_,
@@ -349,4 +349,10 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "median": _median,
     "abs": lambda term: abs(_number(term)),
     "round": _round,
+    "pi": of_numbers(lambda: math.pi),
+    "ln": of_numbers(math.log),
+    **{
+        name: of_numbers(getattr(math, name))
+        for name in ("sqrt", "exp", "log", "log10", "log2", "degrees", "radians", *TRIGONOMETRY)
+    },
 }

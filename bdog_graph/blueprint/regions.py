@@ -67,6 +67,17 @@ class Region(BaseModel):
         (x, y), (left, top, right, bottom) = other.centre, self.box
         return self.image == other.image and left <= x <= right and top <= y <= bottom
 
+    def overlap(self, other: Region) -> float:
+        """Intersection over union: 1 for the same box, and 0 for two that do not touch."""
+        if not self.touches(other):
+            return 0
+        across, down = (
+            min(self.box[side + 2], other.box[side + 2]) - max(self.box[side], other.box[side])
+            for side in (0, 1)
+        )
+        shared = across * down
+        return shared / (self.width * self.height + other.width * other.height - shared)
+
     def touches(self, other: Region) -> bool:
         return self.image == other.image and all(
             self.box[side] < other.box[side + 2] and other.box[side] < self.box[side + 2]

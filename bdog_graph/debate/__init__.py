@@ -3,6 +3,7 @@
 nodes.py           the paper's five steps
 state.py           what the steps read and write
 docket.py          what the moderator has to rule on
+disputes.py        the record of what the sides differed on
 json_edits.py      the usual way to obtain a turn: the model writes its edits as JSON
 replies.py         the shape of those replies
 prompting.py       how a prompt becomes a message

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from bdog_graph.base.answers import is_the_answer
 from bdog_graph.base.result import Objection
 from bdog_graph.blueprint.graph import Blueprint, Claim, conclude, disputed, graph_of, lines
-from bdog_graph.blueprint.parts import Draft, Item, canonical
+from bdog_graph.blueprint.parts import Draft, Evidence, Item, canonical
 from bdog_graph.debate.seams import Case, Rulings, Runtime
 from bdog_graph.debate.state import Verdict, required
 from bdog_graph.debate.verdict import apply_checked, contradictions_in, objections_to_answers
+from bdog_graph.limits import MAX_TEXT_LENGTH
 
 
 class Docket:
@@ -48,7 +49,9 @@ class Docket:
     def case(self) -> Case:
         name = f"moderator, round {self._state.round}"
         arguments = [self._argued(claim) for claim in self.claims]
-        return Case(name, self._with_claims([]), self.claims, arguments, self.objections)
+        return Case(
+            name, self._with_claims([]), self.claims, arguments, self.objections, self._state.turns
+        )
 
     def conclusion(self, rulings: Rulings) -> Blueprint:
         """The agreed items, and the claims that the moderator kept."""
@@ -61,9 +64,20 @@ class Docket:
             return is_only_objected_to and any(is_the_answer(claim.item.value, e) for e in answers)
 
         ruled = zip(self.claims, rulings.keeps, strict=True)
-        return self._with_claims(
-            [each for each, keep in ruled if keep or is_still_the_answer(each)]
-        )
+        draft = Draft(self._with_claims([e for e, keep in ruled if keep or is_still_the_answer(e)]))
+        # A witness's own reason stays on the item that it disputes.
+        for each in self.objections:
+            if (
+                each.argument
+                and each.key
+                and each.key in draft
+                and draft[each.key].line == each.item
+            ):
+                text = f"Against this: {each.argument}"[:MAX_TEXT_LENGTH]
+                draft.support(
+                    each.key, [Evidence(text=text, author=each.by, round=self._state.round)]
+                )
+        return graph_of(draft)
 
     def outcomes(self, verdict: Verdict) -> list[Objection]:
         """Each objection that was open at any time in the round, as it stands after the verdict."""

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from bdog_graph.base.answers import Answers
+from bdog_graph.base.answers import ROOT, Answers
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json, Objection, Turn, author_of
 from bdog_graph.blueprint.edits import AppliedEdit, edit_of
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import Draft, canonical
 from bdog_graph.debate.answer_formats import fields_in, read_verdict
+from bdog_graph.debate.disputes import answers_in_dispute
 from bdog_graph.debate.prompting import ask_model, prepared
 from bdog_graph.debate.replies import (
+    EDIT_LISTS,
     NOTES,
     EditsReply,
     RulingsReply,
@@ -66,7 +68,7 @@ class JsonEdits(Strategy):
         prompt = await prepared(runtime, Prompt("blueprint", "blueprint"))
 
         def read(reply: Reply) -> Proposal:
-            proposal = EditsReply.of(reply.json(*EditsReply.model_fields)).proposal(prompt.pointing)
+            proposal = EditsReply.of(reply.json(*EDIT_LISTS)).proposal(prompt.pointing)
             if not names_objects(proposal):
                 raise UnreadableError("it named no objects")
             return proposal
@@ -106,6 +108,7 @@ class JsonEdits(Strategy):
             "claims": [said for _, said in argued],
             "agreed": {n: show_fact(item) for n, item in enumerate(agreed, len(claims) + 1)},
             "disputes": {n: _quoted(runtime.question, [e])[0] for n, e in disputes.items()},
+            "positions": _positions(runtime, case.turns),
             "may_overrule": list(witnesses),
         }
         question = runtime.question
@@ -140,7 +143,7 @@ class JsonEdits(Strategy):
         return runtime.answer_format.read(state, question, data.get("answer"), is_final=False)
 
     def read_turn(self, runtime: AnyRuntime, prompt: Prompt, reply: Reply) -> Proposal:
-        data = reply.json(*EditsReply.model_fields)
+        data = reply.json(*EDIT_LISTS)
         proposal = EditsReply.of(data).proposal(prompt.pointing)
         return replace(proposal, answers=self.read_answers(runtime, data))
 
@@ -223,11 +226,28 @@ def _disputes_for(runtime: Runtime, role: Role, graph: Blueprint) -> list[str]:
     return _quoted(runtime.question, objections)
 
 
+def _positions(runtime: Runtime, turns: Iterable[Turn]) -> list[str]:
+    """Each debater's answer and reason where the sides differ, and any opponent's rival."""
+    differing, keys, said = answers_in_dispute(runtime.state), runtime.question.reply_keys, []
+    for turn in turns:
+        own: Json = {
+            keys.get(path, "answer"): each.text
+            for path, each in turn.answers.items()
+            if path in differing or (turn.rival and path == ROOT)
+        }
+        own |= {"reason": turn.text} if differing and own and turn.text else {}
+        own |= {"rival": turn.rival.model_dump()} if turn.rival else {}
+        said += [json.dumps({turn.author: own}, ensure_ascii=False)] if own else []
+    return said
+
+
 def _quoted(question: Question, objections: Iterable[Objection]) -> list[str]:
     """A line of JSON for each answer, since a reason may repeat text from a picture."""
     reasons = defaultdict(list)
     for each in objections:
-        reasons[question.reply_keys.get(each.path or "", each.path or "answer")].append(each.reason)
+        reasons[question.reply_keys.get(each.path or "", each.path or "answer")].append(
+            f"{each.reason} Its reason: {each.argument}" if each.argument else each.reason
+        )
     return [json.dumps({key: said}, ensure_ascii=False) for key, said in reasons.items()]
 
 

@@ -13,6 +13,7 @@ With several debaters on a side, they run in parallel, and `merge` makes one gra
 from bdog_graph.base.answers import ROOT, Answers
 from bdog_graph.base.result import Round, Ruling, StopReason, Turn, author_of
 from bdog_graph.blueprint.graph import Blueprint, by_majority, lines
+from bdog_graph.debate.disputes import answers_in_dispute, disputes_in
 from bdog_graph.debate.docket import Docket
 from bdog_graph.debate.seams import Case, Role, Runtime
 from bdog_graph.debate.state import CLEAR, DebateState, Update, changes, required
@@ -61,7 +62,8 @@ async def _take_turn(
         edits=edited.edits,
         rejected=proposal.rejected + edited.rejected,
         graph=edited.graph,
-        text=proposal.remark,
+        text=proposal.explanation,
+        rival=proposal.rival if role == "opponent" else None,
         answers=proposal.answers,
     )
     runtime.emit("turn", round=state.round, turn=turn)
@@ -101,6 +103,7 @@ async def moderator(state: DebateState, runtime: Runtime) -> Update:
         answers=verdict.answers,
         turns=state.turns,
         rulings=[Ruling(item=each.line, kept=each.is_in(conclusion)) for each in docket.claims],
+        disputes=disputes_in(state, docket, verdict),
         objections=docket.outcomes(verdict),
         reasoning=verdict.reasoning,
         agreed=graphs_match(state),
@@ -133,7 +136,7 @@ def stop_reason(
     applies if there are several answers, since a further round would have nothing to be about.
     """
     if agreed:
-        return "agreement"
+        return "answers_differ" if answers_in_dispute(state) else "agreement"
     if all_undisputed and (state.settings.stop == "answers" or ROOT not in state.question.fields):
         return "same_answer"
     return "round_cap" if state.round >= state.settings.rounds else None

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from bdog_graph.base.answers import ROOT
 from bdog_graph.base.question import Question
-from bdog_graph.base.result import Json
+from bdog_graph.base.result import Json, Rival
 from bdog_graph.blueprint.edits import POINTED_AT, Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import Basis, Draft, Item, one_line
@@ -128,6 +128,9 @@ _ITEMS: dict[str, type[ReplyItem]] = {
 }
 
 
+EDIT_LISTS = tuple(_ITEMS)  # a reply must have one of these, or it could pass for agreement
+
+
 class RoleReply(BaseModel):
     model_config = ConfigDict(extra="allow")
 
@@ -142,6 +145,9 @@ class RoleReply(BaseModel):
 class EditsReply(RoleReply):
     """A first graph or a turn. Items are validated one by one, so a bad one costs only itself."""
 
+    explanation: _MaybeText = None
+    rival: _MaybeText = None
+    ruled_out_by: _MaybeText = None
     objects: _List = []
     attributes: _List = []
     relations: _List = []
@@ -151,6 +157,7 @@ class EditsReply(RoleReply):
     def graph_fields(pointing: Pointing | None, least: int = 1) -> dict[str, Schema]:
         """The schema of a first graph, which has at `least` so many objects."""
         return {
+            "explanation": TEXT,  # first, so that a model can reason before it commits
             "objects": list_of(_schema_of(ObjectItem, pointing) if pointing else TEXT, least=least),
             "attributes": list_of(_schema_of(AttributeItem, pointing)),
             "relations": list_of(_schema_of(RelationItem, pointing)),
@@ -159,7 +166,7 @@ class EditsReply(RoleReply):
     @staticmethod
     def turn_fields(pointing: Pointing | None) -> dict[str, Schema]:
         """The schema of a turn. If attributes have a source, a note is an attribute too."""
-        return {
+        return {"explanation": TEXT} | {
             name: list_of(_schema_of(item, pointing, is_an_edit=True))
             for name, item in _ITEMS.items()
             if not (pointing and item is NoteItem)
@@ -184,7 +191,17 @@ class EditsReply(RoleReply):
         edits = [edit for edit in edits if edit.op != "prune" or edit.key not in added]
         # Prunes go first, so that they free space and cannot take a replacement with them.
         edits.sort(key=lambda edit: edit.op != "prune")
-        return Proposal(list(dict.fromkeys(edits)), list(dict.fromkeys(rejected)))
+        said = (
+            one_line(e or "")[:MAX_TEXT_LENGTH]
+            for e in (self.explanation, self.rival, self.ruled_out_by)
+        )
+        explanation, rival, ruled_out_by = said
+        return Proposal(
+            list(dict.fromkeys(edits)),
+            list(dict.fromkeys(rejected)),
+            explanation=explanation,
+            rival=Rival(answer=rival, ruled_out_by=ruled_out_by) if rival else None,
+        )
 
 
 class RulingsReply(RoleReply):

@@ -20,7 +20,7 @@ from pydantic_core import to_jsonable_python
 
 from bdog_graph.base.answers import ROOT, Answers, Witness
 from bdog_graph.base.question import Question
-from bdog_graph.base.result import Json, Objection
+from bdog_graph.base.result import Json, Objection, Rival, Turn
 from bdog_graph.base.settings import Settings
 from bdog_graph.blueprint.edits import Edit, Rejected
 from bdog_graph.blueprint.graph import Blueprint, Claim
@@ -43,7 +43,8 @@ class Proposal:
     edits: list[Edit] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)  # what could not be read as an edit
     answers: Answers = field(default_factory=dict)  # those that its author now believes
-    remark: str = ""
+    explanation: str = ""
+    rival: Rival | None = None
     graph: Blueprint = field(default_factory=Blueprint)  # of a first graph, what needs no edits
     update: Update = field(default_factory=dict)  # what the strategy keeps in its own state
     is_postponed: bool = False  # the debater is asked again, once `update` has been acted on
@@ -58,6 +59,7 @@ class Case:
     claims: list[Claim] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)  # one for each claim
     objections: list[Objection] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)  # with each debater's answer
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from bdog_graph.base.answers import (
 )
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Objection, Turn
+from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.blueprint.edits import Edit, Edited, apply_edits
 from bdog_graph.blueprint.formulas import FormulaError, formula_in
 from bdog_graph.blueprint.graph import Blueprint, graph_of, lines
@@ -256,6 +257,10 @@ def grounded(
         keys += own if answer.text and not set(own) & set(stating) else []
         if not stating and path == ROOT:
             keys += [each.key for each in reversed(draft.items()) if each.formula]
+            # An answer may join several facts, as "Pears, and plums at $4.60" does.
+            words = gist_of(answer.text or "")
+            joined = [e.key for e in draft.items() if gist_of(e.value) and gist_of(e.value) < words]
+            keys += joined if joined[1:] else []
         for key in keys:  # which grows, so that the terms of a term are reached too
             keys += [e.key for e in terms_in(draft[key], draft).values() if e.key not in keys]
         with_grounds[path] = answer.but(grounds=[ground_of(draft, e) for e in dict.fromkeys(keys)])

@@ -26,6 +26,7 @@ from bdog_graph.documents.phrases import Phrases
 
 _CLEAR_TO_CONFIRM = 0.7  # a line with less clarity confirms no number or date
 _CLEAR_TO_INFER = 0.8  # a line with less is no evidence of the document's conventions
+_FEWEST_LABELS, _LONGEST_LABEL, _MOSTLY = 3, 3, 0.7  # of a diagram: lines, words, share of lines
 _COUNT_AND_PRICE = re.compile(r"(\d\d?) (\d{3}(?:[.,]\d+)?)")
 _BEFORE_AN_AMOUNT = re.compile(r"[-(] ?\W?|\W ?[-(]")  # a sign, and perhaps a currency's
 _AFTER_AN_AMOUNT = re.compile(r"-|\)|CR|DR")
@@ -41,6 +42,16 @@ class PageText:
         self.lines = [line for row in self.rows for line in row]
         self._locale = locale
         self._places: dict[tuple[object, ...], list[Span]] = {}
+
+    @cached_property
+    def is_a_diagram(self) -> bool:
+        """Whether it is mostly short labels, as on a food web or a map, and not a document."""
+        labels = [
+            line
+            for line in self.lines
+            if len(line.text.split()) <= _LONGEST_LABEL and not re.search(r"\d\d|:", line.text)
+        ]
+        return len(labels) >= max(_FEWEST_LABELS, _MOSTLY * len(self.lines))
 
     @cached_property
     def conventions(self) -> Conventions:

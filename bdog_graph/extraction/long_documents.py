@@ -23,7 +23,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import is_a_row
 from bdog_graph.debate.json_edits import JsonEdits, ReadyMade
 from bdog_graph.debate.prompting import prepared
-from bdog_graph.debate.replies import EditsReply
+from bdog_graph.debate.replies import EDIT_LISTS, EditsReply
 from bdog_graph.debate.seams import (
     AnyRuntime,
     ContextProvider,
@@ -134,7 +134,7 @@ async def _draw_part(runtime: Runtime, name: str) -> tuple[Part, list[ToolCall]]
     prompt = await prepared(runtime, Prompt("blueprint", "blueprint", values))
 
     def read_reply(reply: Reply) -> Proposal:
-        data = reply.json(*EditsReply.model_fields)
+        data = reply.json(*EDIT_LISTS)
         answers = strategy.read_answers(runtime, data) if must_answer else {}
         if must_answer and question.form and answers.keys() != question.fields.keys():
             raise UnreadableError("it did not answer every field")

@@ -13,8 +13,9 @@ from pydantic import ValidationError
 from bdog_graph.base.answers import Document, FieldAnswer
 from bdog_graph.base.field import Field
 from bdog_graph.base.tables import address_of, path_of, spread_form, tables_of
-from bdog_graph.blueprint.formulas import Formula, FormulaError, Quantity, Term, formula_in
+from bdog_graph.blueprint.formulas import Formula, FormulaError, Term, formula_in
 from bdog_graph.blueprint.parts import canonical, one_line
+from bdog_graph.blueprint.quantities import Quantity
 from bdog_graph.extraction.pydantic_forms import beyond_bounds, instance_of, model_named
 
 Exact = Decimal | date | bool | str | None  # None stands for a field that is not shown

@@ -5,11 +5,13 @@ from dataclasses import replace
 from bdog_graph.base.answers import ROOT, Answers, Support, starts_in
 from bdog_graph.base.result import FirstAnswer
 from bdog_graph.base.settings import has_a_function
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.debate.seams import Case, Rulings, Strategy
 from bdog_graph.debate.state import CLEAR, Update, Verdict, required
 from bdog_graph.debate.verdict import assess, grounded
 from bdog_graph.extraction.disputed_rows import tables_read, with_disputed_rows
 from bdog_graph.extraction.joining import joined_answers
+from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.methods.small_model.strategy import ShortQuestions
 from bdog_graph.methods.state import MethodState, Runtime, changes
 from bdog_graph.verification.second_reading import is_by_precedent
@@ -32,6 +34,11 @@ async def second_reading(state: MethodState, runtime: Runtime) -> Update:
     if reading.answers and not state.answered_second:
         runtime.emit("second_reading", answers=reading.answers)
     update = reading.update | changes(answered_second=reading.answers)
+    update |= (
+        changes(explained_second=one_line(reading.explanation)[:MAX_TEXT_LENGTH])
+        if reading.explanation
+        else {}
+    )
     update |= changes(parts=CLEAR, unread_parts=[]) if state.parts else {}
     state = state.after(update)
     if state.settings.method == "adaptive":

@@ -14,7 +14,12 @@ _TEXT = {"type": "string"}
 _LARGER_MODELS_SCALE = 5  # times a very small model's
 _MOST_ITEMS = 4  # which is also the length of a box
 _SUB_QUESTIONS = 2
-_MAY_BE_EMPTY = {"label": 60, "formula": 400}  # with their most characters
+_MAY_BE_EMPTY = {
+    "label": 60,
+    "formula": 400,
+    "rival": 80,
+    "ruled_out_by": 300,
+}  # with their most characters
 # These prompts answer from earlier work. A very small model does that better without reasoning.
 _ANSWERS_AT_ONCE = ("moderator", "ddcot", "corrected")
 # Left free, a very small model opens a string with tokens such as `"./` or `"][`.

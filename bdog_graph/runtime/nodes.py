@@ -22,6 +22,7 @@ from bdog_graph.base.background import run_blocking
 from bdog_graph.base.field import Field
 from bdog_graph.base.owners import LOCAL_OWNER, current_user, label_of
 from bdog_graph.base.result import Json, Result, Status
+from bdog_graph.base.settings import FUNCTION, Settings
 from bdog_graph.debate.seams import NodeRuntime, Seams
 from bdog_graph.debate.state import Update, required
 from bdog_graph.documents.image_loader import ImageLoader
@@ -59,7 +60,7 @@ class Setup:
     state_class: type[RunState]  # whose keys the graph stores
     read_state: Callable[[Json], RunState]
     read_form: Callable[[object], dict[str, Field]]
-    seams_for: Callable[[Any], Seams]
+    seams_for: Callable[[Any, Settings], Seams]
     host: Host | None = None  # without one, each run brings its own in its context
 
     @property
@@ -103,9 +104,11 @@ class Node(AsyncNode):
     async def ainvoke(self, input: Json, config: RunnableConfig | None = None, **_: Any) -> Json:
         run, state = self.setup.run, self.setup.read_state(input)
         run.host.admit(state)
+        settings = state.settings.model_copy(update=run.host.overrides)
         if not self._is_free:
             run.host.admit_settings(state.settings)
-        runtime = _runtime_for(state, self.setup.seams_for(state), run)
+            _require_its_verifiers(settings)
+        runtime = _runtime_for(state, settings, self.setup.seams_for(state, settings), run)
         models = runtime.models
         try:
             update = await self._function(state, runtime)
@@ -128,10 +131,16 @@ class Node(AsyncNode):
         return as_stored(update)
 
 
-def _runtime_for(state: RunState, seams: Seams, run: Run) -> Runtime:
+def _require_its_verifiers(settings: Settings) -> None:
+    if any(isinstance(each, str) and each.startswith(FUNCTION) for each in settings.verifiers):
+        advice = "Resume it from Python, with verifiers=."
+        raise BdogError(f"This debate began with a function as a verifier. {advice}", "setup")
+
+
+def _runtime_for(state: RunState, settings: Settings, seams: Seams, run: Run) -> Runtime:
     host, langgraphs = run.host, get_runtime()
     store, task = langgraphs.store, langgraphs.execution_info
-    settings, cache = state.settings.model_copy(update=host.overrides), None
+    cache = None
     if settings.cache and (cache_store := host.home_store or store) is not None:
         # Inside somebody else's app, every user's debate has the local owner.
         owner = state.owner if state.owner != LOCAL_OWNER else current_user()

@@ -4,18 +4,20 @@ Each fact gets the check that its basis calls for. An answer is as well checked 
 ground.
 """
 
+import re
 from collections.abc import Sequence
 
 from bdog_graph.base.answers import FORMULA, NOT_SHOWN, Answers, FieldAnswer, Ground, states
 from bdog_graph.base.field import Field
 from bdog_graph.base.settings import READ
 from bdog_graph.base.tables import address_of
-from bdog_graph.base.values.agreement import same_answer
+from bdog_graph.base.values.agreement import gist_of, same_answer
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.parts import Check, Draft, Evidence, Item, basis_of, canonical, key_of
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.seams import Verifier
 from bdog_graph.debate.verdict import grounded
+from bdog_graph.verification.comparisons import names_one_of, winner_of
 from bdog_graph.verification.formula_check import check_formulas
 from bdog_graph.verification.label_check import check_by_label
 from bdog_graph.verification.state import VerificationState
@@ -37,7 +39,9 @@ class Checks(Verifier[VerificationState]):
         form, checked = state.question.fields, dict(answers)
         for path in (p for p in answers if not (form[p].columns or address_of(p, form))):
             answer = _with_its_check(state, path, answers[path])
-            doubt = doubt_of_a_check(path, answer) or _earlier_doubt(state, path, answer)
+            doubt = doubt_of_a_check(path, answer, form[path].question) or _earlier_doubt(
+                state, path, answer
+            )
             checked[path] = answer.but(doubt=answer.doubt or doubt)
         return checked
 
@@ -85,16 +89,29 @@ def _with_its_check(state: VerificationState, path: str, answer: FieldAnswer) ->
     has_its_basis = any(each.basis or each.check != "unchecked" for each in stating)
     is_worked_out = not stating and any(each.formula for each in backing)
     if (
-        not (has_its_basis or is_worked_out)
+        not (has_its_basis or is_worked_out or _is_made_of(text, backing, field))
         and (found := _in_the_page_text(state, field, text)).findings
     ):
         names = stating[0].names if stating else [FORM, path] if path else ["image", "text"]
         stating = [_with(Ground(names=names, value=text, basis="read"), found)]
     grounds = [*stating, *backing]
-    return answer.but(grounds=grounds, check=_weakest(grounds, is_stated=bool(stating)))
+    # Every label of a diagram is printed on it, so that this one is says nothing of the question.
+    is_a_label = state.printed.is_a_diagram and not re.search(r"\d", text)
+    is_stated = any(not is_a_label or _is_not_merely_printed(each) for each in stating)
+    return answer.but(grounds=grounds, check=_weakest(grounds, is_stated=is_stated))
 
 
-def doubt_of_a_check(path: str, answer: FieldAnswer) -> str | None:
+def _is_not_merely_printed(ground: Ground) -> bool:
+    return any(each.is_finding and each.author != READ for each in ground.evidence)
+
+
+def _is_made_of(text: str, grounds: Sequence[Ground], field: Field) -> bool:
+    """As "Pears, and plums at $4.60" is of two facts. Such an answer is printed nowhere whole."""
+    said = gist_of(" ".join(each.fact for each in grounds if each.check == "confirmed"))
+    return bool(said) and len(gist_of(text)) > 1 and gist_of(text) <= said | gist_of(field.question)
+
+
+def doubt_of_a_check(path: str, answer: FieldAnswer, asked: str = "") -> str | None:
     """In words that say where to look."""
     for ground in sorted(answer.grounds, key=lambda each: each.check != "contradicted"):
         notes = [each for each in ground.evidence if each.is_finding]
@@ -106,7 +123,7 @@ def doubt_of_a_check(path: str, answer: FieldAnswer) -> str | None:
     others = [each for each in answer.grounds if not states(each, answer.text or "")]
     if own := [each for each in others if key_of(*each.names[1:]) == (canonical(path),)]:
         return f"The graph has '{own[0].fact}'."
-    results = [each for each in others if each.formula]
+    results = [each for each in others if each.formula and not _picks(each, answer, asked)]
     is_stated = len(others) < len(answer.grounds)
     return f"Its grounds work out as '{results[0].fact}'." if results and not is_stated else None
 
@@ -127,6 +144,17 @@ def _earlier_doubt(state: VerificationState, path: str, answer: FieldAnswer) -> 
         if stating and not is_settled and (doubt := doubt_of_a_check(path, then)):
             return doubt
     return None
+
+
+def _picks(ground: Ground, answer: FieldAnswer, asked: str) -> bool:
+    """Whether it is a comparison that holds, and the answer is the side that is asked for."""
+    sides = re.fullmatch(
+        r"\{([^:{}]+):[^{}]*\} *([<>]) *\{([^:{}]+):[^{}]*\}", ground.formula or ""
+    )
+    if not sides or canonical(ground.value or "") not in ("yes", "true"):
+        return False
+    pair = (sides[1], sides[3]) if sides[2] == ">" else (sides[3], sides[1])
+    return names_one_of(answer.text or "", pair) == (winner_of(*pair, asked) or "")
 
 
 def _said(note: Evidence) -> str:

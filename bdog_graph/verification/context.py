@@ -8,7 +8,7 @@ from bdog_graph.base.result import author_of
 from bdog_graph.base.settings import READ, ZOOM
 from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.blueprint.graph import lines
-from bdog_graph.blueprint.regions import Region
+from bdog_graph.blueprint.regions import Region, place_of
 from bdog_graph.debate.seams import ContextProvider, Prompt
 from bdog_graph.documents.images import size_of
 from bdog_graph.limits import MAX_CLOSE_UPS
@@ -72,12 +72,16 @@ class FoundText(ContextProvider):
         if state.pages_with_facts is not None and state.blueprint:
             # In a long document, the rows that its facts quote must stay.
             about = " ".join([runtime.question.text, *lines(state.blueprint).values()])
+        can_place = (await runtime.models.profile(prompt.role)).boxes is not None
         several, parts = len(state.question.images) > 1, []
         for tool, found in state.found.items():
             sent = [row for row in found.rows if row[0].region.image in prompt.pages]
             rows = _most_relevant(sent, about, prompt.longest_preface // len(state.found))
             for image in dict.fromkeys(row[0].region.image for row in rows):
-                texts = [text_of_row(row) for row in rows if row[0].region.image == image]
+                own = [row for row in rows if row[0].region.image == image]
+                texts = list(map(text_of_row, own))
+                if found.is_a_diagram and can_place:  # whose labels share a row only by chance
+                    texts = [f"{e.text} (at {place_of(e.region)})" for row in own for e in row]
                 parts.append(
                     {
                         "is_print": tool == READ,

@@ -44,8 +44,14 @@ def _compare(
             else "A proponent gave another answer before it heard the second reading."
         )
     elif not agrees and not heard.is_rival_refuted:
-        reason = f"A second reading gave {quoted(second)}."
-        heard.objections.append(Objection(by=SECOND_READING, reason=reason, is_witness=True))
+        objection = Objection(
+            by=SECOND_READING,
+            reason=f"A second reading gave {quoted(second)}.",
+            argument=state.explained_second,
+            instead=second,
+            is_witness=True,
+        )
+        heard.objections.append(objection)
 
 
 def _is_not_from_the_second(

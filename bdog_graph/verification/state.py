@@ -18,6 +18,7 @@ class VerificationState(RunState):
     looks: Annotated[list[ToolCall], appended] = []  # every call of a tool
     wanted_looks: Annotated[list[ToolCall], appended] = []  # close-ups that are yet to be cut
     answered_second: Answers = {}  # by the reading that saw nothing of the graph
+    explained_second: str = ""  # that reading's reason
 
     @property
     def has_witnesses(self) -> bool:

@@ -1,7 +1,7 @@
-"""The strategy of a debate with witnesses. It extends the paper's JSON edits in four ways.
+"""The strategy of a debate with witnesses. It extends the paper's JSON edits in five ways.
 
 The first graph comes with an answer, a second reading answers without seeing that graph, any reply
-may hold remarks, and a debater may ask for close-ups before it takes its turn.
+may hold remarks, the opponent names a rival answer, and a debater may first ask for close-ups.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.answer_formats import fields_in
 from bdog_graph.debate.json_edits import JsonEdits, names_objects
 from bdog_graph.debate.prompting import message_with, prepared, text_of
-from bdog_graph.debate.replies import EditsReply
+from bdog_graph.debate.replies import EDIT_LISTS, EditsReply
 from bdog_graph.debate.seams import Prompt, Proposal
 from bdog_graph.debate.state import Update, Verdict
 from bdog_graph.limits import MAX_EDITS
@@ -41,6 +41,7 @@ from bdog_graph.verification.remarks import remarks_schema, with_remarks
 from bdog_graph.verification.state import Runtime, VerificationState, changes
 
 T = TypeVar("T")
+_RIVAL = {"rival": TEXT, "ruled_out_by": TEXT}
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class WitnessedEdits(JsonEdits):
         return verdict.with_answers(with_remarks(runtime.question, verdict.answers, data))
 
     def read_turn(self, runtime: Runtime, prompt: Prompt, reply: Reply) -> Proposal:
-        data, state = reply.json(*EditsReply.model_fields, "look"), runtime.state
+        data, state = reply.json(*EDIT_LISTS, "look"), runtime.state
         proposal = EditsReply.of(data).proposal(prompt.pointing)
         proposal = replace(proposal, answers=self.read_answers(runtime, data))
         # Taken as a turn with no edits, a request that cannot be met would count as agreement.
@@ -139,14 +140,16 @@ class WitnessedEdits(JsonEdits):
         prompt.values |= {"witnessed": True, "shared": is_shared}
         if not is_shared:
             look = _look_field(prompt.pointing) if prompt.values.get("looks_left") else {}
-            return await super().ask(runtime, name, prompt, look | fields, read, sample)
+            extra = look | (_RIVAL if prompt.name == "opponent" else {})
+            last = {key: fields.pop(key) for key in ("remarks", "answer")}
+            return await super().ask(runtime, name, prompt, fields | extra | last, read, sample)
 
         message, cache_ends = await _message_for_the_cache(runtime, prompt)
         state, spec = runtime.state, runtime.models.spec(prompt.role)
         schema = record(
-            **(_look_field(prompt.pointing) if ZOOM in runtime.settings.tools else {}),
             **EditsReply.turn_fields(prompt.pointing),
-            explanation=TEXT,
+            **_RIVAL,
+            **(_look_field(prompt.pointing) if ZOOM in runtime.settings.tools else {}),
             rulings=list_of(YES_OR_NO),
             overruled=list_of(WHOLE_NUMBER),
             grounds=list_of(WHOLE_NUMBER),
@@ -177,7 +180,7 @@ async def _message_for_the_cache(
 
     The numbers are those of the blocks at which a prefix that is worth caching ends.
     """
-    common = await text_of(runtime, prompt, None if prompt.is_blind else "pointing", "question")
+    common = await text_of(runtime, prompt, "question")
     opening = message_with(prompt.pictures, prompt.preface, f"{common}\n").content
     own = message_with(prompt.details, await text_of(runtime, prompt, prompt.name)).content
     pictures = [n for n, block in enumerate(prompt.pictures) if block["type"] == "image"]

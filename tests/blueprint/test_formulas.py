@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bdog_graph.blueprint.formulas import FormulaError, Quantity, formula_in
+from bdog_graph.blueprint.formulas import FormulaError, formula_in
+from bdog_graph.blueprint.quantities import Quantity
 
 TERMS = {
     "a": Quantity(Decimal("0.1")),

@@ -12,11 +12,13 @@ from rich.tree import Tree
 from bdog_graph.apps.views.text import counted, plain, short_id
 from bdog_graph.apps.views.wording import (
     CHECK_SIGNS,
+    dispute_note,
     doubts_in,
     fields_shown,
     first_answer_notes,
     lead_notes,
     objection_note,
+    rival_notes,
     rows_shown,
     tool_call_note,
     usage_line,
@@ -122,6 +124,7 @@ def blueprint_view(graph: Blueprint, rejected: list[Rejected]) -> Group:
 def turn_view(round_number: int, turn: Turn) -> Group:
     rows = [*map(edit_view, turn.edits), *map(_rejected_view, turn.rejected)]
     rows += [plain(turn.text)] if turn.text else []
+    rows += map(plain, rival_notes(turn))
     rows += [plain(f"answers {turn.answer}")] if turn.answer else []
     return section(f"Round {round_number}, {turn.author}", rows or [plain("no edits", "dim")])
 
@@ -171,6 +174,8 @@ def _answers_view(title: str, result: Result) -> list[RenderableType]:
         heading = plain(f"{name}: {each}", f"bold {colour}") + plain(f"  ({each.standing})", "dim")
         rows = _rows_view(name, each, result) if each.rows else []
         parts.append(_indented(heading, rows + _ground_views(each, result) + _witness_views(each)))
+    if disputes := [each for each in result.disputes if each.is_an_answer]:
+        parts.append(section("Disputes", map(plain, map(dispute_note, disputes))))
     if objections := [each for each in result.objections if each.status in ("open", "overruled")]:
         parts.append(section("Objections", map(_objection_view, objections)))
     return parts

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bdog_graph.apps.views.wording import (
+    dispute_note,
     first_answer_notes,
     lead_notes,
     objection_note,
@@ -168,6 +169,7 @@ def _after_rulings(turns: list[Moment], result: Result, number: int) -> list[Mom
 
 def _ruling(number: int, finished: Round, result: Result) -> Moment:
     notes = [f"{'Keeps' if ruling.kept else 'Drops'} {ruling.item}" for ruling in finished.rulings]
+    notes += [dispute_note(each) for each in finished.disputes if each.is_an_answer]
     notes += map(objection_note, finished.objections)
     notes += ["The two sides agree." if finished.agreed else "The two sides do not agree."]
     notes += lead_notes(finished)

@@ -160,7 +160,7 @@ def _together(runtime: Runtime, proposals: dict[str, Proposal]) -> Proposal:
             for path, each in proposals.items()
             if each.answers
         },
-        remark=" ".join(dict.fromkeys(each.remark for each in parts if each.remark)),
+        explanation=" ".join(dict.fromkeys(each.explanation for each in parts if each.explanation)),
         update=changes(glances=[g for each in parts for g in each.update.get("glances", [])]),
     )
 
@@ -233,7 +233,7 @@ async def _turn(
     return replace(
         proposal,
         answers=_believing(runtime, own_best),
-        remark="" if is_for_it else f"{_evidence(own)} The other replies outweigh that.",
+        explanation="" if is_for_it else f"{_evidence(own)} The other replies outweigh that.",
         update=changes(glances=new),
     )
 
