@@ -35,6 +35,9 @@ from bdog_graph.storage.decisions import content_of
 from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.task import Task, origin_of
 
+_MAY_BE_OBJECTS = {*SEATS, "verifiers", "tools", "blueprint_model", "moderator_model"}
+_MAY_BE_OBJECTS |= {"proponent_models", "opponent_models"}
+
 
 async def aask(
     question: str | None = None,
@@ -63,7 +66,7 @@ async def aask(
         raise BdogError("blueprint= takes a Blueprint. Blueprint.from_text reads one from text.")
     sources = [*sources_in(image), *sources_in(images)]
     pictures = await load_all(sources, most_pages(with_changes(settings, changes)))
-    gateway = gateway_for(model)
+    gateway = gateway_for(model, with_changes(settings, changes))
     chosen = resolved(with_changes(settings, changes), gateway, model)
     if blueprint is not None and not has_graph(chosen.method):
         raise BdogError(f"The method {chosen.method} has no use for a blueprint.")
@@ -109,20 +112,18 @@ async def aresume(
     """Go on with a stored debate, with its own settings, repeating no accepted call.
 
     One that waits for review needs a `decision`. If that is invalid, the Result is `waiting` again,
-    with the cause in `review["error"]`. `model` is needed only if the debate began with a
-    chat model object, and `proponent`, `opponent`, `moderator` or `verifiers` only if it began
-    with such functions.
+    with the cause in `review["error"]`. Objects are not stored, so any that the debate began with
+    are passed again under the same names: chat models, tools, verifiers, and functions in seats.
     """
     if not isinstance(id, str) or not isinstance(decision, Decision | dict | None):
         raise BdogError("resume takes a debate's id, such as result.id, and then a Decision.")
-    if unknown := seats.keys() - {*SEATS, "verifiers"}:
+    if unknown := seats.keys() - _MAY_BE_OBJECTS:
         raise BdogError(f"A debate keeps its settings, so resume takes no {min(unknown)}.")
     sent = decision.model_dump(exclude_none=True) if isinstance(decision, Decision) else decision
     if isinstance(sent, dict):
         sent = {"reviewer": default_reviewer(), **sent}
-    async with open_debates(
-        gateway_for(model), None, **functions_in(with_changes(None, seats))
-    ) as debates:
+    again = with_changes(None, seats)
+    async with open_debates(gateway_for(model, again), None, **functions_in(again)) as debates:
         return await debates.run(id, on_event, sent)
 
 

@@ -9,7 +9,13 @@ from typing import Any
 from bdog_graph.base.field import Field
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json
-from bdog_graph.base.settings import Settings, has_a_function, has_witnesses, models_named
+from bdog_graph.base.settings import (
+    Settings,
+    has_a_function,
+    has_users_tools,
+    has_witnesses,
+    models_named,
+)
 from bdog_graph.debate.answer_formats import FreeText, Options
 from bdog_graph.debate.json_edits import JsonEdits, ReadyMade
 from bdog_graph.debate.seams import (
@@ -94,6 +100,10 @@ def verifiers_for(state: RunState) -> Verifiers:
         verifiers += [RuleCheck(), PrecedentCheck(), SecondReadingWitness()]
         if "short_questions" not in state.protocols:  # which cannot edit a table's rows
             verifiers.append(SecondReadingsRows())
+    if has_users_tools(settings):
+        from bdog_graph.verification.langchain_tools import ReturnedByATool
+
+        verifiers.append(ReturnedByATool())
     if state.pages_with_facts is not None:
         from bdog_graph.extraction.long_documents import FactsLeftOut
 
@@ -130,6 +140,10 @@ def context_providers_for(state: RunState) -> list[ContextProvider]:
         providers.insert(0, PagesInQuestion())
         providers += [FormContext()] if state.question.form else []
         providers += [ReviewersWord(), ForAVerySmallModel(), Places(), CloseUps(), FoundText()]
+    if has_users_tools(state.settings):
+        from bdog_graph.verification.langchain_tools import ToolResults
+
+        providers.append(ToolResults())
     return providers
 
 

@@ -5,6 +5,7 @@ The paper's loop is draw_blueprint, proponent, opponent and moderator (`debate/n
 
 merge           makes one graph of several debaters' graphs
 read, zoom      use the tools
+call_tool       makes one call of a user's LangChain tool
 read_part       reads some pages of a long document
 second_reading  answers without seeing the graph
 baseline        runs a simpler method in the debate's place
@@ -21,7 +22,7 @@ from typing import TYPE_CHECKING, Any
 
 from langgraph.graph import END, START
 
-from bdog_graph.base.settings import ZOOM, Settings, has_graph, has_witnesses
+from bdog_graph.base.settings import ZOOM, Settings, has_graph, has_users_tools, has_witnesses
 from bdog_graph.debate import nodes as debate
 from bdog_graph.features import setup_for
 from bdog_graph.limits import PAGES_IN_A_PART, PAGES_OF_ROWS_IN_A_PART
@@ -74,7 +75,8 @@ def nodes_for(settings: Settings | None) -> list[str]:
         "proponent": debates,
         "opponent": debates,
         "merge": debates and settings.debaters > 1,
-        "zoom": debates and ZOOM in settings.tools,
+        "call_tool": debates and has_users_tools(settings),
+        "zoom": debates and (ZOOM in settings.tools or has_users_tools(settings)),
         "moderator": draws,
         "await_review": bool(settings.review),
         "finish": True,
@@ -134,9 +136,10 @@ class _Routes:
         speakers = ["proponent", *(["moderator"] if is_whole or not has("proponent") else [])]
         debate_or_review = [*speakers, "await_review"]
         onward = ["finish", "proponent", "moderator", "await_review"]
+        tools = ["call_tool", "zoom"]
 
         def after_turn(following: str) -> list[str]:
-            return ["merge"] if has("merge") and not is_whole else [following, "merge", "zoom"]
+            return ["merge"] if has("merge") and not is_whole else [following, "merge", *tools]
 
         return {
             "intake": (self.by_method, ["read"] if has("read") else methods),
@@ -153,7 +156,8 @@ class _Routes:
             "second_reading": (self.debate_or_leave, [*speakers, ending]),
             "proponent": (self.after_turn, after_turn("opponent")),
             "opponent": (self.after_turn, after_turn("moderator")),
-            "merge": (self.after_side, ["opponent", "moderator", "zoom"]),
+            "merge": (self.after_side, ["opponent", "moderator", *tools]),
+            "call_tool": (self.after_side, ["zoom"]),
             "zoom": (self.next_speaker, ["proponent", "opponent", "moderator"]),
             "moderator": (self.stop_or_loop, [e for e in onward if is_whole or e != "moderator"]),
             "await_review": (self.after_review, onward),
@@ -183,8 +187,10 @@ class _Routes:
         return "merge" if state.settings.debaters > 1 else self.after_side(state)
 
     def after_side(self, state: State) -> Next:
-        """A debater may want a close-up before it takes its turn."""
-        return "zoom" if "zoom" in self._nodes and state.wanted_looks else self.next_speaker(state)
+        """A debater may want calls of tools, and close-ups, before it takes its turn."""
+        if "zoom" in self._nodes and state.wanted_looks:
+            return _to_each_call(state) or "zoom"
+        return self.next_speaker(state)
 
     def next_speaker(self, state: State) -> Next:
         if state.negative:
@@ -233,9 +239,10 @@ def _node_of_a_feature(name: str) -> NodeFunction:
     from bdog_graph.extraction.long_documents import read, read_part
     from bdog_graph.methods.adaptive import second_reading
     from bdog_graph.review.waiting import await_review
+    from bdog_graph.verification.langchain_tools import call_tool
     from bdog_graph.verification.tools import zoom
 
-    functions: list[NodeFunction] = [read, read_part, second_reading, zoom, await_review]
+    functions: list[NodeFunction] = [read, read_part, second_reading, call_tool, zoom, await_review]
     return next(each for each in functions if each.__name__ == name)
 
 
@@ -249,6 +256,12 @@ def _to_each_part(state: State) -> Next:
     from bdog_graph.extraction.long_documents import to_each_part
 
     return to_each_part(state)
+
+
+def _to_each_call(state: State) -> Next:
+    from bdog_graph.verification.langchain_tools import to_each_call
+
+    return to_each_call(state)
 
 
 def _baseline_for(state: State) -> Any:

@@ -11,19 +11,23 @@ from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.base.migrations.records import lasting_hash
 from bdog_graph.base.settings import (
+    OBJECT,
     READ,
     SEATS,
+    TOOL,
+    Named,
     Settings,
     file_and_function,
     functions_in,
     has_graph,
     installed_tools,
     models_named,
+    objects_in,
     review_points,
     with_changes,
 )
 from bdog_graph.base.templates import load_prompts
-from bdog_graph.base.user_code import load_function
+from bdog_graph.base.user_code import load_function, load_tool
 from bdog_graph.documents.loading import fingerprint
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.methods.examples import load_examples
@@ -33,8 +37,10 @@ from bdog_graph.models.providers import anchored, default_model
 _SHARED = Gateway()  # keeps connections, and what each server has refused, from call to call
 
 
-def gateway_for(model: str | LanguageModelLike | None) -> Gateway:
-    return _SHARED if model is None or isinstance(model, str) else Gateway(model)
+def gateway_for(model: str | LanguageModelLike | None, settings: Settings | None = None) -> Gateway:
+    chat = None if isinstance(model, str) else model
+    objects = objects_in(settings) if settings else {}
+    return Gateway(chat, objects=objects) if chat is not None or objects else _SHARED
 
 
 def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Settings:
@@ -73,7 +79,7 @@ def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Sett
     for tool in chosen.tools:
         _require_tool(tool)
     gateway.require_usable(models_named(chosen))
-    if chosen.cache and gateway.own_spec:
+    if chosen.cache and any(each.startswith(f"{OBJECT}:") for each in models_named(chosen)):
         raise BdogError("A chat model object cannot be cached. Name the model as PROVIDER:NAME.")
     load_prompts(chosen.prompts).require_all_used()
     if chosen.examples:
@@ -131,6 +137,8 @@ def _absolute(path: str | Path) -> Path:
 
 def _require_tool(tool: str) -> None:
     if own := file_and_function(tool):
-        load_function(*own)
+        load_tool(*own)
+    elif tool.startswith(TOOL) and not isinstance(tool, Named):
+        raise BdogError(f"Give the LangChain tool itself, and not its name '{tool}'.")
     elif tool == READ and READ not in installed_tools():
         raise missing_extra("ocr", "The tool read")

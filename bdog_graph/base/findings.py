@@ -51,7 +51,9 @@ class ToolCall(BaseModel):
     image: int
     findings: list[Finding] = []
     region: Region | None = None  # of a close-up
-    asked_by: str | None = None  # the debater who asked for that close-up
+    asked_by: str | None = None  # the debater who asked for it
+    arguments: str | None = optional(None)  # as JSON, of a LangChain tool that a debater called
+    output: str | None = optional(None)  # of that tool
     round: int = 0
     seconds: float | None = None  # None if it had been done before
     error: str | None = None
@@ -63,7 +65,7 @@ def findings_of(looks: Sequence[ToolCall], tool: str) -> list[Finding]:
 
 def failures_of(looks: Sequence[ToolCall]) -> list[str]:
     """A sentence for each tool that failed."""
-    causes = {look.tool: look.error for look in looks if look.error}
+    causes = {look.tool: look.error for look in looks if look.error and look.arguments is None}
     return [
         f"The tool {tool} failed, so facts were not checked against it: {cause.rstrip('.')}."
         for tool, cause in causes.items()

@@ -13,9 +13,12 @@ from pydantic import (
     Field,
     PlainSerializer,
     ValidationError,
+    ValidationInfo,
+    WrapValidator,
 )
 from pydantic.json_schema import SkipJsonSchema
 
+from bdog_graph.base.user_code import is_a_langchain_tool
 from bdog_graph.base.values.locales import locale_named
 from bdog_graph.blueprint.parts import DEFAULT_SIZE
 from bdog_graph.errors import BdogError, describe_invalid
@@ -35,6 +38,7 @@ NO_BEARING_ON_ANSWERS = {"timeout", "attempts", "trace_images", "cache"}
 WHEN_TO_REVIEW = {"review", "threshold"}
 SEATS = ("proponent", "opponent", "moderator")  # the settings that name a user's function
 FUNCTION = "function:"  # begins the stored name of one that was passed in from Python
+TOOL = "tool:"  # the same for a LangChain tool
 _AT_THE_END: tuple[ReviewPoint, ...] = ("verdict", "unsure")
 # Each method, with the points at which it can wait for a person.
 METHODS: dict[str, tuple[ReviewPoint, ...]] = {
@@ -44,6 +48,7 @@ METHODS: dict[str, tuple[ReviewPoint, ...]] = {
     "graph-only": ("blueprint", *_AT_THE_END),
 }
 ZOOM, READ = "zoom", "read"
+OBJECT = "object"  # the provider of a chat model that was passed in from Python
 
 
 def review_points(method: str) -> tuple[ReviewPoint, ...]:
@@ -68,7 +73,49 @@ def _split_commas(value: object) -> object:
     return value
 
 
-_Specs = Annotated[list[str], BeforeValidator(_split_commas)]
+class Named(str):
+    """The name of an object that was passed in from Python, such as a chat model or a tool.
+
+    Only the name is stored, so the object must be passed again when the debate is resumed.
+    """
+
+    given: Any
+
+
+def _named(name: str, given: object) -> Named:
+    named = Named(name)
+    named.given = given
+    return named
+
+
+def _with_named_objects(given: Any, validate: Callable[[Any], Any], about: ValidationInfo) -> Any:
+    """For a setting that names models or tools. Pydantic itself would keep only plain strings."""
+    is_one = str(about.field_name).endswith("_model")
+    items = [given] if is_one or hasattr(given, "ainvoke") else _split_commas(given)
+    if not isinstance(items, list | tuple):
+        return validate(items)
+    names = [
+        _name_of(each, str(about.field_name), place) if hasattr(each, "ainvoke") else each
+        for place, each in enumerate(items, 1)
+    ]
+    objects = {name: name for name in names if isinstance(name, Named)}
+    checked = validate(names[0] if is_one else names)
+    return objects.get(checked, checked) if is_one else [objects.get(e, e) for e in checked]
+
+
+def _name_of(given: Any, setting: str, place: int) -> Named:
+    if setting == "tools":
+        if not is_a_langchain_tool(given):
+            raise ValueError(f"{type(given).__name__} is not a LangChain tool")
+        return _named(TOOL + given.name, given)
+    # Two seats may have the same model with other options, so the seat is part of its name.
+    name = name_of_chat(given) or type(given).__name__
+    return _named(f"{OBJECT}:{name}#{setting.partition('_')[0]}{place}", given)
+
+
+_WITH_OBJECTS = WrapValidator(_with_named_objects)
+_Spec = Annotated[str | None, _WITH_OBJECTS]
+_Specs = Annotated[list[str], _WITH_OBJECTS]
 
 
 def _known_seat(given: object) -> object:
@@ -115,7 +162,7 @@ def _known_tools(names: list[str]) -> list[str]:
     if names == ["none"]:
         return []
     for name in names:
-        if name not in (ZOOM, READ) and not file_and_function(name):
+        if name not in (ZOOM, READ) and not (file_and_function(name) or name.startswith(TOOL)):
             raise ValueError(f"give zoom, read and FILE.py:FUNCTION, or none alone, not '{name}'")
     return sorted(set(names), key=lambda name: (name != ZOOM, name != READ, name))
 
@@ -133,13 +180,13 @@ class Settings(BaseModel):
     """How to answer: the blueprint debate, or one of the simpler methods."""
     model: str | None = None
     """The model for every role that has none of its own, as PROVIDER:NAME."""
-    blueprint_model: str | None = None
+    blueprint_model: _Spec = None
     """The model that draws the first graph."""
     proponent_models: _Specs = []
     """The proponents' models, dealt out in turn."""
     opponent_models: _Specs = []
     """The opponents' models, dealt out in turn."""
-    moderator_model: str | None = None
+    moderator_model: _Spec = None
     """The model that rules on disputes and answers."""
     proponent: _Seat = None
     """FILE.py:FUNCTION, which takes the proponent's seat in place of a model."""
@@ -157,7 +204,7 @@ class Settings(BaseModel):
     """How many items two graphs may differ by and still match."""
     hide_options: bool = False
     """Show the answer options only to the model that answers."""
-    tools: Annotated[_Specs, AfterValidator(_known_tools)] = Field(
+    tools: Annotated[list[str], AfterValidator(_known_tools), _WITH_OBJECTS] = Field(
         default_factory=usual_tools, max_length=MAX_TOOLS
     )
     """zoom, read and FILE.py:FUNCTION, or none. Unset, a debate uses all that are installed."""
@@ -212,7 +259,7 @@ class Settings(BaseModel):
 def with_changes(settings: Settings | None, changes: Mapping[str, Any]) -> Settings:
     if not isinstance(settings, Settings | None):
         raise BdogError(f"settings takes a Settings, not {type(settings).__name__}.")
-    base = settings.model_dump(exclude_unset=True) if settings else {}
+    base = {name: getattr(settings, name) for name in settings.model_fields_set} if settings else {}
     try:
         return Settings.model_validate({**base, **changes})
     except ValidationError as error:
@@ -230,6 +277,12 @@ def functions_in(settings: Settings) -> dict[str, object]:
     return seats | (
         {"verifiers": settings.verifiers} if any(map(callable, settings.verifiers)) else {}
     )
+
+
+def objects_in(settings: Settings) -> dict[str, Any]:
+    """The chat models and tools that were passed in from Python, by their stored names."""
+    names = [*models_named(settings), *settings.tools]
+    return {str(each): each.given for each in names if isinstance(each, Named)}
 
 
 def model_for(settings: Settings, role: str, seat: int = 0) -> str:
@@ -275,3 +328,12 @@ def file_and_function(name: str) -> tuple[Path, str] | None:
     """None for a name of any other kind."""
     file, _, function = name.rpartition(":")
     return (Path(file), function) if file.endswith(".py") else None
+
+
+def name_of_chat(chat: object) -> str | None:
+    names = (getattr(chat, attribute, None) for attribute in ("model_name", "model"))
+    return next((name for name in names if isinstance(name, str)), None)
+
+
+def has_users_tools(settings: Settings) -> bool:
+    return any(each not in (ZOOM, READ) for each in settings.tools)

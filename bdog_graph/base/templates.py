@@ -24,8 +24,8 @@ _UNSET: dict[str, object] = {
     **dict.fromkeys(("is_abridged", "is_a_part", "leaves_tables", "has_closed_fields"), False),
     "names_a_rival": False,
     **{name: {} for name in ("form", "tables", "rows")},
-    **dict.fromkeys(("tables_read", "settled", "guidance", "mentions"), ()),
-    "looks_left": 0,
+    **dict.fromkeys(("tables_read", "settled", "guidance", "mentions", "tool_results"), ()),
+    **dict.fromkeys(("looks_left", "calls_left"), 0),
 }
 
 

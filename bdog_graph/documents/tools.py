@@ -12,8 +12,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from bdog_graph.base.findings import Finding, ToolCall
-from bdog_graph.base.settings import READ, ZOOM, file_and_function, has_ocr
-from bdog_graph.base.user_code import load_function
+from bdog_graph.base.settings import READ, file_and_function, has_ocr
+from bdog_graph.base.user_code import is_a_langchain_tool, load_function, load_tool
 from bdog_graph.documents.images import Picture, opened_aside
 from bdog_graph.documents.read import read_page
 from bdog_graph.errors import BdogError, describe_invalid
@@ -21,8 +21,13 @@ from bdog_graph.limits import MAX_FINDINGS
 
 
 def finders(tools: Iterable[str]) -> list[str]:
-    """Those that look at each whole picture. `zoom` needs a place."""
-    return [tool for tool in tools if tool != ZOOM]
+    """Those that look at each whole picture. The others wait for a debater to call them."""
+    return [
+        tool
+        for tool in tools
+        if tool == READ
+        or ((own := file_and_function(tool)) and not is_a_langchain_tool(load_tool(*own)))
+    ]
 
 
 def short_name(tool: str) -> str:

@@ -7,7 +7,7 @@ import logging
 import random
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
@@ -20,15 +20,15 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
 
 from bdog_graph.base.result import Call
-from bdog_graph.base.settings import Settings
+from bdog_graph.base.settings import OBJECT, Settings, name_of_chat
 from bdog_graph.base.templates import Prompts
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_SENT_BYTES
 from bdog_graph.models import failures
 from bdog_graph.models.budget import Meter, Pace, price_of
 from bdog_graph.models.cache import ReplyCache
-from bdog_graph.models.profiles import Profile, name_of_chat, profile_of_chat, profile_of_spec
-from bdog_graph.models.providers import OBJECT, build_chat, require_usable, split_spec
+from bdog_graph.models.profiles import Profile, profile_of_chat, profile_of_spec
+from bdog_graph.models.providers import build_chat, require_usable, split_spec
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import (
     MAX_TOKENS_OPTIONS,
@@ -65,9 +65,16 @@ class Caller(Protocol):
 
 
 class Gateway:
-    def __init__(self, chat: LanguageModelLike | None = None, meter: Meter | None = None) -> None:
-        """`chat` is a caller's own chat model, which then goes by `own_spec`."""
+    def __init__(
+        self,
+        chat: LanguageModelLike | None = None,
+        meter: Meter | None = None,
+        objects: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`chat` is a caller's own chat model, which then goes by `own_spec`. `objects` are those
+        that the settings name: the chat models of single seats, and tools."""
         self._own = chat
+        self.objects = objects or {}
         self._meter = meter or Meter()
         self.own_spec = None if chat is None else _spec_of(chat)
         self._chats: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Future[Any]] = {}
@@ -91,7 +98,8 @@ class Gateway:
     def runs_any_here(self, named: Iterable[str]) -> bool:
         """Whether any of those models runs in this process. None is loaded to find out."""
         profiles = (
-            profile_of_chat(self._own) if self._is_own(e) else profile_of_spec(e) for e in named
+            profile_of_chat(self._given(e)) if self._is_own(e) else profile_of_spec(e)
+            for e in named
         )
         return any(each.runs_here for each in profiles)
 
@@ -240,11 +248,15 @@ class Gateway:
             _log.warning("%s takes no %s; going on without.", spec, option)
 
     def _is_own(self, spec: str) -> bool:
-        return self._own is not None and spec.startswith(f"{OBJECT}:")
+        return self._given(spec) is not None
+
+    def _given(self, spec: str) -> LanguageModelLike | None:
+        is_for_every_seat = spec.startswith(f"{OBJECT}:") and "#" not in spec
+        return self._own if is_for_every_seat else self.objects.get(spec)
 
     async def _chat(self, spec: str) -> LanguageModelLike:
-        if self._own is not None and self._is_own(spec):
-            return self._own
+        if (given := self._given(spec)) is not None:
+            return given
         # HTTP connections belong to one event loop, so each loop has its own chat models.
         key = (asyncio.get_running_loop(), spec)
         if key not in self._chats:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from bdog_graph.base.settings import name_of_chat
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.limits import MAX_IMAGE_EDGE
 
@@ -219,11 +220,6 @@ def profile_of_chat(chat: object) -> Profile:
             profile = replace(profile, is_very_small=True, boxes=None, reads_many_pages=False)
         return replace(profile, cuts_tiles=True, image_edge=TILE) if inner.cuts_tiles else profile
     return replace(profile, is_compatible_server=True) if is_compatible else profile
-
-
-def name_of_chat(chat: object) -> str | None:
-    names = (getattr(chat, attribute, None) for attribute in ("model_name", "model"))
-    return next((name for name in names if isinstance(name, str)), None)
 
 
 def questions_at_once(models: Iterable[str], fields: int = 1) -> int:

@@ -12,12 +12,12 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from bdog_graph.base.settings import OBJECT
 from bdog_graph.base.values.reading import is_json_object
 from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.models.profiles import BY_PROVIDER, COMPATIBLE_SERVER, profile_of_spec
 
 EMBEDDED = "local:HuggingFaceTB/SmolVLM-500M-Instruct"
-OBJECT = "object"  # the provider of a chat model that was passed in from Python
 _BAD_GATEWAY = 502
 
 
@@ -80,10 +80,10 @@ def require_usable(spec: str) -> None:
         others = "set OPENAI_API_KEY or GOOGLE_API_KEY, or name your server's model in BDOG_MODEL"
         raise BdogError(f"{error} (or {others}).", error.kind)
     if provider == OBJECT:
-        raise BdogError(
-            "This debate began with a chat model object. Resume it from Python, with model=.",
-            "setup",
-        )
+        seat = spec.partition("#")[2].rstrip("0123456789")
+        setting = f"{seat}_models" if seat.endswith("ponent") else f"{seat}_model".lstrip("_")
+        advice = f"Resume it from Python, with {setting}=."
+        raise BdogError(f"This debate began with a chat model object. {advice}", "setup")
     if endpoint and endpoint.url:
         if not endpoint.url.startswith(("http://", "https://")):
             raise BdogError(f"The address for {provider}: must start with http:// or https://.")

@@ -13,11 +13,12 @@ import json_repair
 from langchain_core.messages import AIMessage
 
 from bdog_graph.base.result import Call
+from bdog_graph.base.settings import OBJECT
 from bdog_graph.base.values.reading import without_thinking
 from bdog_graph.blueprint.parts import one_line
 from bdog_graph.limits import MAX_FILE_LENGTH
 from bdog_graph.models.budget import price_of
-from bdog_graph.models.providers import OBJECT, split_spec
+from bdog_graph.models.providers import split_spec
 
 _FRAMING_TOKENS = 16
 _LONGEST_CAUSE = 400

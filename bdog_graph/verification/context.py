@@ -57,7 +57,9 @@ class CloseUps(ContextProvider):
 
 def looked_at_this_turn(state: VerificationState, role: str) -> list[Region | None]:
     author = author_of(role, state.seat)
-    return [e.region for e in state.looks if (e.asked_by, e.round) == (author, state.round)]
+    return [
+        e.region for e in state.looks if e.region and (e.asked_by, e.round) == (author, state.round)
+    ]
 
 
 class FoundText(ContextProvider):
@@ -93,7 +95,11 @@ class FoundText(ContextProvider):
                         "is_cut": len(rows) < len(sent),
                     }
                 )
-        failed = list(dict.fromkeys(look.tool for look in state.looks if look.error))
+        failed = list(
+            dict.fromkeys(
+                look.tool for look in state.looks if look.error and look.arguments is None
+            )
+        )
         values = prompt.values | {"findings": parts, "failed_tools": failed}
         prompt.preface = (await runtime.models.prompts()).render("findings", **values)
 

@@ -31,7 +31,7 @@ _places: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
 async def use_tools(runtime: Runtime) -> list[ToolCall]:
     """Each tool that finds things looks at each of the runtime's pictures."""
-    wanted = product(finders(runtime.state.settings.tools), runtime.pages)
+    wanted = product(await asyncio.to_thread(finders, runtime.state.settings.tools), runtime.pages)
     return await asyncio.gather(*(_use_tool(runtime, *each) for each in wanted))
 
 
@@ -71,8 +71,8 @@ async def _picture_for(runtime: Runtime, tool_call: ToolCall) -> AsyncIterator[P
 
 
 async def zoom(state: VerificationState, runtime: Runtime) -> Update:
-    """The node that cuts the close-ups that debaters have asked for."""
-    looks = await cut_close_ups(runtime, state.wanted_looks)
+    """The node that cuts the close-ups that debaters have asked for, after any other calls."""
+    looks = await cut_close_ups(runtime, [e for e in state.wanted_looks if e.arguments is None])
     for region in dict.fromkeys(
         tool_call.region for tool_call in looks if tool_call.region and not tool_call.error
     ):

@@ -4,7 +4,7 @@ The first graph comes with an answer, a second reading answers without seeing th
 may hold remarks, the opponent names a rival answer, and a debater may first ask for close-ups.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -36,6 +36,7 @@ from bdog_graph.models.request import (
     record,
 )
 from bdog_graph.verification.context import looked_at_this_turn
+from bdog_graph.verification.langchain_tools import calls_asked_for, calls_schema
 from bdog_graph.verification.option_orders import Shortlist, orders_of
 from bdog_graph.verification.remarks import remarks_schema, with_remarks
 from bdog_graph.verification.state import Runtime, VerificationState, changes
@@ -107,7 +108,7 @@ class WitnessedEdits(JsonEdits):
         return verdict.with_answers(with_remarks(runtime.question, verdict.answers, data))
 
     def read_turn(self, runtime: Runtime, prompt: Prompt, reply: Reply) -> Proposal:
-        data, state = reply.json(*EDIT_LISTS, "look"), runtime.state
+        data, state = reply.json(*EDIT_LISTS, "look", "calls"), runtime.state
         proposal = EditsReply.of(data).proposal(prompt.pointing)
         proposal = replace(proposal, answers=self.read_answers(runtime, data))
         # Taken as a turn with no edits, a request that cannot be met would count as agreement.
@@ -115,8 +116,10 @@ class WitnessedEdits(JsonEdits):
         asked, cause = _regions_in(data.get("look"), prompt.pointing)
         seen = looked_at_this_turn(state, prompt.role)
         wanted = [each for each in asked if each not in seen][: prompt.values["looks_left"]]
-        if not wanted and is_only_a_request and asked:
-            raise UnreadableError("it asked only for a look that it cannot have")
+        if calls := calls_asked_for(data.get("calls"), state, prompt):
+            return after_close_ups(state, prompt.role, wanted, calls)
+        if not wanted and is_only_a_request and (asked or data.get("calls")):
+            raise UnreadableError("it asked only for a look or a call that it cannot have")
         if not wanted and is_only_a_request and cause:
             raise UnreadableError(f"it asked to look, but {cause}")
         return after_close_ups(state, prompt.role, wanted) if wanted else proposal
@@ -133,6 +136,9 @@ class WitnessedEdits(JsonEdits):
         """A provider's cache begins with the schema. So all roles are given one schema, each leaves
         empty what is not its own, and the pictures are paid for once."""
         name += ", after a look" if prompt.values.get("has_looked") else ""
+        name += f", after call {made}" if (made := prompt.values.get("calls_made")) else ""
+        tools = prompt.values.get("tool_names")
+        calls = {"calls": calls_schema(tools)} if tools else {}
         # A model in this process reuses a prefix whatever the schema, and would fill every field.
         # So would any model whose prompts, being a user's own, do not say which to leave empty.
         is_local = (await runtime.models.profile(prompt.role)).runs_here
@@ -140,7 +146,11 @@ class WitnessedEdits(JsonEdits):
         prompt.values |= {"witnessed": True, "shared": is_shared}
         if not is_shared:
             look = _look_field(prompt.pointing) if prompt.values.get("looks_left") else {}
-            extra = look | (_RIVAL if prompt.name == "opponent" else {})
+            extra = (
+                look
+                | (calls if prompt.values.get("calls_left") else {})
+                | (_RIVAL if prompt.name == "opponent" else {})
+            )
             last = {key: fields.pop(key) for key in ("remarks", "answer")}
             return await super().ask(runtime, name, prompt, fields | extra | last, read, sample)
 
@@ -150,6 +160,7 @@ class WitnessedEdits(JsonEdits):
             **EditsReply.turn_fields(prompt.pointing),
             **_RIVAL,
             **(_look_field(prompt.pointing) if ZOOM in runtime.settings.tools else {}),
+            **calls,
             rulings=list_of(YES_OR_NO),
             overruled=list_of(WHOLE_NUMBER),
             grounds=list_of(WHOLE_NUMBER),
@@ -163,14 +174,16 @@ class WitnessedEdits(JsonEdits):
         )
 
 
-def after_close_ups(state: VerificationState, role: str, wanted: list[Region]) -> Proposal:
-    """The debater is asked again once the node `zoom` has cut these."""
+def after_close_ups(
+    state: VerificationState, role: str, wanted: list[Region], calls: Sequence[ToolCall] = ()
+) -> Proposal:
+    """The debater is asked again once these have been cut, and those calls have been made."""
     author = author_of(role, state.seat)
     looks = [
         ToolCall(tool=ZOOM, asked_by=author, round=state.round, image=each.image, region=each)
         for each in wanted
     ]
-    return Proposal(update=changes(wanted_looks=looks), is_postponed=True)
+    return Proposal(update=changes(wanted_looks=[*looks, *calls]), is_postponed=True)
 
 
 async def _message_for_the_cache(

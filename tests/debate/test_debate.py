@@ -37,7 +37,10 @@ def test_the_negative_graph_carries_over_whatever_the_moderator_kept(debate, pro
     ]
     assert (first.answer, result.answer, result.stop_reason) == ("A", "B", "agreement")
     assert "against: green sides" in provider.prompts("moderator")[0]
-    assert ["The opponent made" in prompt for prompt in provider.prompts("proponent")] == [False, True]
+    assert ["The opponent made" in prompt for prompt in provider.prompts("proponent")] == [
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(("options", "rounds"), [({}, 3), ({"rounds": 1}, 1)])

@@ -18,6 +18,7 @@ from bdog_graph.base.settings import (
     Settings,
     functions_in,
     models_named,
+    objects_in,
     require_fit_for_forms,
     with_changes,
 )
@@ -33,7 +34,7 @@ from bdog_graph.jobs.spreadsheets.cells import cell_text
 from bdog_graph.jobs.spreadsheets.reading import column_name
 from bdog_graph.models.budget import Meter
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.resolve_settings import gateway_for, resolved
+from bdog_graph.resolve_settings import resolved
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.storage.batches import Batch, Batches, Contents, Row, path_text
 from bdog_graph.storage.debates import Debates, open_debates
@@ -52,7 +53,7 @@ async def open_batch(
 ) -> AsyncIterator[OpenBatch]:
     if items.form:
         require_fit_for_forms(asked)
-    sheet, gateway = Sheet(out, items.source), Gateway(meter=meter)
+    sheet, gateway = Sheet(out, items.source), Gateway(meter=meter, objects=objects_in(asked))
     overrides = asked.model_dump(include={*CALL_LIMITS, "cache"}) | functions_in(asked)
     opening = open_remote(server, meter) if server else open_debates(gateway, None, **overrides)
     async with opening as debates, debates.records() as records:
@@ -125,7 +126,7 @@ class OpenBatch:
         if batch.settings.get("review") and not asked.review:
             kept |= WHEN_TO_REVIEW - (asked.model_fields_set - {"review"})
         asked = with_changes(asked, {k: v for k, v in batch.settings.items() if k in kept})
-        self.settings = asked if self.is_remote else resolved(asked, gateway_for(None))
+        self.settings = asked if self.is_remote else resolved(asked, self.gateway)
         self.sheet.columns = columns_for(self.items.form, self.settings)
         self.queue = Queue(self.debates, self._records, self.settings, path, self.contents)
         logging.getLogger("bdog_graph").info("Model: %s", self.models)
