@@ -14,6 +14,7 @@ from pathlib import Path
 from bdog_graph import ask
 from bdog_graph.base.values.agreement import same_answer
 from evals.measuring import keep
+from evals.picture_checks import plural_of
 from tests.support import ROOT
 
 DETECTOR = ROOT / "examples/detector.py"
@@ -25,8 +26,7 @@ def questions_on(photo, kinds, chance):
     crowded = {each["name"] for each in photo["objects"] if each["crowd"]}
     if countable := sorted(there.keys() - crowded):
         kind = chance.choice(countable)
-        plural = "people" if kind == "person" else f"{kind}s"
-        yield "count", f"How many {plural} are there?", str(there[kind])
+        yield "count", f"How many {plural_of(kind)} are there?", str(there[kind])
     kind = chance.choice(sorted(there if there and chance.random() < 0.5 else kinds - there.keys()))
     yield "presence", f"Is there a {kind} in the image?", "yes" if kind in there else "no"
 

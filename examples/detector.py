@@ -1,5 +1,6 @@
-"""An object detector that objects to a count or a presence. It needs the `local` extra.
+"""An object detector that objects to a count or a presence.
 
+It needs the `local` extra, and `pip install timm`.
 Add `examples/detector.py:detect` to `tools`, and `examples/detector.py:verify` to `verifiers`.
 
 The slow work is the tool `detect`, which runs once for each picture. The verifier only reads what

@@ -147,13 +147,20 @@ def _earlier_doubt(state: VerificationState, path: str, answer: FieldAnswer) -> 
 
 
 def _picks(ground: Ground, answer: FieldAnswer, asked: str) -> bool:
-    """Whether it is a comparison that holds, and the answer is the side that is asked for."""
+    """Whether it is a comparison, and the answer is the side that is asked for. A tie has none."""
     sides = re.fullmatch(
-        r"\{([^:{}]+):[^{}]*\} *([<>]) *\{([^:{}]+):[^{}]*\}", ground.formula or ""
+        r"\{([^:{}]+:[^{}]*)\} *([<>]) *\{([^:{}]+:[^{}]*)\}", ground.formula or ""
     )
-    if not sides or canonical(ground.value or "") not in ("yes", "true"):
+    holds = {"yes": True, "true": True, "no": False, "false": False}.get(
+        canonical(ground.value or "")
+    )
+    if not sides or holds is None:
         return False
-    pair = (sides[1], sides[3]) if sides[2] == ">" else (sides[3], sides[1])
+    first, second = (key_of(*sides[n].split(":", 1)) for n in (1, 3))
+    values = {key_of(*each.names): each.value or "" for each in answer.grounds}
+    if same_answer(values.get(first, ""), values.get(second, ""), "") and not holds:
+        return False
+    pair = (first[0], second[0]) if (sides[2] == ">") == holds else (second[0], first[0])
     return names_one_of(answer.text or "", pair) == (winner_of(*pair, asked) or "")
 
 

@@ -8,7 +8,7 @@ from bdog_graph.base.result import author_of
 from bdog_graph.base.settings import READ, ZOOM
 from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.blueprint.graph import lines
-from bdog_graph.blueprint.regions import Region, place_of
+from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.seams import ContextProvider, Prompt
 from bdog_graph.documents.images import size_of
 from bdog_graph.limits import MAX_CLOSE_UPS
@@ -82,14 +82,16 @@ class FoundText(ContextProvider):
             for image in dict.fromkeys(row[0].region.image for row in rows):
                 own = [row for row in rows if row[0].region.image == image]
                 texts = list(map(text_of_row, own))
-                if found.is_a_diagram and can_place:  # whose labels share a row only by chance
-                    texts = [f"{e.text} (at {place_of(e.region)})" for row in own for e in row]
+                has_places = found.is_a_diagram and can_place
+                if has_places:  # a diagram's labels share a row only by chance
+                    texts = [_with_its_place(label) for row in own for label in row]
                 parts.append(
                     {
                         "is_print": tool == READ,
                         "tool": tool,
                         "image": f"<image {image + 1}>" if several else "the image",
                         "rows": texts,
+                        "has_places": has_places,
                         # As JSON strings, nothing in them can pass for a line of the prompt.
                         "quoted": json.dumps(texts, ensure_ascii=False, indent=0),
                         "is_cut": len(rows) < len(sent),
@@ -102,6 +104,11 @@ class FoundText(ContextProvider):
         )
         values = prompt.values | {"findings": parts, "failed_tools": failed}
         prompt.preface = (await runtime.models.prompts()).render("findings", **values)
+
+
+def _with_its_place(label: Finding) -> str:
+    across, down = label.region.centre
+    return f"{label.text} @{100 * across:.0f},{100 * down:.0f}"
 
 
 def text_of_row(row: Sequence[Finding]) -> str:

@@ -94,7 +94,7 @@ def _checked(state: VerificationState, item: Item, draft: Draft) -> Checked:
     result = tried[best][0]
     shown = formula.with_terms({name: each.value or each.parts[0] for name, each in terms.items()})
     said = f"{shown} gives {_in_words(result)}"
-    if larger_and_smaller := _compared(formula, terms) if result is True else None:
+    if larger_and_smaller := _compared(formula, terms, holds=result is True):
         winner = winner_of(*larger_and_smaller, item.parts[1], state.question.text)
         if winner and (named := names_one_of(item.value, larger_and_smaller)):
             verdicts[best], said = named == winner, f"{said}, so it is {winner}"
@@ -110,21 +110,27 @@ def _checked(state: VerificationState, item: Item, draft: Draft) -> Checked:
     return unsettled(state, FORMULA, said, raises_doubt=False)
 
 
-def _compared(formula: Formula, terms: dict[str, Item]) -> tuple[str, str] | None:
-    """What the larger and the smaller of two facts are about, such as "pears" and "plums"."""
+def _compared(formula: Formula, terms: dict[str, Item], *, holds: bool) -> tuple[str, str] | None:
+    """What the larger and the smaller of two facts are about, such as "pears" and "plums".
+
+    A comparison that does not hold tells that as well as one that does. A tie has no larger.
+    """
     if not formula.compared:
         return None
-    larger, smaller = (terms[name].parts for name in formula.compared)
+    first, second = (terms[name] for name in formula.compared)
+    if same_answer(first.value, second.value, ""):
+        return None
+    larger, smaller = (first.parts, second.parts) if holds else (second.parts, first.parts)
     return next((pair for pair in zip(larger, smaller, strict=False) if pair[0] != pair[1]), None)
 
 
 def comparisons_in(draft: Draft) -> Iterator[tuple[Item, tuple[str, str]]]:
-    """Each fact that compares two others and holds, with the larger's name and the smaller's."""
+    """Each fact that compares two others, with the larger's name and the smaller's."""
     for item in (each for each in draft.items() if each.formula):
         said = [note.text for note in item.evidence if note.author == FORMULA]
         if said and (outcome := re.search(r" gives (yes|no)\b", said[0])):
-            pair = _compared(formula_in(str(item.formula)), terms_in(item, draft))
-            if pair and outcome[1] == "yes":
+            formula = formula_in(str(item.formula))
+            if pair := _compared(formula, terms_in(item, draft), holds=outcome[1] == "yes"):
                 yield item, pair
 
 

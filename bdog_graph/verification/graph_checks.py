@@ -37,6 +37,17 @@ _ANOTHER_VIEW = re.compile(
     r"(?i)perspective|point of view|viewpoint|facing|mirror|"
     r"\b(?:his|her|its|their|your|\w+'s) (?:own )?(?:left|right)"
 )
+_ENDING = re.compile(r"(?<=..)(?:ies?|ys?|[fv]+e?s?|s*e?s?)$")  # of cherry, knife, bus or buses
+_IRREGULAR = {
+    "people": "person",
+    "men": "man",
+    "women": "woman",
+    "children": "child",
+    "mice": "mouse",
+    "geese": "goose",
+    "feet": "foot",
+    "teeth": "tooth",
+}
 _COUNTING = frozenset(["count", "number", "many", "total", "quantity"])
 _SAY_NOTHING = frozenset(
     ["reasoning", "answer", "image", "picture", "photo", "scene", "visible", "shown", "see", "can"]
@@ -165,8 +176,7 @@ def _boxed_by_kind(graph: Draft) -> Iterator[tuple[str, list[Item]]]:
 
 def _singular(words: frozenset[str]) -> frozenset[str]:
     """Stems that are equal for a noun and its plural."""
-    irregular = {"people": "person", "men": "man", "women": "woman", "children": "child"}
-    stems = (re.sub(r"(?<=..)(ie|y|e)?s?$", "", irregular.get(each, each)) for each in words)
+    stems = (_ENDING.sub("", _IRREGULAR.get(each, each)) for each in words)
     return frozenset(stems)
 
 

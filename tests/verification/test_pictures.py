@@ -88,6 +88,11 @@ def test_so_must_a_position_that_is_an_attribute_unless_it_is_somebody_elses_lef
         ("How many bowls?", "4", [], BOWLS | {"red bowl": TOP}, "agreed"),
         ("How many bowls?", "4", [], BOWLS | {"bowl 4": []}, "agreed"),
         ("How many cherries?", "3", [], {"cherry 1": LEFT, "cherry 2": RIGHT}, "disputed"),
+        ("How many buses?", "3", [], {"bus 1": LEFT, "bus 2": RIGHT}, "disputed"),
+        ("How many glasses?", "3", [], {"glass 1": LEFT, "glass 2": RIGHT}, "disputed"),
+        ("How many knives?", "3", [], {"knife 1": LEFT, "knife 2": RIGHT}, "disputed"),
+        ("How many giraffes?", "3", [], {"giraffe 1": LEFT, "giraffe 2": RIGHT}, "disputed"),
+        ("How many monkeys?", "3", [], {"monkey 1": LEFT, "monkey 2": RIGHT}, "disputed"),
         ("How many people?", "2", [], {"person 1": LEFT, "person 2": RIGHT}, "agreed"),
     ],
 )
@@ -109,6 +114,7 @@ def test_each_photo_has_a_count_of_its_own(assurance):
 
 HEIGHTS = [seen("bar A", "height", "7"), seen("bar B", "height", "4")]
 A_OVER_B = "{bar A: height} > {bar B: height}"
+B_OVER_A = "{bar B: height} > {bar A: height}"
 
 
 @pytest.mark.parametrize(
@@ -121,10 +127,21 @@ A_OVER_B = "{bar A: height} > {bar B: height}"
         ("Which is shorter?", "bar A", derived("answer", "bar A", A_OVER_B), "disputed"),
         ("Which is taller?", "bar A", derived("A wins", "yes", A_OVER_B), "agreed"),
         ("Which is taller?", "bar B", derived("A wins", "yes", A_OVER_B), "disputed"),
+        ("Which is taller?", "bar A", derived("taller", "bar A", B_OVER_A), "agreed"),
+        ("Which is taller?", "bar B", derived("taller", "bar B", B_OVER_A), "disputed"),
+        ("Which is shorter?", "bar B", derived("B wins", "no", B_OVER_A), "agreed"),
+        ("Which is taller?", "bar B", derived("B wins", "no", B_OVER_A), "disputed"),
     ],
 )
 def test_a_comparison_does_not_name_its_loser(assurance, question, answer, fact, expected):
     assert assurance(question, answer, *HEIGHTS, fact) == expected
+
+
+@pytest.mark.parametrize("value", ["no", "bar A"])
+def test_a_tie_has_no_winner(assurance, value):
+    heights = [seen(bar, "height", "7") for bar in ("bar A", "bar B")]
+    fact = derived("outcome", value, B_OVER_A)
+    assert assurance("Which is taller?", "bar A", *heights, fact) == "disputed"
 
 
 SIDES = [seen("a", "is", "3 cm"), seen("b", "is", "4"), seen("angle", "is", "30°")]
@@ -210,7 +227,7 @@ FOOD_WEB = pdf_of("".join(text(*each) for each in LABELS))
 def test_a_label_of_a_diagram_is_not_verified_by_being_printed(provider, drawn_once, facts):
     provider.default = believing("hawk", *facts)
     assert ask("Which eats the vole?", FOOD_WEB, method="adaptive").assurance == "agreed"
-    assert '"hawk (at ' in provider.prompts("blueprint")[0]
+    assert '"hawk @' in provider.prompts("blueprint")[0]
 
 
 def test_an_answer_that_joins_two_confirmed_facts_is_not_looked_for_whole(provider, drawn_once):
