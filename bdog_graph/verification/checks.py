@@ -96,7 +96,9 @@ def _with_its_check(state: VerificationState, path: str, answer: FieldAnswer) ->
         stating = [_with(Ground(names=names, value=text, basis="read"), found)]
     grounds = [*stating, *backing]
     # Every label of a diagram is printed on it, so that this one is says nothing of the question.
-    is_a_label = state.printed.is_a_diagram and not re.search(r"\d", text)
+    # A form's text field asks for a copy of print, and a sparse document can look like a diagram.
+    is_copied = bool(path) and not field.options
+    is_a_label = state.printed.is_a_diagram and not (is_copied or re.search(r"\d", text))
     is_stated = any(not is_a_label or _is_not_merely_printed(each) for each in stating)
     return answer.but(grounds=grounds, check=_weakest(grounds, is_stated=is_stated))
 

@@ -124,4 +124,5 @@ def test_the_first_proponent_is_told_of_no_opposing_argument(debate, provider):
     provider.plan(opponent=[sets("girl", "age", "9", "she is small")])
     debate(rounds=2)
     first, second = provider.prompts("proponent")
-    assert ("opponent" in first.lower(), "she is small" in second) == (False, True)
+    told = "The opponent made these changes"
+    assert (told in first, told in second, "she is small" in second) == (False, True, True)

@@ -12,6 +12,7 @@ from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 
 from bdog_graph import Settings, ask_batch, build_graph, resume
+from bdog_graph.limits import MAX_TOOL_OUTPUT
 from tests.fakes.provider import NO_EDITS, error
 from tests.support import BDOG, clean_environment
 
@@ -60,6 +61,12 @@ def test_calls_are_capped_for_each_turn(debate, provider, debaters):
     provider.plan(opponent=[many] * 3 * debaters)
     result = debate(tools=[weight_of], debaters=debaters)
     assert (result.status, len(result.looks)) == ("done", 4 * debaters)
+
+
+def test_a_long_output_is_cut(debate, provider):
+    provider.plan(proponent=[calling({"thing": "x" * MAX_TOOL_OUTPUT})])
+    output = debate(tools=[weight_of]).looks[0].output
+    assert (output.count("x"), "weighs" in output) == (MAX_TOOL_OUTPUT - len("A "), False)
 
 
 never = threading.Event()
