@@ -84,17 +84,20 @@ class GraphChecks(Verifier[VerificationState]):
                 heard[path].objections.append(Objection(by=FORMULA, reason=fault))
 
 
+def _box_of(item: Item | None) -> Region | None:
+    """A thing that is only said to be on some page has the whole page as its region."""
+    return item.region if item and item.region and not item.region.is_whole else None
+
+
 def _misplaced(state: VerificationState, item: Item, graph: Draft) -> str | None:
     """Of a relation such as "left of", or an attribute whose value is "left of the plate"."""
     said = _POSITION.fullmatch(item.key[1] if len(item.key) == 3 else canonical(item.value))
     if not said or (len(item.key) == 3) == bool(said["other"]):
         return None
     first, second = graph[item.key[:1]], graph.get((said["other"] or item.key[-1],))
-    if not (
-        second and first.region and second.region and first.region.image == second.region.image
-    ):
+    where, ours, theirs = said["where"], _box_of(first), _box_of(second)
+    if not (second and ours and theirs and ours.image == theirs.image):
         return None
-    where, ours, theirs = said["where"], first.region, second.region
     if where in ("left", "right") and _ANOTHER_VIEW.search(
         f"{state.question.text} {state.question.context}"
     ):
@@ -126,7 +129,8 @@ def _counted_twice(item: Item, graph: Draft) -> str | None:
 
 def _sharing_a_box(things: Sequence[Item]) -> str | None:
     for first, second in combinations(things, 2):
-        if first.region and second.region and first.region.overlap(second.region) >= _SAME_THING:
+        ours, theirs = _box_of(first), _box_of(second)
+        if ours and theirs and ours.overlap(theirs) >= _SAME_THING:
             names = f"{first.parts[0]} and {second.parts[0]}"
             return f"one box is given to both {names}, so one thing is counted twice"
     return None
@@ -169,7 +173,7 @@ def _boxed_by_kind(graph: Draft) -> Iterator[tuple[str, list[Item]]]:
         if (
             things[1:]
             and not has_others
-            and all(e.region and e.key[0] not in groups for e in things)
+            and all(_box_of(e) and e.key[0] not in groups for e in things)
         ):
             yield kind, things
 
