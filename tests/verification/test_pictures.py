@@ -101,7 +101,7 @@ def test_a_count_must_be_that_of_its_boxes(assurance, question, answer, facts, b
 
 
 def test_things_that_are_only_said_to_be_on_one_page_do_not_share_a_box(assurance):
-    count, unplaced = derived("bowls", "3", COUNT), dict.fromkeys(BOWLS, ())
+    count, unplaced = derived("bowls", "3", COUNT), {name: [] for name in BOWLS}
     assert assurance("How many bowls?", "3", count, boxes=unplaced, images=2) == "agreed"
     assert assurance("How many bowls?", "3", boxes=unplaced, images=2) == "agreed"
 
