@@ -15,7 +15,7 @@ from pathlib import Path
 
 from bdog_graph import ask
 from evals.measuring import keep
-from tests.fakes.believer import believing, derived
+from tests.fakes.believer import believing, derived, seen
 from tests.fakes.provider import FakeProvider
 
 MOST_COUNTED = 15
@@ -35,10 +35,6 @@ def boxes_by_kind(photo):
 def plural_of(kind):
     irregular = {"person": "people", "knife": "knives", "mouse": "mice", "sheep": "sheep"}
     return irregular.get(kind, kind + ("es" if kind.endswith(("s", "ch", "sh")) else "s"))
-
-
-def seen(entity, attribute, value):
-    return {"object": entity, "attribute": attribute, "value": str(value), "source": "seen"}
 
 
 def counts(kind, boxes, chance):

@@ -143,7 +143,9 @@ class JsonEdits(Strategy):
         return runtime.answer_format.read(state, question, data.get("answer"), is_final=False)
 
     def read_turn(self, runtime: AnyRuntime, prompt: Prompt, reply: Reply) -> Proposal:
-        data = reply.json(*EDIT_LISTS)
+        return self.proposal_in(runtime, prompt, reply.json(*EDIT_LISTS))
+
+    def proposal_in(self, runtime: AnyRuntime, prompt: Prompt, data: Json) -> Proposal:
         proposal = EditsReply.of(data).proposal(prompt.pointing)
         return replace(proposal, answers=self.read_answers(runtime, data))
 

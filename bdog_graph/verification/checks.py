@@ -95,8 +95,8 @@ def _with_its_check(state: VerificationState, path: str, answer: FieldAnswer) ->
         names = stating[0].names if stating else [FORM, path] if path else ["image", "text"]
         stating = [_with(Ground(names=names, value=text, basis="read"), found)]
     grounds = [*stating, *backing]
-    # Every label of a diagram is printed on it, so that this one is says nothing of the question.
-    # A form's text field asks for a copy of print, and a sparse document can look like a diagram.
+    # A diagram prints all its labels, the wrong answers too, so finding this one proves nothing.
+    # A form's text field is exempt: it asks for a copy, and a sparse page can look like a diagram.
     is_copied = bool(path) and not field.options
     is_a_label = state.printed.is_a_diagram and not (is_copied or re.search(r"\d", text))
     is_stated = any(not is_a_label or _is_not_merely_printed(each) for each in stating)

@@ -25,7 +25,7 @@ from bdog_graph.verification.state import VerificationState
 
 BOXES = "boxes"  # the author of its objections
 _SAME_THING = 0.8  # the overlap, as intersection over union, of two boxes round one thing
-_GRAZE = 0.25  # of the smaller box's extent, by which two boxes may overlap and still be apart
+_ALLOWED_OVERLAP = 0.25  # of the smaller box's extent. Boxes that overlap by less count as apart
 _POSITION = re.compile(
     r"(?:is |are |lies |sits |stands )?(?:directly |just |far )?(?:(?:to|on|at) the )?"
     r"(?P<where>left|right|above|over|on top|below|under(?:neath)?|beneath|inside|within|contains)"
@@ -49,7 +49,7 @@ _IRREGULAR = {
     "teeth": "tooth",
 }
 _COUNTING = frozenset(["count", "number", "many", "total", "quantity"])
-_SAY_NOTHING = frozenset(
+_FILLER_WORDS = frozenset(
     ["reasoning", "answer", "image", "picture", "photo", "scene", "visible", "shown", "see", "can"]
 ) | {"you", "all", "altogether", "appear"}
 
@@ -118,7 +118,7 @@ def _misplaced(state: VerificationState, item: Item, graph: Draft) -> str | None
 def _is_before(first: Region, second: Region, axis: int) -> bool:
     """Whether it lies wholly to the left of the other (axis 0), or wholly above it (axis 1)."""
     smaller = min(each.box[axis + 2] - each.box[axis] for each in (first, second))
-    return first.box[axis + 2] - second.box[axis] < _GRAZE * smaller
+    return first.box[axis + 2] - second.box[axis] < _ALLOWED_OVERLAP * smaller
 
 
 def _counted_twice(item: Item, graph: Draft) -> str | None:
@@ -150,7 +150,7 @@ def _against_the_boxes(state: VerificationState, asked: str, said: str, graph: D
     if number is None:
         return None
     for kind, things in _boxed_by_kind(graph):
-        if _singular(gist_of(kind)) != _singular(words - _COUNTING - _SAY_NOTHING):
+        if _stems(gist_of(kind)) != _stems(words - _COUNTING - _FILLER_WORDS):
             continue
         # A graph that is full has no place for the rest of them.
         is_full = graph.entity_count() >= state.settings.max_entities
@@ -178,10 +178,9 @@ def _boxed_by_kind(graph: Draft) -> Iterator[tuple[str, list[Item]]]:
             yield kind, things
 
 
-def _singular(words: frozenset[str]) -> frozenset[str]:
+def _stems(words: frozenset[str]) -> frozenset[str]:
     """Stems that are equal for a noun and its plural."""
-    stems = (_ENDING.sub("", _IRREGULAR.get(each, each)) for each in words)
-    return frozenset(stems)
+    return frozenset(_ENDING.sub("", _IRREGULAR.get(each, each)) for each in words)
 
 
 def _names_the_loser(asked: str, said: str, graph: Draft) -> str | None:

@@ -109,8 +109,7 @@ class WitnessedEdits(JsonEdits):
 
     def read_turn(self, runtime: Runtime, prompt: Prompt, reply: Reply) -> Proposal:
         data, state = reply.json(*EDIT_LISTS, "look", "calls"), runtime.state
-        proposal = EditsReply.of(data).proposal(prompt.pointing)
-        proposal = replace(proposal, answers=self.read_answers(runtime, data))
+        proposal = self.proposal_in(runtime, prompt, data)
         # Taken as a turn with no edits, a request that cannot be met would count as agreement.
         is_only_a_request = not (proposal.edits or proposal.answers)
         asked, cause = _regions_in(data.get("look"), prompt.pointing)

@@ -8,6 +8,10 @@ def printed(entity, attribute, value, label="", **more):
     return fact | {"source": "printed", "label": label} | more
 
 
+def seen(entity, attribute, value):
+    return {"object": entity, "attribute": attribute, "value": str(value), "source": "seen"}
+
+
 def derived(attribute, value, formula):
     fact = {"object": "reasoning", "attribute": attribute, "value": value}
     return fact | {"source": "derived", "formula": formula}
@@ -16,16 +20,16 @@ def derived(attribute, value, formula):
 def believing(answer, *facts, objects=(), remarks=(), **by_role):
     """Every seat gives that answer and edits nothing. `by_role` changes parts of a role's reply."""
 
-    def reply(seen):
-        said = agreeable(seen) | NO_EDITS | {"answer": answer, "grounds": []}
-        if seen.role == "blueprint":
+    def reply(request):
+        said = agreeable(request) | NO_EDITS | {"answer": answer, "grounds": []}
+        if request.role == "blueprint":
             names = dict.fromkeys([*objects, *(each["object"] for each in facts)]) or ["page"]
             said |= {"objects": list(names), "attributes": list(facts)}
-        if seen.role in ("blueprint", "reader"):
+        if request.role in ("blueprint", "reader"):
             said["remarks"] = list(remarks)
-        said |= by_role.get(seen.role, {})
+        said |= by_role.get(request.role, {})
         if isinstance(said["answer"], str):
-            said["answer"] = seen.options.get(said["answer"], said["answer"])
+            said["answer"] = request.options.get(said["answer"], said["answer"])
         return said
 
     return reply

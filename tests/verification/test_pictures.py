@@ -4,16 +4,12 @@ import pytest
 
 from bdog_graph import ask
 from tests.documents import pdf_of, text
-from tests.fakes.believer import believing, derived, printed
+from tests.fakes.believer import believing, derived, printed, seen
 
 LEFT, MIDDLE, RIGHT = ([x, 400, x + 200, 600] for x in (50, 400, 750))
 TOP, AROUND = [400, 50, 600, 250], [300, 300, 700, 700]
 BOWLS = {"bowl 1": LEFT, "bowl 2": MIDDLE, "bowl 3": RIGHT}
 COUNT = "count({bowl 1}, {bowl 2}, {bowl 3})"
-
-
-def seen(entity, attribute, value):
-    return {"object": entity, "attribute": attribute, "value": value, "source": "seen"}
 
 
 @pytest.fixture
@@ -91,6 +87,7 @@ def test_so_must_a_position_that_is_an_attribute_unless_it_is_somebody_elses_lef
         ("How many buses?", "3", [], {"bus 1": LEFT, "bus 2": RIGHT}, "disputed"),
         ("How many glasses?", "3", [], {"glass 1": LEFT, "glass 2": RIGHT}, "disputed"),
         ("How many knives?", "3", [], {"knife 1": LEFT, "knife 2": RIGHT}, "disputed"),
+        ("How many wolves?", "3", [], {"wolf 1": LEFT, "wolf 2": RIGHT}, "disputed"),
         ("How many giraffes?", "3", [], {"giraffe 1": LEFT, "giraffe 2": RIGHT}, "disputed"),
         ("How many monkeys?", "3", [], {"monkey 1": LEFT, "monkey 2": RIGHT}, "disputed"),
         ("How many people?", "2", [], {"person 1": LEFT, "person 2": RIGHT}, "agreed"),
@@ -104,6 +101,8 @@ def test_things_that_are_only_said_to_be_on_one_page_do_not_share_a_box(assuranc
     count, unplaced = derived("bowls", "3", COUNT), {name: [] for name in BOWLS}
     assert assurance("How many bowls?", "3", count, boxes=unplaced, images=2) == "agreed"
     assert assurance("How many bowls?", "3", boxes=unplaced, images=2) == "agreed"
+    boxes, beside = {"cup": RIGHT, "plate": []}, [("cup", "left of", "plate")]
+    assert assurance("Is it?", "yes", boxes=boxes, relations=beside, images=2) == "agreed"
 
 
 def test_each_photo_has_a_count_of_its_own(assurance):
@@ -134,6 +133,7 @@ B_OVER_A = "{bar B: height} > {bar A: height}"
         ("Which is taller?", "bar A", derived("A wins", "yes", A_OVER_B), "agreed"),
         ("Which is taller?", "bar B", derived("A wins", "yes", A_OVER_B), "disputed"),
         ("Which is taller?", "bar A", derived("taller", "bar A", B_OVER_A), "agreed"),
+        ("Which is taller?", "A", derived("it", "A", A_OVER_B.replace(">", "<")), "agreed"),
         ("Which is taller?", "bar B", derived("taller", "bar B", B_OVER_A), "disputed"),
         ("Which is shorter?", "bar B", derived("B wins", "no", B_OVER_A), "agreed"),
         ("Which is taller?", "bar B", derived("B wins", "no", B_OVER_A), "disputed"),
