@@ -89,12 +89,12 @@ class Formula:
 
     @property
     def compared(self) -> tuple[str, str] | None:
-        """The names of the larger and the smaller, if it says only that one exceeds the other."""
+        """The names of the larger and the smaller, if all that it does is to order two terms."""
         match self._tree:
             case ast.Compare(ast.Name(left), [sign], [ast.Name(right)]) if len(self.names) == 2:
                 pair = self._named[left], self._named[right]
-                if isinstance(sign, ast.Gt | ast.Lt):
-                    return pair if isinstance(sign, ast.Gt) else (pair[1], pair[0])
+                if isinstance(sign, ast.Gt | ast.GtE | ast.Lt | ast.LtE):
+                    return pair if isinstance(sign, ast.Gt | ast.GtE) else (pair[1], pair[0])
         return None
 
     def value(self, terms: Terms, functions: Functions | None = None) -> Term:

@@ -13,6 +13,7 @@ from bdog_graph.base.settings import READ
 from bdog_graph.base.tables import address_of
 from bdog_graph.base.values.agreement import gist_of, same_answer
 from bdog_graph.blueprint.edits import Edit
+from bdog_graph.blueprint.formulas import FormulaError, formula_in
 from bdog_graph.blueprint.parts import Check, Draft, Evidence, Item, basis_of, canonical, key_of
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.seams import Verifier
@@ -24,6 +25,8 @@ from bdog_graph.verification.state import VerificationState
 from bdog_graph.verification.text_check import Checked, check_answer, check_text, was_read
 
 FORM = "form"  # the entity whose attributes are the fields, where code writes the facts
+
+_TRUTH_OF = {"yes": True, "true": True, "no": False, "false": False}
 
 
 class Checks(Verifier[VerificationState]):
@@ -150,19 +153,18 @@ def _earlier_doubt(state: VerificationState, path: str, answer: FieldAnswer) -> 
 
 def _picks(ground: Ground, answer: FieldAnswer, asked: str) -> bool:
     """Whether it is a comparison, and the answer is the side that is asked for. A tie has none."""
-    sides = re.fullmatch(
-        r"\{([^:{}]+:[^{}]*)\} *([<>]) *\{([^:{}]+:[^{}]*)\}", ground.formula or ""
-    )
-    holds = {"yes": True, "true": True, "no": False, "false": False}.get(
-        canonical(ground.value or "")
-    )
+    try:
+        sides = formula_in(ground.formula or "").compared
+    except FormulaError:
+        return False
+    holds = _TRUTH_OF.get(canonical(ground.value or ""))
     if not sides or holds is None:
         return False
-    first, second = (key_of(*sides[n].split(":", 1)) for n in (1, 3))
+    first, second = (key_of(*name.split(":", 1)) for name in sides)
     values = {key_of(*each.names): each.value or "" for each in answer.grounds}
-    if same_answer(values.get(first, ""), values.get(second, ""), "") and not holds:
+    if same_answer(values.get(first, ""), values.get(second, ""), ""):
         return False
-    pair = (first[0], second[0]) if (sides[2] == ">") == holds else (second[0], first[0])
+    pair = (first[0], second[0]) if holds else (second[0], first[0])
     return names_one_of(answer.text or "", pair) == (winner_of(*pair, asked) or "")
 
 
