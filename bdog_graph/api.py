@@ -7,6 +7,7 @@ from typing import Any
 
 from langchain_core.language_models import LanguageModelLike
 
+from bdog_graph.base.answer_key import checked_key
 from bdog_graph.base.answers import name_of
 from bdog_graph.base.background import blocking
 from bdog_graph.base.owners import LOCAL_OWNER
@@ -50,6 +51,7 @@ async def aask(
     model: str | LanguageModelLike | None = None,
     settings: Settings | None = None,
     blueprint: Blueprint | None = None,
+    expect: object = None,
     id: str | None = None,
     on_event: Callable[[dict[str, Any]], None] | None = None,
     **changes: Any,
@@ -59,9 +61,12 @@ async def aask(
     `image` and `images` both take one picture or several. Any field of `Settings` may be given by
     name, as in `rounds=2`. Bad input raises `BdogError` before any model call. A model's failure
     does not raise: the Result is `failed`, and can be resumed.
+
+    `expect` is an answer to verify or, for a form, a dict of them. No model sees it.
     """
     fields = None if form is None else load_form(form)
     asked = Question.checked(text=question or "", choices=choices, context=context, form=fields)
+    expected = checked_key(asked, expect)
     if not isinstance(blueprint, Blueprint | None):
         raise BdogError("blueprint= takes a Blueprint. Blueprint.from_text reads one from text.")
     sources = [*sources_in(image), *sources_in(images)]
@@ -73,7 +78,8 @@ async def aask(
     if fields:
         require_fit_for_forms(chosen)
     name = str(uuid.uuid4()) if id is None else id
-    task = Task(name, asked, chosen, blueprint, origin_of(file_names(sources)), sources, pictures)
+    origin = origin_of(file_names(sources))
+    task = Task(name, asked, chosen, blueprint, origin, sources, pictures, expected=expected)
     notify = on_event or (lambda event: None)
     async with open_debates(gateway, None, **functions_in(chosen)) as debates:
         await debates.require_free(task.id)

@@ -10,6 +10,7 @@ from bdog_graph.base.field import Field
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json
 from bdog_graph.base.settings import (
+    MEASURE,
     Settings,
     has_a_function,
     has_users_tools,
@@ -104,6 +105,10 @@ def verifiers_for(state: RunState) -> Verifiers:
         from bdog_graph.verification.langchain_tools import ReturnedByATool
 
         verifiers.append(ReturnedByATool())
+    if MEASURE in settings.tools:
+        from bdog_graph.verification.measuring.tool import MeasuredFacts
+
+        verifiers.append(MeasuredFacts())
     if state.pages_with_facts is not None:
         from bdog_graph.extraction.long_documents import FactsLeftOut
 
@@ -144,6 +149,10 @@ def context_providers_for(state: RunState) -> list[ContextProvider]:
         from bdog_graph.verification.langchain_tools import ToolResults
 
         providers.append(ToolResults())
+    if MEASURE in state.settings.tools:
+        from bdog_graph.verification.measuring.tool import Measurements
+
+        providers.append(Measurements())
     return providers
 
 

@@ -5,7 +5,7 @@ The paper's loop is draw_blueprint, proponent, opponent and moderator (`debate/n
 
 merge           makes one graph of several debaters' graphs
 read, zoom      use the tools
-call_tool       makes one call of a user's LangChain tool
+call_tool       runs a model's program, or makes one call of a user's LangChain tool
 read_part       reads some pages of a long document
 second_reading  answers without seeing the graph
 baseline        runs a simpler method in the debate's place
@@ -22,7 +22,15 @@ from typing import TYPE_CHECKING, Any
 
 from langgraph.graph import END, START
 
-from bdog_graph.base.settings import ZOOM, Settings, has_graph, has_users_tools, has_witnesses
+from bdog_graph.base.result import SECOND_READING
+from bdog_graph.base.settings import (
+    MEASURE,
+    ZOOM,
+    Settings,
+    has_graph,
+    has_users_tools,
+    has_witnesses,
+)
 from bdog_graph.debate import nodes as debate
 from bdog_graph.features import setup_for
 from bdog_graph.limits import PAGES_IN_A_PART, PAGES_OF_ROWS_IN_A_PART
@@ -65,6 +73,7 @@ def nodes_for(settings: Settings | None) -> list[str]:
     draws = has_graph(settings.method)
     debates = draws and settings.method != "graph-only"
     reads = bool(settings.tools) or has_witnesses(settings)
+    calls = debates and (MEASURE in settings.tools or has_users_tools(settings))
     is_on = {
         "intake": True,
         "read": reads,
@@ -75,8 +84,8 @@ def nodes_for(settings: Settings | None) -> list[str]:
         "proponent": debates,
         "opponent": debates,
         "merge": debates and settings.debaters > 1,
-        "call_tool": debates and has_users_tools(settings),
-        "zoom": debates and (ZOOM in settings.tools or has_users_tools(settings)),
+        "call_tool": calls,
+        "zoom": calls or (debates and ZOOM in settings.tools),
         "moderator": draws,
         "await_review": bool(settings.review),
         "finish": True,
@@ -110,7 +119,7 @@ def _assembled(setup: Setup, names: list[str], **schemas: Any) -> Graph:
 
 def _node(setup: Setup, name: str, names: list[str]) -> AsyncNode:
     if name == "intake":
-        return Intake(setup)
+        return Intake(setup, takes_a_key="await_review" in names)
     if name == "baseline":
         return Subgraph(setup, _baseline_for)
     function = _CORE_NODES.get(name) or _node_of_a_feature(name)
@@ -153,12 +162,12 @@ class _Routes:
                 self.read_again,
                 ["second_reading", "read_part"] if has("second_reading") else debate_or_review,
             ),
-            "second_reading": (self.debate_or_leave, [*speakers, ending]),
+            "second_reading": (self.after_reading, [*speakers, ending, *tools]),
             "proponent": (self.after_turn, after_turn("opponent")),
             "opponent": (self.after_turn, after_turn("moderator")),
             "merge": (self.after_side, ["opponent", "moderator", *tools]),
             "call_tool": (self.after_side, ["zoom"]),
-            "zoom": (self.next_speaker, ["proponent", "opponent", "moderator"]),
+            "zoom": (self.back_to_asker, ["second_reading", "proponent", "opponent", "moderator"]),
             "moderator": (self.stop_or_loop, [e for e in onward if is_whole or e != "moderator"]),
             "await_review": (self.after_review, onward),
             "finish": (self.after_review, [END]),
@@ -179,6 +188,9 @@ class _Routes:
             return _to_each_part(state)
         return "second_reading" if "second_reading" in self._nodes else self.debate_or_leave(state)
 
+    def after_reading(self, state: State) -> Next:
+        return self._to_tools(state) or self.debate_or_leave(state)
+
     def debate_or_leave(self, state: State) -> Next:
         """This edge makes `adaptive`: if all answers are sure, there is a verdict already."""
         return self._ending if state.verdict else self.stop_or_loop(state)
@@ -187,10 +199,21 @@ class _Routes:
         return "merge" if state.settings.debaters > 1 else self.after_side(state)
 
     def after_side(self, state: State) -> Next:
-        """A debater may want calls of tools, and close-ups, before it takes its turn."""
+        return self._to_tools(state) or self.next_speaker(state)
+
+    def _to_tools(self, state: State) -> Next | None:
+        """A model may want calls of tools, and close-ups, before it commits."""
         if "zoom" in self._nodes and state.wanted_looks:
             return _to_each_call(state) or "zoom"
-        return self.next_speaker(state)
+        return None
+
+    def back_to_asker(self, state: State) -> Next:
+        askers = [each.asked_by for each in state.looks if each.asked_by]
+        return (
+            "second_reading"
+            if askers[-1:] == [SECOND_READING] and not state.answered_second
+            else self.next_speaker(state)
+        )
 
     def next_speaker(self, state: State) -> Next:
         if state.negative:
@@ -239,8 +262,7 @@ def _node_of_a_feature(name: str) -> NodeFunction:
     from bdog_graph.extraction.long_documents import read, read_part
     from bdog_graph.methods.adaptive import second_reading
     from bdog_graph.review.waiting import await_review
-    from bdog_graph.verification.langchain_tools import call_tool
-    from bdog_graph.verification.tools import zoom
+    from bdog_graph.verification.tools import call_tool, zoom
 
     functions: list[NodeFunction] = [read, read_part, second_reading, call_tool, zoom, await_review]
     return next(each for each in functions if each.__name__ == name)
@@ -249,7 +271,7 @@ def _node_of_a_feature(name: str) -> NodeFunction:
 def _is_review_due(state: State) -> bool:
     from bdog_graph.review.request import point_due
 
-    return bool(state.recheck or point_due(state))
+    return bool(state.recheck or (state.expected and state.is_final) or point_due(state))
 
 
 def _to_each_part(state: State) -> Next:
@@ -259,7 +281,7 @@ def _to_each_part(state: State) -> Next:
 
 
 def _to_each_call(state: State) -> Next:
-    from bdog_graph.verification.langchain_tools import to_each_call
+    from bdog_graph.verification.tools import to_each_call
 
     return to_each_call(state)
 

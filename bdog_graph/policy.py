@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any
 
 from bdog_graph.base.settings import (
+    BUILT_IN_TOOLS,
+    MEASURE,
     METHODS,
-    READ,
     SEATS,
-    ZOOM,
     Settings,
     models_named,
     with_changes,
@@ -37,12 +37,18 @@ class Policy:
     most_tokens: int | None  # of one debate
     most_runs: int | None  # of one user, at once
 
+    @property
+    def may_measure(self) -> bool:
+        return "tools" in self.defaults.model_fields_set and MEASURE in self.defaults.tools
+
     def settings_for(self, requested: Settings | None) -> Settings:
         """A form sends every field, so an empty one means the operator's value."""
         given = requested.model_dump(exclude_unset=True, exclude_none=True) if requested else {}
         for name in (*_ONLY_LOWER, *OPERATORS_OWN):
             if given.get(name) in ("", Settings.model_fields[name].default):
                 given.pop(name, None)
+        if MEASURE in given.get("tools", ()) and not self.may_measure:
+            raise _refused("only its operator switches on the tool measure")
         settings = with_changes(self.defaults, {k: v for k, v in given.items() if v != ""})
         self.check(settings)  # before `resolved`, which opens the files that settings name
         return resolved(settings, gateway_for(None))
@@ -55,7 +61,7 @@ class Policy:
         for name in OPERATORS_OWN:
             if getattr(settings, name) and getattr(settings, name) != getattr(self.defaults, name):
                 raise _refused(f"only its operator sets {name}")
-        if not set(settings.tools) <= {ZOOM, READ, *self.defaults.tools}:
+        if not set(settings.tools) <= {*BUILT_IN_TOOLS, *self.defaults.tools}:
             raise _refused("only its operator names a tool's file")
         if (settings.image_edge or 0) > max(MAX_IMAGE_EDGE, self.defaults.image_edge or 0):
             raise _refused(

@@ -11,6 +11,7 @@ from langchain_core.language_models import LanguageModelLike
 
 from bdog_graph.base.migrations.records import lasting_hash
 from bdog_graph.base.settings import (
+    MEASURE,
     OBJECT,
     READ,
     SEATS,
@@ -142,3 +143,5 @@ def _require_tool(tool: str) -> None:
         raise BdogError(f"Give the LangChain tool itself, and not its name '{tool}'.")
     elif tool == READ and READ not in installed_tools():
         raise missing_extra("ocr", "The tool read")
+    elif tool == MEASURE and MEASURE not in installed_tools():
+        raise missing_extra("measure", "The tool measure")

@@ -101,7 +101,7 @@ def test_parallel_tool_calls_debate_the_conversations_image(provider, call, aske
         ("one", "one"),
         ("two", "two"),
     ]
-    assert {seen.images[0][1] for seen in provider.seen} == {picture.read_bytes()}
+    assert {e.images[0][1] for e in provider.seen if e.role != "reader"} == {picture.read_bytes()}
     # When one call waits, ToolNode abandons the other, whose request in flight is then sent again.
     assert [each.artifact["usage"]["calls"] for each in replies] == [5, 5]
 

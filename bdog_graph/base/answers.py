@@ -110,7 +110,7 @@ class Support(BaseModel):
 class Witness(BaseModel):
     """What something that had not seen an answer says of it."""
 
-    kind: Literal["reading", "rule", "precedent"]
+    kind: Literal["reading", "rule", "precedent", "key"]
     says: str
     agrees: bool
     offers: str | None = optional(None)  # a precedent's other value, for a reviewer to take

@@ -51,12 +51,19 @@ class ToolCall(BaseModel):
     image: int
     findings: list[Finding] = []
     region: Region | None = None  # of a close-up
-    asked_by: str | None = None  # the debater who asked for it
+    asked_by: str | None = None  # a debater, or the second reading
     arguments: str | None = optional(None)  # as JSON, of a LangChain tool that a debater called
-    output: str | None = optional(None)  # of that tool
+    program: str | None = optional(None)  # for the tool `measure`
+    output: str | None = optional(None)  # of either
+    marked: Region | None = optional(None)  # the part of the picture that the program has marked
     round: int = 0
     seconds: float | None = None  # None if it had been done before
     error: str | None = None
+
+    @property
+    def is_a_call(self) -> bool:
+        """Whether a model wrote its input. Its failure is then that model's to deal with."""
+        return self.arguments is not None or self.program is not None
 
 
 def findings_of(looks: Sequence[ToolCall], tool: str) -> list[Finding]:
@@ -65,7 +72,7 @@ def findings_of(looks: Sequence[ToolCall], tool: str) -> list[Finding]:
 
 def failures_of(looks: Sequence[ToolCall]) -> list[str]:
     """A sentence for each tool that failed."""
-    causes = {look.tool: look.error for look in looks if look.error and look.arguments is None}
+    causes = {look.tool: look.error for look in looks if look.error and not look.is_a_call}
     return [
         f"The tool {tool} failed, so facts were not checked against it: {cause.rstrip('.')}."
         for tool, cause in causes.items()

@@ -316,6 +316,7 @@ class Result(Rated):
     open_turns: list[Turn] = []
     objections: list[Objection] = []
     reviews: list[Review] = []
+    expected: dict[str, str] = {}
     cleared: list[str] = []
     replaced: Replaced = {}
     rechecks: int = 0

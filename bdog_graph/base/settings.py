@@ -1,6 +1,7 @@
 """Everything that shapes a run. Flags, the Python API and the server's context all fill this."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -47,7 +48,7 @@ METHODS: dict[str, tuple[ReviewPoint, ...]] = {
     "mad": ("deadlock", *_AT_THE_END),
     "graph-only": ("blueprint", *_AT_THE_END),
 }
-ZOOM, READ = "zoom", "read"
+BUILT_IN_TOOLS = ZOOM, READ, MEASURE = "zoom", "read", "measure"
 OBJECT = "object"  # the provider of a chat model that was passed in from Python
 
 
@@ -162,9 +163,10 @@ def _known_tools(names: list[str]) -> list[str]:
     if names == ["none"]:
         return []
     for name in names:
-        if name not in (ZOOM, READ) and not (file_and_function(name) or name.startswith(TOOL)):
-            raise ValueError(f"give zoom, read and FILE.py:FUNCTION, or none alone, not '{name}'")
-    return sorted(set(names), key=lambda name: (name != ZOOM, name != READ, name))
+        if name not in BUILT_IN_TOOLS and not (file_and_function(name) or name.startswith(TOOL)):
+            known = f"{', '.join(BUILT_IN_TOOLS)} and FILE.py:FUNCTION"
+            raise ValueError(f"give {known}, or none alone, not '{name}'")
+    return [each for each in BUILT_IN_TOOLS if each in names] + sorted({*names} - {*BUILT_IN_TOOLS})
 
 
 def _known_locale(name: str | None) -> str | None:
@@ -207,7 +209,7 @@ class Settings(BaseModel):
     tools: Annotated[list[str], AfterValidator(_known_tools), _WITH_OBJECTS] = Field(
         default_factory=usual_tools, max_length=MAX_TOOLS
     )
-    """zoom, read and FILE.py:FUNCTION, or none. Unset, a debate uses all that are installed."""
+    """zoom, read, measure and FILE.py:FUNCTION, or none. Unset, all that are installed."""
     verifiers: _Verifiers = Field(default=[], max_length=MAX_TOOLS)
     """FILE.py:FUNCTION for each of your own checks, which confirm or object as ours do."""
     locale: Annotated[str | None, AfterValidator(_known_locale)] = None
@@ -317,7 +319,12 @@ def has_a_function(settings: Settings) -> bool:
 
 
 def installed_tools() -> list[str]:
-    return [ZOOM, READ] if has_ocr() else [ZOOM]
+    return [ZOOM] + [READ] * has_ocr() + [MEASURE] * _has_a_sandbox()
+
+
+@cache
+def _has_a_sandbox() -> bool:
+    return bool(find_spec("pydantic_monty") and find_spec("cv2"))
 
 
 def has_ocr() -> bool:
@@ -336,4 +343,4 @@ def name_of_chat(chat: object) -> str | None:
 
 
 def has_users_tools(settings: Settings) -> bool:
-    return any(each not in (ZOOM, READ) for each in settings.tools)
+    return any(each not in BUILT_IN_TOOLS for each in settings.tools)

@@ -22,10 +22,11 @@ _UNSET: dict[str, object] = {
     **dict.fromkeys(("candidate", "relettered", "pointing")),
     **dict.fromkeys(("shared", "witnessed", "very_small", "has_looked"), False),
     **dict.fromkeys(("is_abridged", "is_a_part", "leaves_tables", "has_closed_fields"), False),
-    "names_a_rival": False,
+    **dict.fromkeys(("draws", "names_a_rival", "measures", "enlarged_from"), False),
+    "measurements": (),
     **{name: {} for name in ("form", "tables", "rows")},
     **dict.fromkeys(("tables_read", "settled", "guidance", "mentions", "tool_results"), ()),
-    **dict.fromkeys(("looks_left", "calls_left"), 0),
+    **dict.fromkeys(("looks_left", "calls_left", "programs_left"), 0),
 }
 
 

@@ -67,8 +67,8 @@ Value = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH), _ONE_LIN
 # says the same or says otherwise.
 Check = Literal["confirmed", "contradicted", "unchecked"]
 # How its author came by a fact, which says how it can be checked: it is printed, it is worked out
-# from other facts, it can be seen, or it is general knowledge.
-Basis = Literal["read", "derived", "seen", "known"]
+# from other facts, a program measured it, it can be seen, or it is general knowledge.
+Basis = Literal["read", "derived", "measured", "seen", "known"]
 
 
 def optional(default: Any, description: str | None = None) -> Any:

@@ -38,6 +38,7 @@ NOTES = "reasoning"
 _BASES: dict[str, Basis] = {
     "printed": "read",
     "derived": "derived",
+    "measured": "measured",
     "seen": "seen",
     "known": "known",
 }
@@ -248,7 +249,8 @@ def _schema_of(
     """Providers hold a model only to a plain schema, so Pydantic's own cannot be sent."""
     fields = dict.fromkeys(_own_fields(item), TEXT)
     if pointing and item is AttributeItem:
-        fields |= {"source": enum_of(_BASES), "label": TEXT, "formula": TEXT}
+        sources = (each for each in _BASES if each != "measured" or pointing.measures)
+        fields |= {"source": enum_of(sources), "label": TEXT, "formula": TEXT}
     if pointing and item in (ObjectItem, AttributeItem):
         fields |= pointing.fields
     if is_an_edit:

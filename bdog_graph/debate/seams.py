@@ -165,6 +165,7 @@ class Prompt:
     show_options: bool | None = None  # None leaves it to the setting `hide_options`
     show_pictures: bool = True
     is_blind: bool = False  # it is told nothing that has been found out about the pictures
+    enlarges: bool = False  # any picture that has few pixels
     image_edge: int | None = None  # in place of the setting's or the model's
     examples: Sequence[BaseMessage] = ()  # messages that come before it
 

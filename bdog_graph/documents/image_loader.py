@@ -7,17 +7,28 @@ from dataclasses import replace
 
 from langgraph.store.base import BaseStore
 
+from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.migrations.answers import BY_PATH
 from bdog_graph.base.result import Json
-from bdog_graph.base.settings import ZOOM, has_graph
+from bdog_graph.base.settings import MEASURE, ZOOM, has_graph
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.seams import AnyRuntime, ContextProvider, Prompt
-from bdog_graph.documents.images import Picture, as_jpeg, close_up, on_the_decoder, resized, size_of
+from bdog_graph.documents.images import (
+    Picture,
+    as_jpeg,
+    close_up,
+    enlarged,
+    on_the_decoder,
+    resized,
+    size_of,
+)
 from bdog_graph.documents.picture_store import (
     derived,
+    load_marked,
     load_older_text,
     load_own_text,
     load_pictures,
+    save_marked,
 )
 from bdog_graph.documents.state import DocumentState
 from bdog_graph.errors import BdogError
@@ -32,9 +43,14 @@ class Pictures(ContextProvider):
         if not prompt.show_pictures:
             return
         question = runtime.question
-        for number, picture in (await runtime.resources.images.shown_in(runtime, prompt)).items():
+        shown = await runtime.resources.images.shown_in(runtime, prompt)
+        for number, picture in shown.items():
             label = label_for(number, len(question.images), question.picture_names)
             prompt.pictures = [*prompt.pictures, *blocks_of(picture, label)]
+        if prompt.enlarges:
+            sizes = [size_of(await runtime.resources.images.one(each)) for each in prompt.pages]
+            is_larger = any(size_of(e) > own for e, own in zip(shown.values(), sizes, strict=True))
+            prompt.values["enlarged_from"] = is_larger and sizes
         prompt.values["is_abridged"] = 0 < len(prompt.pages) < len(question.images)
 
 
@@ -45,15 +61,19 @@ class ImageLoader:
         self._at_hand = at_hand or state.inline_images
         self._state = state
         self._store = store
-        self._shown: dict[tuple[Profile, int, int], Picture] = {}
+        self._shown: dict[tuple[object, ...], Picture] = {}
 
     async def shown_in(self, runtime: AnyRuntime, prompt: Prompt) -> dict[int, Picture]:
         """The prompt's pages by number, at the size that its model is sent."""
         profile, edge = await _size_for(runtime, prompt)
-        for number in prompt.pages:
-            if (profile, edge, number) not in self._shown:
-                self._shown[profile, edge, number] = await self._fitted(number, profile, edge)
-        return {number: self._shown[profile, edge, number] for number in prompt.pages}
+        how = profile, edge, prompt.enlarges
+        for number in (each for each in prompt.pages if (how, each) not in self._shown):
+            picture = await self._fitted(number, profile, edge)
+            if prompt.enlarges:
+                larger = await asyncio.to_thread(enlarged, picture)
+                picture = await fitted(larger, profile, edge, self._most_size)
+            self._shown[how, number] = picture
+        return {number: self._shown[how, number] for number in prompt.pages}
 
     async def as_detail(
         self, runtime: AnyRuntime, prompt: Prompt, picture: Picture, label: str | None = None
@@ -68,7 +88,8 @@ class ImageLoader:
         that each picture is encoded only once."""
         settings, count = self._state.settings, len(self._state.question.images)
         at_once = min(count, PAGES_IN_A_PART) if has_graph(settings.method) else count
-        return MAX_SENT_BYTES // max(at_once + MAX_CLOSE_UPS * (ZOOM in settings.tools), 1)
+        details = MAX_CLOSE_UPS * len({ZOOM, MEASURE} & set(settings.tools))
+        return MAX_SENT_BYTES // max(at_once + details, 1)
 
     async def _fitted(self, number: int, profile: Profile, edge: int) -> Picture:
         """A page that has to be encoded afresh is stored like that, for the calls that follow."""
@@ -86,6 +107,17 @@ class ImageLoader:
         return Picture(
             **await self.once(number, f"shown {edge} {profile.most_pixels} {most_size}", make)
         )
+
+    async def one(self, number: int) -> Picture:
+        (picture,) = await self._load([self._hash(number)])
+        return picture
+
+    async def keep_marked(self, call: ToolCall, picture: Picture) -> None:
+        await save_marked(self._store, self._state.owner, self._state.question, call, picture)
+
+    async def marked_by(self, call: ToolCall) -> Picture | None:
+        marked = await load_marked(self._store, self._state.owner, self._state.question, [call])
+        return marked.get(0)
 
     async def as_stored(self) -> list[Picture]:
         return await self._load(self._state.question.images)
@@ -106,8 +138,7 @@ class ImageLoader:
 
     async def close_up(self, region: Region) -> Picture:
         if region.is_whole:
-            (whole,) = await self._load([self._hash(region.image)])
-            return whole
+            return await self.one(region.image)
 
         async def cut() -> Json:
             (picture,) = await self._load([self._hash(region.image)], with_originals=True)

@@ -35,6 +35,8 @@ T = TypeVar("T")
 _DECODER = ThreadPoolExecutor(1, "bdog-decoder")
 _MARGIN = 0.08  # of the box's own size, since a model's box is seldom exact
 _ENLARGED = 384  # pixels. A model spends few tokens on a small picture, and so sees little
+_LEGIBLE = 768  # pixels, for a model that is sent a picture at the size that it has
+_MOST_ENLARGED = 4  # times. Beyond that there is nothing more to see
 _SMALLEST = 32  # pixels a side. Some providers refuse less
 
 
@@ -158,6 +160,16 @@ def shrunk(
         if len(png.base64) * 3 // 4 <= _LARGEST_PNG:
             return png
     return _saved(image, "JPEG", quality=92)
+
+
+def enlarged(picture: Picture) -> Picture:
+    """A small picture at a size at which a model attends to its details. Any other as it is."""
+    width, height = size_of(picture)
+    scale = min(_LEGIBLE / max(width, height), _MOST_ENLARGED)
+    if scale < 1.25:
+        return picture
+    larger = opened(picture).resize((round(width * scale), round(height * scale)))
+    return shrunk(larger, MAX_IMAGE_EDGE, is_photo=picture.mime_type == "image/jpeg")
 
 
 def on_a_square(picture: Picture) -> Picture:

@@ -1,19 +1,21 @@
 """Pictures live in the LangGraph store, once each, and the state holds only their hashes.
 
-Beside a picture lies what is derived from it: its original, a PDF's own text, its close-ups and
-the tools' findings.
+Beside a picture lies what is derived from it: its original, a PDF's own text, its close-ups,
+the tools' findings, and the copies that programs have marked.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from langgraph.store.base import BaseStore
 
+from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.migrations.records import OWN_TEXT_OF_FORMAT_2, upgraded_own_text
 from bdog_graph.base.owners import label_of
+from bdog_graph.base.question import Question
 from bdog_graph.documents.images import HASH_PREFIX, OwnText, Picture
 from bdog_graph.errors import BdogError
 
@@ -71,6 +73,31 @@ async def load_pictures(
             picture = replace(picture, original=original["base64"])
         pictures.append(picture)
     return pictures
+
+
+async def save_marked(
+    store: BaseStore | None, owner: str, question: Question, call: ToolCall, picture: Picture
+) -> None:
+    if store:
+        value = {"mime_type": picture.mime_type, "base64": picture.base64}
+        await asyncio.to_thread(store.put, *_place_of(owner, question, call), value, index=False)
+
+
+async def load_marked(
+    store: BaseStore | None, owner: str, question: Question, calls: Sequence[ToolCall]
+) -> dict[int, Picture]:
+    """The pictures that those calls' programs have marked, by each call's place in the list."""
+    return {
+        place: Picture(item["mime_type"], item["base64"])
+        for place, call in enumerate(calls)
+        if call.marked and call.image < len(question.images)
+        if (item := await _get(store, *_place_of(owner, question, call)))
+    }
+
+
+def _place_of(owner: str, question: Question, call: ToolCall) -> tuple[tuple[str, ...], str]:
+    name = f"marked {label_of(f'{question.images} {call.program}')}"
+    return derived_namespace(owner, question.images[call.image]), name
 
 
 async def derived(

@@ -31,6 +31,8 @@ async def second_reading(state: MethodState, runtime: Runtime) -> Update:
         )
 
     reading = await _read_again(state, runtime)
+    if reading.is_postponed:
+        return reading.update
     if reading.answers and not state.answered_second:
         runtime.emit("second_reading", answers=reading.answers)
     update = reading.update | changes(answered_second=reading.answers)

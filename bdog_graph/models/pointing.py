@@ -15,14 +15,15 @@ class Pointing:
     boxes: Boxes
     sizes: dict[int, tuple[int, int]]  # by number, of the pictures that this model is sent
     has_several: bool  # the question has, even if only one is sent
+    measures: bool = False  # a fact may come from a program
+    is_explained: bool = False  # the prompt says how to write a box, so the schema need not
 
     @property
     def fields(self) -> dict[str, Schema]:
         which = {"image": WHOLE_NUMBER} if self.has_several else {}
         unit = f"from 0 to {self.boxes.scale}" if self.boxes.scale else "in pixels"
-        # A user's own prompt may say nothing of boxes.
-        box = list_of(WHOLE_NUMBER) | {"description": f"{self.boxes.order}, {unit}; or empty"}
-        return which | {self.boxes.field: box}
+        told = {} if self.is_explained else {"description": f"{self.boxes.order}, {unit}; or empty"}
+        return which | {self.boxes.field: list_of(WHOLE_NUMBER) | told}
 
     @property
     def values(self) -> Json:

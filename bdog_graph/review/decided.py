@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bdog_graph.base.answer_key import differs_from_key
 from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, starts_in
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json, Review, machine_answers
@@ -12,7 +13,7 @@ from bdog_graph.debate.state import Update, Verdict
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.rules import exact_values, rules_of
 from bdog_graph.review.decision import Decision
-from bdog_graph.review.standing import signed_by, signed_unseen, standing_answers
+from bdog_graph.review.standing import against_the_key, signed_by, signed_unseen, standing_answers
 from bdog_graph.review.state import State, changes
 from bdog_graph.review.typed_values import corrected_field
 
@@ -23,6 +24,7 @@ def doubtful(state: State) -> list[str]:
         path
         for path, each in _proposed(state).items()
         if each.is_doubtful(threshold)
+        or differs_from_key(each)
         or ((path in state.disputed or starts_in(each)) and not each.reviewer)
     ]
 
@@ -31,6 +33,20 @@ def of_several_documents(state: State) -> bool:
     """Whether any answer is, that nobody has checked."""
     is_a_document = len(state.question.pages) > 1
     return is_a_document and any(starts_in(e) and not e.reviewer for e in _proposed(state).values())
+
+
+def confidence_against_key(state: State) -> float | None:
+    """How sure the debate was of an answer that differs from the key. None if none does."""
+    differing = [path for path, each in _proposed(state).items() if differs_from_key(each)]
+    own = (state.replaced.get(path) for path in differing)
+    return max(((each and each.confidence) or 0.0 for each in own), default=None)
+
+
+def compared_with_key(state: State) -> Update:
+    """The changes for a debate that has just reached its answers, if it has a key."""
+    if not (state.expected and state.is_final):
+        return changes()
+    return laid_over(state, _machine(state), state.reviews, state.borrowed)
 
 
 def paths_to_review(state: State, point: str) -> list[str]:
@@ -95,6 +111,9 @@ def laid_over(state: State, machine: Answers, reviews: list[Review], elsewhere: 
         if path not in own or (own[path].value, own[path].reviewer) != (each.value, each.reviewer)
     }
     answers = standing_answers(asked.fields, machine, own | borrowed)
+    answers = against_the_key(
+        asked, answers, state.expected, (state.verdict or Verdict()).reasoning
+    )
     return changes(
         verdict=verdict_with(state, answers).model_copy(update={"answers": answers}),
         reviews=reviews,

@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bdog_graph.base.answer_key import AnswerKey
 from bdog_graph.base.answers import Answers, FieldAnswer, Suggestion
 from bdog_graph.base.result import machine_answers
 from bdog_graph.base.settings import ReviewPoint, has_a_function
@@ -38,6 +39,7 @@ class Recheck(BaseModel):
     decided: Answers | None = None  # the log's. One with no reviewer must be decided again
     terms: ReviewTerms | None = None
     is_audited: bool | None = None
+    expected: AnswerKey | None = None
 
 
 def is_a_recheck(sent: object) -> bool:
@@ -55,7 +57,8 @@ def rechecked(
     # Format 3 recorded a decision from elsewhere as a review.
     reviews = [each for each in state.reviews if not each.is_inherited]
     decided = state.borrowed if wanted.decided is None else wanted.decided
-    update = laid_over(state, before | rerated, reviews, decided)
+    update = changes(expected=state.expected if wanted.expected is None else wanted.expected)
+    update |= laid_over(state.after(update), before | rerated, reviews, decided)
 
     def is_doubtful(answers: Answers, path: str) -> bool:
         return path in answers and answers[path].is_doubtful(state.settings.threshold)

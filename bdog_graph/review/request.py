@@ -9,7 +9,12 @@ from bdog_graph.base.settings import ReviewPoint
 from bdog_graph.base.tables import path_of, rows_to_check
 from bdog_graph.blueprint.graph import Blueprint, disputed, lines
 from bdog_graph.debate.state import Verdict, required
-from bdog_graph.review.decided import doubtful, of_several_documents, paths_to_review
+from bdog_graph.review.decided import (
+    confidence_against_key,
+    doubtful,
+    of_several_documents,
+    paths_to_review,
+)
 from bdog_graph.review.decision import ACCEPT, CONTINUE, Decision
 from bdog_graph.review.state import State
 from bdog_graph.runtime.chat import escaped
@@ -27,6 +32,8 @@ def point_due(state: State) -> ReviewPoint | Literal["audit"] | None:
         return None
     if state.origin.batch and state.is_final and of_several_documents(state):
         return "unsure"  # a sheet must not show them as one, whatever it is set to review
+    if state.origin.batch and state.is_final and confidence_against_key(state) is not None:
+        return "unsure"  # those rows are what a key is checked for
     if not state.settings.review:
         return None
     reached: dict[ReviewPoint, bool] = {

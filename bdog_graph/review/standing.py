@@ -5,8 +5,10 @@ A debate, a sheet and an audit all work that out here, so they cannot differ.
 
 from collections.abc import Collection, Iterator, Mapping
 
-from bdog_graph.base.answers import Answers, FieldAnswer, Witness
+from bdog_graph.base.answer_key import AnswerKey, expected_answer
+from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, Witness
 from bdog_graph.base.field import Field
+from bdog_graph.base.question import Question
 from bdog_graph.base.tables import (
     as_its_weakest_part,
     is_decided,
@@ -15,10 +17,12 @@ from bdog_graph.base.tables import (
     spread,
     spread_form,
 )
+from bdog_graph.blueprint.parts import one_line
 from bdog_graph.debate.seams import Testimony
 from bdog_graph.debate.verdict import with_confidence
 from bdog_graph.extraction.rule_check import witness_against
 from bdog_graph.extraction.rules import Failure, Rule, exact_values, rules_of
+from bdog_graph.limits import MAX_TEXT_LENGTH
 
 
 def standing_answers(form: Mapping[str, Field], machine: Answers, decided: Answers) -> Answers:
@@ -36,6 +40,27 @@ def standing_answers(form: Mapping[str, Field], machine: Answers, decided: Answe
             ]
             answers[path] = as_its_weakest_part(answers[path].with_rows(rows))
     return answers
+
+
+def against_the_key(question: Question, answers: Answers, key: AnswerKey, reason: str) -> Answers:
+    """An answer that differs from the key is in doubt. One that agrees gains nothing by that, since
+    it is the key that is being checked. `reason` is the debate's own for its answer."""
+    compared = dict(answers)
+    for path, answer in ((p, e) for p, e in answers.items() if p in key and not e.reviewer):
+        expected = expected_answer(question, path, key[path])
+        agrees = expected is not None and question.agree(path, answer, expected)
+        if not agrees:
+            theirs = question.labelled(expected.said) if expected else key[path]
+            ours = question.labelled(answer.letter or str(answer))
+            doubt = (
+                f"The key says '{theirs}'{'' if expected else ', which is none of the options'}, "
+                f"but the debate gives '{ours}' ({answer.assurance}, {answer.confidence or 0:.0%})."
+            )
+            why = one_line(reason if path == ROOT else "").rstrip(".")[:MAX_TEXT_LENGTH]
+            compared[path] = in_doubt(answer, f"{doubt} {why}." if why else doubt)
+        witness = Witness(kind="key", says=f"the key: '{key[path]}'", agrees=agrees)
+        compared[path] = compared[path].but(witnesses=[*answer.witnesses, witness])
+    return compared
 
 
 def signed_by(reviewer: str, answer: FieldAnswer) -> FieldAnswer:

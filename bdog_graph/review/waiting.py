@@ -13,7 +13,7 @@ from bdog_graph.base.owners import current_user, deciding_user
 from bdog_graph.debate.state import Update
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.long_documents import suggestions_in
-from bdog_graph.review.decided import doubtful
+from bdog_graph.review.decided import compared_with_key, doubtful
 from bdog_graph.review.decision import read_decision, require_no_other_decider
 from bdog_graph.review.effects import applied
 from bdog_graph.review.feedback import send_feedback
@@ -29,7 +29,9 @@ async def await_review(state: State, runtime: Runtime) -> Update:
     if state.recheck:
         return await _after_a_recheck(runtime, state.recheck)
     if request is None:
-        return _waiting(state) | this_trace() if point_due(state) else changes()
+        update = compared_with_key(state)
+        after = state.after(update)
+        return update | _waiting(after) | this_trace() if point_due(after) else update
     sent = interrupt(request)
     if is_a_recheck(sent):
         return await _after_a_recheck(runtime, sent)

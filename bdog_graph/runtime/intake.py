@@ -19,10 +19,12 @@ from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 from pydantic import ValidationError
 
+from bdog_graph.base.answer_key import checked_key
 from bdog_graph.base.migrations.answers import FORMAT
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json, now
 from bdog_graph.base.settings import (
+    MEASURE,
     READ,
     Settings,
     has_graph,
@@ -57,9 +59,15 @@ Listed = list[tuple[str, int | None]]  # each picture's hash and, in a document,
 
 
 class Intake(AsyncNode):
+    def __init__(self, setup: Setup, *, takes_a_key: bool) -> None:
+        super().__init__(setup)
+        self._takes_a_key = takes_a_key
+
     async def ainvoke(self, input: Json, config: RunnableConfig | None = None, **_: Any) -> Json:
         host, state_class = self.setup.run.host, self.setup.state_class
         try:
+            if input.get("expect") and not self._takes_a_key:
+                raise BdogError("To verify a key, build the graph with review='unsure'.")
             opening = state_class.emptied() | await _opening(input, self.setup)
         except BdogError as error:
             host.note_refusal(error)
@@ -77,6 +85,9 @@ async def _opening(given: Json, setup: Setup) -> Update:
     before = RunState.of(given) if given.get("header") else None
     if question.form:
         require_fit_for_forms(settings)
+    expected = checked_key(
+        question, None if given.get("expect") in ("", {}) else given.get("expect")
+    )
     blueprint, rejected = _first_graph(given.get("start_from"), settings)
     prompts = await prompts_of(settings)
     listed, new_pictures = await taken_in(sources, host, terms, runtime.store)
@@ -95,6 +106,9 @@ async def _opening(given: Json, setup: Setup) -> Update:
             settings = with_changes(settings, {"tools": [*settings.tools, READ]})
         else:
             _say_how_to_install()
+    if MEASURE in settings.tools and not host.may_measure:
+        others = [each for each in settings.tools if each != MEASURE]
+        settings = with_changes(settings, {"tools": others})
 
     is_subgraph = place is not None and "|" in place.checkpoint_ns
     thread = place.thread_id if place and not is_subgraph else None
@@ -122,6 +136,7 @@ async def _opening(given: Json, setup: Setup) -> Update:
     return {"messages": changed} | changes(
         header=header,
         origin=_origin_in(given),
+        expected=expected,
         by_chat=by_chat,
         unread=unread,
         earlier=earlier,

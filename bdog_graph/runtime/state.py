@@ -8,11 +8,13 @@ from typing import Annotated, Any, Literal, Self, get_type_hints
 from langchain_core.messages import AnyMessage
 from langgraph.channels import EphemeralValue
 from langgraph.graph.message import add_messages
+from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 from langgraph.types import StreamWriter
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from bdog_graph.base.answer_key import AnswerKey
 from bdog_graph.base.answers import Suggestion
 from bdog_graph.base.migrations.answers import FORMAT, upgraded_state
 from bdog_graph.base.owners import LOCAL_OWNER
@@ -27,7 +29,7 @@ from bdog_graph.base.result import (
     tokens_of,
     total_usage,
 )
-from bdog_graph.base.settings import Settings
+from bdog_graph.base.settings import MEASURE, Settings
 from bdog_graph.debate.seams import NodeRuntime
 from bdog_graph.debate.state import CLEAR, Update, Verdict, appended, update_of
 from bdog_graph.documents.image_loader import ImageLoader
@@ -64,6 +66,9 @@ class Input(TypedDict, total=False):
     answers: Annotated[
         Json, Field(description="Ready-made answers, only to be reviewed."), EphemeralValue
     ]
+    expect: Annotated[
+        Json | str, Field(description="An answer key, which no model sees."), EphemeralValue
+    ]
     file_names: Annotated[
         list[str], Field(description="Of the pictures, for finding the debate."), EphemeralValue
     ]
@@ -93,6 +98,7 @@ class Earlier(BaseModel):
 class RunState(DocumentState):
     origin: Origin = Origin()
     earlier: list[Earlier] = []  # the debates that this thread held before this one
+    expected: AnswerKey = {}  # it is compared with the answers only once they are final
     by_chat: bool = False  # the question came as a message, so the answer goes back as one
     unread: list[str] = []  # why attachments of earlier messages were left out
     trace: str | None = None  # the LangSmith trace in which the answer was given
@@ -168,7 +174,7 @@ class RunState(DocumentState):
 
     def for_seat(self, seat: int) -> Json:
         """The input of one parallel run. Each is stored, so it leaves out what no seat reads."""
-        unread = ("calls", "result", "verdict", "first_answer", "parts")
+        unread = ("calls", "expected", "result", "verdict", "first_answer", "parts")
         sent = as_stored({k: getattr(self, k) for k in self.stored_keys() if k not in unread})
         shorter = {"rounds": abridged(sent["rounds"]), "turns": _without_graphs(sent["turns"])}
         return sent | shorter | {"seat": seat, "tokens_spent": self.all_tokens}
@@ -210,6 +216,9 @@ def result_of(
         **dict(state.header),
         **dict(state.verdict if state.verdict and status == "done" else Verdict()),
         "status": status,
+        "reasoning": state.verdict.reasoning
+        if state.verdict and state.is_final and status in ("done", "waiting")
+        else "",
         "protocol": max(state.protocols, default=None),  # "edits" only if every role had those
         "stop_reason": state.stop_reason if status == "done" else None,
         "review": getattr(state, "pending_review", None) if status == "waiting" else None,
@@ -271,6 +280,12 @@ class Host:
         self.overrides = overrides or {}
         self.home_store = home_store
         self._settings = settings or Settings()
+
+    @property
+    def may_measure(self) -> bool:
+        """On a server, models' programs are run only if its operator has named that tool."""
+        is_named = "tools" in self._settings.model_fields_set and MEASURE in self._settings.tools
+        return is_named or get_runtime().server_info is None
 
     async def terms(self, context: object) -> Terms:
         """For a new question, given its run's context."""

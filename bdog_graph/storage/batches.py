@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, field_serializer
 
+from bdog_graph.base.answer_key import AnswerKey
 from bdog_graph.base.answers import Answers
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json, Result, Status, Usage, now
@@ -44,6 +45,8 @@ class Summary(BaseModel):
     review: list[ReviewPoint] = []
     threshold: float
     conclusion: str | None = None
+    expected: AnswerKey = {}
+    reasoning: str = ""  # of a single question
     error: str | None = None
     usage: Usage = Usage()
 
@@ -72,6 +75,8 @@ class Summary(BaseModel):
             review=result.settings.review,
             threshold=result.settings.threshold,
             conclusion="; ".join(lines(graph or Blueprint()).values()) or None,
+            expected=result.expected,
+            reasoning="" if result.question.form else result.reasoning,
             error=result.error.message if result.error else None,
             usage=result.usage,
         )
@@ -98,6 +103,7 @@ class Row(BaseModel):
     error: str | None = None  # if it has no debate to say why it failed
     carried: dict[str, Any] = {}  # the other columns of a table, by title
     edited: dict[str, str] = {}  # those that a person has changed in the sheet
+    expected: AnswerKey = {}
 
     @field_serializer("carried", when_used="json")
     def _as_json(self, carried: dict[str, Any]) -> dict[str, Any]:
@@ -120,6 +126,11 @@ class Row(BaseModel):
     def debates(self) -> list[str]:
         return list(dict.fromkeys(debate for debate, _ in self.parts.values()))
 
+    def key_for(self, debate: str) -> AnswerKey:
+        """Its expected answers, by their paths in that debate."""
+        parts = ((p, there) for p, (each, there) in self.parts.items() if each == debate)
+        return {there: self.expected[path] for path, there in parts if path in self.expected}
+
     def machine(self, debates: Mapping[str, Summary]) -> Answers:
         parts = ((p, debates[each], e) for p, (each, e) in self.parts.items() if each in debates)
         return {path: each.machine[there] for path, each, there in parts if there in each.machine}
@@ -134,6 +145,7 @@ class Batch(BaseModel):
     folder: str = ""  # the absolute path at which its files' names start
     changed: str = Field(default_factory=now)
     settings: Json = {}  # those that the user gave, and the model
+    expect: list[str] | None = None  # the columns of its answer key
     threads: list[str] = []  # of its rows' debates
     unanswered: list[str] = []  # those that had no answer when it was last saved
     audited: int = 0  # how many rows its last finished sample had

@@ -20,7 +20,7 @@ from bdog_graph.base.result import Json, Result
 from bdog_graph.base.settings import SEATS, models_named
 from bdog_graph.documents.images import Picture, reference_to
 from bdog_graph.documents.loading import Spool
-from bdog_graph.documents.picture_store import load_pictures
+from bdog_graph.documents.picture_store import load_marked, load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.graph import AFTER_A_REVIEW, BEFORE_A_REVIEW, debate_graph
 from bdog_graph.limits import MAX_IMAGE_EDGE
@@ -231,6 +231,11 @@ class Debates:
         thread = await self._find(debate_id)
         hashes = (await self.get(thread, earlier)).question.images
         return await load_pictures(self.saver.store, await self.saver.owner_of(thread), hashes)
+
+    async def marked(self, result: Result) -> dict[int, Picture]:
+        """The pictures that its programs have marked."""
+        owner = await self.saver.owner_of(await self._find(result.id))
+        return await load_marked(self.saver.store, owner, result.question, result.looks)
 
     @asynccontextmanager
     async def _claimed(self, thread: str) -> AsyncIterator[None]:

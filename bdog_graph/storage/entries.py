@@ -38,6 +38,7 @@ class Entry(BaseModel):
     batch: str | None = None
     answer: str | None = None  # only once it is done
     confidence: float | None = None  # of the answer, or of the one that waits for review
+    against_key: float | None = None  # the debate's confidence, if it differs from an answer key
     decisions: int = 0
     rechecks: int = 0
     # For each answer that rests on a precedent, its question's hash and the precedent's revision.

@@ -17,6 +17,7 @@ from bdog_graph.blueprint.parts import one_line
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.identity import questions_of
 from bdog_graph.extraction.precedent_check import revision_under
+from bdog_graph.review.decided import confidence_against_key
 from bdog_graph.review.state import State
 from bdog_graph.runtime.state import Origin
 from bdog_graph.storage.decision_log import DecisionLog
@@ -48,6 +49,7 @@ def described(entry: Entry, state: State, status: Status) -> Entry:
         "created": state.header.created,
         "question": one_line(state.question.title[:_LONGEST_TEXT]),
         "answer": answer and one_line(answer[:_LONGEST_TEXT]),
+        "against_key": confidence_against_key(state),
         "confidence": verdict and verdict.confidence,
         "decisions": len(state.reviews),
         "rechecks": state.rechecks,

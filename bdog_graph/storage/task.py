@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bdog_graph.base.answer_key import AnswerKey
 from bdog_graph.base.answers import Answers
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Json
@@ -31,6 +32,7 @@ class Task:
     sources: Sequence[ImageSource] = ()
     pictures: Spool | None = None  # the sources' pictures, if they are loaded already
     answers: Answers | None = None  # with these, no model is asked
+    expected: AnswerKey = field(default_factory=dict)
 
     async def loaded(self) -> Spool:
         try:
@@ -44,6 +46,7 @@ class Task:
 
     def as_input(self, images: list[str]) -> Json:
         given = input_for(self.question, images, self.start_from, self.origin)
+        given |= {"expect": self.expected} if self.expected else {}
         return given | as_stored({"answers": self.answers}) if self.answers else given
 
 

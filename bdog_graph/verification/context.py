@@ -1,47 +1,47 @@
 """What the tools add to a prompt: the text that they found, close-ups, and how to point."""
 
+import asyncio
 import json
 from collections.abc import Sequence
 
 from bdog_graph.base.findings import Finding
-from bdog_graph.base.result import author_of
 from bdog_graph.base.settings import READ, ZOOM
 from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.blueprint.graph import lines
-from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.seams import ContextProvider, Prompt
-from bdog_graph.documents.images import size_of
+from bdog_graph.documents.images import enlarged, size_of
 from bdog_graph.limits import MAX_CLOSE_UPS
 from bdog_graph.models.pointing import Pointing
-from bdog_graph.verification.state import Runtime, VerificationState
-
-_DEBATERS = ("proponent", "opponent")
+from bdog_graph.verification.requests import DEBATERS, asked_this_turn, asker_of
+from bdog_graph.verification.state import Runtime
 
 
 class Places(ContextProvider):
     """Has the roles say where things are, which is of use only if a tool can check that."""
 
     async def provide(self, runtime: Runtime, prompt: Prompt) -> None:
-        is_a_role = prompt.name in ("blueprint", *_DEBATERS, "moderator", "second_reading")
+        is_a_role = prompt.name in ("blueprint", *DEBATERS, "moderator", "second_reading")
         boxes = (await runtime.models.profile(prompt.role)).boxes
         if is_a_role and boxes and runtime.settings.tools and runtime.question.images:
             pictures = await runtime.resources.images.shown_in(runtime, prompt)
             sizes = {number: size_of(each) for number, each in pictures.items()}
-            prompt.pointing = Pointing(boxes, sizes, len(runtime.question.images) > 1)
+            has_several = len(runtime.question.images) > 1
+            prompts = await runtime.models.prompts()  # a user's own may not mention boxes
+            are_ours = not (prompts.rewrites_the_debate or "pointing.txt" in prompts.theirs)
+            prompt.pointing = Pointing(boxes, sizes, has_several, is_explained=are_ours)
             prompt.values["pointing"] = prompt.pointing.values
 
 
 class CloseUps(ContextProvider):
-    """A debater is shown the latest that it asked for, and the moderator those of all debaters."""
+    """Whoever asked is shown their latest, and the moderator those of all debaters."""
 
     async def provide(self, runtime: Runtime, prompt: Prompt) -> None:
         state, pointing, images = runtime.state, prompt.pointing, runtime.resources.images
-        if prompt.name in _DEBATERS:
-            author = author_of(prompt.role, state.seat)
-            looks = [look for look in state.looks if look.asked_by == author]
-            taken = len(looked_at_this_turn(state, prompt.role))
-            may_look = pointing and ZOOM in runtime.settings.tools
-            prompt.values["looks_left"] = MAX_CLOSE_UPS - taken if may_look else 0
+        prompt.values["zooms"] = zooms = pointing and ZOOM in runtime.settings.tools
+        if asker := asker_of(state, prompt):
+            looks = [look for look in state.looks if look.asked_by == asker[0]]
+            taken = sum(each.tool == ZOOM for each in asked_this_turn(state, prompt))
+            prompt.values["looks_left"] = MAX_CLOSE_UPS - taken if zooms else 0
             prompt.values["has_looked"] = bool(taken)
         elif prompt.name == "moderator":
             looks = [look for look in state.looks if look.asked_by and look.round]
@@ -51,15 +51,11 @@ class CloseUps(ContextProvider):
         shown = [each for each in regions if not pointing or pointing.covers(each)]
         for region in shown[-MAX_CLOSE_UPS:]:
             label = f"A close-up of {json.dumps(pointing.written(region))}" if pointing else None
-            close_up = await images.as_detail(runtime, prompt, await images.close_up(region), label)
-            prompt.details = [*prompt.details, *close_up]
-
-
-def looked_at_this_turn(state: VerificationState, role: str) -> list[Region | None]:
-    author = author_of(role, state.seat)
-    return [
-        e.region for e in state.looks if e.region and (e.asked_by, e.round) == (author, state.round)
-    ]
+            close_up = await asyncio.to_thread(enlarged, await images.close_up(region))
+            prompt.details = [
+                *prompt.details,
+                *await images.as_detail(runtime, prompt, close_up, label),
+            ]
 
 
 class FoundText(ContextProvider):
@@ -98,9 +94,7 @@ class FoundText(ContextProvider):
                     }
                 )
         failed = list(
-            dict.fromkeys(
-                look.tool for look in state.looks if look.error and look.arguments is None
-            )
+            dict.fromkeys(look.tool for look in state.looks if look.error and not look.is_a_call)
         )
         values = prompt.values | {"findings": parts, "failed_tools": failed}
         prompt.preface = (await runtime.models.prompts()).render("findings", **values)

@@ -32,7 +32,10 @@ def _compare(
     if first and not state.question.agree(path, answer, first):
         says = f"first reading: {quoted(first)}"
         heard.witnesses.append(Witness(kind="reading", says=says, agrees=False))
-    says = f"second reading: {quoted(second)}"
+    has_measured = any(
+        e.asked_by == SECOND_READING and e.program and not e.error for e in state.looks
+    )
+    says = f"second reading{', after measuring' * has_measured}: {quoted(second)}"
     heard.witnesses.append(Witness(kind="reading", says=says, agrees=agrees))
 
     if agrees and _is_not_from_the_second(state, path, answer, first):

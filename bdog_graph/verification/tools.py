@@ -4,10 +4,12 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from itertools import product
 from weakref import WeakValueDictionary
 
 from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
+from langgraph.types import Send
 from pydantic import TypeAdapter
 
 from bdog_graph.base.findings import Finding, ToolCall
@@ -20,6 +22,9 @@ from bdog_graph.documents.images import Picture
 from bdog_graph.documents.read import read_within
 from bdog_graph.documents.tools import edition_of, find, finders, short_name
 from bdog_graph.errors import BdogError
+from bdog_graph.runtime.state import as_stored
+from bdog_graph.verification.langchain_tools import call_users_tool
+from bdog_graph.verification.measuring.tool import measure
 from bdog_graph.verification.state import Runtime, VerificationState, changes
 
 _FINDINGS = TypeAdapter(list[Finding])
@@ -70,9 +75,40 @@ async def _picture_for(runtime: Runtime, tool_call: ToolCall) -> AsyncIterator[P
     tool_call.seconds = round(time.monotonic() - started, 3)
 
 
+def to_each_call(state: VerificationState) -> list[Send]:
+    """Where a router leads while models wait for calls."""
+    wanted = (each for each in state.wanted_looks if each.is_a_call)
+    inputs = (
+        changes(
+            header=state.header,
+            owner=state.owner,
+            inline_images=state.inline_images,
+            wanted_looks=[each],
+        )
+        for each in wanted
+    )
+    return [Send("call_tool", as_stored(each)) for each in inputs]
+
+
+async def call_tool(state: VerificationState, runtime: Runtime) -> Update:
+    """The node that runs one program, or makes one call of a user's tool.
+
+    If that fails or takes too long, the model that asked is told so.
+    """
+    call, started = state.wanted_looks[0], time.monotonic()
+    if call.program is not None:
+        await _traced(runtime, call, partial(measure, runtime, call))
+    else:
+        await call_users_tool(runtime, call)  # which LangChain traces
+    call.seconds = round(time.monotonic() - started, 3)
+    if call.program is None:
+        runtime.emit("look", look=call)
+    return changes(looks=[call])
+
+
 async def zoom(state: VerificationState, runtime: Runtime) -> Update:
-    """The node that cuts the close-ups that debaters have asked for, after any other calls."""
-    looks = await cut_close_ups(runtime, [e for e in state.wanted_looks if e.arguments is None])
+    """The node that cuts the close-ups that models have asked for, after any other calls."""
+    looks = await cut_close_ups(runtime, [e for e in state.wanted_looks if not e.is_a_call])
     for region in dict.fromkeys(
         tool_call.region for tool_call in looks if tool_call.region and not tool_call.error
     ):
@@ -118,7 +154,7 @@ async def _traced(
     runtime: Runtime, tool_call: ToolCall, use: Callable[[], Awaitable[None]]
 ) -> ToolCall:
     """A trace is told the picture's number and the place, and never the picture."""
-    given = tool_call.model_dump(include={"image", "region"}, exclude_none=True)
+    given = tool_call.model_dump(include={"image", "region", "program"}, exclude_none=True)
     manager = get_async_callback_manager_for_config(ensure_config())
     run = await manager.on_tool_start({"name": tool_call.tool}, str(given), inputs=given)
     try:
@@ -128,6 +164,8 @@ async def _traced(
         tool_call.error = one_line(cause)[:_LONGEST_ERROR]
         await run.on_tool_error(BdogError(tool_call.error, "tool"))
     else:
-        await run.on_tool_end(tool_call.model_dump(include={"findings"}))
+        await run.on_tool_end(
+            tool_call.model_dump(include={"findings", "output", "error"}, exclude_none=True)
+        )
     runtime.emit("look", look=tool_call)
     return tool_call

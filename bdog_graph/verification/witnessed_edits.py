@@ -1,10 +1,11 @@
 """The strategy of a debate with witnesses. It extends the paper's JSON edits in five ways.
 
 The first graph comes with an answer, a second reading answers without seeing that graph, any reply
-may hold remarks, the opponent names a rival answer, and a debater may first ask for close-ups.
+may hold remarks, the opponent names a rival answer, and a model may first ask for tools.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -14,17 +15,15 @@ from bdog_graph.base.answers import ROOT, Answers
 from bdog_graph.base.field import says_not_shown
 from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.owners import label_of
-from bdog_graph.base.result import SECOND_READING, Json, Reading, author_of
+from bdog_graph.base.result import SECOND_READING, Json, Reading
 from bdog_graph.base.settings import ZOOM
-from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.answer_formats import fields_in
 from bdog_graph.debate.json_edits import JsonEdits, names_objects
 from bdog_graph.debate.prompting import message_with, prepared, text_of
 from bdog_graph.debate.replies import EDIT_LISTS, EditsReply
 from bdog_graph.debate.seams import Prompt, Proposal
 from bdog_graph.debate.state import Update, Verdict
-from bdog_graph.limits import MAX_EDITS
-from bdog_graph.models.pointing import Pointing
+from bdog_graph.documents.images import size_of
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import (
     TEXT,
@@ -35,13 +34,20 @@ from bdog_graph.models.request import (
     list_of,
     record,
 )
-from bdog_graph.verification.context import looked_at_this_turn
-from bdog_graph.verification.langchain_tools import calls_asked_for, calls_schema
 from bdog_graph.verification.option_orders import Shortlist, orders_of
 from bdog_graph.verification.remarks import remarks_schema, with_remarks
-from bdog_graph.verification.state import Runtime, VerificationState, changes
+from bdog_graph.verification.requests import (
+    DEBATERS,
+    REQUESTS,
+    asked_this_turn,
+    request_fields,
+    requests_in,
+)
+from bdog_graph.verification.state import Runtime, changes
 
 T = TypeVar("T")
+# Tokens. No provider caches a prefix of under 1,024, and the shared schema is about half of that.
+_WORTH_CACHING = 600
 _RIVAL = {"rival": TEXT, "ruled_out_by": TEXT}
 
 
@@ -52,6 +58,7 @@ class SecondReading:
     favoured: Answers = field(default_factory=dict)  # any that now stand for the first answers
     explanation: str = ""
     update: Update = field(default_factory=dict)  # what the strategy keeps in its own state
+    is_postponed: bool = False  # it is asked again, once the tools that it wants have been used
 
 
 class WitnessedEdits(JsonEdits):
@@ -78,16 +85,25 @@ class WitnessedEdits(JsonEdits):
         turned = Shortlist(question, orders[min(1, len(orders) - 1)])
         asked = runtime.asking(turned.question)
 
-        def read(reply: Reply) -> Verdict:
+        values = {"is_a_part": is_a_part}
+        prompt = Prompt("second_reading", "opponent", values, show_options=True, is_blind=True)
+        prompt.enlarges = ZOOM in runtime.settings.tools and not is_a_part
+        prompt = await prepared(asked, prompt)
+
+        def read(reply: Reply) -> Verdict | list[ToolCall]:
+            with suppress(UnreadableError):  # it may still be an answer in prose
+                data = reply.json(*REQUESTS)
+                if wanted := requests_in(data, runtime.state, prompt, has_committed=True):
+                    return wanted
             may_lack_it = is_a_part and question.choices
             if may_lack_it and says_not_shown(str(reply.json("answer")["answer"])):
                 return Verdict()
             return turned.restored(self.read_verdict(asked, reply))
 
-        values = {"is_a_part": is_a_part}
-        prompt = Prompt("second_reading", "opponent", values, show_options=True, is_blind=True)
         fields = {"explanation": TEXT, **self.answer_fields(asked)}
-        verdict = await self.ask(asked, name, await prepared(asked, prompt), fields, read)
+        verdict = await self.ask(asked, name, prompt, fields, read)
+        if isinstance(verdict, list):
+            return SecondReading({}, update=changes(wanted_looks=verdict), is_postponed=True)
         first = runtime.state.answered_first
         readings = [
             Reading(kind="letters" if order else "phrase", order=list(order), answer=e[ROOT].said)
@@ -108,20 +124,11 @@ class WitnessedEdits(JsonEdits):
         return verdict.with_answers(with_remarks(runtime.question, verdict.answers, data))
 
     def read_turn(self, runtime: Runtime, prompt: Prompt, reply: Reply) -> Proposal:
-        data, state = reply.json(*EDIT_LISTS, "look", "calls"), runtime.state
+        data = reply.json(*EDIT_LISTS, *REQUESTS)
         proposal = self.proposal_in(runtime, prompt, data)
-        # Taken as a turn with no edits, a request that cannot be met would count as agreement.
-        is_only_a_request = not (proposal.edits or proposal.answers)
-        asked, cause = _regions_in(data.get("look"), prompt.pointing)
-        seen = looked_at_this_turn(state, prompt.role)
-        wanted = [each for each in asked if each not in seen][: prompt.values["looks_left"]]
-        if calls := calls_asked_for(data.get("calls"), state, prompt):
-            return after_close_ups(state, prompt.role, wanted, calls)
-        if not wanted and is_only_a_request and (asked or data.get("calls")):
-            raise UnreadableError("it asked only for a look or a call that it cannot have")
-        if not wanted and is_only_a_request and cause:
-            raise UnreadableError(f"it asked to look, but {cause}")
-        return after_close_ups(state, prompt.role, wanted) if wanted else proposal
+        has_committed = bool(proposal.edits or proposal.answers)
+        wanted = requests_in(data, runtime.state, prompt, has_committed=has_committed)
+        return postponed_for(wanted) if wanted else proposal
 
     async def ask(
         self,
@@ -132,24 +139,23 @@ class WitnessedEdits(JsonEdits):
         read: Callable[[Reply], T],
         sample: int | None = None,
     ) -> T:
-        """A provider's cache begins with the schema. So all roles are given one schema, each leaves
-        empty what is not its own, and the pictures are paid for once."""
+        """A provider's cache begins with the schema. So where the pictures are worth caching, all
+        roles are given one schema, and each leaves empty what is not its own."""
+        made = sum(each.is_a_call for each in asked_this_turn(runtime.state, prompt))
         name += ", after a look" if prompt.values.get("has_looked") else ""
-        name += f", after call {made}" if (made := prompt.values.get("calls_made")) else ""
-        tools = prompt.values.get("tool_names")
-        calls = {"calls": calls_schema(tools)} if tools else {}
-        # A model in this process reuses a prefix whatever the schema, and would fill every field.
-        # So would any model whose prompts, being a user's own, do not say which to leave empty.
-        is_local = (await runtime.models.profile(prompt.role)).runs_here
-        is_shared = not (is_local or (await runtime.models.prompts()).rewrites_the_debate)
-        prompt.values |= {"witnessed": True, "shared": is_shared}
+        name += f", after call {made}" if made else ""
+        is_shared = await _shares_the_schema(runtime, prompt)
+        runs_here = (await runtime.models.profile(prompt.role)).runs_here
+        prompt.values |= {"witnessed": True, "shared": is_shared, "runs_here": runs_here}
+        requests = request_fields(prompt, of_any_role=is_shared)
         if not is_shared:
-            look = _look_field(prompt.pointing) if prompt.values.get("looks_left") else {}
-            extra = (
-                look
-                | (calls if prompt.values.get("calls_left") else {})
-                | (_RIVAL if prompt.name == "opponent" else {})
-            )
+            # A user's own prompt may not explain these, and a model fills whatever it is given.
+            text = await text_of(runtime, prompt, prompt.name)
+            is_an_old_field = {"look": prompt.name in DEBATERS}
+            extra = {
+                k: e for k, e in requests.items() if f"`{k}`" in text or is_an_old_field.get(k)
+            }
+            extra |= _RIVAL if prompt.name == "opponent" else {}
             last = {key: fields.pop(key) for key in ("remarks", "answer")}
             return await super().ask(runtime, name, prompt, fields | extra | last, read, sample)
 
@@ -158,8 +164,7 @@ class WitnessedEdits(JsonEdits):
         schema = record(
             **EditsReply.turn_fields(prompt.pointing),
             **_RIVAL,
-            **(_look_field(prompt.pointing) if ZOOM in runtime.settings.tools else {}),
-            **calls,
+            **requests,
             rulings=list_of(YES_OR_NO),
             overruled=list_of(WHOLE_NUMBER),
             grounds=list_of(WHOLE_NUMBER),
@@ -173,16 +178,20 @@ class WitnessedEdits(JsonEdits):
         )
 
 
-def after_close_ups(
-    state: VerificationState, role: str, wanted: list[Region], calls: Sequence[ToolCall] = ()
-) -> Proposal:
-    """The debater is asked again once these have been cut, and those calls have been made."""
-    author = author_of(role, state.seat)
-    looks = [
-        ToolCall(tool=ZOOM, asked_by=author, round=state.round, image=each.image, region=each)
-        for each in wanted
-    ]
-    return Proposal(update=changes(wanted_looks=[*looks, *calls]), is_postponed=True)
+def postponed_for(wanted: list[ToolCall]) -> Proposal:
+    """The debater is asked again once these have been seen to."""
+    return Proposal(update=changes(wanted_looks=wanted), is_postponed=True)
+
+
+async def _shares_the_schema(runtime: Runtime, prompt: Prompt) -> bool:
+    """A model in this process reuses a prefix whatever the schema, and would fill every field. So
+    would any model whose prompts, being a user's own, do not say which to leave empty."""
+    profile = await runtime.models.profile(prompt.role)
+    if profile.runs_here or (await runtime.models.prompts()).rewrites_the_debate:
+        return False
+    pictures = await runtime.resources.images.shown_in(runtime, replace(prompt, enlarges=False))
+    tokens = sum(profile.tokens_of_a_picture(size_of(e), None) for e in pictures.values())
+    return tokens + len(runtime.question.context) // 4 >= _WORTH_CACHING
 
 
 async def _message_for_the_cache(
@@ -204,22 +213,3 @@ async def _message_for_the_cache(
         ends.add(len(opening) - 1)
     # Caching costs extra, and the parts of a long document are sent only once.
     return HumanMessage([*opening, *own]), [] if prompt.values.get("is_a_part") else sorted(ends)
-
-
-def _look_field(pointing: Pointing | None) -> dict[str, Schema]:
-    return {"look": list_of(record(**pointing.fields))} if pointing else {}
-
-
-def _regions_in(given: object, pointing: Pointing | None) -> tuple[list[Region], str | None]:
-    """The places that a debater asks to look at, and what is wrong with one that is no place."""
-    if not (given and pointing):
-        return [], None
-    if not isinstance(given, list) or len(given) > MAX_EDITS:
-        raise UnreadableError(f"'look' was not a list of at most {MAX_EDITS} items")
-    regions, cause = [], None
-    for item in given:
-        try:
-            regions.append(pointing.region_in(item if isinstance(item, dict) else {}))
-        except ValueError as error:
-            cause = cause or str(error)
-    return list(dict.fromkeys(filter(None, regions))), cause

@@ -75,4 +75,4 @@ def test_the_opponent_names_its_rival_and_every_reply_begins_with_its_reasoning(
     assert [turn.rival and turn.rival.answer for turn in result.rounds[0].turns] == [None, "orange"]
     assert "darker than the door" in provider.prompts("moderator")[0]
     assert {next(iter(seen.schema["properties"])) for seen in provider.seen} == {"explanation"}
-    assert ["`box`" in seen.text for seen in provider.seen] == [True, False, True, True, False]
+    assert ["`box`" in seen.text for seen in provider.seen] == [True, True, True, True, False]

@@ -83,7 +83,7 @@ def agreeable(seen):
     fields = (seen.schema or {}).get("properties", {"answer": {"enum": "AB"}})
     if seen.role in ("proponent", "opponent") and ("objects" in fields or seen.schema is None):
         return NO_EDITS
-    left_out = (*NO_EDITS, "look", "calls", "notes", "remarks", "overruled", "grounds")
+    left_out = (*NO_EDITS, "look", "calls", "program", "notes", "remarks", "overruled", "grounds")
     fields = {name: kind for name, kind in fields.items() if name not in left_out}
     fillers = {"boolean": True, "array": ["What is there?"]}
     reply = {name: fillers.get(kind.get("type"), "because") for name, kind in fields.items()}

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 from bdog_graph import ask
 from tests.documents import pdf_of, text
@@ -32,13 +33,27 @@ def test_every_role_has_one_schema_and_one_marked_opening(provider, model, mark)
     assert [each.body["messages"][0]["content"][:2] for each in debate] == [opening] * 3
 
 
+LARGE = Image.new("RGB", (1024, 768), "red")
+
+
+def test_a_picture_too_small_to_cache_is_not_sent_with_every_roles_fields(provider, debate):
+    debate(model="openai:gpt-5.6", tools="zoom")
+    assert list(provider.seen[-1].schema["properties"]) == [
+        "explanation",
+        "grounds",
+        "remarks",
+        "answer",
+    ]
+    assert not any(marked(each, "prompt_cache_breakpoint") for each in provider.seen)
+
+
 def test_openai_is_asked_by_what_each_model_takes(provider, debate):
     for options in (
         {"model": "openai:gpt-5.4"},
         {"model": "openai:gpt-6"},
         {"model": "openai:llava"},
     ):
-        debate(tools="zoom", **options)
+        debate(tools="zoom", image=LARGE, **options)
     debate(model="openai:gpt-6", method="direct")
     asked = [{key for key in each.body if "cache" in key} for each in provider.seen[::5]]
     key, options = {"prompt_cache_key"}, {"prompt_cache_options"}
@@ -49,7 +64,7 @@ def test_openai_is_asked_by_what_each_model_takes(provider, debate):
 def test_a_server_that_refuses_the_marks_is_asked_without(provider, debate):
     refusal = "Unknown parameter: 'messages[0].content[0].prompt_cache_breakpoint'."
     provider.plan(blueprint=[error(400, refusal)])
-    assert debate(model="openai:gpt-6", tools="zoom").status == "done"
+    assert debate(model="openai:gpt-6", tools="zoom", image=LARGE).status == "done"
     assert not any(marked(each, "prompt_cache_breakpoint") for each in provider.seen[1:])
 
 

@@ -36,7 +36,8 @@ def answering(answer, *grounds, **keeps):
 @pytest.fixture
 def corrected(bill, provider):
     provider.plan(
-        blueprint=[graph(fact("122.00", evidence="I read 122.00", box=AT_THE_TOTAL))],
+        blueprint=[graph(fact("122.00", box=AT_THE_TOTAL))],
+        proponent=[graph(fact("122.00", evidence="I read 122.00", box=AT_THE_TOTAL))],
         opponent=[graph(fact("122.80", box=AT_THE_TOTAL))],
         moderator=[answering("122.80", 1, 2, keep_1=False, keep_2=True)],
     )
@@ -62,7 +63,7 @@ def test_a_misreading_that_the_opponent_corrects_has_its_evidence_overruled(corr
     (region,) = ground["regions"]
     assert region["box"] == pytest.approx([400 / 640, 303 / 400, 490 / 640, 332 / 400], abs=0.025)
     (overruled,) = corrected.conclusion.overruled
-    assert (overruled.fact, overruled.evidence[0].text) == (
+    assert (overruled.fact, overruled.evidence[1].text) == (
         "total: amount = 122.00",
         "I read 122.00",
     )

@@ -62,8 +62,8 @@ def test_a_debater_looks_in_mid_turn_at_the_original(debate, provider, photo):
     assert provider.roles() == ["blueprint", "reader", "proponent", *["opponent"] * 2, "moderator"]
     assert [len(seen.images) for seen in provider.seen] == [1, 1, 1, 1, 2, 2]
     whole, close_up = map(opened, provider.seen[4].images)
-    assert (whole.size, close_up.size) == ((2048, 1536), (433, 325))
-    assert close_up.getpixel((400, 300)) == pytest.approx((0, 0, 255), abs=3)
+    assert (whole.size, close_up.size) == ((2048, 1536), (768, 576))
+    assert close_up.getpixel((700, 530)) == pytest.approx((0, 0, 255), abs=3)
     assert not any(b"Secret" in data for seen in provider.seen for _, data in seen.images)
     assert 'A close-up of {"box": [0, 0, 100, 100]}' in provider.seen[4].text
     (look,) = result.looks
@@ -221,7 +221,19 @@ def test_without_the_reader_it_says_once_how_to_install_it(debate, picture, monk
     debate(method="direct")
     ask("Why?")
     assert "[ocr]" not in caplog.text
-    assert [ask("Why?", picture).settings.tools for _ in "12"] == [["zoom"]] * 2
+    assert [ask("Why?", picture).settings.tools for _ in "12"] == [["zoom", "measure"]] * 2
     assert caplog.text.count("pip install '.[ocr]'") == 1
     with pytest.raises(BdogError, match="'ocr' extra"):
         debate(tools="read")
+
+
+@pytest.mark.parametrize("method", ["bdog", "adaptive"])
+def test_the_second_reading_sees_a_small_picture_enlarged_and_may_look(debate, provider, method):
+    provider.plan(reader=[looks([0, 0, 500, 500])])
+    result = debate(image=Image.new("RGB", (300, 200), "red"), tools="zoom", method=method)
+    assert provider.roles()[:3] == ["blueprint", "reader", "reader"]
+    sizes = [[opened(each).size[0] for each in seen.images] for seen in provider.seen]
+    assert sizes[:3] == [[300], [768], [768, 768]]
+    assert sizes[3:] == ([[300]] * 3 if method == "bdog" else [])
+    assert "Its own size in pixels is 300 by 200" in provider.seen[1].text
+    assert (result.assurance, result.looks[0].asked_by) == ("agreed", "second reading")

@@ -22,6 +22,12 @@ def ask(
     form: options.Form = None,
     choice: options.Choices = None,
     context: options.Context = None,
+    expect: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ANSWER", help="An answer to verify, or a form's NAME=VALUE. No model sees it."
+        ),
+    ] = None,
     method: options.Method = None,
     review: options.Review = None,
     threshold: options.Threshold = None,
@@ -48,6 +54,10 @@ def ask(
         asked = "--form FORM" if form else "QUESTION"
         raise BdogError(f"{question} is a file. Write: bdog ask {asked} --image FILE")
     start_from = parse_file(blueprint, Blueprint.from_text) if blueprint else None
+    pairs = [each.partition("=") if form else ("", "=", each) for each in expect or []]
+    key = {name.strip(): text for name, equals, text in pairs if equals}
+    if len(key) < len(pairs):
+        raise BdogError("Give --expect once, or as NAME=VALUE once for each field of a form.")
     progress = Progress(err)
     work = aask(
         question,
@@ -57,6 +67,7 @@ def ask(
         context=context,
         settings=settings,
         blueprint=start_from,
+        expect=key or None,
         id=debate_id,
         on_event=progress,
     )

@@ -26,6 +26,12 @@ def batch(
     form: options.Form = None,
     choice: options.Choices = None,
     context: options.Context = None,
+    expect: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN", help="The table's answer key, or a form's NAME=COLUMN, to verify."
+        ),
+    ] = None,
     method: options.Method = None,
     review: options.Review = None,
     threshold: options.Threshold = None,
@@ -58,7 +64,7 @@ def batch(
     from bdog_graph.models.budget import Meter
 
     options.check_server(server, rate)
-    items = Items(source.expanduser(), question or [], choice, context, form)
+    items = Items(source.expanduser(), question or [], choice, context, form, expect)
     file = file.expanduser()
     asked = options.settings_from(call, uses_threshold=items.form is not None or file.exists())
     if estimate:

@@ -99,9 +99,10 @@ def _export(
         raise BdogError(f"This debate ({result.method}, {result.status}) has no graph to export.")
     if html:
         pictures = with_debates(lambda debates: debates.pictures(debate_id, earlier))
+        marked = with_debates(lambda debates: debates.marked(result))
         entry = with_debates(lambda debates: debates.catalogue.get(thread_of(result.id)))
         names = entry.files if entry and not earlier else []
-        files[html] = debate_page(result, pictures, files=names).encode()
+        files[html] = debate_page(result, pictures, files=names, marked=marked).encode()
     for path, content in files.items():
         with writing(path):
             path.write_bytes(content)

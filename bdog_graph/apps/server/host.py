@@ -36,6 +36,10 @@ class ServerHost(Host):
         self._rules = rules
         self.most_rounds = int(rules.caps["rounds"])
 
+    @property
+    def may_measure(self) -> bool:
+        return self._rules.may_measure
+
     async def terms(self, context: Any) -> Terms:
         settings = await asyncio.to_thread(self._rules.settings_for, context)
         return Terms(settings, owner=current_user() or LOCAL_OWNER, may_name_stored_pictures=True)

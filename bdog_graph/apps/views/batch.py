@@ -10,6 +10,7 @@ from rich.text import Text
 from bdog_graph.apps.views.text import counted, plain
 from bdog_graph.jobs.audit.estimates import Share, Threshold
 from bdog_graph.jobs.audit.run import Audit, Promise
+from bdog_graph.jobs.batch.columns import SheetRow
 from bdog_graph.jobs.batch.estimate import Estimate
 from bdog_graph.jobs.batch.items import Items
 from bdog_graph.jobs.batch.run import Ran
@@ -31,6 +32,7 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
     said += [f"The rows of a table are in {file}." for file in sheet.files[1:]]
     mixed = [e for e in sheet.rows if e.status == "waiting" and e.error and "--split" in e.error]
     said += [f"Waits: {line.file}: {line.error}" for line in mixed[:_SHOWN_FAILURES]]
+    said += _key_lines(sheet.rows)
     if skipped := len(items.skipped) + items.hidden:
         hidden = f"{items.hidden:,} hidden" if items.hidden else ""
         names = filter(None, (sheet.skipped_note, hidden))
@@ -51,6 +53,16 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
         rows = counted(waiting, "row waits", "rows wait")
         said.append(f"{rows} for review: {where}, then run this again.")
     return plain("\n".join(said))
+
+
+def _key_lines(rows: Sequence[SheetRow]) -> list[str]:
+    """Where a sure answer differs from the key, the key is likeliest to be wrong."""
+    checked = [e for e in rows if e.has_a_key and e.status in ("done", "waiting")]
+    differing = [each for each in checked if each.against_key is not None]
+    differing.sort(key=lambda each: -(each.against_key or 0))
+    lines = [f"Undecided rows that differ from the key: {len(differing):,} of {len(checked):,}."]
+    lines += [f"{each.file}: {each.error}" for each in differing[:_SHOWN_FAILURES]]
+    return lines if checked else []
 
 
 def estimate_view(expected: Estimate) -> Text:

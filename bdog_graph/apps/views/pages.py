@@ -4,7 +4,7 @@ import base64
 import hashlib
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -94,6 +94,7 @@ def debate_fragment(
     pictures: Sequence[Picture] | None = None,
     draft: Moment | None = None,
     marking: Marking | None = None,
+    marked: Mapping[int, Picture] | None = None,
 ) -> str:
     """With no `pictures`, the page that shows this fills them in. `draft` is a review under way."""
     moments = [*timeline(result), *([draft] if draft else [])]
@@ -106,6 +107,7 @@ def debate_fragment(
         result=result,
         pictures=pictures,
         marking=marking,
+        marked=marked or {},
         waits=_WAITS,
         moments=moments,
         drawings=[shapes(moment, layout) for moment in moments],
@@ -143,12 +145,13 @@ def debate_page(
     pictures: Sequence[Picture] = (),
     marking: Marking | None = None,
     files: Sequence[str] = (),
+    marked: Mapping[int, Picture] | None = None,
 ) -> str:
     """One file that works offline. Its Content-Security-Policy forbids any request."""
     start = Markup("showDebate(document.querySelector('.debate'));")
     script = asset("pictures.js") + asset("debate.js") + start
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    body = Markup(debate_fragment(result, pictures, marking=marking))
+    body = Markup(debate_fragment(result, pictures, marking=marking, marked=marked))
     when = f"asked {result.created[:16].replace('T', ' ')} UTC"
     about = " · ".join([*files, when, f"debate {result.id}"])
     title = ": ".join([*files[:1], result.question.title])

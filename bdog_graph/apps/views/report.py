@@ -8,7 +8,9 @@ from markupsafe import Markup
 
 from bdog_graph.apps.views.pages import Marking, debate_page, render
 from bdog_graph.apps.views.scores import report_tables
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.documents.loading import load_all
+from bdog_graph.documents.picture_store import load_marked
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.dataset import Dataset
 from bdog_graph.jobs.evaluation.folder import Folder
@@ -98,4 +100,8 @@ async def _write_pages(folder: Folder, dataset: Dataset, flips: Flips) -> None:
                     continue  # it failed before there was a debate
                 flip.page = f"debates/{thread_of(name + flip.path)}.html"
                 gold = [row.question.labelled(str(each)) for each in row.gold[flip.path]]
-                folder.write(flip.page, debate_page(result, pictures, Marking(flip.is_right, gold)))
+                marked = await load_marked(
+                    debates.saver.store, LOCAL_OWNER, result.question, result.looks
+                )
+                page = debate_page(result, pictures, Marking(flip.is_right, gold), marked=marked)
+                folder.write(flip.page, page)

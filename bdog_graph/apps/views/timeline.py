@@ -48,7 +48,9 @@ class Change:
 
 def timeline(result: Result) -> list[Moment]:
     moments = []
-    calls = [each for each in result.looks if each.findings or each.region or each.error]
+    calls = [
+        each for each in result.looks if each.findings or each.asked_by or each.region or each.error
+    ]
     if notes := [tool_call_note(each, result.question.picture_names) for each in calls]:
         moments.append(Moment("Tools", "tools", notes=notes))
     if result.first_answer:

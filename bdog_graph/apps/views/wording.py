@@ -59,9 +59,11 @@ def rival_notes(turn: Turn) -> list[str]:
 
 
 def tool_call_note(call: ToolCall, pictures: Sequence[str]) -> str:
-    if call.arguments is not None:
-        gave = f"failed: {call.error}" if call.error else f"gave: {call.output}"
-        return one_line(f"{call.tool} {call.arguments}, for {call.asked_by}, {gave}")
+    if call.is_a_call:
+        gave = f"failed: {call.error}" if call.error else f"gave: {call.output or 'nothing'}"
+        return one_line(
+            f"{call.tool} {call.arguments or ''}".strip() + f", for {call.asked_by}, {gave}"
+        )
     if call.error:
         return f"{call.tool} failed: {call.error}"
     if call.region and call.tool == ZOOM:

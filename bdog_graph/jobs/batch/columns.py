@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
+from bdog_graph.base.answer_key import differs_from_key
 from bdog_graph.base.answers import (
     NOT_SHOWN,
     ROOT,
@@ -27,6 +28,7 @@ from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.spreadsheets.cells import cell_text
 from bdog_graph.jobs.spreadsheets.reading import column_name
 from bdog_graph.jobs.spreadsheets.writing import Cell
+from bdog_graph.review.standing import against_the_key
 from bdog_graph.storage.batches import Row, Summary
 from bdog_graph.storage.decision_log import Decisions
 from bdog_graph.storage.decisions import Standing
@@ -52,6 +54,8 @@ class SheetRow:
     carried: dict[str, Any] = field(default_factory=dict)
     pages: str | None = None
     path: Path | None = None  # of its first picture, to link to
+    against_key: float | None = None  # how sure the debate was, if it differs from the row's key
+    has_a_key: bool = False
 
     @property
     def answer(self) -> str | None:
@@ -66,11 +70,16 @@ def sheet_row(
     row: Row, debates: Mapping[str, Summary], decisions: Decisions, settings: Settings
 ) -> SheetRow:
     shown = SheetRow(row.file, carried=row.carried | row.edited, error=row.error, status="failed")
+    shown.has_a_key = bool(row.expected)
     if row.question is None:
         return shown
     summaries = {debate: debates[debate] for debate in row.debates if debate in debates}
     shown.decided = decisions.on(row.contents, row.question)
-    shown.answers = decisions.answers(row.question, row.machine(debates), shown.decided)
+    answers = decisions.answers(row.question, row.machine(debates), shown.decided)
+    reason = next((each.reasoning for each in summaries.values()), "")
+    shown.answers = against_the_key(row.question, answers, row.expected, reason)
+    differing = {path: e for path, e in shown.answers.items() if differs_from_key(e)}
+    shown.against_key = max((answers[path].confidence or 0 for path in differing), default=None)
     statuses = (
         _status_of(
             shown.answers.get(path),
@@ -99,6 +108,7 @@ def sheet_row(
     )
     several = (e.doubt for e in shown.answers.values() if starts_in(e) and not e.reviewer)
     causes = (row.error, *(each.error for each in parts), *several)
+    causes += (" ".join(f"{p}: {e.doubt}" if p else str(e.doubt) for p, e in differing.items()),)
     shown.error = None if shown.status == "done" else next(filter(None, causes), None)
     if ROOT in row.question.fields and shown.status == "waiting":
         shown.proposed = standing.answer_text or next((each.proposed for each in parts), None)
@@ -120,7 +130,7 @@ def _status_of(
         "unsure" in settings.review and answer.is_doubtful(settings.threshold)
     )
     is_of_several = debate and debate.pages > 1 and starts_in(answer)
-    if is_wanted or is_of_several or (decided and decided.doubt):
+    if is_wanted or is_of_several or differs_from_key(answer) or (decided and decided.doubt):
         return "waiting"
     return debate.status if debate else "done"
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bdog_graph.base.answers import documents_in, pages_text
+from bdog_graph.base.answer_key import AnswerKey, key_text, require_one_value
+from bdog_graph.base.answers import ROOT, documents_in, name_of, pages_text
 from bdog_graph.base.files import reading
 from bdog_graph.base.question import Question
 from bdog_graph.documents.images import Excerpt, ImageSource
@@ -18,12 +19,19 @@ from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import FormSource, form_of_questions, load_form
 from bdog_graph.jobs.spreadsheets.cells import (
     context_in,
+    filled,
     image_cells,
     image_source,
     names_images,
     question_in,
 )
-from bdog_graph.jobs.spreadsheets.reading import HeaderRule, Record, read_table, unformatted
+from bdog_graph.jobs.spreadsheets.reading import (
+    HeaderRule,
+    Record,
+    column_name,
+    read_table,
+    unformatted,
+)
 from bdog_graph.storage.batches import Contents, Row
 from bdog_graph.storage.decisions import digest_of
 
@@ -37,6 +45,7 @@ class Item:
     question: Question | BdogError  # or the reason why its row cannot be asked
     images: list[ImageSource]
     carried: dict[str, Any] = field(default_factory=dict)  # its cells, to copy into the sheet
+    expected: AnswerKey = field(default_factory=dict)
 
 
 class Items:
@@ -49,13 +58,16 @@ class Items:
         choices: Sequence[str] | None = None,
         context: str | None = None,
         form: FormSource | None = None,
+        expect: Sequence[str] | None = None,
     ) -> None:
-        """Several questions are a form."""
+        """Several questions are a form. `expect` names the columns that hold an answer key."""
+        self.expect = None if expect is None else list(expect)
         self.source = source
         self.folder = source if source.is_dir() else source.parent  # files' names start here
         self.skipped: list[str] = []  # what is in the folder, and is neither a picture nor hidden
         self.hidden = 0
         self._listed: list[Item] = []
+        self._seen_columns: set[str] = set()
         self.has_rows_without_options = False
         self.form = None if form is None else load_form(form)
         if len(questions) > 1 and form is None:
@@ -70,6 +82,8 @@ class Items:
         self._question = Question.checked(**self._common, form=self.form) if is_given else None
 
     def __iter__(self) -> Iterator[Item]:
+        if self.source.is_dir() and any(self.expect or ()):
+            raise BdogError("--expect names a column, so give a table of pictures and their keys.")
         if self._question and self.source.is_dir():
             self._listed = [Item(name, self._question, [path]) for name, path in self._pictures()]
             yield from self._listed
@@ -104,7 +118,9 @@ class Items:
                     yield within + name, path
 
     def _of_row(self, record: Record) -> Item:
-        cells = record.cells
+        columns = self._key_columns(record)
+        # They are taken out first, so that even a column such as `hint` reaches no model.
+        cells = {name: e for name, e in record.cells.items() if name not in columns.values()}
         if self._question is None and "question" not in cells:
             raise BdogError(
                 f"{record.place} has no column 'question'. Add one, or give --question."
@@ -131,10 +147,28 @@ class Items:
         pictures_inside = len(paths) < len(images)
         carried = {
             record.titles[name]: unformatted(value)
-            for name, value in cells.items()
+            for name, value in record.cells.items()
             if not (pictures_inside and names_images(name))
         }
-        return Item("; ".join(paths), question, images, carried)
+        keys = {path: record.cells.get(name) for path, name in columns.items()}
+        expected = {path: key_text(unformatted(e)) for path, e in keys.items() if filled(e)}
+        return Item("; ".join(paths), question, images, carried, expected)
+
+    def _key_columns(self, record: Record) -> dict[str, str]:
+        """By path. A form's is given as NAME=COLUMN, or by the name that both have."""
+        columns, fields = {}, {column_name(name): name for name in self.form or ()}
+        for given in filter(None, self.expect or ()):
+            name, _, title = given.partition("=") if self.form else (ROOT, "", given)
+            path, column = fields.get(column_name(name), name), column_name(title or name)
+            if self._question and self.form:
+                require_one_value(self._question, path)
+            if path in columns:
+                raise BdogError(f"Give one column to --expect for {name_of(path)}.")
+            self._seen_columns |= record.cells.keys()
+            if column not in self._seen_columns:  # a later row of JSON may leave its key out
+                raise BdogError(f"{record.place} has no column '{title or name}' for --expect.")
+            columns[path] = column
+        return columns
 
 
 def _is_hidden(name: str) -> bool:
@@ -156,7 +190,12 @@ class Piece(NamedTuple):
 def pieces_of(item: Item, splits: Mapping[str, list[tuple[int, int]]] | None) -> list[Piece]:
     """An item's rows: one, or with `--split` one for each document in its file."""
     hashes = [hashlib.sha256(fingerprint(image)).hexdigest() for image in item.images]
-    row = Row(file=storable(item.file), digest=digest_of(hashes), carried=item.carried)
+    row = Row(
+        file=storable(item.file),
+        digest=digest_of(hashes),
+        carried=item.carried,
+        expected=item.expected,
+    )
     if isinstance(item.question, Question):
         row.question = item.question
     else:

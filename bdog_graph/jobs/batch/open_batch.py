@@ -102,7 +102,7 @@ class OpenBatch:
         return ", ".join(models_named(self.settings)) or "the default of the server"
 
     async def find_record(self, asked: Settings, split: bool | None) -> None:
-        """Load the batch's record. Its model, review and split stay, unless others are given."""
+        """Load its record. The model, review, key and split stay, unless others are given."""
         path, named = self.sheet.path, self.sheet.debates_named()
         found = await self._batches.of_sheet(path, named)
         source = found or await self._batches.copied_from(named)
@@ -115,6 +115,9 @@ class OpenBatch:
         self.sheet.is_split = self.sheet.was_split if split is None else split
         if self.sheet.is_split and "pages" in map(column_name, self.items.form or ()):
             raise BdogError("--split adds the column pages. Give that field another name.")
+        if self.items.expect is None and source:
+            self.items.expect = source.expect
+        batch.expect = self.items.expect
         if source:
             batch.settings = source.settings
         elif first := await self.debates.present(named - {""}):
@@ -129,6 +132,7 @@ class OpenBatch:
         self.settings = asked if self.is_remote else resolved(asked, self.gateway)
         self.sheet.columns = columns_for(self.items.form, self.settings)
         self.queue = Queue(self.debates, self._records, self.settings, path, self.contents)
+        self.queue.has_a_key = batch.expect is not None
         logging.getLogger("bdog_graph").info("Model: %s", self.models)
 
     async def plan(self, *, again: bool) -> int:

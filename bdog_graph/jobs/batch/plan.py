@@ -10,7 +10,13 @@ from functools import partial
 
 from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.question import Question
-from bdog_graph.base.settings import NO_BEARING_ON_ANSWERS, WHEN_TO_REVIEW, Settings, usual_tools
+from bdog_graph.base.settings import (
+    MEASURE,
+    NO_BEARING_ON_ANSWERS,
+    WHEN_TO_REVIEW,
+    Settings,
+    usual_tools,
+)
 from bdog_graph.base.tables import field_of, spread, spread_form
 from bdog_graph.extraction.identity import earlier_names, questions_of, twins_of
 from bdog_graph.extraction.rules import exact_values, rules_of
@@ -31,7 +37,8 @@ def shaping_of(settings: Settings, owner: str) -> list[object]:
     apart = NO_BEARING_ON_ANSWERS | WHEN_TO_REVIEW | CALL_LIMITS
     chosen = settings.model_dump(mode="json", exclude=apart, exclude_defaults=True)
     chosen.pop("tools", None)
-    if settings.tools != usual_tools({"method": settings.method}):
+    # `measure` joined the usual tools after batches had been stored without it.
+    if ({*settings.tools} ^ {*usual_tools({"method": settings.method})}) - {MEASURE}:
         chosen["tools"] = settings.tools
     files = file_digests(settings) | ({} if settings.prompts else {"prompts": None})
     shaping: list[object] = [chosen, {name: digest for name, digest in files.items() if digest}]

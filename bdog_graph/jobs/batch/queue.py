@@ -8,13 +8,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from bdog_graph.base.answer_key import AnswerKey, differs_from_key
 from bdog_graph.base.answers import Answers, starts_in
 from bdog_graph.base.result import Result
 from bdog_graph.base.settings import Settings
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.precedent_check import revision_under
 from bdog_graph.review.rechecking import Recheck, ReviewTerms
-from bdog_graph.review.standing import standing_answers
+from bdog_graph.review.standing import against_the_key, standing_answers
 from bdog_graph.storage.batches import Batches, Contents, Row, Summary, outline_of, path_text
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.decision_log import DecisionLog, Decisions, answers_of
@@ -40,6 +41,7 @@ class Queue:
     ) -> None:
         self.stored: set[str] = set()  # the batch's debates that have not been pruned
         self.notes: list[str] = []
+        self.has_a_key = False  # without one, it leaves the key that another batch gave a debate
         self._debates = debates
         self._records = records
         self._log = DecisionLog(records)
@@ -58,6 +60,7 @@ class Queue:
         questions = {e.question for _, asked in contents.asked() for e in asked.fields.values()}
         stamp = await Precedents(self._records).mark(questions) if self._settings.precedents else ""
         has_learned = learns and stamp not in ("", contents.lessons)
+        keys = _keys_of(contents) if self.has_a_key else {}
         for row in contents.rows:
             for debate in self.stored.intersection(row.debates):
                 if (row.file, debate) not in self._labelled:  # the file has a new name
@@ -65,6 +68,7 @@ class Queue:
                     self._labelled.add((row.file, debate))
                 summary = contents.debates[debate]
                 recheck = self._recheck_of(summary, row, decisions)
+                recheck.expected = keys.get(debate)
                 may_clear = has_learned and summary.point == "unsure"
                 if may_clear or is_due(summary, recheck, decisions):
                     due[debate] = recheck
@@ -84,6 +88,7 @@ class Queue:
         decisions = await self._log.read([(row.contents, summary.question)])
         recheck = self._recheck_of(summary, row, decisions)
         recheck.is_audited = is_audited
+        recheck.expected = row.key_for(debate) if self.has_a_key else None
         if is_audited is not None or is_due(summary, recheck, decisions):
             contents.summarise(debate, await self._debates.recheck(debate, recheck))
 
@@ -108,7 +113,10 @@ class Queue:
             batches, own = await Batches(self._records).listed(), path_text(self._sheet)
             left -= {thread for each in batches if each.sheet != own for thread in each.threads}
         terms = {each: ReviewTerms(threshold=contents.debates[each].threshold) for each in left}
-        return {each: Recheck(decided={}, terms=terms[each], is_audited=False) for each in left}
+        return {
+            each: Recheck(decided={}, terms=terms[each], is_audited=False, expected={})
+            for each in left
+        }
 
     async def _recheck(self, contents: Contents, due: dict[str, Recheck]) -> None:
         async def work() -> None:
@@ -130,6 +138,18 @@ class Queue:
             self.notes.append(
                 f"Rows in doubt again, since decisions on other files changed: {back:,}."
             )
+
+
+def _keys_of(contents: Contents) -> dict[str, AnswerKey]:
+    """By debate. Rows that ask the same share one, which must wait if any of their keys differs."""
+    keys: dict[str, AnswerKey] = {}
+    for row in contents.rows:
+        for debate in (each for each in row.debates if each in contents.debates):
+            summary, key = contents.debates[debate], row.key_for(debate)
+            compared = against_the_key(summary.question, summary.machine, key, "")
+            if debate not in keys or any(map(differs_from_key, compared.values())):
+                keys[debate] = key
+    return keys
 
 
 def _doubts_in(summary: Summary) -> int:
@@ -167,8 +187,10 @@ def is_due(summary: Summary, recheck: Recheck, decisions: Decisions) -> bool:
     decided, question = recheck.decided or {}, summary.question
     if not summary.is_final:
         return False
-    if decided or summary.shown:
+    key = summary.expected if recheck.expected is None else recheck.expected
+    if decided or summary.shown or key:
         answers = standing_answers(question.fields, summary.machine, decided)
+        answers = against_the_key(question, answers, key, summary.reasoning)
         if outline_of(answers, summary.machine) != summary.shown:
             return True
     undecided = {path: each for path, each in summary.machine.items() if path not in decided}

@@ -45,6 +45,7 @@ async def aask_batch(
     out: str | os.PathLike[str],
     form: FormSource | None = None,
     context: str | None = None,
+    expect: str | Sequence[str] | None = None,
     settings: Settings | None = None,
     concurrency: int | None = None,
     rate: float | None = None,
@@ -63,7 +64,8 @@ async def aask_batch(
     if concurrency is not None and concurrency < 1:
         raise BdogError("concurrency is at least 1.")
     questions = [question] if isinstance(question, str) else list(question or [])
-    items = Items(Path(source).expanduser(), questions, choices, context, form)
+    columns = [expect] if isinstance(expect, str) else expect
+    items = Items(Path(source).expanduser(), questions, choices, context, form, columns)
     asked, meter = with_changes(settings, changes), Meter(rate, budget_tokens, budget_usd)
     path = Path(out).expanduser()
     ran = await run_batch(

@@ -41,7 +41,7 @@ from bdog_graph.methods.state import Runtime, changes
 from bdog_graph.verification.checks import FORM
 from bdog_graph.verification.text_check import check_answer, quoted_part
 from bdog_graph.verification.tools import cut_close_ups
-from bdog_graph.verification.witnessed_edits import SecondReading, after_close_ups
+from bdog_graph.verification.witnessed_edits import SecondReading, postponed_for
 
 _IN_LINE = "in line with"
 _BY_PRECEDENT = "People's decisions on other files point to this."
@@ -130,7 +130,8 @@ class ShortQuestions(Strategy):
         places = await for_each_field(runtime, lambda part: _place_for(part, role, graph))
         cut = {look.region: look for look in runtime.state.looks if look.asked_by == author}
         if wanted := [each for each in dict.fromkeys(places.values()) if each and each not in cut]:
-            return after_close_ups(runtime.state, role, wanted)
+            look = partial(ToolCall, tool=ZOOM, asked_by=author, round=runtime.state.round)
+            return postponed_for([look(image=each.image, region=each) for each in wanted])
 
         async def take_turn(part: Runtime) -> Proposal:
             place = places[part.path]

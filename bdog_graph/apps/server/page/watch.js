@@ -53,7 +53,7 @@ export function openDebate(thread, signal, hooks = {}) {
 
   // Of a long document, only the pages with a doubt's close-up or a ground, and those that are turned to.
   function wantedPictures() {
-    const images = [...holder.querySelectorAll("img")];
+    const images = [...holder.querySelectorAll(".pictures img")];
     if (images.length <= FEW_PAGES) return images;
     const marked = [...holder.querySelectorAll(".close-up")].map((each) => Number(each.dataset.image));
     const page = view.page ?? marked[0] ?? 0;

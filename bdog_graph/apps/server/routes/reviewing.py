@@ -36,10 +36,19 @@ class _Next(BaseModel):
 
 
 async def _waiting(ctx: RouteContext) -> list[Entry]:
-    """The least confident first. An unknown confidence is the least."""
+    """First those that differ from a key, the most confident first, since there the key is
+    likeliest to be wrong. Then the least confident. An unknown confidence is the least."""
     owner = None if ctx.user.reviews else ctx.user.name
     entries = [entry async for entry in ctx.archive.index.find(status="waiting", owner=owner)]
-    return sorted(entries, key=lambda each: (each.confidence or 0, _stage(each), each.thread))
+    return sorted(
+        entries,
+        key=lambda each: (
+            -(each.against_key or 0),
+            each.confidence or 0,
+            _stage(each),
+            each.thread,
+        ),
+    )
 
 
 def _stage(entry: Entry) -> str:

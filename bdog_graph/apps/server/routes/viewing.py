@@ -21,8 +21,8 @@ from bdog_graph.base.result import Json, Result, ReviewRequest, Status
 from bdog_graph.base.tables import spread_form
 from bdog_graph.blueprint.edits import Edit, apply_edits
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.documents.images import opened, shrunk
-from bdog_graph.documents.picture_store import derived, load_pictures
+from bdog_graph.documents.images import Picture, opened, shrunk
+from bdog_graph.documents.picture_store import derived, load_marked, load_pictures
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.rules import rules_of
 from bdog_graph.limits import MAX_EDITS
@@ -142,7 +142,8 @@ async def view(ctx: RouteContext) -> Json:
         if running and result.status != "done"
         else None,
     }
-    return about | await asyncio.to_thread(_rendered, result, wanted)
+    marked = await load_marked(ctx.archive.store, entry.owner, result.question, result.looks)
+    return about | await asyncio.to_thread(_rendered, result, wanted, marked)
 
 
 async def _not_begun(ctx: RouteContext) -> Json:
@@ -168,7 +169,7 @@ async def _progress(ctx: RouteContext, running: Running, last_step: str) -> Json
     }
 
 
-def _rendered(result: Result, wanted: _View) -> Json:
+def _rendered(result: Result, wanted: _View, marked: dict[int, Picture]) -> Json:
     version = hashlib.sha256(result.model_dump_json().encode()).hexdigest()
     if version == wanted.unless:
         return {}
@@ -180,7 +181,7 @@ def _rendered(result: Result, wanted: _View) -> Json:
     return {
         "version": version,
         "stage": stage_of(result.created, len(result.reviews)),
-        "html": debate_fragment(result, draft=draft),
+        "html": debate_fragment(result, draft=draft, marked=marked),
         "status": result.status,
         "options": result.question.options,
         "fields": result.question.form and _fields_to_decide(result),
@@ -240,4 +241,5 @@ async def export(ctx: RouteContext) -> Response:
         return Response(result.model_dump_json(indent=2), media_type="application/json")
     pictures = await load_pictures(ctx.archive.store, entry.owner, result.question.images)
     files = [] if wanted.earlier else entry.files
-    return HTMLResponse(await asyncio.to_thread(debate_page, result, pictures, None, files))
+    marked = await load_marked(ctx.archive.store, entry.owner, result.question, result.looks)
+    return HTMLResponse(await asyncio.to_thread(debate_page, result, pictures, None, files, marked))

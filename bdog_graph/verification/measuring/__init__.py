@@ -1,0 +1,1 @@
+"""The tool `measure`: a model's short program, run over the pictures in a sandbox."""
