@@ -25,6 +25,7 @@ from bdog_graph.verification.state import VerificationState
 
 BOXES = "boxes"  # the author of its objections
 _SAME_THING = 0.8  # the overlap, as intersection over union, of two boxes round one thing
+_SAME_SMALL_THING, _UNSTEADY = 0.3, 0.004  # the same, if no side is off by more than this share
 _ALLOWED_OVERLAP = 0.25  # of the smaller box's extent. Boxes that overlap by less count as apart
 _POSITION = re.compile(
     r"(?:is |are |lies |sits |stands )?(?:directly |just |far )?(?:(?:to|on|at) the )?"
@@ -130,10 +131,16 @@ def _counted_twice(item: Item, graph: Draft) -> str | None:
 def _sharing_a_box(things: Sequence[Item]) -> str | None:
     for first, second in combinations(things, 2):
         ours, theirs = _box_of(first), _box_of(second)
-        if ours and theirs and ours.overlap(theirs) >= _SAME_THING:
+        if ours and theirs and _are_one_box(ours, theirs):
             names = f"{first.parts[0]} and {second.parts[0]}"
             return f"one box is given to both {names}, so one thing is counted twice"
     return None
+
+
+def _are_one_box(first: Region, second: Region) -> bool:
+    """Round a very small thing, the least unsteadiness leaves two boxes with little overlap."""
+    gap = max(abs(ours - theirs) for ours, theirs in zip(first.box, second.box, strict=True))
+    return first.overlap(second) >= (_SAME_THING if gap > _UNSTEADY else _SAME_SMALL_THING)
 
 
 def _miscounted(state: VerificationState, item: Item, graph: Draft) -> str | None:

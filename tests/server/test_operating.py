@@ -4,11 +4,11 @@ import threading
 
 import pytest
 
-from tests.fakes.provider import agreeable
+from tests.fakes.provider import NO_EDITS, agreeable
 from tests.server.running import QUESTION, TOKENS, Server, start
 from tests.server.test_access import status_of
 from tests.server.test_decisions import remote_batch
-from tests.support import needs, write_pictures
+from tests.support import data_url, needs, noise_png, write_pictures
 
 pytestmark = needs("langgraph_api")
 
@@ -55,3 +55,27 @@ def test_a_user_has_so_many_runs_at_once_and_a_batch_waits_its_turn(capped, mode
 
 def test_health_and_metrics_need_no_token(capped):
     assert [capped.get(path).status_code for path in ("/ok", "/metrics")] == [200, 200]
+
+
+@needs("pydantic_monty", "cv2")
+@pytest.mark.parametrize("settings", ["{}", '{"tools": ["zoom", "measure"]}'])
+def test_programs_are_run_only_if_the_operator_says_so(model, tmp_path, settings):
+    is_on, given = "measure" in settings, QUESTION | {"images": [data_url(noise_png(32))]}
+    with Server(tmp_path, model.environment() | {"BDOG_SETTINGS": settings}) as server:
+        model.plan(proponent=[NO_EDITS | {"program": "print(size(picture()))", "answer": "B"}])
+        result = start(server.client(), given)[1]["result"]
+        assert ("measure" in result["settings"]["tools"]) == is_on
+        assert [e["output"] for e in result["looks"] if "program" in e] == ["(32, 32)"] * is_on
+        if not is_on:
+            with pytest.raises(Exception, match="only its operator switches on"):
+                start(server.client(), given, tools=["measure"])
+
+
+def test_rows_that_differ_from_a_key_lead_the_queue_most_confident_first(guarded, model):
+    client = guarded.client("first")
+    asked = [({}, "none"), ({"expect": "A"}, "none"), ({"expect": "A"}, "zoom")]
+    threads = [start(client, QUESTION | key, tools=[e], review=["unsure"])[0] for key, e in asked]
+    waiting = [
+        each["thread"] for each in guarded.get("/debates/waiting", "first").json()["waiting"]
+    ]
+    assert waiting == threads[::-1]
