@@ -86,7 +86,7 @@ def angle(draw, chance):
         draw.line(
             [(400, 300), (400 + 270 * math.cos(turn), 300 + 270 * math.sin(turn))], "black", 3
         )
-    return "How many degrees is the smaller angle between the two lines?", degrees, 0.03
+    return "How many degrees is this angle, which is under 180?", degrees, 0.03
 
 
 def zigzag(draw, chance):

@@ -12,7 +12,7 @@ from pathlib import Path
 from bdog_graph import BdogError, aask, aresume
 from bdog_graph.base.answers import FORMULA, states
 from bdog_graph.base.field import number_that_is
-from bdog_graph.base.values.agreement import same_answer
+from bdog_graph.base.values.agreement import round_alike, same_answer
 from evals import drawn
 from evals.measuring import keep
 
@@ -36,7 +36,9 @@ def questions(data, folder, split):
         for given in rows[:count]:
             row = {"source": source, "tolerance": TOLERANCES.get(source, 0), **given}
             if row["tolerance"]:
-                row["question"] += f" An answer within {row['tolerance']:.0%} is right."
+                row["question"] += (
+                    f" An answer within {row['tolerance']:.0%} of the true value is right."
+                )
             yield row
 
 
@@ -62,7 +64,10 @@ def is_right(row, result):
 def worked_out_by(result):
     """A formula that code has evaluated, or a program whose output a reading then gave."""
     answer = result.answers.get("")
-    stating = [each for each in answer.grounds if states(each, answer.text or "")] if answer else []
+    text, grounds = (answer.text or "", answer.grounds) if answer else ("", [])
+    stating = [
+        each for each in grounds if states(each, text) or round_alike(each.value or "", text)
+    ]
     for ground in (each for each in stating if each.check != "contradicted"):
         notes = [each.text for each in ground.evidence if each.author == FORMULA]
         if ground.formula and any(" gives " in each for each in notes):

@@ -11,7 +11,7 @@ from bdog_graph.base.answers import FORMULA, NOT_SHOWN, Answers, FieldAnswer, Gr
 from bdog_graph.base.field import Field
 from bdog_graph.base.settings import READ
 from bdog_graph.base.tables import address_of
-from bdog_graph.base.values.agreement import gist_of, same_answer
+from bdog_graph.base.values.agreement import gist_of, round_alike, same_answer
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.formulas import FormulaError, formula_in
 from bdog_graph.blueprint.parts import Check, Draft, Evidence, Item, basis_of, canonical, key_of
@@ -90,7 +90,9 @@ def _with_its_check(state: VerificationState, path: str, answer: FieldAnswer) ->
     backing = [each for each in answer.grounds if not states(each, text)]
     # "Red" on a sign confirms no colour, and a sum is not right because it is printed somewhere.
     has_its_basis = any(each.basis or each.check != "unchecked" for each in stating)
-    is_worked_out = not stating and any(each.formula for each in backing)
+    is_worked_out = not stating and any(
+        each.formula or each.basis == "measured" or _is_rounded_to(each, text) for each in backing
+    )
     if (
         not (has_its_basis or is_worked_out or _is_made_of(text, backing, field))
         and (found := _in_the_page_text(state, field, text)).findings
@@ -104,6 +106,11 @@ def _with_its_check(state: VerificationState, path: str, answer: FieldAnswer) ->
     is_a_label = state.printed.is_a_diagram and not (is_copied or re.search(r"\d", text))
     is_stated = any(not is_a_label or _is_not_merely_printed(each) for each in stating)
     return answer.but(grounds=grounds, check=_weakest(grounds, is_stated=is_stated))
+
+
+def _is_rounded_to(ground: Ground, text: str) -> bool:
+    """As a result or an estimate of 9.27 is to 9.3. A copied value is never rounded."""
+    return ground.basis in ("derived", "measured", "seen") and round_alike(ground.value or "", text)
 
 
 def _is_not_merely_printed(ground: Ground) -> bool:
@@ -130,6 +137,7 @@ def doubt_of_a_check(path: str, answer: FieldAnswer, asked: str = "") -> str | N
         return f"The graph has '{own[0].fact}'."
     results = [each for each in others if each.formula and not _picks(each, answer, asked)]
     is_stated = len(others) < len(answer.grounds)
+    is_stated |= any(_is_rounded_to(each, answer.text or "") for each in others)
     return f"Its grounds work out as '{results[0].fact}'." if results and not is_stated else None
 
 

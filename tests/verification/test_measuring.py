@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from bdog_graph import Settings, ask, build_graph
 from bdog_graph.limits import MAX_MARKS, MAX_PROGRAM_LENGTH, MAX_TOOL_OUTPUT
+from tests.fakes.believer import believing
 from tests.fakes.provider import NO_EDITS
 from tests.support import needs
 
@@ -217,3 +218,18 @@ def test_it_is_on_by_default_but_not_for_a_form_about_a_document(provider):
     provider.seen.clear()
     ask(images="examples/receipt.png", form="examples/receipt.yaml")
     assert not any("program" in seen.text + json.dumps(seen.schema) for seen in provider.seen)
+
+
+@pytest.mark.parametrize(
+    ("fact", "assurance"),
+    [
+        ({"value": "9.27", "source": "measured"}, "agreed"),
+        ({"value": "9.27", "source": "seen"}, "agreed"),
+        ({"value": "9.27", "source": "derived", "formula": "927 / 100"}, "agreed"),
+        ({"value": "9.47", "source": "derived", "formula": "947 / 100"}, "disputed"),
+    ],
+)
+def test_an_answer_may_round_what_was_worked_out(provider, fact, assurance):
+    fact = {"object": "reasoning", "attribute": "share", **fact}
+    provider.default = believing("9.3%", fact, moderator={"grounds": [2]})
+    assert ask("How much of it is red?", drawing()).assurance == assurance

@@ -56,5 +56,5 @@ def drawn_on(picture: Image.Image, marks: Marks) -> Image.Image:
 
 def _rarest_colour(picture: Image.Image) -> tuple[int, int, int]:
     """Green marks would not show on a plant, nor pink ones on a stained slide."""
-    sample = np.asarray(picture.resize((64, 64), Image.Resampling.NEAREST), float).reshape(-1, 3)
-    return max(_COLOURS, key=lambda each: np.quantile(np.abs(sample - each).sum(axis=1), 0.02))
+    sample = np.asarray(picture.resize((200, 200), Image.Resampling.NEAREST), float).reshape(-1, 3)
+    return max(_COLOURS, key=lambda each: np.quantile(np.abs(sample - each).sum(axis=1), 0.001))

@@ -101,12 +101,12 @@ class Measurements(ContextProvider):
         if prompt.name == "proponent" and not state.rounds:
             last.pop(SECOND_READING, None)
         shown = {"asked_by", "program", "output", "error"}
+        others = {each.program: each for each in last.values()}.values()  # each is shown once
         # As JSON, nothing that a program prints can pass for a line of the prompt.
         prompt.values["measurements"] = [
-            each.model_dump_json(include=shown, exclude_none=True)
-            for each in (*last.values(), *own)
+            each.model_dump_json(include=shown, exclude_none=True) for each in (*others, *own)
         ]
-        marked = [each for each in (*last.values(), *own[-1:]) if each.marked]
+        marked = [each for each in (*others, *own[-1:]) if each.marked]
         for call in marked[-MAX_CLOSE_UPS:]:
             label = f"Marked by the last program of {call.asked_by}"
             if picture := await _marked_picture(runtime, call):
