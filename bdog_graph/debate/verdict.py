@@ -28,7 +28,7 @@ from bdog_graph.base.answers import (
 )
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Objection, Turn
-from bdog_graph.base.values.agreement import gist_of
+from bdog_graph.base.values.agreement import gist_of, round_alike
 from bdog_graph.blueprint.edits import Edit, Edited, apply_edits
 from bdog_graph.blueprint.formulas import FormulaError, formula_in
 from bdog_graph.blueprint.graph import Blueprint, graph_of, lines
@@ -257,6 +257,7 @@ def grounded(
         keys += own if answer.text and not set(own) & set(stating) else []
         if not stating and path == ROOT:
             keys += [each.key for each in reversed(draft.items()) if each.formula]
+            keys += [e.key for e in draft.items() if round_alike(e.value, answer.text or "")]
             # An answer may join several facts, as "Pears, and plums at $4.60" does.
             words = gist_of(answer.text or "")
             joined = [e.key for e in draft.items() if gist_of(e.value) and gist_of(e.value) < words]

@@ -231,5 +231,6 @@ def test_it_is_on_by_default_but_not_for_a_form_about_a_document(provider):
 )
 def test_an_answer_may_round_what_was_worked_out(provider, fact, assurance):
     fact = {"object": "reasoning", "attribute": "share", **fact}
-    provider.default = believing("9.3%", fact, moderator={"grounds": [2]})
-    assert ask("How much of it is red?", drawing()).assurance == assurance
+    provider.default = believing("9.3%", fact)
+    answer = ask("How much of it is red?", drawing()).answers[""]
+    assert answer.assurance == assurance, answer.doubt
