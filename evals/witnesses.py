@@ -84,7 +84,11 @@ def reply_of(belief, seen):
             }
         if schema["type"] == "array":
             return [shaped(schema["items"], each) for each in given or []]
-        return given if given is not None else {"string": "", "integer": 1}[schema["type"]]
+        return (
+            given
+            if given is not None
+            else {"string": "", "integer": 1, "boolean": True}[schema["type"]]
+        )
 
     reply = {"answer": belief.answers.get("", belief.answers)}
     if seen.role in ("blueprint", "reader"):
