@@ -7,7 +7,7 @@ import json
 import os
 import uuid
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from bdog_graph.base.background import blocking
 from bdog_graph.base.field import unmistakable
 from bdog_graph.base.files import parse_file, parse_json
 from bdog_graph.base.migrations.answers import FORMAT
+from bdog_graph.base.nested import flattened
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Result, now
 from bdog_graph.base.settings import READ, with_changes
@@ -31,14 +32,14 @@ from bdog_graph.documents.tools import read_all
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form, FormSource, load_form
 from bdog_graph.features import seams_for
-from bdog_graph.limits import MAX_ROWS, MAX_TEXT_LENGTH
+from bdog_graph.limits import MAX_ANSWER_LENGTH, MAX_ROWS
 from bdog_graph.review.state import State
 from bdog_graph.runtime.intake import VERSION
 from bdog_graph.runtime.state import result_of
 from bdog_graph.verification.checks import FORM
 
 METHOD = "check"
-AnswerSource = str | os.PathLike[str] | Mapping[str, Any]
+AnswerSource = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Any]
 _SHAPE = 'An answer is a text, {"text": ..., "label": ...}, or null if it is not shown'
 
 
@@ -144,6 +145,12 @@ def _as_a_check_gives_it(answer: FieldAnswer, *, is_given: bool) -> FieldAnswer:
 
 
 def _answers_in(answers: object, form: Form) -> dict[str, _Given]:
+    if any(each.shape for each in form.values()):
+        answers = flattened(form, answers)
+        if not answers:
+            raise BdogError(
+                f"The answers have none of the schema's keys, such as {next(iter(form))}."
+            )
     if not isinstance(answers, Mapping):
         raise BdogError(f'Give the answers by name, as in {{"{next(iter(form))}": "..."}}.')
     given = {}
@@ -181,11 +188,11 @@ def _text_of(given: object, name: str) -> str | None:
     """Another program may give a number as a number, and an empty text for what is not shown."""
     if isinstance(given, bool | int | float):
         given = unmistakable(json.dumps(given))
-    elif isinstance(given, Decimal | date):
+    elif isinstance(given, Decimal | date | time):
         given = unmistakable(str(given))
     if not isinstance(given, str | None):
         kind = "list" if isinstance(given, Sequence) else type(given).__name__
         raise BdogError(f"The answer for {name} is a {kind}. {_SHAPE}.")
-    if given and len(given) > MAX_TEXT_LENGTH:
-        raise BdogError(f"The answer for {name} has over {MAX_TEXT_LENGTH:,} characters.")
+    if given and len(given) > MAX_ANSWER_LENGTH:
+        raise BdogError(f"The answer for {name} has over {MAX_ANSWER_LENGTH:,} characters.")
     return one_line(given or "") or None

@@ -23,6 +23,8 @@ CHECKED_ELSEWHERE = {
     "MAX_CLOSE_UPS",
     "MAX_PLACES",
     "MAX_TOOL_CALLS",
+    "MAX_TILES",
+    "MAX_CELLS_AT_ONCE",
     *("MAX_PROGRAM_LENGTH", "MAX_PROGRAM_SECONDS", "MAX_PROGRAM_MEMORY", "MAX_MARKS"),
     "MAX_TOOL_OUTPUT",
     "MAX_TRAINING_FILES",
@@ -63,6 +65,7 @@ def past_each_limit(folder):
         "MAX_ROWS": lambda: check(
             small.getvalue(), form=table_of({"a": "Q"}), answers={"lines": [{}] * 1_000_000}
         ),
+        "MAX_ANSWER_LENGTH": lambda: check("a.png", form={"a": "Q"}, answers={"a": "x" * 10**6}),
         "MAX_FIELDS": lambda: ask(form={f"field {n}": "Q" for n in range(100_000)}),
         "MAX_FORMULA_PARTS": lambda: ask(
             form={"a": {"question": "Q", "type": "number", "rule": "a == 1" + "+1" * 300}}

@@ -51,7 +51,8 @@ _IMAGE = "A picture or a PDF, or several: each a path under the server's roots, 
 _FORM = (
     'Typed questions by name, such as {"total": {"question": "What is the total?", "type": '
     '"number"}}, or the path of a YAML file with those. Types: text, number, date, boolean. '
-    'A field may have "choices", "columns" for a table, and a "rule" such as "total == net + tax".'
+    'A field may have "choices", "columns" for a table, and a "rule" such as "total == net + tax". '
+    "A JSON Schema is taken too, and the reply's `data` then fits it."
 )
 _Locale = Annotated[str | None, Field(description="How it prints numbers, such as de_DE.")]
 
@@ -88,6 +89,8 @@ def reply_for(result: Result, pictures: Iterable[Picture], debate_id: str | None
     answers = {name_of(path): each for path, each in result.standing.answers.items()}
     said: Json = {"status": result.status, "assurance": result.standing.assurance}
     said["answers"] = {name: _answer_json(each) for name, each in answers.items()}
+    is_nested = any(each.shape for each in result.question.fields.values())
+    said |= {"data": result.data} if is_nested else {}
     said |= {"objections": notes} if (notes := list(map(objection_note, result.objections))) else {}
     said |= {"debate_id": debate_id} if debate_id else {}
     said |= {"explanation": result.reasoning} if result.reasoning else {}
@@ -192,7 +195,7 @@ def server_for(roots: Roots, settings: Settings) -> MCPServer[Any]:
             Field(
                 description='By field: the text as printed, {"text": ..., "label": ...} with the '
                 "words that it stands by, null if it is not shown, or a table's rows. Or the path "
-                "of a JSON file with those."
+                "of a JSON file with those. For a JSON Schema, nest them as it does."
             ),
         ],
         locale: _Locale = None,

@@ -302,7 +302,8 @@ def states(ground: Ground, text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_the_answer(value: str, text: str) -> bool:
-    """Either may have a unit that the other lacks."""
+    """Either may have a unit that the other lacks. An exact answer may end in its rounded value."""
+    text = text.rpartition("\u2248")[2].strip() if "\u2248" not in value else text
     pairs = ((value, text), (value_within(value), text), (value, value_within(text)))
     return any(same_answer(*pair) for pair in dict.fromkeys(pairs))
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -11,7 +13,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
 
-from bdog_graph.base.values.agreement import DIGITS_OF_WORD
+from bdog_graph.base.shape import Shape
+from bdog_graph.base.values.agreement import DIGITS_OF_WORD, clock_time
 from bdog_graph.base.values.amounts import Amount, amount_that_is
 from bdog_graph.base.values.dates import PrintedDate, date_that_is
 from bdog_graph.base.values.locales import UNKNOWN, Conventions
@@ -23,6 +26,10 @@ FieldType = Literal["text", "number", "date", "boolean", "choices", "table"]
 Value = bool | int | float | str | date
 YES, NO = "yes", "no"
 _TRUTHS = {YES: True, "true": True, NO: False, "false": False}
+_DAY_AND_TIME = re.compile(
+    r"(?i)(?P<day>.{6,40}?)(?:T|,? (?:at |um |- )?)"
+    r"(?P<time>\d\d?:\d\d(?::\d\d)?(?: ?[ap]\.?m\.?)?)(?:\.\d+)?(?: Uhr)?(?P<zone>Z|[-+]\d\d:\d\d)?"
+)
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT_LENGTH)
 ]
@@ -36,7 +43,7 @@ class Typed:
 
 
 class Bounds(Frozen):
-    """What a Pydantic field allows. They are data, so they hold on a server and after a restart."""
+    """What a schema allows. They are data, so they hold on a server and after a restart."""
 
     required: bool = False
     whole: bool = False
@@ -53,7 +60,10 @@ class Field(BaseModel):
     rule: _Text | None = optional(None)
     # These make it a table. A list of plain values is a table whose one column has no name.
     columns: dict[str, Field] | None = optional(None)
-    # These two come from a Pydantic model.
+    # What a text must be. A union may be any of its shape's types, and a list holds several.
+    format: Literal["time", "datetime", "union", "list"] | None = optional(None)
+    # These come from a JSON Schema or a Pydantic model.
+    shape: Shape | None = optional(None)
     bounds: Bounds | None = optional(None)
     validated_by: _Text | None = optional(None)  # the name of that model, if it has validators
 
@@ -64,6 +74,8 @@ class Field(BaseModel):
             return given
         if given.get("columns") is not None:
             return {"type": "table"} | given
+        if (kind := str(given.get("type")).lower()) in ("time", "datetime"):
+            return given | {"type": "text", "format": kind}
         return {"type": "choices"} | given if given.get("choices") else given
 
     @field_validator("columns", mode="before")
@@ -104,7 +116,7 @@ class Field(BaseModel):
             raise ValueError("with choices, leave its type out")
         if (self.type == "table") != bool(self.columns):
             raise ValueError("a table needs columns, and with columns, leave its type out")
-        if self.day_first is not None and self.type != "date":
+        if self.day_first is not None and self.type != "date" and self.format != "datetime":
             raise ValueError("day_first needs type: date")
         return self
 
@@ -112,7 +124,12 @@ class Field(BaseModel):
     def asked(self) -> tuple[object, ...]:
         """All that a model is told of it. Its rules are kept from models, to be a witness."""
         columns = {name: each.asked for name, each in (self.columns or {}).items()}
-        return self.question, self.type, self.choices, self.day_first, columns
+        return self.question, self.type, self.choices, self.day_first, self.format, columns
+
+    @property
+    def depth(self) -> int:
+        """Of a column: in how many lists its value lies."""
+        return sum(step.kind != "key" for step in self.shape.steps) if self.shape else 1
 
     @property
     def options(self) -> list[str]:
@@ -121,6 +138,13 @@ class Field(BaseModel):
 
     def typed(self, text: str, conventions: Conventions = UNKNOWN) -> Typed:
         match self.type:
+            case "text" if self.format == "union":
+                return self.as_a_union(text, conventions)
+            case "text" if self.format == "list":
+                doubts = (self.as_a_union(each, conventions).doubt for each in items_in(text))
+                return Typed(text, next(filter(None, doubts), None))
+            case "text" if self.format:
+                return _as_a_time(text, self, conventions)
             case "text":
                 return Typed(text)
             case "table":
@@ -140,6 +164,49 @@ class Field(BaseModel):
                 if len(found := choices_reading(text, self.choices)) == 1:
                     return Typed(self.choices[found[0]])
                 return Typed(None, f"It is not one of: {', '.join(self.choices)}.")
+
+    def as_a_union(self, text: str, conventions: Conventions = UNKNOWN) -> Typed:
+        types, values = (self.shape.types, self.shape.values) if self.shape else (["string"], [])
+        for is_same in (str.__eq__, lambda one, other: one.casefold() == other.casefold()):
+            if named := [each for each in values if is_same(str(each), text)]:
+                return Typed(named[0])
+        if (own := self.for_text(text)) is not self:
+            return own.typed(text, conventions)
+        if "boolean" in types and plain_words(text) in _TRUTHS:
+            return Typed(_TRUTHS[plain_words(text)])
+        return Typed(text) if "string" in types else Typed(None, "It is no value that is allowed.")
+
+    def for_text(self, text: str) -> Field:
+        """A union is a number field for a text that is only a number, and for no other."""
+        types = self.shape.types if self.shape and self.format in ("union", "list") else ()
+        amount = amount_that_is(text) if "number" in types or "integer" in types else None
+        is_lost = amount and (amount.unit or re.match(r"0\d", text)) and "string" in types
+        is_cut = amount and "number" not in types and amount.size % 1 and not amount.unclear_mark
+        return _NUMBER if amount and not (is_lost or is_cut) else self
+
+
+_NUMBER = Field(question="?", type="number")
+
+
+def _as_a_time(text: str, field: Field, conventions: Conventions) -> Typed:
+    """Its value is in ISO format."""
+    if field.format == "time":
+        clock = clock_time(text.strip())
+        return Typed(str(clock)) if clock is not None else Typed(None, "It is not a time of day.")
+    parts = _DAY_AND_TIME.fullmatch(text.strip())
+    day = parts and day_that_is(parts["day"], conventions.locale)
+    if not (parts and day) or (clock := clock_time(parts["time"])) is None:
+        return Typed(None, "It is not a date with a time, such as 2018-03-05 14:30.")
+    typed = one_of(day.meanings(conventions, field.day_first))
+    return Typed(f"{typed.value}T{clock}{parts['zone'] or ''}", typed.doubt)
+
+
+def items_in(text: str) -> list[str]:
+    """Of a list in one cell. It is written as JSON if an item has a semicolon of its own."""
+    with suppress(ValueError, RecursionError):
+        if text.startswith("[") and isinstance(listed := json.loads(text), list):
+            return [str(each) for each in listed]
+    return [each.strip() for each in text.split(";") if each.strip()]
 
 
 def says_not_shown(text: str) -> bool:

@@ -23,6 +23,9 @@ class Finding(Frozen):
     # How far the page's rows fall from its left edge to its right, as a fraction of its height.
     skew: float = optional(0)
 
+    struck: tuple[int, int] | None = optional(None)  # the characters that a line runs through
+    is_red: bool = optional(False)  # of a line with a number
+
     @property
     def level(self) -> Region:
         """Where it lies once the picture is turned so that its rows are level."""

@@ -20,6 +20,7 @@ from bdog_graph.base.answers import (
 )
 from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.migrations.answers import BY_PATH, FORMAT, upgraded_result
+from bdog_graph.base.nested import data_of
 from bdog_graph.base.question import Question
 from bdog_graph.base.settings import ReviewPoint, Settings
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
@@ -353,6 +354,13 @@ class Result(Rated):
     @property
     def disputes(self) -> list[Dispute]:
         return [each for finished in self.rounds for each in finished.disputes]
+
+    @computed_field
+    @property
+    def data(self) -> Any:
+        """A form's values as JSON, nested as its schema is. It has them also while it waits."""
+        form, answers = self.question.form, self.standing.answers
+        return data_of(form, answers) if form and answers else None
 
     # These two conveniences belong to later packages, which are imported only when they are used.
 

@@ -140,6 +140,10 @@ class AnswerFormat(Generic[S]):
         """As much of the question as that role must answer."""
         return question
 
+    def parts_of(self, question: Question) -> list[Question]:
+        """Several, if a provider would refuse the schema of the whole."""
+        return [question]
+
     def from_graph(self, state: S, conclusion: Blueprint) -> Answers:
         """The answers that code reads off the conclusion, so that no model has to write them."""
         return {}
@@ -223,6 +227,14 @@ class NodeRuntime(Generic[S_co, R_co]):
 
     def asking(self, question: Question) -> Self:
         return replace(self, question=question)
+
+    def in_parts(self, name: str) -> list[tuple[Self, str]]:
+        """One runtime for each call that it takes to answer the question, with that call's name."""
+        parts = self.answer_format.parts_of(self.question)
+        names = [f"{name}, part {number}" for number in range(1, len(parts) + 1)]
+        return (
+            list(zip(map(self.asking, parts), names, strict=True)) if parts[1:] else [(self, name)]
+        )
 
     def on_pages(self, pages: Sequence[int] | None) -> Self:
         return self if pages is None else replace(self, pages=pages)

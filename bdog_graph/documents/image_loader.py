@@ -32,9 +32,17 @@ from bdog_graph.documents.picture_store import (
 )
 from bdog_graph.documents.state import DocumentState
 from bdog_graph.errors import BdogError
-from bdog_graph.limits import MAX_CLOSE_UPS, MAX_IMAGE_EDGE, MAX_SENT_BYTES, PAGES_IN_A_PART
+from bdog_graph.limits import (
+    MAX_CLOSE_UPS,
+    MAX_IMAGE_EDGE,
+    MAX_SENT_BYTES,
+    MAX_TILES,
+    PAGES_IN_A_PART,
+)
 from bdog_graph.models.profiles import TILE, Profile
 
+_VERY_LONG = 3  # times as long as wide
+_WITHIN_MARGINS = 0.85  # of a tile, which is cut with a margin as any close-up is
 _QUALITIES = (80, 55, 35)  # of JPEG. Below the last, text suffers more than if it is shrunk
 
 
@@ -47,6 +55,8 @@ class Pictures(ContextProvider):
         for number, picture in shown.items():
             label = label_for(number, len(question.images), question.picture_names)
             prompt.pictures = [*prompt.pictures, *blocks_of(picture, label)]
+            most = MAX_TILES // len(shown)
+            prompt.pictures += await runtime.resources.images.tiles(runtime, prompt, number, most)
         if prompt.enlarges:
             sizes = [size_of(await runtime.resources.images.one(each)) for each in prompt.pages]
             is_larger = any(size_of(e) > own for e, own in zip(shown.values(), sizes, strict=True))
@@ -80,7 +90,28 @@ class ImageLoader:
     ) -> list[Json]:
         """A further picture for that prompt, such as a close-up, as a message's content blocks."""
         profile, edge = await _size_for(runtime, prompt)
-        return blocks_of(await fitted(picture, profile, edge, self._most_size), label)
+        most_size = min(self._most_size, MAX_SENT_BYTES // (2 * MAX_TILES))
+        return blocks_of(await fitted(picture, profile, edge, most_size), label)
+
+    async def tiles(
+        self, runtime: AnyRuntime, prompt: Prompt, number: int, most: int
+    ) -> list[Json]:
+        """The parts of a picture so long that its text cannot be read once it is shrunk to fit."""
+        profile, edge = await _size_for(runtime, prompt)
+        width, height = size_of((await self.shown_in(runtime, prompt))[number])
+        if max(width, height) < _VERY_LONG * min(width, height) or not profile.reads_many_pages:
+            return []
+        (picture,) = await self._load([self._hash(number)], with_originals=True)
+        whole = size_of(replace(picture, base64=picture.original or picture.base64))
+        count = min(math.ceil(max(whole) / max(_WITHIN_MARGINS * edge, min(whole))), most)
+        blocks = []
+        for part in range(count) if count > 1 and max(whole) > 1.5 * edge else ():
+            start, end = part / count, (part + 1) / count
+            box = (0, start, 1, end) if whole[1] > whole[0] else (start, 0, end, 1)
+            label = f"Part {part + 1} of {count} of that image, enlarged. The parts overlap"
+            tile = await self.close_up(Region.clipped(number, box))
+            blocks += await self.as_detail(runtime, prompt, tile, label)
+        return blocks
 
     @property
     def _most_size(self) -> int:

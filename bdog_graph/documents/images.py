@@ -24,7 +24,7 @@ from typing_extensions import TypedDict
 
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.errors import BdogError
-from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_IMAGE_PIXELS, MAX_PAGES
+from bdog_graph.limits import MAX_IMAGE_EDGE, MAX_IMAGE_PIXELS, MAX_PAGES, MAX_TILES
 
 # Inside compressed data, FF is followed only by 00 or by a restart marker.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
@@ -198,7 +198,7 @@ def picture_of(image: Image.Image, name: str, file: bytes | None = None) -> Pict
         raise too_many_pixels(name)
     if not _is_large(image):
         return _encode(image, file)
-    narrow = min(image.size) * MAX_IMAGE_EDGE // max(image.size)
+    narrow = min(image.size) * MAX_IMAGE_EDGE * MAX_TILES // max(image.size)
     if narrow < min(_NARROWEST_LEGIBLE, min(image.size) / 2):
         logging.getLogger("bdog_graph").warning(
             "%s is so long that a model sees it only %s pixels across, and cannot read its text. "

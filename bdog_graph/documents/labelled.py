@@ -10,13 +10,14 @@ from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.base.values.amounts import amount_in
 from bdog_graph.base.values.locales import currency_signs, in_plain_characters
 from bdog_graph.documents.layout import (
+    Option,
     Span,
     in_one_column,
     in_one_row,
     is_close_under,
-    over,
-    right_of,
-    under,
+    is_under,
+    lies_in,
+    rest_of,
 )
 from bdog_graph.documents.page_text import PageText
 from bdog_graph.limits import MAX_PLACES
@@ -66,12 +67,12 @@ def beside(label: Span, document: PageText, *, is_a_value: bool) -> list[Span]:
 def in_the_column(label: Span, document: PageText, *, is_a_value: bool) -> list[Span]:
     """What stands under it or, if it is a caption, over it."""
     line = label.lines[-1]
-    below = under(line, document.lines)
+    below = document.layout.under(line)
     if not is_a_value:
-        return [_rest_of(each) for each in below[:1] if is_close_under(line, each)]
+        return [rest_of(each) for each in below[:1] if is_close_under(line, each)]
     if value := _captioned_by(line, below, document):
-        return [_rest_of(value)]
-    return list(takewhile(lambda each: _next_label(each, document) is None, map(_rest_of, below)))
+        return [rest_of(value)]
+    return list(takewhile(lambda each: _next_label(each, document) is None, map(rest_of, below)))
 
 
 def crossing(first: str, second: str, document: PageText) -> list[Span]:
@@ -84,11 +85,43 @@ def crossing(first: str, second: str, document: PageText) -> list[Span]:
             cells += [
                 cell
                 for stretch in _rest_of_row(start, document)
-                if under(heading.lines[0], stretch.lines) and stretch.text.strip()
+                if is_under(stretch.lines[0], heading.lines[0]) and stretch.text.strip()
                 for cell in values_in(stretch, document) or [stretch]
                 if cell.sides[0] < right and left < cell.sides[1]
             ]
-    return list(dict.fromkeys(cells))
+    return (
+        list(dict.fromkeys(cells))
+        or _under_all_of(first, second, document)
+        or _under_all_of(second, first, document)
+    )
+
+
+def _under_all_of(of_row: str, of_column: str, document: PageText) -> list[Span]:
+    """The values in that row whose headings, of several levels, have all the other's words."""
+    wanted, cells = set(re.findall(r"\w+", of_column.casefold())), []
+    for start in _as_a_heading(of_row, document):
+        row = document.layout.row_number(start.lines[-1])
+        for cell in (
+            e for part in _rest_of_row(start, document) for e in values_in(part, document)
+        ):
+            headings = " ".join(e.text for e in document.layout.headings_over(cell.sides, row))
+            cells += (
+                [cell] if wanted and wanted <= set(re.findall(r"\w+", headings.casefold())) else []
+            )
+    return cells
+
+
+def options_by(label: Span, document: PageText) -> list[Option]:
+    """Those after it in its row, or else those in the rows just under it."""
+    layout, line = document.layout, label.lines[-1]
+    row = layout.row_number(line)
+    if own := [e for e in layout.options.get(row, ()) if e.span.sides[0] >= label.sides[1] - 0.01]:
+        # A label after the first option belongs to the next question of that row.
+        later = (e for e in layout.right_of(line) if e.text.endswith(":"))
+        end = next((each.level.box[0] for each in later), 1)
+        return [each for each in own if each.span.sides[0] < end]
+    below = takewhile(layout.options.__contains__, range(row + 1, len(layout.rows)))
+    return [option for each in below for option in layout.options[each]]
 
 
 def _as_a_heading(label: str, document: PageText) -> Iterator[Span]:
@@ -101,7 +134,7 @@ def _as_a_heading(label: str, document: PageText) -> Iterator[Span]:
 
 def heading_over(span: Span, label: str, document: PageText) -> str:
     """The heading of the span's column, taken from the row of headings that has that label."""
-    (left, right), above = span.sides, over(span.lines[0], document.lines)
+    (left, right), above = span.sides, document.layout.over(span.lines[0])
     rows = (each.lines[0] for each in _as_a_heading(label, document))
     headings = (line for own in rows for line in above if in_one_row(own, line))
     return next((e.text for e in headings if e.level.box[0] < right and left < e.level.box[2]), "")
@@ -115,7 +148,7 @@ def is_loosely_by(span: Span, label: Span, document: PageText) -> bool:
     line, own = span.lines[0], label.lines[-1]
     if span.value is None:
         is_aligned = abs(line.level.box[0] - own.level.box[0]) < line.level.height
-        return is_aligned and bool(under(own, [line]))
+        return is_aligned and is_under(line, own)
     row = _row_of(own, document)
     values = [value for each in row for value in document.values.get(each, ())]
     begins_the_row = row[:1] == [line] and span.start == 0
@@ -126,7 +159,7 @@ def is_loosely_by(span: Span, label: Span, document: PageText) -> bool:
 
 def on_top_of(label: Span, document: PageText) -> list[Span]:
     """The values of the nearest text straight above it, however far away that is."""
-    (left, right), above = label.sides, over(label.lines[0], document.lines)
+    (left, right), above = label.sides, document.layout.over(label.lines[0])
     values = _bare_values(above[0], document) if above else []
     return [each for each in values if left < sum(each.sides) / 2 < right]
 
@@ -144,7 +177,7 @@ def words_before(span: Span, document: PageText) -> str:
 def _bare_values(line: Finding, document: PageText) -> list[Span]:
     """The line's values, or none if it has a label too."""
     values = document.values.get(line, [])
-    return values if values and _next_label(_rest_of(line), document) is None else []
+    return values if values and _next_label(rest_of(line), document) is None else []
 
 
 def _captioned_by(line: Finding, below: list[Finding], document: PageText) -> Finding | None:
@@ -153,7 +186,7 @@ def _captioned_by(line: Finding, below: list[Finding], document: PageText) -> Fi
     Where labels and values alternate, a label belongs to the nearer value. If both are about as
     near, labels are captions if the stack begins with a value.
     """
-    stack = [line, *over(line, document.lines)]
+    stack = [line, *document.layout.over(line)]
     if len(stack) < 2 or not (_bare_values(stack[1], document) and is_close_under(stack[1], line)):
         return None
     up = line.level.box[1] - stack[1].level.box[3]
@@ -176,21 +209,16 @@ def _up_to(stretch: Span, end: int | None) -> Span:
     return Span(stretch.text[: end - stretch.start], stretch.lines, stretch.start, end)
 
 
-def lies_in(span: Span, stretch: Span) -> bool:
-    return span.lines[0] == stretch.lines[0] and stretch.start <= span.start < stretch.end
-
-
-def _rest_of(line: Finding, start: int = 0) -> Span:
-    return Span(line.text[start:], (line,), start, len(line.text))
-
-
 def _row_of(line: Finding, document: PageText) -> list[Finding]:
-    return sorted((e for e in document.lines if in_one_row(e, line)), key=lambda e: e.level.box[0])
+    return sorted(
+        (e for e in document.layout.lines_on(line.region.image) if in_one_row(e, line)),
+        key=lambda e: e.level.box[0],
+    )
 
 
 def _rest_of_row(label: Span, document: PageText) -> list[Span]:
     line = label.lines[-1]
-    return [_rest_of(line, label.end), *map(_rest_of, right_of(line, document.lines))]
+    return [rest_of(line, label.end), *map(rest_of, document.layout.right_of(line))]
 
 
 def _up_to_the_next_label(row: list[Span], own: Finding, document: PageText) -> Iterator[Span]:
@@ -198,7 +226,7 @@ def _up_to_the_next_label(row: list[Span], own: Finding, document: PageText) -> 
         values, start = values_in(stretch, document), stretch.start
         if stretch.lines[0] is own:  # its words before the first value are the label's own
             start = values[0].start if values else stretch.end
-        rest = _rest_of(stretch.lines[0], start)
+        rest = rest_of(stretch.lines[0], start)
         end = _next_label(rest, document)
         if _is_nil(part := _up_to(rest, end)):
             return

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -21,7 +21,7 @@ from bdog_graph.base.values.locales import (
     units_named,
 )
 from bdog_graph.documents.infer_conventions import conventions_of
-from bdog_graph.documents.layout import Span, rows_of
+from bdog_graph.documents.layout import Layout, ScaleNote, Span
 from bdog_graph.documents.phrases import Phrases
 
 _CLEAR_TO_CONFIRM = 0.7  # a line with less clarity confirms no number or date
@@ -30,6 +30,11 @@ _FEWEST_LABELS, _LONGEST_LABEL, _MOSTLY = 3, 3, 0.7  # of a diagram: lines, word
 _COUNT_AND_PRICE = re.compile(r"(\d\d?) (\d{3}(?:[.,]\d+)?)")
 _BEFORE_AN_AMOUNT = re.compile(r"[-(] ?\W?|\W ?[-(]")  # a sign, and perhaps a currency's
 _AFTER_AN_AMOUNT = re.compile(r"-|\)|CR|DR")
+_CLOCK = re.compile(r"(?i)(?<![\d:])\d\d?:\d\d(?::\d\d)?(?: ?[ap]\.?m\b\.?)?(?![\d:]|\.\d)")
+_TIME = Field(question="?", format="time")
+_SMALLER_UNIT = re.compile(
+    r" ?(?:lbs?|ft|feet|st|h|hrs?|hours?|min|yd|years?|yrs?|')\.? ?\d+ ?(?:oz|in|lbs?|m|s|ft|\")"
+)
 Meaning = Decimal | date
 Parsed = Amount | PrintedDate
 
@@ -37,9 +42,17 @@ Parsed = Amount | PrintedDate
 class PageText:
     """The lines that one tool found on a question's pictures, in reading order."""
 
-    def __init__(self, findings: Sequence[Finding] = (), locale: str | None = None) -> None:
-        self.rows = rows_of(findings)
-        self.lines = [line for row in self.rows for line in row]
+    def __init__(
+        self,
+        findings: Sequence[Finding] = (),
+        locale: str | None = None,
+        form: Mapping[str, Field] | None = None,
+    ) -> None:
+        """A `form` that has a field for the scale asks for figures as they are printed."""
+        names = [name for path, e in (form or {}).items() for name in (path, *(e.columns or ()))]
+        self._has_a_field_for_scale = any(map(is_about_a_scale, names))
+        self.layout = Layout(findings)
+        self.rows, self.lines = self.layout.rows, self.layout.lines
         self._locale = locale
         self._places: dict[tuple[object, ...], list[Span]] = {}
 
@@ -83,22 +96,31 @@ class PageText:
 
         Without a `field`, the text is taken for whatever it looks like.
         """
-        key = (text, field and field.type, field and field.day_first)
+        field = field and field.for_text(text)
+        key = (text, field and (field.type, field.day_first, field.format))
         if key not in self._places:
             given = self.value_in(text, field)
             spans = self._spans_like(given, field) if given else self._phrases.where(text)
+            spans = spans or self._same_times(text, field)
             if isinstance(given, Amount):
                 # "(6%)" could be minus six, but that is too unlikely to confirm an answer of -6.
                 spans = [
                     each
                     for each in spans
-                    if self.meanings(each.value, field)[0] in self._meanings_at(given, each, field)
+                    if not self._is_only_its_rarer_meaning(given, each, field)
                 ]
             self._places[key] = spans
         return self._places[key]
 
+    def _is_only_its_rarer_meaning(self, given: Parsed, span: Span, field: Field | None) -> bool:
+        meant, printed = self._meanings_at(given, span, field), self.meanings(span.value, field)
+        return printed[0] not in meant and any(each in meant for each in printed)
+
     def value_in(self, text: str, field: Field | None = None) -> Parsed | None:
         """The amount or date that the text is. None if it is to be matched letter by letter."""
+        field = field and field.for_text(text)
+        if field and field.format:
+            return None
         if field and field.type in ("number", "date"):
             return (number_that_is if field.type == "number" else day_that_is)(text, self._locale)
         text = text.strip()
@@ -110,9 +132,14 @@ class PageText:
 
     def typed(self, field: Field, text: str) -> Typed:
         """The value of an answer. If the page has that value, the page's spelling decides it."""
+        if field.format != "list":
+            field = field.for_text(text)
         given = self.value_in(text, field) if field.type in ("number", "date") else None
+        if given is None and field.type == "text" and not field.format:
+            # A figure that is asked for in words has the same two meanings as any other.
+            return Typed(text, self._doubt_of_a_figure(text, field))
         if given is None:
-            return field.typed(text)
+            return field.typed(text, self.conventions) if field.format else field.typed(text)
         spans = self.where(text, field) or self._spans_like(given, field)
         # An answer that copies the page is read by the page's conventions.
         copied = [each for each in spans if each.value and each.value.figure == given.figure]
@@ -128,26 +155,100 @@ class PageText:
         meanings = dict.fromkeys((*typed.meanings[:1], *alone.meanings))
         return Typed(typed.value, alone.doubt, tuple(meanings))
 
+    def _doubt_of_a_figure(self, text: str, field: Field) -> str | None:
+        given = self.value_in(text)
+        if not isinstance(given, Amount) or given.scales != (0,):
+            return None
+        marked = [self._as_marked(given, span, field) for span in self.where(text)]
+        doubts = [
+            e.doubt if e else span.doubt for e, span in zip(marked, self.where(text), strict=True)
+        ]
+        return doubts[0] if doubts and all(doubts) else None
+
     def _as_printed(self, given: Parsed, text: str, span: Span, field: Field) -> Typed:
         meant, printed = self._meanings_at(given, span, field), self.meanings(span.value, field)
-        has_the_headings_scale = isinstance(given, Amount) and given.scales[0] in self._scales
-        if has_the_headings_scale and meant[0] not in printed:
-            return field.typed(text, self.conventions)
-        theirs = next(each for each in printed if each in meant)
+        theirs = next((each for each in printed if each in meant), None)
+        if theirs is None or (meant[0] not in printed and self._names_a_scale(given)):
+            return field.typed(text, self.conventions)  # it has applied a heading's scale, or red
         # An answer of 7 takes the decimals of a printed 7.00, and one of 7.00 keeps its own.
         value = max(theirs, meant[meant.index(theirs)], key=lambda each: len(str(each)))
         lead = "It" if span.text == text else f"It is printed as '{span.text}', so it"
         typed = one_of([value, *(each for each in printed if each != value)], lead)
         if span.doubt:  # this doubt is not about which meaning is right, so only one is kept
             return Typed(typed.value, typed.doubt or span.doubt, (value,))
-        return typed
+        return typed if typed.doubt else self._as_marked(given, span, field) or typed
+
+    def _as_marked(self, given: Parsed, span: Span, field: Field) -> Typed | None:
+        """An answer that copies a figure may have missed its heading's scale, or its red ink."""
+        printed = self.meanings(span.value, field)[0]
+        if not isinstance(printed, Decimal) or printed not in self._meanings_at(given, span, field):
+            return None
+        if (note := self.scale_of(span)) and not self._asks_for_it_as_printed(field, note.power):
+            return one_of([printed, printed.scaleb(note.power)], f"Under '{note.line.text}', it")
+        return one_of([printed, -printed], "It is in red, so it") if self._is_red(span) else None
+
+    def _asks_for_it_as_printed(self, field: Field, power: int) -> bool:
+        words = re.findall(r"[^\W\d_]{4,}", field.question)
+        return self._has_a_field_for_scale or any(scales_named(e) == [power] for e in words)
+
+    def scale_of(self, span: Span) -> ScaleNote | None:
+        """A note is about figures that stand by themselves, and are no years or shares."""
+        amount, line = span.value, span.lines[0]
+        if not isinstance(amount, Amount) or amount.scales != (0,) or amount.is_a_measure:
+            return None
+        is_a_year = re.fullmatch(r"(?:19|20)\d\d", span.text)
+        is_alone = (
+            not re.search(r"[^\W\d_]{4}", line.text[span.end :]) and len(line.text.split()) < 8
+        )
+        is_per_share = any("per share" in e.text.casefold() for e in self.layout.row_of(line)[:1])
+        is_plain = is_alone and amount.size and not (is_a_year or is_per_share)
+        return self.layout.scale_of(line) if is_plain else None
+
+    def _is_red(self, span: Span) -> bool:
+        """Red may stand for a minus, unless the document writes those or is all in red."""
+        amount = span.value
+        is_unsigned = isinstance(amount, Amount) and amount.signs == (1,) and amount.size
+        is_a_figure = len(span.lines[0].text) - len(span.text) < 4 or not span.text.isdigit()
+        return bool(span.lines[0].is_red and is_unsigned and is_a_figure and self._may_use_red)
+
+    @cached_property
+    def _may_use_red(self) -> bool:
+        amounts = [(line, e.value) for line, spans in self.values.items() for e in spans]
+        has_signed_red = any(
+            line.is_red and isinstance(e, Amount) and e.signs[0] < 0 for line, e in amounts
+        )
+        return not has_signed_red and not all(line.is_red for line, _ in amounts)
+
+    def _with_its_marks(self, span: Span, field: Field | None) -> list[Meaning]:
+        """Its meanings, and those that a scale above it or red ink would give it."""
+        printed, note = self.meanings(span.value, field), self.scale_of(span)
+        numbers = [each for each in printed if isinstance(each, Decimal)]
+        numbers += [each.scaleb(note.power) for each in numbers] if note else []
+        return [*printed, *numbers, *(-each for each in numbers if self._is_red(span))]
+
+    def _names_a_scale(self, given: Parsed) -> bool:
+        return isinstance(given, Amount) and given.scales[0] in self._scales
+
+    def _same_times(self, text: str, field: Field | None) -> list[Span]:
+        """Where a time of day is printed by the other clock, or a date and time in another way."""
+        kind = field if field and field.format == "datetime" else _TIME
+        if not _CLOCK.search(text) or (wanted := kind.typed(text, self.conventions).value) is None:
+            return []
+        spans = []
+        for line, clock in ((e, each) for e in self.lines for each in _CLOCK.finditer(e.text)):
+            days = (e.start for e in self.values.get(line, ()) if e.end <= clock.start())
+            for start in [clock.start()] if kind is _TIME else days:
+                own = line.text[start : clock.end()]
+                if kind.typed(own, self.conventions).value == wanted:
+                    spans.append(Span(own, (line,), start, clock.end()))
+        return spans
 
     def _spans_like(self, given: Parsed, field: Field | None) -> list[Span]:
         alike = {n: e for key in _keys_of(given) for n, e in self._by_key.get(key, {}).items()}
         spans = [
             span
             for _, span in sorted(alike.items())
-            if set(self._meanings_at(given, span, field)) & set(self.meanings(span.value, field))
+            if set(self._meanings_at(given, span, field)) & set(self._with_its_marks(span, field))
         ]
         if isinstance(given, Amount):
             return [span for span in spans if _have_compatible_units(given, span.value)]
@@ -200,7 +301,7 @@ class PageText:
 
     @cached_property
     def _phrases(self) -> Phrases:
-        return Phrases(self.lines, self.values)
+        return Phrases(self.layout, self.values)
 
     @cached_property
     def _unsplit_values(self) -> dict[Finding, list[Span]]:
@@ -222,6 +323,8 @@ class PageText:
             if not within or (len(amount.figure) == 4 and amount.figure.isdigit()):
                 bound = re.search(r"(?<![-=<>])[<>≤≥]=? ?$", whole[: amount.start])
                 doubt = bound and f"It is printed as a limit, after '{bound[0].strip()}'."
+                if more := _SMALLER_UNIT.match(whole, amount.end):
+                    doubt = f"It is only a part of '{whole[amount.start : more.end()]}'."
                 own = whole[amount.start : amount.end]
                 spans.append(Span(own, (line,), start, end, amount, doubt))
         return sorted(spans, key=lambda each: each.start)
@@ -238,6 +341,11 @@ class PageText:
         for offset, text in ((0, parts[1]), (parts.start(2), span.text[parts.start(2) :])):
             start = span.start + offset
             yield Span(text, span.lines, start, start + len(text), amount_that_is(text))
+
+
+def is_about_a_scale(name: str) -> bool:
+    """Whether a field of that name holds the factor by which other figures are to be multiplied."""
+    return re.search(r"(?i)(?<![a-z])(?:scale|multiplier|magnitude)(?![a-z])", name) is not None
 
 
 def _keys_of(value: Parsed) -> set[object]:

@@ -2,19 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import groupby
+from functools import cache, lru_cache
 
 from bdog_graph.base.findings import Finding
 from bdog_graph.base.values.amounts import Amount, amounts_in
 from bdog_graph.base.values.locales import in_plain_characters
-from bdog_graph.documents.layout import Span, is_close_under, under
+from bdog_graph.documents.layout import Layout, Span
 
 _SEPARATORS = (".", ",", "/")  # between two digits
-_NEGATION = re.compile(r"(?:(?<![-=<>])[<>≤≥]|☐|□|\b(?:not|non|no) )\s*$", re.IGNORECASE)
-_MOST_LINES = 12  # that one text may run over
+_NEGATION = re.compile(r"(?:(?<![-=<>])[<>≤≥]|\b(?:not|non|no) )\s*$", re.IGNORECASE)
+_ADDRESS = re.compile(r"\S+@\S+|\S*(?:www\.|://)\S+")
+_MOST_LINES = 300  # that one text may run over
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,12 @@ class _Letters:
 
 
 class Phrases:
-    def __init__(self, lines: Sequence[Finding], values: Mapping[Finding, list[Span]]) -> None:
-        """`lines` are in reading order. `values` has each line's amounts and dates."""
+    def __init__(self, layout: Layout, values: Mapping[Finding, list[Span]]) -> None:
+        """`values` has each line's amounts and dates."""
+        lines = layout.lines
         self._letters = {line: known for line in lines if (known := _letters_in(line.text)).letters}
-        self._lines = list(self._letters)
-        self._next = dict(zip(self._lines, self._lines[1:], strict=False))
+        self._continuations = cache(layout.continuations)
         self._values = values
-        self._pages = {n: list(some) for n, some in groupby(self._lines, lambda e: e.region.image)}
 
     def where(self, text: str) -> list[Span]:
         wanted, spans = _letters_in(text).letters, []
@@ -43,7 +42,12 @@ class Phrases:
             while first >= 0:
                 for lines, last in self._runs(wanted, (line,), first):
                     span = self._span(lines, first, last)
-                    checks = _has_the_same_numbers, _has_the_same_signs, self._is_whole
+                    checks = (
+                        _has_the_same_numbers,
+                        _has_the_same_signs,
+                        _has_the_same_address,
+                        self._is_whole,
+                    )
                     if all(check(span, text) for check in checks):
                         spans.append(span)
                         break
@@ -53,10 +57,7 @@ class Phrases:
     def _runs(
         self, wanted: str, lines: tuple[Finding, ...], first: int = 0
     ) -> Iterator[tuple[tuple[Finding, ...], int]]:
-        """Each run of lines that spells `wanted`, with the index of its last letter.
-
-        A text may continue in the next line to be read or, as an address does, in the one below.
-        """
+        """Each run of lines that spells `wanted`, with the index of its last letter."""
         line = lines[-1]
         letters = self._letters[line].letters
         if letters.startswith(wanted, first):
@@ -64,14 +65,10 @@ class Phrases:
             if places[last + 1 : last + 2] != places[last : last + 1]:  # not inside a character
                 yield lines, last
         elif wanted.startswith(letters[first:]) and len(lines) < _MOST_LINES:
-            rest, following = wanted[len(letters) - first :], self._next.get(line)
-            if following and following.region.image == line.region.image:
-                yield from self._runs(rest, (*lines, following))
-            # One letter that ends a line begins too many texts to be worth the search.
-            page = self._pages[line.region.image]
-            for below in under(line, page)[:2] if len(letters) - first > 1 else ():
-                if below != following and is_close_under(line, below):
-                    yield from self._runs(rest, (*lines, below))
+            rest = wanted[len(letters) - first :]
+            for following in self._continuations(line):
+                if following in self._letters:
+                    yield from self._runs(rest, (*lines, following))
 
     def _span(self, lines: tuple[Finding, ...], first: int, last: int) -> Span:
         start = self._letters[lines[0]].places[first]
@@ -153,7 +150,7 @@ def _has_the_same_numbers(span: Span, text: str) -> bool:
 
 
 def _has_the_same_signs(span: Span, text: str) -> bool:
-    """AB+ is not AB-, and <5 is not 5. An option after an empty box or "not" does not match."""
+    """AB+ is not AB-, and <5 is not 5. What stands after "not" does not match."""
     wanted, first, last = map(_letters_in, (text, span.lines[0].text, span.lines[-1].text))
 
     def signs(before: str, after: str) -> tuple[str, str]:
@@ -164,6 +161,23 @@ def _has_the_same_signs(span: Span, text: str) -> bool:
 
     ours = signs(wanted.text[: wanted.places[0]], wanted.text[wanted.places[-1] + 1 :])
     return ours == signs(first.text[: span.start], last.text[span.end :])
+
+
+def _has_the_same_address(span: Span, text: str) -> bool:
+    """In an address on the internet, a point or a hyphen counts as a letter does."""
+    ours, theirs = (
+        {each.strip(".,;:()<>") for each in _ADDRESS.findall(words.casefold())}
+        for words in (text, span.text)
+    )
+    is_broken_up = span.text.count(" ") > text.count(" ")  # by OCR, or at the end of a line
+    return (
+        not (ours and theirs)
+        or ours == theirs
+        or (
+            is_broken_up
+            and span.text.replace(" ", "").casefold() == text.replace(" ", "").casefold()
+        )
+    )
 
 
 def _breaks(text: str) -> dict[int, str]:

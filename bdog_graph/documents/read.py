@@ -26,6 +26,7 @@ from bdog_graph.base.settings import has_ocr
 from bdog_graph.blueprint.parts import one_line
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.documents.images import FORMATS, OwnLine, OwnText, Picture, opened_aside
+from bdog_graph.documents.ink import with_ink
 from bdog_graph.errors import missing_extra
 from bdog_graph.limits import MAX_TEXT_LENGTH
 
@@ -55,14 +56,16 @@ _MOST_KEPT = 0.6  # of the area. Leaving out less would save little
 
 def read_page(picture: Picture) -> list[Finding]:
     """Takes a PDF's text layer where there is one, and uses OCR for the rest."""
-    own_text = picture.pdf_text
-    if has_ocr():
-        if own_text is None:
-            return read_image(opened_aside(picture))
-        return _READER.submit(_read_with_text_layer, own_text, picture).result()
-    if not (own_text and own_text["lines"]):
+    own_text, image = picture.pdf_text, opened_aside(picture)
+    if has_ocr() and own_text:
+        lines = _READER.submit(_read_with_text_layer, own_text, image).result()
+    elif has_ocr():
+        lines = read_image(image)
+    elif own_text and own_text["lines"]:
+        lines = list(map(_layer_finding, own_text["lines"]))
+    else:
         raise missing_extra("ocr", "The tool read")
-    return list(map(_layer_finding, own_text["lines"]))
+    return with_ink(lines, image)
 
 
 def read_image(picture: Image.Image) -> list[Finding]:
@@ -84,13 +87,13 @@ def read_within(whole: Picture, region: Region) -> list[Finding]:
     return findings
 
 
-def _read_with_text_layer(own_text: OwnText, picture: Picture) -> list[Finding]:
+def _read_with_text_layer(own_text: OwnText, picture: Image.Image) -> list[Finding]:
     """A text layer is exact, but lacks scans, logos and form entries, and a font may be wrong."""
     bad_fonts = {e["font"] for e in own_text["samples"] if _is_misencoded(e["text"], e["picture"])}
     own = [_layer_finding(e) for e in own_text["lines"] if bad_fonts.isdisjoint(e["fonts"])]
     if not (bad_fonts or own_text["rest"]):
         return own
-    rest = opened_aside(picture) if bad_fonts else _decoded(str(own_text["rest"]))
+    rest = picture if bad_fonts else _decoded(str(own_text["rest"]))
     read = _read(rest, is_sparse=True)
     return own + [each for each in read if not any(_is_a_duplicate(each, known) for known in own)]
 

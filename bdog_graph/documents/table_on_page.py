@@ -16,6 +16,7 @@ from bdog_graph.base.findings import Finding
 from bdog_graph.base.tables import Row
 from bdog_graph.base.values.dates import PrintedDate
 from bdog_graph.documents.layout import Span
+from bdog_graph.documents.merged_cells import shared_spans
 from bdog_graph.documents.page_text import PageText
 
 # Printed rows between a row's anchor and a cell. A long description wraps far beside its figures.
@@ -30,9 +31,10 @@ class TableOnPage:
         self, printed: PageText, columns: Mapping[str, Field], rows: Sequence[Row]
     ) -> None:
         self.printed, self.columns, self.rows = printed, columns, rows
-        self._number_of = {id(e): n for n, row in enumerate(printed.rows) for e in row}
+        deepest = max(each.depth for each in columns.values())
+        self._outer = {name for name, each in columns.items() if each.depth < deepest}
         self._grouped: dict[tuple[str, str], dict[int, list[Span]]] = {}
-        self._taken: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # by line
+        self._taken: defaultdict[int, list[tuple[int, int, str]]] = defaultdict(list)  # by line
         self.anchors = self._anchored()
         self._in_order = sorted(self.anchors.values())
         self.spans: list[dict[str, Span]] = [{} for _ in rows]
@@ -43,10 +45,34 @@ class TableOnPage:
             for number in self.anchors:
                 for column in order:
                     self._place(number, column, may_choose=may_choose)
+        self.shared: set[tuple[int, str]] = set()  # cells that are printed once for several rows
+        for column in (e for e in columns if columns[e].type != "number" or self.is_outer(e)):
+            for number, span in list(shared_spans(self, column)):
+                if span is None:
+                    del self.spans[number][column]
+                    continue
+                self.shared.add((number, column))
+                self.spans[number][column] = span
+                if self.is_free(span):
+                    self._take(number, column, span)
+        self._spanning = {name for _, name in self.shared} | set(filter(self.is_outer, columns))
+
+    def is_outer(self, column: str) -> bool:
+        """Whether it is of an item that has a list of its own, and so spans that list's rows."""
+        return column in self._outer
+
+    def has_its_own(self, number: int, column: str) -> bool:
+        """Whether other cells show that the row is printed, and is not its neighbour again."""
+        beside = [self.rows[n] for n in (number - 1, number + 1) if 0 <= n < len(self.rows)]
+        own = [e for e in self.spans[number] if e != column and (number, e) not in self.shared]
+        return all(any(row[e].text != self.rows[number][e].text for e in own) for row in beside)
+
+    def is_unused(self, line: Finding) -> bool:
+        return not self._taken.get(id(line))
 
     def number_of(self, span: Span) -> int:
         """The index of the printed row in which the span begins."""
-        return self._number_of[id(span.lines[0])]
+        return self.printed.layout.row_number(span.lines[0])
 
     def band(self, number: int, reach: int = _REACH_OF_A_TEXT) -> list[int]:
         """The printed rows that may hold that row of the table, the nearest to its anchor first."""
@@ -68,15 +94,22 @@ class TableOnPage:
             span
             for line in self.printed.rows[printed_row]
             for span in self.printed.values.get(line, ())
-            if self._is_free(span) and isinstance(span.value, PrintedDate) == is_a_day
+            if self.is_free(span) and isinstance(span.value, PrintedDate) == is_a_day
         ]
+
+    def free_places(self, number: int, column: str) -> list[Span]:
+        """Wherever that cell's text is printed, and belongs to no cell."""
+        places = self.places_of(number, column).values()
+        return [span for spans in places for span in spans if self.is_free(span)]
 
     def is_interleaved(self, number: int) -> bool:
         """Whether that row's cells are printed out of order with those of a neighbouring row."""
-        before, own, after = (
-            [self.number_of(e) for e in self.spans[n].values()] if 0 <= n < len(self.rows) else []
-            for n in (number - 1, number, number + 1)
-        )
+
+        def printed_rows(row: int) -> list[int]:
+            spans = self.spans[row] if 0 <= row < len(self.rows) else {}
+            return [self.number_of(e) for name, e in spans.items() if name not in self._spanning]
+
+        before, own, after = map(printed_rows, (number - 1, number, number + 1))
         return any(
             one and other and max(one) > min(other) for one, other in ((before, own), (own, after))
         )
@@ -88,10 +121,10 @@ class TableOnPage:
         sides = [each.sides for each in islice(filter(None, spans), _NEIGHBOURS)]
         return (median(e[0] for e in sides), median(e[1] for e in sides)) if sides else None
 
-    def _places_of(self, number: int, column: str) -> dict[int, list[Span]]:
+    def places_of(self, number: int, column: str) -> dict[int, list[Span]]:
         """Every place that has its text, by printed row."""
         field, text = self.columns[column], self.rows[number][column].text
-        if text is None or field.options:
+        if text is None or not is_printed_as_given(field):
             return {}
         if (column, text) not in self._grouped:
             grouped = self._grouped[column, text] = {}
@@ -120,7 +153,7 @@ class TableOnPage:
         return dict(sorted(anchors.items()))
 
     def _candidates(self, number: int) -> Iterator[tuple[int, float]]:
-        places = {name: found for name in self.columns if (found := self._places_of(number, name))}
+        places = {name: found for name in self.columns if (found := self.places_of(number, name))}
         # A count of 1 stands in most rows of a long table, and singles none out.
         rarest = min(places.values(), key=len, default={})
         for anchor in set(rarest).union(*(e for e in places.values() if len(e) < _COMMON)):
@@ -133,11 +166,11 @@ class TableOnPage:
             yield anchor, score
 
     def _place(self, number: int, column: str, *, may_choose: bool) -> None:
-        if column in self.spans[number] or not (found := self._places_of(number, column)):
+        if column in self.spans[number] or not (found := self.places_of(number, column)):
             return
         is_text = self.columns[column].type == "text"
         rows = self.band(number, _REACH_OF_A_TEXT if is_text else _REACH_OF_A_VALUE)
-        free = [span for each in rows for span in found.get(each, ()) if self._is_free(span)]
+        free = [span for each in rows for span in found.get(each, ()) if self.is_free(span)]
         nearest = [each for each in free if self.number_of(each) == self.number_of(free[0])]
         values = [each.value for each in self.rows[number].values()]
         is_shared = values.count(self.rows[number][column].value) > 1
@@ -145,16 +178,27 @@ class TableOnPage:
             return
         course = self.course_of(column, number) if nearest[1:] else None
         chosen = min(reversed(nearest), key=lambda e: abs(e.sides[1] - course[1]) if course else 0)
-        self.spans[number][column] = chosen
-        for line, start, end in chosen.by_line():
-            self._taken[id(line)].append((start, end))
+        self._take(number, column, chosen)
 
-    def _is_free(self, span: Span) -> bool:
+    def _take(self, number: int, column: str, span: Span) -> None:
+        self.spans[number][column] = span
+        for line, start, end in span.by_line():
+            self._taken[id(line)].append((start, end, column))
+
+    def is_free(self, span: Span, for_column: str | None = None) -> bool:
+        """Whether no cell has any of it, or only cells of that column."""
         return not any(
-            start < other_end and other < end
+            start < other_end and other < end and column != for_column
             for line, start, end in span.by_line()
-            for other, other_end in self._taken.get(id(line), ())
+            for other, other_end, column in self._taken.get(id(line), ())
         )
+
+
+def is_printed_as_given(field: Field) -> bool:
+    """A choice is put in the form's own words, and a nested list's index is counted."""
+    return not (
+        field.options or field.format == "list" or (field.shape and field.shape.role == "index")
+    )
 
 
 def is_in_line(span: Span, course: tuple[float, float] | None) -> bool:

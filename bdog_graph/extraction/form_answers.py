@@ -28,6 +28,7 @@ from bdog_graph.extraction.disputed_rows import tables_in, tables_read
 from bdog_graph.extraction.rule_check import RuleCheck
 from bdog_graph.extraction.state import ExtractionState, Runtime
 from bdog_graph.extraction.table_checks import rows_among
+from bdog_graph.limits import MAX_CELLS_AT_ONCE
 from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.request import TEXT, Schema, list_of, record
 
@@ -69,6 +70,16 @@ class FormAnswers(AnswerFormat[ExtractionState]):
         """No model writes a table out a second time. Debaters edit its rows in the graph."""
         tables = tables_read(state) if role == "moderator" else tables_of(question.fields)
         return question.without(tables)
+
+    def parts_of(self, question: Question) -> list[Question]:
+        parts, size = [list[str]()], 0
+        for path, field in question.fields.items():
+            own = 1 + len(field.columns or ())
+            if size + own > MAX_CELLS_AT_ONCE and parts[-1]:
+                parts, size = [*parts, []], 0
+            parts[-1].append(path)
+            size += own
+        return [question.without(question.fields.keys() - set(each)) for each in parts]
 
     def from_graph(self, state: ExtractionState, conclusion: Blueprint) -> Answers:
         return tables_in(state, conclusion)

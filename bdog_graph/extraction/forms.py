@@ -1,7 +1,9 @@
-"""Reading a form: from YAML, a dict or a Pydantic model."""
+"""Reading a form: from YAML, a dict, a JSON Schema or a Pydantic model."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,19 +14,27 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from bdog_graph.base.answers import Answers
 from bdog_graph.base.field import Field
-from bdog_graph.base.files import parse_file
+from bdog_graph.base.files import parse_file, parse_json
 from bdog_graph.base.tables import address_of, spread, spread_form
 from bdog_graph.blueprint.formulas import FormulaError
 from bdog_graph.blueprint.parts import canonical, one_line
 from bdog_graph.errors import BdogError, describe_invalid
-from bdog_graph.extraction.pydantic_forms import Model, entries_of, instance_of, model_named
+from bdog_graph.extraction.json_schema import entries_in, schema_in
+from bdog_graph.extraction.pydantic_forms import (
+    Model,
+    entries_of,
+    form_of,
+    instance_of,
+    model_named,
+)
 from bdog_graph.extraction.rules import exact_values, require_sound
 from bdog_graph.limits import MAX_FIELDS, MAX_FILE_LENGTH, MAX_NAME_LENGTH
 
 Form = dict[str, Field]
 FormSource = str | os.PathLike[str] | Mapping[str, Any] | type[BaseModel]
 _SHAPE = "A form gives each field a name and a question, as in `total: What is the total?`."
-_MOST_PARTS = MAX_FIELDS * (MAX_FIELDS + 20)  # names, values and brackets. Parsing is slow
+_KEYWORD = re.compile(r"(properties|Properties|items|\$ref)[\"']?\s*:")
+_MOST_PARTS = MAX_FIELDS * 16  # names, values and brackets. Parsing is slow
 _DEEPEST = 5  # levels of nesting: the form, a field, its columns, one column, its choices
 
 
@@ -37,7 +47,9 @@ def load_form(source: FormSource) -> Form:
 
 def form_in(given: object) -> Form:
     """Safe for a remote caller: text is always YAML, and never a file's name."""
-    if isinstance(given, str):
+    if schema := schema_in(_parsed(given) if isinstance(given, str) else given):
+        given = entries_in(schema)
+    elif isinstance(given, str):
         return _checked(_entries_in_yaml(given))
     if isinstance(given, type) and issubclass(given, BaseModel):
         given = entries_of(given)
@@ -55,11 +67,30 @@ def form_of_questions(questions: Sequence[str], choices: Sequence[str] = ()) -> 
 
 def as_instance(model: type[Model], form: Form, answers: Answers) -> Model:
     form, answers = spread_form(form, answers), spread(answers)
-    if unknown := entries_of(model).keys() - form.keys():
+    if unknown := form_of(model).keys() - form.keys():
         raise BdogError(f"The form had no field '{min(unknown)}'.")
     # Text that does not parse as its type is passed on, so that the model refuses it.
     texts = {path: each.text for path, each in answers.items()}
     return instance_of(model, texts | exact_values(form, answers))
+
+
+def _parsed(text: str) -> object:
+    """Only a text that may be a schema is read with its numbers and truths. None for any other."""
+    if len(text) > MAX_FILE_LENGTH or not _KEYWORD.search(text):
+        return None
+    if text.lstrip().startswith("{"):
+        with suppress(BdogError):  # it may be YAML all the same
+            return parse_json(text)
+    _require_few_parts(text)
+    with suppress(YAMLError, ValueError, RecursionError):  # which the reader of forms reports
+        return YAML(typ="safe", pure=True).load(text)
+    return None
+
+
+def _require_few_parts(text: str) -> None:
+    with suppress(YAMLError, RecursionError):
+        if next(islice(YAML(typ="base", pure=True).parse(text), _MOST_PARTS, None), None):
+            raise BdogError(f"This holds far more than a form's {MAX_FIELDS} fields can.")
 
 
 def _is_a_name(text: str) -> bool:
@@ -117,9 +148,7 @@ def _entries_in_yaml(text: str) -> list[tuple[str, object, object]]:
     try:
         # A form that was pasted from a web page may be indented with no-break spaces.
         text = text.replace("\u00a0", " ")
-        parts = YAML(typ="base", pure=True).parse(text)
-        if next(islice(parts, _MOST_PARTS, None), None):
-            raise BdogError(f"This holds far more than a form's {MAX_FIELDS} fields can.")
+        _require_few_parts(text)
         root = YAML(typ="base", pure=True).compose(text)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1

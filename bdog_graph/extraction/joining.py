@@ -1,11 +1,12 @@
 """Making one blueprint, and one reading, of the parts of a long document. No model is called."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, Remarks, is_the_answer
+from bdog_graph.base.field import Field
 from bdog_graph.base.question import Question
-from bdog_graph.base.tables import table_of
+from bdog_graph.base.tables import Row, table_of
 from bdog_graph.base.values.amounts import amount_in
 from bdog_graph.blueprint.edits import Rejected
 from bdog_graph.blueprint.graph import Blueprint, graph_of
@@ -93,13 +94,38 @@ def joined_answers(question: Question, parts: Sequence[Part]) -> Answers:
         given = [part.answers[path] for part in parts if path in part.answers]
         shown = [each for each in given if each.text]
         if field.columns and given:
-            answer = table_of([row for each in shown for row in each.rows or []], path)
+            answer = table_of(
+                _joined_rows(field.columns, [each.rows or [] for each in shown]), path
+            )
         elif given and _is_one_answer(question, path, parts, shown):
             answer = (shown or given)[0]
         else:
             continue
         answers[path] = answer.but(remarks=_remarks_of(answer, shown or given, given))
     return answers
+
+
+def _joined_rows(columns: Mapping[str, Field], parts: Sequence[list[Row]]) -> list[Row]:
+    """Each part counts a nested list's outer items from 1, so they are counted afresh.
+
+    A part's first item goes on with the last one before it, unless their own cells differ.
+    """
+    index = next((n for n, e in columns.items() if e.shape and e.shape.role == "index"), None)
+    if index is None:
+        return [row for rows in parts for row in rows]
+    own = [n for n, e in columns.items() if e.depth == columns[index].depth and n != index]
+    joined, number = list[Row](), 0
+    for rows in parts:
+        for before, row in zip([None, *rows], rows, strict=False):
+            if before:
+                number += not row[index].is_same_as(before[index])
+            else:
+                filled = [each for each in own if row[each].text]
+                number += not (
+                    own and joined and all(row[e].is_same_as(joined[-1][e]) for e in filled)
+                )
+            joined.append(row | {index: FieldAnswer.of(columns[index], str(number))})
+    return joined
 
 
 def _is_one_answer(

@@ -111,7 +111,10 @@ async def _read_in_halves(runtime: Runtime, pages: list[int]) -> list[tuple[Part
     )
     try:
         if not is_second:
-            return [await _draw_part(runtime.on_pages(pages), f"blueprint, {name}")]
+            calls = runtime.on_pages(pages).in_parts(f"blueprint, {name}")
+            drawn = [await _draw_part(*each) for each in calls]
+            found = {(e.tool, e.image): e for _, looks in drawn for e in looks}  # each only once
+            return [(part, [] if n else list(found.values())) for n, (part, _) in enumerate(drawn)]
         reading = await WitnessedEdits().read_again(
             runtime.on_pages(pages), f"{SECOND_READING}, {name}", is_a_part=True
         )

@@ -9,12 +9,14 @@ from itertools import accumulate, chain, pairwise
 
 from bdog_graph.base.findings import Finding
 from bdog_graph.base.values.amounts import Amount
-from bdog_graph.documents.layout import Span
+from bdog_graph.documents.layout import Span, rest_of
 from bdog_graph.documents.table_on_page import TableOnPage, is_in_line
 
 # Printed rows before the first row and after the last: in which text that looks like a row is
 # one, and in which it is if a sum says so.
 _NEAR, _FAR = 4, 14
+_MANY_COLUMNS = 4
+_MOST_SUMS = 4  # rows, such as a net amount, a tax and a total, that may stand on a page alone
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ def unaccounted(table: TableOnPage, other_answers: Collection[Decimal]) -> list[
     a page carries forward, is accounted for. So is the answer to another field."""
     placed = Counter(name for spans in table.spans for name in spans)
     usual = [name for name in table.columns if 2 * placed[name] >= len(table.rows)]
+    usual = [name for name in usual if not table.is_outer(name)]
+    if alike := next(_shaped_like_its_rows(table, usual), None):
+        return alike
     numbers = [name for name in usual if table.columns[name].type == "number"]
     if not numbers:
         return _between_rows_of_text(table, usual)
@@ -50,11 +55,52 @@ def unaccounted(table: TableOnPage, other_answers: Collection[Decimal]) -> list[
         totals = [] if is_doubled and totals and totals[0].has_their_shape else totals
     # A sum that is printed again on the next page may only have been carried forward.
     end = totals[0].printed_row if len({each.page for each in totals}) == 1 else None
+    if end and sums[-1] in other_answers:  # what follows a subtotal is a tax, or the like
+        strays = [each for each in strays if each.printed_row <= end]
     rows = chain(
         _by_a_sum([e for e in strays if e not in totals], sums[-1], bool(end), other_answers),
         _by_their_looks(strays, sums, end, other_answers),
     )
     return next((table.printed.rows[each.printed_row] for each in rows), None)
+
+
+def _shaped_like_its_rows(table: TableOnPage, usual: list[str]) -> Iterator[list[Finding]]:
+    """Unused printed rows, however far away, whose cells line up with those of the table's rows.
+
+    A sum may fill a few columns too. So this takes a row of many, or a page with several rows.
+    """
+    layout, anchors = table.printed.layout, set(table.anchors.values())
+    number = max(table.anchors, key=lambda each: len(table.spans[each]))
+    own = [table.spans[number][name] for name in usual if name in table.spans[number]]
+    own = [each for each in own if table.number_of(each) == table.anchors[number]]
+    pages = set(map(layout.page_of, anchors))
+
+    def is_like(span: Span, line: Finding) -> bool:
+        theirs, reach = span.lines[0].level.box, span.lines[0].level.height
+        is_aligned = any(abs(theirs[side] - line.level.box[side]) < reach for side in (0, 2))
+        return is_aligned and _is_a_figure(line) == _is_a_figure(span.lines[0])
+
+    if len({id(each.lines[0]) for each in own}) < 2 or not any(
+        _is_a_figure(e.lines[0]) for e in own
+    ):
+        return
+    for page in range(max(min(pages) - 1, 0), max(pages) + 2):
+        unused = (layout.rows[e] for e in layout.rows_on(page) if e not in anchors)
+        filled = [
+            (row, [span for span in own if any(is_like(span, line) for line in row)])
+            for row in unused
+            if len(row) > 1 and all(map(table.is_unused, row))
+        ]
+        whole = [row for row, spans in filled if len(spans) == len(own)]
+        yield from whole if page not in pages and len(whole) > _MOST_SUMS else ()
+        for row, spans in filled:
+            has_a_figure = any(_is_a_figure(each.lines[0]) for each in spans)
+            if has_a_figure and len(spans) >= max(_MANY_COLUMNS, len(own) - 1):
+                yield row
+
+
+def _is_a_figure(line: Finding) -> bool:
+    return 2 * sum(map(str.isdecimal, line.text)) >= sum(map(str.isalnum, line.text)) > 0
 
 
 def _by_their_looks(
@@ -122,6 +168,8 @@ def _strays_in(
         near = anchored[max(above - 1, 0)]
         there = table.spans[near].get(column)
         course = there.sides if there else table.course_of(column, near)
+        if printed_row == table.anchors[near] and not there:
+            continue  # that is this row's own amount, which the answer gives wrongly
         pages = {_page(table, each) for each in anchors[max(above - 1, 0) : above + 1]}
         for span in (e for e in table.free_values(printed_row, column) if is_in_line(e, course)):
             shared, is_filled = _columns_filled(table, usual, printed_row, near)
@@ -153,7 +201,7 @@ def _columns_filled(
             return any(
                 is_in_line(e, spans[name].sides) for e in table.free_values(printed_row, name)
             )
-        return any(is_in_line(_whole(line), spans[name].sides) for line in lines)
+        return any(is_in_line(rest_of(line), spans[name].sides) for line in lines)
 
     return beside, bool(beside) and all(map(is_filled, beside))
 
@@ -187,7 +235,3 @@ def _has_a_mark(span: Span) -> bool:
 
 def _page(table: TableOnPage, printed_row: int) -> int:
     return table.printed.rows[printed_row][0].region.image
-
-
-def _whole(line: Finding) -> Span:
-    return Span(line.text, (line,), 0, len(line.text))

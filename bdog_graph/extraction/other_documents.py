@@ -16,7 +16,7 @@ from bdog_graph.base.tables import address_of
 from bdog_graph.base.values.amounts import Amount
 from bdog_graph.debate.seams import Testimony, Verifier
 from bdog_graph.documents.labelled import beside, in_the_column, places_of_label, words_before
-from bdog_graph.documents.layout import Span, is_close_under, over
+from bdog_graph.documents.layout import Span, is_close_under
 from bdog_graph.documents.page_text import PageText
 from bdog_graph.extraction.state import ExtractionState
 
@@ -106,7 +106,7 @@ def _starts_in_the_text(state: ExtractionState, answers: Answers) -> str:
 
 def _label_of(span: Span, printed: PageText) -> str:
     above = (
-        e.text for e in over(span.lines[0], printed.lines)[:1] if is_close_under(e, span.lines[0])
+        e.text for e in printed.layout.over(span.lines[0])[:1] if is_close_under(e, span.lines[0])
     )
     label = words_before(span, printed) or next(above, "")
     return label if len(places_of_label(label, printed)) == 1 else ""

@@ -28,7 +28,7 @@ class RuleCheck(Verifier[ExtractionState]):
         for rule in (each for each in rules if all(path in values for path in each.paths)):
             failures = rule.failures(values, True)
             for failure in failures:
-                for path in failure.paths:
+                for path in _suspects_among(failure.paths, answers):
                     heard[path].objections.append(Objection(by="rule", reason=failure.cause))
                     heard[path].witnesses.append(witness_against(failure))
             if failures or not (vouched := list(_vouched_for(rule, values, answers))):
@@ -42,6 +42,12 @@ class RuleCheck(Verifier[ExtractionState]):
                 heard[path].witnesses.append(holds)
                 heard[path].is_borne_out = True
                 heard[path].is_rival_refuted |= refutes_the_second
+
+
+def _suspects_among(paths: list[str], answers: Answers) -> list[str]:
+    """If a sum over a table fails, its confirmed cells are not why. The table stays in doubt."""
+    is_of_a_table = any(answers[path].type == "table" for path in paths)
+    return [p for p in paths if not (is_of_a_table and ROW.match(p) and _is_read(answers[p]))]
 
 
 def witness_against(failure: Failure) -> Witness:

@@ -193,7 +193,8 @@ def _worked(formula: Formula, paths: _Paths, values: Values) -> str:
 
 
 def _beyond_bounds(path: str, field: Field, values: Values, _: bool) -> list[Failure]:
-    wanted = field.bounds and beyond_bounds(field.bounds, field.type, values[path])
+    is_checked = field.bounds and (values[path] is None or not field.format)
+    wanted = is_checked and field.bounds and beyond_bounds(field.bounds, field.type, values[path])
     found = "not" if values[path] is None else f"'{values[path]}'"
     return [Failure([path], f"By the form it {wanted}, but it is {found}.")] if wanted else []
 

@@ -30,6 +30,12 @@ async def ask_for_verdict(
         refuse_tables(runtime, "A very small model with this method")
         ask = partial(ask_for_verdict, name=name, prompt=prompt, reasons=reasons, sample=sample)
         return together(runtime, await for_each_field(runtime, ask))
+    if (parts := runtime.in_parts(name))[1:]:
+        verdicts = [
+            await ask_for_verdict(*e, prompt, reasons=reasons, sample=sample) for e in parts
+        ]
+        answers = {path: answer for each in verdicts for path, answer in each.answers.items()}
+        return Verdict(answers=answers, reasoning=verdicts[0].reasoning)
     answer = runtime.answer_format.schema(runtime.question, is_final=True)
     schema = record(**({"explanation": TEXT} if reasons else {}), answer=answer)
     prompt = await prepared(runtime, prompt)

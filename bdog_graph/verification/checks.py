@@ -22,7 +22,7 @@ from bdog_graph.verification.comparisons import names_one_of, winner_of
 from bdog_graph.verification.formula_check import check_formulas
 from bdog_graph.verification.label_check import check_by_label
 from bdog_graph.verification.state import VerificationState
-from bdog_graph.verification.text_check import Checked, check_answer, check_text, was_read
+from bdog_graph.verification.text_check import Checked, check_answer, check_text, found_at, was_read
 
 FORM = "form"  # the entity whose attributes are the fields, where code writes the facts
 
@@ -215,6 +215,9 @@ def _in_the_page_text(state: VerificationState, field: Field, text: str) -> Chec
         return check_answer(state, text, field)
     # A choice counts only if it is printed and no other is, since a list prints them all.
     free = state.for_question(state.question.model_copy(update={"choices": []}))
+    boxes = [state.printed.layout.option_at(each) for each in state.printed.where(text)]
+    if boxes and all(boxes) and not any(each and each.is_ticked for each in boxes):
+        return found_at(state, READ, state.printed.where(text))
     printed = [each for each in field.options if check_answer(free, each).check == "confirmed"]
     is_telling = len(printed) == 1 and same_answer(printed[0], text)
     return check_answer(free, text) if is_telling else Checked()

@@ -15,8 +15,7 @@ from bdog_graph.base.findings import Finding
 from bdog_graph.base.values.agreement import letters_and_digits
 from bdog_graph.base.values.amounts import Amount
 from bdog_graph.base.values.locales import in_plain_characters
-from bdog_graph.documents.labelled import lies_in
-from bdog_graph.documents.layout import Span
+from bdog_graph.documents.layout import Span, lies_in
 from bdog_graph.documents.page_text import PageText
 
 _CLEAR = 0.9
@@ -102,6 +101,15 @@ def may_have_missed(text: str, printed: PageText) -> bool:
     everything = letters_and_digits("".join(line.text for line in printed.lines))
     has_its_numbers = all(each in everything for each in re.findall(r"[0-9]+", text))
     return has_its_numbers and fuzz.partial_ratio(wanted, everything) >= _GARBLED
+
+
+def may_be_misread(line: Finding, text: str) -> bool:
+    """Whether a line that the reader was unsure of is that text, but for marks or a few letters."""
+    if line.clarity is None or line.clarity >= _CLEAR:
+        return False
+    wanted, seen = letters_and_digits(text), letters_and_digits(line.text)
+    is_alike = 2 * len(_digits(text)) > len(wanted) > 2 or fuzz.ratio(wanted, seen) >= _ALIKE
+    return is_alike and _digits(text) == _digits(line.text)
 
 
 def _other_words(text: str, there: Sequence[Span], near: Sequence[Finding]) -> bool:

@@ -18,18 +18,24 @@ from bdog_graph.documents.labelled import (
     in_the_column,
     is_loosely_by,
     is_whole,
-    lies_in,
     on_top_of,
+    options_by,
     places_of_label,
     values_in,
     words_before,
 )
-from bdog_graph.documents.layout import Span, right_of
+from bdog_graph.documents.layout import Span, lies_in
 from bdog_graph.documents.page_text import PageText
 from bdog_graph.limits import MAX_PLACES
 from bdog_graph.verification.contradiction import may_have_missed, says_otherwise
 from bdog_graph.verification.state import VerificationState
-from bdog_graph.verification.text_check import Checked, not_found, notes_on, places_meant, unsettled
+from bdog_graph.verification.text_check import (
+    Checked,
+    found_at,
+    not_found,
+    notes_on,
+    unsettled,
+)
 
 _TWO_LABELS = re.compile(r" *\| *| / |, ")  # a row's and a column's
 _NEARLY = 90
@@ -76,7 +82,11 @@ def _in_the_cell(
     printed = state.printed
     spans = printed.where(text, as_field)
     if own := [span for span in spans if any(lies_in(span, cell) for cell in cells)]:
-        return Checked("confirmed", notes_on(state, READ, own))
+        others = [e for e in cells if e.value and not any(lies_in(span, e) for span in spans)]
+        if others:
+            said = f"found both this and '{others[0].text}' by '{label}'"
+            return unsettled(state, READ, said, raises_doubt=False, at=own[0].regions[0])
+        return found_at(state, READ, own)
     if says_otherwise(text, as_field, cells, [] if spans else printed.lines, printed):
         return Checked("contradicted", notes_on(state, READ, cells))
     return unsettled(state, READ, f"found '{cells[0].text}' by '{label}'", raises_doubt=True)
@@ -93,6 +103,9 @@ def _by_one_label(
     printed = state.printed
     said, spans = printed.value_in(text, as_field), printed.where(text, as_field)
     labels = places_of_label(label, printed)[:MAX_PLACES]
+    options = [option for each in labels for option in options_by(each, printed)]
+    if chosen := [each for each in spans if printed.layout.option_at(each) in options]:
+        return found_at(state, READ, chosen, at)
     rows = [beside(each, printed, is_a_value=bool(said)) for each in labels]
     columns = [in_the_column(each, printed, is_a_value=bool(said)) for each in labels]
     # "Total" may head a column and stand by the sum too. Then it is the sum that it names.
@@ -123,7 +136,12 @@ def _by_one_label(
         own = [span for span in spans if any(lies_in(span, top) for top in tops)]
         values = tops
     if own:
-        return Checked("confirmed", notes_on(state, READ, places_meant(own, at)))
+        checked = found_at(state, READ, own, at)
+        if checked.check == "confirmed" or not _is_all_of_a_cell(own[0]):
+            return checked
+        # By its label, a name that is cut short is a slip. Elsewhere, only a part may be meant.
+        notes = [each.model_copy(update={"raises_doubt": True}) for each in checked.findings]
+        return Checked(checked.check, notes)
     if any(is_loosely_by(span, each, printed) for span in spans for each in labels):
         return unsettled(state, READ, f"found this only near '{label}'", raises_doubt=False)
     # A value that is printed elsewhere may belong to the label in a way that was not foreseen.
@@ -162,11 +180,16 @@ def _by_one_label(
     found = f", but found '{rivals[0].text.strip()}' there" if rivals else ""
     found = found or (f", but found this by '{before[0]}'" if all(before) else "")
     # A chart's legend stands apart from its values. A label in a row of other text does not.
-    is_apart = labels and not any(right_of(each.lines[-1], printed.lines) for each in labels)
+    is_apart = labels and not any(printed.layout.right_of(each.lines[-1]) for each in labels)
     is_suspect = bool(found) or (bool(said) and not is_apart)
     return unsettled(
         state, READ, f"did not find {missed}{found}", raises_doubt=is_suspect and not is_garbled
     )
+
+
+def _is_all_of_a_cell(span: Span) -> bool:
+    """Whether its line holds one value. OCR may have run the next label into the line."""
+    return span.lines[-1].clarity is None
 
 
 def _resembles(label: str, words: str) -> bool:

@@ -31,7 +31,9 @@ class VerificationState(RunState):
         for look in self.looks:
             findings[look.tool] += look.findings
         return {
-            tool: PageText(some, self.settings.locale) for tool, some in findings.items() if some
+            tool: PageText(some, self.settings.locale, self.question.form)
+            for tool, some in findings.items()
+            if some
         }
 
     @cached_property

@@ -11,6 +11,7 @@ from bdog_graph.base.values.agreement import letters_and_digits, value_within
 from bdog_graph.base.values.amounts import Amount, amount_that_is
 from bdog_graph.blueprint.parts import Check, Evidence
 from bdog_graph.blueprint.regions import Region
+from bdog_graph.debate.state import required
 from bdog_graph.documents.layout import Span
 from bdog_graph.limits import MAX_PLACES, MAX_TEXT_LENGTH
 from bdog_graph.verification.contradiction import look_alike, may_have_missed, says_otherwise
@@ -19,6 +20,8 @@ from bdog_graph.verification.state import VerificationState
 _SHORTEST_TELLING = 3  # letters and digits
 _SLACK = 0.05  # of the picture: how far a model's box is often off
 _NEVER_A_QUOTE = re.compile(r"(yes|no|true|false|none|\d|[a-z])\W*", re.IGNORECASE)
+# Up to three capitalised words that end the line, as "Tiles Ltd" does after "Marlow".
+_REST_OF_A_NAME = re.compile(r"(?: (?:&|[A-Z\u00c0-\u00de][^\W\d_]+\.?)){1,3}$")
 _A_FIGURE = re.compile(r"\d[.,:/-]\d|\d{4}")  # such as a price, a date or a code
 
 
@@ -47,7 +50,7 @@ def check_text(
                 continue
             if not box and as_field and _is_only_a_count(text, spans):
                 return unsettled(state, tool, f"found only '{spans[0].text}'", raises_doubt=True)
-            return Checked("confirmed", notes_on(state, tool, places_meant(spans, at)))
+            return found_at(state, tool, spans, at)
     if not (is_quote and was_read(state)):
         return Checked()
     printed = state.printed
@@ -57,6 +60,29 @@ def check_text(
         if says_otherwise(text, as_field, there, near, printed):
             return Checked("contradicted", notes_on(state, READ, there))
     return not_found(state, text)
+
+
+def found_at(
+    state: VerificationState, tool: str, spans: Sequence[Span], at: Region | None = None
+) -> Checked:
+    """For a value that is printed at those places. It is confirmed only by one at which it is
+    whole, is not struck through, and is no option that was left unticked."""
+    layout = state.found[tool].layout
+
+    def fault_of(span: Span) -> tuple[str, bool] | None:
+        if span.is_struck:
+            return "found this only struck through", True
+        if (option := layout.option_at(span)) and not option.is_ticked:
+            return "found this only beside a box that is not ticked", True
+        rest = _REST_OF_A_NAME.match(span.lines[-1].text, span.end) if tool == READ else None
+        is_cut = rest and span.value is None and span.text[-1:].isalpha() and not option
+        return (f"found this only in '{span.lines[-1].text}'", False) if is_cut else None
+
+    if sound := [each for each in spans if not fault_of(each)]:
+        return Checked("confirmed", notes_on(state, tool, places_meant(sound, at)))
+    meant = places_meant(spans, at)[0]
+    said, raises_doubt = required(fault_of(meant))
+    return unsettled(state, tool, said, raises_doubt=raises_doubt, at=meant.regions[0])
 
 
 def not_found(state: VerificationState, text: str) -> Checked:
@@ -70,8 +96,15 @@ def not_found(state: VerificationState, text: str) -> Checked:
     return unsettled(state, READ, said, raises_doubt=not may_have_missed(text, state.printed))
 
 
-def unsettled(state: VerificationState, author: str, said: str, *, raises_doubt: bool) -> Checked:
-    note = finding(state, author, said).model_copy(update={"raises_doubt": raises_doubt})
+def unsettled(
+    state: VerificationState,
+    author: str,
+    said: str,
+    *,
+    raises_doubt: bool,
+    at: Region | None = None,
+) -> Checked:
+    note = finding(state, author, said, at).model_copy(update={"raises_doubt": raises_doubt})
     return Checked("unchecked", [note])
 
 

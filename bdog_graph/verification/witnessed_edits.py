@@ -63,6 +63,15 @@ class SecondReading:
 
 class WitnessedEdits(JsonEdits):
     async def draw(self, runtime: Runtime) -> Proposal:
+        parts = [await self._draw_part(*each) for each in runtime.in_parts("blueprint")]
+        return replace(
+            parts[0],
+            edits=list(dict.fromkeys(edit for each in parts for edit in each.edits)),
+            rejected=[item for each in parts for item in each.rejected],
+            answers={path: answer for each in parts for path, answer in each.answers.items()},
+        )
+
+    async def _draw_part(self, runtime: Runtime, name: str) -> Proposal:
         prompt = await prepared(runtime, Prompt("blueprint", "blueprint"))
 
         def read(reply: Reply) -> Proposal:
@@ -75,10 +84,21 @@ class WitnessedEdits(JsonEdits):
             return proposal
 
         fields = EditsReply.graph_fields(prompt.pointing) | self.answer_fields(runtime)
-        return await self.ask(runtime, "blueprint", prompt, fields, read)
+        return await self.ask(runtime, name, prompt, fields, read)
 
     async def read_again(
         self, runtime: Runtime, name: str = SECOND_READING, *, is_a_part: bool = False
+    ) -> SecondReading:
+        answers: Answers = {}
+        for part in runtime.in_parts(name):
+            reading = await self._read_part_again(*part, is_a_part=is_a_part)
+            if reading.is_postponed:
+                return reading
+            answers |= reading.answers
+        return replace(reading, answers=answers)
+
+    async def _read_part_again(
+        self, runtime: Runtime, name: str, *, is_a_part: bool
     ) -> SecondReading:
         """The options are turned, so that a liking for one letter does not pass for agreement."""
         question, orders = runtime.question, orders_of(runtime.question)
@@ -188,6 +208,8 @@ async def _shares_the_schema(runtime: Runtime, prompt: Prompt) -> bool:
     would any model whose prompts, being a user's own, do not say which to leave empty."""
     profile = await runtime.models.profile(prompt.role)
     if profile.runs_here or (await runtime.models.prompts()).rewrites_the_debate:
+        return False
+    if runtime.answer_format.parts_of(runtime.state.question)[1:]:
         return False
     pictures = await runtime.resources.images.shown_in(runtime, replace(prompt, enlarges=False))
     tokens = sum(profile.tokens_of_a_picture(size_of(e), None) for e in pictures.values())

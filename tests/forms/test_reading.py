@@ -48,11 +48,8 @@ def test_every_scalar_stays_as_typed():
         no: Literal["yes", "no", "007"] | None = pydantic.Field(description="12:30 😀")
 
     typed = form_in("no: {question: 12:30 😀, choices: [yes, no, 007]}")
-    assert (
-        typed
-        == form_in(Code)
-        == form_in(json.dumps({"no": typed["no"].model_dump(exclude_none=True)}))
-    )
+    assert typed["no"].asked == form_in(Code)["no"].asked
+    assert typed == form_in(json.dumps({"no": typed["no"].model_dump(exclude_none=True)}))
 
 
 @pytest.mark.parametrize(

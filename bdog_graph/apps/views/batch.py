@@ -30,6 +30,7 @@ def batch_view(ran: Ran, items: Items, server: str | None) -> Text:
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     said.append(f"Wrote {counted(len(sheet.rows), 'row')} to {sheet.path}: {counts}.")
     said += [f"The rows of a table are in {file}." for file in sheet.files[1:]]
+    said += [f"The nested JSON is in {sheet.data_file}."] if sheet.data_file else []
     mixed = [e for e in sheet.rows if e.status == "waiting" and e.error and "--split" in e.error]
     said += [f"Waits: {line.file}: {line.error}" for line in mixed[:_SHOWN_FAILURES]]
     said += _key_lines(sheet.rows)

@@ -31,7 +31,7 @@ from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import NOT_IN_XML, Draft, Evidence, Item, Key
 from bdog_graph.blueprint.regions import Region, around, place_of
 from bdog_graph.documents.images import Picture
-from bdog_graph.documents.layout import is_close_under, over
+from bdog_graph.documents.layout import is_close_under
 from bdog_graph.documents.page_text import PageText
 
 WEB = Path(__file__).with_name("web")
@@ -218,7 +218,7 @@ def label_of(region: Region, page: PageText) -> Region | None:
             left, top, _, bottom = line.region.box
             if region.box[0] - left > line.region.width / 5:
                 return Region.clipped(region.image, (left, top, region.box[0], bottom))
-            above = [each for each in over(line, page.lines)[:1] if is_close_under(each, line)]
+            above = [each for each in page.layout.over(line)[:1] if is_close_under(each, line)]
             words = (e for e in (*row[:number][::-1], *above) if sum(map(str.isalpha, e.text)) > 2)
             return next((each.region for each in words), None)
     return None

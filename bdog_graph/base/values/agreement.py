@@ -36,6 +36,7 @@ _TOLERANCE = re.compile(
     r"(?![\d%]|\s*(?:%|per ?cent\b)? of (?!the (?:true|actual|correct|exact|real|right)))"
     r"|(\d+(?:\.\d+)?) ?(%) (?:tolerance|error|off|is allowed)"
 )
+_ROUGHLY = re.compile(r"(?i)^(?:about|approx(?:imately|\.)?|around|roughly|[~\u2248]) ?")
 _SPELLINGS = (
     (r"[\u2070\u00b9\u00b2\u00b3\u2074-\u207b]+", r"^\g<0>"),  # Unicode would make 52 of 5²
     (r"(?<=\d)[\u00bc-\u00be\u2150-\u215e]", r" \g<0>"),  # and 21/2 of 2½
@@ -132,6 +133,7 @@ def same_answer(
 
 def within_tolerance(first: str, second: str, question: str) -> bool:
     """Whether two estimates are as near as the question itself says that an answer must be."""
+    first, second = (_ROUGHLY.sub("", each) for each in (first, second))
     ours, theirs = (number_in(value_within(each)) for each in (first, second))
     units = {e.removeprefix(value_within(e)) for e in (first, second)} - {""}
     if ours is None or theirs is None or len(units) > 1:
@@ -202,6 +204,7 @@ def _only_says_more(first: str, second: str, question: str) -> bool:
     """
     short, long = sorted(map(_significant_terms, (first, second)), key=len)
     rest, asked = iter(long), {each.rstrip("s") for each in gist_of(question)}
+    asked |= {"square", "sq"} if "area" in asked else {"cubic"} if "volume" in asked else set()
     if not (short and all(term in rest for term in short)):
         return False
     added = [each for each in long if each not in short and each not in "%°"]
@@ -250,7 +253,7 @@ def meaning_of(answer: str) -> object:
             return number
     if days := days_in(answer):
         return days[0]
-    if (clock := _clock_time(text)) is not None:
+    if (clock := clock_time(text)) is not None:
         return clock
     # Spaces between words are dropped, since OCR loses them.
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(terms)) or answer
@@ -313,7 +316,7 @@ def number_in(answer: str) -> Decimal | None:
     return amount_in(text)
 
 
-def _clock_time(text: str) -> time | None:
+def clock_time(text: str) -> time | None:
     if not (clock := _CLOCK.fullmatch(text)):
         return None
     hours, minutes, seconds = (int(each or 0) for each in clock.groups()[:3])

@@ -29,6 +29,10 @@ _FIGURE = re.compile(
     rf"|\d+(?:[.,'{_ARABIC_POINT}]\d+)*|(?<![\w.,)])\.\d+)"
     r"(?P<power>(?<=\d)[eE][-+]\d\d?(?!\d))?"
 )
+# As in 5 1/2 or 3/4. Other denominators are more often a date's, a score's or a page's.
+_FRACTION = re.compile(
+    r"(?<![\w/.,])(?:(\d{1,3})[ -])?([1-9]\d?)/(2|3|4|8|16|32|64)(?![\d/]|[.,]\d)"
+)
 _WORD = re.compile(r" ?(%|‰|¢|°[CF]?|[^\W\d_⁰¹²³⁴-⁹]+\.?)")
 _RAISED = re.compile(r"[⁰¹²³⁴-⁹⁻]+")
 _TIMES_TEN = re.compile(r" ?[x\u00d7·*] ?10(?:\^(-?\d\d?)|(⁻?[⁰¹²³⁴-⁹]{1,2}))")
@@ -65,7 +69,7 @@ class Amount:
     @property
     def decimal_mark(self) -> str:
         """Empty unless the figure itself shows which character is its decimal mark."""
-        is_whole = self.unclear_mark or _GROUPED.fullmatch(self.figure)
+        is_whole = self.unclear_mark or "/" in self.figure or _GROUPED.fullmatch(self.figure)
         return "" if is_whole else "".join(re.findall(r"\D", self.figure)[-1:])
 
     @property
@@ -125,7 +129,14 @@ class Amount:
 def amounts_in(line: str, locale: str | None = None) -> Iterator[Amount]:
     """Digits that are part of a code, a time or a range are no amount."""
     text = in_plain_characters(line)
+    fractions = [each for each in _FRACTION.finditer(text) if int(each[2]) < int(each[3])]
     for figure in _FIGURE.finditer(text):
+        if part := next((e for e in fractions if e.start() <= figure.start() < e.end()), None):
+            value = int(part[1] or 0) + round(Decimal(part[2]) / int(part[3]), 6).normalize()
+            amount = _with_what_precedes(Amount(*part.span(), part[0], value), text)
+            if figure.start() == part.start() and amount:
+                yield from filter(None, [_with_what_follows(amount, text, locale)])
+            continue
         digits = figure[0].removesuffix(figure["power"] or "")
         size = _size_of(digits) if len(digits) <= _LONGEST_FIGURE else None
         if size is None:

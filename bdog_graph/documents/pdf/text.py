@@ -107,6 +107,9 @@ def _characters_of(text: Any, converter: Any, ink: Image.Image) -> Iterator[_Cha
         one = _level(pixels.of(loose.left, loose.bottom), turn)[0]
         other = _level(pixels.of(loose.right, loose.top), turn)[0]
         is_visible = _has_ink(inked, size, box)
+        # No digit is flat. This one is a minus or a point that its font has named wrongly.
+        if letter.isdecimal() and 0 < abs(x2 - x1 if turn % 180 else y2 - y1) < height / 5:
+            letter = "\ufffd" if letter.isascii() else letter
         yield _Character(
             number=number,
             text=letter,

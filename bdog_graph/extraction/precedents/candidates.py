@@ -13,12 +13,14 @@ from bdog_graph.documents.layout import Span, is_close_under
 from bdog_graph.documents.page_text import PageText
 
 MOST_LINES = 6  # of one value
-_ROWS_SEARCHED = 4  # for the line that is above or below another
 _LONGEST_LABEL = 3  # words that may stand before a value, with no mark between
 _MOST_CUTS = 6  # of one line, at punctuation
 _BREAK = re.compile(r"\s*(?:[:#|;()\[\]]+|\s[-/]\s|,\s)\s*")
 _CODE = re.compile(r"[^\s:#|;()\[\],]*\d[^\s:#|;()\[\],]*(?<!\.)")
 _SPACED = re.compile(r"(?=\S*\d)[A-Z\d/-]+( [A-Z\d/-]{1,5})+")
+_LINK = re.compile(r" (?:of the|of|and|&) ")
+_NAME = re.compile(rf"\b[A-Z][\w'-]*(?:(?:{_LINK.pattern}| )[A-Z][\w'-]*)*")
+_FEWEST_SMALL_WORDS = 2  # in a line that is part of a sentence
 _DIGITS = re.compile(r"\d{3,}")
 
 
@@ -38,31 +40,13 @@ class Pages:
     def __init__(self, printed: PageText) -> None:
         self.printed = printed
         self.rows = printed.rows
-        self.row_of = {id(line): n for n, row in enumerate(self.rows) for line in row}
-        self._nearest: dict[tuple[int, int], Finding | None] = {}
+        self.nearest = printed.layout.nearest
+        self.row_of = {id(line): printed.layout.row_number(line) for line in printed.lines}
 
     @cached_property
     def row_on_its_page(self) -> list[int]:
         by_page = groupby(self.rows, lambda row: row[0].region.image)
         return [number for _, rows in by_page for number, _ in enumerate(rows)]
-
-    def nearest(self, line: Finding, step: int) -> Finding | None:
-        """The line below it if `step` is 1, and the one above it if that is -1."""
-        if (id(line), step) not in self._nearest:
-            self._nearest[id(line), step] = next(self._across(line, step), None)
-        return self._nearest[id(line), step]
-
-    def _across(self, line: Finding, step: int) -> Iterator[Finding]:
-        own, (left, _, right, _) = self.row_of[id(line)], line.level.box
-
-        def shared_width(other: Finding) -> float:
-            return min(other.level.box[2], right) - max(other.level.box[0], left)
-
-        for number in range(own + step, own + step * (_ROWS_SEARCHED + 1), step):
-            if 0 <= number < len(self.rows):
-                best = max(self.rows[number], key=shared_width)
-                if shared_width(best) > 0 and best.region.image == line.region.image:
-                    yield best
 
 
 def is_a_code(text: str) -> bool:
@@ -103,11 +87,25 @@ def _spans_within(line: Finding) -> Iterator[Span]:
     stretches += [(each.end(), len(text)) for each in words[:_LONGEST_LABEL]]
     stretches += [(0, each.start()) for each in words[-1:]]
     stretches += [e.span() for pattern in (_CODE, _DIGITS) for e in pattern.finditer(text)]
+    stretches += _names_in(text)
     for start, cut in stretches:
         end = cut + (text[cut : cut + 1] == ")" and "(" in text[start:cut])
         own = text[start:end]
         if own and (own == text or own.count("(") == own.count(")")):
             yield Span(own, (line,), start, end)
+
+
+def _names_in(sentence: str) -> Iterator[tuple[int, int]]:
+    """Each run of capitalised words, and its parts, as "New York" is of "State of New York"."""
+    if len(re.findall(r"\b[a-z]{2,}\b", sentence)) < _FEWEST_SMALL_WORDS:
+        return
+    for run in _NAME.finditer(sentence):
+        links = list(_LINK.finditer(sentence, *run.span()))[:_MOST_CUTS]
+        starts, ends = (
+            [run.start(), *(e.end() for e in links)],
+            [*(e.start() for e in links), run.end()],
+        )
+        yield from ((start, end) for start in starts for end in ends if start < end)
 
 
 def _spans_beginning_at(line: Finding, pages: Pages, most: int) -> Iterator[Span]:

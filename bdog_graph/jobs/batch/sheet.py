@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bdog_graph.base.files import writing
+from bdog_graph.base.nested import data_of
 from bdog_graph.base.tables import tables_of
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form
@@ -118,6 +119,20 @@ class Sheet:
         more |= {"About": about} if (about := self.columns.about(self.rows)) else {}
         write_table(self.path, header, self._rows(is_nested=is_nested), more)
         self._known_stamps = _stamps(self.files)
+        if self.data_file:
+            rows = ([e.file, e.pages, e.status, self._data_of(e)] for e in self.rows)
+            write_table(self.data_file, ["file", "pages", "status", "data"], rows)
+
+    @property
+    def data_file(self) -> Path | None:
+        """For a form that came from a schema: each row as that nests it. It is never read."""
+        is_nested = any(each.shape for each in (self.columns.form or {}).values())
+        return self.path.with_suffix(".data.jsonl") if is_nested else None
+
+    def _data_of(self, row: SheetRow) -> object:
+        return (
+            data_of(self.columns.form, row.answers) if self.columns.form and row.answers else None
+        )
 
     @property
     def files(self) -> list[Path]:
@@ -160,9 +175,10 @@ class Sheet:
 
     def records(self) -> list[dict[str, object]]:
         header = self._header()
-        return [
-            dict(zip(header, values_of(row), strict=True)) for row in self._rows(is_nested=True)
-        ]
+        cells = (dict(zip(header, values_of(e), strict=True)) for e in self._rows(is_nested=True))
+        if not self.data_file or "data" in header:
+            return list(cells)
+        return [own | {"data": self._data_of(e)} for own, e in zip(cells, self.rows, strict=True)]
 
     def _rows(self, *, is_nested: bool) -> Iterator[list[object]]:
         """Unless a table is nested, its cell says how many rows it has."""

@@ -353,7 +353,7 @@ def _shown(value: object, pattern: str | None) -> object:
     if isinstance(value, bool) or not (parts and isinstance(value, int | float)):
         return value
     before, whole, decimals, after = parts.groups("")
-    amount = abs(Decimal(repr(value))) * (100 if "%" in first else 1)
+    amount = abs(Decimal(repr(value))) * (100 if first.count("%") > quoted.count("%") else 1)
     if amount.adjusted() + len(decimals) > 20:
         return value
     amount = amount.quantize(Decimal(10) ** -len(decimals), ROUND_HALF_UP)

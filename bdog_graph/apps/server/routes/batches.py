@@ -118,9 +118,10 @@ async def sheet(ctx: RouteContext) -> Response:
         made.is_split = contents.splits is not None
         await asyncio.to_thread(made.write)
         headers = {"x-left-out": str(count - len(made.rows))}
-        if made.files[1:]:  # a CSV file for each table too
+        files = list(filter(None, [*made.files, made.data_file]))
+        if files[1:]:  # a CSV file for each table, or a schema's JSON
             with zipfile.ZipFile(Path(folder, "all.zip"), "w", zipfile.ZIP_DEFLATED) as archive:
-                for file in made.files:
+                for file in files:
                     archive.write(file, file.name)
             made.path, headers["x-ending"] = Path(folder, "all.zip"), ".zip"
         return Response(made.path.read_bytes(), 200, headers, "application/octet-stream")

@@ -1,0 +1,155 @@
+"""Whether a cell that was found in its row is whole, and stands under its own heading."""
+
+import re
+from collections.abc import Iterable
+from functools import cache, cached_property
+
+from bdog_graph.base.findings import Finding
+from bdog_graph.documents.layout import Span, rest_of
+from bdog_graph.documents.table_on_page import TableOnPage, is_in_line
+
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_GOES_ON = re.compile(r"(?i)(?:[,&/-]|\b(?:and|or|of|for|the|with|to|in|und|für|mit|de|et))$")
+
+
+def left_out_of(table: TableOnPage, span: Span) -> tuple[Span, bool] | None:
+    """Text of its cell that the span lacks, and whether that is certain.
+
+    A line beneath it may also be a note on the row, such as an article's number.
+    """
+    first, last = span.lines[0], span.lines[-1]
+    after = re.match(r" ?([^\W\d_]{2,}\b.*)", last.text[span.end :])
+    before = re.search(r"[^\W\d_]{3,} $", first.text[: span.start])
+    sides = [
+        after and Span(after[1], (last,), span.end + after.start(1), span.end + after.end(1)),
+        before and Span(before[0].strip(), (first,), before.start(), span.start - 1),
+    ]
+    for each in filter(None, sides):
+        opening = Span("", each.lines, each.start, each.start + 2)
+        if table.is_free(opening) and _WORD.search(each.text):
+            # OCR runs neighbouring cells into one line, and a PDF's own text does not.
+            return each, each.lines[0].clarity is None
+    below = table.printed.layout.next_in_block(last)
+    ends_its_line = not re.search(r"\w", last.text[span.end :])
+    if not (ends_its_line and below and table.is_unused(below) and _WORD.search(below.text)):
+        return None
+    row = table.printed.layout.row_of(below)
+    if any(
+        table.is_unused(each) and table.printed.values.get(each)
+        for each in row
+        if each is not below
+    ):
+        return None  # it has figures of its own, as a total has
+    return rest_of(below), len(row) < 3 and (
+        _begins_small(below) or bool(_GOES_ON.search(last.text))
+    )
+
+
+def begins_in_the_row_above(table: TableOnPage, number: int, column: str) -> bool:
+    """Whether its first line is rather the last of the cell above it."""
+    span, above = table.spans[number][column], number and table.spans[number - 1].get(column)
+    if not (above and span.lines[1:]) or table.number_of(span) >= table.anchors[number]:
+        return False
+    begins_at_its_top = table.number_of(above) >= table.anchors[number - 1]
+    is_next = table.printed.layout.next_in_block(above.lines[-1]) is span.lines[0]
+    return begins_at_its_top and is_next and span is not above
+
+
+def _begins_small(line: Finding) -> bool:
+    return re.match(r"[^\W\d_]{2,}(?:[ ,.]|$)", line.text) is not None and line.text[:2].islower()
+
+
+class Headings:
+    """Which of the form's columns each printed heading names, going by their words."""
+
+    def __init__(self, table: TableOnPage) -> None:
+        self._table = table
+        self._first_on: dict[int, int] = {}  # by page, the printed row of its first row
+        for anchor in table.anchors.values():
+            self._first_on.setdefault(table.printed.layout.page_of(anchor), anchor)
+        self._of_sides: dict[object, str] = {}
+        self.named_by = cache(self._named_by)
+
+    def of(self, span: Span) -> str:
+        """A page that has no headings goes by those of the first."""
+        layout, page = self._table.printed.layout, span.lines[0].region.image
+        key = page, round(span.sides[0], 2), round(span.sides[1], 2)
+        if key not in self._of_sides:
+            starts = (self._first_on.get(page), next(iter(self._first_on.values())))
+            found = (layout.headings_over(span.sides, each) for each in starts if each is not None)
+            self._of_sides[key] = " ".join(e.text for e in reversed(next(filter(None, found), [])))
+        return self._of_sides[key]
+
+    def _named_by(self, heading: str) -> str | None:
+        """The one column whose name it has, or else whose question has all its words."""
+        words, columns = _words_of([heading]), self._table.columns
+        names = {name: _words_of([name.rpartition(".")[2]]) for name in columns}
+        by_name = [name for name, own in names.items() if own and own <= words]
+        # "Unit price" has the names of both `price` and `unit_price`.
+        by_name = [e for e in by_name if not any(names[e] < names[other] for other in by_name)]
+        asking = [n for n, e in columns.items() if words and words <= _words_of([n, e.question])]
+        found = [each for each in by_name if each in asking] or asking or by_name
+        return found[0] if len(found) == 1 else None
+
+    def another_over(self, number: int, column: str) -> str | None:
+        """That cell's heading, if it names another column, whose own cell is not under it."""
+        table, heading = self._table, self.of(self._table.spans[number][column])
+        other = self.named_by(heading) if heading else None
+        if other in (None, column) or table.columns[other].type != table.columns[column].type:
+            return None
+        # One heading may stand over two columns, as "Item" does over a name and its code.
+        row = table.spans[number]
+        return None if other in row and self.of(row[other]) == heading else heading
+
+    def is_unsettled(self, column: str) -> bool:
+        """Whether it could have been swapped with another throughout, as debits with credits.
+
+        That goes for two columns of numbers of which each row fills one, unless a heading tells.
+        """
+        return any(
+            column in pair and not any(self.named_by(self._usual.get(e, "")) == e for e in pair)
+            for pair in self._alternating
+        )
+
+    @cached_property
+    def _usual(self) -> dict[str, str]:
+        """Each column's heading, going by its first cell."""
+        firsts = ((name, span) for row in reversed(self._table.spans) for name, span in row.items())
+        return {name: self.of(span) for name, span in dict(firsts).items()}
+
+    @cached_property
+    def _alternating(self) -> list[tuple[str, str]]:
+        table = self._table
+        numbers = [n for n, e in table.columns.items() if e.type == "number" and n in self._usual]
+        return [
+            (one, other)
+            for one in numbers
+            for other in numbers
+            if one < other and not any(row[one].text and row[other].text for row in table.rows)
+        ]
+
+
+def has_swapped(table: TableOnPage, number: int, column: str) -> bool:
+    """Whether it stands in another column, whose own cell is missing or stands in this one."""
+    span, course = table.spans[number][column], table.course_of(column, number)
+    if not course or is_in_line(span, course) or table.columns[column].type == "text":
+        return False
+    return any(
+        is_in_line(span, table.course_of(other, number))
+        and (other not in table.spans[number] or is_in_line(table.spans[number][other], course))
+        for other in table.columns
+        if other != column
+    )
+
+
+def _words_of(texts: Iterable[str]) -> set[str]:
+    words = re.findall(r"[^\W_]{2,}", " ".join(texts).casefold())
+    return {each.removesuffix("s") for each in words} - {
+        "the",
+        "of",
+        "what",
+        "i",
+        "it",
+        "wa",
+        "how",
+    }
