@@ -55,6 +55,7 @@ class PageText:
         self.rows, self.lines = self.layout.rows, self.layout.lines
         self._locale = locale
         self._places: dict[tuple[object, ...], list[Span]] = {}
+        self._typed: dict[tuple[str, int], tuple[Typed, Field]] = {}
 
     @cached_property
     def is_a_diagram(self) -> bool:
@@ -64,7 +65,8 @@ class PageText:
             for line in self.lines
             if len(line.text.split()) <= _LONGEST_LABEL and not re.search(r"\d\d|:", line.text)
         ]
-        return len(labels) >= max(_FEWEST_LABELS, _MOSTLY * len(self.lines))
+        is_mostly_labels = len(labels) >= max(_FEWEST_LABELS, _MOSTLY * len(self.lines))
+        return is_mostly_labels and not self.layout.options
 
     @cached_property
     def conventions(self) -> Conventions:
@@ -132,6 +134,12 @@ class PageText:
 
     def typed(self, field: Field, text: str) -> Typed:
         """The value of an answer. If the page has that value, the page's spelling decides it."""
+        key = text, id(field)  # a table asks about one value in many cells of a column
+        if key not in self._typed:
+            self._typed[key] = self._typed_afresh(field, text), field  # which keeps its id unique
+        return self._typed[key][0]
+
+    def _typed_afresh(self, field: Field, text: str) -> Typed:
         if field.format != "list":
             field = field.for_text(text)
         given = self.value_in(text, field) if field.type in ("number", "date") else None

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import accumulate, takewhile
 
 from bdog_graph.base.findings import Finding
 from bdog_graph.base.values.amounts import Amount, amounts_in
@@ -29,30 +31,34 @@ class Phrases:
         """`values` has each line's amounts and dates."""
         lines = layout.lines
         self._letters = {line: known for line in lines if (known := _letters_in(line.text)).letters}
+        self._lines = list(self._letters)
+        # All in one text, which is searched far faster than each line in turn.
+        self._all = "".join(f"{each.letters}\n" for each in self._letters.values())
+        self._offsets = [0, *accumulate(len(each.letters) + 1 for each in self._letters.values())]
         self._continuations = cache(layout.continuations)
         self._values = values
 
     def where(self, text: str) -> list[Span]:
         wanted, spans = _letters_in(text).letters, []
-        opening, starts = wanted[:3], (wanted[:1], wanted[:2])
-        for line, known in self._letters.items() if wanted else ():
-            if opening not in known.letters and not known.letters.endswith(starts):
-                continue
-            first = known.letters.find(wanted[0])
-            while first >= 0:
-                for lines, last in self._runs(wanted, (line,), first):
-                    span = self._span(lines, first, last)
-                    checks = (
-                        _has_the_same_numbers,
-                        _has_the_same_signs,
-                        _has_the_same_address,
-                        self._is_whole,
-                    )
-                    if all(check(span, text) for check in checks):
-                        spans.append(span)
-                        break
-                first = known.letters.find(wanted[0], first + 1)
+        checks = _has_the_same_numbers, _has_the_same_signs, _has_the_same_address, self._is_whole
+        for start in sorted(self._starts_of(wanted)):
+            number = bisect(self._offsets, start) - 1
+            first = start - self._offsets[number]
+            for lines, last in self._runs(wanted, (self._lines[number],), first):
+                span = self._span(lines, first, last)
+                if all(check(span, text) for check in checks):
+                    spans.append(span)
+                    break
         return spans
+
+    def _starts_of(self, wanted: str) -> Iterator[int]:
+        """Where in all the letters it stands whole, or its beginning ends a line."""
+        beginnings = (wanted[:length] for length in range(1, len(wanted)))
+        broken = (f"{each}\n" for each in takewhile(self._all.__contains__, beginnings))
+        for part in (wanted, *broken) if wanted else ():
+            start = -1
+            while (start := self._all.find(part, start + 1)) >= 0:
+                yield start
 
     def _runs(
         self, wanted: str, lines: tuple[Finding, ...], first: int = 0

@@ -33,6 +33,7 @@ class TableOnPage:
         self.printed, self.columns, self.rows = printed, columns, rows
         deepest = max(each.depth for each in columns.values())
         self._outer = {name for name, each in columns.items() if each.depth < deepest}
+        self._right_edges: dict[str, float] = {}
         self._grouped: dict[tuple[str, str], dict[int, list[Span]]] = {}
         self._taken: defaultdict[int, list[tuple[int, int, str]]] = defaultdict(list)  # by line
         self.anchors = self._anchored()
@@ -120,6 +121,14 @@ class TableOnPage:
         spans = (self.spans[n].get(column) for n in near if 0 <= n < len(self.rows))
         sides = [each.sides for each in islice(filter(None, spans), _NEIGHBOURS)]
         return (median(e[0] for e in sides), median(e[1] for e in sides)) if sides else None
+
+    def right_edge_of(self, column: str) -> float:
+        """How far its longest line reaches, or that of a note just under one of its cells."""
+        if column not in self._right_edges:
+            own = [line for spans in self.spans if column in spans for line in spans[column].lines]
+            notes = filter(None, map(self.printed.layout.next_in_block, own))
+            self._right_edges[column] = max(each.level.box[2] for each in (*own, *notes))
+        return self._right_edges[column]
 
     def places_of(self, number: int, column: str) -> dict[int, list[Span]]:
         """Every place that has its text, by printed row."""

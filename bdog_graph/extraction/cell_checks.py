@@ -12,7 +12,7 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 _GOES_ON = re.compile(r"(?i)(?:[,&/-]|\b(?:and|or|of|for|the|with|to|in|und|für|mit|de|et))$")
 
 
-def left_out_of(table: TableOnPage, span: Span) -> tuple[Span, bool] | None:
+def left_out_of(table: TableOnPage, span: Span, column: str) -> tuple[Span, bool] | None:
     """Text of its cell that the span lacks, and whether that is certain.
 
     A line beneath it may also be a note on the row, such as an article's number.
@@ -40,9 +40,16 @@ def left_out_of(table: TableOnPage, span: Span) -> tuple[Span, bool] | None:
         if each is not below
     ):
         return None  # it has figures of its own, as a total has
-    return rest_of(below), len(row) < 3 and (
-        _begins_small(below) or bool(_GOES_ON.search(last.text))
-    )
+    has_words = len(span.text.split()) > 1
+    if len(row) < 3 and has_words and (_begins_small(below) or _GOES_ON.search(last.text)):
+        return rest_of(below), True
+    # A text wraps only where its next word does not fit. Before that, a new line begins a note.
+    word, own = below.text.split()[0], last.level.box[2]
+    is_broken_early = own + below.level.width * (len(word) + 1) / len(
+        below.text
+    ) < table.right_edge_of(column)
+    is_labelled = re.match(r"[^:]{2,25}:", below.text)
+    return None if is_broken_early or is_labelled else (rest_of(below), False)
 
 
 def begins_in_the_row_above(table: TableOnPage, number: int, column: str) -> bool:

@@ -127,7 +127,7 @@ def _checked(entries: Sequence[tuple[str, object, object]]) -> Form:
     for (place, *_), (name, field) in zip(entries, form.items(), strict=True):
         if address_of(name, form):
             raise BdogError(f"{place}The field '{name}' is named like a row of a table.")
-        for path, each in spread_form({name: field}, {}).items():
+        for path, each in (pair for pair in spread_form({name: field}, {}).items() if pair[1].rule):
             try:
                 require_sound(path, form)
             except FormulaError as error:

@@ -51,7 +51,7 @@ def schema_in(given: object) -> Node | None:
 def entries_in(schema: Node) -> dict[str, Entry]:
     try:
         return _named(_Reader(schema).entries(schema, _Place()), MAX_FIELDS, "fields")
-    except (TypeError, ValueError, AttributeError, RecursionError):
+    except (TypeError, AttributeError, RecursionError):
         raise BdogError("This is not a valid JSON Schema.") from None
 
 
@@ -192,7 +192,7 @@ class _Reader:
         self._visited += 1
         if self._visited > _MOST_PARTS or len(at.steps) > MAX_JSON_DEPTH:
             raise at.refusal("it is too large or too deep")
-        node = {} if given is True else dict(given)
+        node = {} if given is True else {**given}
         if "$ref" in node:
             reference = node.pop("$ref")
             if reference in at.references or reference == "#":

@@ -158,7 +158,7 @@ def _checked(
     if span.value is None:
         if begins_in_the_row_above(table, number, column):
             return _doubted(state, f"found '{span.lines[0].text}' in the cell above", span)
-        if left_out := left_out_of(table, span):
+        if left_out := left_out_of(table, span, column):
             rest, is_certain = left_out
             said = f"found '{rest.text}' {'in this cell too' if is_certain else 'next to it'}"
             return _doubted(state, said, rest, raises_doubt=is_certain)

@@ -216,9 +216,6 @@ def result_of(
         **dict(state.header),
         **dict(state.verdict if state.verdict and status == "done" else Verdict()),
         "status": status,
-        "reasoning": state.verdict.reasoning
-        if state.verdict and state.is_final and status in ("done", "waiting")
-        else "",
         "protocol": max(state.protocols, default=None),  # "edits" only if every role had those
         "stop_reason": state.stop_reason if status == "done" else None,
         "review": getattr(state, "pending_review", None) if status == "waiting" else None,
@@ -229,6 +226,8 @@ def result_of(
         "calls": calls,
         "usage": total_usage(calls),
     }
+    if state.expected and state.verdict and status == "waiting":  # a batch gives it as its reason
+        worked_out["reasoning"] = state.verdict.reasoning
     return Result(**reported | worked_out)
 
 

@@ -137,7 +137,7 @@ def _by_one_label(
         values = tops
     if own:
         checked = found_at(state, READ, own, at)
-        if checked.check == "confirmed" or not _is_all_of_a_cell(own[0]):
+        if not checked.is_a_part or not _is_all_of_a_cell(own[0]):
             return checked
         # By its label, a name that is cut short is a slip. Elsewhere, only a part may be meant.
         notes = [each.model_copy(update={"raises_doubt": True}) for each in checked.findings]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bdog_graph.base.field import Field
 from bdog_graph.base.settings import READ
@@ -29,6 +29,11 @@ _A_FIGURE = re.compile(r"\d[.,:/-]\d|\d{4}")  # such as a price, a date or a cod
 class Checked:
     check: Check = "unchecked"
     findings: list[Evidence] = field(default_factory=list)
+    is_a_part: bool = False  # it is printed, but only as the beginning of a name
+
+    @property
+    def is_printed(self) -> bool:
+        return self.check == "confirmed" or self.is_a_part
 
 
 def check_text(
@@ -82,7 +87,8 @@ def found_at(
         return Checked("confirmed", notes_on(state, tool, places_meant(sound, at)))
     meant = places_meant(spans, at)[0]
     said, raises_doubt = required(fault_of(meant))
-    return unsettled(state, tool, said, raises_doubt=raises_doubt, at=meant.regions[0])
+    checked = unsettled(state, tool, said, raises_doubt=raises_doubt, at=meant.regions[0])
+    return replace(checked, is_a_part=not raises_doubt)
 
 
 def not_found(state: VerificationState, text: str) -> Checked:

@@ -298,7 +298,7 @@ def test_a_bad_table_is_refused_with_its_cause(was, becomes, cause):
 
 @pytest.mark.parametrize("kept", [slice(1, None), slice(None, -1)])
 def test_a_row_far_from_the_others_is_missed_by_a_sum_that_no_field_asks_for(kept):
-    notes = [["with a note"]] * 5
+    notes = [["Note: fragile"]] * 5
     file = pdf_of(page(TEA, *notes, JAM, *notes, OIL, ending("Sum", "29.20")))
     form = {"lines": load_form(NO_RULES)["lines"]}
     for lines, is_sure in (([TEA, JAM, OIL], True), ([TEA, JAM, OIL][kept], False)):

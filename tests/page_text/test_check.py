@@ -181,7 +181,7 @@ def test_the_locale_reaches_the_check():
         ({"totl": "1"}, "no field 'totl'. It has: seller, day, total"),
         ({"total": ["1"]}, "total is a list"),
         ({"total": {"value": "1"}}, "other keys than text and label"),
-        ({"total": "1" * 2000}, "over 1,000 characters"),
+        ({"total": "1" * 30_000}, "over 20,000 characters"),
         (["1"], "Give the answers by name"),
         ("missing.json", "Cannot read missing.json"),
     ],

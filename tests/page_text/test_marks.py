@@ -66,6 +66,7 @@ BOXES = {
     + text("Card", 82, 130)
     + box(60, 160, is_ticked=True)
     + text("Cash", 82, 160),
+    "typed first": text("Pay by: [ ] Card [X] Cash"),
     "typed": text("Pay by: Card [ ] Cash [x]"),
 }
 

@@ -222,7 +222,6 @@ def test_what_babel_prints_is_read_back(locale):
         (TEXT, "<0.01 ng/mL", [">0.01 ng/mL", "0.01 ng/mL"]),
         (TEXT, "Flat 1/23 King St", ["Flat 12/3 King St", "Flat 123 King St"]),
         (TEXT, "Non-reactive, not detected", ["reactive", "detected"]),
-        (TEXT, "☐ Married ☒ Single", ["Married"]),
         (TEXT, "DE89 3704 0044 0532 0130 00", ["DE89 3704 0044 0532 0130", "0044"]),
         (TEXT, "Müller Café", ["Muller", "Cafe"]),
         (TEXT, "No. 007", ["7", "07"]),

@@ -16,7 +16,7 @@ from bdog_graph.storage.precedents import Precedents
 from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.saver import open_storage
 from bdog_graph.verification.second_reading import is_by_precedent
-from tests.documents import pdf_of
+from tests.documents import pdf_of, text
 from tests.fakes.believer import believing, printed
 from tests.fakes.small_model import SmallModel
 from tests.forms import invoices
@@ -488,3 +488,35 @@ def test_deleting_a_pruned_debate_takes_its_text_from_the_precedents(form, home,
     assert "Secret" in json.dumps([stored(home, each) for each in kinds])
     assert bdog("delete", debate).code == 0
     assert [stored(home, each) for each in kinds] == [{}] * 3
+
+
+def test_a_value_inside_a_sentence_is_learned(bdog, provider, tmp_path):
+    states = ["Ohio", "New York", "Texas", "North Carolina", "Maine", "Utah", "Idaho", "New Mexico"]
+    (tmp_path / "decided").mkdir()
+
+    def contract(number, state):
+        lines = [
+            f"Made by Firm {number} of {states[number - 1]} and by its buyer",
+            f"It is governed by the laws of the State of {state} in full",
+            "Notices go to the Head Office by post or by hand",
+        ]
+        return pdf_of(
+            "".join(text(e, 20, 100 + 30 * ((n + number) % 3)) for n, e in enumerate(lines))
+        )
+
+    for number, state in enumerate(states[:-1]):
+        (tmp_path / f"decided/{number}.pdf").write_bytes(contract(number, state))
+    labels = "".join(f"{number}.pdf,{state}\n" for number, state in enumerate(states[:-1]))
+    (tmp_path / "gold.csv").write_text(f"file,law\n{labels}")
+    (tmp_path / "form.yaml").write_text("law: Which state's law governs it?")
+    bdog(
+        "learn",
+        tmp_path / "decided",
+        "--form",
+        tmp_path / "form.yaml",
+        "--gold",
+        tmp_path / "gold.csv",
+    )
+    provider.default = believing({"law": "Idaho"})
+    answer = ask(image=contract(7, states[-1]), form=tmp_path / "form.yaml").fields["law"]
+    assert [each.offers for each in answer.witnesses if each.kind == "precedent"] == ["New Mexico"]

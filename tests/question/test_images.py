@@ -122,7 +122,9 @@ def test_white_on_transparent_can_be_seen():
     assert as_sent(saved(image, "PNG")).convert("L").getextrema() == (51, 255)
 
 
-@pytest.mark.parametrize(("size", "warns"), [((800, 12000), True), ((3000, 4000), False)])
+@pytest.mark.parametrize(
+    ("size", "warns"), [((500, 60000), True), ((800, 12000), False), ((3000, 4000), False)]
+)
 def test_a_picture_that_is_shrunk_past_reading_gets_a_warning(size, warns, caplog):
     as_sent(saved(Image.new("L", size), "PNG"))
     assert ("cannot read its text" in caplog.text) == warns

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 
 from bdog_graph.documents.images import Picture, Wanted
 from bdog_graph.errors import BdogError
@@ -23,7 +24,10 @@ def pdf_pages(data: bytes, name: str, wanted: Wanted) -> Iterator[Picture]:
         f"{MAX_PDF_SECONDS} seconds. Save its pages as pictures."
     )
     asked = json.dumps([name, wanted.pages.start, wanted.pages.stop, wanted.most])
-    import_path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    # While another thread imports OpenCV, that package's own folder is on the path for a moment.
+    # Its modules, such as `typing`, would hide the standard ones.
+    folders = (each for each in sys.path if each and not Path(each, "__init__.py").exists())
+    import_path = {"PYTHONPATH": os.pathsep.join(folders)}
     with tempfile.TemporaryFile() as output:
         try:
             with _processes:

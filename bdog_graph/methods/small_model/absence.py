@@ -68,7 +68,7 @@ async def _is_absent(runtime: Runtime, subject: str) -> bool:
 
 
 def _is_printed(state: MethodState, first: Sample) -> bool:
-    return check_answer(state, first.reading.answer).check == "confirmed"
+    return check_answer(state, first.reading.answer).is_printed
 
 
 def _needs_digits(field: Field, said: str) -> bool:

@@ -300,9 +300,7 @@ def _stating(runtime: Runtime, graph: Blueprint, value: str, evidence: str) -> P
     (entity, attribute), draft = _topic_at(runtime, runtime.path), Draft(graph)
     value, evidence = value[:MAX_TEXT_LENGTH], evidence[:MAX_TEXT_LENGTH]
     edits = [] if key_of(entity) in draft else [Edit(op="add", entity=entity)]
-    basis: Basis | None = (
-        "read" if check_answer(runtime.state, value).check == "confirmed" else None
-    )
+    basis: Basis | None = "read" if check_answer(runtime.state, value).is_printed else None
     edits.append(
         Edit(
             op="add", entity=entity, attribute=attribute, value=value, reason=evidence, basis=basis

@@ -91,7 +91,7 @@ def is_beyond_doubt(state: MethodState, question: Question, samples: Sequence[Sa
 
 def mentions_beside(state: MethodState, answer: str) -> list[Mention]:
     """The labels that the question mentions and the answer is in line with, each with that line."""
-    if check_answer(state, answer).check != "confirmed":
+    if not check_answer(state, answer).is_printed:
         return []
     places = state.printed.where(quoted_part(state, answer))
     return [
@@ -115,7 +115,7 @@ def _probability(each: Sample) -> float:
 
 
 def _is_one_quote(state: MethodState, said: str) -> bool:
-    return check_answer(state, said).check == "confirmed" and not _is_several_numbers(said)
+    return check_answer(state, said).is_printed and not _is_several_numbers(said)
 
 
 def _is_several_numbers(said: str) -> bool:

@@ -91,6 +91,7 @@ def test_a_workbook_is_read_as_excel_shows_it(tmp_path, caplog):
         "$1.50": (1.5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)'),
         "Mar 2020": (datetime(2020, 3, 1), "mmm\\ yyyy"),
         "1,234.57 \u20ac": (1234.565, "#,##0.00\\ [$\u20ac-407]"),
+        "18%": (18, '0"%"'),
         "007": (7, "000"),
         "0.125": (0.125, "General"),
     }
@@ -102,5 +103,5 @@ def test_a_workbook_is_read_as_excel_shows_it(tmp_path, caplog):
     book.save(tmp_path / "set.xlsx")
     rows = read(tmp_path / "set.xlsx")
     assert [gold for *_, (gold,) in rows] == list(shown)
-    assert [context for _, _, context, *_ in rows] == ["Shared."] * 3 + [""] * 3
+    assert [context for _, _, context, *_ in rows] == ["Shared."] * 3 + [""] * 4
     assert caplog.text.count("only the sheet 'Now' is read, and not 'More'") == 1
