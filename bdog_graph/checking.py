@@ -12,6 +12,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import BaseModel
+
 from bdog_graph.base.answers import Answers, FieldAnswer, Ground
 from bdog_graph.base.background import blocking
 from bdog_graph.base.field import unmistakable
@@ -145,6 +147,8 @@ def _as_a_check_gives_it(answer: FieldAnswer, *, is_given: bool) -> FieldAnswer:
 
 
 def _answers_in(answers: object, form: Form) -> dict[str, _Given]:
+    if isinstance(answers, BaseModel):
+        answers = answers.model_dump(mode="json")
     if any(each.shape for each in form.values()):
         answers = flattened(form, answers)
         if not answers:

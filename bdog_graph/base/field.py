@@ -14,8 +14,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
 
 from bdog_graph.base.shape import Shape
-from bdog_graph.base.values.agreement import DIGITS_OF_WORD, clock_time
+from bdog_graph.base.values.agreement import DIGITS_OF_WORD
 from bdog_graph.base.values.amounts import Amount, amount_that_is
+from bdog_graph.base.values.clocks import clock_time
 from bdog_graph.base.values.dates import PrintedDate, date_that_is
 from bdog_graph.base.values.locales import UNKNOWN, Conventions
 from bdog_graph.base.values.reading import choices_reading, plain_words
@@ -28,7 +29,11 @@ YES, NO = "yes", "no"
 _TRUTHS = {YES: True, "true": True, NO: False, "false": False}
 _DAY_AND_TIME = re.compile(
     r"(?i)(?P<day>.{6,40}?)(?:T|,? (?:at |um |- )?)"
-    r"(?P<time>\d\d?:\d\d(?::\d\d)?(?: ?[ap]\.?m\.?)?)(?:\.\d+)?(?: Uhr)?(?P<zone>Z|[-+]\d\d:\d\d)?"
+    r"(?P<time>\d\d?[:h]\d\d.*|\d\d?(?:\.\d\d)? ?[ap]\.?m\b.*)"
+)
+_TIME_AND_ZONE = re.compile(
+    r"(?P<clock>.{1,20}?)(?P<fraction>(?<=:\d\d:\d\d)\.\d+)?(?: Uhr)?"
+    r"(?P<zone>Z|(?:\+|(?<=:\d\d:\d\d)-|(?<=\.\d{3})-)\d\d:\d\d)?"
 )
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT_LENGTH)
@@ -174,7 +179,11 @@ class Field(BaseModel):
             return own.typed(text, conventions)
         if "boolean" in types and plain_words(text) in _TRUTHS:
             return Typed(_TRUTHS[plain_words(text)])
-        return Typed(text) if "string" in types else Typed(None, "It is no value that is allowed.")
+        if "string" in types or (text == "null" and "null" in types):
+            return Typed(text)
+        allowed = ", ".join([*(f"any {each}" for each in types), *map(str, values)])
+        parted = " Separate several with ';'." if self.format == "list" else ""
+        return Typed(None, f"It is not one of: {allowed}.{parted}")
 
     def for_text(self, text: str) -> Field:
         """A union is a number field for a text that is only a number, and for no other."""
@@ -191,14 +200,21 @@ _NUMBER = Field(question="?", type="number")
 def _as_a_time(text: str, field: Field, conventions: Conventions) -> Typed:
     """Its value is in ISO format."""
     if field.format == "time":
-        clock = clock_time(text.strip())
-        return Typed(str(clock)) if clock is not None else Typed(None, "It is not a time of day.")
+        clock = _iso_time(text.strip())
+        return Typed(clock) if clock else Typed(None, "It is not a time of day.")
     parts = _DAY_AND_TIME.fullmatch(text.strip())
     day = parts and day_that_is(parts["day"], conventions.locale)
-    if not (parts and day) or (clock := clock_time(parts["time"])) is None:
+    if not (parts and day) or not (clock := _iso_time(parts["time"])):
         return Typed(None, "It is not a date with a time, such as 2018-03-05 14:30.")
     typed = one_of(day.meanings(conventions, field.day_first))
-    return Typed(f"{typed.value}T{clock}{parts['zone'] or ''}", typed.doubt)
+    return Typed(f"{typed.value}T{clock}", typed.doubt)
+
+
+def _iso_time(text: str) -> str | None:
+    parts = _TIME_AND_ZONE.fullmatch(text)
+    if not parts or (clock := clock_time(parts["clock"])) is None:
+        return None
+    return f"{clock}{parts['fraction'] or ''}{parts['zone'] or ''}"
 
 
 def items_in(text: str) -> list[str]:

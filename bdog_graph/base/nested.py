@@ -45,17 +45,17 @@ def data_of(form: Mapping[str, Field], answers: Answers) -> Any:
 
 
 def nested(
-    form: Mapping[str, Field], values: Mapping[str, Any], *, leaves_out_optional: bool = False
+    form: Mapping[str, Field], values: Mapping[str, Any], *, for_a_model: bool = False
 ) -> Any:
-    """`values` go by path, cells too. With `leaves_out_optional`, a model's defaults can apply."""
+    """`values` go by path, cells too. A Pydantic model takes no aliases, and has defaults."""
     cells = dict(values)
     for name, field in form.items():
         if columns := field.columns:
             first = next(iter(columns))
             numbers = takewhile(lambda n: path_of(name, n, first) in values, count(1))  # noqa: B023
             rows = [{e: values.get(path_of(name, n, e)) for e in columns} for n in numbers]
-            cells[name] = _built(_leaves(columns, in_a_table=True), rows, leaves_out_optional)
-    return _built(_leaves(form), [cells], leaves_out_optional)
+            cells[name] = _built(_leaves(columns, in_a_table=True), rows, for_a_model)
+    return _built(_leaves(form), [cells], for_a_model)
 
 
 def _leaves(form: Mapping[str, Field], *, in_a_table: bool = False) -> list[_Leaf]:
@@ -75,20 +75,21 @@ def _by_key(leaves: Sequence[_Leaf]) -> dict[Step, list[_Leaf]]:
     return groups
 
 
-def _built(leaves: Sequence[_Leaf], rows: Sequence[Cells], leaves_out_optional: bool) -> Any:
+def _built(leaves: Sequence[_Leaf], rows: Sequence[Cells], for_a_model: bool) -> Any:
     if not all(each.steps for each in leaves):
         return _as_json(leaves[0].field, rows[0].get(leaves[0].name))
     if leaves[0].steps[0].kind == "key":
         built = {}
         for step, own in _by_key(leaves).items():
-            value = _built(own, rows, leaves_out_optional)
+            value = _built(own, rows, for_a_model)
             may_stay = step.is_nullable or isinstance(value, list)
-            if not _is_empty(value) or step.is_required or (may_stay and not leaves_out_optional):
-                built[step.key] = None if _is_empty(value) and step.is_nullable else value
+            if not _is_empty(value) or step.is_required or (may_stay and not for_a_model):
+                key = step.key if for_a_model else step.alias or step.key
+                built[key] = None if _is_empty(value) and step.is_nullable else value
         return built
     inner = [each.inner() for each in leaves]
     items, parts = _items_among(inner, rows), [e for e in inner if e.role == "value" or e.steps]
-    values = [_built(parts, each, leaves_out_optional) for each in items]
+    values = [_built(parts, each, for_a_model) for each in items]
     if name := next((e.name for e in inner if e.role == "name" and not e.steps), None):
         return {str(own[0][name] or ""): value for own, value in zip(items, values, strict=True)}
     return values
@@ -110,7 +111,9 @@ def _items_among(leaves: Sequence[_Leaf], rows: Sequence[Cells]) -> list[list[Ce
 def _as_json(field: Field, value: Any) -> Any:
     if field.format == "list":
         typed = ((text, field.as_a_union(text).value) for text in items_in(value or ""))
-        return [text if each is None else each for text, each in typed]
+        items = [text if each is None else each for text, each in typed]
+        is_nullable = field.shape and "null" in field.shape.types
+        return [None if is_nullable and each == "null" else each for each in items]
     if not field.shape or field.columns or value is None:
         return value
     is_whole = isinstance(value, float | Decimal) and value == int(value)
@@ -150,7 +153,9 @@ def _flat(leaves: Sequence[_Leaf], value: Any, place: str) -> tuple[Cells, list[
         raise BdogError(f"By the schema, {place or 'the whole answer'} is {wanted}.")
     cells, rows = dict[str, Any](), list[Cells]()
     for step, own in _by_key(leaves).items() if kind == "key" else ():
-        if (part := _under(step.key, value)) is not ...:
+        if (
+            part := _under(step.alias if step.alias and step.alias in value else step.key, value)
+        ) is not ...:
             its_cells, its_rows = _flat(own, part, f"{place}.{step.key}".removeprefix("."))
             cells, rows = cells | its_cells, rows + its_rows
     if kind == "key":

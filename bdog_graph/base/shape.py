@@ -17,6 +17,7 @@ class Step(Frozen):
 
     kind: Literal["key", "item", "entry"] = optional("key")
     key: str = optional("")
+    alias: str | None = optional(None)  # that a Pydantic model gives the key in JSON
     is_required: bool = optional(False)
     is_nullable: bool = optional(False)
 

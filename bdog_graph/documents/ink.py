@@ -19,7 +19,7 @@ EMPTY_BOX, TICKED_BOX = "\u2610", "\u2612"
 _CONTRAST = 70  # of 255, between ink and its background
 _SMALLEST = 7  # pixels of a line's height, below which nothing can be told
 _MOST_STROKES = 4
-_LONGEST_OPTION = 120  # characters
+_LONGEST_OPTION, _LONGEST_PRICE = 120, 16  # characters
 Mask = NDArray[Any]
 Box = tuple[int, int, int, int]  # in pixels
 
@@ -81,7 +81,19 @@ def _struck(ink: Mask, text: str) -> tuple[int, int] | None:
         is_thin = max(above[-1].mean(), below[0].mean()) < 0.7
         if is_thin and min(above.any(axis=0).mean(), below.any(axis=0).mean()) > 0.35:
             return round(len(text) * start / width), round(len(text) * end / width)
-    return None
+    is_a_price = len(text) <= _LONGEST_PRICE and any(map(str.isdecimal, text))
+    return (0, len(text)) if is_a_price and _is_slashed(ink) else None
+
+
+def _is_slashed(ink: Mask) -> bool:
+    """Whether an unbroken stroke slants across all of it. Characters alone leave gaps."""
+    height, width = ink.shape
+    if width < 2.5 * height or ink.mean() > 0.45:
+        return False
+    ends = np.linspace(0, height - 1, min(height, 16))
+    pairs = np.array([(a, b) for a in ends for b in ends if abs(a - b) > 0.4 * height])
+    rows = np.linspace(pairs[:, 0], pairs[:, 1], width, axis=1).round().astype(int)
+    return bool(ink[rows, np.arange(width)].mean(axis=1).max() > 0.97)
 
 
 def _boxes_beside(grey: Mask, line: Box, paper: int) -> Iterator[tuple[Box, str]]:

@@ -30,6 +30,7 @@ _SCALE_NOTE = re.compile(
     r"|[$\u20ac\u00a3(] ?000s?\b|\bin T(?:EUR|\u20ac))"
     r"|(?P<m>(?<![\w.,])[$\u20ac\u00a3] ?m\b)"
 )
+_ON_THE_FIGURES = re.compile(r"(?i)\W*(?:notes?\b|in\b|.*\b(?:amounts|figures|values|numbers)\b)")
 _LONGEST_NOTE = 14  # words. A longer line is a sentence, such as one about millions of customers
 
 
@@ -256,7 +257,7 @@ class Layout:
         return next((each for each in options if lies_in(span, each.span)), None)
 
     def scale_of(self, line: Finding) -> ScaleNote | None:
-        """The last note above it on its page, such as "in thousands"."""
+        """The last note above it on its page, such as "in thousands", or else a footnote."""
         notes = self._scale_notes.get(line.region.image, ())
         above = [e for e in notes if e.line is not line and e.line.level.box[1] < line.level.box[3]]
         # A note in one column's heading is about that column only.
@@ -267,7 +268,8 @@ class Layout:
             or self.row_of(e.line)[0] is e.line
             or are_across(e.line, line)
         ]
-        return own[-1] if own else None
+        footnotes = (e for e in notes if e.line is not line and _ON_THE_FIGURES.match(e.line.text))
+        return own[-1] if own else next(footnotes, None)
 
     @cached_property
     def _scale_notes(self) -> dict[int, list[ScaleNote]]:

@@ -27,6 +27,10 @@ def shared_spans(table: "TableOnPage", column: str) -> Iterator[tuple[int, Span 
     pairs = list(zip(runs, placed, strict=True))
     # A merged cell's text stands either at its top or in its middle, throughout a table.
     are_centred = all(span and _is_centred(table, run, span) for run, span in pairs)
+    # If all stand in rows and the first is at the top, as a statement's dates do, each begins its
+    # own rows. An answer that moves one up would otherwise make it look centred.
+    rows, anchors = [table.number_of(each) for each in placed if each], list(table.anchors.values())
+    are_centred &= not (rows[:1] == anchors[:1] and set(rows) <= set(anchors))
     for run, own in pairs if lacking else ():
         is_below = own and table.number_of(own) > table.anchors[run[-1]]  # as a subtotal is
         if own and (are_centred or (is_below and table.is_outer(column))):

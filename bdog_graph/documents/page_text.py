@@ -12,6 +12,7 @@ from itertools import chain, zip_longest
 from bdog_graph.base.field import Field, Typed, day_that_is, number_that_is, one_of
 from bdog_graph.base.findings import Finding
 from bdog_graph.base.values.amounts import Amount, amount_that_is, amounts_in
+from bdog_graph.base.values.clocks import clock_time, clocks_in
 from bdog_graph.base.values.dates import PrintedDate, date_that_is, dates_in
 from bdog_graph.base.values.locales import (
     UNKNOWN,
@@ -30,7 +31,7 @@ _FEWEST_LABELS, _LONGEST_LABEL, _MOSTLY = 3, 3, 0.7  # of a diagram: lines, word
 _COUNT_AND_PRICE = re.compile(r"(\d\d?) (\d{3}(?:[.,]\d+)?)")
 _BEFORE_AN_AMOUNT = re.compile(r"[-(] ?\W?|\W ?[-(]")  # a sign, and perhaps a currency's
 _AFTER_AN_AMOUNT = re.compile(r"-|\)|CR|DR")
-_CLOCK = re.compile(r"(?i)(?<![\d:])\d\d?:\d\d(?::\d\d)?(?: ?[ap]\.?m\b\.?)?(?![\d:]|\.\d)")
+_WITH_A_COLON = re.compile(r"\d\d?:\d\d(?::\d\d)?")
 _TIME = Field(question="?", format="time")
 _SMALLER_UNIT = re.compile(
     r" ?(?:lbs?|ft|feet|st|h|hrs?|hours?|min|yd|years?|yrs?|')\.? ?\d+ ?(?:oz|in|lbs?|m|s|ft|\")"
@@ -103,6 +104,9 @@ class PageText:
         if key not in self._places:
             given = self.value_in(text, field)
             spans = self._spans_like(given, field) if given else self._phrases.where(text)
+            if (field and field.format == "time") or _WITH_A_COLON.fullmatch(text):
+                # The digits of 12:15 AM are not the time 12:15.
+                spans = [each for each in spans if not self._is_another_time(each, text)]
             spans = spans or self._same_times(text, field)
             if isinstance(given, Amount):
                 # "(6%)" could be minus six, but that is too unlikely to confirm an answer of -6.
@@ -237,18 +241,22 @@ class PageText:
     def _names_a_scale(self, given: Parsed) -> bool:
         return isinstance(given, Amount) and given.scales[0] in self._scales
 
+    def _is_another_time(self, span: Span, text: str) -> bool:
+        clocks = clocks_in(span.lines[0].text)
+        return any(e.start == span.start and e.time != clock_time(text) for e in clocks)
+
     def _same_times(self, text: str, field: Field | None) -> list[Span]:
         """Where a time of day is printed by the other clock, or a date and time in another way."""
         kind = field if field and field.format == "datetime" else _TIME
-        if not _CLOCK.search(text) or (wanted := kind.typed(text, self.conventions).value) is None:
+        if not any(clocks_in(text)) or not (wanted := kind.typed(text, self.conventions).value):
             return []
         spans = []
-        for line, clock in ((e, each) for e in self.lines for each in _CLOCK.finditer(e.text)):
-            days = (e.start for e in self.values.get(line, ()) if e.end <= clock.start())
-            for start in [clock.start()] if kind is _TIME else days:
-                own = line.text[start : clock.end()]
-                if kind.typed(own, self.conventions).value == wanted:
-                    spans.append(Span(own, (line,), start, clock.end()))
+        for line, clock in ((e, each) for e in self.lines for each in clocks_in(e.text)):
+            days = (e.start for e in self.values.get(line, ()) if e.end <= clock.start)
+            for start in [clock.start] if kind is _TIME else days:
+                meant = line.text[start : clock.start] + str(clock.time)
+                if kind.typed(meant, self.conventions).value == wanted:
+                    spans.append(Span(line.text[start : clock.end], (line,), start, clock.end))
         return spans
 
     def _spans_like(self, given: Parsed, field: Field | None) -> list[Span]:

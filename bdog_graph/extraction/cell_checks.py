@@ -9,6 +9,7 @@ from bdog_graph.documents.layout import Span, rest_of
 from bdog_graph.documents.table_on_page import TableOnPage, is_in_line
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
+_APART = 1.3  # times the spacing of lines within a cell
 _GOES_ON = re.compile(r"(?i)(?:[,&/-]|\b(?:and|or|of|for|the|with|to|in|und|für|mit|de|et))$")
 
 
@@ -59,7 +60,27 @@ def begins_in_the_row_above(table: TableOnPage, number: int, column: str) -> boo
         return False
     begins_at_its_top = table.number_of(above) >= table.anchors[number - 1]
     is_next = table.printed.layout.next_in_block(above.lines[-1]) is span.lines[0]
-    return begins_at_its_top and is_next and span is not above
+    is_set_apart = _gap(above.lines[-1], span.lines[0]) > _APART * _gap(*span.lines[:2])
+    return begins_at_its_top and is_next and span is not above and not is_set_apart
+
+
+def left_out_above(table: TableOnPage, number: int, column: str) -> Span | None:
+    """Its cell's first line, where other cells of several lines begin above their figures."""
+    first, layout = table.spans[number][column].lines[0], table.printed.layout
+    above = layout.nearest(first, -1)
+    if not (above and table.is_unused(above) and len(layout.row_of(above)) == 1):
+        return None
+    others = (
+        (each[column], table.anchors[n]) for n, each in enumerate(table.spans) if column in each
+    )
+    wrapped = next((e for e, anchor in others if e.lines[1:] and table.number_of(e) < anchor), None)
+    if not wrapped or abs(above.level.box[0] - first.level.box[0]) > first.level.height:
+        return None
+    return rest_of(above) if _gap(above, first) < _APART * _gap(*wrapped.lines[:2]) else None
+
+
+def _gap(upper: Finding, lower: Finding) -> float:
+    return lower.level.centre[1] - upper.level.centre[1]
 
 
 def _begins_small(line: Finding) -> bool:

@@ -27,6 +27,8 @@ _CONSTRAINTS = {
     "maxLength": "max_length",
     "pattern": "pattern",
 }
+_TIGHTER = {"min": max, "max": min}  # of two bounds, by how their keyword begins
+ALIAS = "x-alias"  # of a Pydantic field
 _WRAPPERS = ("json_schema", "schema", "parameters", "input_schema")  # as providers' APIs have it
 _MOST_PARTS = 100_000  # that are visited. References can make a small schema unfold into a huge one
 
@@ -101,7 +103,11 @@ class _Reader:
         elif node.get("properties"):
             lead = f"{question.rstrip('.?:')}: " if key else at.lead
             for name, inner in node["properties"].items():
-                step = Step(key=str(name), is_required=name in (node.get("required") or ()))
+                step = Step(
+                    key=str(name),
+                    alias=inner.get(ALIAS) if isinstance(inner, Mapping) else None,
+                    is_required=name in (node.get("required") or ()),
+                )
                 names = (".".join(filter(None, (each, step.key))) for each in (at.name, at.path))
                 within = replace(at, name=next(names), path=next(names), lead=lead)
                 yield from self.entries(inner, within, step) if inner is not False else ()
@@ -211,7 +217,10 @@ class _Reader:
                 continue
             resolved = [self._options(each, at) for each in group]
             followed += tuple(e for _, place in resolved for e in place.references)
-            options = [_merged(old, new) for old in options for some, _ in resolved for new in some]
+            pairs = [(old, new) for old in options for some, _ in resolved for new in some]
+            options = [_merged(*pair) for pair in pairs if _may_both_hold(*pair)]
+            if not options:
+                raise at.refusal("its parts allow no type in common")
             if len(options) > _MOST_PARTS // 100:
                 raise at.refusal("it has too many alternatives")
         options = [_typed(_merged(each, node)) for each in options]
@@ -232,10 +241,29 @@ class _Reader:
         return target
 
 
+def _may_both_hold(first: Node, second: Node) -> bool:
+    types = {first.get("type"), second.get("type")} - {None}
+    return len(types) < 2 or types == {"integer", "number"}
+
+
 def _merged(first: Node, second: Node) -> Node:
+    """A node that asks all that the two ask."""
     both = {**first, **second}
+    if first.get("type") == "integer" or (first.get("type") and not second.get("type")):
+        both["type"] = first["type"]
+    for key in first.keys() & second.keys():
+        if key in ("items", "additionalProperties") and False not in (first[key], second[key]):
+            both[key] = {"allOf": [first[key], second[key]]}
+        elif key == "enum":
+            both[key] = [each for each in first[key] if each in second[key]]
+        elif tighter := _TIGHTER.get(key.lower().removeprefix("exclusive")[:3]):
+            both[key] = tighter(first[key], second[key])
     if "properties" in first and "properties" in second:
-        both["properties"] = {**first["properties"], **second["properties"]}
+        ours, theirs = first["properties"], second["properties"]
+        shared = (e for e in ours if e in theirs and False not in (ours[e], theirs[e]))
+        both["properties"] = {**ours, **theirs} | {
+            e: {"allOf": [ours[e], theirs[e]]} for e in shared
+        }
     if "required" in first and "required" in second:
         both["required"] = [*first["required"], *second["required"]]
     return both
@@ -288,6 +316,8 @@ def _value_entry(options: list[Node], question: str, at: _Place) -> Entry:
 def _list_entry(options: list[Node], question: str, at: _Place) -> Entry:
     """A list of plain values inside a row is one cell."""
     shape = _shape_of(options, at)
+    if any(each.get("type") == "null" for each in options):
+        shape = shape.model_copy(update={"types": [*shape.types, "null"]})
     asked = (
         f"{(question or 'What are they?').rstrip('.')}. Separate them with ';'.{_allowed(shape)}"
     )

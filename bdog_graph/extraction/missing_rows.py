@@ -1,4 +1,4 @@
-"""Looking for text in a table's area that none of its rows accounts for."""
+"""Looking for text in a table's area that none of its rows accounts for, and for a sum in it."""
 
 from bisect import bisect
 from collections import Counter
@@ -64,6 +64,22 @@ def unaccounted(table: TableOnPage, other_answers: Collection[Decimal]) -> list[
     return next((table.printed.rows[each.printed_row] for each in rows), None)
 
 
+def sum_among_its_rows(table: TableOnPage) -> int | None:
+    """A row that only adds up those above it: it has their sum, and lacks their other numbers."""
+    numbers = [name for name, each in table.columns.items() if each.type == "number"]
+    for column in numbers:
+        total = Decimal(0)
+        for number, row in enumerate(table.rows):
+            amount = _amount(table, number, column)
+            is_bare = not any(row[each].text for each in numbers if each != column)
+            if amount and amount == total and number > 1 and is_bare:
+                above = table.rows[:number]
+                if any(all(e[each].text for e in above) for each in numbers if each != column):
+                    return number
+            total += amount
+    return None
+
+
 def _shaped_like_its_rows(table: TableOnPage, usual: list[str]) -> Iterator[list[Finding]]:
     """Unused printed rows, however far away, whose cells line up with those of the table's rows.
 
@@ -95,7 +111,9 @@ def _shaped_like_its_rows(table: TableOnPage, usual: list[str]) -> Iterator[list
         yield from whole if page not in pages and len(whole) > _MOST_SUMS else ()
         for row, spans in filled:
             has_a_figure = any(_is_a_figure(each.lines[0]) for each in spans)
-            if has_a_figure and len(spans) >= max(_MANY_COLUMNS, len(own) - 1):
+            # It may fill another column in place of one of theirs, as a credit among debits does.
+            is_as_full = len(spans) >= len(own) - 1 and len(row) >= max(_MANY_COLUMNS, len(own))
+            if has_a_figure and (is_as_full or len(spans) >= max(_MANY_COLUMNS, len(own) - 1)):
                 yield row
 
 

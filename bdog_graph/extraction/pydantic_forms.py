@@ -19,7 +19,7 @@ from pydantic_core import SchemaError
 from bdog_graph.base.field import Bounds, Field, FieldType
 from bdog_graph.base.nested import nested
 from bdog_graph.errors import BdogError
-from bdog_graph.extraction.json_schema import OWN_CONSTRAINTS, Entry, entries_in
+from bdog_graph.extraction.json_schema import ALIAS, OWN_CONSTRAINTS, Entry, entries_in
 
 Model = TypeVar("Model", bound=BaseModel)
 _LIMITS = ("gt", "ge", "lt", "le", "multiple_of")  # of the field's own type
@@ -43,6 +43,10 @@ class _SchemaOfAForm(GenerateJsonSchema):
             own = {name: schema[name] for name in _CONSTRAINTS if name in schema}
             made[OWN_CONSTRAINTS] = {n: str(e) for n, e in own.items() if isinstance(e, kinds)}
         return made
+
+    def model_field_schema(self, schema: Any) -> dict[str, Any]:
+        alias = schema.get("validation_alias")
+        return super().model_field_schema(schema) | ({ALIAS: alias} if type(alias) is str else {})
 
     def decimal_schema(self, schema: Any) -> dict[str, Any]:
         return {"type": "number"}
@@ -85,7 +89,7 @@ def form_of(model: type[BaseModel]) -> dict[str, Field]:
 
 def instance_of(model: type[Model], values: Mapping[str, object]) -> Model:
     """`values` are keyed by path, with None for what is not shown. The model's errors propagate."""
-    given = nested(form_of(model), values, leaves_out_optional=True)
+    given = nested(form_of(model), values, for_a_model=True)
     return model.model_validate(given, strict=False, by_name=True, by_alias=False)
 
 

@@ -170,12 +170,22 @@ def _broken(
     try:
         if formula.value(terms):
             return []
-        filled, sides = _filled(formula, paths, values), list(map(str, formula.sides(terms)))
-        is_worked_out = any(each not in filled for each in sides)
-        cause = f"fails: {filled}" + (f" sets {' against '.join(sides)}" if is_worked_out else "")
+        cause = f"fails: {_gap(_filled(formula, paths, values), formula.sides(terms))}"
     except FormulaError as error:
         cause = f"{error}: {_filled(formula, paths, values)}"
     return [Failure(about, f"The rule {formula.text} {cause}.")]
+
+
+def _gap(filled: str, sides: Sequence[object]) -> str:
+    """Where a side had to be worked out, the difference is what a person will look for."""
+    texts = list(map(str, sides))
+    if all(each in filled for each in texts):
+        return filled
+    try:
+        left, right = map(Decimal, texts)
+    except (ArithmeticError, ValueError):  # dates, or a chain of comparisons
+        return f"{filled} sets {' against '.join(texts)}"
+    return f"{left:f} against {right:f}, a difference of {abs(left - right):f}"
 
 
 def _filled(formula: Formula, paths: _Paths, values: Values) -> str:

@@ -19,9 +19,10 @@ from bdog_graph.extraction.cell_checks import (
     Headings,
     begins_in_the_row_above,
     has_swapped,
+    left_out_above,
     left_out_of,
 )
-from bdog_graph.extraction.missing_rows import unaccounted
+from bdog_graph.extraction.missing_rows import sum_among_its_rows, unaccounted
 from bdog_graph.extraction.state import ExtractionState
 from bdog_graph.verification.checks import doubt_of_a_check
 from bdog_graph.verification.contradiction import may_be_misread, may_have_missed, says_otherwise
@@ -76,9 +77,13 @@ def _with_its_rows_checked(
 ) -> FieldAnswer:
     if not table.anchors:
         return own
-    if (lines := unaccounted(table, others)) is None:
+    if (number := sum_among_its_rows(table)) is not None and number in table.anchors:
+        lines, why = table.printed.rows[table.anchors[number]], "is a sum of the rows above it"
+    elif found := unaccounted(table, others):
+        lines, why = found, "no row accounts for"
+    else:
         return own.but(check="confirmed", grounds=[])
-    said = f"found '{' '.join(each.text for each in lines)}', which no row accounts for"
+    said = f"found '{' '.join(each.text for each in lines)}', which {why}"
     place = around([each.region for each in lines])
     # A map's entries are often chosen from among other labelled values.
     is_a_map = any(each.shape and each.shape.role == "name" for each in table.columns.values())
@@ -158,6 +163,8 @@ def _checked(
     if span.value is None:
         if begins_in_the_row_above(table, number, column):
             return _doubted(state, f"found '{span.lines[0].text}' in the cell above", span)
+        if first_line := left_out_above(table, number, column):
+            return _doubted(state, f"found '{first_line.text}' in this cell too", first_line)
         if left_out := left_out_of(table, span, column):
             rest, is_certain = left_out
             said = f"found '{rest.text}' {'in this cell too' if is_certain else 'next to it'}"

@@ -54,6 +54,11 @@ class Summary(BaseModel):
     def is_final(self) -> bool:
         return self.status == "done" or bool(self.machine)
 
+    @property
+    def has_left_the_queue(self) -> bool:
+        """Thanks to precedents. An audit that draws it later does not undo that."""
+        return self.cleared > 0 and (self.was_audited or not (self.point or self.reviewers))
+
     @classmethod
     def of(cls, result: Result, shaping: str) -> Self:
         request, machine = result.review, result.machine

@@ -33,6 +33,7 @@ from bdog_graph.runtime.state import Host, Origin, Run, Terms
 from bdog_graph.storage.batches import Batches, forget_debate, pruned_debates
 from bdog_graph.storage.entries import home
 from bdog_graph.storage.index import Catalogue
+from bdog_graph.storage.leases import is_on_a_screen
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.precedents import suggestions_for
 from bdog_graph.storage.records import RecordStore
@@ -53,6 +54,9 @@ class _LocalHost(Host):
 
     async def suggestions(self, state: State, store: BaseStore | None) -> dict[str, Suggestion]:
         return await suggestions_for(state, self.home_store or store)
+
+    async def is_on_a_screen(self, state: Any) -> bool:
+        return bool(state.pending_review) and await is_on_a_screen()  # of `bdog serve`
 
 
 @cache

@@ -18,9 +18,10 @@ from bdog_graph.blueprint.parts import one_line
 DEBATES = ("bdog", "debates")
 CHECKPOINTS_FILE = "debates.sqlite"
 STORE_FILE = "images.sqlite"  # named after what it first held. It also has the index and the cache
-INDEX_VERSION = 4  # raise it when entries gain a field, or the format changes, to rebuild them
+INDEX_VERSION = 5  # raise it when entries gain a field, or the format changes, to rebuild them
 IS_ENTRY = f"prefix = '{'.'.join(DEBATES)}'"
-FILTERS = ("status", "owner", "batch", "reviewed")
+FILTERS = ("status", "owner", "batch", "reviewed", "assurance")
+_PASSED_OVER = re.compile("[\u0300-\u036f\"'\u2018-\u201f\u00ab\u00bb]")
 
 
 class Entry(BaseModel):
@@ -37,6 +38,7 @@ class Entry(BaseModel):
     files: list[str] = []
     batch: str | None = None
     answer: str | None = None  # only once it is done
+    assurance: str | None = None
     confidence: float | None = None  # of the answer, or of the one that waits for review
     against_key: float | None = None  # the debate's confidence, if it differs from an answer key
     decisions: int = 0
@@ -66,7 +68,8 @@ def batch_name(sheet: str | Path) -> str:
 
 
 def folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", one_line(text)).casefold()
+    """Without letter case, accents and quotation marks, which people vary when they search."""
+    return _PASSED_OVER.sub("", unicodedata.normalize("NFKD", one_line(text)).casefold())
 
 
 def sql_field(name: str, column: str = "value") -> str:

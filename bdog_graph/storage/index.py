@@ -24,6 +24,7 @@ from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import decisions_in, digest_of
 from bdog_graph.storage.entries import DEBATES, Entry, folded
 from bdog_graph.storage.examples import decided_file
+from bdog_graph.storage.locks import claimed_since
 from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.saver import Saver
 from bdog_graph.storage.snapshots import Snapshots, invalid_state
@@ -50,6 +51,7 @@ def described(entry: Entry, state: State, status: Status) -> Entry:
         "question": one_line(state.question.title[:_LONGEST_TEXT]),
         "answer": answer and one_line(answer[:_LONGEST_TEXT]),
         "against_key": confidence_against_key(state),
+        "assurance": verdict and verdict.assurance,
         "confidence": verdict and verdict.confidence,
         "decisions": len(state.reviews),
         "rechecks": state.rechecks,
@@ -99,10 +101,11 @@ class DebateIndex:
         batch: str | None = None,
         search: str | None = None,
         reviewer: str | None = None,
+        assurance: str | None = None,
     ) -> AsyncIterator[Entry]:
         """The most recently changed first. Each word of `search` must occur, in any letter case."""
         await self.catch_up()
-        given: dict[str, object] = {"status": status, "owner": owner}
+        given: dict[str, object] = {"status": status, "owner": owner, "assurance": assurance}
         given |= {"batch": batch, "reviewed": True if reviewer else None}
         wanted = {name: value for name, value in given.items() if value is not None}
         words, seen = folded(search or "").split(), set[str]()
@@ -138,13 +141,21 @@ class Catalogue(DebateIndex):
         self._snapshots = snapshots
 
     async def catch_up(self, only: str | None = None) -> None:
-        changes = [*(await self._saver.aside(self._saver.unindexed, only)).items()]
+        unindexed = await self._saver.aside(self._saver.unindexed, only)
+        changes = [each for each in unindexed.items() if not await self._is_in_passing(each[0])]
         if len(changes) > _LOG_ABOVE:
             logging.getLogger("bdog_graph").info("Indexing %s debates, once.", f"{len(changes):,}")
         for start in range(0, len(changes), _AT_ONCE):
             some = dict(changes[start : start + _AT_ONCE])
             await self.put(filter(None, [await self._entry(thread) for thread in some]))
             await self._saver.aside(self._saver.note_indexed, some)
+
+    async def _is_in_passing(self, thread: str) -> bool:
+        """A waiting debate runs for a moment when it is rechecked, and must stay in the queue."""
+        if not claimed_since(self._saver.folder, thread):
+            return False
+        snapshot = await self._snapshots.of(thread)
+        return bool(snapshot.values.get("pending_review")) and not snapshot.interrupts
 
     async def relabel(self, thread: str, origin: Origin) -> None:
         """List a debate under another batch, which has found its row already answered."""

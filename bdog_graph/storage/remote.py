@@ -36,19 +36,26 @@ from bdog_graph.storage.saver import open_storage
 from bdog_graph.storage.task import Task
 
 GRAPH_ID = "bdog"
+Server = str | httpx.AsyncBaseTransport  # an address, or a server's way to reach itself
 # Resumes a thread from its last checkpoint. Aegra refuses a run with neither input nor checkpoint,
 # and naming the checkpoint by id would replay it, and pay again for its finished parallel calls.
 LATEST = cast("Checkpoint", {})
 
 
 @asynccontextmanager
-async def open_remote(url: str, meter: Meter | None = None) -> AsyncIterator[RemoteDebates]:
+async def open_remote(server: Server, meter: Meter | None = None) -> AsyncIterator[RemoteDebates]:
+    async with _client_for(server) as client:
+        yield RemoteDebates(client, meter or Meter())
+
+
+def _client_for(server: Server) -> LangGraphClient:
+    if not isinstance(server, str):
+        return LangGraphClient(httpx.AsyncClient(transport=server, base_url="http://localhost"))
     token = os.environ.get("BDOG_TOKEN", "").strip()
     if not (token.isascii() and token.isprintable()):
         raise BdogError("BDOG_TOKEN holds a character that no token has, such as a curly quote.")
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    async with get_client(url=url, api_key=None, headers=headers) as client:
-        yield RemoteDebates(client, meter or Meter())
+    return get_client(url=server, api_key=None, headers=headers)
 
 
 class RemoteDebates:

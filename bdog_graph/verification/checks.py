@@ -177,7 +177,8 @@ def _picks(ground: Ground, answer: FieldAnswer, asked: str) -> bool:
 
 
 def _said(note: Evidence) -> str:
-    return note.text if note.author == FORMULA else f"{note.author} {note.text}"
+    who = "the reader" if note.author == READ else note.author
+    return note.text if note.author == FORMULA else f"{who} {note.text}"
 
 
 def _weakest(grounds: Sequence[Ground], *, is_stated: bool) -> Check:

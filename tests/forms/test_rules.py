@@ -79,7 +79,7 @@ def test_a_document_that_does_not_add_up_is_debated_and_keeps_its_values(provide
     result = ask(image=bill(**answers), form=form_with(SUM, list(answers)), method=method)
     assert [each.value for each in result.fields.values()] == [4711, 10, 1.9, 12.9]
     assert standings(result) == "sure doubt doubt doubt"
-    cause = "The rule total == net + tax fails: 12.90 == 10.00 + 1.90 sets 12.90 against 11.90."
+    cause = "The rule total == net + tax fails: 12.90 against 11.90, a difference of 1.00."
     assert result.fields["net"].doubt == cause
     assert [each.path for each in result.objections if each.by == "rule"] == ["net", "tax", "total"]
     assert {seen.role for seen in provider.seen[:4] if SUM in seen.text} == {"opponent"}

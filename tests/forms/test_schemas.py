@@ -320,3 +320,45 @@ def test_outer_items_are_counted_afresh_when_a_long_documents_parts_are_joined()
 
     parts = [rows(ROWS[0]), rows(ROWS[1]), rows(["1", *ROWS[2][1:]])]
     assert [row["item"].value for row in _joined_rows(columns, parts)] == [1, 1, 2]
+
+
+def data_from(form, given):
+    return check(pdf_of(text("Harbour Books")), form=form, answers=given)
+
+
+NUMBER = {"type": "number"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "data"),
+    [
+        (
+            {"allOf": [record(a=record(x=TEXT)), record(a=record(y=WHOLE))]},
+            {"a": {"x": "q", "y": 2}},
+        ),
+        ({"allOf": [record(n=NUMBER), record(n={"minimum": 0})]}, {"n": 23.8}),
+        (
+            record(r=list_of(record(v=list_of({"type": ["number", "null"]})))),
+            {"r": [{"v": [1, None]}]},
+        ),
+        (record(at=TEXT | {"format": "time"}), {"at": "10:20:30Z"}),
+        (record(at=TEXT | {"format": "date-time"}), {"at": "2018-03-05T10:20:30.123-02:00"}),
+    ],
+)
+def test_data_comes_back_as_it_was_given(schema, data):
+    assert data_from(schema, data).data == data
+
+
+def test_the_tighter_of_two_bounds_holds():
+    schema = {"allOf": [record(n=NUMBER | {"maximum": 10}), record(n={"maximum": 50})]}
+    assert form_in(schema)["n"].bounds.constraints == {"le": "10"}
+
+
+def test_a_models_aliases_are_the_keys_of_its_data():
+    class Shop(pydantic.BaseModel):
+        shop_name: str = pydantic.Field(alias="shopName")
+
+    shop = Shop(shopName="Harbour Books")
+    for answers in ({"shopName": "Harbour Books"}, shop):
+        result = data_from(Shop, answers)
+        assert Shop.model_validate(result.data) == result.as_model(Shop) == shop

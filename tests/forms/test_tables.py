@@ -107,7 +107,9 @@ def test_a_document_that_does_not_add_up_keeps_its_figures(provider):
     provider.default = reading(net="32.60")
     fields = filled(invoice(net="32.60")).fields
     assert (fields["lines"].value, fields["net"].value) == (VALUES, 32.6)
-    assert all("sets 32.60 against 31.60" in each.doubt for each in fields.values())
+    assert all(
+        "32.60 against 31.60, a difference of 1.00" in each.doubt for each in fields.values()
+    )
 
 
 @pytest.mark.parametrize("method", ["adaptive", "bdog"])

@@ -251,3 +251,66 @@ def test_a_failing_sum_blames_only_the_wrong_cell_and_names_the_missing_row():
     lines = check(file, form=form, answers={"lines": given, "total": 112}).fields["lines"]
     assert [number for number, row in enumerate(lines.rows) if row["amount"].doubt] == [1]
     assert "Screw F" in lines.doubt
+
+
+@pytest.mark.parametrize(
+    ("printed_as", "right", "wrong"),
+    [
+        ("12:15 AM", "00:15", "12:15"),
+        ("7:30 - 9:45 PM", "19:30", "07:30"),
+        ("11:30 to 1:00 pm", "11:30", "23:30"),
+        ("7 PM", "19:00", "07:00"),
+        ("6.45pm", "18:45", "06:45"),
+        ("19h00", "19:00", "07:00"),
+    ],
+)
+def test_a_time_is_confirmed_by_its_meaning(printed_as, right, wrong):
+    page, field = pdf_of(table(("Start", printed_as))), {"question": "When?", "type": "time"}
+    assert checked(page, right, "Start", field).doubt is None
+    assert checked(page, wrong, "Start", field).doubt
+
+
+def test_a_footnote_gives_a_scale_too():
+    page = pdf_of(table(("Revenue", "4,512.5")) + text("All amounts are in thousands.", 40, 200))
+    assert checked(page, "4512500", "Revenue", NUMBER).doubt is None
+    assert checked(page, "4512.5", "Revenue", NUMBER).doubt
+
+
+STATEMENT = [
+    ("2024-03-01", "Salary", None, "2,100.00", "2,600.00"),
+    ("2024-03-02", "Rent", "850.00", None, "1,750.00"),
+    ("2024-03-05", "Grocer", "42.10", None, "1,707.90"),
+    ("2024-03-09", "Refund", None, "19.99", "1,727.89"),
+]
+
+
+@pytest.mark.parametrize("kept", [slice(None), slice(1, None), slice(-1)])
+def test_a_credit_that_is_missing_at_the_edge_of_a_statement_is_noticed(kept):
+    headings = ("Date", "Text", "Debit", "Credit", "Balance")
+    page = pdf_of(table(headings, *STATEMENT, lefts=(20, 160, 270, 370, 490)))
+    columns = {"date": {"question": "When?", "type": "date"}, "text": "What?"}
+    columns |= dict.fromkeys(("debit", "credit", "balance"), NUMBER)
+    assert bool(rows_checked(page, columns, STATEMENT[kept]).doubt) == (kept != slice(None))
+
+
+def test_a_subtotal_is_no_item():
+    rows = [("Oak desk", "2", "300.00"), ("Lamp", "3", "60.00"), ("Subtotal", None, "360.00")]
+    page, columns = pdf_of(table(*rows)), {"item": "What?", "count": NUMBER, "amount": NUMBER}
+    assert rows_checked(page, columns, rows[:2]).doubt is None
+    assert "is a sum of the rows above it" in rows_checked(page, columns, rows).doubt
+
+
+@pytest.mark.parametrize("day", ["2024-03-01", "2024-03-05"])
+def test_a_row_without_a_date_has_that_of_the_row_above(day):
+    rows = [("2024-03-01", "Rent", "850.00"), (None, "Grocer", "42.10")]
+    rows += [("2024-03-05", "Fuel", "7.90"), (None, "Chemist", "10.00")]
+    given = [rows[0], (day, *rows[1][1:]), rows[2], ("2024-03-05", *rows[3][1:])]
+    columns = {"day": {"question": "When?", "type": "date"}, "text": "What?", "amount": NUMBER}
+    doubt = rows_checked(pdf_of(table(*rows)), columns, given).doubt
+    assert bool(doubt) == (day == "2024-03-05")
+
+
+def test_a_slash_through_a_price_strikes_it():
+    page = pdf_of(table(("Price", "$49.99", "$39.99")) + "2 w 258 699 m 324 716 l S\n")
+    assert checked(page, "49.99", None, NUMBER).doubt
+    assert checked(page, "39.99", None, NUMBER).doubt is None

@@ -1,13 +1,15 @@
 """In a browser: the queue gets shorter while somebody works on it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.browsing import open_page
 from tests.fakes.provider import FakeProvider
 from tests.precedents.bills import cash, reading_the_print, values, write_bills
-from tests.server.pages import expect, give_name, ready_to_decide
+from tests.server.pages import expect, give_name, press_on_row, ready_to_decide
 from tests.server.running import Server
-from tests.support import needs, wait_for
+from tests.support import needs
 
 pytestmark = [needs("langgraph_api", "playwright"), pytest.mark.usefixtures("drawn_once")]
 
@@ -52,10 +54,10 @@ def test_rows_leave_the_queue_and_a_precedents_value_takes_one_key(provider, bdo
         )
         page.goto("about:blank")
         bdog(*command)
-        # The server may still be checking the row again, and does not list it while that runs.
-        assert len(wait_for(lambda: server.get("/debates/waiting").json()["waiting"])) == 1
+        assert len(server.get("/debates/waiting").json()["waiting"]) == 1
         page.goto(f"{server.url}/#review")
         expect(page.locator("#keys")).to_contain_text("take the precedent's value")
+        page.keyboard.press("/")
         page.keyboard.press("=")
         expect(page.locator("#field-0")).to_have_value(values(1)["total"])
         page.keyboard.press("Enter")
@@ -63,3 +65,26 @@ def test_rows_leave_the_queue_and_a_precedents_value_takes_one_key(provider, bdo
     assert "11 done" in bdog(*command).out
     assert (provider.count, other.count) == (calls, 0)
     assert values(1)["total"] in out.read_text()
+
+
+def test_nothing_moves_under_a_reviewer_while_the_batch_runs_again(provider, bdog, tmp_path):
+    folder, form = write_bills(tmp_path / "bills", [1, 2, 7])
+    provider.default = reading_the_print
+    command = ["batch", folder, "--form", form, "--out", tmp_path / "bills.csv"]
+    command += ["--review", "unsure", "--method", "direct", "--set", "tools=read"]
+    assert "3 waiting" in bdog(*command).out
+    with Server(tmp_path, provider.environment()) as server, open_page() as page:
+        page.goto(f"{server.url}/#review")
+        give_name(page, "Ann")
+        press_on_row(page, "confidence", "/")
+        page.keyboard.type("12.")
+        box, counts = page.locator("#field-0").element_handle(), set()
+        with ThreadPoolExecutor() as pool:
+            # Another threshold has every waiting row rechecked.
+            runs = pool.submit(lambda: [bdog(*command, "--threshold", t) for t in (0.9, 0.99)])
+            while not runs.done():
+                counts.add(len(server.get("/debates/waiting").json()["waiting"]))
+        assert [each.code for each in runs.result()] == [0, 0]
+        page.wait_for_timeout(2500)  # the page asks once a second
+        page.keyboard.type("34")
+        assert (counts, box.evaluate("box => box.isConnected && box.value")) == ({3}, "12.34")

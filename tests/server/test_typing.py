@@ -63,6 +63,22 @@ def test_tab_goes_to_the_next_box(local, model):
     assert (fields["seller"]["value"], fields["total"]["value"]) == ("Harbour Books", 7)
 
 
+def test_typing_goes_on_in_the_box_last_used_after_a_look_at_the_picture(local, model):
+    model.default = filling(ANSWERS | {"seller": "Moonlight", "total": "99"})
+    thread, _ = start(local.client(), {"form": FORM, "image": data_url(RECEIPT)}, review=["unsure"])
+    with open_page() as page:
+        open_queue(page, local)
+        press_on_row(page, "Moonlight", "/")
+        page.keyboard.type("Harbour")
+        page.get_by_label("Zoom in").click()
+        page.keyboard.type(" Books\t")
+        page.keyboard.press("Escape")
+        page.keyboard.type("7.\t")  # past the last box
+        page.keyboard.type("50\n")
+        fields = result_of(local, thread)["fields"]
+    assert (fields["seller"]["value"], fields["total"]["value"]) == ("Harbour Books", 7.5)
+
+
 def test_an_answer_typed_without_a_slash_is_the_answer(local):
     thread, _ = start(local.client(), {"question": "What is it?"}, **WAITS)
     with open_page() as page:
@@ -153,7 +169,7 @@ def test_it_opens_at_the_mark_with_its_label_and_is_found_by_its_text(local, mod
     given = {"question": "How much?", "image": data_url(pages), "file_names": ["bill.pdf"]}
     thread, output = start(local.client(), given)
     with open_page() as page:
-        page.goto(f"{local.url}/#?search=zeppelin")
+        page.goto(f"{local.url}/#?search=%22Zéppelin%22")
         expect(page.locator("#debates img")).to_have_css("object-fit", "contain")
         page.get_by_role("link", name="How much?").click()
         first, second = page.locator(".picture").first, page.locator(".picture").last
@@ -163,7 +179,9 @@ def test_it_opens_at_the_mark_with_its_label_and_is_found_by_its_text(local, mod
         )
         left = output["result"]["grounds"][0]["regions"][0]["box"][0]
         assert float(page.locator(".places rect").get_attribute("x")[:-1]) < 100 * left - 0.4
-        second.get_by_label("Previous page").click()
+        page.get_by_label("Previous page").press("Enter")
+        expect(page.get_by_label("Previous page")).to_be_focused()
+        expect(page.get_by_text("Page 1 of 2")).to_be_visible()
         expect(first).to_be_in_viewport(ratio=0.9)
     about = f"bill.pdf · asked {output['result']['created'][:10]}"
     assert re.search(f"{about}.* debate {thread}", local.get(f"/debates/{thread}/export").text)

@@ -182,7 +182,7 @@ def test_a_bars_value_belongs_to_the_label_at_its_foot(provider):
 def test_dropping_a_contradicted_fact_and_keeping_its_value_does_not_clear_it(provider, method):
     slip = printed("bill", "total", "20.00", "Total")
     provider.default = believing("20.00", slip, moderator={"rulings": [False]})
-    assert "contradicts it: read found '11.60'" in answer_to(method=method).doubt
+    assert "contradicts it: the reader found '11.60'" in answer_to(method=method).doubt
 
 
 def test_restating_a_fact_without_its_label_does_not_clear_it(provider):

@@ -65,7 +65,7 @@ def test_the_page_has_them_at_the_moderators_moment_as_text(objected):
     assert moment.role == "moderator"
     page = debate_page(objected)
     assert "&lt;b&gt;[red]x[/red]&lt;/b&gt; [2J Answer: A (overruled)" in page
-    assert f"{objected.assurance}, confidence " in page
+    assert f">{objected.assurance.capitalize()}</span>" in page
 
 
 @needs("mcp")

@@ -108,7 +108,7 @@ def test_a_result_draws_itself_in_a_notebook(eventful):
 def test_any_debate_has_a_page_finished_or_not(debate, provider, bdog, tmp_path, method):
     provider.plan(**{role: [error(401, "no")] for role in ("moderator", "answerer")})
     result = debate(method=method, debaters=2, samples=1)
-    for expected in ("Failed: ", "Answer: <strong>"):
+    for expected in ("Failed: ", "Answer:</span> <strong>"):
         assert bdog("show", result.id, "--html", tmp_path / "a.html").code == 0
         assert expected in (tmp_path / "a.html").read_text()
         resume(result.id)

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from bdog_graph.apps.cli import options
 from bdog_graph.apps.cli.output import FAILED, err, out, print_result, report, run
-from bdog_graph.apps.views.text import counted
+from bdog_graph.apps.views.text import counted, plain
 from bdog_graph.errors import BdogError
 
 
@@ -57,7 +57,7 @@ def batch(
     assignments: options.Assignments = None,
 ) -> None:
     """Answer a question or a form for many files. Run it again to go on, or to pick up reviews."""
-    from bdog_graph.apps.views.batch import batch_view, estimate_view
+    from bdog_graph.apps.views.batch import batch_view, estimate_lines
     from bdog_graph.apps.views.progress_bar import ProgressBar
     from bdog_graph.jobs.batch.items import Items
     from bdog_graph.jobs.batch.run import estimate_batch, run_batch
@@ -69,7 +69,7 @@ def batch(
     asked = options.settings_from(call, uses_threshold=items.form is not None or file.exists())
     if estimate:
         expected = run(estimate_batch(items, file, asked, server, split=split))
-        return out.print(estimate_view(expected), soft_wrap=True)
+        return out.print(plain("\n".join(estimate_lines(expected))), soft_wrap=True)
     meter = Meter(rate, budget_tokens, budget_usd)
     with ProgressBar(err) as bar:
         work = run_batch(

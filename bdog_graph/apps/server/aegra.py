@@ -15,6 +15,7 @@ from bdog_graph.apps.server.archive import Archive
 from bdog_graph.apps.server.graph import graph
 from bdog_graph.apps.server.log import quieten_expected_failures
 from bdog_graph.apps.server.site import MIDDLEWARE, ROUTES
+from bdog_graph.apps.server.uploaded_batches import going_on_with_uploads
 from bdog_graph.documents.loading import Spool
 from bdog_graph.documents.picture_store import derived_namespace, picture_namespace, save_pictures
 from bdog_graph.errors import BdogError
@@ -110,7 +111,8 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.archive = PostgresArchive()
     async with app.state.archive.lock("indexing"):
         await app.state.archive.index_older_threads()
-    yield
+    async with going_on_with_uploads(app):
+        yield
 
 
 quieten_expected_failures("aegra_api.services.run_executor")

@@ -18,6 +18,7 @@ from bdog_graph.apps.server.graph import graph
 from bdog_graph.apps.server.langgraph_server import ThreadTable, keep_runs_off_the_disk
 from bdog_graph.apps.server.middleware import caller_of, thread_named, with_body
 from bdog_graph.apps.server.site import MIDDLEWARE, ROUTES
+from bdog_graph.apps.server.uploaded_batches import going_on_with_uploads
 from bdog_graph.apps.server.users import User
 from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.models.gateway import Gateway
@@ -133,7 +134,8 @@ async def lifespan(app: Starlette) -> AsyncIterator[None]:
     async with open_debates(Gateway()) as debates:
         app.state.archive, app.state.thread_table = FolderArchive(debates), ThreadTable(debates)
         await debates.catalogue.catch_up()
-        yield
+        async with going_on_with_uploads(app):
+            yield
 
 
 app = Starlette(routes=ROUTES, middleware=[*MIDDLEWARE, Middleware(LoadThreads)], lifespan=lifespan)

@@ -8,7 +8,6 @@ from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 
-from bdog_graph.apps.server.leases import leased_threads
 from bdog_graph.apps.server.log import log_run
 from bdog_graph.apps.server.uploads import REFUSED
 from bdog_graph.apps.server.users import REVIEWER
@@ -26,6 +25,7 @@ from bdog_graph.review.state import State
 from bdog_graph.runtime.state import Host, RunState, Terms
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.index import DebateIndex, described
+from bdog_graph.storage.leases import is_on_a_screen
 from bdog_graph.storage.precedents import suggestions_for
 from bdog_graph.storage.store import Store
 
@@ -53,9 +53,7 @@ class ServerHost(Host):
         return await suggestions_for(state, store)
 
     async def is_on_a_screen(self, state: Any) -> bool:
-        store, run = get_runtime().store, get_runtime().execution_info
-        leased = await leased_threads(store) if store and state.pending_review else set()
-        return run is not None and str(run.thread_id) in leased
+        return bool(state.pending_review) and await is_on_a_screen()
 
     def admit(self, state: RunState) -> None:
         """A caller can write any state onto their thread, so every node checks its own."""

@@ -9,7 +9,6 @@ from contextlib import suppress
 from starlette.types import Scope
 
 from bdog_graph.apps.server.archive import FROM_LATEST, archive_of
-from bdog_graph.apps.server.leases import leased_threads
 from bdog_graph.apps.server.runs import Runs
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.precedent_check import FIRST_REVISION
@@ -21,6 +20,7 @@ from bdog_graph.review.state import State, changes
 from bdog_graph.storage.batches import Summary
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.leases import leased_threads
 from bdog_graph.storage.precedents import Precedents, suggestions_for
 
 _passes: dict[str, asyncio.Task[None]] = {}  # by owner

@@ -14,7 +14,7 @@ from datetime import datetime
 from typing import Any
 
 import httpx
-from starlette.types import Scope
+from starlette.types import ASGIApp, Scope
 
 from bdog_graph.apps.server.archive import archive_of
 from bdog_graph.apps.server.users import User, internal_token, may_decide
@@ -36,12 +36,28 @@ class Running:
     is_queued: bool = False
 
 
+class InProcess(httpx.AsyncBaseTransport):
+    """Takes requests to the server itself, as one user. Any thread may send them."""
+
+    def __init__(self, app: ASGIApp, user: User) -> None:
+        self._transport = httpx.ASGITransport(app, raise_app_exceptions=False)
+        self._user = user
+        self._loop = asyncio.get_running_loop()
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        with internal_token(self._user) as token:
+            request.headers["authorization"] = f"Bearer {token}"
+            sending = self._transport.handle_async_request(request)
+            # The server keeps the caller of a request in its context, so this one gets a new one.
+            sent = contextvars.Context().run(asyncio.run_coroutine_threadsafe, sending, self._loop)
+            return await asyncio.wrap_future(sent)
+
+
 class Runs:
     def __init__(self, scope: Scope, thread: str, owner: str, deciding: str | None = None) -> None:
-        self._app = scope["app"]
+        self._server = InProcess(scope["app"], User(owner, deciding=deciding))
         self._archive = archive_of(scope)
         self._thread = thread
-        self._user = User(owner, deciding=deciding)
 
     async def running(self) -> Running | None:
         """The run in progress, if there is one. A queued run counts too."""
@@ -80,17 +96,8 @@ class Runs:
 
     async def _call(self, method: str, path: str, body: object = None) -> Any:
         """The reply's JSON, or None if there is no such thread or run."""
-        transport = httpx.ASGITransport(self._app, raise_app_exceptions=False)
-        with internal_token(self._user) as token:
-            request = httpx.Request(
-                method,
-                f"http://localhost/threads{path}",
-                json=body,
-                headers={"authorization": f"Bearer {token}"},
-            )
-            # The server keeps the caller of a request in its context, so this one gets a new one.
-            sending = transport.handle_async_request(request)
-            response = await asyncio.create_task(sending, context=contextvars.Context())
+        request = httpx.Request(method, f"http://localhost/threads{path}", json=body)
+        response = await self._server.handle_async_request(request)
         content = await response.aread()
         if response.status_code == httpx.codes.NOT_FOUND:
             return None

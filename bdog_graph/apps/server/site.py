@@ -8,14 +8,19 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bdog_graph.apps.server.middleware import RequestMiddleware
-from bdog_graph.apps.server.routes import batches, managing, reviewing, viewing
+from bdog_graph.apps.server.routes import batches, managing, reviewing, uploading, viewing
 from bdog_graph.apps.server.routes.context import route
 from bdog_graph.apps.views.pages import WEB
 
 _PAGE = Path(__file__).with_name("page")
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+# A wheel has the examples inside the package, and a checkout beside it.
+_PLACES = [above / "examples" for above in _PAGE.parents[2:4]]
+_EXAMPLES = next((each for each in _PLACES if each.is_dir()), _PLACES[0])
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".png": "image/png"}
 _HEADERS = {
-    "content-security-policy": "default-src 'self'; img-src data: blob:; frame-ancestors 'none'",
+    "content-security-policy": (
+        "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'"
+    ),
     "cache-control": "no-cache",
 }
 
@@ -29,6 +34,7 @@ class ServePage:
         self._files = {
             f"/page/{file.name}": file for file in files if file.suffix in (".css", ".js")
         }
+        self._files |= {f"/page/examples/{file.name}": file for file in _EXAMPLES.glob("*.png")}
         self._files["/"] = _PAGE / "index.html"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,6 +47,7 @@ class ServePage:
 
 MIDDLEWARE = [Middleware(ServePage), Middleware(RequestMiddleware)]
 _ONE = "/debates/{thread:uuid}"
+_UPLOAD = "/debates/uploads/{key:uuid}"
 # Only `me`, `waiting` and `images` are for other programs. The rest may change with the page.
 ROUTES: list[BaseRoute] = [
     route("GET", "/debates/me", viewing.me),
@@ -49,6 +56,15 @@ ROUTES: list[BaseRoute] = [
     route("POST", "/debates/next", reviewing.next_row),
     route("GET", "/debates/sheet", batches.sheet),
     route("GET", "/debates/figures", batches.figures),
+    route("GET", "/debates/batches", batches.listed),
+    route("GET", "/debates/batch", batches.view),
+    route("GET", "/debates/batch/report", batches.report),
+    route("POST", "/debates/batch/promise", batches.promise),
+    route("POST", "/debates/batch/stop", uploading.stop),
+    route("POST", "/debates/batch/resume", uploading.go_on),
+    route("POST", f"{_UPLOAD}/file", uploading.add_file),
+    route("POST", f"{_UPLOAD}/estimate", uploading.estimate),
+    route("POST", f"{_UPLOAD}/start", uploading.start),
     route("POST", "/debates/records", batches.records),
     route("POST", "/debates/ask", managing.ask),
     route("POST", f"{_ONE}/view", viewing.view),

@@ -62,11 +62,12 @@ def _key_lines(rows: Sequence[SheetRow]) -> list[str]:
     differing = [each for each in checked if each.against_key is not None]
     differing.sort(key=lambda each: -(each.against_key or 0))
     lines = [f"Undecided rows that differ from the key: {len(differing):,} of {len(checked):,}."]
-    lines += [f"{each.file}: {each.error}" for each in differing[:_SHOWN_FAILURES]]
+    places = {id(each): number for number, each in enumerate(rows, 1)}  # rows may share a picture
+    lines += [f"Row {places[id(e)]}, {e.file}: {e.error}" for e in differing[:_SHOWN_FAILURES]]
     return lines if checked else []
 
 
-def estimate_view(expected: Estimate) -> Text:
+def estimate_lines(expected: Estimate) -> list[str]:
     least, most = expected.least, expected.most
     said = [f"Would be refused: {cause}" for cause in expected.refusals[:_SHOWN_FAILURES]]
     said.append(
@@ -81,10 +82,10 @@ def estimate_view(expected: Estimate) -> Text:
             f"Tokens: about {least.input_tokens:,} to {most.input_tokens:,} in, "
             f"and {least.output_tokens:,} to {most.output_tokens:,} out.",
             price,
-            "The less is if nothing is disputed, and the more if every round is needed. A model's "
-            "thinking and its retries add to that, and a provider's cache takes from it.",
+            "The lower figures hold with no dispute, and the higher if every round is needed. "
+            "A model's thinking and retries add to them, and a provider's cache takes from them.",
         ]
-    return plain("\n".join(said))
+    return said
 
 
 def audit_view(audit: Audit) -> Group:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import jinja2
 import networkx as nx
 from markupsafe import Markup
 
+from bdog_graph.apps.views import story
 from bdog_graph.apps.views.drawing import SIGNS, lay_out, shapes
 from bdog_graph.apps.views.timeline import EFFECTS, Moment, history, owner, timeline
 from bdog_graph.apps.views.wording import (
@@ -25,7 +27,7 @@ from bdog_graph.apps.views.wording import (
 )
 from bdog_graph.base.answers import ROOT, FieldAnswer
 from bdog_graph.base.findings import failures_of, findings_of
-from bdog_graph.base.result import SHORT_QUESTIONS, STOP_REASONS, Result
+from bdog_graph.base.result import SHORT_QUESTIONS, Result
 from bdog_graph.base.settings import READ
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import NOT_IN_XML, Draft, Evidence, Item, Key
@@ -76,6 +78,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals.update(
         asset=asset,
+        story=story,
         signs=SIGNS,
         effects=EFFECTS,
         check_signs=CHECK_SIGNS,
@@ -121,7 +124,8 @@ def debate_fragment(
         grids=(grids := grids_of(result)),
         cells_on=cells_by_picture(grids),
         failures=failures_of(result.looks),
-        stopped=STOP_REASONS.get(result.stop_reason or ""),
+        disputes=story.disputes_of(result),
+        places={layout.ids[key]: e.region for key, e in latest.items() if e.region},
         cost=usage_line(result),
     )
 
@@ -209,8 +213,15 @@ def outline_of(region: Region) -> Region:
     return region.widened(_GAP, min(_GAP, region.height / 3))
 
 
-def label_of(region: Region, page: PageText) -> Region | None:
-    """Where a value's label is: the words before it in its row, or else those just above it."""
+def label_of(region: Region, label: str | None, page: PageText) -> Region | None:
+    """Where a value's label is. If it was read by none, that is the words before it in its row, or
+    else those just above it."""
+    if label:
+        lines = (each for row in page.rows for each in row if each.region.image == region.image)
+        named = [each.region for each in lines if label.casefold() in each.text.casefold()]
+        nearest = min(named, key=lambda each: math.dist(each.box, region.box), default=None)
+        if not any(each.holds(region) for each in named):
+            return nearest
     for row in page.rows:
         for number, line in enumerate(row):
             if not line.region.holds(region):

@@ -9,10 +9,10 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from bdog_graph.apps.views import story
 from bdog_graph.apps.views.text import counted, plain, short_id
 from bdog_graph.apps.views.wording import (
     CHECK_SIGNS,
-    dispute_note,
     doubts_in,
     fields_shown,
     first_answer_notes,
@@ -29,7 +29,6 @@ from bdog_graph.base.result import (
     MODERATED,
     REVIEW_ACTIONS,
     SHORT_QUESTIONS,
-    STOP_REASONS,
     FirstAnswer,
     Json,
     Objection,
@@ -42,7 +41,7 @@ from bdog_graph.base.result import (
 from bdog_graph.base.tables import path_of
 from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
-from bdog_graph.blueprint.parts import Check, Draft, Evidence
+from bdog_graph.blueprint.parts import Check, Draft, Evidence, one_line
 from bdog_graph.limits import PAGES_IN_A_PART
 
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
@@ -167,6 +166,7 @@ def _answers_view(title: str, result: Result) -> list[RenderableType]:
     if sole := result.standing.answers.get(ROOT):
         answer = plain(f"{title}: {question.labelled(sole.said)}", "bold green")
         parts = [answer + plain("" if sole.confidence is None else f"  ({sole.standing})", "dim")]
+        parts += [] if sole.doubt or sole.reviewer else [plain(story.assurance_of(sole), "dim")]
         parts += [section("Grounds", _ground_views(sole, result))] if sole.grounds else []
         parts += [section("Witnesses", _witness_views(sole))] if sole.witnesses else []
     for name, each in fields_shown(result).items():
@@ -174,8 +174,11 @@ def _answers_view(title: str, result: Result) -> list[RenderableType]:
         heading = plain(f"{name}: {each}", f"bold {colour}") + plain(f"  ({each.standing})", "dim")
         rows = _rows_view(name, each, result) if each.rows else []
         parts.append(_indented(heading, rows + _ground_views(each, result) + _witness_views(each)))
-    if disputes := [each for each in result.disputes if each.is_an_answer]:
-        parts.append(section("Disputes", map(plain, map(dispute_note, disputes))))
+    if rival := story.rival_of(result):
+        parts.append(plain(one_line(rival)))
+    for dispute in story.disputes_of(result):
+        lines = map(one_line, story.lines_of(dispute))
+        parts.append(section(f"Disputed: {one_line(dispute.subject)}", map(plain, lines)))
     if objections := [each for each in result.objections if each.status in ("open", "overruled")]:
         parts.append(section("Objections", map(_objection_view, objections)))
     return parts
@@ -228,9 +231,8 @@ def result_view(result: Result) -> Group:
         parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
         corrections = [each.reviewer for each in result.reviews if each.point == "correction"]
         parts += [plain(f"Corrected by {name}.", "yellow") for name in corrections[-1:]]
-        if result.stop_reason:
-            when = f"after {counted(len(result.rounds), 'round')}" if result.rounds else "at once"
-            parts.append(plain(f"Stopped {when}: {STOP_REASONS[result.stop_reason]}."))
+        if ending := story.ending_of(result):
+            parts.append(plain(ending))
     elif request := result.review:
         own = "--field NAME=VALUE" if result.question.form else "--answer TEXT"
         decisions = f"[--approve | {own} | --decision FILE]"
@@ -315,4 +317,4 @@ def _rejected_view(rejected: Rejected) -> Text:
 
 def _add_evidence(branch: Tree, evidence: Sequence[Evidence]) -> None:
     for note in evidence:
-        branch.add(plain(f'"{note.text}" ({note.author}, round {note.round})', "dim"))
+        branch.add(plain(f'"{note.text}" ({story.source_of(note)})', "dim"))

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bdog_graph.apps.views.wording import (
-    dispute_note,
     first_answer_notes,
     lead_notes,
     objection_note,
+    rival_notes,
     tool_call_note,
 )
 from bdog_graph.base.answers import field_line
@@ -145,6 +145,7 @@ def _turns(number: int, debated: Round) -> Iterator[Moment]:
         own = [turn for turn in debaters if turn.role == role]
         for turn in own:
             title, notes = turn.author.capitalize(), list(filter(None, turn.text.split("\n")))
+            notes += rival_notes(turn)
             notes += [f"Answer: {turn.answer}"] if turn.answer else []
             moment = Moment(title, role, number, turn.graph, turn.edits, turn.rejected, notes)
             yield changed(moment, before)
@@ -159,19 +160,20 @@ def _after_rulings(turns: list[Moment], result: Result, number: int) -> list[Mom
     if not (turns and last.negative and last.conclusion):
         return turns
     inherited = set(lines(last.negative).values())
+    drawn = set(lines(turns[0].graph or last.negative).values())
     undone = [
         f"The moderator {'kept' if each.kept else 'dropped'} {each.item}. It is "
         f"{'gone' if each.kept else 'back'} here, because a round starts from the opponents' last "
         "graph, and not from the moderator's."
         for each in last.rulings
-        if each.kept != (each.item in inherited)
+        # The turn itself may have followed the ruling, and its graph is the one that is drawn.
+        if each.kept != (each.item in inherited) and each.kept != (each.item in drawn)
     ]
     return [replace(turns[0], notes=[*undone, *turns[0].notes]), *turns[1:]]
 
 
 def _ruling(number: int, finished: Round, result: Result) -> Moment:
     notes = [f"{'Keeps' if ruling.kept else 'Drops'} {ruling.item}" for ruling in finished.rulings]
-    notes += [dispute_note(each) for each in finished.disputes if each.is_an_answer]
     notes += map(objection_note, finished.objections)
     notes += ["The two sides agree." if finished.agreed else "The two sides do not agree."]
     notes += lead_notes(finished)

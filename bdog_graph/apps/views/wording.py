@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bdog_graph.apps.views.text import counted
 from bdog_graph.base.answers import Answers, FieldAnswer, name_of
 from bdog_graph.base.findings import ToolCall
-from bdog_graph.base.result import Dispute, FirstAnswer, Objection, Reading, Result, Round, Turn
+from bdog_graph.base.result import FirstAnswer, Objection, Reading, Result, Round, Turn
 from bdog_graph.base.settings import ZOOM
 from bdog_graph.base.tables import Row, rows_to_check
 from bdog_graph.blueprint.parts import one_line
@@ -37,20 +37,6 @@ def objection_note(objection: Objection) -> str:
     target = f"'{objection.item}'" if objection.item else answer
     why = f"{objection.reason} {objection.argument}".rstrip()
     return one_line(f"{objection.by} objects to {target}: {why} ({objection.status})")
-
-
-def dispute_note(dispute: Dispute) -> str:
-    held = [
-        f"{each.side}: {each.holds or 'leave it out'}"
-        + (f' ("{each.reason}")' if each.reason else "")
-        for each in dispute.positions
-    ]
-    ending = (
-        f"The moderator sided with the {dispute.prevailed}"
-        if dispute.prevailed
-        else "The moderator took neither"
-    )
-    return one_line(f"{dispute.item}, round {dispute.round}. {'; '.join(held)}. {ending}.")
 
 
 def rival_notes(turn: Turn) -> list[str]:

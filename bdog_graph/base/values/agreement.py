@@ -8,11 +8,11 @@ import re
 import string
 import unicodedata
 from collections.abc import Iterable
-from datetime import time
 from decimal import Decimal
 from functools import lru_cache
 
 from bdog_graph.base.values.amounts import amount_in, amount_that_is
+from bdog_graph.base.values.clocks import clock_time
 from bdog_graph.base.values.dates import date_that_is, days_in
 from bdog_graph.base.values.locales import normalised
 from bdog_graph.base.values.reading import read_answer, without_latex
@@ -65,7 +65,6 @@ _ALGEBRA = re.compile(
     r"|^\d+:\d+$|^[(\[].*,.*[)\]]$"  # a ratio or an interval
 )
 _FRACTION = re.compile(r"(-?)(?:(\d{1,9}) )?(\d{1,3}) ?/ ?([1-9]\d{0,2})")
-_CLOCK = re.compile(r"(?i)(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?|(?= ?[ap]))(?: ?([ap])\.?m\.?)?")
 _SMALL = {"": 0, "k": 3, "c": -2, "m": -3, "μ": -6, "n": -9, "p": -12}
 _LARGE = {"M": 6, "G": 9, "T": 12, "P": 15}
 # Each unit's base and power of ten. Litres take no large prefix, since a till's ML means ml.
@@ -314,15 +313,6 @@ def number_in(answer: str) -> Decimal | None:
         sign, whole, above, below = fraction.groups("0")
         return (int(whole) * int(below) + int(above)) / Decimal(f"{sign}{below}")
     return amount_in(text)
-
-
-def clock_time(text: str) -> time | None:
-    if not (clock := _CLOCK.fullmatch(text)):
-        return None
-    hours, minutes, seconds = (int(each or 0) for each in clock.groups()[:3])
-    if clock[4]:
-        hours = hours % 12 + 12 * (clock[4] in "pP")
-    return time(hours, minutes, seconds) if hours < 24 else None
 
 
 def _units_in(text: str) -> list[str]:

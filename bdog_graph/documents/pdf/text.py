@@ -30,6 +30,8 @@ _LARGEST_SLANTED = 70  # pixels. Smaller slanted text is a label, and larger is 
 _LINE_TO_WRITE_ON = re.compile(r"_{3,}|[.·]{4,}|…{2,}")
 _RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_LEVEL = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
+_FRACTION = re.compile(r"(?<![^\W\d]) ?([⁰¹²³⁴-⁹]{1,2})[/\u2044]([0-9₀-₉]{1,2})(?!\d)")
 _LONGEST_SAMPLE = 14  # characters
 _ENOUGH_LETTERS = 4
 
@@ -274,7 +276,8 @@ def _text_of(line: Sequence[_Character]) -> str:
                 parts = [part.translate(_RAISED) for part in parts]
             letter, last_on_the_line = each.text, each
         parts.append(" " * each.follows_a_space + letter)
-    return "".join(parts).strip()
+    # A raised figure before a slash is a fraction's, as in five and a quarter.
+    return _FRACTION.sub(lambda e: f" {e[1]}/{e[2]}".translate(_LEVEL), "".join(parts)).strip()
 
 
 def _words(line: Sequence[_Character]) -> Iterator[list[_Character]]:

@@ -1,5 +1,6 @@
 """Auditing a sheet: drawing its sample, and working out what the decisions or labels show."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from functools import partial
@@ -32,6 +33,8 @@ from bdog_graph.storage.batches import Batch, Batches, Contents, record_from, se
 from bdog_graph.storage.debates import Debates, open_debates
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import batch_name
+from bdog_graph.storage.records import RecordStore
+from bdog_graph.storage.remote import RemoteDebates
 
 
 class Promise(BaseModel):
@@ -117,6 +120,18 @@ async def audit_sheet(
         answers = [judge(row, name) for row in scored]
         audit.fields[name_of(name)] = estimate(answers, settings.threshold)
     return audit
+
+
+async def draw_for_promise(debates: RemoteDebates, records: RecordStore, batch: Batch) -> int:
+    """Queue the further rows that a batch's promise needs, after the errors found so far."""
+    contents = await Batches(records).contents(batch)
+    queue = Queue(debates, records, settings_of(batch), Path(batch.sheet), contents)
+    await queue.refresh(contents)
+    every = [
+        e for _, e in audited_rows(contents, await DecisionLog(records).read(contents.asked()))
+    ]
+    promise = await asyncio.to_thread(promise_of, every, batch.promise) if batch.promise else None
+    return await _draw(pool_of(filter(None, every)), 0, promise, queue, contents)
 
 
 async def _draw(

@@ -44,12 +44,17 @@ from bdog_graph.storage.entries import batch_name, home
 from bdog_graph.storage.examples import decided_file
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.records import RecordStore
-from bdog_graph.storage.remote import RemoteDebates, open_remote
+from bdog_graph.storage.remote import RemoteDebates, Server, open_remote
 
 
 @asynccontextmanager
 async def open_batch(
-    items: Items, out: Path, asked: Settings, meter: Meter, server: str | None, split: bool | None
+    items: Items,
+    out: Path,
+    asked: Settings,
+    meter: Meter,
+    server: Server | None,
+    split: bool | None,
 ) -> AsyncIterator[OpenBatch]:
     if items.form:
         require_fit_for_forms(asked)

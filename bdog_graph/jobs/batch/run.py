@@ -30,6 +30,7 @@ from bdog_graph.jobs.runner import Attempt, Tally, run_tasks
 from bdog_graph.models.budget import Meter
 from bdog_graph.models.profiles import questions_at_once
 from bdog_graph.storage.batches import Row
+from bdog_graph.storage.remote import Server
 from bdog_graph.storage.task import Task, origin_of
 
 _EXPORT_EVERY = 20  # seconds
@@ -98,7 +99,7 @@ async def run_batch(
     meter: Meter,
     at_once: int | None,
     report: Callable[[Tally], None],
-    server: str | None = None,
+    server: Server | None = None,
     *,
     again: bool = False,
     split: bool | None = None,
@@ -124,7 +125,7 @@ async def run_batch(
 
 
 async def estimate_batch(
-    items: Items, out: Path, asked: Settings, server: str | None, *, split: bool | None
+    items: Items, out: Path, asked: Settings, server: Server | None, *, split: bool | None
 ) -> Estimate:
     """What a run would ask. It calls no model, and writes nothing."""
     async with open_batch(items, out, asked, Meter(), server, split) as batch:

@@ -1,7 +1,9 @@
-// Shows the view that the address names: #THREAD for one debate, #review for those that wait, and
-// otherwise the form and the list. What follows a question mark is for that view.
+// Shows the view that the address names: #THREAD for one debate, #review for those that wait,
+// #batches and #batch, and otherwise the form and the list.
+// What follows a question mark is for that view.
 
 import { openAsk } from "./ask.js";
+import { openBatch, openBatches } from "./batches.js";
 import { byId, instead } from "./elements.js";
 import { openList } from "./list.js";
 import { openQueue } from "./queue.js";
@@ -9,10 +11,11 @@ import { NOT_KNOWN, identify, reader, signIn } from "./reader.js";
 import { token } from "./server.js";
 import { openDebate } from "./watch.js";
 
+const VIEWS = new Map([["review", "queue"], ["batches", "batches"], ["batch", "one-batch"]]);
 let leaving = new AbortController();
 
 function show(view) {
-  for (const name of ["sign-in", "home", "queue", "one"]) byId(name).hidden = name !== view;
+  for (const name of ["sign-in", "home", "queue", "one", "batches", "one-batch"]) byId(name).hidden = name !== view;
 }
 
 function report(error) {
@@ -34,12 +37,13 @@ async function route() {
   await identify();
   const [place, ...rest] = location.hash.slice(1).split("?");
   const wanted = new URLSearchParams(rest.join("?"));
-  const view = place === "review" ? "queue" : /^[0-9a-f-]{36}$/.test(place) ? "one" : "home";
+  const view = VIEWS.get(place) ?? (/^[0-9a-f-]{36}$/.test(place) ? "one" : "home");
+  for (const link of document.querySelectorAll("main > nav a")) link.ariaCurrent = link.dataset.views.split(" ").includes(view) ? "page" : null;
   if (view === "home") await openAsk();
   if (signal.aborted) return;
   show(view);
   if (view !== "home") scrollTo(0, 0);
-  await { home: openList, queue: openQueue, one: () => openDebate(place, signal) }[view](wanted, signal);
+  await { home: openList, queue: openQueue, batches: openBatches, "one-batch": openBatch, one: () => openDebate(place, signal) }[view](wanted, signal);
 }
 
 byId("sign-in").onsubmit = instead(async ({ target }) => {
@@ -48,6 +52,8 @@ byId("sign-in").onsubmit = instead(async ({ target }) => {
   signIn(typed);
   await route();
 });
+// The bar grows with a form's rules, and what has the focus must not be scrolled under it.
+new ResizeObserver(() => document.documentElement.style.setProperty("--bar-height", `${byId("bar").offsetHeight}px`)).observe(byId("bar"));
 history.scrollRestoration = "manual"; // the list is not there yet when the browser would scroll
 addEventListener("unhandledrejection", instead((event) => report(event.reason)));
 addEventListener("hashchange", route);

@@ -15,6 +15,7 @@ export function addBoxes(fields, typed, changed, send) {
     const choices = [...new Set([text, ...options, NOT_SHOWN])].map((value) => make("option", { value }, value));
     const box = options.length ? make("select", {}, ...choices) : make("input", { dir: "auto" });
     Object.assign(box, { id: `field-${index}`, ariaLabel: name, value: Object.hasOwn(typed, name) ? typed[name] : text });
+    if (Object.hasOwn(typed, name)) box.dataset.isTyped = "yes";
     box.oninput = () => changed(name, box.value === text ? undefined : box.value);
     const absent = button("Not shown", () => ((box.value = NOT_SHOWN), box.oninput(), box.focus()), { ariaLabel: `${name} is not shown`, tabIndex: -1 });
     box.classList.add("stop");

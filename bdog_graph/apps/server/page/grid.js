@@ -15,7 +15,9 @@ export function makeEditable(section, { name, columns }, typed, changed, send) {
     const [path, text] = [pathOf(row, column), cell.textContent];
     const own = Object.hasOwn(typed, path) && typed[path] !== NOT_SHOWN;
     const box = make("input", { id: `cell-${encodeURIComponent(path)}`, dir: "auto", ariaLabel: path, value: own ? typed[path] : text });
-    box.style.minWidth = `${Math.min(text.length, 16) + 2}ch`;
+    if (own) box.dataset.isTyped = "yes";
+    box.style.minWidth = `${Math.min(text.length, 60) + 2}ch`; // long names often differ only at their ends
+    box.onfocus = () => box.scrollIntoView({ block: "nearest", inline: "nearest" });
     box.size = 1;
     box.classList.toggle("stop", isNew(row) || cell.matches(".doubtful"));
     box.oninput = () => changed(path, box.value === text ? undefined : box.value);

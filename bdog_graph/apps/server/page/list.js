@@ -22,13 +22,13 @@ function thumbnail({ thread, has_picture: hasPicture }) {
 }
 
 function row(debate, wanted) {
-  const { thread, status, question, answer, files, batch, reviewers, changed } = debate;
+  const { thread, status, question, answer, files, batch, reviewers, changed, assurance } = debate;
   const when = new Date(changed).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const inBatch = batch && make("a", { href: addressWith(wanted, { batch }) }, batch);
   const about = [files.join(", "), inBatch, reviewers.length && `decided by ${reviewers.join(", ")}`, when].filter(Boolean);
   return make("li", {}, thumbnail(debate), make("div", {},
     make("a", { href: `#${thread}`, dir: "auto" }, question),
-    make("span", { className: status, dir: "auto" }, STANDING[status] ?? answer),
+    make("span", { className: status }, assurance ? make("span", { className: `assurance ${assurance}` }, assurance) : "", " ", make("bdi", {}, STANDING[status] ?? answer)),
     make("span", { className: "quiet" }, ...about.flatMap((part) => [" · ", part]).slice(1))));
 }
 

@@ -1,7 +1,7 @@
 // The line above a debate: where it came from, and what can be done with it.
 
 import { dropDraft } from "./drafts.js";
-import { button, byId, fill, say } from "./elements.js";
+import { button, byId, fill, instead, say } from "./elements.js";
 import { draftsOf } from "./review.js";
 import { call, download } from "./server.js";
 
@@ -26,6 +26,12 @@ export function offerActions(thread, changed) {
       changed();
     };
   }
+  const key = String(Math.random()); // with the question, so that one which is sent twice is paid once
+  byId("follow-up").reset();
+  byId("follow-up").onsubmit = instead(async ({ target }) => {
+    const question = target.elements.question.value;
+    location.hash = (await call("ask", { question, follows: thread, key: `${key} ${question}` })).thread;
+  });
   byId("delete").onclick = async () => {
     if (!confirm("Delete this debate, its pictures and any decisions taken in it? This cannot be undone.")) return;
     await call(`${thread}/delete`, {});

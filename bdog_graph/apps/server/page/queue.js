@@ -1,15 +1,15 @@
 // The debates that wait, least confident first. One key decides, and the next one opens.
 
+import { downloadSheet, named, pageOf } from "./batches.js";
 import { byId, fill, make, say } from "./elements.js";
 import { listenForKeys } from "./keys.js";
 import { poll } from "./polling.js";
 import { givenName, isNamed } from "./reader.js";
-import { call, download } from "./server.js";
+import { call } from "./server.js";
 import { openDebate } from "./watch.js";
 
 const main = document.querySelector("main");
 const tab = String(Math.random()); // the same for each batch that it opens, so that it never holds a row against itself
-const named = ({ owner, name, id }) => ({ owner, name, ...(id && { id }) });
 const addressOf = (batch) => (batch ? `#review?${new URLSearchParams(named(batch))}` : "#review");
 
 function showBatches({ batches, in_all: inAll }, chosen) {
@@ -23,12 +23,6 @@ function showBatches({ batches, in_all: inAll }, chosen) {
   ]);
 }
 
-async function downloadSheet(batch, format) {
-  const headers = await download(`sheet?${new URLSearchParams({ ...batch, format })}`, `${batch.name}.${format}`);
-  const count = Number(headers.get("x-left-out"));
-  if (count) say("problem", `The sheet leaves out ${count} ${count === 1 ? "row that is" : "rows that are"} not yours to see.`);
-}
-
 function ending({ left, skipped, fates, unanswered, sees_all: seesAll }, batch) {
   if (left) return `The ${left === 1 ? "last one is" : `last ${left} are`} with other reviewers.`;
   if (skipped) return `Only the ${skipped === 1 ? "one" : skipped} that you skipped still ${skipped === 1 ? "waits" : "wait"}.`;
@@ -36,7 +30,7 @@ function ending({ left, skipped, fates, unanswered, sees_all: seesAll }, batch) 
   if (Object.values(fates).some((fate) => fate.goes_on)) return "A debate that you decided is going on, and may come back.";
   if (!seesAll) return "Nothing of your own waits. Without the reviewer's role, you are not shown other people's debates.";
   if (unanswered) return `Nothing waits just now, but ${unanswered} of this batch ${unanswered === 1 ? "has" : "have"} no answer yet: still running, stopped or failed.`;
-  return batch ? "Nothing more waits in this batch. Download its sheet, or run it again to write the decisions to it." : "Nothing more waits. Run a batch again to write the decisions to its sheet.";
+  return batch ? "Nothing more waits in this batch. Its page has every row, its sheet and its report." : "Nothing more waits. Finished batches are under Batches.";
 }
 
 export async function openQueue(wanted, signal) {
@@ -126,6 +120,8 @@ export async function openQueue(wanted, signal) {
   // With no batch chosen they are those of the only one, also once nothing of it waits.
   async function showFigures({ batches, left }) {
     about = batch ?? (batches.length > 1 ? null : (batches[0] ?? about));
+    byId("sheet").hidden = !about;
+    if (about) byId("to-batch").href = pageOf(about);
     const state = [about?.id, left, decided, Math.floor(Date.now() / 10000)].join();
     if (state === figuresFor || isCounting) return;
     [figuresFor, isCounting] = [state, true];
@@ -159,8 +155,8 @@ export async function openQueue(wanted, signal) {
     keysFor();
     leave();
   });
-  byId("sheet").hidden = !batch;
-  byId("sheet").onclick = ({ target }) => target.dataset.format && downloadSheet(batch, target.dataset.format);
+  byId("sheet").hidden = true;
+  byId("sheet").onclick = ({ target }) => target.dataset.format && downloadSheet(named(about), target.dataset.format);
   byId("batch").onchange = ({ target }) => (location.hash = target.value);
   byId("skip").onclick = skip;
   byId("back").onclick = back;

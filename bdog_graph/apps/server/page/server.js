@@ -32,6 +32,7 @@ async function request(path, body, options) {
   throw new Refused(response.status, kind ? detail : `The server could not do that (error ${response.status}).`, kind);
 }
 
+export const sendFile = (path, { blob }) => request(path, undefined, { method: "POST", body: blob });
 export const call = async (...parts) => (await request(...parts)).json();
 
 // An address for an <img>, which cannot send a token itself.

@@ -15,7 +15,7 @@ const NO_PICTURE = "A picture could not be loaded, so this cannot be decided yet
 
 function clear() {
   byId("debate").replaceChildren();
-  for (const name of ["about", "unsent", "review", "overtaken"]) byId(name).hidden = true;
+  for (const name of ["about", "follow-up", "unsent", "review", "overtaken"]) byId(name).hidden = true;
   byId("review-problem").textContent = "";
   showProgress();
 }
@@ -154,6 +154,7 @@ export function openDebate(thread, signal, hooks = {}) {
     }
     byId("about").hidden = !shown;
     byId("correct").hidden = shown?.status !== "done" || Boolean(corrects);
+    byId("follow-up").hidden = shown?.status !== "done" || Boolean(corrects) || !seen.is_own || Boolean(hooks.sent);
     showAbout(thread, seen);
     showProgress(seen, shown?.status);
     const isToDecide = shown?.request ? !seen.running : corrects && shown?.status === "done";

@@ -1,4 +1,4 @@
-"""Batches on a server: their list, sheets and figures, and the records that `--server` keeps."""
+"""Batches on a server: their list, pages, sheets and promises, and `--server`'s records."""
 
 import asyncio
 import tempfile
@@ -7,19 +7,19 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlencode
 
-from pydantic import BaseModel
-from starlette.responses import Response
+from pydantic import BaseModel, Field
+from starlette.responses import HTMLResponse, Response
 
 from bdog_graph.apps.server.routes.context import RouteContext
+from bdog_graph.apps.server.uploaded_batches import Upload, is_running
 from bdog_graph.apps.server.users import may_see
-from bdog_graph.apps.views.batch import promise_lines
-from bdog_graph.apps.views.text import counted
+from bdog_graph.apps.views.batch_overview import GROUPS, Overview
 from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Result
 from bdog_graph.errors import BdogError
-from bdog_graph.jobs.audit.rows import audited_rows
-from bdog_graph.jobs.audit.run import promise_of
+from bdog_graph.jobs.audit.run import draw_for_promise
 from bdog_graph.jobs.batch.columns import columns_for, sheet_row
 from bdog_graph.jobs.batch.items import naturally
 from bdog_graph.jobs.batch.queue import refresh
@@ -28,6 +28,7 @@ from bdog_graph.storage.batches import Batch, Batches, Contents, Row, record_fro
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.records import Kind
+from bdog_graph.storage.remote import open_remote
 
 _EARLIER = 5  # other batches that a batch's figures compare it with
 
@@ -36,6 +37,18 @@ class Named(BaseModel):
     owner: str
     name: str
     id: str | None = None  # none for debates that were only given a batch's name
+
+    def names(self, batch: Batch) -> bool:
+        return batch.id == self.id if self.id else batch.name == self.name
+
+
+class _Rows(Named):
+    show: str | None = None
+    page: int = Field(default=1, ge=1)
+
+
+class _Promise(Named):
+    accuracy: float = Field(gt=0, le=1)
 
 
 class _Sheet(Named):
@@ -85,31 +98,51 @@ async def records(ctx: RouteContext) -> Json:
     )
 
 
-async def sheet(ctx: RouteContext) -> Response:
-    """Its owner gets every row, and a reviewer only those that they may see."""
-    wanted = ctx.query(_Sheet)
+async def _found(ctx: RouteContext, wanted: Named) -> tuple[Batch, Contents, set[int]]:
+    """A batch as it stands, and the rows that the caller may see. Its owner may see them all."""
     own = ctx.archive.records(wanted.owner)
     await ctx.archive.index.catch_up()
-    listed = await Batches(own).listed()
-    batch = next(
-        (e for e in listed if e.id == wanted.id or (not wanted.id and e.name == wanted.name)), None
-    )
+    batch = next((each for each in await Batches(own).listed() if wanted.names(each)), None)
     if batch:
         contents = await Batches(own).contents(batch)
     else:
         batch, contents = await _labelled(ctx, wanted)
-    count = len(contents.rows)
-    if ctx.user.name not in (wanted.owner, LOCAL_OWNER):
+    seen = set(range(len(contents.rows)))
+    if not _owns(ctx, wanted):
         entries = {t: await ctx.archive.index.get(t) for row in contents.rows for t in row.debates}
-        seen = {t for t, entry in entries.items() if entry and may_see(ctx.user, entry)}
-        contents.rows = [row for row in contents.rows if row.debates and set(row.debates) <= seen]
+        threads = {t for t, entry in entries.items() if entry and may_see(ctx.user, entry)}
+        seen = {n for n, row in enumerate(contents.rows) if set(row.debates or [""]) <= threads}
         for row in contents.rows:
             row.carried, row.edited = _asked_in(row), {}  # no debate shows a table's other columns
-    if not contents.rows:
-        raise BdogError("There is no such batch, or it is not yours to see.", "missing")
-
+    if not seen:
+        raise _no_such_batch()
     await refresh(contents, own, ctx.result)
-    decisions = await DecisionLog(own).read(contents.asked())
+    for row in (each for each in contents.rows if each.error and batch.folder):
+        row.error = str(row.error).replace(f"{batch.folder}/", "")
+    return batch, contents, seen
+
+
+def _owns(ctx: RouteContext, wanted: Named) -> bool:
+    return ctx.user.name in (wanted.owner, LOCAL_OWNER)
+
+
+def _no_such_batch() -> BdogError:
+    return BdogError("There is no such batch, or it is not yours to see.", "missing")
+
+
+async def own_batch(ctx: RouteContext, wanted: Named) -> Batch:
+    listed = await Batches(ctx.archive.records(wanted.owner)).listed() if _owns(ctx, wanted) else []
+    if batch := next(filter(wanted.names, listed), None):
+        return batch
+    raise _no_such_batch()
+
+
+async def sheet(ctx: RouteContext) -> Response:
+    wanted = ctx.query(_Sheet)
+    batch, contents, seen = await _found(ctx, wanted)
+    count = len(contents.rows)
+    contents.rows = [row for number, row in enumerate(contents.rows) if number in seen]
+    decisions = await DecisionLog(ctx.archive.records(wanted.owner)).read(contents.asked())
     with tempfile.TemporaryDirectory() as folder:
         made = Sheet(Path(folder, f"sheet.{wanted.format}"), Path(folder))
         settings = settings_of(batch)
@@ -154,32 +187,100 @@ def _asked_in(row: Row) -> Json:
     return {"question": row.question.text} if row.question and not row.question.form else {}
 
 
-async def figures(ctx: RouteContext) -> Json:
-    """How much of a batch is handed to a person, and how its promise stands."""
-    wanted = ctx.query(Named)
-    records = ctx.archive.records(wanted.owner)
-    listed = await Batches(records).listed()
-    batch = next((each for each in listed if each.id == wanted.id), None)
-    if batch is None or not (ctx.user.reviews or ctx.user.name == wanted.owner):
-        return {"lines": []}
+async def _overview(ctx: RouteContext, wanted: Named) -> tuple[Overview, set[int]]:
+    batch, contents, seen = await _found(ctx, wanted)
+    decisions = await DecisionLog(ctx.archive.records(wanted.owner)).read(contents.asked())
+    return await asyncio.to_thread(Overview, batch, contents, decisions), seen
 
-    await ctx.archive.index.catch_up()
-    contents, lines = await Batches(records).contents(batch), []
-    await refresh(contents, records, ctx.result)
-    if shares := contents.handed_over():
-        fell = f", down from {shares[0]:.0%}" if shares[0] > shares[1] else ""
-        lines.append(f"Handed to a person: {shares[1]:.0%} of this batch's answers{fell}.")
-    if gone := sum(
-        e.cleared > 0 and not (e.point or e.reviewers) for e in contents.debates.values()
-    ):
-        lines.append(
-            f"{counted(gone, 'row')} left the queue, borne out by decisions on other files."
-        )
-    others = [e for e in listed if e.asked == batch.asked and e is not batch][:_EARLIER]
-    if earlier := [f"{e.handed_over:.0%}" for e in reversed(others) if e.handed_over is not None]:
-        lines.append(f"Other batches that ask the same, the oldest first: {', '.join(earlier)}.")
-    if batch.promise:
-        rows = audited_rows(contents, await DecisionLog(records).read(contents.asked()))
-        promise = await asyncio.to_thread(promise_of, [row for _, row in rows], batch.promise)
-        lines += promise_lines(promise)
-    return {"lines": lines}
+
+async def figures(ctx: RouteContext) -> Json:
+    """For the queue: how much of a batch people have decided, and how its promise stands."""
+    wanted = ctx.query(Named)
+    overview, _ = await _overview(ctx, wanted)
+    batch, listed = overview.batch, await Batches(ctx.archive.records(wanted.owner)).listed()
+    others = [e for e in listed if e.asked == batch.asked and e.id != batch.id][:_EARLIER]
+    shares = ", ".join(f"{e.handed_over:.0%}" for e in others[::-1] if e.handed_over is not None)
+    earlier = [f"In doubt in other batches that ask the same, oldest first: {shares}."]
+    return {"lines": overview.lines() + earlier * bool(shares)}
+
+
+async def listed(ctx: RouteContext) -> Json:
+    """The caller's own batches, and for a reviewer those that wait or that they took part in."""
+    index, user = ctx.archive.index, ctx.user
+    entries = [
+        e async for e in index.find(status="waiting", owner=None if user.reviews else user.name)
+    ]
+    waiting = {each.thread for each in entries}
+    entries += [each async for each in index.find(reviewer=user.name)] if user.reviews else []
+    seen, found = {each.thread for each in entries}, []
+    for owner in {user.name, *(each.owner for each in entries)}:
+        found += [
+            Named(owner=owner, name=each.name, id=each.id).model_dump()
+            | {
+                "changed": each.changed,
+                "is_own": owner == user.name,
+                "is_running": bool(each.unanswered) and is_running(each),
+                "waiting": len(waiting.intersection(each.threads)),
+            }
+            for each in await Batches(ctx.archive.records(owner)).listed()
+            if owner == user.name or not seen.isdisjoint(each.threads)
+        ]
+    return {"batches": sorted(found, key=lambda each: str(each["changed"]), reverse=True)}
+
+
+async def view(ctx: RouteContext) -> Json:
+    wanted = ctx.query(_Rows)
+    if wanted.show not in (None, *GROUPS):
+        raise BdogError(f"A batch has no rows that are '{wanted.show}'.")
+    overview, seen = await _overview(ctx, wanted)
+    batch, is_own = overview.batch, _owns(ctx, wanted)
+    upload = Upload.of(wanted.owner, batch)
+    order = upload and await asyncio.to_thread(getattr, upload, "order")
+    is_wanted = bool(order and order.is_wanted)
+    is_on = is_wanted or is_running(batch)
+    standing = ("Stopping…" if order and not is_wanted else "Running…") if is_on else ""
+    address = "#batch?" + urlencode(
+        wanted.model_dump(include={*Named.model_fields}, exclude_none=True)
+    )
+    return {
+        "html": await asyncio.to_thread(overview.fragment, address, wanted.show, wanted.page, seen),
+        "standing": standing or (f"Stopped: {order.problem}" if order and order.problem else ""),
+        "waiting": overview.counts["waiting"],
+        "is_running": is_on,
+        "may_stop": is_own and is_wanted,
+        "may_go_on": is_own and bool(order) and not is_on,
+        "may_promise": is_own and bool(batch.sheet) and not is_on,
+    }
+
+
+async def report(ctx: RouteContext) -> Response:
+    overview, _ = await _overview(ctx, ctx.query(Named))
+    return HTMLResponse(await asyncio.to_thread(overview.report))
+
+
+async def promise(ctx: RouteContext) -> Json:
+    wanted = await ctx.body(_Promise)
+    batch = await own_batch(ctx, wanted)
+    if is_running(batch):  # its run would write the record back without the promise
+        raise BdogError("This batch is running. Promise an accuracy when it has ended.", "busy")
+    batch.promise = wanted.accuracy
+    await Batches(ctx.archive.records(wanted.owner)).save_header(batch)
+    await _draw(ctx, wanted.owner, batch)
+    return {}
+
+
+async def draw_after(ctx: RouteContext, decided: list[Entry]) -> int:
+    """An error that an audit finds calls for more checks. Returns how many rows it has queued."""
+    drawn, threads = 0, {each.thread for each in decided}
+    for owner in {each.owner for each in decided}:
+        for batch in await Batches(ctx.archive.records(owner)).listed():
+            if batch.promise and not threads.isdisjoint(batch.threads):
+                with suppress(BdogError):  # the batch's page says what its promise still needs
+                    drawn += await _draw(ctx, owner, batch)
+    return drawn
+
+
+async def _draw(ctx: RouteContext, owner: str, batch: Batch) -> int:
+    async with ctx.archive.lock(f"audit {batch.id}"), open_remote(ctx.server(owner)) as debates:
+        await ctx.archive.index.catch_up()
+        return await draw_for_promise(debates, ctx.archive.records(owner), batch)

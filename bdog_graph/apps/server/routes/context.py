@@ -10,8 +10,8 @@ from starlette.routing import Route
 
 from bdog_graph.apps.server.archive import archive_of
 from bdog_graph.apps.server.middleware import refusal
-from bdog_graph.apps.server.runs import Runs
-from bdog_graph.apps.server.users import identify, may_see, owns
+from bdog_graph.apps.server.runs import InProcess, Runs
+from bdog_graph.apps.server.users import User, identify, may_see, owns
 from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Result
 from bdog_graph.blueprint.parts import one_line
@@ -77,6 +77,10 @@ class RouteContext:
         """The name that their decisions go under. A token's owner cannot give another."""
         name = self.user.name
         return one_line(given or default_reviewer()) if name == LOCAL_OWNER else name
+
+    def server(self, owner: str | None = None) -> InProcess:
+        """This server, as that owner or else the caller would reach it."""
+        return InProcess(self.scope["app"], User(owner or self.user.name))
 
     def runs(self, entry: Entry, deciding: str | None = None) -> Runs:
         return Runs(self.scope, entry.thread, entry.owner, deciding)

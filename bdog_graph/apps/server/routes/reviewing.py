@@ -5,9 +5,8 @@ import time
 
 from pydantic import BaseModel, Field
 
-from bdog_graph.apps.server.leases import LEASES, current_leases
 from bdog_graph.apps.server.rechecking import recheck, recheck_soon
-from bdog_graph.apps.server.routes.batches import Named, batches_of
+from bdog_graph.apps.server.routes.batches import Named, batches_of, draw_after
 from bdog_graph.apps.server.routes.context import RouteContext, no_such_debate
 from bdog_graph.apps.server.runs import decision_lock, state_waiting_on
 from bdog_graph.apps.server.users import may_decide
@@ -20,6 +19,7 @@ from bdog_graph.review.effects import applied
 from bdog_graph.review.state import State
 from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.leases import LEASES, current_leases
 from bdog_graph.storage.records import is_answered
 
 _LEASED_FOR = 90  # seconds. A tab in the background may ask only once a minute
@@ -60,12 +60,18 @@ async def waiting(ctx: RouteContext) -> Json:
 
 
 async def next_row(ctx: RouteContext) -> Json:
-    wanted, everything = await ctx.body(_Next), await _waiting(ctx)
+    wanted = await ctx.body(_Next)
+    fates = {thread: await _outcome(ctx, wanted, thread) for thread in wanted.unsaved}
+    everything = await _waiting(ctx)
     batches, entries = await batches_of(ctx, everything), everything
     if chosen := wanted.batch:
         threads = {t for e, some in batches if _is_chosen(e, chosen) for t in some}
         entries = [each for each in everything if each.thread in threads]
-    fates = {thread: await _outcome(ctx, wanted, thread) for thread in wanted.unsaved}
+    saved = [await ctx.archive.index.get(t) for t, e in fates.items() if e and not e["problem"]]
+    still_waiting = {(each.owner, each.batch) for each in everything}
+    last = [e for e in saved if e and e.batch and (e.owner, e.batch) not in still_waiting]
+    if await draw_after(ctx, last):
+        return await next_row(ctx)
     unsaved = {thread for thread, fate in fates.items() if fate is None}
     thread = await _lease(ctx, wanted, [e for e in entries if e.thread not in wanted.skipped])
     owners = {ctx.user.name, *(each.owner for each in everything if each.printed)}

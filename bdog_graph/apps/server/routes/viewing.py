@@ -15,7 +15,7 @@ from bdog_graph.apps.server.users import may_decide, owns
 from bdog_graph.apps.views.pages import debate_fragment, debate_page
 from bdog_graph.apps.views.timeline import Moment, changed
 from bdog_graph.apps.views.wording import fields_shown
-from bdog_graph.base.answers import ROOT, FieldAnswer
+from bdog_graph.base.answers import ROOT, Assurance, FieldAnswer
 from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Result, ReviewRequest, Status
 from bdog_graph.base.tables import spread_form
@@ -40,6 +40,7 @@ _HOW_TO_EDIT = "This is the graph that the next step reads. Choose any part of i
 class _Listing(BaseModel):
     search: str | None = None
     show: Status | Literal["decided"] | None = None
+    assurance: Assurance | None = None
     batch: str | None = None
     reviewer: str | None = None  # the caller's name, on a server without tokens
     page: int = Field(default=1, ge=1)
@@ -62,6 +63,7 @@ async def listed(ctx: RouteContext) -> Json:
         owner=None if is_local or is_for_review else user.name,
         batch=wanted.batch,
         search=wanted.search,
+        assurance=wanted.assurance,
         **({"reviewer": reviewer} if wanted.show == "decided" else {"status": wanted.show}),
     ):
         if entry.status:
@@ -77,7 +79,8 @@ async def listed(ctx: RouteContext) -> Json:
 
 async def _row(ctx: RouteContext, entry: Entry) -> Json:
     is_running = entry.status in ("unfinished", "failed") and await ctx.runs(entry).running()
-    return entry.model_dump(include={"thread", "changed", "files", "batch", "reviewers"}) | {
+    shown = {"thread", "changed", "files", "batch", "reviewers", "assurance"}
+    return entry.model_dump(include=shown) | {
         "status": "running" if is_running else entry.status,
         "question": entry.question[:_LONGEST_TEXT],
         "answer": entry.answer and entry.answer[:_LONGEST_TEXT],
@@ -135,6 +138,10 @@ async def view(ctx: RouteContext) -> Json:
     result = await ctx.archive.snapshots.result(snapshot)
     if running and result.status == "failed":  # that failure is what is being tried again
         result = result.model_copy(update={"status": "unfinished", "error": None})
+    # While its request stands, nothing that a reviewer goes by has changed, even if a batch is
+    # rechecking it. So their screen is left alone.
+    is_as_shown = bool(wanted.request and wanted.unless)
+    running = None if is_as_shown else running
     about = entry.model_dump(include={"files", "batch"}) | {
         "earlier": [each.question for each in State.of(snapshot.values).earlier],
         "is_own": owns(ctx.user, entry),
@@ -142,6 +149,8 @@ async def view(ctx: RouteContext) -> Json:
         if running and result.status != "done"
         else None,
     }
+    if is_as_shown:
+        return about
     marked = await load_marked(ctx.archive.store, entry.owner, result.question, result.looks)
     return about | await asyncio.to_thread(_rendered, result, wanted, marked)
 

@@ -7,12 +7,14 @@ function showPictures(root, view, onChange) {
   const strip = root.querySelector(".pictures");
   const zooms = (view.zooms ??= {});
   const offsetOf = (picture) => picture.offsetLeft - strip.firstElementChild.offsetLeft;
+  const openPage = () => Math.round(strip.scrollLeft / (offsetOf(strip.lastElementChild) || 1) * (strip.children.length - 1));
   const turnTo = (number) => strip.children[number] && strip.scrollTo(offsetOf(strip.children[number]), 0);
 
   function remember({ target }) {
     if (!target.isConnected || !target.clientWidth) return;
-    if (target === strip) view.page = Math.round(strip.scrollLeft / (offsetOf(strip.lastElementChild) || 1) * (strip.children.length - 1));
+    if (target === strip) view.page = openPage();
     else zooms[target.querySelector("img").dataset.number] = [zoomOf(target), middleOf(target)];
+    root.querySelector(".page-number")?.replaceChildren(openPage() + 1);
     onChange();
   }
 
@@ -45,13 +47,13 @@ function showPictures(root, view, onChange) {
   }
 
   function activate({ target, clientX, clientY }) {
-    const frame = target.closest(".picture")?.querySelector(".frame");
+    const frame = target.closest(".frame") ?? (strip && all(".frame")[openPage()]);
     if (target.matches(".close-up")) zoomToRegion(target);
-    else if (target.dataset.turn) turnTo(target.dataset.turn);
+    else if (target.dataset.turn) turnTo(openPage() + Number(target.dataset.turn));
     else if (target.dataset.zoom) {
       const times = ZOOMS[ZOOMS.indexOf(zoomOf(frame)) + Number(target.dataset.zoom)];
       zoom(frame, times ?? zoomOf(frame), middleOf(frame));
-    } else if (target.closest("figure")) {
+    } else if (target.closest(".frame figure")) {
       zoom(frame, zoomOf(frame) > 1 ? 1 : 2, fractionsAt(frame, clientX, clientY));
     }
   }
@@ -90,6 +92,11 @@ function showPictures(root, view, onChange) {
   if (strip) turnTo(view.page ?? root.querySelector(".close-up")?.dataset.image ?? 0);
   strip?.addEventListener("scroll", remember, true);
   root.addEventListener("click", activate);
+  // A reviewer who looks closer in the middle of a word goes on typing it.
+  root.addEventListener("mousedown", (event) => {
+    const isTyping = document.activeElement.matches("input, select");
+    if (isTyping && event.target.closest(".zoom, .frame figure, .close-up")) event.preventDefault();
+  });
   for (const name of ["mouseover", "focusin"]) root.addEventListener(name, light);
   root.addEventListener("keydown", (event) => {
     if (!(event.target.matches(".close-up") && event.key === "Enter")) return;

@@ -2,6 +2,7 @@
 
 import time
 
+from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 
 from bdog_graph.base.result import Json
@@ -17,3 +18,9 @@ async def current_leases(store: BaseStore) -> dict[str, Json]:
 
 async def leased_threads(store: BaseStore) -> set[str]:
     return {lease["thread"] for lease in (await current_leases(store)).values()}
+
+
+async def is_on_a_screen() -> bool:
+    """Whether the debate whose node calls this is leased."""
+    store, run = get_runtime().store, get_runtime().execution_info
+    return bool(store and run and str(run.thread_id) in await leased_threads(store))

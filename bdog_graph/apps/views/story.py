@@ -1,0 +1,213 @@
+"""A debate in plain sentences: how far to trust its answer, what was disputed, and who prevailed.
+
+The terminal, the page, the exported file and the notebook all take their words from here.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bdog_graph.apps.views.text import counted
+from bdog_graph.base.answers import FORMULA, ROOT, Answers, FieldAnswer, Witness, name_of
+from bdog_graph.base.result import SECOND_READING, STOP_REASONS, Dispute, Position, Result, Round
+from bdog_graph.base.settings import READ
+from bdog_graph.blueprint.parts import Draft, Evidence, Item, line_of
+
+_ASSURANCES = {
+    "verified": "Code confirmed it, and an independent check gave the same answer.",
+    "agreed": "An independent check gave the same answer, but code could not confirm it.",
+    "unsupported": "No independent check backs it.",
+    "disputed": "Something speaks against it.",
+}
+_SOURCES = {READ: "The page's text", FORMULA: "Worked out by code", "blueprint": "First reading"}
+_SIDES = {
+    "proponents": "the proponent",
+    "opponents": "the opponent",
+    SECOND_READING: "a second reading",
+}
+
+
+@dataclass(frozen=True)
+class Stand:
+    """What one side held in a dispute, and why."""
+
+    side: str
+    claim: str
+    reasons: list[str]
+    has_prevailed: bool
+
+
+@dataclass(frozen=True)
+class ToldDispute:
+    """A dispute over one thing, through all the rounds in which it came up."""
+
+    subject: str
+    stands: list[Stand]
+    outcome: str
+
+
+def assurance_of(answer: FieldAnswer) -> str:
+    """What its assurance means. If the answer has a doubt, that says more."""
+    if answer.reviewer:
+        return f"{'Corrected' if answer.is_corrected else 'Confirmed'} by {answer.reviewer}."
+    return answer.doubt or _ASSURANCES[answer.assurance]
+
+
+def doubts_told_once(fields: Answers) -> dict[str, str]:
+    """Each field's assurance. A doubt that fields share, such as a rule's, is spelled out once."""
+    first_with: dict[str, str] = {}
+    told = {}
+    for name, answer in fields.items():
+        first = first_with.setdefault(answer.doubt, name) if answer.doubt else name
+        is_repeated = first != name and not answer.reviewer
+        told[name] = f"The same doubt as for {first}." if is_repeated else assurance_of(answer)
+    return told
+
+
+def further_witnesses(answer: FieldAnswer) -> list[Witness]:
+    """Those whose words are not already in its doubt."""
+    return [each for each in answer.witnesses if each.says not in (answer.doubt or "")]
+
+
+def in_words(names: Sequence[str], value: str | None = None) -> str:
+    """An entity, an attribute or a relation, without the graph's notation."""
+    if len(names) == 2:
+        return f"{names[0]}: {names[1]}" + (f" is {value}" if value else "")
+    return " ".join(names)
+
+
+def source_of(note: Evidence) -> str:
+    """Who gave a piece of evidence, and when."""
+    if note.author in _SOURCES:
+        return _SOURCES[note.author]
+    who = note.author[:1].upper() + note.author[1:]
+    return f"{who}, in round {note.round}" if note.round and not note.is_finding else who
+
+
+def rival_of(result: Result) -> str | None:
+    """Why the opponent's last rival is not the answer. Nothing, if the rival won in the end."""
+    rivals = [turn.rival for each in result.rounds for turn in each.turns if turn.rival]
+    sole, question = result.standing.answers.get(ROOT), result.question
+    if not (rivals and sole and rivals[-1].ruled_out_by):
+        return None
+    rival = rivals[-1]
+    if rival.answer.casefold() in (sole.said.casefold(), str(sole).casefold()):
+        return None
+    named = question.labelled(rival.answer) if rival.answer in question.options else rival.answer
+    return f"Why not {named}? {rival.ruled_out_by}"
+
+
+def ending_of(result: Result) -> str | None:
+    if not result.stop_reason:
+        return None
+    when = f"after {counted(len(result.rounds), 'round')}" if result.rounds else "at once"
+    return f"Stopped {when}: {STOP_REASONS[result.stop_reason]}."
+
+
+def disputes_of(result: Result) -> list[ToldDispute]:
+    """Those about an answer come first, and those about a fact that one side only added last."""
+    by_subject: dict[tuple[bool, str], list[Dispute]] = {}
+    for finished in result.rounds:
+        for each in (e for e in finished.disputes if not _goes_with_its_entity(e, finished)):
+            by_subject.setdefault((each.is_an_answer, each.item.casefold()), []).append(each)
+    ordered = sorted(
+        by_subject.values(),
+        key=lambda some: (not some[0].is_an_answer, some[0].positions[0].holds is None),
+    )
+    return [_told(each, result) for each in ordered]
+
+
+def lines_of(dispute: ToldDispute) -> list[str]:
+    """For where there is no room for a layout."""
+    said = [
+        f"{each.side} {each.claim}" + "".join(f' "{reason}"' for reason in each.reasons)
+        for each in dispute.stands
+    ]
+    return [*said, dispute.outcome]
+
+
+def _goes_with_its_entity(dispute: Dispute, finished: Round) -> bool:
+    """An entity's attributes and relations come and go with it, which is one dispute."""
+    item = _item_of(dispute, finished)
+    if item is None or len(item.parts) == 1:
+        return False
+    entities = {each.item.casefold() for each in finished.disputes if not each.is_an_answer}
+    return any(name.casefold() in entities for name in item.parts[::2])
+
+
+def _item_of(dispute: Dispute, finished: Round) -> Item | None:
+    graphs = () if dispute.is_an_answer else (finished.affirmative, finished.negative)
+    items = (item for graph in graphs for item in Draft(graph).items())
+    return next((each for each in items if line_of(each.parts) == dispute.item), None)
+
+
+def _told(disputes: list[Dispute], result: Result) -> ToldDispute:
+    last = disputes[-1]
+    item = _item_of(last, result.rounds[last.round - 1])
+    final = _final_position(last, item, result)
+    held: dict[tuple[str, str | None], list[str]] = {}  # a side may change its position
+    for position in (each for dispute in disputes for each in dispute.positions):
+        held.setdefault((position.side, position.holds), []).append(position.reason)
+    stands = [
+        Stand(
+            side=_capitalised(_SIDES.get(side, side)),
+            claim=_claim(holds, item, last),
+            reasons=list(dict.fromkeys(filter(None, reasons)))[-2:],
+            has_prevailed=_is_same(holds, final),
+        )
+        for (side, holds), reasons in held.items()
+    ]
+    winners = (side for side, holds in held if _is_same(holds, final))
+    subject = f"the answer for {last.item}" if last.item != name_of(ROOT) else "the answer"
+    subject = in_words(item.parts) if item else subject if last.is_an_answer else last.item
+    return ToldDispute(_capitalised(subject), stands, _outcome(disputes, next(winners, None)))
+
+
+def _final_position(last: Dispute, item: Item | None, result: Result) -> str | None:
+    """What the latest round concluded, as a side's position would spell it."""
+    latest = result.rounds[-1]
+    if item is not None:
+        concluded = Draft(latest.conclusion).get(item.key)
+        return concluded.line if concluded else None
+    if last.round == len(result.rounds):  # an answer can be worded in several ways
+        won: list[Position] = [each for each in last.positions if each.side == last.prevailed]
+        return won[0].holds if won else ""
+    return next((str(e) for path, e in latest.answers.items() if name_of(path) == last.item), "")
+
+
+def _claim(holds: str | None, item: Item | None, dispute: Dispute) -> str:
+    if item is None:
+        return f"answered {holds}." if holds and dispute.is_an_answer else f"held {holds or 'no'}."
+    if holds is None:
+        return "held that this is not there." if len(item.parts) == 1 else "left this out."
+    if len(item.parts) == 2:
+        return f"held that it is {holds[len(line_of(item.parts)) :].removeprefix(' = ')}."
+    return "held that this is there." if len(item.parts) == 1 else "held that this is so."
+
+
+def _outcome(disputes: list[Dispute], winner: str | None) -> str:
+    rounds: dict[str | None, list[str]] = {}
+    for each in disputes:
+        rounds.setdefault(each.prevailed, []).append(str(each.round))
+    rulings = [
+        f"{_SIDES.get(side, side) if side else 'neither'} in "
+        f"{'round' if len(some) == 1 else 'rounds'} {_listed(some)}"
+        for side, some in rounds.items()
+    ]
+    ruled = f"The moderator sided with {', and with '.join(rulings)}."
+    if winner is None:
+        return f"Neither side prevailed. {ruled}"
+    won = f"{_capitalised(_SIDES.get(winner, winner))} prevailed."
+    is_turned = disputes[-1].prevailed != winner
+    return f"{won} {ruled}" + (" It changed its view in a later round." if is_turned else "")
+
+
+def _listed(texts: list[str]) -> str:
+    return f"{', '.join(texts[:-1])} and {texts[-1]}" if texts[1:] else texts[0]
+
+
+def _is_same(one: str | None, other: str | None) -> bool:
+    return (one and one.casefold()) == (other and other.casefold())
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
