@@ -1,25 +1,32 @@
-"""How long the page's list, a search and the queue take to open, with 300 and 30,000 debates.
+"""How long the page's views take to open on a small, idle server and on a large, busy one.
 
-Both folders have the same 50 rows waiting. The large one's other debates are copies of the small
-one's. The search is for one file, so that it has to look at every debate.
+The small one has 300 debates. The large one has 30,000, which are copies of those, and is checking
+one table of 200 rows after another. Both have the same 50 rows waiting. The search is for one file,
+so that it has to look at every debate.
 """
 
 import shutil
 import statistics
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from random import randrange
 
+from evals.large_table import FORM, document
 from evals.measuring import keep, measure
 from evals.storage import FEW, MANY, multiply
 from tests.browsing import open_page
+from tests.fakes.believer import believing
 from tests.fakes.provider import FakeProvider
 from tests.server.pages import give_name
-from tests.server.running import Server
-from tests.support import BDOG, write_pictures
+from tests.server.running import Server, start
+from tests.support import BDOG, data_url, write_pictures
 
-WAITING, REPEATS = 50, 9
-SEARCH = "search=doubtful+17.png"
+WAITING, REPEATS, TABLE_ROWS = 50, 5, 200
+SEARCH, BATCH = "search=doubtful+17.png", "owner=local&name=doubtful"
 # Each view's address, what is true once it is open, and the request that it mainly waits for.
 VIEWS = {
     "list": ("", "document.querySelectorAll('#debates img').length === 12", "list"),
@@ -29,6 +36,8 @@ VIEWS = {
         f"list?{SEARCH}",
     ),
     "queue": ("review", "document.querySelector('.pictures img')?.naturalWidth", "waiting"),
+    "batches": ("batches", "document.querySelector('#batch-list li')", "batches"),
+    "batch": (f"batch?{BATCH}", "document.querySelector('.rows tbody tr')", f"batch?{BATCH}"),
 }
 
 
@@ -48,6 +57,29 @@ def seconds(page, server, view):
     return {"to_open": opened - started, "its_request": answered}
 
 
+@contextmanager
+def checking_tables(server, model):
+    stop = threading.Event()
+
+    def check():
+        while not stop.is_set():
+            # Each is a new file, so that nothing of its reading is kept.
+            rows = [
+                {"item": f"Part {n}x", "count": str(n % 9 + 1), "amount": f"{randrange(999)}.50"}
+                for n in range(TABLE_ROWS)
+            ]
+            readings = {role: {"answer": {"lines": rows}} for role in ("blueprint", "reader")}
+            model.default = believing({"lines": []}, **readings)
+            start(server.client(), {"form": FORM, "image": data_url(document(rows))})
+
+    with ThreadPoolExecutor() as pool:
+        checking = pool.submit(check)
+        time.sleep(2)
+        yield
+        stop.set()
+        checking.result()
+
+
 def run(scratch, model):
     few, many = (Server(scratch / str(count), model.environment()) for count in (FEW, MANY))
     ask(few, write_pictures(scratch / "sure", FEW), "Why?")
@@ -62,8 +94,13 @@ def run(scratch, model):
         for server in (few, many):
             page.goto(f"{server.url}/#review")
             give_name(page, "timer")
+        runs = []
+        for _ in range(REPEATS):
+            idle = {view: seconds(page, few, view) for view in VIEWS}
+            with checking_tables(many, model):
+                runs.append((idle, {view: seconds(page, many, view) for view in VIEWS}))
         for view in VIEWS:
-            pairs = [[seconds(page, each, view) for each in (few, many)] for _ in range(REPEATS)]
+            pairs = [(idle[view], busy[view]) for idle, busy in runs]
             figures[view] = {
                 name: {
                     "few": round(statistics.median(a[name] for a, _ in pairs), 3),
@@ -77,4 +114,5 @@ def run(scratch, model):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, FakeProvider(remember=False) as fake:
+        fake.holds_schemas = False
         keep("page_speed", run(Path(folder), fake))

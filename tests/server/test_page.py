@@ -35,6 +35,9 @@ def test_ask_watch_correct_the_blueprint_and_read_the_answer(guarded, model, pic
     with open_page() as page:
         sign_in(page, guarded.url, "first")
         page.get_by_label("Question", exact=True).fill(MARKUP)
+        page.get_by_text("Give options").click()
+        page.get_by_text("Review it myself").click()
+        page.get_by_label("Parts of one document").check()
         page.get_by_label("Options, one a line").fill("push\n\npull\n")
         page.get_by_label("at the blueprint").check()
         for kind in ("drop", "paste"):
@@ -127,6 +130,7 @@ def test_a_bad_question_is_refused_in_the_form_and_a_sent_one_is_gone(guarded, m
         ask.click()
         expect(problem).to_contain_text("scan.png: the PDF is damaged")
         page.get_by_role("button", name="Remove scan.png").click()
+        page.get_by_text("Give options").click()
         page.get_by_label("Options").fill("\n".join(map(str, range(27))))
         ask.click()
         expect(problem).to_contain_text("26")

@@ -61,7 +61,7 @@ def test_a_batch_is_reviewed_by_keyboard_with_a_wrong_key_put_right(local, trees
     with open_page() as page:
         page.goto(f"{server.url}/#review")
         give_name(page, "checker")
-        page.get_by_label("Batch").select_option(label="trees (3)")
+        page.get_by_label("Batch", exact=True).select_option(label="trees (3)")
         expect(page.locator("#origin")).to_have_text("2.png \u00b7 batch trees")
         press_on_row(page, "confidence 36%", "c")
         page.keyboard.press("c")  # by accident, before the next row can have been seen

@@ -71,9 +71,11 @@ def test_typing_goes_on_in_the_box_last_used_after_a_look_at_the_picture(local, 
         press_on_row(page, "Moonlight", "/")
         page.keyboard.type("Harbour")
         page.get_by_label("Zoom in").click()
-        page.keyboard.type(" Books\t")
+        page.keyboard.type(" Books")
+        page.keyboard.press("Tab")
         page.keyboard.press("Escape")
-        page.keyboard.type("7.\t")  # past the last box
+        page.keyboard.type("7.")
+        page.keyboard.press("Tab")  # past the last box
         page.keyboard.type("50\n")
         fields = result_of(local, thread)["fields"]
     assert (fields["seller"]["value"], fields["total"]["value"]) == ("Harbour Books", 7.5)
@@ -137,7 +139,7 @@ def test_an_empty_queue_says_what_is_still_to_come(local, guarded, model, tmp_pa
     bdog_process(*command, env=local.environment)
     with open_page() as page:
         open_queue(page, local)
-        page.get_by_label("Batch").select_option(label="half (1)")
+        page.get_by_label("Batch", exact=True).select_option(label="half (1)")
         expect(page.locator("#sheet")).to_be_visible()
         press_on_row(page, "Proposed answer", "Enter")
         expect(page.locator("#queue-end")).to_contain_text("1 of this batch has no answer yet")
@@ -191,15 +193,19 @@ def test_a_zoom_outlives_the_next_step_and_a_deletion_keeps_the_lists_place(loca
     go_on = threading.Event()
     model.plan(opponent=[lambda seen: (go_on.wait(90), agreeable)[1]])
     client, given = local.client(), {"question": "Zoomed?", "image": data_url(noise_png(300))}
+    given["context"] = "So long that it begins folded. " * 9
     thread = client.threads.create()["thread_id"]
     client.runs.create(thread, "bdog", input=given, context={"tools": []})
     with open_page() as page:
         page.goto(f"{local.url}/#?search=zoomed")
         page.get_by_role("link", name="Zoomed?").click()
         expect(page.get_by_role("tab", name="Proponent 1")).to_be_visible()
+        expect(page.locator("#standing")).to_contain_text("Round 1: the opponent is speaking.")
         page.get_by_label("Zoom in").click()
+        page.get_by_text("Context", exact=True).click()
         go_on.set()
         expect(page.locator(".answer")).to_be_visible()
+        expect(page.locator(".context p")).to_be_visible()
         expect(page.locator(".frame")).to_have_class("frame zoomed")
         page.once("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="Delete").click()

@@ -5,7 +5,7 @@ import pytest
 from bdog_graph import ask
 from bdog_graph.apps.views import story
 from bdog_graph.apps.views.pages import label_of
-from bdog_graph.base.answers import FieldAnswer
+from bdog_graph.base.answers import FieldAnswer, Witness
 from bdog_graph.base.findings import Finding
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.documents.page_text import PageText
@@ -41,7 +41,7 @@ TOLD = [
 
 def test_a_dispute_over_several_rounds_is_told_once(three_rounds, bdog):
     (dispute,) = story.disputes_of(three_rounds)
-    assert (dispute.subject, story.lines_of(dispute)) == ("Wagon: colour", TOLD)
+    assert (dispute.subject, story.lines_of(dispute)[:3]) == ("Wagon: colour", TOLD)
     said = " ".join(bdog("show", "a").out.split())
     assert " ".join(TOLD) in said
     assert "round 0" not in said
@@ -51,13 +51,14 @@ def test_an_entity_that_goes_with_its_facts_is_one_dispute(provider, picture):
     provider.plan(opponent=[prunes("wagon")])
     (dispute,) = story.disputes_of(ask("Which?", picture, ["push", "pull"], rounds=1, tools=[]))
     assert [each.claim for each in dispute.stands] == [
-        "held that this is there.",
-        "held that this is not there.",
+        "held that 'wagon' belongs here.",
+        "held that 'wagon' does not belong here.",
     ]
 
 
 def test_a_doubt_that_fields_share_is_spelled_out_once():
     doubted = FieldAnswer(status="answered", text="1", confidence=0.5, doubt="The rule fails.")
+    doubted = doubted.but(witnesses=[Witness(kind="rule", says="net == total", agrees=False)])
     told = story.doubts_told_once({"net": doubted, "total": doubted})
     assert told == {"net": "The rule fails.", "total": "The same doubt as for net."}
 

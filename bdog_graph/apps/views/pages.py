@@ -159,7 +159,8 @@ def debate_page(
     when = f"asked {result.created[:16].replace('T', ' ')} UTC"
     about = " · ".join([*files, when, f"debate {result.id}"])
     title = ": ".join([*files[:1], result.question.title])
-    return render("offline.html", title=title, about=about, body=body, script=script, digest=digest)
+    values = {"title": title, "about": about, "body": body, "script": script, "digest": digest}
+    return render("offline.html", **values, is_of_an_evaluation=marking is not None)
 
 
 @dataclass(frozen=True)

@@ -39,13 +39,16 @@ def plots(scores: Scores) -> dict[str, str]:
         drawn["Accuracy against tokens"] = _svg(_against, scores, "tokens")
     if scores and all(score["seconds_per_question"] is not None for score in scores.values()):
         drawn["Accuracy against time"] = _svg(_against, scores, "seconds")
-    if any(score["calibration"] for score in scores.values()):
+    calibrations = [score["calibration"] or {} for score in scores.values()]
+    if any(each.get("handing_over") for each in calibrations):
         drawn["Accuracy against the share handed over"] = _svg(_handing_over, scores)
+    if any(each.get("bins") for each in calibrations):
         drawn["Calibration"] = _svg(_calibration, scores)
     if debates:
         drawn["Accuracy by round"] = _svg(_by_round, debates, scores)
     for name, score in debates.items():
-        if score["by_round"][0]["within"]:
+        counts = (each[span] or {} for each in score["by_round"] for span in ("within", "between"))
+        if any(any(each.values()) for each in counts):
             drawn[f"Graph changes by round: {name}"] = _svg(_changes, score)
     return drawn
 

@@ -21,13 +21,7 @@ from bdog_graph.storage.debates import open_debates
 from bdog_graph.storage.task import thread_of
 
 _MOST_LINKS = 100  # for each method and direction, since every page embeds its images
-# By whether the method is right, and whether both it and the baseline gave an answer.
-_KINDS = {
-    (True, True): "Fixed by {}",
-    (False, True): "Broken by {}",
-    (True, False): "Right by {}, where direct gave no answer",
-    (False, False): "No answer from {}, where direct was right",
-}
+_KINDS = {True: "Fixed by {}", False: "Broken by {}"}  # by whether the method is right
 
 
 @dataclass
@@ -37,6 +31,7 @@ class Flip:
     id: str
     path: str
     is_right: bool
+    unanswered_by: str | None  # the method that is wrong only for want of an answer
     question: str = ""
     page: str | None = None
 
@@ -75,9 +70,9 @@ def _flips(folder: Folder) -> Flips:
         flips[method] = {name: [] for name in _KINDS.values()}
         for each in outcomes:
             if (other := before.get(each.key)) and each.correct != other.correct:
-                both_answered = each.answer is not None and other.answer is not None
-                kind = _KINDS[each.correct, both_answered]
-                flips[method][kind].append(Flip(each.id, each.path, each.correct))
+                name, wrong = (BASELINE, other) if each.correct else (method, each)
+                flip = Flip(each.id, each.path, each.correct, None if wrong.answer else name)
+                flips[method][_KINDS[each.correct]].append(flip)
     return flips
 
 

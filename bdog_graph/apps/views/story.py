@@ -7,18 +7,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bdog_graph.apps.views.text import counted
-from bdog_graph.base.answers import FORMULA, ROOT, Answers, FieldAnswer, Witness, name_of
+from bdog_graph.base.answers import (
+    FORMULA,
+    ROOT,
+    Answers,
+    FieldAnswer,
+    Ground,
+    Witness,
+    name_of,
+    states,
+)
 from bdog_graph.base.result import SECOND_READING, STOP_REASONS, Dispute, Position, Result, Round
 from bdog_graph.base.settings import READ
 from bdog_graph.blueprint.parts import Draft, Evidence, Item, line_of
+from bdog_graph.debate.verdict import NO_WITNESS
 
 _ASSURANCES = {
     "verified": "Code confirmed it, and an independent check gave the same answer.",
     "agreed": "An independent check gave the same answer, but code could not confirm it.",
-    "unsupported": "No independent check backs it.",
+    "unsupported": "It may well be right, but nothing has checked it independently.",
     "disputed": "Something speaks against it.",
 }
-_SOURCES = {READ: "The page's text", FORMULA: "Worked out by code", "blueprint": "First reading"}
+_SOURCES = {
+    READ: "Text in the picture",
+    FORMULA: "Worked out by code",
+    "blueprint": "First reading",
+}
 _SIDES = {
     "proponents": "the proponent",
     "opponents": "the opponent",
@@ -43,21 +57,24 @@ class ToldDispute:
     subject: str
     stands: list[Stand]
     outcome: str
+    ruling: str  # the moderator's own words, in the last round in which it came up
 
 
 def assurance_of(answer: FieldAnswer) -> str:
     """What its assurance means. If the answer has a doubt, that says more."""
     if answer.reviewer:
         return f"{'Corrected' if answer.is_corrected else 'Confirmed'} by {answer.reviewer}."
-    return answer.doubt or _ASSURANCES[answer.assurance]
+    doubt = None if answer.doubt == NO_WITNESS else answer.doubt
+    return doubt or _ASSURANCES[answer.assurance]
 
 
 def doubts_told_once(fields: Answers) -> dict[str, str]:
-    """Each field's assurance. A doubt that fields share, such as a rule's, is spelled out once."""
+    """Each field's assurance. A broken rule is spelled out for the first field that it names."""
     first_with: dict[str, str] = {}
     told = {}
     for name, answer in fields.items():
-        first = first_with.setdefault(answer.doubt, name) if answer.doubt else name
+        is_a_rules = any(each.kind == "rule" and not each.agrees for each in answer.witnesses)
+        first = first_with.setdefault(answer.doubt, name) if answer.doubt and is_a_rules else name
         is_repeated = first != name and not answer.reviewer
         told[name] = f"The same doubt as for {first}." if is_repeated else assurance_of(answer)
     return told
@@ -66,6 +83,15 @@ def doubts_told_once(fields: Answers) -> dict[str, str]:
 def further_witnesses(answer: FieldAnswer) -> list[Witness]:
     """Those whose words are not already in its doubt."""
     return [each for each in answer.witnesses if each.says not in (answer.doubt or "")]
+
+
+def telling_grounds(answer: FieldAnswer) -> list[Ground]:
+    """Without one that only repeats the answer, with no place, check or formula to show for it."""
+    return [
+        each
+        for each in answer.grounds
+        if each.regions or each.how or each.check != "unchecked" or not states(each, answer.said)
+    ]
 
 
 def in_words(names: Sequence[str], value: str | None = None) -> str:
@@ -96,6 +122,28 @@ def rival_of(result: Result) -> str | None:
     return f"Why not {named}? {rival.ruled_out_by}"
 
 
+def speaker_in(running: Result) -> str | None:
+    """Whose turn it is in a debate that has not ended."""
+    if running.method not in ("bdog", "adaptive"):
+        return None
+    if running.blueprint is None:
+        return "The picture is being read."
+    seats, number = running.settings.debaters, len(running.rounds) + 1
+    spoken = sum(turn.role != "reviewer" for turn in running.open_turns)
+    if spoken >= 2 * seats:
+        return f"Round {number}: the moderator is ruling."
+    side = "proponent" if spoken < seats else "opponent"
+    return f"Round {number}: the {side}{' is' if seats == 1 else 's are'} speaking."
+
+
+def change_of_answer(result: Result) -> str | None:
+    """Whether the debate moved the moderator from its first answer."""
+    given = [each.answers[ROOT] for each in result.rounds if ROOT in each.answers]
+    if not given or result.question.agree(ROOT, given[0], given[-1]):
+        return None
+    return f"The debate changed the answer from {given[0]} to {given[-1]}."
+
+
 def ending_of(result: Result) -> str | None:
     if not result.stop_reason:
         return None
@@ -122,7 +170,7 @@ def lines_of(dispute: ToldDispute) -> list[str]:
         f"{each.side} {each.claim}" + "".join(f' "{reason}"' for reason in each.reasons)
         for each in dispute.stands
     ]
-    return [*said, dispute.outcome]
+    return [*said, dispute.outcome, *filter(None, [dispute.ruling])]
 
 
 def _goes_with_its_entity(dispute: Dispute, finished: Round) -> bool:
@@ -147,10 +195,15 @@ def _told(disputes: list[Dispute], result: Result) -> ToldDispute:
     held: dict[tuple[str, str | None], list[str]] = {}  # a side may change its position
     for position in (each for dispute in disputes for each in dispute.positions):
         held.setdefault((position.side, position.holds), []).append(position.reason)
+
+    def when(side: str, holds: str | None) -> str:
+        own = [each for who, each in held if who == side]
+        return "" if len(own) == 1 else "at first " if holds == own[0] else "later "
+
     stands = [
         Stand(
             side=_capitalised(_SIDES.get(side, side)),
-            claim=_claim(holds, item, last),
+            claim=when(side, holds) + _claim(holds, item, last),
             reasons=list(dict.fromkeys(filter(None, reasons)))[-2:],
             has_prevailed=_is_same(holds, final),
         )
@@ -159,7 +212,11 @@ def _told(disputes: list[Dispute], result: Result) -> ToldDispute:
     winners = (side for side, holds in held if _is_same(holds, final))
     subject = f"the answer for {last.item}" if last.item != name_of(ROOT) else "the answer"
     subject = in_words(item.parts) if item else subject if last.is_an_answer else last.item
-    return ToldDispute(_capitalised(subject), stands, _outcome(disputes, next(winners, None)))
+    reasoning = result.rounds[last.round - 1].reasoning
+    is_told = not reasoning or reasoning == result.reasoning
+    ruling = "" if is_told else f'In round {last.round}, the moderator said: "{reasoning}"'
+    outcome = _outcome(disputes, next(winners, None))
+    return ToldDispute(_capitalised(subject), stands, outcome, ruling)
 
 
 def _final_position(last: Dispute, item: Item | None, result: Result) -> str | None:
@@ -177,11 +234,13 @@ def _final_position(last: Dispute, item: Item | None, result: Result) -> str | N
 def _claim(holds: str | None, item: Item | None, dispute: Dispute) -> str:
     if item is None:
         return f"answered {holds}." if holds and dispute.is_an_answer else f"held {holds or 'no'}."
+    if len(item.parts) == 1:
+        return f"held that '{item.parts[0]}' {'belongs' if holds else 'does not belong'} here."
     if holds is None:
-        return "held that this is not there." if len(item.parts) == 1 else "left this out."
+        return "left this out."
     if len(item.parts) == 2:
         return f"held that it is {holds[len(line_of(item.parts)) :].removeprefix(' = ')}."
-    return "held that this is there." if len(item.parts) == 1 else "held that this is so."
+    return f"held that {in_words(item.parts)}."
 
 
 def _outcome(disputes: list[Dispute], winner: str | None) -> str:

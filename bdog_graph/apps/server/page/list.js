@@ -28,7 +28,7 @@ function row(debate, wanted) {
   const about = [files.join(", "), inBatch, reviewers.length && `decided by ${reviewers.join(", ")}`, when].filter(Boolean);
   return make("li", {}, thumbnail(debate), make("div", {},
     make("a", { href: `#${thread}`, dir: "auto" }, question),
-    make("span", { className: status }, assurance ? make("span", { className: `assurance ${assurance}` }, assurance) : "", " ", make("bdi", {}, STANDING[status] ?? answer)),
+    make("span", { className: status }, ...(assurance ? [make("span", { className: `assurance ${assurance}` }, assurance), " "] : []), make("bdi", {}, STANDING[status] ?? answer)),
     make("span", { className: "quiet" }, ...about.flatMap((part) => [" · ", part]).slice(1))));
 }
 

@@ -6,7 +6,7 @@ const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).p
 
 function standing({ is_queued: isQueued, running }, status) {
   if (isQueued || running?.is_queued) return "The question is waiting for its turn…";
-  if (running) return running.in_a_terminal ? "The debate is running in a terminal…" : "The debate is running…";
+  if (running) return running.in_a_terminal ? "The debate is running in a terminal…" : `The debate is running… ${running.speaker ?? ""}`;
   return { unfinished: "The debate stopped before its end.", failed: "The debate could not go on." }[status] ?? "";
 }
 

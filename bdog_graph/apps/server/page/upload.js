@@ -35,6 +35,7 @@ export async function startBatch(order, files) {
     say("sending", "Working out the estimate…");
     const { lines } = await call(`uploads/${upload.key}/estimate`, order);
     dialog.querySelector("ul").replaceChildren(...[...refused, ...lines].map((line) => make("li", { dir: "auto" }, line)));
+    say("sending", "");
     dialog.returnValue = "";
     dialog.showModal();
     await new Promise((resolve) => (dialog.onclose = resolve));

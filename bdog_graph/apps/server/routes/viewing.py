@@ -13,6 +13,7 @@ from bdog_graph.apps.server.routes.context import RouteContext, no_such_debate
 from bdog_graph.apps.server.runs import Running, Runs
 from bdog_graph.apps.server.users import may_decide, owns
 from bdog_graph.apps.views.pages import debate_fragment, debate_page
+from bdog_graph.apps.views.story import speaker_in
 from bdog_graph.apps.views.timeline import Moment, changed
 from bdog_graph.apps.views.wording import fields_shown
 from bdog_graph.base.answers import ROOT, Assurance, FieldAnswer
@@ -145,7 +146,7 @@ async def view(ctx: RouteContext) -> Json:
     about = entry.model_dump(include={"files", "batch"}) | {
         "earlier": [each.question for each in State.of(snapshot.values).earlier],
         "is_own": owns(ctx.user, entry),
-        "running": await _progress(ctx, running, str(snapshot.created_at))
+        "running": await _progress(ctx, running, str(snapshot.created_at), result)
         if running and result.status != "done"
         else None,
     }
@@ -166,12 +167,13 @@ async def _not_begun(ctx: RouteContext) -> Json:
     raise no_such_debate()
 
 
-async def _progress(ctx: RouteContext, running: Running, last_step: str) -> Json:
+async def _progress(ctx: RouteContext, running: Running, last_step: str, result: Result) -> Json:
     retry = await last_retry(ctx.archive.store, ctx.thread)
     step_began = max(running.since, datetime.fromisoformat(last_step))
     is_recent = retry and datetime.fromisoformat(retry.time) > step_began
     return {
         "seconds": max(0, int((datetime.now(UTC) - running.since).total_seconds())),
+        "speaker": speaker_in(result),
         "is_queued": running.is_queued,
         "in_a_terminal": running.run is None,
         "retry": retry.model_dump() if retry and is_recent else None,
