@@ -76,7 +76,14 @@ def test_a_client_asks_checks_and_hears_of_a_persons_decision(root, provider):
             calls = provider.count
             for wrong in ({"image": "link.pdf"}, {"form": "a: b: c"}, {"debate_id": "mcp-"}):
                 assert (await client.call_tool("ask", given | wrong)).is_error
+            stale = given | {"debate_id": waiting["debate_id"]}
+            assert (await client.call_tool("ask", stale)).is_error
             assert provider.count == calls
+            unused = {"question": "", "choices": [], "context": "", "debate_id": ""}
+            assert not (await client.call_tool("ask", given | unused)).is_error
+            plain = unused | {"image": "bill.pdf", "question": "How much?", "form": {}}
+            provider.default = believing("11.60", TOTAL)
+            assert not (await client.call_tool("ask", plain)).is_error
 
     steps = []
     asyncio.run(use())
@@ -98,3 +105,11 @@ def test_only_plain_files_under_a_root_are_read(root):
     assert {roots.file(e) for e in ("bill.pdf", (root / "bill.pdf").as_uri())} == {
         root / "bill.pdf"
     }
+
+
+@pytest.mark.parametrize("folder", ["/", "home"])
+def test_it_asks_for_a_root_where_it_could_read_everything(folder, tmp_path, monkeypatch, bdog):
+    (tmp_path / "home").mkdir(exist_ok=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path / folder)
+    assert "--root" in bdog("mcp").err

@@ -62,6 +62,12 @@ class Roots:
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.folders = [each.expanduser().resolve() for each in folders or [Path()]]
+        # A client may start us anywhere, and its user has then chosen no folder.
+        if not folders and Path.home().resolve().is_relative_to(self.folders[0]):
+            raise BdogError(
+                f"This was started in {self.folders[0]}, which holds all your files. Name the "
+                "folder that an agent may read, with --root."
+            )
         if missing := [each for each in self.folders if not each.is_dir()]:
             raise BdogError(f"{missing[0]} is not a folder.")
 
@@ -165,18 +171,21 @@ def server_for(roots: Roots, settings: Settings) -> MCPServer[Any]:
         Any `objections` that checks raised end with their status: open, mended, removed, overruled.
         """
         with _as_tool_error():
-            if debate_id is None:
+            # Agents fill the arguments that they do not use with empty values.
+            if debate_id and (image or question or form):
+                raise BdogError("Give debate_id alone. For a new question, leave it out.")
+            if not debate_id:
                 if not image:
                     raise BdogError("Give the image to ask about.")
                 debate_id, steps = f"{_OURS}{uuid.uuid4().hex[:12]}", asyncio.Queue[Json]()
                 own: Json = {"review": ["unsure"]} if review else {}
                 own |= {"locale": locale} if locale else {}
                 work = aask(
-                    question,
+                    question or None,
                     roots.images(image),
-                    choices,
-                    form=None if form is None else roots.form(form),
-                    context=context,
+                    choices or None,
+                    form=roots.form(form) if form else None,
+                    context=context or None,
                     settings=settings,
                     id=debate_id,
                     on_event=steps.put_nowait,

@@ -8,6 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 
 from langchain_core import exceptions
 
+from bdog_graph.base.settings import OBJECT
 from bdog_graph.errors import BdogError
 from bdog_graph.models.profiles import profile_of_spec
 from bdog_graph.models.providers import key_variable
@@ -22,6 +23,10 @@ _QUOTA = re.compile(
     r"specified (workspace )?API usage limits|limit: 0\b",
     re.I,
 )
+_ELSEWHERE = re.compile(r"unsupported_country|(territory|location) (is )?not supported", re.I)
+_NO_MEMORY = re.compile(r"requires more system memory|cudaMalloc failed|unable to allocate", re.I)
+# From a user's own chat model, these are faults in its code, and not outages.
+_BUGS = (LookupError, AttributeError, NameError, TypeError, AssertionError, NotImplementedError)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)", re.I)
 _NO_VISION = re.compile(
     r"image_url is only supported|not a multi-?modal|unknown variant .image_url|"
@@ -73,6 +78,10 @@ def classify(error: Exception, spec: str) -> BdogError:
     key = key_variable(spec)
     if status == 402 or _QUOTA.search(said):
         kind, advice = "quota", "has no quota left. Add credit, or choose another model"
+    elif status in (400, 403) and _ELSEWHERE.search(said):
+        kind, advice = "auth", "is not offered in this machine's region"
+    elif _NO_MEMORY.search(said) and status:
+        kind, advice = "model", "does not fit in its server's memory. Choose a smaller model"
     elif status in (401, 403) or _BAD_KEY.search(said):
         kind, advice = "auth", f"refused the key. Check {key}"
     elif _NO_VISION.search(said) and not _BAD_IMAGE.search(said):
@@ -88,6 +97,8 @@ def classify(error: Exception, spec: str) -> BdogError:
         kind, advice = "request", "rejected the request"
     elif profile_of_spec(spec).runs_here:
         kind, advice = "internal", "could not be run"
+    elif spec.startswith(f"{OBJECT}:") and isinstance(error, _BUGS):
+        kind, advice = "internal", f"raised {type(error).__name__}"
     else:
         # Timeouts, dropped connections, 429, 5xx, and replies that are not what the API promises.
         kind, advice = TRANSIENT, "gave no reply"

@@ -47,6 +47,7 @@ T = TypeVar("T")
 _log = logging.getLogger("bdog_graph")
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120.0
+_SLOW_RATE = 40  # tokens a second
 _ENDINGS = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}
 
 
@@ -143,12 +144,18 @@ class Gateway:
                     reply = await self._send(request, caller, max_tokens, complaint)
             except Exception as error:
                 if isinstance(error, TimeoutError):
-                    await self._count(_timed_out(request, tokens, settings.timeout), caller)
+                    waited = _timeout_for(settings, max_tokens)
+                    await self._count(_timed_out(request, tokens, waited), caller)
                 pace.limit = failures.token_limit(error) or pace.limit
                 await _wait_or_raise(error, request.spec, tries, caller)
                 continue
             call = reply.as_call(request.name, request.spec, time.monotonic() - started)
             try:
+                if reply.has_filled_the_context:
+                    cause = "filled its context before its reply had ended. Send less"
+                    raise BdogError(f"{request.spec} {cause}.", "context")
+                if reply.is_void:
+                    raise UnreadableError("it did not keep to the schema")
                 if not (reply.refusal or reply.cut_short):
                     value = read(reply)
                     call.accepted = True
@@ -215,7 +222,7 @@ class Gateway:
                     joined(options, constraint, profile),
                     name=request.name,
                     spec=request.spec,
-                    timeout=None if profile.runs_here else settings.timeout,
+                    timeout=None if profile.runs_here else _timeout_for(settings, max_tokens),
                     trace_images=settings.trace_images,
                 )
             except Exception as error:
@@ -282,6 +289,13 @@ async def _wait_or_raise(error: Exception, spec: str, tries: int, caller: Caller
     _log.info("%s Trying again in %.1f s.", failure, wait)
     await caller.note_retry(failure.message, tries + 1, attempts)
     await asyncio.sleep(wait)
+
+
+def _timeout_for(settings: Settings, max_tokens: int) -> float:
+    """Unless the user has set it, it lets a model use its room. A reply that is cut off is paid
+    for, and would be cut off again."""
+    is_usual = settings.timeout == Settings.model_fields["timeout"].default
+    return max(settings.timeout, max_tokens / _SLOW_RATE) if is_usual else settings.timeout
 
 
 def _timed_out(request: Request, tokens: int, seconds: float) -> Call:

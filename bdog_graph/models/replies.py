@@ -42,6 +42,16 @@ class Reply:
         return self._finish in ("length", "max_tokens")
 
     @property
+    def has_filled_the_context(self) -> bool:
+        """More room for the reply would not help."""
+        return self._stop_reason == "model_context_window_exceeded"
+
+    @property
+    def is_void(self) -> bool:
+        """Anthropic says to discard such a reply, however well it reads."""
+        return self._stop_reason == "schema_enforcement_failed"
+
+    @property
     def ran_on(self) -> bool:
         """It was to be a few words, and was stopped after many."""
         return self._finish == "long"
@@ -65,6 +75,11 @@ class Reply:
             ending = metadata.get("finish_reason") or self._finish
             return one_line(str(stated or self.text or ending))[:_LONGEST_CAUSE]
         return None
+
+    @property
+    def _stop_reason(self) -> object:
+        """Anthropic's own, of which LangChain's common name loses the detail."""
+        return self.message.response_metadata.get("stop_reason")
 
     @property
     def _finish(self) -> str:

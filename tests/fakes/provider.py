@@ -328,13 +328,14 @@ _STOP_DETAILS = {"type": "refusal", "category": "cyber", "explanation": "It coul
 
 def _anthropic(seen, reply):
     refusals = dict.fromkeys(("refusal", "filtered", "blocked"), "refusal")
+    own = {each: each for each in ("schema_enforcement_failed", "model_context_window_exceeded")}
     return {
         "id": "msg_1",
         "type": "message",
         "role": "assistant",
         "model": seen.model,
         "content": [] if reply.how == "empty" else [{"type": "text", "text": reply.text}],
-        "stop_reason": (refusals | {"length": "max_tokens"}).get(reply.how, "end_turn"),
+        "stop_reason": (refusals | {"length": "max_tokens"} | own).get(reply.how, "end_turn"),
         "stop_details": _STOP_DETAILS if reply.how in refusals else None,
         "usage": {"input_tokens": 100, "output_tokens": 20} | (reply.usage or {}),
     }

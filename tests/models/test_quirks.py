@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from langchain_core.runnables import RunnableLambda
 
-from bdog_graph import BdogError, ask, resume
+from bdog_graph import BdogError, Settings, ask, resume
+from bdog_graph.models.gateway import _timeout_for
 from tests.fakes.loopback import Http
 from tests.fakes.provider import GRAPH, Ended, agreeable, error, sets
 from tests.models.test_gateway import CLAUDE, GEMINI, OPENAI
@@ -126,3 +128,36 @@ def test_the_first_proponent_is_told_of_no_opposing_argument(debate, provider):
     first, second = provider.prompts("proponent")
     told = "The opponent made these changes"
     assert (told in first, told in second, "she is small" in second) == (False, True, True)
+
+
+def test_anthropics_void_reply_is_discarded_and_a_full_context_is_paid_once(provider):
+    provider.plan(answerer=[Ended("schema_enforcement_failed", '{"answer": "9"}'), {"answer": "7"}])
+    assert ask("How many?", method="direct", model=CLAUDE).answer == "7"
+    provider.default = Ended("model_context_window_exceeded", '{"ans')
+    result = ask("How many?", method="direct", model=CLAUDE)
+    assert (result.error.kind, result.usage.calls) == ("context", 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (error(403, "Country, region, or territory not supported"), "in this machine's region"),
+        (error(500, "model requires more system memory (9 GiB) than is available"), "memory. Ch"),
+    ],
+)
+def test_the_true_cause_is_given_at_once(provider, reply, cause):
+    provider.default = reply
+    assert cause in ask("How many?", method="direct").error.message
+    assert provider.count == 1
+
+
+def test_a_fault_in_a_users_model_is_no_outage():
+    calls = []
+    model = RunnableLambda(lambda messages, **_: (calls.append(1), {}["missing"]))
+    assert "raised KeyError" in ask("How many?", method="direct", model=model).error.message
+    assert len(calls) == 1
+
+
+def test_the_usual_timeout_fits_the_room_of_a_reply():
+    assert [_timeout_for(Settings(), room) for room in (2000, 25_000)] == [120, 625]
+    assert _timeout_for(Settings(timeout=30), 25_000) == 30

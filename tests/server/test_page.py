@@ -37,7 +37,6 @@ def test_ask_watch_correct_the_blueprint_and_read_the_answer(guarded, model, pic
         page.get_by_label("Question", exact=True).fill(MARKUP)
         page.get_by_text("Give options").click()
         page.get_by_text("Review it myself").click()
-        page.get_by_label("Parts of one document").check()
         page.get_by_label("Options, one a line").fill("push\n\npull\n")
         page.get_by_label("at the blueprint").check()
         for kind in ("drop", "paste"):
@@ -45,6 +44,7 @@ def test_ask_watch_correct_the_blueprint_and_read_the_answer(guarded, model, pic
             expect(page.get_by_role("img", name=f"{kind}.png")).to_be_visible()
         page.reload()
         expect(page.locator("#chosen img")).to_have_count(2)
+        page.get_by_label("Parts of one document").check()
         page.get_by_role("button", name="Ask", exact=True).click()
 
         step, details = page.get_by_role("tabpanel"), page.locator(".details section:visible")
