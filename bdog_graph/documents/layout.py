@@ -157,13 +157,16 @@ class Layout:
     def continuations(self, line: Finding) -> list[Finding]:
         """The lines in which a text that reaches the end of this one may go on.
 
-        That is never across a gutter, unless the two stand alone, as a label and its value may.
+        That is never across a gutter, unless the two stand alone, or a figure ends the row.
         """
         number, row = self.row_number(line), self.row_of(line)
         rest = [each for each in row[row.index(line) + 1 :] if re.search(r"\w", each.text)]
         below = [e for e in self.under(line)[:2] if is_close_under(line, e)]
         following = []
-        if rest and not (self._is_a_gutter(line, rest[0]) and self._is_in_a_block(rest[0])):
+        is_its_figure = len(rest) == 1 and not _may_be_a_heading(rest[0])
+        if is_its_figure or (
+            rest and not (self._is_a_gutter(line, rest[0]) and self._is_in_a_block(rest[0]))
+        ):
             following = rest[:1]
         elif (
             not rest

@@ -314,3 +314,9 @@ def test_a_slash_through_a_price_strikes_it():
     page = pdf_of(table(("Price", "$49.99", "$39.99")) + "2 w 258 699 m 324 716 l S\n")
     assert checked(page, "49.99", None, NUMBER).doubt
     assert checked(page, "39.99", None, NUMBER).doubt is None
+
+
+def test_a_label_may_be_quoted_with_its_figure_across_a_gap():
+    page = pdf_of(table(("Subtotal", "26.80"), ("Total", "29.50"), ("Cash", "50.00")))
+    assert checked(page, "Total 29.50").doubt is None
+    assert checked(page, "29.50 Cash").doubt
