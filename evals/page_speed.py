@@ -75,8 +75,10 @@ def checking_tables(server, model):
     with ThreadPoolExecutor() as pool:
         checking = pool.submit(check)
         time.sleep(2)
-        yield
-        stop.set()
+        try:
+            yield
+        finally:
+            stop.set()
         checking.result()
 
 

@@ -5,7 +5,7 @@ import os
 from base64 import b64decode
 from contextlib import closing
 
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from bdog_graph.documents.images import FORMATS, Excerpt, ImageSource
 from bdog_graph.documents.loading import is_pdf
@@ -30,6 +30,8 @@ def page_sizes(source: ImageSource) -> list[tuple[int, int]]:
             sizes = [document.get_page_size(number) for number in range(len(document))]
     except BdogError:
         raise
+    except UnidentifiedImageError:
+        raise BdogError("it is damaged, or is neither a picture nor a PDF.") from None
     except Exception as error:  # Pillow's readers raise many kinds of error for a damaged file
         raise BdogError(f"it cannot be opened ({error}).") from None
     return [
@@ -43,6 +45,8 @@ def _bytes_of(source: str | os.PathLike[str] | bytes) -> bytes:
     if not isinstance(source, bytes):
         with open(source, "rb") as file:
             source = file.read(MAX_IMAGE_BYTES + 1)
+    if not source:
+        raise BdogError("it is empty.")
     if len(source) > MAX_IMAGE_BYTES:
         raise BdogError(f"it is over {MAX_IMAGE_BYTES // 10**6} MB.")
     return source

@@ -1,12 +1,14 @@
 """A whole batch, and a question with its follow-up, with no terminal."""
 
 import csv
+import re
 import threading
 import uuid
 
 import httpx
 import pytest
 
+from bdog_graph.storage.decisions import digest_of
 from tests.browsing import SCREENS, assert_accessible, open_page
 from tests.fakes.provider import FakeProvider, agreeable
 from tests.server.pages import expect, press_on_row, sign_in
@@ -93,7 +95,7 @@ def test_files_are_dropped_reviewed_audited_and_downloaded(guarded, model, tmp_p
         written = report.value.path().read_text()
     assert sorted(row["answer"] for row in rows) == ["", *["a wagon"] * 5, "x"]
     assert f"<bdi>third</bdi></th><td>{decided}</td>" in written
-    assert list((guarded.folder / "home/uploads").glob("*/*")) == []
+    assert list((guarded.folder / "home/uploads").glob(f"{digest_of('third')}/*")) == []
 
 
 def test_a_batch_is_its_owners_and_the_operators_rules_apply(guarded, model):
@@ -105,6 +107,17 @@ def test_a_batch_is_its_owners_and_the_operators_rules_apply(guarded, model):
     assert guarded.post(f"{path}/start", "first", **order).json() == batch
     html = ended(guarded, batch, "first")["html"]
     assert all(f"<bdi>{name}</bdi>" in html for name in ("_.._a.png", "a.png", "a (2).png"))
+    again = upload(guarded, files, "first")
+    lines = guarded.post(f"{again}/estimate", "first", **order).json()["lines"]
+    assert "To ask: 0 rows" in lines[0]
+    assert "earlier batch: 3." in lines[1]
+    for useless, cause in ((("a.txt", b"words"), "is a picture"), (("a.pdf", b""), "it is empty")):
+        said = guarded.post(f"{upload(guarded, [useless], 'first')}/estimate", "first", **order)
+        assert (cause in said.text, str(guarded.folder) in said.text) == (True, False)
+    thread = re.search(r'href="#([-0-9a-f]{36})', html)[1]
+    assert guarded.get(f"/debates/{thread}/batches", "first").json() == {"names": [batch["name"]]}
+    guarded.post(f"/debates/{thread}/delete", "first")
+    assert "Drop the same files again" in view(guarded, batch, "first").json()["standing"]
     for user in ("second", "third"):
         assert view(guarded, batch, user).status_code == 404
         assert guarded.post("/debates/batch/promise", user, **batch, accuracy=1).status_code == 404

@@ -25,6 +25,7 @@ _BASELINES_CALLS = {"direct": 1, "cot": 1, "ddcot": 3, "self-correct": 3}
 
 @dataclass
 class Estimate:
+    rows: int = 0  # of the batch. A copy, or a row that has its answer, needs no debate
     debates: int = 0
     pages: int = 0
     least: Usage = field(default_factory=Usage)

@@ -125,13 +125,21 @@ async def run_batch(
 
 
 async def estimate_batch(
-    items: Items, out: Path, asked: Settings, server: Server | None, *, split: bool | None
+    items: Items,
+    out: Path,
+    asked: Settings,
+    server: Server | None,
+    *,
+    split: bool | None,
+    in_effect: Settings | None = None,
 ) -> Estimate:
-    """What a run would ask. It calls no model, and writes nothing."""
+    """What a run would ask. It calls no model, and writes nothing. A server knows which settings
+    would be `in_effect` for those that are asked."""
     async with open_batch(items, out, asked, Meter(), server, split) as batch:
         await batch.plan(again=True)
         tasks = (task for _, task in tasks_for(batch, unanswered(batch)))
-        return await asyncio.to_thread(estimate, tasks, batch.settings)
+        expected = await asyncio.to_thread(estimate, tasks, in_effect or batch.settings)
+        return replace(expected, rows=len(batch.contents.rows))
 
 
 def unanswered(batch: OpenBatch) -> Work:

@@ -119,6 +119,7 @@ form.onsubmit = instead(async ({ submitter }) => {
     byId("ask-problem").textContent = error.message;
   } finally {
     submitter.disabled = false;
+    if (document.activeElement === document.body) submitter.focus();
   }
 });
 addEventListener("dragover", (event) => event.preventDefault());

@@ -33,7 +33,9 @@ export function offerActions(thread, changed) {
     location.hash = (await call("ask", { question, follows: thread, key: `${key} ${question}` })).thread;
   });
   byId("delete").onclick = async () => {
-    if (!confirm("Delete this debate, its pictures and any decisions taken in it? This cannot be undone.")) return;
+    const { names } = await call(`${thread}/batches`);
+    const rows = names.length ? ` Its row will lose its answer in: ${names.join(", ")}.` : "";
+    if (!confirm(`Delete this debate, its pictures and any decisions taken in it?${rows} This cannot be undone.`)) return;
     await call(`${thread}/delete`, {});
     await Promise.all(draftsOf(thread).map(dropDraft));
     location.replace(sessionStorage.getItem("list") || "#");

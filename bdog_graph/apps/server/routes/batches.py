@@ -239,18 +239,29 @@ async def view(ctx: RouteContext) -> Json:
     is_wanted = bool(order and order.is_wanted)
     is_on = is_wanted or is_running(batch)
     standing = ("Stopping…" if order and not is_wanted else "Running…") if is_on else ""
+    if order and order.problem and not is_on:
+        standing = f"Stopped: {order.problem}"
+    elif overview.counts["unfinished"] and not (is_on or order):
+        how = "Drop the same files again" if upload else "Run the batch's command again"
+        standing = f"Some debates were deleted, or have not ended. {how}: only those are asked."
     address = "#batch?" + urlencode(
         wanted.model_dump(include={*Named.model_fields}, exclude_none=True)
     )
     return {
         "html": await asyncio.to_thread(overview.fragment, address, wanted.show, wanted.page, seen),
-        "standing": standing or (f"Stopped: {order.problem}" if order and order.problem else ""),
+        "standing": standing,
         "waiting": overview.counts["waiting"],
         "is_running": is_on,
         "may_stop": is_own and is_wanted,
         "may_go_on": is_own and bool(order) and not is_on,
         "may_promise": is_own and bool(batch.sheet) and not is_on,
     }
+
+
+async def having(ctx: RouteContext) -> Json:
+    """The names of the batches that would lose a row's answer if this debate were deleted."""
+    entry = await ctx.own_entry()
+    return {"names": [each.name for each, _ in await batches_of(ctx, [entry])]}
 
 
 async def report(ctx: RouteContext) -> Response:

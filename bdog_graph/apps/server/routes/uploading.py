@@ -54,11 +54,25 @@ async def estimate(ctx: RouteContext) -> Json:
 
     def work() -> Json:
         items, sheet = upload.items(order), upload.sheet(order)
-        expected = asyncio.run(estimate_batch(items, sheet, _allowed(order), server, split=None))
+        if not list(items):
+            raise BdogError("None of these files is a picture or a PDF.")
+        expected = asyncio.run(
+            estimate_batch(
+                items, sheet, order.settings, server, split=None, in_effect=_allowed(order)
+            )
+        )
+        if len(expected.refusals) == expected.rows:
+            cause = expected.refusals[0].replace(f"{items.folder}/", "")
+            raise BdogError(f"None of these files can be read. {cause}")
         lines = [each.replace(f"{items.folder}/", "") for each in estimate_lines(expected)]
-        skipped = ", ".join(items.skipped)
-        left_out = [f"Left out, as neither a picture nor a PDF: {skipped}."] if skipped else []
-        return {"lines": [*left_out, *lines]}
+        if items.skipped:
+            lines.insert(
+                0, f"Left out, as neither a picture nor a PDF: {', '.join(items.skipped)}."
+            )
+        if spared := expected.rows - expected.debates - len(expected.refusals):
+            why = "are copies of others, or were asked the same in an earlier batch"
+            lines.append(f"Files that {why}: {spared:,}. They share those answers and decisions.")
+        return {"lines": lines}
 
     return await asyncio.to_thread(work)
 
