@@ -19,7 +19,7 @@ def test_ask_shows_edits_then_the_answer_evidence_stop_and_cost(bdog, provider, 
     assert "~ wagon: colour = blue (was red)" in ran.err
     for expected in (
         "Answer: B. pull",
-        '"blue paint" (proponent 1, round 1)',
+        '"blue paint" (Proponent 1, in round 1)',
         "sides agreed",
         "$0.0",
     ):

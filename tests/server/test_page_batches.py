@@ -8,6 +8,8 @@ import uuid
 import httpx
 import pytest
 
+from bdog_graph import BdogError
+from bdog_graph.apps.server import uploaded_batches
 from bdog_graph.storage.decisions import digest_of
 from tests.browsing import SCREENS, assert_accessible, open_page
 from tests.fakes.provider import FakeProvider, agreeable
@@ -164,3 +166,16 @@ def test_an_example_is_asked_and_followed_up(guarded, model, screen):
         expect(page.locator("#debates li")).to_have_count(0)
     follows = first.rpartition("#")[2]
     assert guarded.post("/debates/ask", "third", question="Mine?", follows=follows).is_error
+
+
+@pytest.mark.parametrize(
+    ("limit", "most", "cause"),
+    [("MAX_UPLOADED_FILES", 2, "at most 2 files"), ("MAX_UPLOADED_BYTES", 25, "of files in all")],
+)
+def test_an_upload_past_its_limit_is_refused(tmp_path, monkeypatch, limit, most, cause):
+    monkeypatch.setattr(uploaded_batches, limit, most)
+    files = uploaded_batches.Upload(tmp_path / "owner/batch")
+    for name in ("a.png", "b.png", "b.png"):
+        files.add(name, b"0123456789")
+    with pytest.raises(BdogError, match=cause):
+        files.add("c.png", b"0123456789")

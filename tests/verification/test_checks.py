@@ -81,7 +81,7 @@ def test_every_view_leads_with_the_answer_and_its_grounds(corrected, bdog, tmp_p
     assert (shown.code, ground in terminal.split("\n")[0]) == (0, True)
     with open_page(offline=True) as page:
         page.goto((tmp_path / "a.html").as_uri())
-        assert "confirmed total: amount = 122.80" in page.locator(".grounds").inner_text()
+        assert "total: amount is 122.80" in page.locator(".grounds").inner_text()
         picture, box = (
             page.locator(each).bounding_box() for each in (".pictures img", ".places rect")
         )

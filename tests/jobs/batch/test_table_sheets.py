@@ -211,7 +211,7 @@ def test_a_rule_that_a_correction_breaks_is_put_to_a_person(run, tmp_path, way):
         write(tmp_path / "out.lines.csv", read(tmp_path / "out.lines.csv")[1:])
     row = run("out.csv")
     assert (row["status"], row["doubtful"], row["lines"]) == ("waiting", "net", VALUES[1:])
-    assert "sets 31.6" in resume(debate).fields["net"].doubt
+    assert "31.60 against 24.60, a difference of 7.00" in resume(debate).fields["net"].doubt
     assert resume(debate, Decision()).status == "done"
     row = run("out.csv")
     assert (row["status"], row["doubtful"], row["lines"]) == ("done", None, VALUES[1:])
