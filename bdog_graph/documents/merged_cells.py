@@ -1,20 +1,35 @@
 """Cells that several rows of a table share: one merged over them, or a heading above them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from bdog_graph.base.findings import Finding
+from bdog_graph.base.tables import Row
 from bdog_graph.documents.layout import Span, are_across
-
-if TYPE_CHECKING:
-    from bdog_graph.documents.table_on_page import TableOnPage
+from bdog_graph.documents.page_text import PageText
 
 _OFF_CENTRE = 0.6  # of a line's height
 
 
-def shared_spans(table: "TableOnPage", column: str) -> Iterator[tuple[int, Span | None]]:
+class PlacedTable(Protocol):
+    """What this needs of `TableOnPage`, which calls it once each row's own cells are placed."""
+
+    printed: PageText
+    rows: Sequence[Row]
+    anchors: dict[int, int]
+    spans: list[dict[str, Span]]
+
+    def has_its_own(self, number: int, column: str) -> bool: ...
+    def is_outer(self, column: str) -> bool: ...
+    def is_unused(self, line: Finding) -> bool: ...
+    def is_free(self, span: Span, for_column: str | None = None) -> bool: ...
+    def number_of(self, span: Span) -> int: ...
+    def places_of(self, number: int, column: str) -> dict[int, list[Span]]: ...
+
+
+def shared_spans(table: PlacedTable, column: str) -> Iterator[tuple[int, Span | None]]:
     """For rows that repeat a value of that column, where it is printed once for all of them.
 
     None takes a row's place away, since that is the heading of the rows after it.
@@ -45,7 +60,7 @@ def shared_spans(table: "TableOnPage", column: str) -> Iterator[tuple[int, Span 
                 yield from ((number, e) for e in above if not _has_a_rival(table, e, number))
 
 
-def _places_above(table: "TableOnPage", column: str, run: list[int], number: int) -> list[Span]:
+def _places_above(table: PlacedTable, column: str, run: list[int], number: int) -> list[Span]:
     """Those after the row before the run, and no further down than this row."""
     earlier = next((table.anchors[e] for e in reversed(range(run[0])) if e in table.anchors), -1)
     places = table.places_of(number, column)
@@ -55,14 +70,14 @@ def _places_above(table: "TableOnPage", column: str, run: list[int], number: int
     ]
 
 
-def _is_centred(table: "TableOnPage", run: list[int], span: Span) -> bool:
+def _is_centred(table: PlacedTable, run: list[int], span: Span) -> bool:
     first, last = (table.printed.rows[table.anchors[each]][0].level for each in (run[0], run[-1]))
     own = span.lines[0].level
     off = own.centre[1] - (first.centre[1] + last.centre[1]) / 2
     return first.image == last.image and abs(off) < _OFF_CENTRE * own.height
 
 
-def _has_a_rival(table: "TableOnPage", span: Span, number: int) -> bool:
+def _has_a_rival(table: PlacedTable, span: Span, number: int) -> bool:
     """Whether another merged cell or heading of its kind stands between it and that row."""
     own, start = span.lines[0], table.number_of(span)
     lead, is_alone = own.text[: span.start], len(table.printed.rows[start]) == 1
