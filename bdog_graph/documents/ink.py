@@ -133,7 +133,8 @@ def _kind_of(mark: Mask) -> str | None:
         return None if mark.mean() > 0.9 else "ticked" if inside > 0.08 else "empty"
     rows, columns = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     away = np.hypot(rows, columns)
-    is_round = mark[(away > 0.88) & (away < 1)].mean() > 0.7 and not mark[away > 1.2].any()
+    ring = mark[(away > 0.88) & (away < 1)]
+    is_round = ring.sum() > 0.7 * ring.size and not mark[away > 1.2].any()
     if is_round and mark.mean() < 0.72:
         return "dot" if inside > 0.5 else None if inside else "ring"
     return None
