@@ -33,7 +33,7 @@ _DAY_AND_TIME = re.compile(
 )
 _TIME_AND_ZONE = re.compile(
     r"(?P<clock>.{1,20}?)(?P<fraction>(?<=:\d\d:\d\d)\.\d+)?(?: Uhr)?"
-    r"(?P<zone>Z|(?:\+|(?<=:\d\d:\d\d)-|(?<=\.\d{3})-)\d\d:\d\d)?"
+    r"(?P<zone>Z|[-+]\d\d:\d\d)?"
 )
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT_LENGTH)
@@ -200,7 +200,8 @@ _NUMBER = Field(question="?", type="number")
 def _as_a_time(text: str, field: Field, conventions: Conventions) -> Typed:
     """Its value is in ISO format."""
     if field.format == "time":
-        clock = _iso_time(text.strip())
+        is_a_range = re.fullmatch(r"\d\d?:\d\d-\d\d:\d\d", text.strip())  # and no time zone
+        clock = None if is_a_range else _iso_time(text.strip())
         return Typed(clock) if clock else Typed(None, "It is not a time of day.")
     parts = _DAY_AND_TIME.fullmatch(text.strip())
     day = parts and day_that_is(parts["day"], conventions.locale)

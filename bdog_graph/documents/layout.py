@@ -30,7 +30,10 @@ _SCALE_NOTE = re.compile(
     r"|[$\u20ac\u00a3(] ?000s?\b|\bin T(?:EUR|\u20ac))"
     r"|(?P<m>(?<![\w.,])[$\u20ac\u00a3] ?m\b)"
 )
-_ON_THE_FIGURES = re.compile(r"(?i)\W*(?:notes?\b|in\b|.*\b(?:amounts|figures|values|numbers)\b)")
+_ON_THE_FIGURES = re.compile(
+    r"(?i)\W*(?:notes?\b|in\b|.*\b(?:amounts|figures|values|numbers)\b"
+    r"|.*\b(?:stated|expressed|shown|reported|presented) in\b)"
+)
 _LONGEST_NOTE = 14  # words. A longer line is a sentence, such as one about millions of customers
 
 

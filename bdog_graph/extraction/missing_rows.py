@@ -65,18 +65,21 @@ def unaccounted(table: TableOnPage, other_answers: Collection[Decimal]) -> list[
 
 
 def sum_among_its_rows(table: TableOnPage) -> int | None:
-    """A row that only adds up those above it: it has their sum, and lacks their other numbers."""
+    """A subtotal that was given as a row. It lacks a number that the rows just above it all have,
+    and its own is the sum of two or more of them."""
     numbers = [name for name, each in table.columns.items() if each.type == "number"]
-    for column in numbers:
-        total = Decimal(0)
-        for number, row in enumerate(table.rows):
-            amount = _amount(table, number, column)
-            is_bare = not any(row[each].text for each in numbers if each != column)
-            if amount and amount == total and number > 1 and is_bare:
-                above = table.rows[:number]
-                if any(all(e[each].text for e in above) for each in numbers if each != column):
+    for number, row in enumerate(table.rows):
+        filled = [name for name in numbers if row[name].text]
+        if len(filled) != 1 or not (amount := _amount(table, number, filled[0])):
+            continue
+        for lacking in (name for name in numbers if name not in filled):
+            total = Decimal(0)
+            for above in reversed(range(number)):
+                if not table.rows[above][lacking].text:
+                    break
+                total += _amount(table, above, filled[0])
+                if total == amount and number - above > 1:
                     return number
-            total += amount
     return None
 
 

@@ -342,6 +342,7 @@ NUMBER = {"type": "number"}
             {"r": [{"v": [1, None]}]},
         ),
         (record(at=TEXT | {"format": "time"}), {"at": "10:20:30Z"}),
+        (record(at=TEXT | {"format": "time"}), {"at": "10:20:30.123456-02:00"}),
         (record(at=TEXT | {"format": "date-time"}), {"at": "2018-03-05T10:20:30.123-02:00"}),
     ],
 )

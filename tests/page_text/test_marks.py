@@ -259,6 +259,10 @@ def test_a_failing_sum_blames_only_the_wrong_cell_and_names_the_missing_row():
         ("12:15 AM", "00:15", "12:15"),
         ("7:30 - 9:45 PM", "19:30", "07:30"),
         ("11:30 to 1:00 pm", "11:30", "23:30"),
+        ("7:30 until 9:45 PM", "19:30", "07:30"),
+        ("7 - 9 PM", "19:00", "07:00"),
+        ("7.30-9.45pm", "19:30", "07:30"),
+        ("March 5 - 7 PM", "19:00", "17:00"),
         ("7 PM", "19:00", "07:00"),
         ("6.45pm", "18:45", "06:45"),
         ("19h00", "19:00", "07:00"),
@@ -270,8 +274,9 @@ def test_a_time_is_confirmed_by_its_meaning(printed_as, right, wrong):
     assert checked(page, wrong, "Start", field).doubt
 
 
-def test_a_footnote_gives_a_scale_too():
-    page = pdf_of(table(("Revenue", "4,512.5")) + text("All amounts are in thousands.", 40, 200))
+@pytest.mark.parametrize("note", ["All amounts are in thousands.", "Stated in thousands."])
+def test_a_footnote_gives_a_scale_too(note):
+    page = pdf_of(table(("Revenue", "4,512.5")) + text(note, 40, 200))
     assert checked(page, "4512500", "Revenue", NUMBER).doubt is None
     assert checked(page, "4512.5", "Revenue", NUMBER).doubt
 
@@ -291,6 +296,13 @@ def test_a_credit_that_is_missing_at_the_edge_of_a_statement_is_noticed(kept):
     columns = {"date": {"question": "When?", "type": "date"}, "text": "What?"}
     columns |= dict.fromkeys(("debit", "credit", "balance"), NUMBER)
     assert bool(rows_checked(page, columns, STATEMENT[kept]).doubt) == (kept != slice(None))
+
+
+def test_a_later_groups_subtotal_is_no_item():
+    rows = [("Oak desk", "2", "300.00"), ("Pen", "2", "4.00"), ("Ink", "1", "5.00")]
+    rows.append(("Stationery", None, "9.00"))
+    page, columns = pdf_of(table(*rows)), {"item": "What?", "count": NUMBER, "amount": NUMBER}
+    assert "is a sum of the rows above it" in rows_checked(page, columns, rows).doubt
 
 
 def test_a_subtotal_is_no_item():
