@@ -69,7 +69,7 @@ ROUTES: list[BaseRoute] = [
     route("POST", "/debates/ask", managing.ask),
     route("POST", f"{_ONE}/view", viewing.view),
     route("GET", f"{_ONE}/images/{{number:int}}", viewing.image),
-    route("GET", f"{_ONE}/batches", batches.having),
+    route("GET", f"{_ONE}/batches", batches.containing),
     route("GET", f"{_ONE}/thumbnail", viewing.thumbnail),
     route("POST", f"{_ONE}/decide", reviewing.decide),
     route("POST", f"{_ONE}/correct", reviewing.correct),

@@ -60,6 +60,8 @@ class Asked(BaseModel):
 
 
 class Order(Asked):
+    """What a batch asks of its files, and whether it should be running."""
+
     name: str
     owner: str = ""
     is_wanted: bool = False  # from its start until it has ended, or its owner has stopped it
@@ -82,8 +84,7 @@ class Upload:
         upload = cls.named(owner, Path(batch.sheet).parent.name)
         return upload if path_text(upload.folder) == str(Path(batch.sheet).parent) else None
 
-    @property
-    def order(self) -> Order | None:
+    def read_order(self) -> Order | None:
         try:
             return Order.model_validate_json(self._order.read_bytes())
         except FileNotFoundError:
@@ -137,7 +138,7 @@ class Upload:
         return thread
 
     async def _run(self, server: InProcess) -> None:
-        if (order := self.order) is None:
+        if (order := self.read_order()) is None:
             return
         is_complete = False
         try:
@@ -164,7 +165,7 @@ class Upload:
             self.save(order.model_copy(update={"is_wanted": False}))
 
     def _heed(self, tally: Tally) -> None:
-        if not ((order := self.order) and order.is_wanted):
+        if not ((order := self.read_order()) and order.is_wanted):
             tally.stopped_by = tally.stopped_by or BdogError("It was stopped.", "stopped")
 
 
@@ -183,7 +184,7 @@ def remove_old_uploads() -> None:
     for upload in _every_upload():
         with suppress(OSError):
             is_old = time.time() - upload.folder.stat().st_mtime > _KEPT_FOR
-            if is_old and not ((order := upload.order) and order.is_wanted):
+            if is_old and not ((order := upload.read_order()) and order.is_wanted):
                 upload.remove()
 
 
@@ -195,7 +196,7 @@ async def going_on_with_uploads(app: ASGIApp) -> AsyncIterator[None]:
         await asyncio.sleep(1)  # until the rest of the server has started too
         await asyncio.to_thread(remove_old_uploads)
         for upload in await asyncio.to_thread(_every_upload):
-            if (order := await asyncio.to_thread(getattr, upload, "order")) and order.is_wanted:
+            if (order := await asyncio.to_thread(upload.read_order)) and order.is_wanted:
                 upload.start(InProcess(app, User(order.owner)))
 
     _closing.clear()

@@ -235,7 +235,7 @@ async def view(ctx: RouteContext) -> Json:
     overview, seen = await _overview(ctx, wanted)
     batch, is_own = overview.batch, _owns(ctx, wanted)
     upload = Upload.of(wanted.owner, batch)
-    order = upload and await asyncio.to_thread(getattr, upload, "order")
+    order = upload and await asyncio.to_thread(upload.read_order)
     is_wanted = bool(order and order.is_wanted)
     is_on = is_wanted or is_running(batch)
     standing = ("Stopping…" if order and not is_wanted else "Running…") if is_on else ""
@@ -258,7 +258,7 @@ async def view(ctx: RouteContext) -> Json:
     }
 
 
-async def having(ctx: RouteContext) -> Json:
+async def containing(ctx: RouteContext) -> Json:
     """The names of the batches that would lose a row's answer if this debate were deleted."""
     entry = await ctx.own_entry()
     return {"names": [each.name for each, _ in await batches_of(ctx, [entry])]}

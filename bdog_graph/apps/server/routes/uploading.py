@@ -30,7 +30,7 @@ async def add_file(ctx: RouteContext) -> Json:
     upload, name, content = _upload(ctx), ctx.query(_File).name, await ctx.request.body()
 
     def add() -> None:
-        if upload.order:
+        if upload.read_order():
             raise BdogError("This batch has begun, and takes no more files.")
         if not upload.folder.exists():
             remove_old_uploads()
@@ -95,7 +95,7 @@ async def start(ctx: RouteContext) -> Json:
             thread, is_alive = upload.start(ctx.server()), True
             while not (batch := await batches.of_sheet(upload.sheet(order), ())):
                 if not is_alive:
-                    ended = await asyncio.to_thread(getattr, upload, "order")
+                    ended = await asyncio.to_thread(upload.read_order)
                     raise BdogError(ended.problem if ended else "The batch could not begin.")
                 await asyncio.sleep(0.1)
                 is_alive = thread.is_alive()
@@ -117,7 +117,7 @@ async def go_on(ctx: RouteContext) -> Json:
 async def _set_wanted(ctx: RouteContext, *, is_wanted: bool) -> tuple[Upload, str]:
     wanted = await ctx.body(Named)
     upload = Upload.of(wanted.owner, await own_batch(ctx, wanted))
-    if not (upload and (order := await asyncio.to_thread(getattr, upload, "order"))):
+    if not (upload and (order := await asyncio.to_thread(upload.read_order))):
         raise BdogError("This batch's files are not on the server.", "missing")
     order.is_wanted, order.problem = is_wanted, None
     await asyncio.to_thread(upload.save, order)
