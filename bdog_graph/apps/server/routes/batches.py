@@ -235,7 +235,7 @@ async def view(ctx: RouteContext) -> Json:
     overview, seen = await _overview(ctx, wanted)
     batch, is_own = overview.batch, _owns(ctx, wanted)
     upload = Upload.of(wanted.owner, batch)
-    order = upload and await asyncio.to_thread(upload.read_order)
+    order = await asyncio.to_thread(upload.read_order) if upload else None
     is_wanted = bool(order and order.is_wanted)
     is_on = is_wanted or is_running(batch)
     standing = ("Stopping…" if order and not is_wanted else "Running…") if is_on else ""

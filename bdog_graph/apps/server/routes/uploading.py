@@ -96,7 +96,8 @@ async def start(ctx: RouteContext) -> Json:
             while not (batch := await batches.of_sheet(upload.sheet(order), ())):
                 if not is_alive:
                     ended = await asyncio.to_thread(upload.read_order)
-                    raise BdogError(ended.problem if ended else "The batch could not begin.")
+                    problem = ended.problem if ended else None
+                    raise BdogError(problem or "The batch could not begin.")
                 await asyncio.sleep(0.1)
                 is_alive = thread.is_alive()
     return Named(owner=owner, name=batch.name, id=batch.id).model_dump()
