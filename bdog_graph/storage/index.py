@@ -9,6 +9,7 @@ import logging
 from collections.abc import AsyncIterator, Iterable
 
 from langgraph.store.base import BaseStore, PutOp
+from langgraph.types import StateSnapshot
 
 from bdog_graph.base.findings import findings_of
 from bdog_graph.base.result import Status
@@ -29,6 +30,7 @@ from bdog_graph.storage.records import RecordStore
 from bdog_graph.storage.saver import Saver
 from bdog_graph.storage.snapshots import Snapshots, invalid_state
 
+_log = logging.getLogger("bdog_graph")
 _LONGEST_TEXT = 2000  # characters of a question or an answer that an entry keeps
 _MOST_PAGE_TEXT = 8000  # characters of different words, which is about five full pages
 _FIRST_PAGE = 64  # each page is twice the last, so that a caller who stops early has read little
@@ -139,23 +141,39 @@ class Catalogue(DebateIndex):
         super().__init__(saver.store)
         self._saver = saver
         self._snapshots = snapshots
+        self._one_at_a_time = asyncio.Lock()
 
     async def catch_up(self, only: str | None = None) -> None:
-        unindexed = await self._saver.aside(self._saver.unindexed, only)
-        changes = [each for each in unindexed.items() if not await self._is_in_passing(each[0])]
-        if len(changes) > _LOG_ABOVE:
-            logging.getLogger("bdog_graph").info("Indexing %s debates, once.", f"{len(changes):,}")
-        for start in range(0, len(changes), _AT_ONCE):
-            some = dict(changes[start : start + _AT_ONCE])
-            await self.put(filter(None, [await self._entry(thread) for thread in some]))
-            await self._saver.aside(self._saver.note_indexed, some)
+        if not await self._saver.aside(self._saver.unindexed, only):
+            return
+        # Of two at once, the slower could put an older entry over the one that a reader expects.
+        async with self._one_at_a_time:
+            changes = [*(await self._saver.aside(self._saver.unindexed, only)).items()]
+            if len(changes) > _LOG_ABOVE:
+                _log.info("Indexing %s debates, once.", f"{len(changes):,}")
+            for start in range(0, len(changes), _AT_ONCE):
+                await self._index(dict(changes[start : start + _AT_ONCE]))
 
-    async def _is_in_passing(self, thread: str) -> bool:
+    async def _index(self, changes: dict[str, int]) -> None:
+        entries = []
+        for thread in list(changes):
+            snapshot = await self._snapshots.of(thread)
+            if await self._is_in_passing(thread, snapshot):
+                del changes[thread]
+            elif entry := await self._entry(thread, snapshot):
+                entries.append(entry)
+        await self.put(entries)
+        await self._saver.aside(self._saver.note_indexed, changes)
+
+    async def _is_in_passing(self, thread: str, snapshot: StateSnapshot) -> bool:
         """A waiting debate runs for a moment when it is rechecked, and must stay in the queue."""
-        if not claimed_since(self._saver.folder, thread):
+        if not snapshot.values.get("pending_review") or snapshot.interrupts:
             return False
-        snapshot = await self._snapshots.of(thread)
-        return bool(snapshot.values.get("pending_review")) and not snapshot.interrupts
+        if claimed_since(self._saver.folder, thread):
+            return True
+        # Either its run was killed, or it has ended since the snapshot was taken.
+        latest = await self._snapshots.of(thread)
+        return bool(latest.interrupts) or latest.config != snapshot.config
 
     async def relabel(self, thread: str, origin: Origin) -> None:
         """List a debate under another batch, which has found its row already answered."""
@@ -163,8 +181,7 @@ class Catalogue(DebateIndex):
         if entry and (entry.files, entry.batch) != (origin.files, origin.batch):
             await self.put([entry.model_copy(update=dict(origin))])
 
-    async def _entry(self, thread: str) -> Entry | None:
-        snapshot = await self._snapshots.of(thread)
+    async def _entry(self, thread: str, snapshot: StateSnapshot) -> Entry | None:
         if snapshot.created_at is None:
             if await self._stored(thread):  # a crash interrupted its deletion
                 await self._saver.aside(self._saver.store.forget, thread)
