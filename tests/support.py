@@ -19,6 +19,7 @@ SMALLEST_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
 USERS_VARIABLES = (
     "BDOG_",
     "OPENAI_",
+    "OLLAMA_",
     "GOOGLE_",
     "GEMINI_",
     "ANTHROPIC_",

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -9,12 +10,13 @@ from langchain_core.rate_limiters import InMemoryRateLimiter
 
 from bdog_graph.base.result import Call, Usage
 from bdog_graph.errors import BdogError
-from bdog_graph.models.profiles import profile_of_spec
+from bdog_graph.models.profiles import Served, profile_of_spec
 
 _MINUTE = 60.0
 _LARGE = 20_000  # tokens of one call
 _LARGE_AT_ONCE = 300_000  # tokens in flight, while the provider has named no limit
 _POLL = 0.05
+_lines: defaultdict[str, list[object]] = defaultdict(list)  # the calls to each server, in order
 
 
 def price_of(
@@ -106,3 +108,19 @@ class Pace:
     def _must_wait(self, held: int) -> bool:
         is_crowded = self._in_flight and self._in_flight + held > _LARGE_AT_ONCE
         return bool(held and is_crowded and not self.limit)
+
+
+@asynccontextmanager
+async def turn_at(served: Served | None) -> AsyncIterator[None]:
+    """Wait here rather than in a server's own queue, where the wait would count as a timeout."""
+    if not (served and served.calls_at_once):
+        yield
+        return
+    line, ticket = _lines[served.address], object()
+    line.append(ticket)
+    try:
+        while line.index(ticket) >= served.calls_at_once:
+            await asyncio.sleep(_POLL)
+        yield
+    finally:
+        line.remove(ticket)

@@ -54,7 +54,7 @@ _TOKEN_LIMIT = re.compile(
 _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _SCHEMA_WORDS = (
     r"response_?format|json_?schema|response_?schema|structured output|JSON mode|grammar|"
-    r"output_config.format|output.format|schema is too complex"
+    r"invalid format|output_config.format|output.format|schema is too complex"
 )
 _OPTION_WORDS = {
     "schema": _SCHEMA_WORDS,
@@ -63,6 +63,7 @@ _OPTION_WORDS = {
     "reasoning_effort": r"effort|thinking.?level|not support thinking",
     "store": r"\bstore\b",
     "seed": r"\bseed\b",
+    "detail": r"\.detail\b|image detail|'original'",
     "logprobs": r"log.?prob",
     "max_tokens": r"\bmax_completion_tokens\b",  # as OpenAI's client spells it
     "extra_body": r"\bmax_tokens\b",

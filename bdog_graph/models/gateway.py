@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import langsmith
@@ -25,21 +26,23 @@ from bdog_graph.base.templates import Prompts
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_SENT_BYTES
 from bdog_graph.models import failures
-from bdog_graph.models.budget import Meter, Pace, price_of
+from bdog_graph.models.budget import Meter, Pace, price_of, turn_at
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.profiles import Profile, profile_of_chat, profile_of_spec
-from bdog_graph.models.providers import build_chat, require_usable, split_spec
+from bdog_graph.models.providers import adopted, build_chat, require_usable, split_spec
 from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import (
     MAX_TOKENS_OPTIONS,
     Request,
     ignored_settings,
+    is_a_phrase,
     joined,
     reply_options,
     schema_options,
     token_limits,
     tokens_in,
     with_cache_marks,
+    with_detail,
     without_images,
 )
 
@@ -48,6 +51,7 @@ _log = logging.getLogger("bdog_graph")
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120.0
 _SLOW_RATE = 40  # tokens a second
+_RATE_AT_HOME = 4  # the same, on a server that may have no GPU
 _ENDINGS = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}
 
 
@@ -138,13 +142,13 @@ class Gateway:
             tries += 1
             last = tries >= settings.attempts
             try:
-                async with pace.turn(tokens):
+                async with pace.turn(tokens), turn_at(profile.served):
                     await self._meter.admit()
                     started = time.monotonic()
                     reply = await self._send(request, caller, max_tokens, complaint)
             except Exception as error:
                 if isinstance(error, TimeoutError):
-                    waited = _timeout_for(settings, max_tokens)
+                    waited = _timeout_for(profile, settings, max_tokens)
                     await self._count(_timed_out(request, tokens, waited), caller)
                 pace.limit = failures.token_limit(error) or pace.limit
                 await _wait_or_raise(error, request.spec, tries, caller)
@@ -156,6 +160,10 @@ class Gateway:
                     raise BdogError(f"{request.spec} {cause}.", "context")
                 if reply.is_void:
                     raise UnreadableError("it did not keep to the schema")
+                if reply.cut_short and (salvaged := reply.salvaged()):
+                    with suppress(UnreadableError):  # it is then asked again, with more room
+                        value, call.accepted = read(salvaged), True
+                        return value, salvaged, call
                 if not (reply.refusal or reply.cut_short):
                     value = read(reply)
                     call.accepted = True
@@ -196,20 +204,23 @@ class Gateway:
         profile = profile_of_chat(chat)
         for name in ignored_settings(profile, settings):
             self._tell_once(request.spec, name)
-        _require_small_enough(request, profile)
+        _require_sendable(request, profile)
+        is_phrase = is_a_phrase(profile, request) and not profile.runs_here
         wanted = reply_options(profile, request, settings, max_tokens)
         while True:
             options = {name: value for name, value in wanted.items() if name not in refused}
             if "logprobs" not in options:
                 options.pop("top_logprobs", None)
             is_refused = "schema" in refused or (len(refused) and str(request.schema) in refused)
-            constraint = {} if is_refused else schema_options(profile, request)
+            constraint = {} if is_refused else schema_options(profile, request, settings)
             is_held = constraint and (profile.runs_here or not request.spell_out_schema)
             shape = None
-            if request.schema and not is_held:
+            if request.schema and not (is_held or is_phrase):
                 shape = json.dumps(request.schema, ensure_ascii=False)
             note = (await caller.prompts()).render("ask_again", complaint=complaint, shape=shape)
             messages = _with_note(request.messages, note)
+            detail = None if "detail" in refused else profile.detail
+            messages = [with_detail(each, detail) for each in messages] if detail else messages
             mark = (
                 profile.cache_mark
                 if request.cache_ends and profile.cache_mark not in refused
@@ -222,7 +233,9 @@ class Gateway:
                     joined(options, constraint, profile),
                     name=request.name,
                     spec=request.spec,
-                    timeout=None if profile.runs_here else _timeout_for(settings, max_tokens),
+                    timeout=None
+                    if profile.runs_here
+                    else _timeout_for(profile, settings, max_tokens),
                     trace_images=settings.trace_images,
                 )
             except Exception as error:
@@ -230,7 +243,8 @@ class Gateway:
                     # What is left of the context then bounds the reply.
                     wanted = {k: v for k, v in wanted.items() if k not in MAX_TOKENS_OPTIONS}
                     continue
-                sent = [*options, *(["schema"] if constraint else []), *([mark] if mark else [])]
+                further = ("schema" if constraint else None, "detail" if detail else None, mark)
+                sent = [*options, *filter(None, further)]
                 option = failures.rejected_option(error, sent)
                 if option is None:
                     raise
@@ -247,7 +261,8 @@ class Gateway:
                         request.spec, "max_tokens" if option in MAX_TOKENS_OPTIONS else option
                     )
             else:
-                return Reply(message)
+                reply = Reply(message)
+                return reply.as_phrase() if is_phrase and not reply.refusal else reply
 
     def _tell_once(self, spec: str, option: str) -> None:
         if (spec, option) not in self._told:
@@ -262,13 +277,13 @@ class Gateway:
         return self._own if is_for_every_seat else self.objects.get(spec)
 
     async def _chat(self, spec: str) -> LanguageModelLike:
-        if (given := self._given(spec)) is not None:
-            return given
+        given = self._given(spec)
         # HTTP connections belong to one event loop, so each loop has its own chat models.
         key = (asyncio.get_running_loop(), spec)
         if key not in self._chats:
             self._chats = {k: chat for k, chat in self._chats.items() if not k[0].is_closed()}
-            self._chats[key] = asyncio.ensure_future(asyncio.to_thread(build_chat, spec))
+            build = partial(build_chat, spec) if given is None else partial(adopted, given)
+            self._chats[key] = asyncio.ensure_future(asyncio.to_thread(build))
         try:
             chat: LanguageModelLike = await asyncio.shield(self._chats[key])
         except Exception:
@@ -291,11 +306,12 @@ async def _wait_or_raise(error: Exception, spec: str, tries: int, caller: Caller
     await asyncio.sleep(wait)
 
 
-def _timeout_for(settings: Settings, max_tokens: int) -> float:
+def _timeout_for(profile: Profile, settings: Settings, max_tokens: int) -> float:
     """Unless the user has set it, it lets a model use its room. A reply that is cut off is paid
     for, and would be cut off again."""
     is_usual = settings.timeout == Settings.model_fields["timeout"].default
-    return max(settings.timeout, max_tokens / _SLOW_RATE) if is_usual else settings.timeout
+    rate = _RATE_AT_HOME if profile.served else _SLOW_RATE
+    return max(settings.timeout, max_tokens / rate) if is_usual else settings.timeout
 
 
 def _timed_out(request: Request, tokens: int, seconds: float) -> Call:
@@ -311,11 +327,13 @@ def _timed_out(request: Request, tokens: int, seconds: float) -> Call:
     )
 
 
-def _require_small_enough(request: Request, profile: Profile) -> None:
+def _require_sendable(request: Request, profile: Profile) -> None:
     contents = (each.content for each in request.messages if isinstance(each.content, list))
     size = sum(
         len(b.get("base64", "")) for blocks in contents for b in blocks if isinstance(b, dict)
     )
+    if size and profile.served and not profile.served.sees:  # it might ignore them
+        raise BdogError(f"{request.spec} does not take images. Choose a vision model.", "vision")
     if size > MAX_SENT_BYTES and not profile.runs_here:
         raise BdogError(
             f"The pictures for {request.spec} come to {size / 10**6:.0f} MB, and a call takes "
@@ -328,7 +346,7 @@ def _with_note(messages: list[BaseMessage], note: str) -> list[BaseMessage]:
     if not note:
         return messages
     *earlier, last = messages
-    # Ollama takes each block for a message, and would part the note from the question.
+    # Some servers take each block for a message, and would part the note from the question.
     blocks: list[Any] = [*last.content_blocks]
     said = blocks.pop()["text"] if blocks and blocks[-1]["type"] == "text" else ""
     return [*earlier, HumanMessage([*blocks, {"type": "text", "text": f"{said}\n{note}"}])]

@@ -1,8 +1,8 @@
-"""Bounds on the replies of the embedded model, which would otherwise write until it is cut off.
+"""Bounds on the replies of weak models, which would otherwise write until they are cut off.
 
 In the baselines that reason, a very small model takes more from a grammar than from instructions,
-so its texts are given a form.
-Bounds go by a field's name and by the prompt that asks for it. Providers never see them.
+so its texts are given a form. Bounds go by a field's name and by the prompt that asks for it.
+Only the embedded model, and servers that people run themselves, are sent them.
 """
 
 from typing import Any
@@ -25,6 +25,21 @@ _ANSWERS_AT_ONCE = ("moderator", "ddcot", "corrected")
 # Left free, a very small model opens a string with tokens such as `"./` or `"][`.
 _OPENING = r"(-?[0-9]|[^\x00-\x40\x5b-\x60\x7b-\x7f])"
 _INSIDE = r'[^"\\\x00-\x1f{}%s]'
+
+
+def with_bounded_lists(schema: _Schema, most: int, field: str = "") -> _Schema:
+    """A form's rows and the moderator's rulings are as many as they must be."""
+    if field in ("answer", "rulings"):
+        return schema
+    if "properties" in schema:
+        fields = {
+            name: with_bounded_lists(e, most, name) for name, e in schema["properties"].items()
+        }
+        return schema | {"properties": fields}
+    if "items" in schema:
+        own = _MOST_ITEMS if field.startswith(("box", "bbox")) else most
+        return {"maxItems": own} | schema | {"items": with_bounded_lists(schema["items"], most)}
+    return schema
 
 
 def bounded_schema(

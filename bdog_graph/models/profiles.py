@@ -1,5 +1,6 @@
 """What each kind of model can do. Other code asks a profile, and never tests a provider's name."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,18 +10,24 @@ from bdog_graph.base.settings import name_of_chat
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.limits import MAX_IMAGE_EDGE
 
-Dialect = Literal["openai", "gemini", "anthropic", "embedded", "other"]
+Dialect = Literal["openai", "gemini", "anthropic", "ollama", "embedded", "other"]
 EMBEDDED_TYPE = "bdog-embedded"
-COMPATIBLE_SERVER = "bdog_compatible_server"  # a key of a chat model's metadata
+OLLAMA_TYPE = "chat-ollama"
+# Keys of a chat model's metadata.
+COMPATIBLE_SERVER = "bdog_compatible_server"
+SERVED = "bdog_served"
 # These embedded models cut a picture into tiles, each as slow as a whole picture of that size.
 TILING_MODELS = ("idefics3", "smolvlm")
 TILE = 512  # pixels a side
 _VERY_SMALL = 10**9  # parameters
+# As in "SmolVLM-500M" and "qwen3.5:0.8b". A "1m" is the length of a context.
+_SIZE_IN_A_NAME = re.compile(r"(?<=[-_:/ ])(?:(\d{3})m|(\d+(?:\.\d+)?)b)(?![a-z\d])")
 _TOKENS_OF_ANY_PICTURE = 1120
 _OVERSHOOT = 0.05  # past the picture's edge, as a share of it. Any more means another scale
 SAMPLING = ("temperature", "top_p", "seed", "reasoning_effort")
 _THINKING = re.compile(
-    r"gpt-[5-9]|(^|/)o\d|gemini-(2\.5|[3-9]|\w+-latest)|claude-([a-z]+-)?[5-9](?!\d)|thinking"
+    r"gpt-[5-9]|(^|/)o\d|gemini-(2\.5|[3-9]|\w+-latest)|claude-([a-z]+-)?[5-9](?!\d)|thinking|"
+    r"qwen-?3\.[5-9]|gemma-?[4-9](?![\db])"
 )
 # Google's client drops the temperature and top_p for these, where others would refuse them.
 _FIXED_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")
@@ -66,6 +73,17 @@ class Boxes:
 
 
 @dataclass(frozen=True)
+class Served:
+    """What a server that people run themselves, such as Ollama or llama.cpp, tells of a model."""
+
+    address: str
+    parameters: int | None = None
+    sees: bool = True
+    thinks: bool = False
+    calls_at_once: int | None = None
+
+
+@dataclass(frozen=True)
 class Profile:
     dialect: Dialect = "other"
     """Whose words a reply's schema is sent in. Other models are told it in the prompt."""
@@ -73,6 +91,8 @@ class Profile:
     """The option that bounds a reply's length."""
     is_compatible_server: bool = False
     """It speaks OpenAI's Chat Completions API, at an address that the user has given."""
+    served: Served | None = None
+    """Such a server is slow, and its model may be weak. It can hold a list to a length."""
     takes: tuple[str, ...] = ("temperature",)
     """Those of the settings in SAMPLING that have an effect on it."""
     gives_logprobs_on_request: bool = False
@@ -110,15 +130,20 @@ class Profile:
     """Used when no model is named and one of those keys is set."""
     price_list: str | None = None
     """The provider's id in genai-prices, where that differs from its name here."""
-    pixels_of_a_token: int | None = 32 * 32
+    pixels_of_a_token: float | None = 32 * 32
     """None if every picture costs the same."""
+    most_pixels_seen: int | None = None
+    """Its provider shrinks a larger picture by itself, which misplaces no box."""
+    detail: str | None = None
+    """OpenAI's word for a picture that must not be shrunk, if the model takes it."""
 
     def tokens_of_a_picture(self, size: tuple[int, int], edge: int | None) -> int:
         """Roughly, for an estimate."""
         if self.pixels_of_a_token is None:
             return _TOKENS_OF_ANY_PICTURE
         pixels = size[0] * size[1] * min(1, (edge or self.image_edge) / max(size)) ** 2
-        return int(min(pixels, self.most_pixels or pixels) / self.pixels_of_a_token)
+        most = self.most_pixels or self.most_pixels_seen or pixels
+        return int(min(pixels, most) / self.pixels_of_a_token)
 
 
 OPENAI = Profile(
@@ -146,6 +171,13 @@ ANTHROPIC = Profile(
     pixels_of_a_token=750,
     key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
 )
+OLLAMA = Profile(
+    dialect="ollama",
+    max_tokens_option="max_tokens",
+    takes=SAMPLING,
+    gives_logprobs_on_request=True,
+    questions_at_once=2,
+)
 LOCAL = Profile(
     dialect="embedded",
     max_tokens_option="max_tokens",
@@ -156,6 +188,7 @@ LOCAL = Profile(
     questions_at_once=16,
     pixels_of_a_token=96 * 96,
 )
+_GPT: dict[str, Any] = {"boxes": Boxes(scale=999), "pixels_of_a_token": 32 * 32 / 1.2}
 # By a pattern in the model's name, whichever server it is behind.
 _FAMILIES: dict[str, dict[str, Any]] = {
     "gemini|gemma": {"boxes": Boxes("box_2d", y_first=True)},
@@ -174,9 +207,17 @@ _FAMILIES: dict[str, dict[str, Any]] = {
     },
     r"qwen-?2[._]5": {"boxes": Boxes("bbox_2d", scale=None), "most_pixels": 1_000_000},
     "qwen": {"boxes": Boxes("bbox_2d")},
-    r"gpt|^o\d": {"boxes": Boxes(scale=999)},
+    r"gpt-5\.[4-9].*(mini|nano)": _GPT | {"most_pixels_seen": 2500 * 32 * 32},
+    r"gpt-(5\.[4-9]|[6-9])": _GPT | {"detail": "original"},
+    r"gpt|^o\d": _GPT | {"most_pixels_seen": 1536 * 32 * 32},
 }
-BY_PROVIDER = {"openai": OPENAI, "google_genai": GEMINI, "anthropic": ANTHROPIC, "local": LOCAL}
+BY_PROVIDER = {
+    "openai": OPENAI,
+    "google_genai": GEMINI,
+    "anthropic": ANTHROPIC,
+    "ollama": OLLAMA,
+    "local": LOCAL,
+}
 _BY_CHAT_TYPE = {
     "openai-chat": OPENAI,
     "azure-openai-chat": OPENAI,
@@ -203,10 +244,18 @@ def _family_of(name: str) -> dict[str, Any]:
 def profile_of_chat(chat: object) -> Profile:
     """Of a chat model that we built or a caller passed in, also through `bind` and the like."""
     inner: Any = getattr(chat, "bound", chat)
-    profile = _BY_CHAT_TYPE.get(getattr(inner, "_llm_type", ""), Profile())
+    kind, metadata = getattr(inner, "_llm_type", ""), getattr(inner, "metadata", None) or {}
+    is_compatible, served = bool(metadata.get(COMPATIBLE_SERVER)), metadata.get(SERVED)
+    profile = OLLAMA if served and kind == OLLAMA_TYPE else _BY_CHAT_TYPE.get(kind, Profile())
     name = (name_of_chat(inner) or "").lower()
-    profile = replace(profile, **_family_of(name), thinks=bool(_THINKING.search(name)))
-    is_compatible = (getattr(inner, "metadata", None) or {}).get(COMPATIBLE_SERVER)
+    thinks = served.thinks if profile is OLLAMA and served else bool(_THINKING.search(name))
+    profile = replace(
+        profile,
+        **_family_of(name),
+        thinks=thinks,
+        served=served,
+        is_compatible_server=is_compatible,
+    )
     if profile.dialect == "openai" and not is_compatible:  # unless its owner has chosen
         profile = replace(profile, keeps_requests=getattr(inner, "store", None) is None)
     if profile.dialect == "openai" and (number := re.search(r"gpt-(\d)(?:\.(\d+))?(?!\d)", name)):
@@ -215,11 +264,23 @@ def profile_of_chat(chat: object) -> Profile:
         profile = replace(profile, takes_cache_key=True, cache_mark=mark)
     if profile.dialect == "gemini" and _FIXED_SAMPLING.search(name):
         return replace(profile, takes=("seed", "reasoning_effort"))
-    if profile.runs_here:
-        if inner.parameters < _VERY_SMALL:
-            profile = replace(profile, is_very_small=True, boxes=None, reads_many_pages=False)
-        return replace(profile, cuts_tiles=True, image_edge=TILE) if inner.cuts_tiles else profile
-    return replace(profile, is_compatible_server=True) if is_compatible else profile
+    counted = inner.parameters if profile.runs_here else served and served.parameters
+    if (counted or _parameters_named(name)) < _VERY_SMALL:
+        profile = replace(
+            profile,
+            is_very_small=True,
+            boxes=None,
+            reads_many_pages=False,
+            samples_by_default=False,
+            image_edge=profile.image_edge if profile.runs_here else TILE,
+        )
+    cuts_tiles = profile.runs_here and inner.cuts_tiles
+    return replace(profile, cuts_tiles=True, image_edge=TILE) if cuts_tiles else profile
+
+
+def _parameters_named(name: str) -> float:
+    sizes = [float(m or 0) * 1e6 + float(b or 0) * 1e9 for m, b in _SIZE_IN_A_NAME.findall(name)]
+    return max(sizes, default=math.inf)
 
 
 def questions_at_once(models: Iterable[str], fields: int = 1) -> int:

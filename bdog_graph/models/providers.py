@@ -3,22 +3,34 @@
 A provider's package is imported only when its model is built.
 """
 
+import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel
 
 from bdog_graph.base.settings import OBJECT
 from bdog_graph.base.values.reading import is_json_object
 from bdog_graph.errors import BdogError, missing_extra
-from bdog_graph.models.profiles import BY_PROVIDER, COMPATIBLE_SERVER, profile_of_spec
+from bdog_graph.models.own_servers import is_ollama, root_of, served_at
+from bdog_graph.models.profiles import (
+    BY_PROVIDER,
+    COMPATIBLE_SERVER,
+    OLLAMA_TYPE,
+    SERVED,
+    profile_of_spec,
+)
 
 EMBEDDED = "local:HuggingFaceTB/SmolVLM-500M-Instruct"
 _BAD_GATEWAY = 502
+_OLLAMA_HIDDEN = (
+    "This is Ollama's /v1, which silently drops what passes its context length. "
+    "Make /api/version, /api/show and /api/chat reachable beside it."
+)
 
 
 @dataclass(frozen=True)
@@ -77,7 +89,7 @@ def require_usable(spec: str) -> None:
     endpoint, profile = endpoint_of(provider), profile_of_spec(spec)
     if profile.runs_here and not all(map(find_spec, ("torch", "transformers", "llguidance"))):
         error = missing_extra("local", "The embedded model")
-        others = "set OPENAI_API_KEY or GOOGLE_API_KEY, or name your server's model in BDOG_MODEL"
+        others = "set OPENAI_API_KEY or GOOGLE_API_KEY, or give a model such as --model ollama:NAME"
         raise BdogError(f"{error} (or {others}).", error.kind)
     if provider == OBJECT:
         seat = spec.partition("#")[2].rstrip("0123456789")
@@ -105,9 +117,16 @@ def build_chat(spec: str) -> BaseChatModel:
     """A chat model that makes one attempt a call. Slow: it imports, or loads weights."""
     require_usable(spec)
     provider, name = split_spec(spec)
-    if endpoint := endpoint_of(provider):
+    endpoint, dialect = endpoint_of(provider), profile_of_spec(spec).dialect
+    url, key = (endpoint.url, endpoint.key) if endpoint else (None, None)
+    if dialect == "ollama" or (url and is_ollama(url, key)):
+        from langchain_ollama import ChatOllama
+
+        headers = {"authorization": f"Bearer {key}"} if key else {}
+        options = {"headers": headers}
+        return adopted(ChatOllama(model=name, base_url=url and root_of(url), client_kwargs=options))
+    if endpoint:
         return _openai(name, endpoint)
-    dialect = profile_of_spec(spec).dialect
     if dialect == "embedded":
         from bdog_graph.models.embedded.chat import EmbeddedChatModel
 
@@ -120,13 +139,22 @@ def build_chat(spec: str) -> BaseChatModel:
     return _other(provider, name)
 
 
+def adopted(chat: Any) -> BaseChatModel:
+    """A caller's chat model as it is, unless it is one that would let Ollama drop input."""
+    if getattr(chat, "_llm_type", None) != OLLAMA_TYPE or hasattr(chat, "bound"):
+        return cast("BaseChatModel", chat)
+    from bdog_graph.models.ollama import OllamaChat
+
+    return OllamaChat.like(chat)
+
+
 def _openai(name: str, endpoint: Endpoint) -> BaseChatModel:
     from langchain_openai import ChatOpenAI
     from openai import DefaultAsyncHttpxClient
     from pydantic import SecretStr
 
     class MendingClient(DefaultAsyncHttpxClient):
-        """Mends two faults of servers that speak OpenAI's API."""
+        """Mends three faults of servers that speak OpenAI's API."""
 
         async def send(self, request: Any, **options: Any) -> Any:
             response = await super().send(request, **options)
@@ -134,22 +162,32 @@ def _openai(name: str, endpoint: Endpoint) -> BaseChatModel:
                 # A body of any other shape is for OpenAI's client to complain about.
                 with suppress(ValueError, LookupError, TypeError, AttributeError):
                     body = response.json()
+                    if body.get("system_fingerprint") == "fp_ollama" and _may_be_cut(request):
+                        body = {"error": {"message": _OLLAMA_HIDDEN, "code": 400}}
                     if status := _status_of_error(body) or (_reply_recovered(body) and 200):
                         return type(response)(status, json=body, request=request)
             return response
 
+    served = endpoint.url and served_at(endpoint.url, endpoint.key, name)
     return ChatOpenAI(
         model=name,
         base_url=endpoint.url,
         # Never None: the client would then send OPENAI_API_KEY to somebody else's server.
         api_key=SecretStr(endpoint.key or "none"),
         max_retries=0,
-        metadata={COMPATIBLE_SERVER: bool(endpoint.url)},
+        metadata={COMPATIBLE_SERVER: bool(endpoint.url), SERVED: served or None},
         openai_proxy=None,  # which cannot go with a client of our own; HTTPS_PROXY can
         use_responses_api=False if endpoint.url else None,
         # The shared default client would outlive the event loop that its connections are on.
         http_async_client=MendingClient(),
     )
+
+
+def _may_be_cut(request: Any) -> bool:
+    """By Ollama's own count, whether a request may pass the least context that it gives a model."""
+    contents = [each["content"] for each in json.loads(request.content)["messages"]]
+    blocks = [b for each in contents for b in ([{"text": each}] if isinstance(each, str) else each)]
+    return sum(len(each["text"]) // 3 if "text" in each else 768 for each in blocks) > 4096
 
 
 def _status_of_error(body: dict[str, Any]) -> int | None:
@@ -186,10 +224,5 @@ def _other(provider: str, name: str) -> BaseChatModel:
             cause = (
                 f"LangChain has no provider '{provider}'. For an OpenAI-compatible server "
                 f"of that name, set BDOG_ENDPOINT_{provider.upper()}_URL."
-            )
-        elif provider == "ollama" and isinstance(error, ImportError):
-            cause = (
-                "set BDOG_ENDPOINT_OLLAMA_URL=http://localhost:11434/v1. Ollama speaks OpenAI's "
-                "API at that address, so no further package is needed."
             )
         raise BdogError(f"Cannot use {provider}:{name}: {cause}", "setup") from None

@@ -6,11 +6,13 @@ import json
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import json_repair
 from langchain_core.messages import AIMessage
+from pydantic_core import from_json
 
 from bdog_graph.base.result import Call
 from bdog_graph.base.settings import OBJECT
@@ -22,6 +24,7 @@ from bdog_graph.models.providers import split_spec
 
 _FRAMING_TOKENS = 16
 _LONGEST_CAUSE = 400
+_LOOP_TAIL = 200  # characters that must have come before
 _CACHE_WRITES = ("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 
 
@@ -87,6 +90,39 @@ class Reply:
         names = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
         return next((str(metadata[name]).lower() for name in names if metadata.get(name)), "")
 
+    def as_phrase(self) -> Reply:
+        """A server's few plain words, in the shape in which the embedded model gives them."""
+        metadata = self.message.response_metadata
+        tokens = (metadata.get("logprobs") or {}).get("content") or []
+        said = self.text.strip().partition("\n")[0].removesuffix(".")
+        ending = "long" if self.cut_short and "\n" not in self.text.strip() else "stop"
+        likelihoods = [sum(each["logprob"] for each in tokens)]  # without them, a plain vote
+        return self._with({"answer": said}, ending, likelihoods=likelihoods)
+
+    def salvaged(self) -> Reply | None:
+        """What a reply had said before it began to repeat itself. None if it did not repeat, since
+        it then had more to say. An answer that was not finished is never kept."""
+        text = self.message.text
+        if not (_ends_in_a_loop(text) and "{" in self.text):
+            return None
+        with suppress(ValueError):
+            return self._with(json.JSONDecoder().raw_decode(text, text.find("{"))[0], "stop")
+        try:
+            data = from_json(self.text[self.text.find("{") :], allow_partial=True)
+            name, last = data.popitem()
+        except (ValueError, KeyError):
+            return None
+        if isinstance(last, str):  # the parser leaves out a string that has no end
+            data[name] = last
+        elif isinstance(last, list) and name != "answer":
+            data[name] = [*{json.dumps(each): each for each in last[:-1]}.values()]
+        return self._with(data, "stop")
+
+    def _with(self, data: object, ending: str, **more: object) -> Reply:
+        metadata = self.message.response_metadata | more | {"normalized_finish_reason": ending}
+        changes = {"content": json.dumps(data), "response_metadata": metadata}
+        return Reply(self.message.model_copy(update=changes))
+
     def json(self, *expected: str) -> dict[str, Any]:
         """The reply's JSON object, which must have at least one of the `expected` fields."""
         text = self.text
@@ -122,7 +158,7 @@ class Reply:
 
     @property
     def likelihoods(self) -> list[float]:
-        """From the embedded model: of its own reply, or of each that it was made to recite."""
+        """As logarithms: of a phrase, or of each reply that the model was made to recite."""
         return list(self.message.response_metadata["likelihoods"])
 
     @property
@@ -171,6 +207,14 @@ class Reply:
         written = sum(cached.get(name) or 0 for name in _CACHE_WRITES)
         read = cached.get("cache_read") or 0
         return price_of(spec, usage["input_tokens"], usage["output_tokens"], read, written)
+
+
+def _ends_in_a_loop(text: str) -> bool:
+    """Whether the same stretch of text fills the end, four times or more."""
+    tail = text[-_LOOP_TAIL:]
+    before = text.rfind(tail, 0, len(text) - 1)
+    period = len(text) - len(tail) - before
+    return before >= 0 and text.endswith(text[-period:] * 4)
 
 
 def _parse(body: str, whole: str) -> object:

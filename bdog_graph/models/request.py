@@ -11,7 +11,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 
 from bdog_graph.base.settings import Settings
 from bdog_graph.errors import BdogError
-from bdog_graph.models.grammar import bounded_schema
+from bdog_graph.models.grammar import bounded_schema, with_bounded_lists
 from bdog_graph.models.profiles import SAMPLING, Profile
 
 Schema = dict[str, Any]
@@ -19,9 +19,11 @@ TEXT: Schema = {"type": "string"}
 WHOLE_NUMBER: Schema = {"type": "integer"}
 YES_OR_NO: Schema = {"type": "boolean"}
 MAX_TOKENS_OPTIONS = ("max_tokens", "extra_body")
+BRIEF_TOKENS = 64  # of a phrase
 _USUAL_MAX_TOKENS = Settings.model_fields["max_tokens"].default
 _TOKENS_TO_THINK = 25_000, 50_000  # OpenAI advises the first
 _SAMPLING_TEMPERATURE = 0.7
+_ITEMS_FOR_AN_ENTITY = 4  # in one list of a reply, which is more than a useful graph has
 _BREAKPOINT = "prompt_cache_breakpoint"
 _MARKS = {_BREAKPOINT: {"mode": "explicit"}, "cache_control": {"type": "ephemeral"}}
 _ATTACHED = ("image", "file")
@@ -94,10 +96,19 @@ def reply_options(
     sampling["temperature"] = _temperature(profile, request, settings)
     if settings.seed is not None:
         sampling["seed"] += request.sample or 0
+    if profile.is_very_small and profile.thinks:  # its replies are a few words
+        sampling["reasoning_effort"] = "none"
     options: dict[str, Any] = {name: sampling[name] for name in profile.takes}
+    is_brief = is_a_phrase(profile, request)
+    if is_brief and not profile.runs_here:
+        max_tokens = BRIEF_TOKENS
+    if profile.dialect == "ollama":
+        options["prompt_tokens"] = tokens_in(request, profile, settings)
+        if not profile.thinks:  # it would refuse the option
+            del options["reasoning_effort"]
     if profile.max_tokens_option:
         options[profile.max_tokens_option] = max_tokens
-    if profile.is_compatible_server:  # Ollama and others ignore `max_completion_tokens`
+    if profile.is_compatible_server:  # some ignore `max_completion_tokens`
         options["extra_body"] = {"max_tokens": max_tokens}
     if profile.keeps_requests:
         options["store"] = False
@@ -106,7 +117,8 @@ def reply_options(
     if request.recite:
         options["recite"] = list(request.recite)
     # After any reasoning a letter is all but certain, so its probability would say nothing.
-    if profile.gives_logprobs_on_request and request.schema and only_letters(request.schema):
+    is_a_letter = request.schema and only_letters(request.schema)
+    if profile.gives_logprobs_on_request and (is_a_letter or is_brief):
         options |= {"logprobs": True, "top_logprobs": 5}  # the most that Azure gives
     if profile.takes_cache_key and request.cache_ends:
         options["prompt_cache_key"] = request.cache_key
@@ -127,26 +139,56 @@ def with_cache_marks(messages: list[BaseMessage], request: Request, mark: str) -
     return [*earlier, HumanMessage(blocks)]
 
 
+def with_detail(message: BaseMessage, detail: str) -> BaseMessage:
+    if isinstance(message.content, str):
+        return message
+    blocks = [
+        {**each, "extras": {"detail": detail}}
+        if isinstance(each, dict) and "base64" in each
+        else each
+        for each in message.content
+    ]
+    return message.model_copy(update={"content": blocks})
+
+
 def ignored_settings(profile: Profile, settings: Settings) -> list[str]:
     return [n for n in SAMPLING if getattr(settings, n) is not None and n not in profile.takes]
 
 
-def schema_options(profile: Profile, request: Request) -> dict[str, Any]:
-    """Empty for a provider that we do not know how to hold to a schema."""
+def schema_options(profile: Profile, request: Request, settings: Settings) -> dict[str, Any]:
+    """Empty for a provider that we do not know how to hold to a schema, and for a phrase."""
     schema = request.schema
     if schema is None or profile.dialect == "other":
         return {}
+    if is_a_phrase(profile, request):
+        return {"briefly": True} if profile.runs_here else {}
+    if profile.runs_here or profile.is_very_small:
+        schema = _bounded(profile, request, schema)
+    elif profile.served:
+        schema = with_bounded_lists(schema, _ITEMS_FOR_AN_ENTITY * max(settings.max_entities, 10))
     if profile.dialect == "gemini":
         return {"response_mime_type": "application/json", "response_json_schema": schema}
+    if profile.dialect == "ollama":
+        return {"format": schema}
     if profile.dialect in ("openai", "anthropic"):  # LangChain puts this in Anthropic's words
         named = {"name": "reply", "strict": True, "schema": schema}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
+    letters = profile.is_very_small and only_letters(schema)
+    return {"letters": letters} if letters else {"schema": schema}
+
+
+def is_a_phrase(profile: Profile, request: Request) -> bool:
+    """Whether the reply is to be a few plain words. A very small model answers better, and knows
+    its doubt better, in its own words than in JSON."""
+    if not (profile.is_very_small and request.schema):
+        return False
+    bounded = _bounded(profile, request, request.schema)
+    return list(bounded["properties"]) == ["answer"] and not only_letters(bounded)
+
+
+def _bounded(profile: Profile, request: Request, schema: Schema) -> Schema:
     has_images = any(block["type"] == "image" for block in request.messages[-1].content_blocks)
-    bounded = bounded_schema(schema, request.prompt, profile, has_images=has_images)
-    if profile.is_very_small and list(bounded["properties"]) == ["answer"]:
-        # It answers better, and knows its doubt better, in its own words than in JSON.
-        return {"letters": letters} if (letters := only_letters(bounded)) else {"briefly": True}
-    return {"schema": bounded}
+    return bounded_schema(schema, request.prompt, profile, has_images=has_images)
 
 
 def joined(options: dict[str, Any], constraint: dict[str, Any], profile: Profile) -> dict[str, Any]:
@@ -160,9 +202,9 @@ def _temperature(profile: Profile, request: Request, settings: Settings) -> floa
     is_greedy = settings.temperature == 0 or (
         settings.temperature is None and not profile.samples_by_default
     )
-    return (
-        _SAMPLING_TEMPERATURE if is_greedy and request.sample is not None else settings.temperature
-    )
+    if not is_greedy:
+        return settings.temperature
+    return 0 if request.sample is None else _SAMPLING_TEMPERATURE
 
 
 def images_in(message: BaseMessage) -> list[str]:

@@ -141,6 +141,7 @@ class FakeProvider(Loopback):
         self.holds_schemas = True
         self.misfits = []  # replies of the test's own that no provider could have given
         self.default = default
+        self.models = []  # as llama.cpp lists them, if it is to pass for that server
         self.seen = []
         self.count = 0
         self.kept = 0  # requests that the provider would store
@@ -172,12 +173,17 @@ class FakeProvider(Loopback):
         return Http(0)
 
     def respond(self, path, headers, body):
-        seen = _read(path, headers, json.loads(body))
+        if not body:  # a question about the server itself
+            is_listed = self.models and path == "/v1/models"
+            return Http(200, {"data": self.models}) if is_listed else error(404, "File Not Found")
+        return self._answer(_read(path, headers, json.loads(body)))
+
+    def _answer(self, seen):
         with self._lock:
             self.count += 1
             if self.remember:
                 self.seen.append(seen)
-            if refusal := _refusal(seen):
+            if refusal := self._refusal(seen):
                 return refusal
             self.kept += seen.api == "responses" and seen.body.get("store") is not False
             queue = self._planned.get(seen.role)
@@ -195,7 +201,13 @@ class FakeProvider(Loopback):
                 self.misfits.append(f"{seen.role}, {misfit.json_path}: {misfit.message[:200]}")
         if not isinstance(reply, Ended):
             reply = Ended("stop", reply if isinstance(reply, str) else json.dumps(reply))
-        return Http(200, _WRITERS[seen.api](seen, reply))
+        return Http(200, self._written(seen, reply))
+
+    def _refusal(self, seen):
+        return _refusal(seen)
+
+    def _written(self, seen, reply):
+        return _WRITERS[seen.api](seen, reply)
 
 
 def error(status, message, code=None, **headers):

@@ -5,8 +5,9 @@ import json
 import pytest
 from langchain_core.runnables import RunnableLambda
 
-from bdog_graph import BdogError, Settings, ask, resume
+from bdog_graph import Settings, ask, resume
 from bdog_graph.models.gateway import _timeout_for
+from bdog_graph.models.profiles import Profile, profile_of_name
 from tests.fakes.loopback import Http
 from tests.fakes.provider import GRAPH, Ended, agreeable, error, sets
 from tests.models.test_gateway import CLAUDE, GEMINI, OPENAI
@@ -97,11 +98,6 @@ def test_writing_to_a_cache_costs_a_quarter_more(debate, provider):
     assert costs[1] == pytest.approx(1.25 * costs[0])
 
 
-def test_ollama_without_its_package_points_to_its_other_api(debate):
-    with pytest.raises(BdogError, match="BDOG_ENDPOINT_OLLAMA_URL"):
-        debate(model="ollama:any")
-
-
 @pytest.mark.parametrize(
     ("samples", "answer"),
     [
@@ -159,5 +155,19 @@ def test_a_fault_in_a_users_model_is_no_outage():
 
 
 def test_the_usual_timeout_fits_the_room_of_a_reply():
-    assert [_timeout_for(Settings(), room) for room in (2000, 25_000)] == [120, 625]
-    assert _timeout_for(Settings(timeout=30), 25_000) == 30
+    assert [_timeout_for(Profile(), Settings(), room) for room in (2000, 25_000)] == [120, 625]
+    assert _timeout_for(Profile(), Settings(timeout=30), 25_000) == 30
+
+
+@pytest.mark.parametrize(
+    ("model", "detail", "tokens"),
+    [
+        ("gpt-5.4", "original", 4915),
+        ("gpt-6.2-sol", "original", 4915),
+        ("gpt-5.4-mini", None, 3000),
+    ],
+)
+def test_gpt_sees_a_large_picture_whole_if_it_can(debate, provider, model, detail, tokens):
+    debate(model=f"openai:{model}", method="direct")
+    assert provider.seen[0].body["messages"][0]["content"][0]["image_url"].get("detail") == detail
+    assert profile_of_name(f"openai:{model}").tokens_of_a_picture((2048, 2048), None) == tokens

@@ -16,6 +16,7 @@ from bdog_graph.debate.prompting import ask_model, message_of, prepared
 from bdog_graph.debate.seams import ContextProvider, Prompt
 from bdog_graph.documents.images import Picture, size_of
 from bdog_graph.documents.labelled import mentions
+from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.methods.answering import ask_for_verdict
 from bdog_graph.methods.small_model.weighing import is_beyond_doubt, reading_of, softmax
@@ -57,7 +58,8 @@ async def take_sample(
     """
     question, order = runtime.question, None
     is_hidden = runtime.settings.hide_options and role != "moderator"
-    if question.choices and not (is_hidden or (role, runtime.state.seat) == ("opponent", 0)):
+    by_words = (role, runtime.state.seat) == ("opponent", 0) and await _can_score(runtime, role)
+    if question.choices and not (is_hidden or by_words):
         orders = orders_of(question)
         turn = 2 * runtime.state.seat + (role == "proponent") if role in _DEBATERS else 0
         order = orders[turn % len(orders)]
@@ -76,11 +78,18 @@ async def second_samples(runtime: Runtime, close_up: Region | None) -> list[Samp
         return _sample(runtime, name, SECOND_READING, prompt, order)
 
     is_lettered = runtime.question.choices and not runtime.settings.hide_options
-    turned, *others = [*(orders_of(runtime.question)[1:] if is_lettered else []), None]
+    ways: list[list[str] | None] = [*orders_of(runtime.question)[1:]] if is_lettered else []
+    if not ways or await _can_score(runtime, "opponent"):
+        ways.append(None)
+    turned, *others = ways
     second = await asked(turned)
     if is_beyond_doubt(runtime.state, runtime.question, [*runtime.state.glances, second]):
         return [second]
     return [second, *await asyncio.gather(*(asked(e, n) for n, e in enumerate(others, 1)))]
+
+
+async def _can_score(runtime: Runtime, role: str) -> bool:
+    return (await runtime.models.profile(role)).scores_given_replies
 
 
 async def _prompt(
@@ -197,7 +206,8 @@ async def read_a_phrase(runtime: Runtime, name: str, prompt: Prompt) -> Reading:
 
 def _by_text(reading: Reading, question: Question) -> Reading:
     """A letter means another option in each order, and a field's options have none."""
-    odds = sorted((reading.probabilities or {reading.answer: 1}).items(), key=lambda pair: pair[1])
+    vote = dict.fromkeys(reading.order, 0.0) | {reading.answer: 1.0}  # if the server gave no odds
+    odds = sorted((reading.probabilities or vote).items(), key=lambda pair: pair[1])
     changes = {
         "answer": question.text_of(reading.answer),
         "order": [question.text_of(letter) for letter in reading.order],
@@ -215,6 +225,9 @@ async def read_in_order(runtime: Runtime, name: str, prompt: Prompt, order: list
 async def read_by_words(runtime: Runtime, name: str, prompt: Prompt) -> Reading:
     """How likely each option is as the model's own reply, with no options shown."""
     question, spec = runtime.question, runtime.models.spec(prompt.role)
+    if not await _can_score(runtime, prompt.role):
+        cause = "is too small to answer without the options, and its server cannot score them"
+        raise BdogError(f"{spec} {cause}. Leave out hide_options, or use local:.", "setup")
     message = await message_of(
         runtime, await prepared(runtime, replace(prompt, name=None, show_options=False))
     )

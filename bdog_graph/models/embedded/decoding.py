@@ -12,13 +12,12 @@ import llguidance.hf
 import torch
 
 from bdog_graph.models.profiles import TILE
-from bdog_graph.models.request import Schema
+from bdog_graph.models.request import BRIEF_TOKENS, Schema
 
 _ALTERNATIVES = 30  # enough for every option letter
 # A very small model's letter is more often right, and better calibrated, after this than in JSON.
 _LEAD_IN = " Answer: "
 _RECITED_TOKENS = 48
-_BRIEF_TOKENS = 64
 # Fixed separators leave no whitespace to loop on, and make the JSON around values forced.
 _JSON_STYLE: Any = {
     "item_separator": ", ",
@@ -158,7 +157,7 @@ class Decoder:
     def _check_end(self) -> None:
         if self._matcher is not None and self._matcher.is_error():
             raise RuntimeError(f"the reply's grammar failed: {self._matcher.get_error()}")
-        if self._options.briefly and len(self.tokens) >= _BRIEF_TOKENS:
+        if self._options.briefly and len(self.tokens) >= BRIEF_TOKENS:
             self.finish_reason = "long"  # it would go on, but more tokens would not help
         elif self._matcher is not None and self._matcher.is_stopped():
             self.finish_reason = "stop"
