@@ -21,7 +21,7 @@ from bdog_graph.base.files import parse_file, parse_json
 from bdog_graph.base.migrations.answers import FORMAT
 from bdog_graph.base.nested import flattened
 from bdog_graph.base.question import Question
-from bdog_graph.base.result import Result, now
+from bdog_graph.base.result import VERSION, Result, now
 from bdog_graph.base.settings import READ, with_changes
 from bdog_graph.base.tables import Row, cells_in_doubt, empty_row, path_of, table_of
 from bdog_graph.blueprint.parts import one_line
@@ -36,7 +36,6 @@ from bdog_graph.extraction.forms import Form, FormSource, load_form
 from bdog_graph.features import seams_for
 from bdog_graph.limits import MAX_ANSWER_LENGTH, MAX_ROWS
 from bdog_graph.review.state import State
-from bdog_graph.runtime.intake import VERSION
 from bdog_graph.runtime.state import result_of
 from bdog_graph.verification.checks import FORM
 

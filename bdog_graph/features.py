@@ -6,16 +6,13 @@ A feature is imported where it is switched on, so that the paper's debate loads 
 
 from typing import Any
 
-from bdog_graph.base.field import Field
 from bdog_graph.base.question import Question
-from bdog_graph.base.result import Json
 from bdog_graph.base.settings import (
     MEASURE,
     Settings,
     has_a_function,
     has_users_tools,
     has_witnesses,
-    models_named,
 )
 from bdog_graph.debate.answer_formats import FreeText, Options
 from bdog_graph.debate.json_edits import JsonEdits, ReadyMade
@@ -28,9 +25,7 @@ from bdog_graph.debate.seams import (
     Verifiers,
 )
 from bdog_graph.documents.image_loader import Pictures
-from bdog_graph.limits import PAGES_IN_A_PART
-from bdog_graph.runtime.nodes import Setup
-from bdog_graph.runtime.state import Host, RunState, Runtime
+from bdog_graph.runtime.state import RunState, Runtime
 
 
 def seams_for(state: RunState, settings: Settings | None = None) -> Seams:
@@ -154,33 +149,3 @@ def context_providers_for(state: RunState) -> list[ContextProvider]:
 
         providers.append(Measurements())
     return providers
-
-
-def setup_for(host: Host | None = None, settings: Settings | None = None) -> Setup:
-    """A graph that runs only the paper's debate stores only the keys that every run has."""
-    if host and settings and not _may_use_features(settings, host):
-        return Setup(RunState, _state_for_its_question, _form_in, seams_for, host)
-    from bdog_graph.review.state import State
-
-    return Setup(State, State.of, _form_in, seams_for, host)
-
-
-def _may_use_features(settings: Settings, host: Host) -> bool:
-    if settings.method not in ("bdog", "graph-only") or settings.tools:
-        return True
-    if settings.review or settings.verifiers:
-        return True
-    return has_a_function(settings) or host.gateway.runs_any_here(models_named(settings))
-
-
-def _state_for_its_question(values: Json) -> RunState:
-    """A form or a long document needs features, whatever the settings are."""
-    state = RunState.of(values)
-    needs_features = state.question.form or len(state.question.images) > PAGES_IN_A_PART
-    return setup_for().read_state(values) if needs_features else state
-
-
-def _form_in(given: object) -> dict[str, Field]:
-    from bdog_graph.extraction.forms import form_in
-
-    return form_in(given)

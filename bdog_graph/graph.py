@@ -21,18 +21,22 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from langgraph.graph import END, START
+from langgraph.types import Send
 
-from bdog_graph.base.result import SECOND_READING
+from bdog_graph.base.field import Field
+from bdog_graph.base.result import SECOND_READING, Json
 from bdog_graph.base.settings import (
     MEASURE,
     ZOOM,
     Settings,
+    has_a_function,
     has_graph,
     has_users_tools,
     has_witnesses,
+    models_named,
 )
 from bdog_graph.debate import nodes as debate
-from bdog_graph.features import setup_for
+from bdog_graph.features import seams_for
 from bdog_graph.limits import PAGES_IN_A_PART, PAGES_OF_ROWS_IN_A_PART
 from bdog_graph.runtime.intake import Intake
 from bdog_graph.runtime.nodes import (
@@ -47,13 +51,12 @@ from bdog_graph.runtime.nodes import (
     finish,
     in_parallel,
 )
-from bdog_graph.runtime.state import Host, Input, Output, RunState
+from bdog_graph.runtime.schema import Input, Output
+from bdog_graph.runtime.state import Host, RunState
 
 if TYPE_CHECKING:
     from bdog_graph.review.state import State
 
-BEFORE_A_REVIEW = "moderator"  # a state that is written as this node may lead to `await_review`
-AFTER_A_REVIEW = ("proponent", "moderator")  # the nodes with which a debate may go on
 SUBGRAPHS = ("baseline",)  # their steps are stored under their own names
 
 _CORE_NODES: dict[str, NodeFunction] = {
@@ -275,18 +278,48 @@ def _is_review_due(state: State) -> bool:
 
 
 def _to_each_part(state: State) -> Next:
-    from bdog_graph.extraction.long_documents import to_each_part
+    from bdog_graph.extraction.long_documents import inputs_of_parts
 
-    return to_each_part(state)
+    return [Send("read_part", each) for each in inputs_of_parts(state)]
 
 
 def _to_each_call(state: State) -> Next:
-    from bdog_graph.verification.tools import to_each_call
+    from bdog_graph.verification.tools import inputs_of_calls
 
-    return to_each_call(state)
+    return [Send("call_tool", each) for each in inputs_of_calls(state)]
 
 
 def _baseline_for(state: State) -> Any:
     from bdog_graph.methods.baselines import baseline_graph
 
     return baseline_graph(state.settings.method, setup_for())
+
+
+def setup_for(host: Host | None = None, settings: Settings | None = None) -> Setup:
+    """A graph that runs only the paper's debate stores only the keys that every run has."""
+    if host and settings and not _may_use_features(settings, host):
+        return Setup(RunState, _state_for_its_question, _form_in, seams_for, host)
+    from bdog_graph.review.state import State
+
+    return Setup(State, State.of, _form_in, seams_for, host)
+
+
+def _may_use_features(settings: Settings, host: Host) -> bool:
+    if settings.method not in ("bdog", "graph-only") or settings.tools:
+        return True
+    if settings.review or settings.verifiers:
+        return True
+    return has_a_function(settings) or host.gateway.runs_any_here(models_named(settings))
+
+
+def _state_for_its_question(values: Json) -> RunState:
+    """A form or a long document needs features, whatever the settings are."""
+    state = RunState.of(values)
+    needs_features = state.question.form or len(state.question.images) > PAGES_IN_A_PART
+    return setup_for().read_state(values) if needs_features else state
+
+
+def _form_in(given: object) -> dict[str, Field]:
+    from bdog_graph.extraction.forms import form_in
+
+    return form_in(given)

@@ -46,3 +46,5 @@ MAX_MARKS = 2000  # blobs or peaks that one of its functions gives, and marks of
 MAX_SENT_BYTES = 18_000_000  # of the encoded pictures in one call to a provider
 MAX_FORMULA_PARTS = 400  # names, numbers and signs in one formula or rule
 MIN_TRAINING_FILES, MAX_TRAINING_FILES = 5, 100  # that a field's precedent is fitted to
+# Called from inside a chain or a tool, a graph would otherwise inherit a limit of 25 steps.
+MOST_STEPS = 10_000

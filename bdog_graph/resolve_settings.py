@@ -1,13 +1,13 @@
 """Checking the method and the models before anything is stored or paid for."""
 
+from __future__ import annotations
+
 import hashlib
 import inspect
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-from langchain_core.language_models import LanguageModelLike
+from typing import TYPE_CHECKING, Any
 
 from bdog_graph.base.migrations.records import lasting_hash
 from bdog_graph.base.settings import (
@@ -34,6 +34,9 @@ from bdog_graph.errors import BdogError, missing_extra
 from bdog_graph.methods.examples import load_examples
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.models.providers import anchored, default_model
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import LanguageModelLike
 
 _SHARED = Gateway()  # keeps connections, and what each server has refused, from call to call
 

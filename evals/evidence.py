@@ -22,14 +22,9 @@ from evals.measuring import RESULTS, keep, measure
 from tests.support import BDOG, clean_environment
 
 METRICS = {"receipts": "printed", "charts": "relaxed"}
-METHODS = [
-    "direct",
-    "direct,tools=read",
-    "direct,image_edge=1024",
-    "direct,tools=read,image_edge=1024",
-    "bdog",
-]
-TIMED = 12  # questions. Each method answers them again alone, sharing nothing with the others
+METHODS = ["direct", "direct,tools=read", "direct,tools=read,image_edge=1024", "bdog"]
+QUESTIONS = 100  # of each set
+TIMED = 8  # questions. Each method answers them again alone, sharing nothing with the others
 KEPT = ("questions", "accuracy", "interval", "unanswered", "against_first_answer")
 
 
@@ -51,7 +46,7 @@ def processor_seconds(questions, out, method, *flags):
 def run(name, questions, runs):
     """Returns each method's processor seconds a question."""
     metric = ("--metric", METRICS[name])
-    evaluate(questions, runs / "all", METHODS, *metric)
+    evaluate(questions, runs / "all", METHODS, *metric, "--limit", QUESTIONS)
     return seconds_a_question(questions, runs, METHODS, TIMED, *metric)
 
 
@@ -90,7 +85,9 @@ async def confirmed_grounds(questions, folder):
     pages = {page["image"]: page for page in map(json.loads, labelled)}
     verdicts, with_one = [], 0
     async with open_debates(Gateway(), folder) as debates:
-        for row in map(json.loads, questions.read_text().splitlines()):
+        asked = {each.id for each in Folder(folder).by_method()["bdog"]}
+        rows = map(json.loads, questions.read_text().splitlines())
+        for row in (each for each in rows if each["id"] in asked):
             grounds = (await debates.get(debate_id("bdog", row["id"]))).grounds
             confirmed = [ground for ground in grounds if ground.check == "confirmed"]
             verdicts += [is_printed_there(ground, pages[row["image"]]) for ground in confirmed]

@@ -37,7 +37,7 @@ def measure(command, environment, until=None):
         raise SystemExit(f"{' '.join(arguments)} failed")
     peak = usage.ru_maxrss * (1 if platform.system() == "Darwin" else 1024) / 1e9
     cpu = usage.ru_utime + usage.ru_stime
-    return Measured(round(time.monotonic() - started, 2), round(cpu, 1), round(peak, 3), output)
+    return Measured(round(time.monotonic() - started, 2), round(cpu, 2), round(peak, 3), output)
 
 
 def keep(name, figures):

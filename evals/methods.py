@@ -19,7 +19,7 @@ ABLATION = "adaptive,debate=false"
 # Each group's methods, by how many questions of each set they get. None is all of them.
 GROUPS = {
     "debates": {None: ["direct", "adaptive", ABLATION, "bdog"]},
-    "baselines": {None: ["direct", "vote"], 100: ["mad"], 50: ["cot", "ddcot", "self-correct"]},
+    "baselines": {50: ["direct", "vote", "mad", "cot", "ddcot", "self-correct"]},
 }
 TIMED = 20  # each method answers these alone; after that, methods share each encoded image
 KEPT = (

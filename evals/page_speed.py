@@ -5,26 +5,27 @@ one table of 200 rows after another. Both have the same 50 rows waiting. The sea
 so that it has to look at every debate.
 """
 
+import itertools
 import shutil
+import sqlite3
 import statistics
 import tempfile
 import threading
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from random import randrange
 
-from evals.large_table import FORM, document
 from evals.measuring import keep, measure
-from evals.storage import FEW, MANY, multiply
+from evals.speed_inputs import TABLE, table
 from tests.browsing import open_page
-from tests.fakes.believer import believing
 from tests.fakes.provider import FakeProvider
 from tests.server.pages import give_name
 from tests.server.running import Server, start
 from tests.support import BDOG, data_url, write_pictures
 
+FEW, MANY = 300, 30_000
 WAITING, REPEATS, TABLE_ROWS = 50, 5, 200
 SEARCH, BATCH = "search=doubtful+17.png", "owner=local&name=doubtful"
 # Each view's address, what is true once it is open, and the request that it mainly waits for.
@@ -39,6 +40,19 @@ VIEWS = {
     "batches": ("batches", "document.querySelector('#batch-list li')", "batches"),
     "batch": (f"batch?{BATCH}", "document.querySelector('.rows tbody tr')", f"batch?{BATCH}"),
 }
+
+
+def multiply(home, times):
+    with closing(sqlite3.connect(home / "debates.sqlite")) as database, database:
+        threads = [row[0] for row in database.execute("SELECT DISTINCT thread_id FROM checkpoints")]
+        for name in ("checkpoints", "writes"):
+            columns = [row[1] for row in database.execute(f"PRAGMA table_info({name})")]
+            rest = ", ".join(columns[1:])
+            for thread, copy in itertools.product(threads, range(1, times)):
+                database.execute(
+                    f"INSERT INTO {name} SELECT ?, {rest} FROM {name} WHERE thread_id = ?",
+                    (str(uuid.uuid5(uuid.UUID(thread), str(copy))), thread),
+                )
 
 
 def ask(server, folder, question, *flags):
@@ -63,14 +77,9 @@ def checking_tables(server, model):
 
     def check():
         while not stop.is_set():
-            # Each is a new file, so that nothing of its reading is kept.
-            rows = [
-                {"item": f"Part {n}x", "count": str(n % 9 + 1), "amount": f"{randrange(999)}.50"}
-                for n in range(TABLE_ROWS)
-            ]
-            readings = {role: {"answer": {"lines": rows}} for role in ("blueprint", "reader")}
-            model.default = believing({"lines": []}, **readings)
-            start(server.client(), {"form": FORM, "image": data_url(document(rows))})
+            job = table(TABLE_ROWS)
+            model.default = job.reply
+            start(server.client(), {"form": TABLE, "image": data_url(job.content)})
 
     with ThreadPoolExecutor() as pool:
         checking = pool.submit(check)

@@ -18,9 +18,9 @@ from bdog_graph.base.result import Json, Result
 from bdog_graph.base.settings import Settings
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import FormSource, load_form
+from bdog_graph.limits import MOST_STEPS
 from bdog_graph.models.request import images_in
 from bdog_graph.runtime.chat import reply_text
-from bdog_graph.runtime.nodes import MOST_STEPS
 from bdog_graph.subgraph import build_graph
 
 _SCRATCHPAD = "__pregel_scratchpad"

@@ -21,7 +21,7 @@ from bdog_graph.apps.views.wording import objection_note
 from bdog_graph.base.answers import FieldAnswer, name_of
 from bdog_graph.base.files import parse_file
 from bdog_graph.base.findings import failures_of
-from bdog_graph.base.result import Json, Result
+from bdog_graph.base.result import VERSION, Json, Result
 from bdog_graph.base.settings import Settings
 from bdog_graph.blueprint.regions import Region, around
 from bdog_graph.checking import acheck
@@ -30,7 +30,6 @@ from bdog_graph.documents.loading import load_all
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form, form_in
 from bdog_graph.models.gateway import Gateway
-from bdog_graph.runtime.intake import VERSION
 from bdog_graph.storage.debates import open_debates
 
 _MOST_CLOSE_UPS = 4

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from importlib.metadata import version
 from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, computed_field, model_validator
@@ -29,6 +30,7 @@ from bdog_graph.blueprint.parts import Key, optional
 from bdog_graph.errors import BdogError
 
 Model = TypeVar("Model", bound=BaseModel)
+VERSION = version("bdog-graph")
 Json = dict[str, Any]
 Replaced = dict[str, FieldAnswer | None]  # None where the machine gave no answer
 Status = Literal["done", "waiting", "unfinished", "failed"]

@@ -10,13 +10,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
-from langgraph.runtime import get_runtime
-from langgraph.types import Send
-
 from bdog_graph.base.answers import Answers, Suggestion
 from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.question import Question
-from bdog_graph.base.result import SECOND_READING
+from bdog_graph.base.result import SECOND_READING, Json
 from bdog_graph.base.settings import READ, has_graph
 from bdog_graph.base.tables import tables_of
 from bdog_graph.blueprint.graph import Blueprint
@@ -69,7 +66,7 @@ async def read(state: ExtractionState, runtime: Runtime) -> Update:
 
 async def suggestions_in(state: ExtractionState, runtime: Runtime) -> dict[str, Suggestion]:
     """What the owner's precedents point to in the text that has been read."""
-    return await runtime.resources.host.suggestions(state, get_runtime().store)
+    return await runtime.resources.host.suggestions(state, runtime.resources.store)
 
 
 def parts_of(question: Question, pages: Sequence[int]) -> list[list[int]]:
@@ -79,8 +76,8 @@ def parts_of(question: Question, pages: Sequence[int]) -> list[list[int]]:
     return [list(pages[start : start + size]) for start in range(0, len(pages), size)]
 
 
-def to_each_part(state: ExtractionState) -> list[Send]:
-    """Where a router leads if parts are unread. A part's run needs nothing of the other parts."""
+def inputs_of_parts(state: ExtractionState) -> list[Json]:
+    """An input of the node `read_part` for each unread part. It has nothing of the other parts."""
     shared = changes(
         header=state.header,
         owner=state.owner,
@@ -89,8 +86,7 @@ def to_each_part(state: ExtractionState) -> list[Send]:
         tokens_spent=state.all_tokens,
         pages_with_facts=None if state.pages_with_facts is None else [],
     )
-    inputs = (as_stored(shared | changes(unread_parts=[part])) for part in state.unread_parts)
-    return [Send("read_part", each) for each in inputs]
+    return [as_stored(shared | changes(unread_parts=[part])) for part in state.unread_parts]
 
 
 async def read_part(state: ExtractionState, runtime: Runtime) -> Update:

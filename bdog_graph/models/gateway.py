@@ -1,5 +1,7 @@
 """Every model call goes through here: one timeout, one retry layer, one usage record."""
 
+from __future__ import annotations
+
 import asyncio
 import contextvars
 import json
@@ -11,11 +13,10 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import langsmith
 from langchain_core.callbacks import AsyncCallbackManager
-from langchain_core.language_models import LanguageModelLike
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
@@ -45,6 +46,9 @@ from bdog_graph.models.request import (
     with_detail,
     without_images,
 )
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import LanguageModelLike
 
 T = TypeVar("T")
 _log = logging.getLogger("bdog_graph")

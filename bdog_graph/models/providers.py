@@ -3,27 +3,30 @@
 A provider's package is imported only when its model is built.
 """
 
+from __future__ import annotations
+
 import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, cast
-
-from langchain_core.language_models import BaseChatModel
+from typing import TYPE_CHECKING, Any, cast
 
 from bdog_graph.base.settings import OBJECT
 from bdog_graph.base.values.reading import is_json_object
 from bdog_graph.errors import BdogError, missing_extra
-from bdog_graph.models.own_servers import is_ollama, root_of, served_at
 from bdog_graph.models.profiles import (
     BY_PROVIDER,
     COMPATIBLE_SERVER,
     OLLAMA_TYPE,
     SERVED,
+    Served,
     profile_of_spec,
 )
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
 
 EMBEDDED = "local:HuggingFaceTB/SmolVLM-500M-Instruct"
 _BAD_GATEWAY = 502
@@ -115,6 +118,8 @@ def _first_set(*names: str) -> str | None:
 
 def build_chat(spec: str) -> BaseChatModel:
     """A chat model that makes one attempt a call. Slow: it imports, or loads weights."""
+    from bdog_graph.models.own_servers import is_ollama, root_of, served_at
+
     require_usable(spec)
     provider, name = split_spec(spec)
     endpoint, dialect = endpoint_of(provider), profile_of_spec(spec).dialect
@@ -126,7 +131,7 @@ def build_chat(spec: str) -> BaseChatModel:
         options = {"headers": headers}
         return adopted(ChatOllama(model=name, base_url=url and root_of(url), client_kwargs=options))
     if endpoint:
-        return _openai(name, endpoint)
+        return _openai(name, endpoint, served_at(url, key, name) if url else None)
     if dialect == "embedded":
         from bdog_graph.models.embedded.chat import EmbeddedChatModel
 
@@ -148,7 +153,7 @@ def adopted(chat: Any) -> BaseChatModel:
     return OllamaChat.like(chat)
 
 
-def _openai(name: str, endpoint: Endpoint) -> BaseChatModel:
+def _openai(name: str, endpoint: Endpoint, served: Served | None) -> BaseChatModel:
     from langchain_openai import ChatOpenAI
     from openai import DefaultAsyncHttpxClient
     from pydantic import SecretStr
@@ -168,14 +173,13 @@ def _openai(name: str, endpoint: Endpoint) -> BaseChatModel:
                         return type(response)(status, json=body, request=request)
             return response
 
-    served = endpoint.url and served_at(endpoint.url, endpoint.key, name)
     return ChatOpenAI(
         model=name,
         base_url=endpoint.url,
         # Never None: the client would then send OPENAI_API_KEY to somebody else's server.
         api_key=SecretStr(endpoint.key or "none"),
         max_retries=0,
-        metadata={COMPATIBLE_SERVER: bool(endpoint.url), SERVED: served or None},
+        metadata={COMPATIBLE_SERVER: bool(endpoint.url), SERVED: served},
         openai_proxy=None,  # which cannot go with a client of our own; HTTPS_PROXY can
         use_responses_api=False if endpoint.url else None,
         # The shared default client would outlive the event loop that its connections are on.

@@ -9,7 +9,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.review.decided import decided, proposals_for, verdict_with, with_review
 from bdog_graph.review.decision import STALE, Decision, decided_by, require_current, stage_of
 from bdog_graph.review.state import Runtime, State, changes
-from bdog_graph.runtime.nodes import ended
+from bdog_graph.runtime.chat import ended
 from bdog_graph.runtime.state import result_of
 
 

@@ -7,6 +7,9 @@ from bdog_graph.debate.state import update_of
 from bdog_graph.methods.state import MethodState
 from bdog_graph.runtime.state import Resources
 
+BEFORE_A_REVIEW = "moderator"  # a state that is written as this node may lead to `await_review`
+AFTER_A_REVIEW = ("proponent", "moderator")  # the nodes with which a debate may go on
+
 
 class State(MethodState):
     pending_review: ReviewRequest | None = None

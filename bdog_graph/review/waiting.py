@@ -9,7 +9,6 @@ import asyncio
 from langgraph.types import interrupt
 from pydantic import ValidationError
 
-from bdog_graph.base.owners import current_user, deciding_user
 from bdog_graph.debate.state import Update
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.long_documents import suggestions_in
@@ -22,6 +21,7 @@ from bdog_graph.review.request import point_due, review_request
 from bdog_graph.review.state import Runtime, State, changes
 from bdog_graph.runtime.nodes import this_trace
 from bdog_graph.runtime.state import result_of
+from bdog_graph.runtime.users import current_user, deciding_user
 
 
 async def await_review(state: State, runtime: Runtime) -> Update:

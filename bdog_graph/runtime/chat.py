@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Sequence
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage
 
 from bdog_graph.base.answers import ROOT, described, field_line, witness_lines
 from bdog_graph.base.findings import failures_of
@@ -14,7 +14,7 @@ from bdog_graph.blueprint.parts import Draft, Evidence, one_line
 from bdog_graph.debate.state import Header, Update
 from bdog_graph.errors import BdogError
 from bdog_graph.models.request import blocks_in
-from bdog_graph.runtime.state import RunState
+from bdog_graph.runtime.state import RunState, changes
 
 _OPTION = re.compile(r"\s*\(?([A-Za-z])[.)]\s+(\S.*)")
 _LEFT_OUT = re.compile(r"\[\w+ left out\]")
@@ -158,3 +158,10 @@ def reply_text(result: Result, unread: Sequence[str] = ()) -> str:
 
 def _quoting(fact: str, evidence: Sequence[Evidence]) -> str:
     return "; ".join([fact, *(f'"{note.text}" ({note.author})' for note in evidence)])
+
+
+def ended(state: RunState, result: Result) -> Update:
+    if not state.by_chat:
+        return changes(result=result)
+    reply = AIMessage(reply_text(result, state.unread))
+    return changes(result=result) | {"messages": [*without_progress(state.header), reply]}

@@ -9,7 +9,6 @@ import logging
 import uuid
 from collections.abc import Sequence
 from functools import cache
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage, BaseMessage, RemoveMessage
@@ -22,7 +21,7 @@ from pydantic import ValidationError
 from bdog_graph.base.answer_key import checked_key
 from bdog_graph.base.migrations.answers import FORMAT
 from bdog_graph.base.question import Question
-from bdog_graph.base.result import Json, now
+from bdog_graph.base.result import VERSION, Json, now
 from bdog_graph.base.settings import (
     MEASURE,
     READ,
@@ -54,7 +53,6 @@ from bdog_graph.runtime.chat import (
 from bdog_graph.runtime.nodes import AsyncNode, Setup
 from bdog_graph.runtime.state import Earlier, Host, Origin, RunState, Terms, as_stored, changes
 
-VERSION = version("bdog-graph")
 Listed = list[tuple[str, int | None]]  # each picture's hash and, in a document, its page
 
 
@@ -157,19 +155,6 @@ def _say_how_to_install() -> None:
     """Once in a process."""
     cause = missing_extra("ocr", "Reading and checking the text in pictures")
     logging.getLogger("bdog_graph").warning(cause.message)
-
-
-def input_for(
-    question: Question, images: list[str], start_from: Blueprint | None, origin: Origin
-) -> Json:
-    """The input that asks this question. Each image is a data URL, or a stored one's reference."""
-    given: Json = {"context": question.context, "images": images}
-    given |= {"file_names": origin.files, "batch": origin.batch}
-    if question.form:
-        given["form"] = question.model_dump(exclude_none=True)["form"]
-    else:
-        given |= {"question": question.text, "choices": question.choices}
-    return given | {"start_from": start_from.model_dump()} if start_from else given
 
 
 def _question_in(given: Json, setup: Setup, *, by_chat: bool) -> tuple[Question, list[ImageSource]]:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Any, cast, get_type_hints
 
 import langsmith
-from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langgraph.graph import StateGraph
 from langgraph.runtime import get_runtime
@@ -20,8 +19,8 @@ from typing_extensions import TypedDict
 
 from bdog_graph.base.background import run_blocking
 from bdog_graph.base.field import Field
-from bdog_graph.base.owners import LOCAL_OWNER, current_user, label_of
-from bdog_graph.base.result import Json, Result, Status
+from bdog_graph.base.owners import LOCAL_OWNER, label_of
+from bdog_graph.base.result import Json, Status
 from bdog_graph.base.settings import FUNCTION, Settings
 from bdog_graph.debate.seams import NodeRuntime, Seams
 from bdog_graph.debate.state import Update, required
@@ -29,10 +28,10 @@ from bdog_graph.documents.image_loader import ImageLoader
 from bdog_graph.errors import BdogError
 from bdog_graph.models.cache import ReplyCache
 from bdog_graph.models.client import Ledger, ModelClient
-from bdog_graph.runtime.chat import progress_after, reply_text, without_progress
+from bdog_graph.runtime.chat import ended, progress_after
+from bdog_graph.runtime.schema import Input
 from bdog_graph.runtime.state import (
     Host,
-    Input,
     Resources,
     Run,
     RunState,
@@ -42,12 +41,11 @@ from bdog_graph.runtime.state import (
     changes,
     result_of,
 )
+from bdog_graph.runtime.users import current_user
 
 Graph = StateGraph[Any, Any, Any, Any]
 NodeFunction = Callable[[Any, Any], Awaitable[Update]]  # of a state and a runtime
 Next = str | list[Send]
-# Called from inside a chain or a tool, a graph would otherwise inherit a limit of 25 steps.
-MOST_STEPS = 10_000
 _SHORTEST = 200  # characters
 _ENCODED = re.compile(rf"data:[^,]*;base64,|[A-Za-z0-9+/=_\r\n-]{{{_SHORTEST}}}")
 _LEFT_OUT = "[image left out]"
@@ -162,7 +160,7 @@ def _runtime_for(state: RunState, settings: Settings, seams: Seams, run: Run) ->
         seams,
         models,
         run.stream_writer or langgraphs.stream_writer,
-        Resources(host, ImageLoader(state, store, run.pictures), state.question),
+        Resources(host, store, ImageLoader(state, store, run.pictures), state.question),
     )
 
 
@@ -237,13 +235,6 @@ async def finish(state: RunState, runtime: Runtime) -> Update:
         run.add_metadata({"stop_reason": result.stop_reason, "answer": result.answer})
     runtime.emit("result", result=result)
     return ended(state, result) | ({} if state.trace else this_trace())
-
-
-def ended(state: RunState, result: Result) -> Update:
-    if not state.by_chat:
-        return changes(result=result)
-    reply = AIMessage(reply_text(result, state.unread))
-    return changes(result=result) | {"messages": [*without_progress(state.header), reply]}
 
 
 def scrubbed(value: Any) -> Any:

@@ -1,18 +1,12 @@
-"""What a run has besides the debate: its input and output, its further state, and its host."""
+"""What a run has besides the debate: its further state, and its host."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, Literal, Self, get_type_hints
 
-from langchain_core.messages import AnyMessage
-from langgraph.channels import EphemeralValue
-from langgraph.graph.message import add_messages
-from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
-from langgraph.types import StreamWriter
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
-from typing_extensions import TypedDict
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from bdog_graph.base.answer_key import AnswerKey
 from bdog_graph.base.answers import Suggestion
@@ -46,41 +40,6 @@ _ONLY_SENT = ("seat", "tokens_spent")  # to a parallel run of a node. They are n
 
 class InvalidStateError(BdogError):
     """What is stored does not fit the state's types."""
-
-
-class Input(TypedDict, total=False):
-    """A question with its parts, or chat messages."""
-
-    # These last for one step, so a second question on a thread inherits nothing.
-    question: Annotated[str, Field(description="What is asked."), EphemeralValue]
-    images: Annotated[list[str], Field(description="Pictures, as data URLs."), EphemeralValue]
-    image: Annotated[str, Field(description="One picture, in place of images."), EphemeralValue]
-    choices: Annotated[
-        list[str], Field(description="The options; none for free text."), EphemeralValue
-    ]
-    context: Annotated[str, Field(description="Background to the question."), EphemeralValue]
-    form: Annotated[
-        Json | str, Field(description="Typed questions by name, in place of one."), EphemeralValue
-    ]
-    start_from: Annotated[Json, Field(description="A ready-made blueprint."), EphemeralValue]
-    answers: Annotated[
-        Json, Field(description="Ready-made answers, only to be reviewed."), EphemeralValue
-    ]
-    expect: Annotated[
-        Json | str, Field(description="An answer key, which no model sees."), EphemeralValue
-    ]
-    file_names: Annotated[
-        list[str], Field(description="Of the pictures, for finding the debate."), EphemeralValue
-    ]
-    batch: Annotated[str, Field(description="The batch to list it under."), EphemeralValue]
-    messages: Annotated[list[AnyMessage], add_messages]
-
-
-class Output(TypedDict):
-    """The Result, and a readable reply if the question came as a message."""
-
-    result: Result | None
-    messages: Annotated[list[AnyMessage], add_messages]
 
 
 class Origin(BaseModel):
@@ -283,6 +242,8 @@ class Host:
     @property
     def may_measure(self) -> bool:
         """On a server, models' programs are run only if its operator has named that tool."""
+        from langgraph.runtime import get_runtime
+
         is_named = "tools" in self._settings.model_fields_set and MEASURE in self._settings.tools
         return is_named or get_runtime().server_info is None
 
@@ -325,7 +286,7 @@ class Run:
     """The context of a run whose graph was built without a host."""
 
     host: Host
-    stream_writer: StreamWriter | None = None  # in a subgraph, that of the graph around it
+    stream_writer: Callable[[Any], None] | None = None  # in a subgraph, that of the graph around it
     # Of a question that this run takes in. Its nodes then need not look in the store for its
     # pictures, nor for calls that an earlier run had paid for.
     terms: Terms | None = None
@@ -337,6 +298,7 @@ class Resources:
     """What a node's runtime has for features."""
 
     host: Host
+    store: BaseStore | None
     images: ImageLoader
     whole_question: Question  # also in a call that is about only one of its fields
     protocols: set[Literal["edits", "short_questions"]] = field(default_factory=set)  # of this node

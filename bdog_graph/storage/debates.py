@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import langsmith
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
-from langgraph.types import Command
 
 from bdog_graph.base.answers import Suggestion
 from bdog_graph.base.owners import LOCAL_OWNER
@@ -22,13 +20,12 @@ from bdog_graph.documents.images import Picture, reference_to
 from bdog_graph.documents.loading import Spool
 from bdog_graph.documents.picture_store import load_marked, load_pictures
 from bdog_graph.errors import BdogError
-from bdog_graph.graph import AFTER_A_REVIEW, BEFORE_A_REVIEW, debate_graph
 from bdog_graph.limits import MAX_IMAGE_EDGE
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.policy import policy
 from bdog_graph.review.decision import Decision, request_named, require_current
 from bdog_graph.review.rechecking import Recheck
-from bdog_graph.review.state import State, changes
+from bdog_graph.review.state import AFTER_A_REVIEW, BEFORE_A_REVIEW, State, changes
 from bdog_graph.runtime.state import Host, Origin, Run, Terms
 from bdog_graph.storage.batches import Batches, forget_debate, pruned_debates
 from bdog_graph.storage.entries import home
@@ -37,9 +34,13 @@ from bdog_graph.storage.leases import is_on_a_screen
 from bdog_graph.storage.locks import claim
 from bdog_graph.storage.precedents import suggestions_for
 from bdog_graph.storage.records import RecordStore
-from bdog_graph.storage.saver import Saver, open_storage
-from bdog_graph.storage.snapshots import Snapshots, config_of
+from bdog_graph.storage.saver import Saver, config_of, open_storage
 from bdog_graph.storage.task import Task, thread_of
+
+if TYPE_CHECKING:
+    from langgraph.graph.state import CompiledStateGraph
+
+    from bdog_graph.storage.snapshots import Snapshots
 
 Listener = Callable[[Json], None]
 _SHORTEST_PREFIX = 4
@@ -61,7 +62,15 @@ class _LocalHost(Host):
 
 @cache
 def _compiled() -> CompiledStateGraph[Any, Any, Any, Any]:
+    from bdog_graph.graph import debate_graph
+
     return debate_graph().compile(name="bdog")
+
+
+def _resuming(sent: object) -> object:
+    from langgraph.types import Command
+
+    return Command(resume=sent)
 
 
 @asynccontextmanager
@@ -84,10 +93,19 @@ async def open_debates(
 class Debates:
     def __init__(self, saver: Saver, host: Host) -> None:
         self.saver = saver
-        self._graph = _compiled().copy({"checkpointer": saver, "store": saver.store})
-        self.snapshots = Snapshots(self._graph)
-        self.catalogue = Catalogue(saver, self.snapshots)
+        self.catalogue = Catalogue(saver, lambda: self.snapshots)
         self._host = host
+
+    # Loading LangGraph's runtime takes longer than all the work of a command that runs no debate.
+    @cached_property
+    def _graph(self) -> CompiledStateGraph[Any, Any, Any, Any]:
+        return _compiled().copy({"checkpointer": self.saver, "store": self.saver.store})
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        from bdog_graph.storage.snapshots import Snapshots
+
+        return Snapshots(self._graph)
 
     async def start(self, task: Task, listener: Listener | None = None) -> Result:
         """Run a new debate until it ends, fails or waits for a person."""
@@ -133,7 +151,7 @@ class Debates:
             if decision is None and not State.of(snapshot.values).is_final:
                 await self._host.gateway.prepare(models_named(before.settings))
             await self.snapshots.migrate(thread)
-            given: Any = None if decision is None else Command(resume=decision)
+            given = None if decision is None else _resuming(decision)
             return await self._stream(thread, before, given, listener)
 
     async def answer(self, task: Task) -> Result:
@@ -155,7 +173,7 @@ class Debates:
         async with self._claimed(thread):
             before = await self._result(thread)
             await self.snapshots.migrate(thread)
-            given: Any = Command(resume=decision.model_dump(exclude_none=True))
+            given = _resuming(decision.model_dump(exclude_none=True))
             return await self._stream(thread, before, given, stop_before=AFTER_A_REVIEW)
 
     async def recheck(self, debate_id: str, wanted: Recheck) -> Result:
@@ -169,9 +187,7 @@ class Debates:
             sent = wanted.model_dump(mode="json")
             if not before.review:
                 await self.snapshots.write(thread, changes(recheck=sent), BEFORE_A_REVIEW)
-            return await self._stream(
-                thread, before, Command(resume=sent) if before.review else None
-            )
+            return await self._stream(thread, before, _resuming(sent) if before.review else None)
 
     async def correct(self, debate_id: str, decision: Decision, seen: str | None = None) -> Result:
         thread = await self._find(debate_id)

@@ -4,12 +4,14 @@
 `Catalogue` is the index of a local folder, which updates itself from the checkpoints.
 """
 
+from __future__ import annotations
+
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import TYPE_CHECKING
 
 from langgraph.store.base import BaseStore, PutOp
-from langgraph.types import StateSnapshot
 
 from bdog_graph.base.findings import findings_of
 from bdog_graph.base.result import Status
@@ -27,8 +29,12 @@ from bdog_graph.storage.entries import DEBATES, Entry, folded
 from bdog_graph.storage.examples import decided_file
 from bdog_graph.storage.locks import claimed_since
 from bdog_graph.storage.records import RecordStore
-from bdog_graph.storage.saver import Saver
-from bdog_graph.storage.snapshots import Snapshots, invalid_state
+from bdog_graph.storage.saver import Saver, invalid_state
+
+if TYPE_CHECKING:
+    from langgraph.types import StateSnapshot
+
+    from bdog_graph.storage.snapshots import Snapshots
 
 _log = logging.getLogger("bdog_graph")
 _LONGEST_TEXT = 2000  # characters of a question or an answer that an entry keeps
@@ -137,7 +143,7 @@ class DebateIndex:
 class Catalogue(DebateIndex):
     """Before each read, it rewrites the entries of the threads that the saver lists as changed."""
 
-    def __init__(self, saver: Saver, snapshots: Snapshots) -> None:
+    def __init__(self, saver: Saver, snapshots: Callable[[], Snapshots]) -> None:
         super().__init__(saver.store)
         self._saver = saver
         self._snapshots = snapshots
@@ -157,7 +163,7 @@ class Catalogue(DebateIndex):
     async def _index(self, changes: dict[str, int]) -> None:
         entries = []
         for thread in list(changes):
-            snapshot = await self._snapshots.of(thread)
+            snapshot = await self._snapshots().of(thread)
             if await self._is_in_passing(thread, snapshot):
                 del changes[thread]
             elif entry := await self._entry(thread, snapshot):
@@ -172,7 +178,7 @@ class Catalogue(DebateIndex):
         if claimed_since(self._saver.folder, thread):
             return True
         # Either its run was killed, or it has ended since the snapshot was taken.
-        latest = await self._snapshots.of(thread)
+        latest = await self._snapshots().of(thread)
         return bool(latest.interrupts) or latest.config != snapshot.config
 
     async def relabel(self, thread: str, origin: Origin) -> None:
@@ -193,12 +199,12 @@ class Catalogue(DebateIndex):
         if "header" not in snapshot.values:  # its only question was refused, or has not started
             return entry
         try:
-            status = (await self._snapshots.result(snapshot)).status
+            status = (await self._snapshots().result(snapshot)).status
             state = State.of(snapshot.values)
             entry = described(entry, state, status)
             await self.keep_decisions(entry, state)
         except ValueError as error:  # on a server, a thread's owner can write any state
-            cause = error if isinstance(error, BdogError) else invalid_state(snapshot)
+            cause = error if isinstance(error, BdogError) else invalid_state(thread)
             return entry.model_copy(update={"problem": one_line(cause.message)})
         earlier = await self._stored(thread)
         if earlier and earlier.created == entry.created:  # keep what `relabel` wrote

@@ -2,7 +2,6 @@
 
 import time
 
-from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 
 from bdog_graph.base.result import Json
@@ -22,5 +21,7 @@ async def leased_threads(store: BaseStore) -> set[str]:
 
 async def is_on_a_screen() -> bool:
     """Whether the debate whose node calls this is leased."""
+    from langgraph.runtime import get_runtime
+
     store, run = get_runtime().store, get_runtime().execution_info
     return bool(store and run and str(run.thread_id) in await leased_threads(store))

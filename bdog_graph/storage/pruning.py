@@ -4,7 +4,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from langgraph.types import StateSnapshot
+from langgraph.checkpoint.base import Checkpoint
 
 from bdog_graph.base.migrations.answers import upgraded_state
 from bdog_graph.base.owners import LOCAL_OWNER
@@ -13,6 +13,7 @@ from bdog_graph.storage.batches import Batches
 from bdog_graph.storage.debates import Debates
 from bdog_graph.storage.locks import claim, remove_stale_locks
 from bdog_graph.storage.records import RecordStore
+from bdog_graph.storage.saver import config_of
 
 _AT_ONCE = 200  # debates, each of which keeps a lock file open
 
@@ -27,12 +28,11 @@ async def prune_folder(debates: Debates, before: datetime) -> Pruned:
     """Delete what last changed before then, unless it waits for review or is running."""
     saver, old = debates.saver, {}
     async for entry in debates.catalogue.find():
-        if entry.problem or datetime.fromisoformat(entry.changed) < before:
-            snapshot = await debates.snapshots.of(entry.thread)
-            if _is_prunable(
-                snapshot, before
-            ):  # this raises for a newer format, before any deletion
-                old[entry.thread] = snapshot.config["configurable"]["checkpoint_id"]
+        is_old = entry.problem or datetime.fromisoformat(entry.changed) < before
+        if is_old and entry.status != "waiting":
+            saved = await saver.aget_tuple(config_of(entry.thread))
+            if saved and _is_prunable(saved.checkpoint, before):
+                old[entry.thread] = saved.checkpoint["id"]
     threads, count = list(old), 0
     for start in range(0, len(threads), _AT_ONCE):
         with ExitStack() as claims:
@@ -53,8 +53,9 @@ async def prune_folder(debates: Debates, before: datetime) -> Pruned:
     return Pruned(count, replies)
 
 
-def _is_prunable(snapshot: StateSnapshot, before: datetime) -> bool:
-    # This refuses a newer format, but lets a debate whose state is damaged be pruned.
-    if "header" in snapshot.values and upgraded_state(snapshot.values).get("pending_review"):
+def _is_prunable(checkpoint: Checkpoint, before: datetime) -> bool:
+    """It raises for a newer format, but lets a debate whose state is damaged be pruned."""
+    values = checkpoint["channel_values"]
+    if "header" in values and upgraded_state(values).get("pending_review"):
         return False
-    return snapshot.created_at is not None and datetime.fromisoformat(snapshot.created_at) < before
+    return datetime.fromisoformat(checkpoint["ts"]) < before

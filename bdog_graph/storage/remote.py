@@ -8,13 +8,10 @@ import os
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import httpx
 from langgraph.store.base import BaseStore
-from langgraph_sdk import get_client
-from langgraph_sdk.client import LangGraphClient
-from langgraph_sdk.schema import Checkpoint, ThreadState
 
 from bdog_graph.base.files import reading
 from bdog_graph.base.owners import LOCAL_OWNER
@@ -23,10 +20,9 @@ from bdog_graph.debate.state import required
 from bdog_graph.documents.images import Excerpt, ImageSource
 from bdog_graph.documents.loading import Spool
 from bdog_graph.errors import BdogError, from_checkpoint
-from bdog_graph.graph import BEFORE_A_REVIEW
 from bdog_graph.models.budget import Meter
 from bdog_graph.review.rechecking import Recheck
-from bdog_graph.review.state import State, changes
+from bdog_graph.review.state import BEFORE_A_REVIEW, State, changes
 from bdog_graph.runtime.state import Origin, calls_in, result_of
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import decisions_in
@@ -34,6 +30,10 @@ from bdog_graph.storage.entries import home
 from bdog_graph.storage.records import Kind, RecordStore, Writes, mark_of
 from bdog_graph.storage.saver import open_storage
 from bdog_graph.storage.task import Task
+
+if TYPE_CHECKING:
+    from langgraph_sdk.client import LangGraphClient
+    from langgraph_sdk.schema import Checkpoint, ThreadState
 
 GRAPH_ID = "bdog"
 Server = str | httpx.AsyncBaseTransport  # an address, or a server's way to reach itself
@@ -49,6 +49,8 @@ async def open_remote(server: Server, meter: Meter | None = None) -> AsyncIterat
 
 
 def _client_for(server: Server) -> LangGraphClient:
+    from langgraph_sdk.client import LangGraphClient, get_client
+
     if not isinstance(server, str):
         return LangGraphClient(httpx.AsyncClient(transport=server, base_url="http://localhost"))
     token = os.environ.get("BDOG_TOKEN", "").strip()

@@ -23,6 +23,8 @@ from bdog_graph.base.background import is_on_our_loop
 from bdog_graph.base.files import storage_errors
 from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.documents.images import HASH_PATTERN
+from bdog_graph.errors import BdogError
+from bdog_graph.limits import MOST_STEPS
 from bdog_graph.storage.entries import CHECKPOINTS_FILE, INDEX_VERSION, STORE_FILE
 from bdog_graph.storage.locks import folder_lock, remove_stale_locks
 from bdog_graph.storage.packing import PACKED_TABLE, PackingSerializer
@@ -51,6 +53,14 @@ END;
     )
 )
 _BUSY_SECONDS = 60
+
+
+def config_of(thread: str) -> RunnableConfig:
+    return {"configurable": {"thread_id": thread}, "recursion_limit": MOST_STEPS}
+
+
+def invalid_state(thread: str) -> BdogError:
+    return BdogError(f"The state of debate {thread} is not valid.", "storage")
 
 
 class Saver(SqliteSaver):

@@ -3,7 +3,6 @@
 from typing import Any, cast
 
 import langsmith
-from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import PregelTask, StateSnapshot
@@ -19,14 +18,11 @@ from bdog_graph.review.decision import Decision
 from bdog_graph.review.effects import corrected
 from bdog_graph.review.feedback import send_feedback
 from bdog_graph.review.state import State
-from bdog_graph.runtime.nodes import MOST_STEPS
-from bdog_graph.runtime.state import Input, as_stored, calls_in, result_of
+from bdog_graph.runtime.schema import Input
+from bdog_graph.runtime.state import as_stored, calls_in, result_of
+from bdog_graph.storage.saver import config_of, invalid_state
 
 _CHANNELS = {*State.stored_keys(), *Input.__annotations__}
-
-
-def config_of(thread: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread}, "recursion_limit": MOST_STEPS}
 
 
 class Snapshots:
@@ -114,7 +110,7 @@ class Snapshots:
         except (ValueError, LookupError, TypeError, AttributeError) as cause:
             if type(cause) is BdogError:  # which says more, as of a newer format
                 raise
-            raise invalid_state(snapshot) from None
+            raise invalid_state(snapshot.config["configurable"]["thread_id"]) from None
 
     async def _read(self, snapshot: StateSnapshot, error: BdogError | None) -> Result:
         state = State.of(snapshot.values)
@@ -148,11 +144,6 @@ def _as_saved(saved: CheckpointTuple) -> StateSnapshot:
     return StateSnapshot(
         values, (), saved.config, saved.metadata, saved.checkpoint["ts"], None, tasks, ()
     )
-
-
-def invalid_state(snapshot: StateSnapshot) -> BdogError:
-    thread = snapshot.config["configurable"]["thread_id"]
-    return BdogError(f"The state of debate {thread} is not valid.", "storage")
 
 
 def _error_of(task: PregelTask) -> BdogError | None:

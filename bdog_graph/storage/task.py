@@ -15,7 +15,6 @@ from bdog_graph.blueprint.parts import one_line
 from bdog_graph.documents.images import ImageSource
 from bdog_graph.documents.loading import Spool, load_all
 from bdog_graph.errors import BdogError
-from bdog_graph.runtime.intake import input_for
 from bdog_graph.runtime.state import Origin, as_stored
 from bdog_graph.storage.entries import batch_name
 
@@ -63,3 +62,16 @@ def thread_of(debate_id: str) -> str:
         return str(uuid.UUID(debate_id))
     except ValueError:
         return str(uuid.uuid5(_NAMED_DEBATES, debate_id))
+
+
+def input_for(
+    question: Question, images: list[str], start_from: Blueprint | None, origin: Origin
+) -> Json:
+    """The input that asks this question. Each image is a data URL, or a stored one's reference."""
+    given: Json = {"context": question.context, "images": images}
+    given |= {"file_names": origin.files, "batch": origin.batch}
+    if question.form:
+        given["form"] = question.model_dump(exclude_none=True)["form"]
+    else:
+        given |= {"question": question.text, "choices": question.choices}
+    return given | {"start_from": start_from.model_dump()} if start_from else given

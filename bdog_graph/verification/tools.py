@@ -9,7 +9,6 @@ from itertools import product
 from weakref import WeakValueDictionary
 
 from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
-from langgraph.types import Send
 from pydantic import TypeAdapter
 
 from bdog_graph.base.findings import Finding, ToolCall
@@ -23,7 +22,6 @@ from bdog_graph.documents.read import read_within
 from bdog_graph.documents.tools import edition_of, find, finders, short_name
 from bdog_graph.errors import BdogError
 from bdog_graph.runtime.state import as_stored
-from bdog_graph.verification.langchain_tools import call_users_tool
 from bdog_graph.verification.measuring.tool import measure
 from bdog_graph.verification.state import Runtime, VerificationState, changes
 
@@ -75,8 +73,8 @@ async def _picture_for(runtime: Runtime, tool_call: ToolCall) -> AsyncIterator[P
     tool_call.seconds = round(time.monotonic() - started, 3)
 
 
-def to_each_call(state: VerificationState) -> list[Send]:
-    """Where a router leads while models wait for calls."""
+def inputs_of_calls(state: VerificationState) -> list[Json]:
+    """An input of the node `call_tool` for each call that a model waits for."""
     wanted = (each for each in state.wanted_looks if each.is_a_call)
     inputs = (
         changes(
@@ -87,7 +85,7 @@ def to_each_call(state: VerificationState) -> list[Send]:
         )
         for each in wanted
     )
-    return [Send("call_tool", as_stored(each)) for each in inputs]
+    return [as_stored(each) for each in inputs]
 
 
 async def call_tool(state: VerificationState, runtime: Runtime) -> Update:
@@ -99,6 +97,8 @@ async def call_tool(state: VerificationState, runtime: Runtime) -> Update:
     if call.program is not None:
         await _traced(runtime, call, partial(measure, runtime, call))
     else:
+        from bdog_graph.verification.langchain_tools import call_users_tool
+
         await call_users_tool(runtime, call)  # which LangChain traces
     call.seconds = round(time.monotonic() - started, 3)
     if call.program is None:

@@ -12,7 +12,7 @@ from bdog_graph.apps.server.log import log_run
 from bdog_graph.apps.server.uploads import REFUSED
 from bdog_graph.apps.server.users import REVIEWER
 from bdog_graph.base.answers import Suggestion
-from bdog_graph.base.owners import LOCAL_OWNER, current_user
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Status
 from bdog_graph.base.settings import Settings
 from bdog_graph.blueprint.parts import Draft
@@ -23,6 +23,7 @@ from bdog_graph.policy import Policy
 from bdog_graph.resolve_settings import gateway_for
 from bdog_graph.review.state import State
 from bdog_graph.runtime.state import Host, RunState, Terms
+from bdog_graph.runtime.users import current_user
 from bdog_graph.storage.entries import Entry
 from bdog_graph.storage.index import DebateIndex, described
 from bdog_graph.storage.leases import is_on_a_screen

@@ -6,10 +6,11 @@ from collections import deque
 
 from langgraph.runtime import get_runtime
 
-from bdog_graph.base.owners import LOCAL_OWNER, deciding_user
+from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import now
 from bdog_graph.blueprint.parts import one_line
 from bdog_graph.errors import BdogError
+from bdog_graph.runtime.users import deciding_user
 
 _FAILED_STEPS: deque[object] = deque(maxlen=1000)
 

@@ -13,10 +13,9 @@ from bdog_graph.apps.server.runs import Runs
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.precedent_check import FIRST_REVISION
 from bdog_graph.features import seams_for
-from bdog_graph.graph import BEFORE_A_REVIEW
 from bdog_graph.jobs.batch.queue import decided_for
 from bdog_graph.review.rechecking import Recheck, rechecked
-from bdog_graph.review.state import State, changes
+from bdog_graph.review.state import BEFORE_A_REVIEW, State, changes
 from bdog_graph.storage.batches import Summary
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.entries import Entry

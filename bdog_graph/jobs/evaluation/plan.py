@@ -10,6 +10,7 @@ from typing import Any
 
 from bdog_graph.base.answers import ROOT
 from bdog_graph.base.files import parse_file, parse_json
+from bdog_graph.base.result import VERSION
 from bdog_graph.base.settings import (
     Settings,
     models_named,
@@ -30,7 +31,6 @@ from bdog_graph.jobs.spreadsheets.cells import text_of
 from bdog_graph.jobs.spreadsheets.reading import read_table
 from bdog_graph.limits import MAX_ROW_LENGTH
 from bdog_graph.resolve_settings import file_digests, gateway_for, resolved
-from bdog_graph.runtime.intake import VERSION
 
 _GRAPH_FIELDS = ("blueprint", "graph", "kg")
 DEFAULT_METHODS = ("direct", "bdog")

@@ -19,9 +19,8 @@ from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import form_in
 from bdog_graph.limits import MAX_QUESTION_LENGTH
 from bdog_graph.policy import policy
-from bdog_graph.runtime.intake import input_for
 from bdog_graph.runtime.state import Terms
-from bdog_graph.storage.task import origin_of
+from bdog_graph.storage.task import input_for, origin_of
 
 _ASKED = uuid.UUID("c3f1a7d4-6b28-4e95-a0d3-58e7b2c94f16")
 
