@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 EMBEDDED = "local:HuggingFaceTB/SmolVLM-500M-Instruct"
+_STRONGER = (
+    "It is very small. For a stronger one, set OPENAI_API_KEY or add --model ollama:qwen3.5."
+)
 _BAD_GATEWAY = 502
 _OLLAMA_HIDDEN = (
     "This is Ollama's /v1, which silently drops what passes its context length. "
@@ -52,6 +56,12 @@ def default_model() -> str:
         if profile.default_model and _first_set(*profile.key_variables):
             return f"{provider}:{profile.default_model}"
     return EMBEDDED
+
+
+def announcement(models: Sequence[str]) -> str:
+    """What a command says of the models that it is about to use."""
+    said = f"Model: {', '.join(models) or 'the default of the server'}"
+    return f"{said}\n{_STRONGER}" if EMBEDDED in models else said
 
 
 def split_spec(spec: str) -> tuple[str, str]:

@@ -77,6 +77,7 @@ def evaluate(
     from bdog_graph.jobs.evaluation.plan import make_plan
     from bdog_graph.jobs.evaluation.run import Evaluation
     from bdog_graph.models.budget import Meter
+    from bdog_graph.models.providers import announcement
 
     options.check_server(server, rate)
     if experiment:
@@ -96,7 +97,7 @@ def evaluate(
     )
     if earlier and earlier.format < FORMAT:
         warn("This run began with an earlier version's prompts, and goes on with today's.")
-    report(f"Model: {', '.join(plan.models) or 'the default of the server'}", "dim")
+    report(announcement(plan.models), "dim")
     if not plan.has_images:
         warn(
             "No row has a picture in a column 'image', so the model sees only text. "

@@ -43,6 +43,7 @@ from bdog_graph.blueprint.edits import AppliedEdit, Rejected
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.parts import Check, Draft, Evidence, one_line
 from bdog_graph.limits import PAGES_IN_A_PART
+from bdog_graph.models.providers import announcement
 
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
 _EDIT_SIGNS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
@@ -74,7 +75,7 @@ class Progress:
     def _view(self, event: Json) -> RenderableType | None:
         match event["event"]:
             case "loading":
-                return plain(f"Model: {', '.join(event['models'])}", "dim")
+                return plain(announcement(event["models"]), "dim")
             case "started":
                 return plain(f"Debate {event['id']}", "dim")
             case "look":

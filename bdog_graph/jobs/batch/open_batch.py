@@ -34,6 +34,7 @@ from bdog_graph.jobs.spreadsheets.cells import cell_text
 from bdog_graph.jobs.spreadsheets.reading import column_name
 from bdog_graph.models.budget import Meter
 from bdog_graph.models.gateway import Gateway
+from bdog_graph.models.providers import announcement
 from bdog_graph.resolve_settings import resolved
 from bdog_graph.review.decision import default_reviewer
 from bdog_graph.storage.batches import Batch, Batches, Contents, Row, path_text
@@ -138,7 +139,7 @@ class OpenBatch:
         self.sheet.columns = columns_for(self.items.form, self.settings)
         self.queue = Queue(self.debates, self._records, self.settings, path, self.contents)
         self.queue.has_a_key = batch.expect is not None
-        logging.getLogger("bdog_graph").info("Model: %s", self.models)
+        logging.getLogger("bdog_graph").info("%s", announcement(models_named(self.settings)))
 
     async def plan(self, *, again: bool) -> int:
         """Give each row its debates.
