@@ -23,8 +23,8 @@ from tests.support import BDOG, clean_environment
 
 METRICS = {"receipts": "printed", "charts": "relaxed"}
 METHODS = ["direct", "direct,tools=read", "direct,tools=read,image_edge=1024", "bdog"]
-QUESTIONS = 100  # of each set
-TIMED = 8  # questions. Each method answers them again alone, sharing nothing with the others
+QUESTIONS = 60  # of each set
+TIMED = 6  # questions. Each method answers them again alone, sharing nothing with the others
 KEPT = ("questions", "accuracy", "interval", "unanswered", "against_first_answer")
 
 

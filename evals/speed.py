@@ -98,7 +98,8 @@ class Interfaces:
     def page(self, job):
         """The requests that the page makes, without a browser's drawing."""
         files = [{"name": job.name, "url": data_url(job.content)}]
-        thread = self.server.post("/debates/ask", files=files, **self._asked(job)).json()["thread"]
+        asked = {"form": json.dumps(job.form)} if job.form else {"question": QUESTION}
+        thread = self.server.post("/debates/ask", files=files, **asked).json()["thread"]
         while self.server.post(f"/debates/{thread}/view").json().get("status") != "done":
             time.sleep(0.5)
 
@@ -172,10 +173,11 @@ def through(ways, folder, model):
     rows |= {f"a batch of {n} photos": (batching, partial(photos, n)) for n in (5, 50)}
     for way in asking.values():
         way(fresh(partial(photo, 320)))
-    return {
-        name: {interface: timed(way, make()) for interface, way in some.items()}
-        for name, (some, make) in rows.items()
-    }
+    figures = {}
+    for name, (some, make) in rows.items():
+        figures[name] = {interface: timed(way, make()) for interface, way in some.items()}
+        print(name, figures[name], flush=True)
+    return figures
 
 
 async def _interfaces(folder, model):

@@ -12,6 +12,8 @@ CHROMIUM = os.environ.get("BDOG_TEST_CHROMIUM") or next(
 MARKUP = '<img src=x onerror="window.ran=1"></text></script><script>window.ran=1</script>'
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 750}}
 PATIENCE = 60_000  # milliseconds
+on_every_screen = pytest.mark.usefixtures("screen")
+viewport = SCREENS["desktop"]  # which the fixture `screen` changes
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -25,7 +27,7 @@ def open_page(**options):
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
-        context, errors = browser.new_context(**options), []
+        context, errors = browser.new_context(**{"viewport": viewport} | options), []
         context.set_default_timeout(PATIENCE)
         context.on("weberror", lambda event: errors.append(event.error.message))
         yield context.new_page()

@@ -11,6 +11,7 @@ from PIL import Image
 
 from bdog_graph.apps import cli
 from bdog_graph.documents import loading
+from tests import browsing
 from tests.fakes.provider import FakeProvider
 from tests.support import USERS_VARIABLES
 
@@ -55,6 +56,12 @@ _pdf_pages = cache(loading._from_pdf)
 def drawn_once(monkeypatch):
     """Drawing a PDF starts a process, which takes longer than a whole debate about it."""
     monkeypatch.setattr(loading, "_from_pdf", _pdf_pages)
+
+
+@pytest.fixture(params=browsing.SCREENS)
+def screen(request, monkeypatch):
+    monkeypatch.setattr(browsing, "viewport", browsing.SCREENS[request.param])
+    return request.param
 
 
 @pytest.fixture

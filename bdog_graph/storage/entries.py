@@ -18,10 +18,12 @@ from bdog_graph.blueprint.parts import one_line
 DEBATES = ("bdog", "debates")
 CHECKPOINTS_FILE = "debates.sqlite"
 STORE_FILE = "images.sqlite"  # named after what it first held. It also has the index and the cache
-INDEX_VERSION = 5  # raise it when entries gain a field, or the format changes, to rebuild them
+INDEX_VERSION = 6  # raise it when entries gain a field, or the format changes, to rebuild them
 IS_ENTRY = f"prefix = '{'.'.join(DEBATES)}'"
 FILTERS = ("status", "owner", "batch", "reviewed", "assurance")
 _PASSED_OVER = re.compile("[\u0300-\u036f\"'\u2018-\u201f\u00ab\u00bb]")
+# Unicode does not take these for a letter with an accent, though people type them as if it did.
+_PLAIN_LETTERS = str.maketrans("øłđħ\u0131", "oldhi") | {ord("æ"): "ae", ord("œ"): "oe"}
 
 
 class Entry(BaseModel):
@@ -69,7 +71,8 @@ def batch_name(sheet: str | Path) -> str:
 
 def folded(text: str) -> str:
     """Without letter case, accents and quotation marks, which people vary when they search."""
-    return _PASSED_OVER.sub("", unicodedata.normalize("NFKD", one_line(text)).casefold())
+    letters = unicodedata.normalize("NFKD", one_line(text)).casefold().translate(_PLAIN_LETTERS)
+    return _PASSED_OVER.sub("", letters)
 
 
 def sql_field(name: str, column: str = "value") -> str:

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from tests.browsing import MARKUP, assert_inert, open_page
+from tests.browsing import MARKUP, assert_inert, on_every_screen, open_page
 from tests.fakes.provider import GRAPH, error, sets
 from tests.forms.filling import FORM, filling
 from tests.forms.test_filling import RECEIPT
@@ -164,6 +164,7 @@ def test_a_hanging_debate_shows_its_retry_and_is_stopped_and_resumed(guarded, mo
     assert model.roles() == ["blueprint", "reader", "proponent", "opponent", *["moderator"] * 4]
 
 
+@on_every_screen
 def test_a_form_is_asked_and_its_debate_exported_and_deleted(guarded, model, tmp_path, monkeypatch):
     monkeypatch.setattr(model, "default", filling())
     (tmp_path / "receipt.pdf").write_bytes(RECEIPT)

@@ -2,16 +2,20 @@
 
 import csv
 import re
+import tempfile
 import threading
 import uuid
+from pathlib import Path
 
 import httpx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bdog_graph import BdogError
 from bdog_graph.apps.server import uploaded_batches
 from bdog_graph.storage.decisions import digest_of
-from tests.browsing import SCREENS, assert_accessible, open_page
+from tests.browsing import assert_accessible, open_page
 from tests.fakes.provider import FakeProvider, agreeable
 from tests.server.pages import expect, press_on_row, sign_in
 from tests.server.running import Server, token_of
@@ -40,29 +44,27 @@ def ended(server, batch, user=None):
     return view(server, batch, user).json()
 
 
-@pytest.mark.parametrize("screen", SCREENS)
 def test_files_are_dropped_reviewed_audited_and_downloaded(guarded, model, tmp_path, screen):
-    photos = write_pictures(tmp_path / "photos", 6)
+    photos = write_pictures(tmp_path / "photos", 12)
     (photos / "torn.png").write_bytes(b"\x89PNG and no more")
     (photos / "notes.txt").write_text("not a picture")
-    with open_page(viewport=SCREENS[screen]) as page:
+    with open_page() as page:
         sign_in(page, guarded.url, "third")
         page.get_by_label("Drop or paste").set_input_files(sorted(photos.iterdir()))
         page.get_by_label("Question", exact=True).fill(f"What is it, on a {screen}?")
         page.get_by_role("button", name="Ask", exact=True).click()
-        expect(page.locator("[name=several]:invalid")).to_have_count(
-            2
-        )  # it asks, and never guesses
+        # It asks, and never guesses.
+        expect(page.locator("[name=several]:invalid")).to_have_count(2)
         page.get_by_label("a batch, with one row").check()
         page.get_by_label("The batch's name").fill(screen)
         page.get_by_label("if the answer is in doubt").uncheck()
         assert_accessible(page)
         page.get_by_role("button", name="See the estimate").click()
-        expect(page.locator("#estimate")).to_contain_text("To ask: 6 rows")
+        expect(page.locator("#estimate")).to_contain_text("To ask: 12 rows")
         expect(page.locator("#estimate")).to_contain_text("neither a picture nor a PDF: notes.txt")
         assert model.seen == []
         page.get_by_role("button", name="Start the batch").click()
-        expect(page.locator("#group-passed")).to_contain_text("6")
+        expect(page.locator("#group-passed")).to_contain_text("12")
         page.locator("#group-failed").click()
         expect(page.locator(".rows tbody tr")).to_have_count(1)
         expect(page.locator(".rows")).to_contain_text("torn.png")
@@ -71,19 +73,15 @@ def test_files_are_dropped_reviewed_audited_and_downloaded(guarded, model, tmp_p
 
         page.get_by_label("Percent right").fill("50")
         page.get_by_role("button", name="Draw rows to check").click()
-        first_draw = int(page.locator("#to-review:visible").inner_text().split()[1])
+        expect(page.locator("#to-review")).to_have_text("Review 4 rows")
         page.locator("#to-review").click()
-        press_on_row(page, "audit", "x")  # an error, which calls for more checks
+        press_on_row(page, "audit", "x")  # an error, which calls for two more checks
+        assert_accessible(page)
         page.keyboard.press("Enter")
-        decided = 1
-        while True:
-            expect(page.locator("#left")).to_contain_text(f"{decided} decided")
-            if page.locator("#left").inner_text().startswith("0 to review"):
-                break
-            assert_accessible(page)
+        for decided in range(2, 7):
+            expect(page.locator("#left")).to_contain_text(f"{decided - 1} decided")
             press_on_row(page, "audit", "Enter")
-            decided += 1
-        assert decided > first_draw
+        expect(page.locator("#left")).to_have_text("0 to review, 6 decided")
 
         page.get_by_role("link", name="Batches").click()
         page.get_by_role("link", name=screen).click()
@@ -95,9 +93,62 @@ def test_files_are_dropped_reviewed_audited_and_downloaded(guarded, model, tmp_p
         with page.expect_download() as report:
             page.get_by_role("button", name="Download the report").click()
         written = report.value.path().read_text()
-    assert sorted(row["answer"] for row in rows) == ["", *["a wagon"] * 5, "x"]
+    assert sorted(row["answer"] for row in rows) == ["", *["a wagon"] * 11, "x"]
     assert f"<bdi>third</bdi></th><td>{decided}</td>" in written
     assert list((guarded.folder / "home/uploads").glob(f"{digest_of('third')}/*")) == []
+
+
+def tab_to(page, target):
+    expect(target).to_be_visible()
+    for _ in range(90):
+        if target.evaluate("it => it === document.activeElement"):
+            return
+        page.keyboard.press("Tab")
+    raise AssertionError(f"Tab never reaches {target}")
+
+
+def test_a_whole_batch_takes_only_a_keyboard(guarded, model, tmp_path):
+    def press(target, key="Enter"):
+        tab_to(page, target)
+        page.keyboard.press(key)
+
+    with open_page() as page:
+        sign_in(page, guarded.url, "first")
+        with page.expect_file_chooser() as choosing:
+            press(page.get_by_label("Drop or paste"))
+        choosing.value.set_files(sorted(write_pictures(tmp_path / "photos", 2).iterdir()))
+        press(page.get_by_label("a batch, with one row"), "Space")
+        tab_to(page, page.get_by_label("Question", exact=True))
+        page.keyboard.type("By keyboard?")
+        press(page.get_by_role("button", name="See the estimate"))
+        press(page.get_by_role("button", name="Start the batch"))
+        press(page.get_by_role("button", name="Draw rows to check"))
+        expect(page.locator("#to-review")).to_have_text("Review 2 rows")
+        press(page.locator("#to-review"))
+        for decided in (1, 2):
+            press_on_row(page, "audit", "Enter")
+            expect(page.locator("#left")).to_contain_text(f"{decided} decided")
+        press(page.get_by_role("link", name="The batch's page"))
+        expect(page.locator("#overview")).to_contain_text("each field of the sheet is at least 95%")
+        with page.expect_download() as sheet:
+            press(page.get_by_role("button", name="Download as CSV"))
+        assert sheet.value.path().read_text().count("reviewed") == 2
+
+
+NAMES = st.text() | st.sampled_from(
+    ["", ".", "..", "a/../../b", "CON", " .png", "\ud800", "é" * 300]
+)
+
+
+@given(st.lists(st.tuples(NAMES, st.binary(max_size=3)), min_size=1, max_size=6))
+def test_uploads_of_any_name_stay_in_their_folder_and_none_is_lost(files):
+    with tempfile.TemporaryDirectory() as root:
+        folder = Path(root, "owner/batch")
+        for name, content in files:
+            uploaded_batches.Upload(folder).add(name, content)
+        kept = [each for each in Path(root).rglob("*") if each.is_file()]
+        assert {(each.parent, each.name[0] == ".") for each in kept} == {(folder / "files", False)}
+        assert {each.read_bytes() for each in kept} == {content for _, content in files}
 
 
 def test_a_batch_is_its_owners_and_the_operators_rules_apply(guarded, model):
@@ -142,9 +193,8 @@ def test_a_batch_goes_on_after_a_restart(tmp_path, end):
         assert model.roles().count("blueprint") == 3
 
 
-@pytest.mark.parametrize("screen", SCREENS)
 def test_an_example_is_asked_and_followed_up(guarded, model, screen):
-    with open_page(viewport=SCREENS[screen]) as page:
+    with open_page() as page:
         sign_in(page, guarded.url, "second")
         page.get_by_role("button", name="Two magnets").click()
         expect(page.get_by_role("button", name="Ask", exact=True)).to_be_focused()

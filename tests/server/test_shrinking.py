@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.browsing import open_page
+from tests.browsing import on_every_screen, open_page
 from tests.fakes.provider import FakeProvider
 from tests.precedents.bills import cash, reading_the_print, values, write_bills
 from tests.server.pages import expect, give_name, press_on_row, ready_to_decide
@@ -14,6 +14,7 @@ from tests.support import needs
 pytestmark = [needs("langgraph_api", "playwright"), pytest.mark.usefixtures("drawn_once")]
 
 
+@on_every_screen
 def test_rows_leave_the_queue_and_a_precedents_value_takes_one_key(provider, bdog, tmp_path):
     def reply(seen):
         return (
@@ -52,6 +53,13 @@ def test_rows_leave_the_queue_and_a_precedents_value_takes_one_key(provider, bdo
         expect(page.locator("#figures")).to_contain_text(
             "Not shown yet: that each field is at least 50%"
         )
+        page.get_by_role("link", name="Batches").click()
+        page.get_by_role("link", name="bills").click()
+        cleared = page.locator("#group-cleared")
+        count = int(cleared.locator("b").inner_text())
+        cleared.click()
+        expect(page.locator(".rows tbody tr")).to_have_count(count)
+        expect(page.locator("#group-decided b")).to_have_text("6")
         page.goto("about:blank")
         bdog(*command)
         assert len(server.get("/debates/waiting").json()["waiting"]) == 1
@@ -67,6 +75,7 @@ def test_rows_leave_the_queue_and_a_precedents_value_takes_one_key(provider, bdo
     assert values(1)["total"] in out.read_text()
 
 
+@on_every_screen
 def test_nothing_moves_under_a_reviewer_while_the_batch_runs_again(provider, bdog, tmp_path):
     folder, form = write_bills(tmp_path / "bills", [1, 2, 7])
     provider.default = reading_the_print

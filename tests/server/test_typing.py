@@ -6,7 +6,7 @@ import threading
 import pytest
 from PIL import Image
 
-from tests.browsing import open_page
+from tests.browsing import assert_accessible, on_every_screen, open_page
 from tests.documents import pdf_of, text
 from tests.fakes.provider import NO_EDITS, agreeable, error
 from tests.forms import invoices
@@ -63,6 +63,7 @@ def test_tab_goes_to_the_next_box(local, model):
     assert (fields["seller"]["value"], fields["total"]["value"]) == ("Harbour Books", 7)
 
 
+@on_every_screen
 def test_typing_goes_on_in_the_box_last_used_after_a_look_at_the_picture(local, model):
     model.default = filling(ANSWERS | {"seller": "Moonlight", "total": "99"})
     thread, _ = start(local.client(), {"form": FORM, "image": data_url(RECEIPT)}, review=["unsure"])
@@ -165,13 +166,14 @@ def test_a_failure_after_a_decision_is_said_and_a_stop_after_that_is_no_failure(
         expect(page.locator("#debate")).not_to_contain_text("Out of order")
 
 
+@on_every_screen
 def test_it_opens_at_the_mark_with_its_label_and_is_found_by_its_text(local, model):
     pages = pdf_of(text("Covering letter zeppelin"), text("Amount due") + text("41.70", left=400))
     model.default = lambda seen: NO_EDITS | agreeable(seen) | {"answer": "41.70"}
     given = {"question": "How much?", "image": data_url(pages), "file_names": ["bill.pdf"]}
     thread, output = start(local.client(), given)
     with open_page() as page:
-        page.goto(f"{local.url}/#?search=%22Zéppelin%22")
+        page.goto(f"{local.url}/#?search=%22Zéppelin%22+{thread}")
         expect(page.locator("#debates img")).to_have_css("object-fit", "contain")
         page.get_by_role("link", name="How much?").click()
         first, second = page.locator(".picture").first, page.locator(".picture").last
@@ -189,6 +191,7 @@ def test_it_opens_at_the_mark_with_its_label_and_is_found_by_its_text(local, mod
     assert re.search(f"{about}.* debate {thread}", local.get(f"/debates/{thread}/export").text)
 
 
+@on_every_screen
 def test_a_zoom_outlives_the_next_step_and_a_deletion_keeps_the_lists_place(local, model):
     go_on = threading.Event()
     model.plan(opponent=[lambda seen: (go_on.wait(90), agreeable)[1]])
@@ -248,6 +251,7 @@ def test_each_tab_keeps_its_question_and_one_sent_twice_is_paid_once(local, mode
     assert len(model.seen) == 5
 
 
+@on_every_screen
 def test_a_table_is_mended_by_keyboard_and_its_rules_are_seen_to_hold(local, model, tmp_path):
     lines = [invoices.TEA, invoices.TEA, invoices.BUN, invoices.BUN, (*invoices.OIL[:3], "9.80")]
     model.default = invoices.reading(lines)
@@ -274,3 +278,39 @@ def test_a_table_is_mended_by_keyboard_and_its_rules_are_seen_to_hold(local, mod
         ready_to_decide(page)
         page.get_by_label("lines[4.01].price").press("Enter")
         assert result_of(local, thread)["fields"]["lines"]["value"] == VALUES
+
+
+@on_every_screen
+def test_long_names_in_a_grid_are_legible_and_the_focused_cell_is_in_sight(local, model):
+    name = "Stainless steel hexagon head screw, fully threaded, M8 by {} mm"
+    lines = [(name.format(n), *invoices.OIL[1:3], "9.80") for n in range(20, 45)]
+    model.default = invoices.reading(lines)
+    asked = {"form": invoices.FORM, "image": data_url(invoices.INVOICE)}
+    start(local.client(), asked, review=["unsure"], method="adaptive", debate_below=0)
+    with open_page() as page:
+        open_queue(page, local)
+        press_on_row(page, "What was bought?", "/")
+        for _ in range(20):
+            page.keyboard.press("ArrowDown")
+            assert page.evaluate(IS_FOCUS_IN_SIGHT)
+        assert page.get_by_label("lines[9].item").evaluate(
+            "box => box.scrollWidth <= box.clientWidth && box.scrollHeight <= box.clientHeight + 1"
+        )
+
+
+IS_FOCUS_IN_SIGHT = """() => {
+  const { x, y, width, height } = document.activeElement.getBoundingClientRect();
+  return document.elementFromPoint(x + width / 2, y + height / 2) === document.activeElement;
+}"""
+
+
+@on_every_screen
+def test_a_doubtful_field_and_its_box_are_on_the_first_screen(local, model):
+    model.default = filling(ANSWERS | {"total": "99"})
+    given = {"form": FORM.replace("to pay", "in all"), "image": data_url(RECEIPT), "batch": "bills"}
+    start(local.client(), given, review=["unsure"])
+    with open_page() as page:
+        open_queue(page, local)
+        ready_to_decide(page)
+        expect(page.get_by_label("total", exact=True)).to_be_in_viewport(ratio=1)
+        assert_accessible(page)

@@ -14,7 +14,7 @@ from bdog_graph.api import aresume, ask, resume
 from bdog_graph.models.gateway import Gateway
 from bdog_graph.review.decision import Decision
 from bdog_graph.storage.debates import open_debates
-from bdog_graph.storage.entries import Entry
+from bdog_graph.storage.entries import Entry, folded
 from bdog_graph.storage.index import DebateIndex
 from bdog_graph.storage.saver import Saver
 from bdog_graph.storage.task import thread_of
@@ -127,3 +127,7 @@ def test_the_list_names_files_and_fits_80_columns(provider, bdog, tmp_path, monk
     bdog("ask", "A long question? " * 9, "--image", photo, "--method", "direct")
     heading, row = bdog("list").out.splitlines()
     assert ("File" in heading, "-0417.png" in row, cell_len(row) <= 80) == (True, True, True)
+
+
+def test_a_search_needs_no_accent_or_stroke():
+    assert folded("Søren Łęcki, KÄUFER “Œuvre”") == "soren lecki, kaufer oeuvre"

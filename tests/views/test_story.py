@@ -9,8 +9,8 @@ from bdog_graph.base.answers import FieldAnswer, Witness
 from bdog_graph.base.findings import Finding
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.documents.page_text import PageText
-from tests.browsing import SCREENS, assert_accessible, open_page
-from tests.fakes.provider import NO_EDITS, agreeable, prunes, sets
+from tests.browsing import assert_accessible, open_page
+from tests.fakes.provider import GRAPH, NO_EDITS, agreeable, prunes, sets
 from tests.support import needs
 
 
@@ -76,12 +76,11 @@ def test_a_close_up_has_the_label_that_was_checked():
 
 
 @needs("playwright")
-@pytest.mark.parametrize("screen", SCREENS)
 def test_the_page_tells_it_and_plays_it(three_rounds, bdog, tmp_path, screen):
     from playwright.sync_api import expect
 
     bdog("show", "a", "--html", tmp_path / "a.html")
-    with open_page(offline=True, viewport=SCREENS[screen]) as page:
+    with open_page(offline=True) as page:
         page.clock.install()
         page.goto((tmp_path / "a.html").as_uri())
         expect(page.locator(".answer")).to_be_in_viewport(ratio=1)
@@ -93,3 +92,18 @@ def test_the_page_tells_it_and_plays_it(three_rounds, bdog, tmp_path, screen):
         page.clock.run_for(60_000)
         expect(page.get_by_role("tab", selected=True)).to_contain_text("Conclusion")
         assert_accessible(page)
+
+
+@needs("playwright")
+def test_an_entity_lights_up_its_place(provider, picture, bdog, tmp_path, screen):
+    from playwright.sync_api import expect
+
+    objects = [{"name": "girl"}, {"name": "wagon", "box": [500, 500, 900, 900]}]
+    provider.plan(blueprint=[GRAPH | {"objects": objects}])
+    ask("Which force?", picture, ["push", "pull"], tools="zoom", id="a")
+    bdog("show", "a", "--html", tmp_path / "a.html")
+    with open_page(offline=True) as page:
+        page.goto((tmp_path / "a.html").as_uri())
+        for name, is_placed in (("wagon", True), ("girl", False)):
+            page.get_by_role("tabpanel").locator(".entity", has_text=name).press("Enter")
+            expect(page.locator(".locator")).to_be_visible(visible=is_placed)

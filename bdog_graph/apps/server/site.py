@@ -8,7 +8,14 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bdog_graph.apps.server.middleware import RequestMiddleware
-from bdog_graph.apps.server.routes import batches, managing, reviewing, uploading, viewing
+from bdog_graph.apps.server.routes import (
+    batches,
+    managing,
+    promising,
+    reviewing,
+    uploading,
+    viewing,
+)
 from bdog_graph.apps.server.routes.context import route
 from bdog_graph.apps.views.pages import WEB
 
@@ -59,7 +66,7 @@ ROUTES: list[BaseRoute] = [
     route("GET", "/debates/batches", batches.listed),
     route("GET", "/debates/batch", batches.view),
     route("GET", "/debates/batch/report", batches.report),
-    route("POST", "/debates/batch/promise", batches.promise),
+    route("POST", "/debates/batch/promise", promising.promise),
     route("POST", "/debates/batch/stop", uploading.stop),
     route("POST", "/debates/batch/resume", uploading.go_on),
     route("POST", f"{_UPLOAD}/file", uploading.add_file),

@@ -6,8 +6,9 @@ import time
 from pydantic import BaseModel, Field
 
 from bdog_graph.apps.server.rechecking import recheck, recheck_soon
-from bdog_graph.apps.server.routes.batches import Named, batches_of, draw_after
 from bdog_graph.apps.server.routes.context import RouteContext, no_such_debate
+from bdog_graph.apps.server.routes.finding_batches import Named, batches_of
+from bdog_graph.apps.server.routes.promising import draw_after
 from bdog_graph.apps.server.runs import decision_lock, state_waiting_on
 from bdog_graph.apps.server.users import may_decide
 from bdog_graph.base.result import Json
@@ -65,7 +66,8 @@ async def next_row(ctx: RouteContext) -> Json:
     everything = await _waiting(ctx)
     batches, entries = await batches_of(ctx, everything), everything
     if chosen := wanted.batch:
-        threads = {t for e, some in batches if _is_chosen(e, chosen) for t in some}
+        own = (some for e, some in batches if e.owner == chosen.owner and chosen.names(e))
+        threads = {thread for some in own for thread in some}
         entries = [each for each in everything if each.thread in threads]
     saved = [await ctx.archive.index.get(t) for t, e in fates.items() if e and not e["problem"]]
     still_waiting = {(each.owner, each.batch) for each in everything}
@@ -95,16 +97,10 @@ async def _unanswered(ctx: RouteContext, chosen: Named | None) -> int:
         return 0
     records = ctx.archive.records(chosen.owner)
     for batch in await Batches(records).listed():
-        if _is_chosen(Named(owner=chosen.owner, name=batch.name, id=batch.id), chosen):
+        if chosen.names(batch):
             marks = await records.marks(batch.unanswered)
             return len(batch.unanswered) - sum(map(is_answered, marks.values()))
     return 0
-
-
-def _is_chosen(batch: Named, chosen: Named) -> bool:
-    return batch.owner == chosen.owner and (
-        batch.id == chosen.id if chosen.id else batch.name == chosen.name
-    )
 
 
 async def _outcome(ctx: RouteContext, wanted: _Next, thread: str) -> Json | None:

@@ -5,8 +5,8 @@ from itertools import count
 
 from pydantic import BaseModel
 
-from bdog_graph.apps.server.routes.batches import Named, own_batch
 from bdog_graph.apps.server.routes.context import RouteContext
+from bdog_graph.apps.server.routes.finding_batches import Named, own_batch
 from bdog_graph.apps.server.uploaded_batches import Order, Upload, remove_old_uploads, safe_name
 from bdog_graph.apps.views.batch import estimate_lines
 from bdog_graph.base.result import Json
