@@ -1,5 +1,8 @@
-"""Draws the example pictures in this folder."""
+"""Draws the example pictures and documents in this folder and below it."""
 
+import math
+import random
+from functools import partial
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
@@ -15,6 +18,37 @@ STALL = (
     ("Kiwis", "#8a6d3b", "$5.25"),
     ("Tomatoes", "#e8472b", "$3.35"),
 )
+BEADS = ("#d2302c", "#d2302c", "#2a62c9", "#2f9448", "#f0a020")
+# Each shop's name, its street, the day, what was bought, and the cash that was given.
+HARBOUR_BOOKS = (
+    *("HARBOUR BOOKS LTD", "14 Quay Street, Whitby", "05/03/2018"),
+    [("Tide tables", 6.5), ("Sea charts", 14), ("Pencils", 3.3)],
+    30,
+)
+SHOPS = {
+    "books": HARBOUR_BOOKS,
+    "bakery": (
+        *("MILL LANE BAKERY", "3 Mill Lane, Ripon", "21/06/2018"),
+        [("Rye loaf", 3.4), ("Scones", 4.2), ("Jam", 2.95)],
+        20,
+    ),
+    "hardware": (
+        *("NORTH END TOOLS", "88 Kiln Road, Selby", "17/09/2018"),
+        [("Hammer", 12.75), ("Nails", 2.1), ("Sandpaper", 4.6)],
+        50,
+    ),
+}
+# Each flower show's name, its day, and the prizes of each class.
+SHOWS = {
+    "spring": (
+        *("Spring Flower Show", "12 April 2025"),
+        {"Tulips": ["Red Emperor", "Queen of Night"], "Daffodils": ["Jetfire", "Thalia"]},
+    ),
+    "autumn": (
+        *("Autumn Flower Show", "20 September 2025"),
+        {"Dahlias": ["Arabian Night", "Pooh"], "Asters": ["Little Carlow", "Violetta"]},
+    ),
+}
 
 
 def scaled(*numbers):
@@ -75,18 +109,43 @@ def market(draw):
         label(draw, left + 112, top + 198, price, 21)
 
 
-def receipt(draw):
-    rows = [
-        ("HARBOUR BOOKS LTD", ""),
-        ("14 Quay Street, Whitby", ""),
-        ("Date:", "05/03/2018"),
-        ("Tide tables", "6.50"),
-        ("Sea charts", "14.00"),
-        ("Pencils", "3.30"),
-        ("TOTAL", "23.80"),
-        ("Cash", "30.00"),
-        ("Change", "6.20"),
-    ]
+def beads(draw):
+    """On a board with a scale bar, on which 4 pixels are a millimetre."""
+    chance, placed = random.Random(7), []
+    draw.rectangle(scaled(0, 0, 900, 640), "#e9e2d3")
+    while len(placed) < 150:
+        centre = chance.uniform(35, 865), chance.uniform(35, 560)
+        radius = chance.uniform(9, 15) if placed else 24
+        if all(math.dist(centre, other) > radius + size + 4 for other, size in placed):
+            colour = chance.choice(BEADS) if placed else BEADS[0]
+            placed.append((centre, radius))
+            draw.circle(scaled(centre[0] + 2, centre[1] + 2), radius * SCALE, "#c9c1b0")
+            draw.circle(scaled(*centre), radius * SCALE, colour)
+            draw.circle(scaled(*centre), 2 * SCALE, "#3a332a")
+    draw.line(scaled(40, 612, 240, 612), "black", 4 * SCALE)
+    label(draw, 290, 612, "50 mm", 22)
+
+
+def food_web(draw):
+    places = {"grass": (320, 430), "rabbit": (130, 270), "vole": (330, 270), "beetle": (520, 330)}
+    places |= {"fox": (170, 70), "owl": (420, 70), "wren": (540, 190)}
+    links = ["grass rabbit", "grass vole", "grass beetle", "rabbit fox", "vole fox", "vole owl"]
+    for link in (*links, "beetle wren", "wren owl"):
+        food, eater = (complex(*places[name]) for name in link.split())
+        way = (eater - food) / abs(eater - food)
+        tail, tip = food + 36 * way, eater - 36 * way
+        draw.line(scaled(tail.real, tail.imag, tip.real, tip.imag), "#444444", 2 * SCALE)
+        head = (tip, tip - way * (18 + 7j), tip - way * (18 - 7j))
+        draw.polygon([tuple(scaled(each.real, each.imag)) for each in head], "#444444")
+    for name, place in places.items():
+        label(draw, *place, name)
+
+
+def receipt(draw, shop=HARBOUR_BOOKS):
+    name, street, day, bought, cash = shop
+    total = sum(price for _, price in bought)
+    amounts = [*bought, ("TOTAL", total), ("Cash", cash), ("Change", cash - total)]
+    rows = [(name, ""), (street, ""), ("Date:", day), *((a, f"{b:.2f}") for a, b in amounts)]
     font = ImageFont.load_default(22 * SCALE)
     for place, (words, amount) in enumerate(rows):
         draw.text(scaled(30, 36 + 50 * place), words, "black", font)
@@ -116,9 +175,34 @@ def invoice(draw):
         draw.line(scaled(40, top, 680, top), "#777777", SCALE)
 
 
+def flower_show(draw, show):
+    name, day, classes = show
+    rows = [(name, "", ""), (f"Held on {day}", "", ""), ("Place", "Variety", "Points")]
+    for flower, varieties in classes.items():
+        rows.append((flower, "", ""))
+        for place, variety in enumerate(varieties, 1):
+            rows.append((str(place), variety, str(104 - 9 * place - len(flower))))
+    font = ImageFont.load_default(22 * SCALE)
+    for number, row in enumerate(rows):
+        for left, text in zip((40, 190, 480), row, strict=True):
+            draw.text(scaled(left, 30 + 46 * number), text, "black", font)
+
+
+def save(name, scene, size=(640, 480)):
+    canvas, path = Image.new("RGB", scaled(*size), "white"), Path(__file__).parent / name
+    scene(ImageDraw.Draw(canvas))
+    path.parent.mkdir(exist_ok=True)
+    canvas.reduce(SCALE).save(path, optimize=True, quality=92)
+
+
 if __name__ == "__main__":
-    sizes = {market: (1100, 720), receipt: (360, 510), invoice: (720, 570)}
-    for scene in (house, chart, magnets, market, receipt, invoice):
-        canvas = Image.new("RGB", scaled(*sizes.get(scene, (640, 480))), "white")
-        scene(ImageDraw.Draw(canvas))
-        canvas.reduce(SCALE).save(Path(__file__).with_name(f"{scene.__name__}.png"), optimize=True)
+    for scene in (house, chart, magnets, food_web):
+        save(f"{scene.__name__}.png", scene)
+    save("market.png", market, (1100, 720))
+    save("beads.png", beads, (900, 640))
+    save("invoice.png", invoice, (720, 570))
+    save("receipt.png", receipt, (360, 510))
+    for name, shop in SHOPS.items():
+        save(f"receipts/{name}.png", partial(receipt, shop=shop), (360, 510))
+    for name, show in SHOWS.items():
+        save(f"shows/{name}.pdf", partial(flower_show, show=show))

@@ -179,83 +179,93 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
     method: str = "bdog"
-    """How to answer: the blueprint debate, or one of the simpler methods."""
+    """How to answer: `bdog` for the debate, `adaptive`, or one of the simpler methods."""
     model: str | None = None
-    """The model for every role that has none of its own, as PROVIDER:NAME."""
+    """The model for every role that has none of its own, as PROVIDER:NAME. Unset, it is chosen
+    by the API keys that are set."""
     blueprint_model: _Spec = None
     """The model that draws the first graph."""
     proponent_models: _Specs = []
-    """The proponents' models, dealt out in turn."""
+    """The proponents' models. With several debaters, they are dealt out in turn."""
     opponent_models: _Specs = []
-    """The opponents' models, dealt out in turn."""
+    """The same for the opponents. The first also does the second reading."""
     moderator_model: _Spec = None
     """The model that rules on disputes and answers."""
     proponent: _Seat = None
-    """FILE.py:FUNCTION, which takes the proponent's seat in place of a model."""
+    """Your own function, as FILE.py:FUNCTION, which takes the proponent's seat from the model."""
     opponent: _Seat = None
     """The same for the opponent."""
     moderator: _Seat = None
     """The same for the moderator."""
     rounds: int = Field(default_factory=_usual_rounds, ge=1, le=MAX_ROUNDS)
-    """The round cap: 3, or 1 for `adaptive`."""
+    """The most rounds that a debate may have. For `adaptive`, the default is 1."""
     debaters: int = Field(default=1, ge=1, le=MAX_DEBATERS)
-    """Debaters on each side."""
+    """How many debaters each side has. They work in parallel."""
     max_entities: int = Field(default=DEFAULT_SIZE, ge=1, le=MAX_ENTITIES)
-    """The size constraint: how many entities a graph may have."""
+    """The most entities that a graph may have."""
     tolerance: int = Field(default=0, ge=0)
-    """How many items two graphs may differ by and still match."""
+    """How many items the two sides' graphs may differ by, and still count as matching."""
     hide_options: bool = False
-    """Show the answer options only to the model that answers."""
+    """Show the options only to the calls that answer, and not to the debaters."""
     tools: Annotated[list[str], AfterValidator(_known_tools), _WITH_OBJECTS] = Field(
         default_factory=usual_tools, max_length=MAX_TOOLS
     )
-    """zoom, read, measure and FILE.py:FUNCTION, or none. Unset, all that are installed."""
+    """Any of `zoom`, `read`, `measure` and your own FILE.py:FUNCTION; or `none`, which gives the
+    paper's debate. The simpler methods have none unless you name some."""
     verifiers: _Verifiers = Field(default=[], max_length=MAX_TOOLS)
-    """FILE.py:FUNCTION for each of your own checks, which confirm or object as ours do."""
+    """Your own checks, each as FILE.py:FUNCTION, which confirm or object as ours do."""
     locale: Annotated[str | None, AfterValidator(_known_locale)] = None
     """How numbers and dates are printed, such as de_DE. Unset, the document's own text decides."""
     precedents: bool = True
-    """Learn from your decisions on other files where each field stands. It needs the tool read."""
+    """Learn where each field stands from your decisions on other files. It needs the tool `read`.
+    In an evaluation, the default is false."""
     stop: Literal["graphs", "answers"] = "graphs"
-    """`answers` also stops once all give one answer, and none of its grounds is disputed."""
+    """With `graphs`, a debate ends when the graphs match. With `answers`, it also ends once
+    everybody gives the same answer and none of its grounds is disputed."""
     image_edge: int | None = Field(default=None, ge=64, le=2 * MAX_IMAGE_EDGE)
-    """The longest side that a model sees, in pixels. Unset, it depends on the model."""
+    """The longest side of a picture as a model sees it, from 64 to 4096 pixels. Unset, it depends
+    on the model."""
     samples: int = Field(default=5, ge=1, le=MAX_SAMPLES)
-    """How many answers `vote` draws."""
+    """How many answers the method `vote` draws."""
     debate_below: float = Field(default=0.8, ge=0, le=1)
-    """`adaptive` takes a first answer with at least this confidence, and debates the rest."""
+    """The method `adaptive` debates an answer only if its confidence is below this."""
     margin: float = Field(default=0, ge=0, le=1)
-    """In `adaptive`, how far another answer must lead after the debate to overturn the first."""
+    """In `adaptive`, how much more probable than a single question's first answer another must
+    be, after the debate, to replace it."""
     debate: bool = True
     """False makes `adaptive` stop at its first answer, to show what the debate adds."""
     examples: str | None = None
-    """A JSONL file of worked examples, which makes `direct` few-shot."""
+    """A JSONL file of worked examples, which the method `direct` is shown before the question."""
     review: Annotated[list[ReviewPoint], BeforeValidator(_split_commas)] = []
-    """Where the debate waits for a person."""
+    """Where the debate waits for a person: any of `unsure`, `verdict`, `blueprint`, `round` and
+    `deadlock`."""
     threshold: float = Field(default=0.8, ge=0, le=1)
     """With the review point `unsure`, an answer with less confidence than this waits."""
     seed: int | None = Field(default=None, ge=0, lt=2**30)
     """Makes sampling repeatable, as far as the provider allows."""
     temperature: float | None = Field(default=None, ge=0, le=2)
-    """Unset, a provider uses its default and the embedded model its likeliest token."""
+    """How freely a model samples. Unset, a provider uses its own default, and a very small model
+    takes its likeliest token."""
     top_p: float | None = Field(default=None, gt=0, le=1)
     """Sample only from the likeliest tokens that make up this share. Unset, the provider's own."""
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
         None
     )
-    """How long a model may think before it replies. Unset, the provider's own."""
+    """How long a model may think before it replies: `none`, `minimal`, `low`, `medium`, `high`,
+    `xhigh` or `max`. Unset, it is the provider's default."""
     max_tokens: int = Field(default=4096, ge=1, le=100_000)
-    """Of one reply, thinking included. Left as it is, a model that thinks gets 25,000."""
+    """The most tokens of one reply, with any thinking. If you leave it as it is, a model that
+    thinks gets 25,000."""
     timeout: float = Field(default=120, gt=0, le=3600)
-    """Seconds to wait for one reply from a provider."""
+    """Seconds to wait for one reply. If you leave it as it is, it grows with the reply's room."""
     attempts: int = Field(default=5, ge=1, le=20)
-    """Tries for one call, whether the provider failed or the reply was unreadable."""
+    """How often one call is tried, whether the provider failed or its reply was unreadable."""
     prompts: str | None = None
     """A folder whose files replace the built-in prompts of the same name."""
     trace_images: bool = False
-    """Include images in LangSmith traces."""
+    """Include the pictures in LangSmith traces."""
     cache: bool = False
-    """Reuse your own accepted replies to identical requests."""
+    """Keep each reply, and give it again to an identical request without a call."""
 
 
 def with_changes(settings: Settings | None, changes: Mapping[str, Any]) -> Settings:

@@ -1,4 +1,4 @@
-"""A user's own function on the verifier seam. docs/evidence.md describes it for users."""
+"""A user's own function on the verifier seam. docs/tools.md describes it for users."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress

@@ -52,14 +52,14 @@ def test_the_core_names_no_feature():
     assert {name: found for name, e in sources.items() if (found := re.findall(named, e))} == {}
 
 
-def test_the_papers_graph_is_its_figure_and_the_readme_shows_it(provider):
+def test_the_papers_graph_is_its_figure_and_the_manual_shows_it(provider):
     drawn = build_graph(Settings(tools=[])).get_graph()
     assert list(drawn.nodes)[1:-1] == PAPERS
     assert [(each.source, each.target) for each in drawn.edges if each.source == "moderator"] == [
         ("moderator", "finish"),
         ("moderator", "proponent"),
     ]
-    assert drawn.draw_mermaid(with_styles=False) in (ROOT / "README.md").read_text()
+    assert drawn.draw_mermaid(with_styles=False) in (ROOT / "docs/method.md").read_text()
 
 
 @pytest.mark.parametrize(
