@@ -191,6 +191,7 @@ class Contents(BaseModel):
     written: list[Written] = []
     questions: dict[str, Question] = {}  # those that `written` refers to, by key
     about: list[str] = []  # every text that was written to the worksheet About
+    data_digest: str = ""  # a hash of what was last written to NAME.data.jsonl
     # For a debate that joins the answers of earlier ones: what each of those cost.
     joined: dict[str, dict[str, Usage]] = {}
 

@@ -117,6 +117,7 @@ class OpenBatch:
         batch.folder = path_text(self.items.folder)
         self.contents = await self._batches.contents(source) if source else Contents()
         self._has_record, self._indexed = source is not None, set(self.contents.debates)
+        self.sheet.data_digest = self.contents.data_digest
         self.sheet.was_split = self.contents.splits is not None
         self.sheet.is_split = self.sheet.was_split if split is None else split
         if self.sheet.is_split and "pages" in map(column_name, self.items.form or ()):
@@ -261,7 +262,6 @@ class OpenBatch:
                 shown.path = path
             sheet.write()
             sheet.note_skipped(self.items.skipped)
-            contents.about = sorted({*contents.about, *sheet.about_texts()})
             record_written(contents, sheet)
             await self._batches.save(self._batch, contents, self._indexed)
 

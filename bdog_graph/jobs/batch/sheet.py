@@ -34,9 +34,11 @@ from bdog_graph.jobs.spreadsheets.writing import (
     values_of,
     write_table,
 )
+from bdog_graph.storage.decisions import digest_of
 
 _OUR_HEADER = HeaderRule("'debate_id'", lambda names: "debate_id" in names)
 _NAMES_IN_A_MESSAGE = 20
+_DATA_KEYS = ("file", "pages", "status", "data")
 
 
 class Sheet:
@@ -52,6 +54,7 @@ class Sheet:
         self.columns = Columns()
         self.is_split = self.was_split = False
         self.must_be_copied = False
+        self.data_digest = ""  # of what was last written to the `data_file`
         self._known_stamps = _stamps(self.files)
         # The rows in the file, until `write` replaces them.
         self.saved_rows = _rows_to_replace(path) if path.is_file() and path.stat().st_size else []
@@ -104,7 +107,8 @@ class Sheet:
         if self._is_changed():
             self.refuse(f"what was saved as {self.path.name} or beside it, and was not read.")
         if self.must_be_copied:
-            self._keep_a_copy()
+            self._known_stamps = _stamps(self.files)
+            self._keep_a_copy(list(self._known_stamps), "The sheet")
         self.saved_rows, self.must_be_copied = [], False
         header, more = self._header(), dict[str, Rows]()
         is_nested = self._format == ".jsonl"
@@ -120,12 +124,23 @@ class Sheet:
         write_table(self.path, header, self._rows(is_nested=is_nested), more)
         self._known_stamps = _stamps(self.files)
         if self.data_file:
-            rows = ([e.file, e.pages, e.status, self._data_of(e)] for e in self.rows)
-            write_table(self.data_file, ["file", "pages", "status", "data"], rows)
+            self._write_data(self.data_file)
+
+    def _write_data(self, path: Path) -> None:
+        rows = [[each.file, each.pages, each.status, self._data_of(each)] for each in self.rows]
+        digest = digest_of([dict(zip(_DATA_KEYS, row, strict=True)) for row in rows])
+        # It may hold these very rows already, from a run that was killed before it saved a record.
+        if path.is_file() and _digest_of_rows_in(path) not in (self.data_digest, digest):
+            self.notes.append(
+                f"Not taken: changes in {path.name}. Make corrections in {self.path.name}."
+            )
+            self._keep_a_copy([path], path.name)
+        write_table(path, _DATA_KEYS, rows)
+        self.data_digest = digest
 
     @property
     def data_file(self) -> Path | None:
-        """For a form that came from a schema: each row as that nests it. It is never read."""
+        """For a form that came from a schema: each row as that nests it. It takes no edits."""
         is_nested = any(each.shape for each in (self.columns.form or {}).values())
         return self.path.with_suffix(".data.jsonl") if is_nested else None
 
@@ -159,19 +174,19 @@ class Sheet:
             self._known_stamps.get(file) != stamp for file, stamp in _stamps(self.files).items()
         )
 
-    def _keep_a_copy(self) -> None:
-        stem = f"{self.path.stem}.{datetime.now():%Y%m%d-%H%M%S}"
-        names = (self.path.with_stem(stem + f"-{n}" * (n > 1)) for n in count(1))
-        copy = next(each for each in names if not each.exists())
-        self._known_stamps = _stamps(self.files)
-        for file in self._known_stamps:
-            own = copy.with_name(copy.stem + file.name.removeprefix(self.path.stem))
-            with writing(own):
-                shutil.copy2(file, own)
-        if self._known_stamps:
-            self.notes.append(
-                f"The sheet as it was before is kept in {copy if copy.exists() else own}"
-            )
+    def _keep_a_copy(self, files: list[Path], described: str) -> None:
+        """Each copy has the time after the sheet's own stem, as in out.20180305-120000.csv."""
+        stem, time = self.path.stem, f"{datetime.now():%Y%m%d-%H%M%S}"
+        for number in count(1):
+            dated = f"{stem}.{time}" if number == 1 else f"{stem}.{time}-{number}"
+            copies = [each.with_name(dated + each.name.removeprefix(stem)) for each in files]
+            if not any(each.exists() for each in copies):
+                break
+        for file, copy in zip(files, copies, strict=True):
+            with writing(copy):
+                shutil.copy2(file, copy)
+        if copies:
+            self.notes.append(f"{described} as it was before is kept in {copies[0]}")
 
     def records(self) -> list[dict[str, object]]:
         header = self._header()
@@ -255,6 +270,13 @@ def _rows_to_replace(path: Path) -> list[Cells]:
     if not rows or not all("debate_id" in each for each in rows):
         raise BdogError(f"{refusal}.")
     return rows
+
+
+def _digest_of_rows_in(path: Path) -> str | None:
+    """None if the file cannot be read as rows."""
+    with suppress(BdogError):
+        return digest_of([each.cells for each in read_table(path)])
+    return None
 
 
 def _stamps(files: Iterable[Path]) -> dict[Path, tuple[int, int]]:

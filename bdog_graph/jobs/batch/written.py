@@ -24,7 +24,9 @@ _KEPT_FOR = timedelta(days=30)  # a version that is no longer in the sheet
 
 
 def record_written(contents: Contents, sheet: Sheet) -> None:
-    """Add the rows just written to the record, and drop versions that have expired."""
+    """Add what was just written to the record, and drop versions of rows that have expired."""
+    contents.about = sorted({*contents.about, *sheet.about_texts()})
+    contents.data_digest = sheet.data_digest
     names, latest = list(map(column_of, sheet.answer_titles)), []
     asked: dict[int, str] = {}  # a folder's rows share one question
     for row, own in zip(contents.rows, sheet.rows, strict=True):
