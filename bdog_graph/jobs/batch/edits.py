@@ -13,16 +13,17 @@ from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, name_of
 from bdog_graph.base.field import Field
 from bdog_graph.base.result import now
 from bdog_graph.base.settings import Settings
-from bdog_graph.base.tables import cells_in_doubt, row_text, table_of, tables_of
+from bdog_graph.base.tables import cells_in_doubt, path_of, row_text, table_of, tables_of
+from bdog_graph.debate.state import required
 from bdog_graph.documents.page_text import PageText
 from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.batch.columns import cell_of, titles_of
 from bdog_graph.jobs.batch.spreadsheet_coercion import TRUTHS, Change, change_in, plain
+from bdog_graph.jobs.batch.table_changes import SavedRow, compare_rows, is_unchanged
 from bdog_graph.jobs.batch.table_sheets import (
     in_their_order,
     is_ours,
-    original_places,
     read_table_sheet,
     rows_of,
     sheet_titles,
@@ -137,7 +138,7 @@ class Edits:
             self.refused.append(f"{_changed(place, cell, was)}. {typed.doubt}")
         elif is_confirmed or was is None or typed.value != label_in(was, field).value:
             typed, latest = signed_by(self._reviewer, typed), await self._latest(version, path)
-            self._keep(version, path, typed, latest, _changed(place, typed, was))
+            self._keep(version, path, typed, latest, [_changed(place, typed, was)])
 
     async def _read_table(
         self, path: str, title: str, sheet: Sequence[tuple[Cells, Written | None]]
@@ -177,65 +178,49 @@ class Edits:
         ]
         if not seen or (seen[0][1] and not typed):
             return self.refused.append(f"{place}, whose rows are gone or are those of another run.")
-        version, shown = seen[0]
-        if any(self._is_same_table(typed, rows, columns, place) for _, rows in seen):
+        compared = [(compare_rows(typed, e, columns, is_csv=self._is_csv), e) for _, e in seen]
+        unchanged = [rows for rows, shown in compared if is_unchanged(rows, shown)]
+        saved = unchanged[0] if unchanged else compared[0][0]
+        for row in saved:
+            for name in row.coerced:
+                cell = path_of(place, required(row.index) + 1, name)
+                self._refuse_coerced(cell, row.cells[name], row.was.get(name))
+        if unchanged:
             return None
+
+        version, shown = seen[0]
         latest = await self._latest(version, path)
+        before = self._table_behind(shown, version, path, latest)
+        rows = [self._answers_in(each, before, columns) for each in saved]
+        table = table_of(list(filter(row_text, rows)))
+        changes = _changes_in_table(place, saved, rows, shown, columns) or [f"{place} is '{table}'"]
+        # A cell that was typed has no confidence.
+        own = [{n: e for n, e in row.items() if e.confidence is None} for row in table.rows or []]
+        if doubt := cells_in_doubt(table_of(own)):
+            return self.refused.extend(f"{each}. {doubt}" for each in changes)
+        table = signed_unseen(self._reviewer, table, before, self._settings.threshold)
+        return self._keep(version, path, table, latest, changes)
+
+    def _table_behind(
+        self, shown: object, version: Written, path: str, latest: Standing | None
+    ) -> FieldAnswer:
+        """The answer that the `shown` cells came from, or an empty table if it is not on record."""
         summary = self._contents.debates.get(version.threads.get(path, ""))
         known = [latest.answer] if latest and latest.answer else []
         known += summary.machine.values() if summary else ()
         is_shown = (e for e in known if version_of(cell_of(e, 0).value) == version_of(shown))
-        before = next(is_shown, table_of([]))
-        table = self._edited_table(typed, shown, before.rows or [], columns, place)
-        # A cell that was typed has no confidence.
-        rows = [{n: e for n, e in row.items() if e.confidence is None} for row in table.rows or []]
-        if doubt := cells_in_doubt(table_of(rows)):
-            return self.refused.append(f"{place}. {doubt}")
-        table = signed_unseen(self._reviewer, table, before, self._settings.threshold)
-        return self._keep(version, path, table, latest, f"{place} is '{table}'")
+        return next(is_shown, table_of([]))
 
-    def _is_same_table(self, typed: list[Any], shown: object, columns: Form, place: str) -> bool:
-        return (
-            isinstance(shown, list)
-            and len(typed) == len(shown)
-            and original_places(typed, shown, columns) == list(range(len(shown)))
-            and not any(
-                self._edited(*pair, columns, place) for pair in zip(typed, shown, strict=True)
-            )
-        )
-
-    def _edited_table(
-        self, typed: list[Any], shown: list[Any], before: list[Answers], columns: Form, place: str
-    ) -> FieldAnswer:
-        """`before` has the answers behind the `shown` cells, if they are still known. A cell that
-        nobody changed keeps its confidence and doubt, and never takes a spreadsheet's format."""
-        rows = []
-        for row, index in zip(typed, original_places(typed, shown, columns), strict=True):
-            cells = by_column(row, columns)
-            was = {} if index is None else by_column(shown[index], columns)
-            edited = columns if index is None else self._edited(row, shown[index], columns, place)
-            kept = before[index] if before and index is not None else {}
-            rows.append(
-                {
-                    name: self._answer_in(cells.get(name), field)
-                    if name in edited
-                    else kept.get(name) or self._answer_in(was.get(name), field, is_typed=False)
-                    for name, field in columns.items()
-                }
-            )
-        return table_of(list(filter(row_text, rows)))
-
-    def _edited(self, typed: object, shown: object, columns: Form, place: str) -> list[str]:
-        """The columns that a person has edited in one row of a table."""
-        was, edited = by_column(shown, columns), []
-        for name, cell in by_column(typed, columns).items():
-            is_a_day = columns[name].type == "date"
-            change = change_in(cell, was.get(name), is_csv=self._is_csv, is_a_day=is_a_day)
-            if change == "coerced":
-                self._refuse_coerced(place, cell, was.get(name))
-            elif change == "edited":
-                edited.append(name)
-        return edited
+    def _answers_in(self, row: SavedRow, before: FieldAnswer, columns: Form) -> Answers:
+        """A cell that nobody changed keeps its confidence and doubt from the table `before`, and
+        never takes a spreadsheet's format."""
+        kept = before.rows[row.index] if before.rows and row.index is not None else {}
+        return {
+            name: self._answer_in(row.cells.get(name), field)
+            if name in row.edited
+            else kept.get(name) or self._answer_in(row.was.get(name), field, is_typed=False)
+            for name, field in columns.items()
+        }
 
     async def _latest(self, version: Written, path: str) -> Standing | None:
         """The field's latest decision, also one typed in a higher row for the same content."""
@@ -243,7 +228,12 @@ class Edits:
         return (await self._log.read([asked], self.decisions)).on(*asked).get(path)
 
     def _keep(
-        self, version: Written, path: str, typed: FieldAnswer, latest: Standing | None, said: str
+        self,
+        version: Written,
+        path: str,
+        typed: FieldAnswer,
+        latest: Standing | None,
+        changes: list[str],
     ) -> None:
         """Add a decision, unless it repeats the `latest`. One that contradicts it unseen waits."""
         theirs = latest.answer if latest and not latest.doubt else None
@@ -267,11 +257,12 @@ class Edits:
                 against=against,
             )
         )
-        self.taken.append(
-            f"Waits: {said}, but {against.reviewer} decided '{against}'."
+        self.taken += [
+            f"Waits: {change}, but {against.reviewer} decided '{against}'."
             if against
-            else f"Taken: {said}."
-        )
+            else f"Taken: {change}."
+            for change in changes
+        ]
 
     def _refuse_coerced(self, place: str, cell: object, was: object) -> None:
         self._needs_confirming = True
@@ -319,6 +310,8 @@ class Edits:
                     self._refuse_coerced(f"{row.file}, {title}", cell, was)
                 else:
                     row.edited[title] = quoted[1] if (quoted := _QUOTED.fullmatch(text)) else text
+                    said = _changed(f"{row.file}, {title}", row.edited[title], was)
+                    self.taken.append(f"Taken: {said}.")
 
     def _carried_changes(self, row: Row, cells: Cells) -> dict[str, tuple[Change, object]]:
         changes: dict[str, tuple[Change, object]] = {}
@@ -330,6 +323,26 @@ class Edits:
             change = change_in(cell, flat(value), is_csv=self._is_csv)
             changes |= {title: (change, cell)} if column != "file" and change != "same" else {}
         return changes
+
+
+def _changes_in_table(
+    place: str, saved: list[SavedRow], answers: list[Answers], shown: list[Any], columns: Form
+) -> list[str]:
+    """Name each edited cell, added row and removed row. Rows have the numbers that they had."""
+    changes, left = [], dict(enumerate(shown))
+    for row, cells in zip(saved, answers, strict=True):
+        if row.index in left:
+            del left[row.index]
+            changes += [
+                _changed(path_of(place, row.index + 1, name), cells[name], row.was.get(name))
+                for name in row.edited
+            ]
+        elif text := row_text(cells):  # it may be a copy of a row, with that row's number
+            changes.append(f"{place} has a new row '{text}'")
+    for index, gone in left.items():
+        text = " | ".join(filter(None, map(cell_text, by_column(gone, columns).values())))
+        changes.append(f"{path_of(place, index + 1)} is removed, and was '{text}'")
+    return changes
 
 
 def _changed(place: str, cell: object, was: object) -> str:

@@ -6,15 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from bdog_graph.base.answers import Rated, name_of
 from bdog_graph.base.tables import tables_of
 from bdog_graph.extraction.forms import Form
 from bdog_graph.jobs.batch.columns import SheetRow, cell_of, free_titles, is_assurance, titles_of
-from bdog_graph.jobs.batch.spreadsheet_coercion import plain
-from bdog_graph.jobs.scoring.judge import by_column
 from bdog_graph.jobs.spreadsheets.cells import FILES, Cells, cell_text, image_cells
 from bdog_graph.jobs.spreadsheets.reading import column_name, read_table, read_worksheet
 from bdog_graph.storage.decisions import digest_of
@@ -125,22 +122,3 @@ def number_of(row: Cells) -> Decimal | None:
         number = Decimal(cell_text(row.get("row")).replace(",", "."))
         return number if number.is_finite() else None
     return None
-
-
-def original_places(
-    typed: Sequence[object], shown: Sequence[object], columns: Form
-) -> list[int | None]:
-    """Each typed row's index in `shown`, or None. Nested rows are matched by their cells."""
-    numbers = [
-        number_of(row) if isinstance(row, Mapping) and "file" in row else None for row in typed
-    ]
-    if any(numbers):
-        return [int(n or 0) - 1 if n in range(1, len(shown) + 1) else None for n in numbers]
-    ours, theirs = (
-        [tuple(map(plain, by_column(e, columns).values())) for e in r] for r in (typed, shown)
-    )
-    places: list[int | None] = []
-    for _, start, end, other, other_end in SequenceMatcher(None, ours, theirs).get_opcodes():
-        is_one_for_one = end - start == other_end - other
-        places += range(other, other_end) if is_one_for_one else [None] * (end - start)
-    return places

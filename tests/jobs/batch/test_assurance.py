@@ -140,6 +140,7 @@ def test_a_users_column_keeps_its_name_and_its_edits(
         change(tmp_path / "out.csv", **{name: typed})
         row = ask_table(columns, **asked)
         assert (row[name], row[f"bdog_{name}"]) == (typed, "unsupported")
+        assert caplog.text.count(f"{name} is '{typed}', and was ") == 1
     assert ("Not taken" in caplog.text, copies(tmp_path)) == (False, [])
 
 

@@ -79,6 +79,42 @@ def test_what_is_typed_into_the_worksheet_is_a_decision(run, tmp_path, provider)
     assert (run("out.xlsx")["lines"], copies(tmp_path)) == (VALUES, [])
 
 
+def said(caplog, beginning):
+    return [e.removeprefix(beginning) for e in caplog.messages if e.startswith(beginning)]
+
+
+def test_the_report_names_each_change_in_a_worksheet(run, tmp_path, caplog):
+    import openpyxl
+
+    run("out.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    lines = book["lines"]
+    lines["C2"], lines["F5"] = "Black tea", 12.5
+    lines.delete_rows(6)
+    lines.append(["a.pdf", 1.5, "Salt", 1, 2, 2])
+    lines.append([each.value for each in lines[3]])
+    book.save(tmp_path / "out.xlsx")
+    run("out.xlsx")
+    assert said(caplog, "Taken: a.pdf, ") == [
+        "lines[1].item is 'Black tea', and was 'Green tea'.",
+        "lines has a new row 'Salt | 1 | 2 | 2'.",
+        f"lines has a new row '{' | '.join(BUN)}'.",
+        "lines[4].amount is '12.50', and was '12.3'.",
+        "lines[5] is removed, and was 'Olive oil | 1 | 9.9 | 9.9'.",
+    ]
+
+
+def test_the_report_names_each_change_in_a_table_that_is_not_taken(run, tmp_path, caplog):
+    run("out.csv")
+    table = read(tmp_path / "out.lines.csv")
+    table[0] |= {"item": "Black tea", "quantity": "2.000"}
+    table[3]["amount"] = "much"
+    write(tmp_path / "out.lines.csv", table)
+    assert run("out.csv")["lines"] == VALUES
+    cells = [each.partition(" is ")[0] for each in said(caplog, "Not taken: a.pdf, ")]
+    assert cells == ["lines[1].quantity", "lines[1].item", "lines[4].amount"]
+
+
 def test_what_is_typed_into_nested_rows_is_a_decision(run, tmp_path, provider):
     provider.default = reading(MISREAD)
     run("out.jsonl")
