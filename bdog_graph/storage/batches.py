@@ -56,7 +56,7 @@ class Summary(BaseModel):
 
     @property
     def has_left_the_queue(self) -> bool:
-        """Thanks to precedents. An audit that draws it later does not undo that."""
+        """Whether precedents took it out of the queue. A later audit does not undo that."""
         return self.cleared > 0 and (self.was_audited or not (self.point or self.reviewers))
 
     @classmethod
@@ -119,9 +119,10 @@ class Row(BaseModel):
         return plain
 
     def add_content(self, content: str) -> None:
-        if content != (self.content or content) and content not in self.other_contents:
+        if not self.content:
+            self.content = content
+        elif content not in self.contents:
             self.other_contents = [*self.other_contents, content]
-        self.content = self.content or content
 
     @property
     def contents(self) -> list[str]:
@@ -137,8 +138,11 @@ class Row(BaseModel):
         return {there: self.expected[path] for path, there in parts if path in self.expected}
 
     def machine(self, debates: Mapping[str, Summary]) -> Answers:
-        parts = ((p, debates[each], e) for p, (each, e) in self.parts.items() if each in debates)
-        return {path: each.machine[there] for path, each, there in parts if there in each.machine}
+        return {
+            path: debates[debate].machine[there]
+            for path, (debate, there) in self.parts.items()
+            if debate in debates and there in debates[debate].machine
+        }
 
 
 class Batch(BaseModel):
@@ -331,7 +335,7 @@ class Batches:
             if (
                 is_old
                 and not Path(batch.sheet).exists()
-                and not await self._records.marks(batch.threads)
+                and not await self._records.present(batch.threads)
             ):
                 await self._records.write({"batches": {batch.id: None}, "rows": {batch.id: None}})
 

@@ -49,7 +49,8 @@ _LONGEST_ID = 200
 
 class _LocalHost(Host):
     async def terms(self, context: object) -> Terms:
-        if not (isinstance(context, Run) and context.terms):  # which is not stored with the input
+        # A run's context is not stored, so a debate that was killed before its intake has none.
+        if not (isinstance(context, Run) and context.terms):
             raise BdogError("This question was never taken in. Ask it again.")
         return context.terms
 
@@ -177,7 +178,7 @@ class Debates:
             return await self._stream(thread, before, given, stop_before=AFTER_A_REVIEW)
 
     async def recheck(self, debate_id: str, wanted: Recheck) -> Result:
-        """For a debate that is done or waits. Any other is left as it is."""
+        """Recheck a debate that is done or waits. Any other is left as it is."""
         thread = thread_of(debate_id)
         async with self._claimed(thread):
             before = await self._result(thread)
@@ -213,9 +214,6 @@ class Debates:
         await self.catalogue.catch_up()  # which also keeps the latest decisions
         yield RecordStore(self.saver.store, LOCAL_OWNER)
 
-    async def present(self, threads: set[str]) -> set[str]:
-        return set(await RecordStore(self.saver.store, LOCAL_OWNER).marks(threads))
-
     async def has(self, debate_id: str) -> bool:
         """A thread that was killed before its question was taken in holds no debate."""
         saved = await self.saver.aget_tuple(config_of(thread_of(debate_id)))
@@ -230,7 +228,7 @@ class Debates:
         return [each.question for each in state.earlier]
 
     async def delete(self, debate_id: str) -> int:
-        """With its decisions, which it counts. They outlive pruning, and are deleted then too."""
+        """Delete a debate and its decisions, and count those. It works on a pruned debate too."""
         left: dict[str, RecordStore] = {}
         if not await self.has(debate_id):
             for records in await RecordStore.of_every_owner(self.saver.store):

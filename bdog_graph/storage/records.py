@@ -65,6 +65,10 @@ class RecordStore:
             if e["owner"] == self.owner and e["status"]
         }
 
+    async def present(self, threads: Iterable[str]) -> set[str]:
+        """Those of the debates that have been neither pruned nor deleted."""
+        return set(await self.marks(threads))
+
     def _namespace(self, kind: Kind) -> tuple[str, ...]:
         return ("bdog", kind, self._label)
 

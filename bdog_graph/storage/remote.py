@@ -16,7 +16,6 @@ from langgraph.store.base import BaseStore
 from bdog_graph.base.files import reading
 from bdog_graph.base.owners import LOCAL_OWNER
 from bdog_graph.base.result import Json, Result, total_usage
-from bdog_graph.debate.state import required
 from bdog_graph.documents.images import Excerpt, ImageSource
 from bdog_graph.documents.loading import Spool
 from bdog_graph.errors import BdogError, from_checkpoint
@@ -66,24 +65,18 @@ class RemoteDebates:
     def __init__(self, client: LangGraphClient, meter: Meter) -> None:
         self._client = client
         self._meter = meter
-        self._records: RecordStore | None = None
 
     @asynccontextmanager
     async def records(self) -> AsyncIterator[RecordStore]:
         """The user's records on the server, or local ones if the server lacks our routes."""
+        user = None
         with _server_errors(), _ignore_status(httpx.codes.NOT_FOUND):
-            self._records = _ServerRecords(
-                self._client, (await self._client.http.get("/debates/me"))["name"]
-            )
-        if self._records:
-            yield self._records
-            return
-        async with open_storage(home()) as saver:
-            self._records = _LocalRecords(saver.store, self)
-            yield self._records
-
-    async def present(self, threads: set[str]) -> set[str]:
-        return set(await required(self._records).marks(threads))
+            user = await self._client.http.get("/debates/me")
+        if user:
+            yield _ServerRecords(self._client, user["name"])
+        else:
+            async with open_storage(home()) as saver:
+                yield _LocalRecords(saver.store, self)
 
     async def has(self, thread: str) -> bool:
         with _server_errors(), _ignore_status(httpx.codes.NOT_FOUND):

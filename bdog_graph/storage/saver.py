@@ -55,8 +55,8 @@ END;
 _BUSY_SECONDS = 60
 
 
-def config_of(thread: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread}, "recursion_limit": MOST_STEPS}
+def config_of(thread: str, **within: str) -> RunnableConfig:
+    return {"configurable": {"thread_id": thread, **within}, "recursion_limit": MOST_STEPS}
 
 
 def invalid_state(thread: str) -> BdogError:

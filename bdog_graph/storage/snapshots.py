@@ -39,8 +39,7 @@ class Snapshots:
             return _as_saved(saved)._replace(next=tuple(due))
         snapshot = await self._graph.aget_state(config_of(thread))
         for task in (e for e in snapshot.tasks if e.name in SUBGRAPHS and e.result is None):
-            config = config_of(thread)
-            config["configurable"]["checkpoint_ns"] = f"{task.name}:{task.id}"
+            config = config_of(thread, checkpoint_ns=f"{task.name}:{task.id}")
             if saved := await self._saver.aget_tuple(config):  # the steps that it has taken
                 inner = _as_saved(saved)
                 return snapshot._replace(
@@ -50,34 +49,35 @@ class Snapshots:
 
     async def migrate(self, thread: str) -> None:
         """Call this before a run goes on with a thread, which may be in an older format."""
-        saved = await self._saver.aget_tuple(config_of(thread))
-        values = saved.checkpoint["channel_values"] if saved else {}
-        if saved and (onward := positions.onward(saved)):
+        if not (saved := await self._saver.aget_tuple(config_of(thread))):
+            return
+        values = saved.checkpoint["channel_values"]
+        if onward := positions.onward(saved):
             update = State.update_between(values, State.merged(values, onward.updates))
             with langsmith.tracing_context(enabled=False):
                 await self._graph.aupdate_state(
                     config_of(thread), update, onward.node, positions.TASK
                 )
-        elif positions.is_older(values):
+            return
+        if positions.is_older(values):
             # Format 1 has a failed node's calls only in its error, which a rerun leaves behind.
             snapshot = await self.of(thread)
             for task in (each for each in snapshot.tasks if each.error):
                 await self._ledger(snapshot, task).write(await self._unsaved_calls(snapshot, task))
-        if saved and not positions.onward(saved):
-            await self._forget_failures(saved)
+        await self._forget_failures(saved)
 
     async def _forget_failures(self, saved: CheckpointTuple) -> None:
-        """They would pass for the debate's state while it runs again, and once it is stopped."""
+        """Clear the stored errors, or the debate would still read as failed while it runs again."""
+        place = saved.config["configurable"]
         for task in positions.unsaved_in(saved).errors:
             await self._saver.aput_writes(saved.config, [CANCELLED], task)
-            for name in SUBGRAPHS if not saved.config["configurable"]["checkpoint_ns"] else ():
-                config = config_of(saved.config["configurable"]["thread_id"])
-                config["configurable"]["checkpoint_ns"] = f"{name}:{task}"
+            for name in SUBGRAPHS if not place["checkpoint_ns"] else ():
+                config = config_of(place["thread_id"], checkpoint_ns=f"{name}:{task}")
                 if inner := await self._saver.aget_tuple(config):
                     await self._forget_failures(inner)
 
     async def every_picture(self, thread: str) -> list[str]:
-        """The hashes of those of all its questions."""
+        """The hashes of the pictures of all the thread's questions."""
         state = State.of((await self.of(thread)).values)
         earlier = [await self.earlier(thread, n + 1) for n in range(len(state.earlier))]
         return [*state.question.images, *(h for each in earlier for h in each.question.images)]
@@ -97,8 +97,7 @@ class Snapshots:
         listed = State.of((await self.of(thread)).values).earlier
         if not 1 <= number <= len(listed):
             raise BdogError(f"This thread has no earlier question {number}.", "missing")
-        config = config_of(thread)
-        config["configurable"]["checkpoint_id"] = listed[number - 1].checkpoint
+        config = config_of(thread, checkpoint_id=listed[number - 1].checkpoint)
         state = State.of((await self._graph.aget_state(config)).values)
         is_done = state.result and state.result.status == "done"
         return state.result if state.result and is_done else result_of(state, "unfinished")
@@ -116,9 +115,8 @@ class Snapshots:
         state = State.of(snapshot.values)
         if state.result and state.result.status == "done":
             return state.result
-        if (
-            state.pending_review and snapshot.interrupts and not error
-        ):  # a kill can fall between the two
+        # A run may be killed after it has written the request, and before it interrupts.
+        if state.pending_review and snapshot.interrupts and not error:
             return result_of(state, "waiting")
         unfinished = [task for task in snapshot.tasks if task.result is None]
         error = error or next(filter(None, map(_error_of, unfinished)), None)
@@ -136,7 +134,7 @@ class Snapshots:
 
 
 def _as_saved(saved: CheckpointTuple) -> StateSnapshot:
-    """Of a checkpoint whose nodes our graph does not have. Its tasks are those that failed."""
+    """A snapshot made without the graph, which may lack its nodes. It lists only failed tasks."""
     unsaved = positions.unsaved_in(saved)
     values = State.merged(saved.checkpoint["channel_values"], list(unsaved.writes.values()))
     values = {key: value for key, value in values.items() if key in _CHANNELS}

@@ -1,8 +1,7 @@
 """Where a debate that stands before a node of format 1 or 2 goes on in today's graph."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from langgraph.checkpoint.base import CheckpointTuple
 
@@ -40,25 +39,24 @@ _TAKEN_UP_AFTER = {
 }
 
 
-@dataclass
-class Unsaved:
-    """Both go by task id."""
+class Unsaved(NamedTuple):
+    """What a step's tasks left after the last checkpoint, by task id."""
 
-    writes: dict[str, dict[str, Any]] = field(default_factory=dict)  # of the tasks that finished
-    errors: dict[str, BdogError] = field(default_factory=dict)
+    writes: dict[str, dict[str, Any]]  # of the tasks that finished
+    errors: dict[str, BdogError]
 
-    @classmethod
-    def of(cls, pending_writes: Iterable[tuple[str, str, Any]]) -> Self:
-        unsaved, errors = cls(), {}
-        for task, channel, value in pending_writes:
-            if channel not in _UNFINISHED:
-                unsaved.writes.setdefault(task, {})[channel] = value
-            elif channel == _ERROR and (error := from_checkpoint(value)):
-                errors[task] = error
-        unsaved.errors = {task: e for task, e in errors.items() if task not in unsaved.writes}
-        # LangGraph would apply them in the order of their seats, which their calls are named by.
-        unsaved.writes = dict(sorted(unsaved.writes.items(), key=lambda pair: _seat_order(pair[1])))
-        return unsaved
+
+def unsaved_in(saved: CheckpointTuple) -> Unsaved:
+    writes: dict[str, dict[str, Any]] = {}
+    errors = {}
+    for task, channel, value in (each for each in saved.pending_writes or [] if each[0] != TASK):
+        if channel not in _UNFINISHED:
+            writes.setdefault(task, {})[channel] = value
+        elif channel == _ERROR and (error := from_checkpoint(value)):
+            errors[task] = error
+    # LangGraph would apply them in the order of their seats, which their calls are named by.
+    in_order = dict(sorted(writes.items(), key=lambda pair: _seat_order(pair[1])))
+    return Unsaved(in_order, {task: e for task, e in errors.items() if task not in writes})
 
 
 def _seat_order(writes: dict[str, Any]) -> list[tuple[bool, int, str]]:
@@ -106,10 +104,6 @@ def onward(saved: CheckpointTuple) -> Onward | None:
     carried = as_two_readings(values["header"], taken) if taken and gone in _FIRST_LOOK else {}
     updates = [{key: e[key] for key in e.keys() - {"readings", "candidates"}} for e in updates]
     return Onward(node, [*updates, {"calls": wasted} | carried])
-
-
-def unsaved_in(saved: CheckpointTuple) -> Unsaved:
-    return Unsaved.of([write for write in saved.pending_writes or [] if write[0] != TASK])
 
 
 def _due_in(channels: Mapping[str, Any]) -> list[str]:

@@ -127,7 +127,7 @@ class OpenBatch:
         batch.expect = self.items.expect
         if source:
             batch.settings = source.settings
-        elif first := await self.debates.present(named - {""}):
+        elif first := await self._records.present(named - {""}):
             # An older format kept no record, but its sheet names its debates.
             then = (await self.debates.get(min(first))).settings
             batch.settings = then.model_dump(include={"model", *WHEN_TO_REVIEW})
@@ -182,7 +182,7 @@ class OpenBatch:
             self.contents.shaping = shaping
             self._batch.settings = self.settings.model_dump(mode="json", exclude_unset=True)
         # A run that was killed, or another batch, may have asked the same.
-        if await self.debates.present(self.contents.threads() - self.queue.stored):
+        if await self._records.present(self.contents.threads() - self.queue.stored):
             await self.queue.refresh(self.contents)
         self._has_record = True
         return refused
@@ -201,7 +201,7 @@ class OpenBatch:
             cell_text(e.get("debate_id")): cell_text(e.get("file")) for e in self.sheet.saved_rows
         }
         contents = Contents(shaping=digest_of(shaping))
-        for debate in sorted(await self.debates.present((named.keys() | by_id.keys()) - {""})):
+        for debate in sorted(await self._records.present((named.keys() | by_id.keys()) - {""})):
             result, then, today = await self.debates.get(debate), shaping, by_id.get(debate)
             file = named.get(debate) or (today.file if today else "")
             if today is None:  # its file was renamed, or the form or a setting has changed
@@ -234,7 +234,7 @@ class OpenBatch:
                 row.add_content(content)
                 alike[row.digest] += [debate] if its_shaping == shaping else []
         unknown = {each for some in alike.values() for each in some} - earlier.debates.keys()
-        for debate in await self.debates.present(unknown):
+        for debate in await self._records.present(unknown):
             earlier.summarise(debate, await self.debates.get(debate), shaping)
             self.queue.stored.add(debate)
         return alike
@@ -278,13 +278,14 @@ class OpenBatch:
 
     async def _log_what_was_typed(self) -> None:
         """Precedents learn from these decisions too, unless the page text has been pruned."""
-        threads, files = {each.thread for each in self._typed if each.thread}, []
-        for thread in await self.debates.present(threads) if threads else ():
+        if not self._typed:
+            return
+        files = []
+        for thread in await self._records.present(e.thread for e in self._typed if e.thread):
             result = await self.debates.get(thread)
             files.append(decided_file(result.question, result.looks, result.settings.locale))
-        if self._typed:
-            await self._log.append(self._typed, files)
-            self._typed = []
+        await self._log.append(self._typed, files)
+        self._typed = []
 
 
 def _row_with_its_bytes(
