@@ -46,8 +46,8 @@ class Learned(BaseModel):
 
 @dataclass
 class Taken:
-    files: int = 0
-    labels: int = 0
+    files: int
+    labels: int
     notes: list[str] = field(default_factory=list)
 
 
@@ -70,8 +70,7 @@ async def take_labels(items: Items, gold: Path, locale: str | None, records: Rec
     rows, strays = labelled_rows(
         gold, items.form or {}, list(by_file), items.folder, is_strict=True
     )
-    taken, files, labels = Taken(), list[DecidedFile](), list[Answers]()
-    faults: list[str] = []
+    files, labels, faults = list[DecidedFile](), list[Answers](), list[str]()
     for number, row in enumerate(rows):
         is_needed = len(rows) - number <= MAX_TRAINING_FILES
         file, own = await _opened(by_file[row.file], row, locale, is_needed=is_needed)
@@ -80,7 +79,7 @@ async def take_labels(items: Items, gold: Path, locale: str | None, records: Rec
         labels.append({path: each for path, each in own.items() if not each.doubt})
         if is_needed and number % 10 == 9:
             logging.getLogger("bdog_graph").info("Read %d of %d files.", number + 1, len(rows))
-    taken.files, taken.labels = len(files), sum(map(len, labels))
+    taken = Taken(files=len(files), labels=sum(map(len, labels)))
     if not taken.labels:
         raise BdogError(f"No label can be read. {faults[0]}")
     overruled = await _log_labels(files, labels, records)

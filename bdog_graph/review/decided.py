@@ -30,7 +30,7 @@ def doubtful(state: State) -> list[str]:
 
 
 def of_several_documents(state: State) -> bool:
-    """Whether any answer is, that nobody has checked."""
+    """Whether an answer that nobody has checked says that the file holds several documents."""
     is_a_document = len(state.question.pages) > 1
     return is_a_document and any(starts_in(e) and not e.reviewer for e in _proposed(state).values())
 
@@ -97,7 +97,7 @@ def decided(state: State, decision: Decision, confirmed: Sequence[str], reviewer
 
 
 def with_review(state: State, review: Review) -> Update:
-    """For a review that leaves the answers final."""
+    """The changes that a review makes, if it leaves the answers final."""
     borrowed = {path: e for path, e in state.borrowed.items() if path not in review.answers}
     return laid_over(state, _machine(state), [*state.reviews, review], borrowed)
 

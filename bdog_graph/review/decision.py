@@ -71,7 +71,7 @@ class Decision(BaseModel):
 
 
 def default_reviewer() -> str:
-    """For whoever is at this machine."""
+    """The name of whoever is at this machine."""
     with suppress(OSError, KeyError):  # a container's user may have no name
         return os.environ.get("BDOG_REVIEWER") or getpass.getuser()
     return "reviewer"

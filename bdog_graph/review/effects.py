@@ -104,7 +104,7 @@ def _effect(
 
 
 def corrected(state: State, decision: Decision, seen: str | None = None) -> Update:
-    """Of the decision, a single question takes the `answer`, and a form the `fields`.
+    """Correct a debate that has ended, with the decision's `answer` or a form's `fields`.
 
     `seen` is the debate's `stage_of` as the person saw it.
     """

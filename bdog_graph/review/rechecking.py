@@ -83,7 +83,7 @@ def rechecked(
 
 
 def as_seen(state: State) -> Mapping[str, object]:
-    """As much of the answers as a reviewer goes by."""
+    """The parts of the answers that a reviewer is shown. If they change, so does the request."""
     answers = state.verdict.answers if state.verdict else {}
     return {
         path: (

@@ -64,7 +64,7 @@ def against_the_key(question: Question, answers: Answers, key: AnswerKey, reason
 
 
 def signed_by(reviewer: str, answer: FieldAnswer) -> FieldAnswer:
-    """For a person who was shown all of it."""
+    """Mark an answer and all its cells as decided, for a person who was shown all of it."""
     signed = answer.throughout(reviewer=reviewer)
     return signed.but(doubt=None) if signed.is_corrected else signed
 
@@ -95,7 +95,7 @@ def signed_unseen(
 
 
 def _under_the_rules(form: Mapping[str, Field], machine: Answers, answers: Answers) -> Answers:
-    """The fields and cells that a rule says something else of than it did of the machine's."""
+    """The fields and cells whose rating changes, when the rules run on the decided values."""
     if not (now := list(_worked_out(form, answers))):
         return {}
     flat, before = spread(answers), spread(machine)

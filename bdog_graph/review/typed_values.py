@@ -58,32 +58,24 @@ def _whole(
         raise BdogError(f"{name} is a table. Give a list of rows, or one cell, such as {example}.")
     texts = []
     for number, row in enumerate(given if isinstance(given, list) else [], 1):
-        texts.append({"": row} if "" in columns else row)
-        if not isinstance(texts[-1], dict) or texts[-1].keys() - columns.keys():
+        cells = {"": row} if "" in columns else row
+        if not isinstance(cells, dict) or cells.keys() - columns.keys():
             raise BdogError(
                 f"Row {number} of {name} needs its cells by name: {', '.join(columns)}."
             )
+        texts.append(cells)
     plain = [
         {n: FieldAnswer.of(e, row.get(n) or None) for n, e in columns.items()} for row in texts
     ]
-    before = {
-        n: (proposed.rows or [])[e] for n, e in aligned(plain, proposed.rows or []) if e is not None
-    }
-    return table_of(
-        [
-            {
-                column: _value(
-                    state,
-                    path_of(name, number + 1, column),
-                    field,
-                    before.get(number, empty_row(columns))[column],
-                    row.get(column) or None,
-                )
-                for column, field in columns.items()
-            }
-            for number, row in enumerate(texts)
-        ]
-    )
+    old_rows, rows = proposed.rows or [], []
+    before = {new: old_rows[old] for new, old in aligned(plain, old_rows) if old is not None}
+    for index, cells in enumerate(texts):
+        was, row = before.get(index, empty_row(columns)), {}
+        for column, field in columns.items():
+            path = path_of(name, index + 1, column)
+            row[column] = _value(state, path, field, was[column], cells.get(column) or None)
+        rows.append(row)
+    return table_of(rows)
 
 
 def _value(

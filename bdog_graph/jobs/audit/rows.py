@@ -46,28 +46,27 @@ def with_its_pages(file: str, pages: object) -> str:
 
 def with_columns(row: AuditedRow) -> AuditedRow:
     """Each column of a table counts as a field too. It is right if it is right in every row."""
-    columns = {
-        f"{t}.{n}": (t, e) for t, some in tables_of(row.form).items() for n, e in some.items() if n
-    }
-    return replace(
-        row,
-        form=row.form | {name: field for name, (_, field) in columns.items()},
-        machine=by_column_too(row.machine, row.form),
-        now=by_column_too(row.now, row.form),
-        reviewed=row.reviewed | {n for n, (table, _) in columns.items() if table in row.reviewed},
-        audited=row.audited | {n for n, (table, _) in columns.items() if table in row.audited},
-    )
+    form, reviewed, audited = dict(row.form), set(row.reviewed), set(row.audited)
+    for table, columns in tables_of(row.form).items():
+        own = {f"{table}.{name}": field for name, field in columns.items() if name}
+        form |= own
+        reviewed.update(own if table in row.reviewed else ())
+        audited.update(own if table in row.audited else ())
+    machine, now = by_column_too(row.machine, row.form), by_column_too(row.now, row.form)
+    return replace(row, form=form, machine=machine, now=now, reviewed=reviewed, audited=audited)
 
 
 def by_column_too(answers: Answers, form: Mapping[str, Field]) -> Answers:
     """Add an answer for each column of each table, under a path such as `lines.amount`."""
     found = dict(answers)
     for path, columns in tables_of(form).items():
-        rows = answers[path].rows or [] if path in answers else None
-        for name in (
-            e for e in columns if e and rows is not None and all(e in row for row in rows)
-        ):
-            found[f"{path}.{name}"] = answers[path].with_rows([{name: e[name]} for e in rows or []])
+        if path not in answers:
+            continue
+        rows = answers[path].rows or []
+        for name in columns:
+            if name and all(name in row for row in rows):
+                cells = [{name: row[name]} for row in rows]
+                found[f"{path}.{name}"] = answers[path].with_rows(cells)
     return found
 
 

@@ -148,7 +148,10 @@ async def _draw(
         raise BdogError(
             f"The debate of {pruned[0]} was pruned, so nobody can be shown it. Use --gold."
         )
-    await queue.draw(contents, {each for row in new for each in row.debates})
+    drawn = {debate for row in new for debate in row.debates}
+    for each in contents.rows:
+        for debate in drawn.intersection(each.debates):
+            await queue.admit(contents, debate, each, is_audited=True)
     return sum(not row.is_drawn for row in new)
 
 

@@ -106,10 +106,13 @@ def sheet_row(
     shown.debate_id = min(
         summaries, key=lambda each: _WORST_FIRST.index(summaries[each].status), default=None
     )
-    several = (e.doubt for e in shown.answers.values() if starts_in(e) and not e.reviewer)
-    causes = (row.error, *(each.error for each in parts), *several)
-    causes += (" ".join(f"{p}: {e.doubt}" if p else str(e.doubt) for p, e in differing.items()),)
-    shown.error = None if shown.status == "done" else next(filter(None, causes), None)
+    if shown.status == "done":
+        shown.error = None
+    else:
+        causes = [row.error, *(each.error for each in parts)]
+        causes += [e.doubt for e in shown.answers.values() if starts_in(e) and not e.reviewer]
+        causes += [" ".join(f"{p}: {e.doubt}" if p else str(e.doubt) for p, e in differing.items())]
+        shown.error = next(filter(None, causes), None)
     if ROOT in row.question.fields and shown.status == "waiting":
         shown.proposed = standing.answer_text or next((each.proposed for each in parts), None)
         if not any(each.point == "audit" for each in parts):  # an audited answer stays shown

@@ -318,10 +318,13 @@ class Edits:
         for title, value in (row.carried | row.edited).items():
             others = {column_of(each) for each in row.carried if each != title}
             names = (e for e in map(column_of, (f"input_{title}", title)) if e not in others)
-            column = next((each for each in names if each in cells), "file")
-            cell = flat(cells.get(column))
+            column = next((each for each in names if each in cells), None)
+            if column is None or column == "file":  # deleted, or the one that names the row
+                continue
+            cell = flat(cells[column])
             change = change_in(cell, flat(value), is_csv=self._is_csv)
-            changes |= {title: (change, cell)} if column != "file" and change != "same" else {}
+            if change != "same":
+                changes[title] = change, cell
         return changes
 
 

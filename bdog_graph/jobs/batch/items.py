@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -187,7 +187,7 @@ class Piece(NamedTuple):
     images: list[ImageSource]
 
 
-def pieces_of(item: Item, splits: Mapping[str, list[tuple[int, int]]] | None) -> list[Piece]:
+def pieces_of(item: Item, splits: Splits | None) -> list[Piece]:
     """An item's rows: one, or with `--split` one for each document in its file."""
     hashes = [hashlib.sha256(fingerprint(image)).hexdigest() for image in item.images]
     row = Row(
@@ -221,7 +221,8 @@ def splits_in(contents: Contents) -> Splits:
         for summary in filter(None, map(contents.debates.get, row.debates)):
             if summary.pages > 1 and not summary.reviewers:
                 documents = documents_in(summary.machine.values(), summary.pages)
-                splits |= {row.digest: [(e[0], e[-1]) for e in documents]} if documents[1:] else {}
+                if len(documents) > 1:
+                    splits[row.digest] = [(pages[0], pages[-1]) for pages in documents]
     return splits
 
 

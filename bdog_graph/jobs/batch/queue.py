@@ -92,12 +92,6 @@ class Queue:
         if is_audited is not None or is_due(summary, recheck, decisions):
             contents.summarise(debate, await self._debates.recheck(debate, recheck))
 
-    async def draw(self, contents: Contents, debates: set[str]) -> None:
-        """Draw debates for an audit. Each waits again if it has an answer that nobody checked."""
-        for row in contents.rows:
-            for debate in debates.intersection(row.debates):
-                await self.admit(contents, debate, row, is_audited=True)
-
     def _recheck_of(self, summary: Summary, row: Row, decisions: Decisions) -> Recheck:
         # A batch with no review settings keeps those that another batch gave the debate.
         own = self._settings if self._settings.review else summary
@@ -141,7 +135,7 @@ class Queue:
 
 
 def _keys_of(contents: Contents) -> dict[str, AnswerKey]:
-    """By debate. Rows that ask the same share one, which must wait if any of their keys differs."""
+    """Each debate's answer key. Of rows that share a debate, a key that differs is the one kept."""
     keys: dict[str, AnswerKey] = {}
     for row in contents.rows:
         for debate in (each for each in row.debates if each in contents.debates):
