@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 from bdog_graph.apps.views import story
 from bdog_graph.apps.views.drawing import SIGNS, lay_out, shapes
+from bdog_graph.apps.views.text import WHY_IT_WAITS
 from bdog_graph.apps.views.timeline import EFFECTS, Moment, history, owner, timeline
 from bdog_graph.apps.views.wording import (
     CHECK_SIGNS,
@@ -37,14 +38,6 @@ from bdog_graph.documents.layout import is_close_under
 from bdog_graph.documents.page_text import PageText
 
 WEB = Path(__file__).with_name("web")
-_WAITS = {
-    "blueprint": "of the blueprint",
-    "round": "after a round",
-    "verdict": "before the answer is final",
-    "deadlock": "because the sides did not agree",
-    "unsure": "because the answer is in doubt",
-    "audit": "as part of an audit's sample",
-}
 _GAP = 0.006  # as a share of the picture, between a value and its outline
 
 
@@ -104,14 +97,15 @@ def debate_fragment(
     steps = [moment.items() for moment in moments]
     layout, changes = lay_out(steps), history(moments)
     latest = {key: item for items in steps for key, item in items.items()}
-    evidence, standing = _evidence_by_shape(moments, layout.ids), result.standing
+    evidence, grids = _evidence_by_shape(moments, layout.ids), grids_of(result)
+    standing = result.standing
     return render(
         "debate.html",
         result=result,
         pictures=pictures,
         marking=marking,
         marked=marked or {},
-        waits=_WAITS,
+        waits=WHY_IT_WAITS,
         moments=moments,
         drawings=[shapes(moment, layout) for moment in moments],
         layout=layout,
@@ -121,7 +115,7 @@ def debate_fragment(
         grounds=standing.grounds,
         short_questions=SHORT_QUESTIONS,
         fields=fields_shown(result),
-        grids=(grids := grids_of(result)),
+        grids=grids,
         cells_on=cells_by_picture(grids),
         failures=failures_of(result.looks),
         disputes=story.disputes_of(result),
@@ -215,8 +209,10 @@ def outline_of(region: Region) -> Region:
 
 
 def label_of(region: Region, label: str | None, page: PageText) -> Region | None:
-    """Where a value's label is. If it was read by none, that is the words before it in its row, or
-    else those just above it."""
+    """Where the label of the value at `region` is printed.
+
+    If the value was read without a label, it is the words before it in its row, or those above it.
+    """
     if label:
         lines = (each for row in page.rows for each in row if each.region.image == region.image)
         named = [each.region for each in lines if label.casefold() in each.text.casefold()]

@@ -10,7 +10,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from bdog_graph.apps.views import story
-from bdog_graph.apps.views.text import counted, plain, short_id
+from bdog_graph.apps.views.text import WHY_IT_WAITS, counted, plain, short_id
 from bdog_graph.apps.views.wording import (
     CHECK_SIGNS,
     doubts_in,
@@ -23,7 +23,15 @@ from bdog_graph.apps.views.wording import (
     tool_call_note,
     usage_line,
 )
-from bdog_graph.base.answers import ROOT, FieldAnswer, Rated, described, field_line, name_of
+from bdog_graph.base.answers import (
+    ROOT,
+    Answered,
+    FieldAnswer,
+    Rated,
+    described,
+    field_line,
+    name_of,
+)
 from bdog_graph.base.findings import ToolCall, failures_of
 from bdog_graph.base.result import (
     MODERATED,
@@ -47,6 +55,7 @@ from bdog_graph.models.providers import announcement
 
 _CHECK_COLOURS = {"confirmed": "green", "contradicted": "red", "unchecked": "yellow"}
 _EDIT_SIGNS = {"add": ("+", "green"), "update": ("~", "yellow"), "prune": ("-", "red")}
+_MEANINGS = {"+": "added", "~": "changed", "-": "removed", "=": "restated", "x": "rejected"}
 
 
 def resume_command(debate_id: str) -> str:
@@ -89,7 +98,7 @@ class Progress:
                 return plain(f"Read pages {pages[0] + 1} to {pages[-1] + 1}{again}", "dim")
             case "second_reading":
                 said = Rated(answers=event["answers"]).answer_text
-                return section("Second reading", [plain(said or "")])
+                return section("Second reading", [plain(said or "")], "made without the graph")
             case "first_answer":
                 return first_answer_view(FirstAnswer(**event["first_answer"]))
             case "blueprint":
@@ -104,8 +113,13 @@ class Progress:
         return None
 
 
-def section(title: str, rows: Iterable[RenderableType]) -> Group:
-    return _indented(plain(title, "bold"), rows)
+def section(title: str, rows: Iterable[RenderableType], note: str = "") -> Group:
+    """The `note` explains the section to somebody who has not read the manual."""
+    return _indented(_heading(title, note), rows)
+
+
+def _heading(title: str, note: str, style: str = "bold") -> Text:
+    return Text.assemble(plain(title, style), plain(note and f"  ({note})", "dim"))
 
 
 def _indented(heading: Text, rows: Iterable[RenderableType]) -> Group:
@@ -113,20 +127,32 @@ def _indented(heading: Text, rows: Iterable[RenderableType]) -> Group:
 
 
 def first_answer_view(first: FirstAnswer) -> Group:
-    return section("First answer", map(plain, first_answer_notes(first)))
+    return section("Before any debate", map(plain, first_answer_notes(first)))
 
 
 def blueprint_view(graph: Blueprint, rejected: list[Rejected]) -> Group:
     rows = [plain(item.line) + _check_view(item.check) for item in Draft(graph).items()]
-    return section("Blueprint", [*rows, *map(_rejected_view, rejected)])
+    rows += map(_rejected_view, rejected)
+    return section("Blueprint", rows, "a first graph of what bears on the question")
 
 
 def turn_view(round_number: int, turn: Turn) -> Group:
     rows = [*map(edit_view, turn.edits), *map(_rejected_view, turn.rejected)]
-    rows += [plain(turn.text)] if turn.text else []
+    signs = dict.fromkeys(row.plain[0] for row in rows)
+    key = ", ".join(f"{sign} {_MEANINGS[sign]}" for sign in signs)
+    if turn.text:
+        rows.append(plain(turn.text))
+    elif turn.graph and not rows:
+        rows.append(plain("no edits", "dim"))
     rows += map(plain, rival_notes(turn))
-    rows += [plain(f"answers {turn.answer}")] if turn.answer else []
-    return section(f"Round {round_number}, {turn.author}", rows or [plain("no edits", "dim")])
+    return section(f"Round {round_number}, {turn.author}", rows + _answer_views(turn), key)
+
+
+def _answer_views(speaker: Answered) -> list[Text]:
+    """An option is given with its text, since the reader may not have the letters before them."""
+    sole = speaker.answers.get(ROOT)
+    said = f"{sole.letter}. {sole.text}" if sole and sole.letter and sole.text else speaker.answer
+    return [plain(f"answers {said}")] if said else []
 
 
 def edit_view(edit: AppliedEdit) -> Text:
@@ -139,14 +165,13 @@ def edit_view(edit: AppliedEdit) -> Text:
 def ruling_view(round_number: int, finished: Round) -> Group:
     rows = [plain(f"{'keeps' if r.kept else 'drops'} {r.item}") for r in finished.rulings]
     rows += map(_objection_view, finished.objections)
-    rows += [plain(finished.reasoning, "dim")] if finished.reasoning else []
+    rows += [plain(f'"{finished.reasoning}"', "dim")] if finished.reasoning else []
     rows += [plain(note, "dim") for note in lead_notes(finished)]
-    rows.append(plain(f"answers {finished.answer}"))
-    return section(f"Round {round_number}, moderator", rows)
+    return section(f"Round {round_number}, moderator", rows + _answer_views(finished))
 
 
-def graph_view(title: str, graph: Blueprint) -> Tree:
-    tree = Tree(plain(title if graph.entities else f"{title} (empty)", "bold"))
+def graph_view(title: str, graph: Blueprint, note: str) -> Tree:
+    tree = Tree(_heading(title, note if graph.entities else "empty"))
     branches: dict[str, Tree] = {}
     for item in Draft(graph).items():
         if len(item.key) == 1:
@@ -163,23 +188,28 @@ def graph_view(title: str, graph: Blueprint) -> Tree:
 
 def _answers_view(title: str, result: Result) -> list[RenderableType]:
     """A single answer under that title, or each field of a form, with what is for and against."""
-    question, parts = result.question, list[RenderableType]()
+    parts: list[RenderableType] = []
     if sole := result.standing.answers.get(ROOT):
-        answer = plain(f"{title}: {question.labelled(sole.said)}", "bold green")
-        parts = [answer + plain("" if sole.confidence is None else f"  ({sole.standing})", "dim")]
-        parts += [] if sole.doubt or sole.reviewer else [plain(story.assurance_of(sole), "dim")]
-        parts += [section("Grounds", _ground_views(sole, result))] if sole.grounds else []
-        parts += [section("Witnesses", _witness_views(sole))] if sole.witnesses else []
+        standing = "" if sole.confidence is None else sole.standing
+        answer = f"{title}: {result.question.labelled(sole.said)}"
+        parts.append(_heading(answer, standing, "bold green"))
+        if not (sole.doubt or sole.reviewer):
+            parts.append(plain(story.assurance_of(sole), "dim"))
+        if sole.grounds:
+            parts.append(section("Grounds", _ground_views(sole, result)))
+        if sole.witnesses:
+            note = "checks that had not seen the answer"
+            parts.append(section("Witnesses", _witness_views(sole), note))
     for name, each in fields_shown(result).items():
         colour = "yellow" if each.is_doubtful(result.settings.threshold) else "green"
-        heading = plain(f"{name}: {each}", f"bold {colour}") + plain(f"  ({each.standing})", "dim")
+        heading = _heading(f"{name}: {each}", each.standing, f"bold {colour}")
         rows = _rows_view(name, each, result) if each.rows else []
         parts.append(_indented(heading, rows + _ground_views(each, result) + _witness_views(each)))
     if rival := story.rival_of(result):
         parts.append(plain(one_line(rival)))
     for dispute in story.disputes_of(result):
         lines = map(one_line, story.lines_of(dispute))
-        parts.append(section(f"Disputed: {one_line(dispute.subject)}", map(plain, lines)))
+        parts.append(section(one_line(dispute.subject), map(plain, lines), "the sides differed"))
     if objections := [each for each in result.objections if each.status in ("open", "overruled")]:
         parts.append(section("Objections", map(_objection_view, objections)))
     return parts
@@ -228,17 +258,18 @@ def result_view(result: Result) -> Group:
     parts: list[RenderableType] = []
     if result.status == "done":
         parts += _answers_view("Answer", result)
-        parts += [plain(result.reasoning)] if result.reasoning else []
-        parts += [graph_view("Conclusion", result.conclusion)] if result.conclusion else []
+        parts += [section("Reasoning", [plain(result.reasoning)])] if result.reasoning else []
+        if result.conclusion:
+            parts.append(graph_view("Conclusion", result.conclusion, "the final graph"))
         corrections = [each.reviewer for each in result.reviews if each.point == "correction"]
         parts += [plain(f"Corrected by {name}.", "yellow") for name in corrections[-1:]]
         if ending := story.ending_of(result):
             parts.append(plain(ending))
     elif request := result.review:
         own = "--field NAME=VALUE" if result.question.form else "--answer TEXT"
-        decisions = f"[--approve | {own} | --decision FILE]"
-        hint = f"Decide with: {resume_command(result.id)} --request {request['id']} {decisions}"
-        parts += [review_view(result, request), plain(hint, "bold")]
+        command = f"{resume_command(result.id)} --request {request['id']}"
+        commands = (plain(f"{command} {each}") for each in ("--approve", own, "--decision FILE"))
+        parts += [review_view(result, request), section("Decide with one of", commands)]
     elif result.error and result.error.kind == "refused":
         parts.append(plain("Refused. Put the question differently, or ask another model.", "bold"))
     else:
@@ -258,12 +289,12 @@ def check_view(result: Result) -> Group:
 
 def review_view(result: Result, request: ReviewRequest) -> Group:
     parts: list[RenderableType] = [
-        plain(f"Waiting for review at: {request['point']}", "bold yellow"),
+        plain(f"Waiting for review {WHY_IT_WAITS[request['point']]}.", "bold yellow"),
         section(result.question.title, _option_views(result)),
     ]
     parts += _answers_view("Proposed answer", result)
     if request["graph"]:
-        parts.append(graph_view("Graph", Blueprint.model_validate(request["graph"])))
+        parts.append(graph_view("Graph", Blueprint(**request["graph"]), "as it stands"))
     if request["differences"]:
         rows = [
             plain(f"{each['item']}  ({each['side']}, {'kept' if each['kept'] else 'dropped'})")

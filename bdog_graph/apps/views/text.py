@@ -5,6 +5,15 @@ import re
 from rich.text import Text
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# What follows "Waiting for review", by review point.
+WHY_IT_WAITS = {
+    "blueprint": "of the blueprint",
+    "round": "after a round",
+    "verdict": "before the answer is final",
+    "deadlock": "because the sides did not agree",
+    "unsure": "because the answer is in doubt",
+    "audit": "as part of an audit's sample",
+}
 
 
 def plain(text: object, style: str = "") -> Text:
