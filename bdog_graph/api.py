@@ -30,7 +30,7 @@ from bdog_graph.errors import BdogError
 from bdog_graph.extraction.forms import FormSource, load_form
 from bdog_graph.resolve_settings import gateway_for, resolved
 from bdog_graph.review.decision import Decision, default_reviewer
-from bdog_graph.storage.debates import open_debates
+from bdog_graph.storage.debates import Debates, open_debates
 from bdog_graph.storage.decision_log import DecisionLog
 from bdog_graph.storage.decisions import content_of
 from bdog_graph.storage.records import RecordStore
@@ -70,9 +70,10 @@ async def aask(
     if not isinstance(blueprint, Blueprint | None):
         raise BdogError("blueprint= takes a Blueprint. Blueprint.from_text reads one from text.")
     sources = [*sources_in(image), *sources_in(images)]
-    pictures = await load_all(sources, most_pages(with_changes(settings, changes)))
-    gateway = gateway_for(model, with_changes(settings, changes))
-    chosen = resolved(with_changes(settings, changes), gateway, model)
+    given = with_changes(settings, changes)
+    pictures = await load_all(sources, most_pages(given))
+    gateway = gateway_for(model, given)
+    chosen = resolved(given, gateway, model)
     if blueprint is not None and not has_graph(chosen.method):
         raise BdogError(f"The method {chosen.method} has no use for a blueprint.")
     if fields:
@@ -85,26 +86,22 @@ async def aask(
         await debates.require_free(task.id)
         notify({"event": "loading", "models": models_named(chosen)})
         await gateway.prepare(models_named(chosen))
-        notify(
-            {
-                "event": "started",
-                "id": task.id,
-                "pictures": asked.with_pictures(pictures.listed).picture_names,
-            }
-        )
+        names = asked.with_pictures(pictures.listed).picture_names
+        notify({"event": "started", "id": task.id, "pictures": names})
         result = await debates.start(task, on_event)
-        # It has debated afresh, as it was asked to. But what a person decided should be known.
-        file = [content_of(result.question.images)], asked
-        log = DecisionLog(RecordStore(debates.saver.store, LOCAL_OWNER))
-        for path, each in ((await log.read([file])).on(*file) if pictures else {}).items():
-            if each.answer and not each.doubt:
-                logging.getLogger("bdog_graph").warning(
-                    "For this file, %s decided earlier: %s is '%s'.",
-                    each.answer.reviewer,
-                    name_of(path),
-                    each.answer,
-                )
+        if pictures:
+            await _mention_earlier_decisions(result.question, debates)
         return result
+
+
+async def _mention_earlier_decisions(question: Question, debates: Debates) -> None:
+    """`ask` always debates afresh, but its user should know what a person has already decided."""
+    file = [content_of(question.images)], question
+    decisions = await DecisionLog(RecordStore(debates.saver.store, LOCAL_OWNER)).read([file])
+    for path, each in decisions.on(*file).items():
+        if each.answer and not each.doubt:
+            said = f"{each.answer.reviewer} decided earlier: {name_of(path)} is '{each.answer}'"
+            logging.getLogger("bdog_graph").warning("For this file, %s.", said)
 
 
 async def aresume(

@@ -35,8 +35,9 @@ def build_graph(
 
     As a node of another graph it inherits that graph's checkpointer and store, and needs neither.
     """
-    gateway = gateway_for(model, with_changes(settings, {}))
-    chosen = resolved(with_changes(settings, {}), gateway, model)
+    given = with_changes(settings, {})  # which checks them, or gives the defaults
+    gateway = gateway_for(model, given)
+    chosen = resolved(given, gateway, model)
     builder = debate_graph(Host(gateway, chosen, overrides=functions_in(chosen)), settings=chosen)
     return ResumingGraph(**vars(builder.compile(checkpointer, store=store, name="bdog")))
 

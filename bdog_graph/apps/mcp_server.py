@@ -18,7 +18,7 @@ from pydantic import Field
 
 from bdog_graph.api import aask
 from bdog_graph.apps.views.wording import objection_note
-from bdog_graph.base.answers import FieldAnswer, name_of
+from bdog_graph.base.answers import Answers, FieldAnswer, name_of
 from bdog_graph.base.files import parse_file
 from bdog_graph.base.findings import failures_of
 from bdog_graph.base.result import VERSION, Json, Result
@@ -94,22 +94,32 @@ def reply_for(result: Result, pictures: Iterable[Picture], debate_id: str | None
     answers = {name_of(path): each for path, each in result.standing.answers.items()}
     said: Json = {"status": result.status, "assurance": result.standing.assurance}
     said["answers"] = {name: _answer_json(each) for name, each in answers.items()}
-    is_nested = any(each.shape for each in result.question.fields.values())
-    said |= {"data": result.data} if is_nested else {}
-    said |= {"objections": notes} if (notes := list(map(objection_note, result.objections))) else {}
-    said |= {"debate_id": debate_id} if debate_id else {}
-    said |= {"explanation": result.reasoning} if result.reasoning else {}
-    said |= {"error": result.error.message} if result.error else {}
-    said |= {"warnings": failed} if (failed := failures_of(result.looks)) else {}
-    content: list[ContentBlock] = [TextContent(text=json.dumps(said, ensure_ascii=False))]
+    if any(each.shape for each in result.question.fields.values()):
+        said["data"] = result.data
+    if_any = {
+        "objections": list(map(objection_note, result.objections)),
+        "debate_id": debate_id,
+        "explanation": result.reasoning,
+        "error": result.error and result.error.message,
+        "warnings": failures_of(result.looks),
+    }
+    said |= {name: value for name, value in if_any.items() if value}
+    content = [
+        TextContent(text=json.dumps(said, ensure_ascii=False)),
+        *_close_ups(answers, pictures),
+    ]
+    return CallToolResult(content=content, structured_content=said, is_error=bool(result.error))
+
+
+def _close_ups(answers: Answers, pictures: Iterable[Picture]) -> Iterator[ContentBlock]:
     doubtful_first = sorted(answers.items(), key=lambda pair: not pair[1].doubt)
     places = [(name, place) for name, each in doubtful_first if (place := _place_of(each))]
     for number, picture in enumerate(pictures):
-        for name, place in (each for each in places[:_MOST_CLOSE_UPS] if each[1].image == number):
-            part = close_up(picture, place.widened(*_SURROUNDINGS))
-            content.append(TextContent(text=f"Where '{name}' stands:"))
-            content.append(ImageContent(data=part.base64, mime_type=part.mime_type))
-    return CallToolResult(content=content, structured_content=said, is_error=bool(result.error))
+        for name, place in places[:_MOST_CLOSE_UPS]:
+            if place.image == number:
+                part = close_up(picture, place.widened(*_SURROUNDINGS))
+                yield TextContent(text=f"Where '{name}' stands:")
+                yield ImageContent(data=part.base64, mime_type=part.mime_type)
 
 
 def _answer_json(answer: FieldAnswer) -> Json:
@@ -122,10 +132,11 @@ def _answer_json(answer: FieldAnswer) -> Json:
         for each in answer.grounds
     ]
     told["witnesses"] = [{"says": each.says, "agrees": each.agrees} for each in answer.witnesses]
-    told |= {"decided_by": answer.reviewer} if answer.reviewer else {}
+    if answer.reviewer:
+        return told | {"decided_by": answer.reviewer}
     cells = ((n, name, e) for n, row in enumerate(answer.rows or [], 1) for name, e in row.items())
     in_doubt = [{"row": n, "column": name, "doubt": e.doubt} for n, name, e in cells if e.doubt]
-    return told | {"cells_in_doubt": in_doubt} if in_doubt and not answer.reviewer else told
+    return told | {"cells_in_doubt": in_doubt} if in_doubt else told
 
 
 def _place_of(answer: FieldAnswer) -> Region | None:
@@ -145,7 +156,7 @@ def server_for(roots: Roots, settings: Settings) -> MCPServer[Any]:
     async def ask(
         caller: Context[Any, Any],
         image: Annotated[str | list[str], Field(description=_IMAGE)] = "",
-        question: str | None = None,
+        question: Annotated[str | None, Field(description="Unless you give a form.")] = None,
         choices: Annotated[list[str] | None, Field(description="Options, if any.")] = None,
         form: Annotated[dict[str, Any] | str | None, Field(description=_FORM)] = None,
         context: Annotated[str | None, Field(description="Background to the question.")] = None,

@@ -61,7 +61,8 @@ class Layout:
 def wrapped(item: Item) -> list[str]:
     """An item's text as it is drawn. What does not fit is still in the panel beside the graph."""
     kind = len(item.parts)
-    text = {1: item.parts[0], 2: f"{item.parts[-1]}: {item.value}"}.get(kind) or item.parts[1]
+    name = item.parts[0] if kind == 1 else item.parts[1]
+    text = f"{name}: {item.value}" if kind == 2 else name
     rows = [row.plain.strip() for row in Text(text).wrap(_MEASURE, _CELLS[kind])]
     if len(rows) <= _MOST_LINES:
         return rows
@@ -76,6 +77,8 @@ def lay_out(steps: Sequence[dict[Key, Item]]) -> Layout:
             known = sizes.get(key, (0, 0))
             sizes[key] = max(width, known[0]), max(height, known[1])
     ids = {key: f"item-{number}" for number, key in enumerate(sizes)}
+    if not sizes:
+        return Layout(2 * _MARGIN, 2 * _MARGIN, ids, {}, {})
     tries = product(("TB", "LR"), _PACKINGS)
     layouts = [_run_dot(sizes, ids, rankdir=direction, **packing) for direction, packing in tries]
     return min(layouts, key=lambda each: max(each.width, each.height * _SHAPE))
@@ -118,8 +121,6 @@ def _run_dot(sizes: _Sizes, ids: dict[Key, str], **arrangement: object) -> Layou
         forward = first == key[:1]
         graph.add_edge(ids[first], ids[key], dir="none" if forward else "back")
         graph.add_edge(ids[key], ids[second], dir="forward" if forward else "none")
-    if not sizes:
-        return Layout(2 * _MARGIN, 2 * _MARGIN, ids, {}, {})
     with _graphviz:
         graph.layout("dot")
     left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))

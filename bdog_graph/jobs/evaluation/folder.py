@@ -75,22 +75,26 @@ class Folder:
         """Start a run, or add to the one here if nothing that shapes its answers has changed."""
         old = self.earlier()
         change = old and self._change(old, manifest)
-        calls = {outcome.usage.calls for outcome in self.outcomes()} if change else set()
-        has_begun = calls or (self.path / CHECKPOINTS_FILE).exists()
-        if change and (calls == {0} or not has_begun):
-            # No model ever replied, as after a mistyped name or without a key.
+        if change and self._has_replies():
+            raise BdogError(f"{self.path} holds another run: {change}. Use a new --out folder.")
+        if change:
             for path in (*self.path.glob(f"{CHECKPOINTS_FILE}*"), self._outcomes):
                 path.unlink(missing_ok=True)
-        elif change:
-            raise BdogError(f"{self.path} holds another run: {change}. Use a new --out folder.")
         elif old:
             merged = {"methods": old.methods | manifest.methods, "rows": old.rows | manifest.rows}
             larger = max(manifest, old, key=lambda each: each.questions)
             manifest = larger.model_copy(update={**merged, "id": old.id, "format": FORMAT})
         self.write("run.json", manifest.model_dump_json())
         with self._outcomes.open("ab+") as file:
-            if file.tell() and (file.seek(-1, os.SEEK_END), file.read(1))[1] != b"\n":
-                file.write(b"\n")  # ends a line that a kill cut short
+            if file.tell():
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":
+                    file.write(b"\n")  # ends a line that a kill cut short
+
+    def _has_replies(self) -> bool:
+        """Whether a model may have replied. None has after a mistyped name, or without a key."""
+        calls = [outcome.usage.calls for outcome in self.outcomes()]
+        return any(calls) if calls else (self.path / CHECKPOINTS_FILE).exists()
 
     def write(self, name: str, text: str) -> None:
         path = self.path / name
@@ -168,7 +172,7 @@ class Folder:
 
 
 def compare_runs(paths: Sequence[Path]) -> list[Score]:
-    """A SCORE for each run and method, with a paired test against a reference.
+    """A score for each run and method, with a paired test against a reference.
 
     That is the same method in an earlier run, or else the first run's `direct` or first method.
     """

@@ -119,8 +119,9 @@ def make_plan(
         raise BdogError("An evaluation does not wait for review. Leave that setting out.")
     if any(settings.cache != common.cache for settings in methods.values()):
         raise BdogError("The cache is on or off for a whole evaluation. Use --cache.")
-    for settings in methods.values() if layout and layout.form else ():
-        require_fit_for_forms(settings)
+    if layout and layout.form:
+        for settings in methods.values():
+            require_fit_for_forms(settings)
 
     dataset = Dataset(name, split, limit, layout)
     graphs = ReadyMade(blueprints) if blueprints else None

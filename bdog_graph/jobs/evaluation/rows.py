@@ -74,15 +74,23 @@ def read_row(
         images = image_cells(cells)
     except BdogError as error:
         raise BdogError(f"{record.place}: {error}") from None
-    is_index = row_id.isdecimal() and row_id == text_of(cells.get("index"))
-    base = str(int(row_id) % ROTATION_STEP) if is_index and int(row_id) >= ROTATION_STEP else None
+    precision = filled(cells.get("precision")) if cells.get("answer_type") == "float" else ""
+    decimals = int(precision) if re.fullmatch(r"\d", precision) else None
+    categories, base = _categories(cells), _rotation_of(row_id, cells)
+    return Row(row_id, record.place, question, images, gold, categories, base, decimals, letters)
+
+
+def _categories(cells: dict[str, Any]) -> dict[str, str]:
     described = cells["metadata"] | cells if isinstance(cells.get("metadata"), dict) else cells
     categories = {name: value for name in CATEGORIES if (value := filled(described.get(name)))}
     if grade := re.fullmatch(r"grade(\d+)", categories.get("grade", "")):
         categories["grade"] = "G1-6" if int(grade[1]) <= 6 else "G7-12"  # as ScienceQA reports it
-    precision = filled(cells.get("precision")) if cells.get("answer_type") == "float" else ""
-    decimals = int(precision) if re.fullmatch(r"\d", precision) else None
-    return Row(row_id, record.place, question, images, gold, categories, base, decimals, letters)
+    return categories
+
+
+def _rotation_of(row_id: str, cells: dict[str, Any]) -> str | None:
+    is_index = row_id.isdecimal() and row_id == text_of(cells.get("index"))
+    return str(int(row_id) % ROTATION_STEP) if is_index and int(row_id) >= ROTATION_STEP else None
 
 
 def _several_right(record: Record, question: Question) -> str | None:

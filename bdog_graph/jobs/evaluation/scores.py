@@ -1,15 +1,16 @@
-"""From outcomes to a SCORE. docs/evaluate.md describes each field."""
+"""From outcomes to a method's score. docs/evaluate.md describes each field."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 from bdog_graph.jobs.evaluation.outcome import Outcome
 from bdog_graph.jobs.scoring.statistics import Cut, Judged, cuts, interval, mcnemar_p
 
 Score = dict[str, Any]
+K = TypeVar("K", str, float)
 BASELINE = "direct"
 _USUAL_TARGETS = (0.8, 0.9, 0.95)
 _FEWEST_KEPT = 20  # fewer answers than this say nothing about a threshold
@@ -98,8 +99,9 @@ def _all_rotations_right(outcomes: Iterable[Outcome]) -> list[bool]:
 
 
 def _split(
-    outcomes: Iterable[Outcome], key: Callable[[Outcome], str | None]
-) -> dict[str, list[Outcome]]:
+    outcomes: Iterable[Outcome], key: Callable[[Outcome], K | None]
+) -> dict[K, list[Outcome]]:
+    """In the order of their keys. An outcome whose key is None is left out."""
     groups = defaultdict(list)
     for each in outcomes:
         if (name := key(each)) is not None:
@@ -160,11 +162,11 @@ def calibration(outcomes: Sequence[Outcome], targets: Sequence[float]) -> Score 
 
     An answer with no confidence is always handed over, as `--review unsure` does.
     """
-    known = [(each.confidence, each.correct) for each in outcomes if each.confidence is not None]
+    known = [each for each in outcomes if each.confidence is not None]
     if not known:
         return None
-    judged = [Judged(-1 if e.confidence is None else e.confidence, e.correct) for e in outcomes]
-    curve = cuts(judged, {math.floor(confidence * 1000) / 1000 for confidence, _ in known})
+    judged = [Judged(_confidence(each), each.correct) for each in outcomes]
+    curve = cuts(judged, {math.floor(_confidence(each) * 1000) / 1000 for each in known})
     bins = _bins(known)
     error = sum(b["questions"] * abs(b["accuracy"] - b["confidence"]) for b in bins) / len(known)
     return {
@@ -174,6 +176,10 @@ def calibration(outcomes: Sequence[Outcome], targets: Sequence[float]) -> Score 
         "handing_over": list(map(_figures, curve[:: math.ceil(len(curve) / _CURVE_POINTS)])),
         "suggested": [_suggested(curve, target) for target in targets or _USUAL_TARGETS],
     }
+
+
+def _confidence(outcome: Outcome) -> float:
+    return -1 if outcome.confidence is None else outcome.confidence
 
 
 def _figures(cut: Cut) -> Score:
@@ -194,24 +200,19 @@ def _suggested(curve: list[Cut], target: float) -> Score:
 
 def _surest_half(outcomes: Sequence[Outcome]) -> float:
     """Answers that tie at the middle count in proportion, so that their order cannot matter."""
-    ties = defaultdict(list)
-    for each in outcomes:
-        ties[-1.0 if each.confidence is None else each.confidence].append(each.correct)
     ranked = []
-    for _, verdicts in sorted(ties.items(), reverse=True):
-        ranked += [fmean(verdicts)] * len(verdicts)
+    for tied in reversed(_split(outcomes, _confidence).values()):
+        ranked += [fmean(each.correct for each in tied)] * len(tied)
     return fmean(ranked[: math.ceil(len(ranked) / 2)])
 
 
-def _bins(known: list[tuple[float, bool]]) -> list[Score]:
-    bins = defaultdict(list)
-    for pair in known:
-        bins[min(int(pair[0] * _BINS), _BINS - 1)].append(pair)
+def _bins(known: list[Outcome]) -> list[Score]:
+    bins = _split(known, lambda each: min(int(_confidence(each) * _BINS), _BINS - 1))
     return [
         {
-            "questions": len(pairs),
-            "confidence": fmean(confidence for confidence, _ in pairs),
-            "accuracy": fmean(correct for _, correct in pairs),
+            "questions": len(some),
+            "confidence": fmean(map(_confidence, some)),
+            "accuracy": fmean(each.correct for each in some),
         }
-        for _, pairs in sorted(bins.items())
+        for some in bins.values()
     ]

@@ -8,6 +8,7 @@ import os
 import re
 import string
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from bdog_graph.documents.images import ImageSource
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.spreadsheets.reading import HeaderRule, column_name, unformatted
 
+Cells = Mapping[str, object]
 _LAST_LIKELY_OPTION = 10  # J. Beyond a gap, a later letter is more likely a column such as N or X
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?([a-z])|(?:option|choice)_?(\d\d?)")
 _IMAGE_COLUMN = re.compile(r"images?(_?\d+)?")
@@ -67,22 +69,23 @@ def _unnumbered(column: str) -> str:
 
 
 def image_cells(cells: dict[str, Any]) -> list[str | bytes]:
-    named = [value for name, value in cells.items() if _IMAGE_COLUMN.fullmatch(name) and value]
-    if cells.get("decoded_image"):  # Hugging Face's copy of the file that `image` only names
-        named = [cells["decoded_image"]]
-    # Columns of different names, such as `photo` and `file`, are two ways to name one picture.
-    for stem in _IMAGE_PATHS if not named else ():
-        named = named or [
-            cell for name, cell in cells.items() if cell and _unnumbered(name) == stem
-        ]
     images: list[str | bytes] = []
-    for each in (
-        each for cell in named for each in as_list(cell) or ([] if cell == "[]" else [cell])
-    ):
-        image = each.get("bytes") or each.get("path") if isinstance(each, dict) else each
-        if isinstance(image, bytes) or (image := filled(image)):
-            images.append(image)
+    for cell in _cells_with_images(cells):
+        for each in as_list(cell) or ([] if cell == "[]" else [cell]):
+            image = each.get("bytes") or each.get("path") if isinstance(each, dict) else each
+            if isinstance(image, bytes) or (image := filled(image)):
+                images.append(image)
     return images
+
+
+def _cells_with_images(cells: dict[str, Any]) -> list[Any]:
+    """Columns of different names, such as `photo` and `file`, are two ways to name one picture."""
+    if cells.get("decoded_image"):  # Hugging Face's copy of the file that `image` only names
+        return [cells["decoded_image"]]
+    named = [cell for name, cell in cells.items() if cell and _IMAGE_COLUMN.fullmatch(name)]
+    for stem in _IMAGE_PATHS:
+        named = named or [e for name, e in cells.items() if e and _unnumbered(name) == stem]
+    return named
 
 
 def image_source(cell: str | bytes, folder: Path) -> ImageSource:
@@ -135,29 +138,32 @@ def _choices(cells: dict[str, Any]) -> list[str]:
         raise BdogError(
             'write its choices as a list, like ["push", "pull"], or in columns A, B, ...'
         )
-    if listed is None:
-        columns = {
-            string.ascii_lowercase.index(match[1]) + 1 if match[1] else int(match[2]): value
-            for name, value in cells.items()
-            if (match := _OPTION_COLUMN.fullmatch(name))
-        }
-        listed = [columns[0]] if 0 in columns else []
-        for number in range(1, len(columns) + 1):
-            if number not in columns:
-                break  # a later column such as "x" is no option
-            listed.append(columns[number])
-        beyond = len(listed) + (0 not in columns)
-        later = range(beyond + 1, max(beyond + 1, _LAST_LIKELY_OPTION) + 1)
-        named = (cells[name] for name in cells if len(name) > 1 and _OPTION_COLUMN.fullmatch(name))
-        is_one_left_out = sum(bool(filled(e)) for e in named) > sum(bool(filled(e)) for e in listed)
-        if listed and (is_one_left_out or any(filled(columns.get(number)) for number in later)):
-            missing = string.ascii_uppercase[min(beyond, 26) - 1]
-            raise BdogError(f"it has no column for option {missing}, but one for a later option.")
+    listed = _options_in_columns(cells) if listed is None else listed
     while listed and not filled(listed[-1]):
         listed = listed[:-1]
     if any(isinstance(choice, list) for choice in listed):
         raise BdogError("its options are a list inside a list.")
     return [text_of(choice) for choice in listed]
+
+
+def _options_in_columns(cells: dict[str, Any]) -> list[Any]:
+    """From columns such as A, B, ... or option_0, option_1, ..., which must have no gap."""
+    columns = {
+        string.ascii_lowercase.index(match[1]) + 1 if match[1] else int(match[2]): value
+        for name, value in cells.items()
+        if (match := _OPTION_COLUMN.fullmatch(name))
+    }
+    first = 0 if 0 in columns else 1
+    gap = next(number for number in count(first) if number not in columns)
+    listed = [columns[number] for number in range(first, gap)]
+    # After the gap, a bare letter such as "x" is no option. A column such as "option_x" is.
+    later = range(gap + 1, max(gap + 1, _LAST_LIKELY_OPTION) + 1)
+    named = (cells[name] for name in cells if len(name) > 1 and _OPTION_COLUMN.fullmatch(name))
+    is_one_left_out = sum(bool(filled(e)) for e in named) > sum(bool(filled(e)) for e in listed)
+    if listed and (is_one_left_out or any(filled(columns.get(number)) for number in later)):
+        missing = string.ascii_uppercase[min(gap, 26) - 1]
+        raise BdogError(f"it has no column for option {missing}, but one for a later option.")
+    return listed
 
 
 def cell_text(cell: object) -> str:
@@ -167,6 +173,3 @@ def cell_text(cell: object) -> str:
 
 def column_of(title: str) -> str:
     return column_name(cell_text(title))
-
-
-Cells = Mapping[str, object]

@@ -28,6 +28,8 @@ Place = tuple[int, int]  # a row from 1, and a column from 0
 _NUMBER_FORMAT = re.compile(r"([^0#?]*)([#,0]*0)(?:\.(0+))?([^0#?]*)")
 _DATE_PARTS = re.compile(r"y{2,4}|m{1,4}|d{1,4}", re.IGNORECASE)
 _STRFTIME = {"yy": "%y", "yyyy": "%Y", "mm": "%m", "mmm": "%b", "mmmm": "%B"}
+_STRFTIME |= {"dd": "%d", "ddd": "%a", "dddd": "%A"}
+_READERS_OWN_DATE = "mm-dd-yy"  # Excel shows this one in the order of whoever opens the file
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,9 @@ def column_name(header: object) -> str:
 
 def read_table(path: Path, header: HeaderRule = _ANY) -> Iterator[Record]:
     readers = {".jsonl": _jsonl, ".ndjson": _jsonl, ".xlsx": _xlsx, ".parquet": _parquet}
-    readers[".json"] = _json
-    readers |= dict.fromkeys((".csv", ".tsv", ".txt"), _delimited)
+    readers |= {".json": _json, ".csv": _delimited, ".tsv": _delimited, ".txt": _delimited}
     with reading(path):
-        path.stat()
+        path.stat()  # so that a missing file is reported as missing, whatever its ending
         if path.suffix.lower() not in readers:
             raise BdogError(f"Cannot read {path}: a table is one of {', '.join(readers)}.")
         yield from readers[path.suffix.lower()](path, header)
@@ -141,7 +142,7 @@ def _xlsx(path: Path, header: HeaderRule) -> Iterator[Record]:
             if any(map(header.is_in, sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True)))
         ]
         chosen = [*fitting, *visible, *book.worksheets][0]
-        # A table's worksheet names the files too, and is read with the first.
+        # A worksheet with a column "row" holds a form's table, which a batch reads separately.
         others = (e for e in fitting[1:] if "row" not in next(e.iter_rows(values_only=True), ()))
         if left_out := ", ".join(f"'{sheet.title}'" for sheet in others):
             _warn_once(f"Of {path}, only the sheet '{chosen.title}' is read, and not {left_out}.")
@@ -229,10 +230,6 @@ def _under_header(
                 if names[i] or any(filled[i : i + 1])
             }
             yield Record(f"{path}, row {number}", cells, titles=titles)
-
-
-_STRFTIME |= {"dd": "%d", "ddd": "%a", "dddd": "%A"}
-_READERS_OWN_DATE = "mm-dd-yy"  # Excel shows this one in the order of whoever opens the file
 
 
 class Formatted(str):
@@ -363,6 +360,5 @@ def _shown(value: object, pattern: str | None) -> object:
 
 
 def _date_part(day: datetime, part: str) -> str:
-    return {"m": str(day.month), "d": str(day.day)}.get(part) or day.strftime(
-        _STRFTIME.get(part, "%Y")
-    )
+    unpadded = {"m": str(day.month), "d": str(day.day)}
+    return unpadded.get(part) or day.strftime(_STRFTIME.get(part, "%Y"))
