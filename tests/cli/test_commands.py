@@ -4,7 +4,11 @@ import subprocess
 import sys
 
 import pytest
+from typer.main import get_command
 
+from bdog_graph.apps.cli import app
+from bdog_graph.base.result import VERSION
+from bdog_graph.base.settings import METHODS
 from tests.fakes.provider import error, sets
 from tests.verification.test_witnesses import BILL
 
@@ -24,6 +28,32 @@ def test_ask_shows_edits_then_the_answer_evidence_stop_and_cost(bdog, provider, 
         "$0.0",
     ):
         assert expected in ran.out
+
+
+def test_a_turn_explains_its_signs_and_spells_out_its_option(bdog, provider):
+    provider.plan(proponent=[sets("wagon", "colour", "blue")])
+    said = " ".join(bdog("ask", "Which force?", *CHOICES).err.split())
+    assert "Round 1, proponent 1 (~ changed) ~ wagon" in said
+    assert "Round 1, opponent 1 no edits answers B. pull" in said
+
+
+def test_every_command_option_and_argument_has_help(bdog):
+    commands = get_command(app).commands
+    assert not [
+        (name, each.name)
+        for name, command in commands.items()
+        for each in command.params
+        if not each.help
+    ]
+    assert "..." not in bdog("--help").out.partition("Commands:")[2]
+    helps = {each.name: each.help for each in commands["ask"].params}
+    assert all(name in helps["method"] for name in METHODS)
+    assert all(point in helps["review"] for point in METHODS["bdog"])
+
+
+def test_version(bdog):
+    ran = bdog("--version")
+    assert (ran.code, ran.out) == (0, f"bdog {VERSION}\n")
 
 
 def test_json_follows_the_contract_and_show_repeats_it(bdog, provider):

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -12,7 +13,7 @@ from bdog_graph.base.background import collecting_seldom
 from bdog_graph.errors import BdogError
 
 app = typer.Typer(
-    help="Vision models answer a question about an image by debating on a small graph.",
+    help="Ask about a picture or a document, and get an answer that shows its evidence.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -35,6 +36,23 @@ app.command()(evaluating.compare)
 app.command()(evaluating.export)
 app.command()(serving.serve)
 app.command()(serving.mcp)
+
+
+def _print_version(is_asked_for: bool) -> None:
+    if is_asked_for:
+        from importlib.metadata import version
+
+        print(f"bdog {version('bdog-graph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Declares the options of `bdog` itself."""
 
 
 def main() -> None:

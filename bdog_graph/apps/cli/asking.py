@@ -12,12 +12,17 @@ from bdog_graph.apps.cli.stored import with_debates
 from bdog_graph.base.files import parse_file, parse_json
 from bdog_graph.errors import BdogError
 
+_FIELD_USAGE = '--field takes NAME=VALUE, such as total=7.00 or "total=not shown"'
+
 
 def ask(
     call: options.Call,
-    question: Annotated[str | None, Argument(metavar="[QUESTION]")] = None,
+    question: Annotated[
+        str | None, Argument(metavar="QUESTION", help="What to ask, unless you give --form.")
+    ] = None,
     image: Annotated[
-        list[str] | None, Option(metavar="PATH", help="A picture or a PDF. Repeatable.")
+        list[str] | None,
+        Option(metavar="PATH", help="A picture or a PDF to ask about. Repeatable."),
     ] = None,
     form: options.Form = None,
     choice: options.Choices = None,
@@ -25,14 +30,22 @@ def ask(
     expect: Annotated[
         list[str] | None,
         Option(
-            metavar="ANSWER", help="An answer to verify, or a form's NAME=VALUE. No model sees it."
+            metavar="ANSWER",
+            help="The answer that you expect, to compare with the debate's. No model sees it. "
+            "For a form, give NAME=VALUE once for each field.",
         ),
     ] = None,
     method: options.Method = None,
     review: options.Review = None,
     threshold: options.Threshold = None,
-    blueprint: Annotated[Path | None, Option(metavar="FILE", help="Start from this graph.")] = None,
-    debate_id: Annotated[str | None, Option("--id", metavar="ID", help="Name the debate.")] = None,
+    blueprint: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A graph in JSON, to debate in place of the model's first."),
+    ] = None,
+    debate_id: Annotated[
+        str | None,
+        Option("--id", metavar="ID", help="A name for the debate, in place of a random id."),
+    ] = None,
     model: options.Model = None,
     rounds: options.Rounds = None,
     debaters: options.Debaters = None,
@@ -41,7 +54,7 @@ def ask(
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Answer a question, or fill in a form."""
+    """Answer a question about a picture or a PDF, or fill in a form."""
     from bdog_graph.api import aask
     from bdog_graph.apps.cli import session
     from bdog_graph.apps.views.terminal import Progress
@@ -54,9 +67,10 @@ def ask(
         asked = "--form FORM" if form else "QUESTION"
         raise BdogError(f"{question} is a file. Write: bdog ask {asked} --image FILE")
     start_from = parse_file(blueprint, Blueprint.from_text) if blueprint else None
-    pairs = [each.partition("=") if form else ("", "=", each) for each in expect or []]
-    key = {name.strip(): text for name, equals, text in pairs if equals}
-    if len(key) < len(pairs):
+    key = {"": expect[0]} if expect else {}
+    if form:
+        key = options.named_values(expect, "For a form, --expect takes NAME=VALUE")
+    if len(key) < len(expect or []):
         raise BdogError("Give --expect once, or as NAME=VALUE once for each field of a form.")
     progress = Progress(err)
     work = aask(
@@ -76,22 +90,35 @@ def ask(
 
 def resume(
     debate_id: Annotated[
-        str | None, Argument(metavar="[ID]", help="The debate to go on with.")
+        str | None,
+        Argument(metavar="ID", help="The debate's id from `bdog list`, unless --failed."),
     ] = None,
     approve: Annotated[bool, Option("--approve", help="Approve what waits for review.")] = False,
-    answer: Annotated[str | None, Option(metavar="TEXT", help="End it with this answer.")] = None,
+    answer: Annotated[
+        str | None, Option(metavar="TEXT", help="End a waiting debate with your own answer.")
+    ] = None,
     field: Annotated[
         list[str] | None,
-        Option(metavar="NAME=VALUE", help="Correct a field, and confirm the rest. Repeatable."),
+        Option(
+            metavar="NAME=VALUE", help="Correct a form's field, and confirm the rest. Repeatable."
+        ),
     ] = None,
-    decision: Annotated[Path | None, Option(metavar="FILE", help="A decision, as JSON.")] = None,
+    decision: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A decision in JSON, which can also edit the graph."),
+    ] = None,
     request: Annotated[
-        str | None, Option(metavar="ID", help="Decide only if this request is the one that waits.")
+        str | None,
+        Option(
+            metavar="ID",
+            help="The id of the review request that you saw. If the debate has since moved on, "
+            "your decision is refused.",
+        ),
     ] = None,
     failed: Annotated[bool, Option("--failed", help="Resume every debate that failed.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Go on with a debate that was interrupted, failed, or waits for review."""
+    """Go on with a debate that stopped, failed or waits for review."""
     from bdog_graph.apps.cli import session
 
     if failed == (debate_id is not None):
@@ -100,23 +127,27 @@ def resume(
         raise BdogError("Give only one of --approve, --answer, --field, --decision and --failed.")
     if debate_id is None:
         session.resume_failed(as_json)
-    sent: Any = {"action": "approve"} if approve else None if answer is None else {"answer": answer}
-    if field:
-        if not all("=" in each for each in field):
-            raise BdogError('--field takes NAME=VALUE, such as total=7.00 or "total=not shown".')
-        pairs = [each.partition("=") for each in field]
-        sent = {"fields": {name.strip(): text for name, _, text in pairs}}
-    sent = parse_file(decision, parse_json) if decision else sent
-    if request and sent is None:
+
+    sent: dict[str, Any] | None = None
+    if decision:
+        sent = parse_file(decision, parse_json)
+    elif field:
+        sent = {"fields": options.named_values(field, _FIELD_USAGE)}
+    elif answer is not None:
+        sent = {"answer": answer}
+    elif approve:
+        sent = {"action": "approve"}
+    elif request:
         raise BdogError("--request goes with --approve, --answer, --field or --decision.")
-    if request and isinstance(sent, dict):
-        sent["request"] = request
-    result = session.resume(debate_id, sent)
-    if result.review and result.review["error"] and (sent or decision):
+    if sent is None:
+        session.conclude(session.reviewed(session.resume(debate_id)), as_json)
+
+    result = session.resume(debate_id, sent | {"request": request} if request else sent)
+    if result.review and result.review["error"]:
         if as_json:
             print_json(result)
         raise BdogError(f"{result.review['error']} The debate is still waiting.")
-    session.conclude(result if sent or decision else session.reviewed(result), as_json)
+    session.conclude(result, as_json)
 
 
 def correct(
@@ -126,7 +157,11 @@ def correct(
     ] = None,
     field: Annotated[
         list[str] | None,
-        Option(metavar="NAME[=VALUE]", help="Of a form, or a cell such as lines[3].amount."),
+        Option(
+            metavar="NAME=VALUE",
+            help="The right value of a form's field, such as total=7.50, or of a table's cell, "
+            "such as lines[3].amount=2. With --answer, give only the NAME. Repeatable.",
+        ),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -134,10 +169,12 @@ def correct(
     from bdog_graph.apps.cli.session import conclude
     from bdog_graph.review.decision import default_reviewer, read_decision
 
-    pairs = [each.partition("=") if answer is None else (each, "=", answer) for each in field or []]
-    if (answer is None and not pairs) or not all(equals for _, equals, _ in pairs):
+    if answer is not None:
+        fields = {name.strip(): answer for name in field or []}
+    elif field:
+        fields = options.named_values(field, _FIELD_USAGE)
+    else:
         raise BdogError("Give --answer TEXT, or --field NAME=VALUE once for each field.")
-    fields = {name.strip(): text for name, _, text in pairs}
     given = {"fields": fields} if fields else {"answer": answer}
     decision = read_decision({"reviewer": default_reviewer(), **given})
     conclude(with_debates(lambda debates: debates.correct(debate_id, decision)), as_json)
@@ -145,16 +182,17 @@ def correct(
 
 def check(
     call: options.Call,
-    files: Annotated[list[str], Argument(metavar="FILE...", help="A picture or a PDF.")],
-    form: Annotated[Path, Option(metavar="FILE", help="The questions, in YAML or JSON.")],
-    answers: Annotated[Path, Option(metavar="FILE", help="Each field's answer, in JSON.")],
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="locale=NAME", help="How the file prints numbers and dates."),
-    ] = None,
+    files: Annotated[
+        list[str], Argument(metavar="FILE", help="The document: a PDF, or pictures of its pages.")
+    ],
+    form: Annotated[Path, Option(metavar="FILE", help=options.FORM_HELP)],
+    answers: Annotated[
+        Path, Option(metavar="FILE", help="The answers to check: JSON with a key for each field.")
+    ],
+    assignments: options.Locale = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check answers from anywhere against a file's text, with no model."""
+    """Check another tool's answers against a file's text. It calls no model."""
     from bdog_graph.apps.views.terminal import check_view
     from bdog_graph.checking import acheck
 

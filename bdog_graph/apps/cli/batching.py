@@ -14,13 +14,22 @@ from bdog_graph.errors import BdogError
 def batch(
     call: options.Call,
     source: Annotated[
-        Path, Argument(metavar="FOLDER_OR_TABLE", help="Pictures, or a table that names them.")
+        Path,
+        Argument(
+            metavar="FOLDER_OR_TABLE",
+            help="A folder of pictures and PDFs, or a table (such as CSV or xlsx) with their paths "
+            "in a column 'image'.",
+        ),
     ],
-    file: Annotated[Path, Option("--out", metavar="FILE", help="A .csv, .jsonl or .xlsx file.")],
+    file: Annotated[
+        Path, Option("--out", metavar="FILE", help="The sheet to write: .csv, .jsonl or .xlsx.")
+    ],
     question: Annotated[
         list[str] | None,
         Option(
-            metavar="TEXT", help="For every picture, or rows that have none. Several are a form."
+            metavar="TEXT",
+            help="What to ask of each file, unless its row in the table has a question. Repeat it "
+            "to ask several.",
         ),
     ] = None,
     form: options.Form = None,
@@ -29,20 +38,26 @@ def batch(
     expect: Annotated[
         list[str] | None,
         Option(
-            metavar="COLUMN", help="The table's answer key, or a form's NAME=COLUMN, to verify."
+            metavar="COLUMN",
+            help="The table's column of expected answers. No model sees them, and rows that differ "
+            "wait for review. For a form, give NAME=COLUMN once for each field.",
         ),
     ] = None,
     method: options.Method = None,
     review: options.Review = None,
     threshold: options.Threshold = None,
     again: Annotated[
-        bool, Option("--again", help="Ask finished rows again, if that is needed.")
+        bool, Option("--again", help="Agree to redo finished rows after a change of settings.")
     ] = False,
     split: Annotated[
-        bool | None, Option("--split/--no-split", help="A row for each document in a file.")
+        bool | None,
+        Option(
+            "--split/--no-split",
+            help="Whether a file that holds several documents gets a row for each of them.",
+        ),
     ] = None,
     estimate: Annotated[
-        bool, Option("--estimate", help="Only tell the calls, tokens and cost to expect.")
+        bool, Option("--estimate", help="Estimate the calls, tokens and cost, and ask nothing.")
     ] = False,
     concurrency: options.Concurrency = None,
     rate: options.Rate = None,
@@ -56,7 +71,10 @@ def batch(
     cache: options.Cache = False,
     assignments: options.Assignments = None,
 ) -> None:
-    """Answer a question or a form for many files. Run it again to go on, or to pick up reviews."""
+    """Ask a question or a form of many files, and write a spreadsheet.
+
+    Run the same command again to go on after a stop, or to put reviewers' decisions in the sheet.
+    """
     from bdog_graph.apps.views.batch import batch_view, estimate_lines
     from bdog_graph.apps.views.progress_bar import ProgressBar
     from bdog_graph.jobs.batch.items import Items
@@ -85,17 +103,19 @@ def batch(
 
 
 def audit(
-    sheet: Annotated[Path, Argument(metavar="SHEET", help="What `bdog batch` wrote.")],
+    sheet: Annotated[Path, Argument(metavar="SHEET", help="The --out file of a `bdog batch`.")],
     sample: Annotated[
         int | None,
-        Option(metavar="N", min=1, help="Put this many rows, in all, in the review queue."),
+        Option(metavar="N", min=1, help="Queue random rows for review, until N in all are drawn."),
     ] = None,
-    gold: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of files and their right answers.")
-    ] = None,
+    gold: options.Gold = None,
     promise: Annotated[
         float | None,
-        Option(metavar="X", help="Queue what must be checked for each field to be this accurate."),
+        Option(
+            metavar="X",
+            help="An accuracy, such as 0.98. Queues as many rows for review as it takes to show "
+            "that each field is that accurate.",
+        ),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -115,27 +135,30 @@ def audit(
 def learn(
     call: options.Call,
     source: Annotated[
-        Path | None, Argument(metavar="[FOLDER_OR_TABLE]", help="The labelled files.")
+        Path | None,
+        Argument(metavar="FOLDER_OR_TABLE", help="The files that --gold has the answers for."),
     ] = None,
     form: options.Form = None,
-    gold: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of files and their right answers.")
-    ] = None,
+    gold: options.Gold = None,
     forget: Annotated[
-        bool, Option("--forget", help="Remove what was learned: for the --form, or else all.")
+        bool, Option("--forget", help="Forget what was learned for --form, or for all forms.")
     ] = False,
     server: options.Server = None,
-    assignments: options.Assignments = None,
+    assignments: options.Locale = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Take labels as decisions, with no model. With no files, show what has been learned."""
+    """Learn from known answers where a form's fields stand on the page.
+
+    It calls no model. With no files, it shows what has been learned so far.
+    """
     from bdog_graph.apps.views.batch import learned_view
     from bdog_graph.extraction.forms import load_form
     from bdog_graph.jobs import learning
     from bdog_graph.jobs.batch.items import Items
 
     options.check_server(server, None)
-    locale, fields = options.settings_from(call).locale, load_form(form) if form else None
+    locale = options.settings_from(call).locale
+    fields = load_form(form) if form else None
     if (source or gold) and (forget or not (source and gold and form)):
         raise BdogError("Give the files with their --form and --gold, or give --forget.")
 

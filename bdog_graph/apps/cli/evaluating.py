@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from bdog_graph.apps.cli import options
-from bdog_graph.apps.cli.output import FAILED, err, out, print_json, print_result, report, run, warn
+from bdog_graph.apps.cli.output import FAILED, err, out, print_result, report, run, warn
 
 if TYPE_CHECKING:
     from bdog_graph.jobs.evaluation.dataset import Dataset
@@ -18,28 +18,39 @@ if TYPE_CHECKING:
 def evaluate(
     call: options.Call,
     dataset: Annotated[
-        str, Argument(metavar="DATASET", help="A file, a folder, scienceqa or mmbench.")
+        str,
+        Argument(
+            metavar="DATASET",
+            help="Questions with their right answers: a table, a folder of parquet files, or "
+            "scienceqa or mmbench, which are downloaded.",
+        ),
     ],
-    path: Annotated[Path, Option("--out", metavar="DIR", help="Where results are saved.")],
+    path: Annotated[
+        Path, Option("--out", metavar="DIR", help="The folder for results and report.")
+    ],
     labels: Annotated[
         list[str] | None,
         Option(
             "--method",
             metavar="NAME",
-            help="NAME[,KEY=VALUE] or FILE.py:FUNCTION. Repeatable.  [default: direct and bdog]",
+            help="A method to measure, as in `bdog ask`. Its own settings may follow, as in "
+            "vote,samples=4. Repeatable.  [default: direct and bdog]",
         ),
     ] = None,
     form: options.Form = None,
-    split: Annotated[str | None, Option(metavar="NAME", help="Of a folder or a hub name.")] = None,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="The part of the data set, such as test or dev.")
+    ] = None,
     limit: Annotated[
-        int | None, Option(metavar="N", min=1, help="Only the first N questions.")
+        int | None, Option(metavar="N", min=1, help="Ask only the first N questions.")
     ] = None,
     metric: options.Metric = None,
     columns: options.Columns = None,
     left_out: options.LeftOut = None,
     concurrency: options.Concurrency = None,
     blueprints: Annotated[
-        Path | None, Option(metavar="FILE", help="Ready-made graphs, by id.")
+        Path | None,
+        Option(metavar="FILE", help="Graphs to start the debates from, by question id."),
     ] = None,
     rate: options.Rate = None,
     budget_tokens: options.BudgetTokens = None,
@@ -51,7 +62,8 @@ def evaluate(
             metavar="X",
             min=0,
             max=1,
-            help="Suggest a review threshold for this accuracy.  [default: 0.8, 0.9 and 0.95]",
+            help="Suggest the --threshold above which answers are this accurate. Repeatable.  "
+            "[default: 0.8, 0.9 and 0.95]",
         ),
     ] = None,
     server: options.Server = None,
@@ -83,6 +95,7 @@ def evaluate(
     if experiment:
         require_langsmith_key()
     folder = Folder(path)
+    earlier = folder.earlier()
     plan = make_plan(
         dataset,
         labels or [],
@@ -93,7 +106,7 @@ def evaluate(
         blueprints=blueprints,
         metric=metric,
         layout=Layout.from_flags(columns or [], left_out or [], load_form(form) if form else None),
-        earlier=(earlier := folder.earlier()),
+        earlier=earlier,
     )
     if earlier and earlier.format < FORMAT:
         warn("This run began with an earlier version's prompts, and goes on with today's.")
@@ -108,10 +121,7 @@ def evaluate(
     with ProgressBar(err) as progress:
         evaluation = Evaluation(plan, folder, Meter(rate, budget_tokens, budget_usd), progress)
         scores = run(evaluation.run(concurrency, server, target or []), progress.interrupted)
-    if as_json:
-        print_json({"methods": scores})
-    else:
-        out.print(evaluation_view(scores))
+    print_result({"methods": scores}, lambda _: evaluation_view(scores), as_json)
     report(f"Report: {run(write_report(folder, plan.dataset, scores))}", "dim")
     if error := evaluation.tally.stopped_by:
         report(f"Stopped: {error} What is done is saved.")
@@ -126,13 +136,15 @@ def evaluate(
 
 
 def score(
-    file: Annotated[Path, Argument(metavar="FILE")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A table with columns question, answer and prediction.")
+    ],
     metric: options.Metric = None,
     columns: options.Columns = None,
     left_out: options.LeftOut = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score a file of questions, answers and predictions, such as VLMEvalKit's."""
+    """Score another tool's predictions, such as VLMEvalKit's."""
     from bdog_graph.apps.views.scores import predictions_view
     from bdog_graph.jobs.evaluation.dataset import Dataset, Layout
     from bdog_graph.jobs.evaluation.exchange import score_predictions
@@ -144,37 +156,46 @@ def score(
 
 
 def _say_how_it_is_scored(dataset: Dataset, metric: str) -> None:
-    is_known = dataset.known_as and metric == dataset.usual_metric
-    why = f", as {dataset.known_as[0]} has it" if dataset.known_as and is_known else ""
+    benchmark = dataset.benchmark
+    why = f", as {benchmark.name} has it" if benchmark and metric == benchmark.metric else ""
     report(f"Metric for free text: {metric}{why}.", "dim")
     if dataset.left_out:
         warn(f"Rows left out, and not scored: {len(dataset.left_out)}.")
 
 
 def compare(
-    folders: Annotated[list[Path], Argument(metavar="DIR...")],
-    form: Annotated[Literal["table", "csv", "latex"], Option("--format")] = "table",
+    folders: Annotated[
+        list[Path],
+        Argument(metavar="DIR", help="The --out folders of one or more `bdog eval` runs."),
+    ],
+    form: Annotated[
+        Literal["table", "csv", "latex"], Option("--format", help="How to print the comparison.")
+    ] = "table",
     by: Annotated[
         list[str] | None,
-        Option(metavar="CATEGORY", help="A column for each of its values. Repeatable."),
+        Option(
+            metavar="CATEGORY", help="Give accuracy by a category, such as subject. Repeatable."
+        ),
     ] = None,
 ) -> None:
-    """Set evaluations side by side, with paired tests."""
-    from bdog_graph.apps.views import scores
+    """Compare evaluations side by side, with significance tests."""
+    from bdog_graph.apps.views.scores import comparison_rows, comparison_view
+    from bdog_graph.apps.views.tables import as_csv, as_latex
     from bdog_graph.jobs.evaluation.folder import compare_runs
 
-    rows = scores.comparison_rows(compare_runs(folders), by or [])
+    rows = comparison_rows(compare_runs(folders), by or [])
     if form == "table":
-        out.print(scores.comparison_view(rows))
+        out.print(comparison_view(rows))
     else:
-        print(scores.as_csv(rows) if form == "csv" else scores.as_latex(rows), end="")
+        print(as_csv(rows) if form == "csv" else as_latex(rows), end="")
 
 
 def export(
-    folder: Annotated[Path, Argument(metavar="DIR")],
-    file: Annotated[Path, Option("--out", metavar="FILE.xlsx")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="The --out folder of a `bdog eval`.")],
+    file: Annotated[Path, Option("--out", metavar="FILE", help="The .xlsx file to write.")],
     method: Annotated[
-        str | None, Option(metavar="NAME", help="Needed if the run has several.")
+        str | None,
+        Option(metavar="NAME", help="Whose answers to write, if the run has several methods."),
     ] = None,
 ) -> None:
     """Write an evaluation's answers as a VLMEvalKit predictions file."""

@@ -14,17 +14,27 @@ from bdog_graph.errors import missing_extra
 def serve(
     call: options.Call,
     host: Annotated[
-        str, Option(metavar="HOST", help="Other than loopback needs BDOG_TOKENS.")
+        str,
+        Option(
+            metavar="HOST",
+            help="The address to listen on. To let other machines in, also set BDOG_TOKENS.",
+        ),
     ] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 2024,
-    jobs: Annotated[int, Option(metavar="N", min=1, help="Debates at once.")] = 64,
+    port: Annotated[
+        int,
+        Option(metavar="N", min=0, max=65535, help="The port to listen on. 0 picks a free one."),
+    ] = 2024,
+    jobs: Annotated[int, Option(metavar="N", min=1, help="How many debates may run at once.")] = 64,
     model: options.Model = None,
     rounds: options.Rounds = None,
     debaters: options.Debaters = None,
     seed: options.Seed = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Run a LangGraph server. The settings given here are its defaults."""
+    """Serve the web page, the review queue and LangGraph's API.
+
+    The settings given here are the defaults for its debates.
+    """
     from bdog_graph.apps.server import launch
 
     launch.serve(host, port, jobs, options.settings_from(call), report)
@@ -34,13 +44,19 @@ def mcp(
     call: options.Call,
     root: Annotated[
         list[Path] | None,
-        Option(metavar="FOLDER", help="Where files may be read. Repeatable.  [default: here]"),
+        Option(
+            metavar="FOLDER",
+            help="A folder that the agent may read. Repeatable.  [default: the current one]",
+        ),
     ] = None,
     method: options.Method = None,
     model: options.Model = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Give an MCP client the tools ask and check, on standard input and output."""
+    """Give another agent the tools ask and check, over MCP.
+
+    The agent's MCP client starts this command, and talks to it on standard input and output.
+    """
     if not find_spec("mcp"):
         raise missing_extra("mcp", "bdog mcp")
     from bdog_graph.apps.mcp_server import Roots, server_for

@@ -16,6 +16,7 @@ from bdog_graph.blueprint.edits import apply_edits
 from bdog_graph.blueprint.graph import Blueprint
 from bdog_graph.blueprint.notation import is_edit, parse_edit
 from bdog_graph.errors import BdogError
+from bdog_graph.extraction.forms import Form
 from bdog_graph.review.decision import Decision
 
 _ACTIONS = {"approve": "approve", "round": "another_round", "stop": "stop"}
@@ -28,9 +29,9 @@ _FOR_A_FORM = """\
   approve         confirm the rest, and go on
   later           leave it waiting"""
 _FOR_A_TABLE = """\
-  {0}{2} = VALUE    correct a cell
-  {1}{2} = VALUE  add a row after the third
-  {0} = not shown   remove that row
+  {row}{column} = VALUE    correct a cell
+  {new_row}{column} = VALUE  add a row after the third
+  {row} = not shown   remove that row
 """
 _WITH_A_GRAPH = """
   round           debate one more round
@@ -95,11 +96,7 @@ def reviewed(result: Result) -> Result:
 def _prompt(result: Result, request: ReviewRequest, refused: Decision | None) -> Decision | None:
     """Returns None to leave the debate waiting. A `refused` decision's edits need no retyping."""
     form = result.question.form or {}
-    commands = "".join(
-        _FOR_A_TABLE.format(path_of(n, 3), path_of(n, 3.1), f".{e}" * bool(e))
-        for n, (e, *_) in list(tables_of(form).items())[:1]
-    )
-    commands += (_FOR_A_FORM if form else _ENDINGS) + (_WITH_A_GRAPH if request["graph"] else "")
+    commands = _commands(form, has_a_graph=bool(request["graph"]))
     draft: dict[str, Any] = {"request": request["id"], "edits": [], "guidance": "", "fields": {}}
     if refused:
         report(request["error"] or "", "red")
@@ -128,6 +125,16 @@ def _prompt(result: Result, request: ReviewRequest, refused: Decision | None) ->
             _add_edit(line, draft, Blueprint(**request["graph"]), result.settings.max_entities)
         else:
             err.print(commands)
+
+
+def _commands(form: Form, *, has_a_graph: bool) -> str:
+    """What a reviewer may type. A form's first table serves as the example for cells."""
+    commands = _FOR_A_FORM if form else _ENDINGS
+    if tables := tables_of(form):
+        name, (first, *_) = next(iter(tables.items()))
+        row, new_row, column = path_of(name, 3), path_of(name, 3.1), f".{first}" if first else ""
+        commands = _FOR_A_TABLE.format(row=row, new_row=new_row, column=column) + commands
+    return commands + _WITH_A_GRAPH if has_a_graph else commands
 
 
 def _add_edit(line: str, draft: dict[str, Any], graph: Blueprint, size: int) -> None:

@@ -29,15 +29,16 @@ _UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 
 def list_debates(
     status: Annotated[
-        Literal["done", "waiting", "unfinished", "failed"] | None, Option(help="Only these.")
+        Literal["done", "waiting", "unfinished", "failed"] | None,
+        Option(help="List only debates with this status. A running one is unfinished."),
     ] = None,
-    limit: Annotated[int | None, Option(metavar="N", min=1, help="Only the latest N.")] = None,
+    limit: Annotated[int | None, Option(metavar="N", min=1, help="List only the latest N.")] = None,
     search: Annotated[
         str | None,
-        Option(metavar="TEXT", help="Words in the question, answer, page text or file name."),
+        Option(metavar="TEXT", help="Find words in a question, answer, page or file name."),
     ] = None,
     batch: Annotated[
-        str | None, Option(metavar="NAME", help="Of the batch with this --out file.")
+        str | None, Option(metavar="SHEET", help="List only the batch with this --out file.")
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -55,12 +56,15 @@ def list_debates(
 def show(
     debate_id: options.Id,
     html: Annotated[
-        Path | None, Option(metavar="FILE", help="Write a page that works offline.")
+        Path | None, Option(metavar="FILE", help="Write it as a web page that works offline.")
     ] = None,
-    svg: Annotated[Path | None, Option(metavar="FILE", help="Draw its last graph.")] = None,
-    graphml: Annotated[Path | None, Option(metavar="FILE", help="Export its last graph.")] = None,
+    svg: Annotated[Path | None, Option(metavar="FILE", help="Draw its last graph as SVG.")] = None,
+    graphml: Annotated[
+        Path | None, Option(metavar="FILE", help="Write its last graph as GraphML.")
+    ] = None,
     earlier: Annotated[
-        int | None, Option(metavar="N", min=1, help="The Nth question that its thread had before.")
+        int | None,
+        Option(metavar="N", min=1, help="If it has had follow-ups, show its Nth earlier question."),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -68,59 +72,59 @@ def show(
     from bdog_graph.apps.views.terminal import history_view, result_view
 
     result = with_debates(lambda debates: debates.get(debate_id, earlier))
-    if html or svg or graphml:
-        _export(result, debate_id, earlier, html, svg, graphml)
-    elif not as_json:
-        out.print(history_view(result), result_view(result))
-        questions = with_debates(lambda debates: debates.earlier_questions(debate_id))
-        for number, question in enumerate(questions, 1):
-            report(f"--earlier {number} shows: {question}", "dim")
-    if as_json:
-        print_json(result)
-
-
-def _export(
-    result: Result,
-    debate_id: str,
-    earlier: int | None,
-    html: Path | None,
-    svg: Path | None,
-    graphml: Path | None,
-) -> None:
-    from bdog_graph.apps.views.pages import debate_page, graph_ml, graph_svg
-    from bdog_graph.apps.views.timeline import standing_graph
-    from bdog_graph.storage.task import thread_of
-
-    files: dict[Path, bytes] = {}
-    if graph := result.conclusion or standing_graph(result):
-        files |= {svg: graph_svg(graph).encode()} if svg else {}
-        files |= {graphml: graph_ml(graph)} if graphml else {}
-    elif svg or graphml:
-        raise BdogError(f"This debate ({result.method}, {result.status}) has no graph to export.")
+    files = _graph_files(result, svg, graphml) if svg or graphml else {}
     if html:
-        pictures = with_debates(lambda debates: debates.pictures(debate_id, earlier))
-        marked = with_debates(lambda debates: debates.marked(result))
-        entry = with_debates(lambda debates: debates.catalogue.get(thread_of(result.id)))
-        names = entry.files if entry and not earlier else []
-        files[html] = debate_page(result, pictures, files=names, marked=marked).encode()
+        files[html] = with_debates(lambda debates: _page(debates, result, earlier))
     for path, content in files.items():
         with writing(path):
             path.write_bytes(content)
         report(f"Wrote {path}.")
+    if as_json:
+        print_json(result)
+    elif not files:
+        out.print(history_view(result), result_view(result))
+        questions = with_debates(lambda debates: debates.earlier_questions(debate_id))
+        for number, question in enumerate(questions, 1):
+            report(f"--earlier {number} shows: {question}", "dim")
+
+
+def _graph_files(result: Result, svg: Path | None, graphml: Path | None) -> dict[Path, bytes]:
+    from bdog_graph.apps.views.pages import graph_ml, graph_svg
+    from bdog_graph.apps.views.timeline import standing_graph
+
+    graph = result.conclusion or standing_graph(result)
+    if not graph:
+        raise BdogError(f"This debate ({result.method}, {result.status}) has no graph to export.")
+    files = {svg: graph_svg(graph).encode()} if svg else {}
+    return files | ({graphml: graph_ml(graph)} if graphml else {})
+
+
+async def _page(debates: Debates, result: Result, earlier: int | None) -> bytes:
+    from bdog_graph.apps.views.pages import debate_page
+    from bdog_graph.storage.task import thread_of
+
+    pictures = await debates.pictures(result.id, earlier)
+    entry = await debates.catalogue.get(thread_of(result.id))
+    names = entry.files if entry and not earlier else []
+    return debate_page(result, pictures, files=names, marked=await debates.marked(result)).encode()
 
 
 def delete(debate_id: options.Id) -> None:
-    """Delete a debate with its decisions, and its images unless another debate uses them."""
-
+    """Delete a debate and its decisions. Its pictures go too, unless another debate uses them."""
     decided = with_debates(lambda debates: debates.delete(debate_id))
     also = f", and the decisions on {counted(decided, 'answer')}" if decided else ""
     report(f"Deleted {debate_id}{also}.")
 
 
 def prune(
-    older_than: Annotated[str, Option(metavar="AGE", help="Such as 2w, 12h, 30d or just 30.")],
+    older_than: Annotated[
+        str, Option(metavar="AGE", help="An age such as 12h, 30d or 2w. A bare number is days.")
+    ],
 ) -> None:
-    """Delete the debates and cached replies of that age, but no decision and none that waits."""
+    """Delete old debates and cached replies.
+
+    People's decisions are kept, and so are debates that are running or wait for review.
+    """
     from bdog_graph.storage.pruning import prune_folder
 
     age = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]*)", older_than.strip().lower())

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
-from rich.table import Column, Table
 from rich.text import Text
 
+from bdog_graph.apps.views.tables import table_view
 from bdog_graph.apps.views.text import counted, plain
 from bdog_graph.jobs.audit.estimates import Share, Threshold
 from bdog_graph.jobs.audit.run import Audit, Promise
@@ -91,7 +91,7 @@ def estimate_lines(expected: Estimate) -> list[str]:
 def audit_view(audit: Audit) -> Group:
     parts: list[RenderableType] = []
     if any(field.accuracy is not None for field in audit.fields.values()):
-        parts += [_accuracies(audit), plain(""), _thresholds(audit), plain("")]
+        parts += [_accuracies(audit), _thresholds(audit)]
     elif not (audit.drawn or audit.promise):
         parts.append(plain("Nothing is known yet. Draw a sample with --sample 50, or give --gold."))
     notes = []
@@ -133,29 +133,32 @@ def promise_lines(promise: Promise) -> list[str]:
     ]
 
 
-def _accuracies(audit: Audit) -> Table:
-    title = f"Right, of {counted(audit.rows, 'row')} (95% interval)"
-    table = _table(title, "Field", "Checked", "The machine's answers", "The sheet, as corrected")
-    for name, field in audit.fields.items():
-        table.add_row(*map(plain, (name, f"{field.checked:,}", _share(field), _share(field.sheet))))
-    return table
+def _accuracies(audit: Audit) -> RenderableType:
+    rows = [
+        {
+            "Field": name,
+            "Checked": f"{field.checked:,}",
+            "The machine's answers": _share(field),
+            "The sheet, as corrected": _share(field.sheet),
+        }
+        for name, field in audit.fields.items()
+    ]
+    return table_view(rows, f"Right, of {counted(audit.rows, 'row')} (95% interval)")
 
 
-def _thresholds(audit: Audit) -> Table:
-    figures = (Column(name, justify="right") for name in ("Handed over", "The rest are right"))
-    table = _table("What another threshold would have done", "Field", "Threshold", *figures)
-    for name, field in audit.fields.items():
+def _thresholds(audit: Audit) -> RenderableType:
+    rows = [
+        {
+            "Field": name,
+            "Threshold": f"{each.threshold:g}",
+            "Handed over": f"{each.handed_over:.0%}",
+            "The rest are right": _rest(each),
+        }
+        for name, field in audit.fields.items()
         # Of thresholds that hand over the same answers, the highest stands for them all.
-        distinct = {each.handed_over: each for each in field.thresholds}.values()
-        for number, each in enumerate(distinct):
-            cells = ("" if number else name, f"{each.threshold:g}", f"{each.handed_over:.0%}")
-            table.add_row(*map(plain, (*cells, _rest(each))))
-    return table
-
-
-def _table(title: str, *columns: Column | str) -> Table:
-    heading = Text(title, "bold")
-    return Table(*columns, title=heading, title_justify="left", box=None, pad_edge=False)
+        for each in {each.handed_over: each for each in field.thresholds}.values()
+    ]
+    return table_view(rows, "What another threshold would have done")
 
 
 def _share(share: Share) -> str:
@@ -172,9 +175,15 @@ def _rest(each: Threshold) -> str:
 def learned_view(fields: Sequence[Learned]) -> RenderableType:
     if not fields:
         return plain("Nothing is learned yet. Review a batch, or give files, --form and --gold.")
-    table = Table("Field", "Files", "Right", "Its value stands", box=None, pad_edge=False)
-    for each in fields:
-        too_few = f"needs {MIN_TRAINING_FILES}"
-        right = too_few if each.right is None else f"{each.right / each.files:.0%}"
-        table.add_row(*map(plain, (each.question, str(each.files), right, ", ".join(each.signs))))
-    return Group(table, plain("Right is for each of those files, tried without its own decision."))
+    too_few = f"needs {MIN_TRAINING_FILES} files"
+    rows = [
+        {
+            "Field": each.question,
+            "Files": str(each.files),
+            "Right": too_few if each.right is None else f"{each.right / each.files:.0%}",
+            "Its value stands": ", ".join(each.signs),
+        }
+        for each in fields
+    ]
+    note = "Right is for each of those files, tried without its own decision."
+    return Group(table_view(rows), plain(note))

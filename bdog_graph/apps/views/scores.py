@@ -1,23 +1,15 @@
-"""Scores as terminal tables, CSV or LaTeX."""
+"""An evaluation's scores as tables, for the terminal and for its report."""
 
-import io
 from collections.abc import Sequence
 
-from rich import box
 from rich.console import Group
-from rich.table import Table
 
+from bdog_graph.apps.views.tables import Rows, table_view, without_empty_columns
 from bdog_graph.apps.views.text import plain
 from bdog_graph.errors import BdogError
 from bdog_graph.jobs.evaluation.outcome import OWN
 from bdog_graph.jobs.evaluation.scores import Score
-from bdog_graph.jobs.spreadsheets.writing import write_csv
 
-Rows = list[dict[str, str]]
-_LATEX = str.maketrans(
-    {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {char: f"\\{char}" for char in "&%$#_{}"}
-)
 _FEW = 8  # a terminal leaves out a category that has more values
 _OPS = ("update", "add", "prune")
 
@@ -37,11 +29,7 @@ def report_tables(scores: dict[str, Score]) -> dict[str, Rows]:
         for name, s in scores.items()
     ]
     tables = {"": summary} | _analyses(scores) | _categories(scores, None)
-    return {
-        title: [{name: row[name] for name in _columns(rows)} for row in rows]
-        for title, rows in tables.items()
-        if rows
-    }
+    return {title: without_empty_columns(rows) for title, rows in tables.items() if rows}
 
 
 def _analyses(scores: dict[str, Score]) -> dict[str, Rows]:
@@ -134,35 +122,6 @@ def comparison_view(rows: Rows) -> Group:
     return _report(tables, {})
 
 
-def _table(rows: Rows, title: str) -> Table:
-    heading = plain(title, "bold") if title else None
-    table = Table(title=heading, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-    columns = _columns(rows)
-    for name in columns:
-        table.add_column(plain(name), overflow="fold")
-    for row in rows:
-        table.add_row(*(plain(row[name]) for name in columns))
-    return table
-
-
-def as_csv(rows: Rows) -> str:
-    text = io.StringIO()
-    write_csv(text, list(rows[0]), (list(row.values()) for row in rows), "\n")
-    return text.getvalue()
-
-
-def as_latex(rows: Rows) -> str:
-    def line(cells: Sequence[str]) -> str:
-        return "{}" + " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
-
-    columns = _columns(rows)
-    body = [line([row[name] for name in columns]) for row in rows]
-    opening = rf"\begin{{tabular}}{{{'l' * len(columns)}}}"
-    return "\n".join(
-        [opening, r"\hline", line(columns), r"\hline", *body, r"\hline", r"\end{tabular}", ""]
-    )
-
-
 def _report(tables: dict[str, Rows], scores: dict[str, Score]) -> Group:
     notes = []
     for name, score in scores.items():
@@ -171,12 +130,7 @@ def _report(tables: dict[str, Rows], scores: dict[str, Score]) -> Group:
             notes.append(plain(f"{label}unanswered, and counted as wrong: {causes}."))
         if score.get("pending"):
             notes.append(plain(f"{label}{score['pending']} questions are still to do."))
-    return Group(*(_table(rows, title) for title, rows in tables.items() if rows), *notes)
-
-
-def _columns(rows: Rows) -> list[str]:
-    """The columns that are not empty."""
-    return [name for name in rows[0] if any(row[name] for row in rows)]
+    return Group(*(table_view(rows, title) for title, rows in tables.items() if rows), *notes)
 
 
 def _percent(share: float | None, interval: Sequence[float] | None = None) -> str:

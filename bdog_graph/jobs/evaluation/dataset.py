@@ -12,6 +12,7 @@ from functools import cached_property
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -33,15 +34,21 @@ from bdog_graph.jobs.spreadsheets.cells import FILES, image_source
 from bdog_graph.jobs.spreadsheets.reading import HeaderRule, Record, column_name, read_table
 from bdog_graph.limits import MAX_ROW_LENGTH
 
+
+class Benchmark(NamedTuple):
+    name: str
+    metric: Metric  # that it is usually scored by
+    columns: set[str]  # that only its files have
+
+
+_BENCHMARKS = (
+    Benchmark("ChartQA", "relaxed", {"imgname", "query", "label"}),
+    Benchmark("ChartQA", "relaxed", {"human_or_machine"}),
+    Benchmark("DocVQA", "anls", {"questionid", "answers"}),
+    Benchmark("VQA", "vqa", {"multiple_choice_answer", "answers"}),
+    Benchmark("TextVQA", "vqa", {"image_classes", "answers"}),
+)
 _USUAL_RENAMING = "question=query"
-# Benchmarks with their usual metrics, by the columns that only their files have.
-_KNOWN: list[tuple[set[str], tuple[str, Metric]]] = [
-    ({"imgname", "query", "label"}, ("ChartQA", "relaxed")),
-    ({"human_or_machine"}, ("ChartQA", "relaxed")),
-    ({"questionid", "answers"}, ("DocVQA", "anls")),
-    ({"multiple_choice_answer", "answers"}, ("VQA", "vqa")),
-    ({"image_classes", "answers"}, ("TextVQA", "vqa")),
-]
 # By name: the repository, and the files of each split, the default first.
 _HUB = {
     "scienceqa": ("derek-thomas/ScienceQA", {"test": "data/test-*", "dev": "data/validation-*"}),
@@ -83,7 +90,8 @@ class Layout(BaseModel):
         )
 
     def require_columns(self, first: Record) -> None:
-        for name in (({} if self.form else {"question": "question"}) | self.columns).values():
+        needed = self.columns if self.form else {"question": "question"} | self.columns
+        for name in needed.values():
             if name not in first.cells:
                 raise BdogError(
                     f"{first.place} has no column '{name}'. {advice_for(first, _USUAL_RENAMING)}"
@@ -173,7 +181,7 @@ class Dataset:
     ) -> None:
         self.name = name
         self.layout = layout or Layout()
-        self.known_as: tuple[str, Metric] | None = None  # the benchmark, once a row has been read
+        self.benchmark: Benchmark | None = None  # known once a row has been read
         self.left_out: set[str] = set()
         self.is_whole = True  # known once `checked_rows` has ended
         self._source = _find_source(name, split)
@@ -183,7 +191,9 @@ class Dataset:
 
     @property
     def usual_metric(self) -> Metric:
-        return self.known_as[1] if self.known_as else "printed" if self.layout.form else "exact"
+        if self.benchmark:
+            return self.benchmark.metric
+        return "printed" if self.layout.form else "exact"
 
     def rows(self) -> Iterator[Row]:
         return islice(self._all_rows(), self._limit)
@@ -193,7 +203,8 @@ class Dataset:
         for position, theirs in enumerate(self._source.records(self.layout.header)):
             if position == 0:
                 self.layout.require_columns(theirs)
-                self.known_as = next((e for own, e in _KNOWN if own <= theirs.cells.keys()), None)
+                fitting = (each for each in _BENCHMARKS if each.columns <= theirs.cells.keys())
+                self.benchmark = next(fitting, None)
             record = self.layout.renamed(theirs)
             if (row_id := id_of(record, position)) in self.layout.left_out:
                 self.left_out.add(row_id)

@@ -2,8 +2,7 @@
 
 import os
 import uuid
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -25,14 +24,16 @@ from bdog_graph.jobs.spreadsheets.writing import write_table
 
 
 def score_predictions(dataset: Dataset, metric: Metric | None) -> Score:
-    deque(dataset.checked_rows(), maxlen=0)  # every bad row is named before any is scored
-    metric, outcomes = metric or dataset.usual_metric, []
-    for row, (_, record) in zip(dataset.rows(), dataset.records(), strict=True):
+    predictions, outcomes = {}, []
+    for row_id, record in dataset.records():
         if "prediction" not in record.cells:
             advice = advice_for(record, "prediction=response")
             raise BdogError(f"{record.place} has no column 'prediction'. {advice}")
-        answer = read_answer(text_of(record.cells["prediction"]), row.question.choices)
-        judged = scored(row, ROOT, row.question.answer_of(answer) if answer else None, metric)
+        predictions[row_id] = text_of(record.cells["prediction"])
+    for row in dataset.checked_rows():
+        said = read_answer(predictions[row.id], row.question.choices)
+        answer = row.question.answer_of(said) if said else None
+        judged = scored(row, ROOT, answer, metric or dataset.usual_metric)
         outcomes.append(Outcome(id=row.id, method="predictions", status="done", **judged))
     return score(outcomes, whole=True) | {"left_out": len(dataset.left_out)}
 
@@ -41,12 +42,7 @@ def export_predictions(run: Path, label: str | None, out: Path) -> int:
     """Returns how many rows were written. The data set is read again for the questions' text."""
     if out.suffix.lower() != ".xlsx":
         raise BdogError("A predictions file ends in .xlsx, as VLMEvalKit's do.")
-    header, *rows = _predictions_table(Folder(run), label)
-    write_table(out, list(map(str, header)), rows)
-    return len(rows)
-
-
-def _predictions_table(folder: Folder, label: str | None) -> Iterator[list[str | int]]:
+    folder = Folder(run)
     manifest, by_method = folder.manifest(), folder.by_method()
     if manifest.layout.form:
         raise BdogError("A predictions file cannot hold the answers to a form.")
@@ -58,21 +54,26 @@ def _predictions_table(folder: Folder, label: str | None) -> Iterator[list[str |
     letters = max((row.question.letters for row in dataset.rows()), key=len)
     columns = [c for c in CATEGORIES if any(c in each.categories for each in by_method[label])]
     names = [column.replace("l2_", "l2-") for column in columns]
-    yield ["index", "question", "hint", *letters, "answer", *names, "prediction"]
+    rows = []
     for row in dataset.rows():
         if manifest.rows.get(row.id, ("",))[0] != text_digest(row):
             raise BdogError(f"{row.place} has changed since the run.")
         if row.id in answers:
-            question, gold = row.question, row.gold[ROOT]
-            yield [
-                int(row.id) if row.id.isdecimal() and str(int(row.id)) == row.id else row.id,
-                question.text,
-                question.context,
-                *(question.options.get(letter, "") for letter in letters),
-                gold[0] if len(gold) == 1 or question.choices else str(gold),
-                *(row.categories.get(column, "") for column in columns),
-                answers[row.id],
-            ]
+            rows.append([*_exported(row, letters, columns), answers[row.id]])
+    write_table(out, ["index", "question", "hint", *letters, "answer", *names, "prediction"], rows)
+    return len(rows)
+
+
+def _exported(row: Row, letters: Sequence[str], categories: list[str]) -> list[str | int]:
+    question, gold = row.question, row.gold[ROOT]
+    return [
+        int(row.id) if row.id.isdecimal() and str(int(row.id)) == row.id else row.id,
+        question.text,
+        question.context,
+        *(question.options.get(letter, "") for letter in letters),
+        gold[0] if len(gold) == 1 or question.choices else str(gold),
+        *(row.categories.get(column, "") for column in categories),
+    ]
 
 
 def require_langsmith_key() -> None:

@@ -105,3 +105,14 @@ def test_a_workbook_is_read_as_excel_shows_it(tmp_path, caplog):
     assert [gold for *_, (gold,) in rows] == list(shown)
     assert [context for _, _, context, *_ in rows] == ["Shared."] * 3 + [""] * 4
     assert caplog.text.count("only the sheet 'Now' is read, and not 'More'") == 1
+
+
+def test_predictions_stay_with_their_rows_when_rows_without_images_are_skipped(bdog, tmp_path):
+    row = {"question": "Q?", "choices": ["x", "y"], "answer": 1, "split": "test"}
+    problems = {
+        "1": row | {"image": None, "prediction": "A"},
+        "2": row | {"image": "image.png", "prediction": "B"},
+    }
+    (tmp_path / "problems.json").write_text(json.dumps(problems))
+    score = json.loads(bdog("score", tmp_path / "problems.json", "--json").out)
+    assert (score["questions"], score["accuracy"]) == (1, 1)
