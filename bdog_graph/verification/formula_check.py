@@ -5,7 +5,7 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from itertools import product
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 _NUMBER, _DATE, _TRUTH = (Field(question="?", type=each) for each in ("number", "date", "boolean"))
 _LONGEST_CHAIN = 20  # of formulas that use each other's results
 _MOST_ROUNDED_OFF = Decimal("0.05")  # of a result
+_USUAL_NUMBERS = {0, 1, 2, 90, 180, 360}
 _EXACTLY = Decimal("1e-9")  # of a result, which is worked out to 12 digits
 _IN_DEGREES: Functions = {
     "sin": of_numbers(lambda angle: math.sin(math.radians(angle))),
@@ -56,6 +57,31 @@ _SCHOOL_PI: Functions = {"pi": of_numbers(lambda: 3.14)}
 _UNIT = re.compile(r" ?(?:\u00b0|(?!pi\b)\b[A-Za-z]{1,12}[\u00b2\u00b3]?(?: [a-z]+)?)$")
 
 
+@dataclass(frozen=True)
+class _Outcome:
+    """What a fact's formula works out as."""
+
+    formula: Formula
+    terms: dict[str, Item]  # the facts that it names
+    result: Term
+    is_the_value: bool | None  # that the fact states. None if the two cannot be compared
+
+    @property
+    def compared(self) -> tuple[str, str] | None:
+        """What the larger and the smaller of two facts are about, such as "pears" and "plums".
+
+        A comparison that does not hold tells that as well as one that does. A tie has no larger.
+        """
+        if not self.formula.compared:
+            return None
+        first, second = (self.terms[name] for name in self.formula.compared)
+        if same_answer(first.value, second.value, ""):
+            return None
+        larger, smaller = (first, second) if self.result else (second, first)
+        names = zip(larger.parts, smaller.parts, strict=False)
+        return next((pair for pair in names if pair[0] != pair[1]), None)
+
+
 def check_formulas(state: VerificationState, draft: Draft) -> None:
     """Marks every derived fact afresh, since any of its terms may have changed."""
     due = {item.key: item for item in draft.items() if item.formula or item.basis == "derived"}
@@ -68,10 +94,9 @@ def check_formulas(state: VerificationState, draft: Draft) -> None:
         for item in ready:
             result = _checked(state, due.pop(item.key), draft)
             draft.mark(item.key, result.check, result.findings)
+    circular = _unworkable(state, "its formula goes round in a circle")
     for key in due:
-        draft.mark(
-            key, "unchecked", _unworkable(state, "its formula goes round in a circle").findings
-        )
+        draft.mark(key, circular.check, circular.findings)
 
 
 def _checked(state: VerificationState, item: Item, draft: Draft) -> Checked:
@@ -80,27 +105,19 @@ def _checked(state: VerificationState, item: Item, draft: Draft) -> Checked:
         is_a_number = any(map(str.isdigit, item.value)) and not date_that_is(item.value, None)
         return _unworkable(state, "it has no formula to check") if is_a_number else Checked()
     try:
-        formula = formula_in(item.formula)
-        terms = terms_in(item, draft)
-        if missing := [name for name in formula.names if name not in terms]:
-            return _unworkable(
-                state, f"its formula names '{missing[0]}', which is not in the graph"
-            )
-        tried = list(_worked_out(state, formula, terms, draft))
+        outcome = _outcome_of(state, item, draft)
     except FormulaError as error:
         return _unworkable(state, f"its formula {error}")
-    verdicts = [_gives(state, *each, item, formula, terms, draft) for each in tried]
-    best = verdicts.index(True) if True in verdicts else 0
-    result = tried[best][0]
+    formula, terms, is_right = outcome.formula, outcome.terms, outcome.is_the_value
     shown = formula.with_terms({name: each.value or each.parts[0] for name, each in terms.items()})
-    said = f"{shown} gives {_in_words(result)}"
-    if larger_and_smaller := _compared(formula, terms, holds=result is True):
+    said = f"{shown} gives {_in_words(outcome.result)}"
+    if larger_and_smaller := outcome.compared:
         winner = winner_of(*larger_and_smaller, item.parts[1], state.question.text)
         if winner and (named := names_one_of(item.value, larger_and_smaller)):
-            verdicts[best], said = named == winner, f"{said}, so it is {winner}"
-    if verdicts[best] is False:
+            is_right, said = named == winner, f"{said}, so it is {winner}"
+    if is_right is False:
         return Checked("contradicted", [finding(state, FORMULA, said)])
-    if verdicts[best] is None:
+    if is_right is None:
         return unsettled(state, FORMULA, said, raises_doubt=False)
     if formula.function == "count" and (left := _left_out(list(terms.values()), draft)):
         return unsettled(state, FORMULA, f"{said}, but leaves out {left.line}", raises_doubt=True)
@@ -110,27 +127,26 @@ def _checked(state: VerificationState, item: Item, draft: Draft) -> Checked:
     return unsettled(state, FORMULA, said, raises_doubt=False)
 
 
-def _compared(formula: Formula, terms: dict[str, Item], *, holds: bool) -> tuple[str, str] | None:
-    """What the larger and the smaller of two facts are about, such as "pears" and "plums".
-
-    A comparison that does not hold tells that as well as one that does. A tie has no larger.
-    """
-    if not formula.compared:
-        return None
-    first, second = (terms[name] for name in formula.compared)
-    if same_answer(first.value, second.value, ""):
-        return None
-    larger, smaller = (first.parts, second.parts) if holds else (second.parts, first.parts)
-    return next((pair for pair in zip(larger, smaller, strict=False) if pair[0] != pair[1]), None)
+def _outcome_of(state: VerificationState, item: Item, draft: Draft) -> _Outcome:
+    """Of the results that its formula may mean, the one that the fact states, or the likeliest."""
+    formula, terms = formula_in(str(item.formula)), terms_in(item, draft)
+    if missing := [name for name in formula.names if name not in terms]:
+        raise FormulaError(f"names '{missing[0]}', which is not in the graph")
+    outcomes = [
+        _Outcome(formula, terms, result, _gives(state, result, values, item, formula, terms, draft))
+        for result, values in _worked_out(state, formula, terms, draft)
+    ]
+    return next((each for each in outcomes if each.is_the_value), outcomes[0])
 
 
-def comparisons_in(draft: Draft) -> Iterator[tuple[Item, tuple[str, str]]]:
+def comparisons_in(
+    state: VerificationState, draft: Draft
+) -> Iterator[tuple[Item, tuple[str, str]]]:
     """Each fact that compares two others, with the larger's name and the smaller's."""
     for item in (each for each in draft.items() if each.formula):
-        said = [note.text for note in item.evidence if note.author == FORMULA]
-        if said and (outcome := re.search(r" gives (yes|no)\b", said[0])):
-            formula = formula_in(str(item.formula))
-            if pair := _compared(formula, terms_in(item, draft), holds=outcome[1] == "yes"):
+        with suppress(FormulaError):  # which the fact's own check reports
+            is_a_comparison = formula_in(str(item.formula)).compared
+            if is_a_comparison and (pair := _outcome_of(state, item, draft).compared):
                 yield item, pair
 
 
@@ -159,13 +175,13 @@ def _worked_out(
     relations: Functions = {}
     if formula.functions & set(OF_RELATIONS):
         relations = _relations_of(draft).functions
-    failures = []
-    for values, functions in product(readings, _conventions(formula, terms)):
+    ways, failures = list(product(readings, _conventions(formula, terms))), []
+    for values, functions in ways:
         try:
             yield formula.value(values, {**relations, **functions}), values
         except FormulaError as error:
             failures.append(error)
-    if len(failures) == len(readings) * len(_conventions(formula, terms)):
+    if len(failures) == len(ways):
         raise failures[0]
 
 
@@ -304,13 +320,5 @@ def _has_numbers_of_its_own(state: VerificationState, formula: Formula) -> bool:
     """Nothing has checked those, unless the question gives them or they only scale, average or
     are the usual angles."""
     asked = f"{state.question.text} {state.question.context}"
-    known = {each.plain_size for each in amounts_in(asked, None)} | {
-        0,
-        1,
-        2,
-        90,
-        180,
-        360,
-        len(formula.names),
-    }
+    known = {*_USUAL_NUMBERS, len(formula.names), *(e.plain_size for e in amounts_in(asked, None))}
     return any(e not in known and e.normalize().as_tuple().digits != (1,) for e in formula.numbers)

@@ -81,7 +81,7 @@ class GraphChecks(Verifier[VerificationState]):
             asked = state.question.fields[path].question
             if fault := _against_the_boxes(state, asked, answer.text, draft):
                 heard[path].objections.append(Objection(by=BOXES, reason=f"In the graph, {fault}."))
-            if fault := _names_the_loser(asked, answer.text, draft):
+            if fault := _names_the_loser(state, asked, answer.text, draft):
                 heard[path].objections.append(Objection(by=FORMULA, reason=fault))
 
 
@@ -190,9 +190,9 @@ def _stems(words: frozenset[str]) -> frozenset[str]:
     return frozenset(_ENDING.sub("", _IRREGULAR.get(each, each)) for each in words)
 
 
-def _names_the_loser(asked: str, said: str, graph: Draft) -> str | None:
+def _names_the_loser(state: VerificationState, asked: str, said: str, graph: Draft) -> str | None:
     """Only if the graph has one comparison of that thing, since another could be the one asked."""
-    about_it = [(e, pair) for e, pair in comparisons_in(graph) if names_one_of(said, pair)]
+    about_it = [(e, pair) for e, pair in comparisons_in(state, graph) if names_one_of(said, pair)]
     if len(about_it) != 1:
         return None
     fact, pair = about_it[0]

@@ -146,6 +146,13 @@ def test_a_comparison_does_not_name_its_loser(assurance, question, answer, fact,
     assert assurance(question, answer, *HEIGHTS, fact) == expected
 
 
+@pytest.mark.parametrize(("answer", "expected"), [("bar A", "agreed"), ("bar B", "disputed")])
+def test_a_comparison_is_worked_out_whatever_words_its_terms_have(assurance, answer, expected):
+    heights = seen("bar A", "height", "7 which gives no shade"), HEIGHTS[1]
+    fact = derived("A wins", "yes", A_OVER_B)
+    assert assurance("Which is taller?", answer, *heights, fact) == expected
+
+
 @pytest.mark.parametrize("value", ["no", "bar A"])
 def test_a_tie_has_no_winner(assurance, value):
     heights = [seen(bar, "height", "7") for bar in ("bar A", "bar B")]
