@@ -108,6 +108,49 @@ def test_estimates_agree_within_what_the_question_allows(question, is_allowed):
     assert not agree("514 mm", "513 cm", question)
 
 
+NEAR_ENOUGH = [
+    *(("About 14.4%", "14%"), ("approx. 14.4%", "14%"), ("~14.4%", "≈ 14%"), ("roughly 15", "14")),
+    *(("approximately 14.4 percent", "14%"), ("around 14.4 kg", "14"), ("14.4 m", "14")),
+    *(("about 14.4 million", "14 million"), ("about $14.4", "14 dollars"), ("14.4 red dots", "14")),
+]
+NOT_NEAR_ENOUGH = [
+    *(("about 15.1%", "14%"), ("about -14%", "14%"), ("over 14.4%", "14%")),
+    *(("not about 14.4", "14"), ("about 14 or 15", "14"), ("about 14-15", "14")),
+    *(("about 14.4 kg", "14 g"), ("about $14.4", "€14"), ("14.4%", "$14"), ("14.4°", "14%")),
+    *(("14.4 kg", "14%"), ("about 14.4 million", "14"), ("about 14.4k", "14")),
+    *(("14.4 cents", "$14"), ("14.4 or more", "14"), ("14.4 at most", "14"), ("14.4 dozen", "14")),
+]
+
+
+@pytest.mark.parametrize(("first", "second"), NEAR_ENOUGH + NOT_NEAR_ENOUGH)
+def test_an_estimate_may_be_hedged_but_must_measure_the_same(first, second):
+    question, is_near = "How much? An answer within 1 is right.", (first, second) in NEAR_ENOUGH
+    assert (agree(first, second, question), agree(second, first, question)) == (is_near, is_near)
+
+
+@pytest.mark.parametrize(
+    ("question", "first", "second", "is_the_same"),
+    [
+        ("What share is red?", "About 14%", "14%", True),
+        ("What share is red?", "About 14.4%", "14%", False),
+        ("How many, in millions? Answer within 1.", "about 14.4 million", "14", True),
+        ("What is its area? Answer within 1.", "about 14.4 square km", "14", True),
+        ("What is its area?", "12 square units", "12", True),
+        ("What is its area?", "12 sq cm", "12", True),
+        ("What is its area?", "12 square units", "13", False),
+        ("What is its area?", "12 cubic units", "12", False),
+        ("What is its area?", "12 squared", "12", False),
+        ("What is its area?", "12 square feet", "12 square metres", False),
+        ("What is its volume?", "12 cubic units", "12", True),
+        ("What is its volume?", "12 square units", "12", False),
+        ("How long is it?", "12 square units", "12", False),
+        ("How long is it?", "12 cubic cm", "12 cm", False),
+    ],
+)
+def test_the_question_tells_which_words_change_nothing(question, first, second, is_the_same):
+    assert agree(first, second, question) == agree(second, first, question) == is_the_same
+
+
 def test_an_option_may_be_given_in_words():
     asked = {"text": "What is on the table?", "choices": ["a red cup", "a blue cup"]}
     assert agree("A", "a small red cup", **asked)

@@ -134,14 +134,34 @@ def within_tolerance(first: str, second: str, question: str) -> bool:
     """Whether two estimates are as near as the question itself says that an answer must be."""
     first, second = (_ROUGHLY.sub("", each) for each in (first, second))
     ours, theirs = (number_in(value_within(each)) for each in (first, second))
-    units = {e.removeprefix(value_within(e)) for e in (first, second)} - {""}
-    if ours is None or theirs is None or len(units) > 1:
+    if ours is None or theirs is None or not _measure_the_same(first, second, question):
         return False
     for clause in re.split(r"[?!;(\n]|[.,] ", question.replace("+/-", "±")):
         if _ON_THE_ANSWER.search(clause) and (stated := _TOLERANCE.search(clause)):
             scale = min(abs(ours), abs(theirs)) / 100 if stated[2] or stated[4] else 1
             return abs(ours - theirs) <= Decimal(stated[1] or stated[3]) * scale
     return False
+
+
+def _measure_the_same(first: str, second: str, question: str) -> bool:
+    """Either number may lack the other's unit, but not a word such as "million" or "at most"."""
+    units = {each.removeprefix(value_within(each)) for each in (first, second)}
+    if len(units - {""}) > 1 or _conflict(_signs_in(first), _signs_in(second)):
+        return False
+    if ("%" in first) != ("%" in second) and (_units_in(first) or _units_in(second)):
+        return False
+    if len(units) == 1:
+        return True
+    added = {each.rstrip("s") for each in terms_of("".join(units)) if each not in _UNITS}
+    changing = {each.rstrip("s") for each in f"{_CHANGE_THE_MEANING} {_QUALIFY_A_NUMBER}".split()}
+    return changing.isdisjoint(added - _words_asked(question))
+
+
+def _words_asked(question: str) -> set[str]:
+    """In the singular. To ask for an area or a volume is to ask for square or cubic units."""
+    asked = {each.rstrip("s") for each in gist_of(question)}
+    asked |= {"square", "sq"} if "area" in asked else {"cubic"} if "volume" in asked else set()
+    return asked
 
 
 def round_alike(first: str, second: str) -> bool:
@@ -166,11 +186,13 @@ def _conflict(first: set[str], second: set[str]) -> bool:
     return bool(first and second) and first.isdisjoint(second)
 
 
+def _signs_in(text: str) -> set[str]:
+    return {each for each in text if unicodedata.category(each) == "Sc" or each in "%°"}
+
+
 def _marks_in(text: str) -> tuple[set[str], str]:
     amount = amount_that_is(text)
-    signs = {each for each in text if unicodedata.category(each) == "Sc" or each in "%°"}
-    if amount and amount.currency_sign:
-        signs = {amount.currency_sign}
+    signs = {amount.currency_sign} if amount and amount.currency_sign else _signs_in(text)
     return signs, text[0] + text[-1] if re.fullmatch(r"[(\[].*,.*[)\]]", text) else ""
 
 
@@ -202,8 +224,7 @@ def _only_says_more(first: str, second: str, question: str) -> bool:
     The longer may repeat the question's words, and add one of its own that changes no meaning.
     """
     short, long = sorted(map(_significant_terms, (first, second)), key=len)
-    rest, asked = iter(long), {each.rstrip("s") for each in gist_of(question)}
-    asked |= {"square", "sq"} if "area" in asked else {"cubic"} if "volume" in asked else set()
+    rest, asked = iter(long), _words_asked(question)
     if not (short and all(term in rest for term in short)):
         return False
     added = [each for each in long if each not in short and each not in "%°"]
