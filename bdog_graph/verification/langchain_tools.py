@@ -20,7 +20,9 @@ from bdog_graph.base.answers import CUT_SHORT
 from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.settings import TOOL, file_and_function
 from bdog_graph.base.user_code import load_tool
-from bdog_graph.base.values.agreement import letters_and_digits
+from bdog_graph.base.values.agreement import letters_and_digits, same_answer
+from bdog_graph.base.values.amounts import amounts_in
+from bdog_graph.base.values.locales import UNKNOWN, in_plain_characters
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.parts import Draft, one_line
 from bdog_graph.debate.seams import ContextProvider, Prompt, Verifier
@@ -34,6 +36,9 @@ from bdog_graph.verification.text_check import finding
 
 _LONGEST_ERROR = 300
 _SHORTEST_FACT = 3  # letters and digits. A shorter one is in most outputs by chance
+# These make one value of two parts, as in 1/120, 12:30:45, 120-150 and m/s.
+_JOINED_BEFORE = re.compile(r"(?<=\d[/:'^])")
+_GOES_ON = re.compile(r"(?<=\d)[-/:'^]\d|(?<=[^\W\d])(?:[-^]\d|/\w)")
 
 
 async def offered_tools(runtime: Runtime) -> dict[str, BaseTool]:
@@ -123,9 +128,33 @@ class ReturnedByATool(Verifier[VerificationState]):
         for item in (graph[edit.key] for edit in stated):
             if item.basis != "known" or len(letters_and_digits(item.value)) < _SHORTEST_FACT:
                 continue
-            whole = re.compile(
-                rf"(?<![\w.,-]){re.escape(item.value)}(?![\w]|[.,]\d)", re.IGNORECASE
-            )
-            for call in (each for each in state.looks if each.arguments is not None):
-                if whole.search(call.output or "") and not whole.search(call.arguments or ""):
+            for call in (each for each in state.looks if each.arguments and each.output):
+                if _has_whole(str(call.output), item.value) and not _was_given(call, item.value):
                     graph.mark(item.key, "confirmed", [finding(state, call.tool, "returned it")])
+
+
+def _mentions(text: str, value: str) -> list[re.Match[str]]:
+    pattern = rf"(?<![\w.,-]){re.escape(in_plain_characters(value))}(?!\w|[.,]\d)"
+    return list(re.finditer(pattern, in_plain_characters(text), re.IGNORECASE))
+
+
+def _was_given(call: ToolCall, value: str) -> bool:
+    """JSON's escapes are undone first, since one could hide the value."""
+    arguments = json.loads(str(call.arguments), parse_float=str)
+    return bool(_mentions(json.dumps(arguments, ensure_ascii=False).replace("\\n", " "), value))
+
+
+def _has_whole(output: str, value: str) -> bool:
+    """Whether the value is there by itself, and not as a part of a longer one."""
+    if output.endswith(CUT_SHORT):  # perhaps in the middle of its last word
+        output = output.removesuffix(CUT_SHORT).rpartition(" ")[0]
+    meant = {each for amount in amounts_in(value) for each in amount.meanings(UNKNOWN)}
+    for found in _mentions(output, value):
+        start, end = found.span()
+        is_joined = _JOINED_BEFORE.match(found.string, start) or _GOES_ON.match(found.string, end)
+        # A sign, a scale or more digits may stand apart, as in "1.25 million" and "120 000".
+        amounts = (each for each in amounts_in(output) if each.start < end and start < each.end)
+        is_another = meant and any(meant.isdisjoint(each.meanings(UNKNOWN)) for each in amounts)
+        if not (is_joined or is_another) and same_answer(output[start:end], value):
+            return True
+    return False

@@ -55,6 +55,44 @@ def test_a_debater_calls_one_and_its_output_is_evidence_and_data(debate, provide
     assert (result.settings.tools, result.looks[0].asked_by) == (["tool:weight_of"], "proponent 1")
 
 
+WHOLE = [
+    *(
+        ("4.15", "It is 4.15."),
+        ("12.50", "$12.50"),
+        ("12.5", '{"kg":12.5,"n":3}'),
+        ("120", "(120)"),
+    ),
+    *(("12.5", "12.5 kg"), ("1.25 million", "1.25 million people"), ("-120", "at -120 m")),
+    *(("Paris", "capital:PARIS, France"), ("2018-03-05", "on 2018-03-05"), ("USD", "USD 5")),
+    ("120", "1/120, or 120"),
+]
+PARTS = [
+    *(("4.1", "14.10"), ("4.1", "41"), ("4.15", "14.15"), ("4.15", "415"), ("4.15", "4.155")),
+    *(("120", "-120"), ("120", "\u2212120"), ("120", "1/120"), ("120", "120 000")),
+    *(("120", "1'120"), ("120", "120-150"), ("125", "10^125"), ("1.25", "1.25 million")),
+    *(("2018", "2018-03-05"), ("12:30", "12:30:45"), ("12.5 m", "12.5 m/s"), ("Par", "Paris")),
+    *(("12.5 mW", "12.5 MW"), ("123", "x" * (MAX_TOOL_OUTPUT - 4) + " 12345")),
+]
+
+
+@pytest.mark.parametrize(("value", "output"), WHOLE + PARTS, ids=lambda text: text[:20])
+def test_an_output_confirms_only_a_whole_value(debate, provider, value, output):
+    @tool
+    def look_up(thing: str) -> str:
+        """Looks a thing up."""
+        return output
+
+    provider.plan(proponent=[calling({"thing": "wagon"}, name="look_up"), knows(value)])
+    check = debate(tools=[look_up]).conclusion.entities[1].attributes[1].check
+    assert check == ("confirmed" if (value, output) in WHOLE else "unchecked")
+
+
+@pytest.mark.parametrize(("thing", "value"), [("café", "café"), ("red\nwagon", "wagon")])
+def test_what_a_tool_only_echoes_is_not_confirmed(debate, provider, thing, value):
+    provider.plan(proponent=[calling({"thing": thing}), knows(value)])
+    assert debate(tools=[weight_of]).conclusion.entities[1].attributes[1].check == "unchecked"
+
+
 @pytest.mark.parametrize("debaters", [1, 2])
 def test_calls_are_capped_for_each_turn(debate, provider, debaters):
     many = calling(*({"thing": str(n)} for n in range(3))) | {"answer": "B"}
