@@ -1,10 +1,13 @@
 """The tool `measure`: its functions, its bounds, and its place in a debate."""
 
+import inspect
 import io
 import json
 import time
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from bdog_graph import Settings, ask, build_graph
@@ -113,6 +116,85 @@ def test_a_bad_program_ends_soon_with_its_cause(text, cause, monkeypatch):
     started, outcome = time.monotonic(), run(text)
     assert any(each in outcome.error for each in cause.split("|"))
     assert (outcome.output, outcome.marks, time.monotonic() - started < 20) == ("", None, True)
+
+
+IMAGES = {
+    "photo": "picture()",
+    "grey": "channel(photo, 'grey')",
+    "shapes": "mask(grey, 0, 200)",
+    "empty": "mask(grey, -2, -1)",
+    "full": "mask(grey, 0, 999)",
+    "dot": "crop(shapes, 50, 50, 51, 51)",
+    "strip": "crop(photo, 0, 0, 1, 300)",
+}
+NUMBERS = ["0", "1", "-1", "50", "0.4", "1e-300", "1e6", "-1e6", "10**30", "float('nan')", "'5'"]
+MARKS = ["[]", "[(1, 2)]", "[(9, 9, 1, 1)]", "[(1e6, -1e6)]", "[(1e6, -1e6, -1e6, 1e6)]", "[None]"]
+ODD = ["None", "''", "{}", "b'a'", "print", "range(3)", "float('inf')", "(1, 2)", "[{'x': 1}]"]
+LIKELY = {
+    **dict.fromkeys(("image", "mask", "first", "second"), tuple(IMAGES)),
+    **dict.fromkeys(("points", "boxes", "lines"), MARKS),
+    "which": ["'red'", "'hue'", "(1e6, 0, -1e6)"],
+    "how": ["'and'", "'minus'"],
+}
+SLIPS = [
+    lambda text: f"```python\n{text}\n```",
+    lambda text: text.replace("'", "\u2019"),
+    lambda text: text.replace("\n", "\r\n"),
+    lambda text: text.replace("\n", "\\n"),
+    lambda text: "if True:\n\t" + text.replace("\n", "\n\t"),
+    lambda text: text.replace("\n", "\n\t", 1),
+    lambda text: text[:-3],
+]
+
+
+@st.composite
+def careless_calls(draw, name):
+    from bdog_graph.verification.measuring.image_functions import ImageFunctions
+
+    arguments = []
+    for each in list(inspect.signature(getattr(ImageFunctions, name)).parameters)[1:]:
+        is_odd = draw(st.integers(0, 4)) == 4
+        choices = [*ODD, *NUMBERS, *IMAGES] if is_odd else LIKELY.get(each, NUMBERS)
+        arguments.append(draw(st.sampled_from(choices)))
+    return f"print({name}({', '.join(arguments)}))"
+
+
+@settings(max_examples=150)
+@given(st.data())
+def test_a_careless_program_ends_as_output_or_as_a_message(data):
+    from bdog_graph.verification.measuring.image_functions import ImageFunctions
+    from bdog_graph.verification.measuring.marks import drawn_on
+
+    name = data.draw(st.sampled_from([e for e in vars(ImageFunctions) if not e.startswith("_")]))
+    lines = [f"{image} = {made}" for image, made in IMAGES.items()]
+    text = "\n".join([*lines, data.draw(careless_calls(name))])
+    if data.draw(st.integers(0, 3)) == 3:
+        text = data.draw(st.sampled_from(SLIPS))(text)
+
+    outcome = run(text)
+    assert outcome.error.startswith("line ") if outcome.error else outcome.output
+    assert "TimeoutError" not in (outcome.error or "")
+    if outcome.marks:
+        drawn_on(drawing(), outcome.marks)
+
+
+@pytest.mark.parametrize(
+    "text", ["print('\ud83d')", "print(1)\0", "show(crop(picture(), 0, 0, 400, 1))"], ids=ascii
+)
+def test_an_odd_program_does_not_fail_its_debate(counting, provider, text):
+    provider.plan(proponent=[program(text)])
+    assert counting().status == "done"
+
+
+def test_half_an_emoji_in_an_explanation_does_not_fail_a_debate(counting, provider):
+    provider.default = believing("2", moderator={"explanation": "Two \ud83d"})
+    assert counting().reasoning == "Two ?"
+
+
+def test_a_picture_that_cannot_be_marked_is_a_message(counting, provider, monkeypatch):
+    monkeypatch.setattr("bdog_graph.verification.measuring.marks.drawn_on", lambda *_: 1 / 0)
+    provider.plan(proponent=[program(COUNT)])
+    assert (counting().status, "ZeroDivision" in provider.prompts("proponent")[1]) == ("done", True)
 
 
 def test_its_images_its_lists_and_its_output_are_bounded():

@@ -72,10 +72,12 @@ async def _run(runtime: Runtime, call: ToolCall) -> Picture | None:
         if (marks := outcome.marks) is None:
             return None
         whole = open_picture(marks.picture)
+        # Drawn first, since a call that is recorded as marked must have a picture to show.
+        marked = shrunk(drawn_on(whole, marks), MAX_IMAGE_EDGE, is_photo=True)
         sides = zip(marks.view, whole.size * 2, strict=True)
         call.image = marks.picture
         call.marked = Region.clipped(marks.picture, [side / extent for side, extent in sides])
-        return shrunk(drawn_on(whole, marks), MAX_IMAGE_EDGE, is_photo=True)
+        return marked
 
     return await loop.run_in_executor(_RUNNERS, run)
 
