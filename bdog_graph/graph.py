@@ -149,16 +149,14 @@ class _Routes:
         debate_or_review = [*speakers, "await_review"]
         onward = ["finish", "proponent", "moderator", "await_review"]
         tools = ["call_tool", "zoom"]
+        after_read = [*methods, "read_part", *(["await_review"] if is_whole else [])]
 
         def after_turn(following: str) -> list[str]:
             return ["merge"] if has("merge") and not is_whole else [following, "merge", *tools]
 
         return {
             "intake": (self.by_method, ["read"] if has("read") else methods),
-            "read": (
-                self.by_method,
-                [*methods, "read_part", *(["await_review"] if is_whole else [])],
-            ),
+            "read": (self.by_method, after_read),
             "read_part": (self.after_part, ["draw_blueprint", "second_reading"]),
             "baseline": (self.after_review, [ending]),
             "draw_blueprint": (
@@ -212,11 +210,9 @@ class _Routes:
 
     def back_to_asker(self, state: State) -> Next:
         askers = [each.asked_by for each in state.looks if each.asked_by]
-        return (
-            "second_reading"
-            if askers[-1:] == [SECOND_READING] and not state.answered_second
-            else self.next_speaker(state)
-        )
+        if askers[-1:] == [SECOND_READING] and not state.answered_second:
+            return "second_reading"
+        return self.next_speaker(state)
 
     def next_speaker(self, state: State) -> Next:
         if state.negative:

@@ -63,10 +63,9 @@ class Policy:
                 raise _refused(f"only its operator sets {name}")
         if not set(settings.tools) <= {*BUILT_IN_TOOLS, *self.defaults.tools}:
             raise _refused("only its operator names a tool's file")
-        if (settings.image_edge or 0) > max(MAX_IMAGE_EDGE, self.defaults.image_edge or 0):
-            raise _refused(
-                f"image_edge may be at most {max(MAX_IMAGE_EDGE, self.defaults.image_edge or 0)}"
-            )
+        longest_edge = max(MAX_IMAGE_EDGE, self.defaults.image_edge or 0)
+        if (settings.image_edge or 0) > longest_edge:
+            raise _refused(f"image_edge may be at most {longest_edge}")
         for name, cap in self.caps.items():
             if getattr(settings, name) > cap:
                 raise _refused(f"{name} may be at most {cap:g}")

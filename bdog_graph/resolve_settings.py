@@ -68,14 +68,13 @@ def resolved(settings: Settings, gateway: Gateway, model: object = None) -> Sett
     for seat in (each for each in SEATS if getattr(settings, each)):
         if seat not in seats or not has_graph(settings.method):
             raise BdogError(f"The method {settings.method} has no seat for a function as {seat}.")
-    for name, (file, function) in _own_code(settings).items():
+    own_code = _own_code(settings)
+    for file, function in (*own_code.values(), *_own_verifiers(settings)):
         load_function(_absolute(file), function)
-        changes[name] = f"{_absolute(file)}:{function}"
+    changes |= {name: _anchored(getattr(settings, name)) for name in own_code}
     if any(map(file_and_function, settings.tools)):
         changes["tools"] = [_anchored(tool) for tool in settings.tools]
     if settings.verifiers:
-        for own in _own_verifiers(settings):
-            load_function(_absolute(own[0]), own[1])
         changes["verifiers"] = [
             _anchored(e) if isinstance(e, str) else e for e in settings.verifiers
         ]

@@ -253,14 +253,11 @@ class FieldAnswer(BaseModel):
         if self.reviewer:
             did = "corrected" if self.is_corrected else "confirmed"
             return "; ".join([*parts, f"{did} by {self.reviewer}"])
-        parts += (
-            []
-            if self.confidence is None
-            else [f"{self.assurance}, confidence {self.confidence:.0%}"]
-        )
-        return "; ".join(
-            [*parts, *([self.doubt[0].lower() + self.doubt[1:-1]] if self.doubt else [])]
-        )
+        if self.confidence is not None:
+            parts.append(f"{self.assurance}, confidence {self.confidence:.0%}")
+        if self.doubt:
+            parts.append(self.doubt[0].lower() + self.doubt[1:-1])
+        return "; ".join(parts)
 
     @property
     def is_corrected(self) -> bool:

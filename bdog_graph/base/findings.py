@@ -73,10 +73,14 @@ def findings_of(looks: Sequence[ToolCall], tool: str) -> list[Finding]:
     return [each for look in looks if look.tool == tool for each in look.findings]
 
 
+def failed_tools(looks: Sequence[ToolCall]) -> dict[str, str]:
+    """The cause of each tool's last failure."""
+    return {look.tool: look.error for look in looks if look.error and not look.is_a_call}
+
+
 def failures_of(looks: Sequence[ToolCall]) -> list[str]:
     """A sentence for each tool that failed."""
-    causes = {look.tool: look.error for look in looks if look.error and not look.is_a_call}
     return [
         f"The tool {tool} failed, so facts were not checked against it: {cause.rstrip('.')}."
-        for tool, cause in causes.items()
+        for tool, cause in failed_tools(looks).items()
     ]

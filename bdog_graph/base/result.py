@@ -69,9 +69,7 @@ class Call(BaseModel):
     seconds: float | None = 0.0  # None for a cached reply
     accepted: bool = False
     cached: bool = False
-    timed_out: bool = optional(
-        False
-    )  # no reply came, but it may be paid for. Its input is estimated
+    timed_out: bool = optional(False)  # no reply came, but it may be paid for, by an estimate
 
 
 class Usage(BaseModel):
@@ -350,7 +348,7 @@ class Result(Rated):
     @computed_field
     @property
     def fields(self) -> Answers | None:
-        return self.standing.fields if self.review else by_name(self.answers) or None
+        return by_name(self.standing.answers) or None
 
     @computed_field
     @property

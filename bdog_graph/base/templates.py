@@ -74,18 +74,13 @@ class Prompts:
 
 def load_prompts(folder: str | None = None) -> Prompts:
     if folder is None:
-        return _built_in()
+        return _compiled(())
     if not Path(folder).is_dir():
         raise BdogError(f"The prompts folder {folder} does not exist.")
     ours, theirs = _built_in_sources(), _read(Path(folder))
     if not ours.keys() & theirs.keys():
         raise BdogError(f"{folder} replaces no prompt. Their names: {', '.join(sorted(ours))}.")
     return _compiled(tuple(theirs.items()))
-
-
-@lru_cache(maxsize=1)
-def _built_in() -> Prompts:
-    return Prompts({})
 
 
 @lru_cache(maxsize=1)

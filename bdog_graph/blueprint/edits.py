@@ -224,10 +224,8 @@ class _Editor:
         branch = self._existing_branch(key)
         self._claim(branch)
         self._pruned.update(branch)
-        for each in branch:
-            self.draft.overrule(self.draft[each])
         value = self.draft[key].value  # on record, so that a later round knows what was opposed
-        self.draft.remove(key)
+        self.draft.prune(key)
         return {"value": value} if value else {}
 
     def _rename(self, key: Key, name: str, evidence: list[Evidence]) -> dict[str, object]:

@@ -225,6 +225,12 @@ class Draft:
         for each in self.branch(key):
             self._items.pop(each, None)
 
+    def prune(self, key: Key) -> None:
+        """Remove it, and keep on record the evidence of all that goes with it."""
+        for each in self.branch(key):
+            self.overrule(self[each])
+        self.remove(key)
+
     def overrule(self, item: Item) -> None:
         """Keep the evidence of an item that goes, apart from that of the items that stay."""
         if item.evidence:
@@ -268,37 +274,26 @@ class Draft:
         return [self._entity(item) for item in self.items() if len(item.parts) == 1]
 
     def relations(self) -> list[Relation]:
-        return [
-            Relation(
-                source=source,
-                label=label,
-                target=target,
-                evidence=list(item.evidence),
-                check=item.check,
-            )
-            for item in self.items()
-            if len(item.parts) == 3
-            for source, label, target in [item.parts]
-        ]
+        return [self._relation(item) for item in self.items() if len(item.parts) == 3]
+
+    @staticmethod
+    def _relation(item: Item) -> Relation:
+        source, label, target = item.parts
+        evidence = list(item.evidence)
+        return Relation(
+            source=source, label=label, target=target, evidence=evidence, check=item.check
+        )
 
     def _entity(self, item: Item) -> Entity:
-        owned = [self[key] for key in self.branch(item.key) if len(key) == 2]
-        evidence = list(item.evidence)
-        for each in owned:
-            evidence += [n.model_copy(update={"attribute": each.parts[1]}) for n in each.evidence]
+        attributes, evidence = [], list(item.evidence)
+        for each in (self[key] for key in self.branch(item.key) if len(key) == 2):
+            name = each.parts[1]
+            fields = {key: getattr(each, key) for key in Attribute.model_fields if key != "name"}
+            attributes.append(Attribute(name=name, **fields))
+            evidence += [note.model_copy(update={"attribute": name}) for note in each.evidence]
         return Entity(
             name=item.parts[0],
-            attributes=[
-                Attribute(
-                    name=e.parts[1],
-                    value=e.value,
-                    basis=e.basis,
-                    label=e.label,
-                    formula=e.formula,
-                    check=e.check,
-                )
-                for e in owned
-            ],
+            attributes=attributes,
             evidence=evidence,
             region=item.region,
             check=item.check,
@@ -317,16 +312,5 @@ class Draft:
 
         self.put(Item((entity.name,), "", evidence_for(None), entity.check, entity.region))
         for each in entity.attributes:
-            names, evidence = (entity.name, each.name), evidence_for(each.name)
-            self.put(
-                Item(
-                    names,
-                    each.value,
-                    evidence,
-                    each.check,
-                    None,
-                    basis_of(each),
-                    each.label,
-                    each.formula,
-                )
-            )
+            fact = (entity.name, each.name), each.value, evidence_for(each.name), each.check
+            self.put(Item(*fact, basis=basis_of(each), label=each.label, formula=each.formula))

@@ -42,6 +42,10 @@ class Region(BaseModel):
         return self.box[3] - self.box[1]
 
     @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
     def is_whole(self) -> bool:
         return tuple(self.box) == WHOLE
 
@@ -76,7 +80,7 @@ class Region(BaseModel):
             for side in (0, 1)
         )
         shared = across * down
-        return shared / (self.width * self.height + other.width * other.height - shared)
+        return shared / (self.area + other.area - shared)
 
     def touches(self, other: Region) -> bool:
         return self.image == other.image and all(

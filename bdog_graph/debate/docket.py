@@ -67,16 +67,11 @@ class Docket:
         draft = Draft(self._with_claims([e for e, keep in ruled if keep or is_still_the_answer(e)]))
         # A witness's own reason stays on the item that it disputes.
         for each in self.objections:
-            if (
-                each.argument
-                and each.key
-                and each.key in draft
-                and draft[each.key].line == each.item
-            ):
+            item = draft.get(each.key) if each.key else None
+            if each.argument and item and item.line == each.item:
                 text = f"Against this: {each.argument}"[:MAX_TEXT_LENGTH]
-                draft.support(
-                    each.key, [Evidence(text=text, author=each.by, round=self._state.round)]
-                )
+                note = Evidence(text=text, author=each.by, round=self._state.round)
+                draft.support(item.key, [note])
         return graph_of(draft)
 
     def outcomes(self, verdict: Verdict) -> list[Objection]:
@@ -99,9 +94,7 @@ class Docket:
         draft, kept, locked = Draft(self._negative), lines(conclusion), set(self._state.locked)
         for key in self._state.tied:
             if key in draft and key not in kept and locked.isdisjoint(draft.branch(key)):
-                for each in draft.branch(key):
-                    draft.overrule(draft[each])
-                draft.remove(key)
+                draft.prune(key)
         return graph_of(draft) if self._state.tied else self._negative
 
     def _with_claims(self, kept: Sequence[Claim]) -> Blueprint:
@@ -109,10 +102,8 @@ class Docket:
         last = self._state.last_round.conclusion or Blueprint()
         before = lines(last) if self._returned else {}
         instead = [Claim(e.key, before[e.key], last) for e in self._returned if e.key in before]
-        sides, size = (
-            (self._affirmative, self._with_alternatives),
-            self._state.settings.max_entities,
-        )
+        sides = self._affirmative, self._with_alternatives
+        size = self._state.settings.max_entities
         return conclude(*sides, [*kept, *instead], self._not_agreed, size)
 
     def _dropped_but_agreed(self) -> list[Item]:

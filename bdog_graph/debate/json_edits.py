@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from bdog_graph.base.answers import ROOT, Answers
@@ -80,17 +81,12 @@ class JsonEdits(Strategy):
         state = runtime.state
         author, (persona, sample) = author_of(role, state.seat), persona_of(state.seat)
         prompt = await prepared(runtime, Prompt(role, role, {"persona": persona}))
-        prompt.values |= _about_the_graph(graph, prompt) | _about_the_last_round(
-            state, author, graph
-        )
+        prompt.values |= _about_the_graph(graph, prompt)
+        prompt.values |= _about_the_last_round(state, author, graph)
         prompt.values["disputes"] = _disputes_for(runtime, role, graph)
         asked = runtime.asking(runtime.answer_format.asked_of(state, runtime.question, role))
         fields = EditsReply.turn_fields(prompt.pointing) | self.answer_fields(asked)
-
-        def read(reply: Reply) -> Proposal:
-            return self.read_turn(asked, prompt, reply)
-
-        name = f"{author}, round {state.round}"
+        name, read = f"{author}, round {state.round}", partial(self.read_turn, asked, prompt)
         return await self.ask(runtime, name, prompt, fields, read, sample)
 
     async def rule(self, runtime: AnyRuntime, case: Case) -> Rulings:

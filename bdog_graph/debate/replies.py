@@ -192,16 +192,12 @@ class EditsReply(RoleReply):
         edits = [edit for edit in edits if edit.op != "prune" or edit.key not in added]
         # Prunes go first, so that they free space and cannot take a replacement with them.
         edits.sort(key=lambda edit: edit.op != "prune")
-        said = (
-            one_line(e or "")[:MAX_TEXT_LENGTH]
-            for e in (self.explanation, self.rival, self.ruled_out_by)
-        )
-        explanation, rival, ruled_out_by = said
+        rival = Rival(answer=_line(self.rival), ruled_out_by=_line(self.ruled_out_by))
         return Proposal(
             list(dict.fromkeys(edits)),
             list(dict.fromkeys(rejected)),
-            explanation=explanation,
-            rival=Rival(answer=rival, ruled_out_by=ruled_out_by) if rival else None,
+            explanation=_line(self.explanation),
+            rival=rival if rival.answer else None,
         )
 
 
@@ -237,6 +233,10 @@ class RulingsReply(RoleReply):
             return {ROOT: self.grounds}
         given = self.grounds if isinstance(self.grounds, dict) else {}
         return {path: given.get(key) for path, key in question.reply_keys.items()}
+
+
+def _line(text: str | None) -> str:
+    return one_line(text or "")[:MAX_TEXT_LENGTH]
 
 
 def _keep_fields(claims: int) -> list[str]:

@@ -31,6 +31,7 @@ from bdog_graph.models.pointing import Pointing
 from bdog_graph.models.request import Schema
 
 Role = Literal["proponent", "opponent"]
+DEBATERS: tuple[Role, ...] = ("proponent", "opponent")
 S = TypeVar("S", bound=DebateState)
 S_co = TypeVar("S_co", bound=DebateState, covariant=True)
 R_co = TypeVar("R_co", covariant=True)
@@ -231,10 +232,9 @@ class NodeRuntime(Generic[S_co, R_co]):
     def in_parts(self, name: str) -> list[tuple[Self, str]]:
         """One runtime for each call that it takes to answer the question, with that call's name."""
         parts = self.answer_format.parts_of(self.question)
-        names = [f"{name}, part {number}" for number in range(1, len(parts) + 1)]
-        return (
-            list(zip(map(self.asking, parts), names, strict=True)) if parts[1:] else [(self, name)]
-        )
+        if len(parts) < 2:
+            return [(self, name)]
+        return [(self.asking(part), f"{name}, part {n}") for n, part in enumerate(parts, 1)]
 
     def on_pages(self, pages: Sequence[int] | None) -> Self:
         return self if pages is None else replace(self, pages=pages)

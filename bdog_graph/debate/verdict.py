@@ -33,7 +33,7 @@ from bdog_graph.blueprint.edits import Edit, Edited, apply_edits
 from bdog_graph.blueprint.formulas import FormulaError, formula_in
 from bdog_graph.blueprint.graph import Blueprint, graph_of, lines
 from bdog_graph.blueprint.parts import Draft, Item, Key, canonical, is_a_row, key_of
-from bdog_graph.debate.seams import Rulings, Runtime, Seams, Testimony, Verifiers
+from bdog_graph.debate.seams import DEBATERS, Rulings, Runtime, Seams, Testimony, Verifiers
 from bdog_graph.debate.state import DebateState, Verdict
 
 S = TypeVar("S", bound=DebateState)
@@ -116,7 +116,7 @@ def dissent(
     if answer.rows is not None:  # debaters edit the rows, and give no answer for the whole
         return None
     for turn in turns:
-        if turn.role not in ("proponent", "opponent") or getattr(state.settings, turn.role):
+        if turn.role not in DEBATERS or getattr(state.settings, turn.role):
             continue
         if (own := turn.answers.get(path)) is None:
             return "A debater gave no answer."

@@ -36,12 +36,10 @@ async def second_reading(state: MethodState, runtime: Runtime) -> Update:
     if reading.answers and not state.answered_second:
         runtime.emit("second_reading", answers=reading.answers)
     update = reading.update | changes(answered_second=reading.answers)
-    update |= (
-        changes(explained_second=one_line(reading.explanation)[:MAX_TEXT_LENGTH])
-        if reading.explanation
-        else {}
-    )
-    update |= changes(parts=CLEAR, unread_parts=[]) if state.parts else {}
+    if reading.explanation:
+        update |= changes(explained_second=one_line(reading.explanation)[:MAX_TEXT_LENGTH])
+    if state.parts:
+        update |= changes(parts=CLEAR, unread_parts=[])
     state = state.after(update)
     if state.settings.method == "adaptive":
         update |= _with_the_sure_ones(state, runtime, reading)

@@ -25,7 +25,7 @@ from bdog_graph.debate.answer_formats import storable
 from bdog_graph.debate.json_edits import persona_of
 from bdog_graph.debate.nodes import stop_reason
 from bdog_graph.debate.prompting import ask_model, prepared
-from bdog_graph.debate.seams import Prompt, Testimony, Verifier
+from bdog_graph.debate.seams import DEBATERS, Prompt, Testimony, Verifier
 from bdog_graph.debate.state import CLEAR, Update, Verdict
 from bdog_graph.debate.verdict import assess, dissent
 from bdog_graph.methods.answering import ask_for_verdict, for_each_field, refuse_tables, together
@@ -36,7 +36,7 @@ from bdog_graph.models.replies import Reply, UnreadableError
 from bdog_graph.models.request import TEXT, list_of, record
 from bdog_graph.runtime.nodes import Graph, Next, Node, NodeFunction, Router, Setup, in_parallel
 
-THINK_THEN_ANSWER = Prompt("cot", show_options=True)
+_THINK_THEN_ANSWER = Prompt("cot", show_options=True)
 _MOST_PARTS = 5
 
 
@@ -53,7 +53,7 @@ async def _ask_for_texts(
     return await ask_model(runtime, name, await prepared(runtime, prompt), schema, read)
 
 
-def say(runtime: Runtime, role: str, said: str | Verdict, *, author: str | None = None) -> Update:
+def _say(runtime: Runtime, role: str, said: str | Verdict, *, author: str | None = None) -> Update:
     turn = Turn(role=role, author=author or role)
     if isinstance(said, str):
         turn.text = said
@@ -72,7 +72,7 @@ def _conclude(runtime: Runtime, verdict: Verdict) -> Update:
     return changes(verdict=assessed)
 
 
-def close_round(runtime: Runtime, verdict: Verdict, *, agreed: bool = False) -> Update:
+def _close_round(runtime: Runtime, verdict: Verdict, *, agreed: bool = False) -> Update:
     turns, reasoning = runtime.state.turns, verdict.reasoning
     finished = Round(turns=turns, answers=verdict.answers, reasoning=reasoning, agreed=agreed)
     return _conclude(runtime, verdict) | changes(
@@ -81,9 +81,8 @@ def close_round(runtime: Runtime, verdict: Verdict, *, agreed: bool = False) -> 
 
 
 async def direct_answer(state: MethodState, runtime: Runtime) -> Update:
-    shots = (
-        await worked_examples(runtime, state.settings.examples) if state.settings.examples else []
-    )
+    file = state.settings.examples
+    shots = await worked_examples(runtime, file) if file else []
     prompt = Prompt("direct", show_options=True, examples=shots)
     return _conclude(runtime, await ask_for_verdict(runtime, "answer", prompt, reasons=False))
 
@@ -100,7 +99,7 @@ async def wait_for_all(state: MethodState, runtime: Runtime) -> Update:
 
 
 async def cot_answer(state: MethodState, runtime: Runtime) -> Update:
-    return _conclude(runtime, await ask_for_verdict(runtime, "answer", THINK_THEN_ANSWER))
+    return _conclude(runtime, await ask_for_verdict(runtime, "answer", _THINK_THEN_ANSWER))
 
 
 async def ddcot_questions(state: MethodState, runtime: Runtime) -> Update:
@@ -116,56 +115,55 @@ async def ddcot_questions(state: MethodState, runtime: Runtime) -> Update:
     prompt = await prepared(runtime, Prompt("ddcot_questions", values={"most": _MOST_PARTS}))
     schema = record(sub_questions=list_of(TEXT, least=1))
     parts = await ask_model(runtime, "sub-questions", prompt, schema, read)
-    return say(runtime, "sub-questions", "\n".join(parts))
+    return _say(runtime, "sub-questions", "\n".join(parts))
 
 
 async def ddcot_answers(state: MethodState, runtime: Runtime) -> Update:
-    parts = runtime.state.turns[-1].text.split("\n")
+    parts = state.turns[-1].text.split("\n")
     fields = [f"answer_{number}" for number in range(1, len(parts) + 1)]
-    answers = await _ask_for_texts(
-        runtime, "sub-answers", Prompt("ddcot_answers", values={"parts": parts}), fields
-    )
+    prompt = Prompt("ddcot_answers", values={"parts": parts})
+    answers = await _ask_for_texts(runtime, "sub-answers", prompt, fields)
     pairs = [f"{part} {one_line(answer)}" for part, answer in zip(parts, answers, strict=True)]
-    return say(runtime, "sub-answers", "\n".join(pairs))
+    return _say(runtime, "sub-answers", "\n".join(pairs))
 
 
 async def ddcot_answer(state: MethodState, runtime: Runtime) -> Update:
-    prompt = Prompt("ddcot", values={"findings": runtime.state.turns[-1].text})
-    return close_round(runtime, await ask_for_verdict(runtime, "answer", prompt))
+    prompt = Prompt("ddcot", values={"findings": state.turns[-1].text})
+    return _close_round(runtime, await ask_for_verdict(runtime, "answer", prompt))
 
 
 async def first_attempt(state: MethodState, runtime: Runtime) -> Update:
-    verdict = await ask_for_verdict(runtime, "first attempt", THINK_THEN_ANSWER)
-    return say(runtime, "first attempt", verdict)
+    verdict = await ask_for_verdict(runtime, "first attempt", _THINK_THEN_ANSWER)
+    return _say(runtime, "first attempt", verdict)
 
 
 async def critique(state: MethodState, runtime: Runtime) -> Update:
-    prompt = Prompt("critique", values={"attempt": runtime.state.turns[0]}, show_options=True)
+    prompt = Prompt("critique", values={"attempt": state.turns[0]}, show_options=True)
     (text,) = await _ask_for_texts(runtime, "critique", prompt, ["critique"])
-    return say(runtime, "critique", text)
+    return _say(runtime, "critique", text)
 
 
 async def corrected_answer(state: MethodState, runtime: Runtime) -> Update:
-    attempt, criticism = runtime.state.turns
+    attempt, criticism = state.turns
     prompt = Prompt("corrected", values={"attempt": attempt, "critique": criticism.text})
-    return close_round(runtime, await ask_for_verdict(runtime, "answer", prompt))
+    return _close_round(runtime, await ask_for_verdict(runtime, "answer", prompt))
 
 
 async def sample(state: MethodState, runtime: Runtime) -> Update:
-    name = f"sample {runtime.state.seat + 1}"
-    verdict = await ask_for_verdict(runtime, name, THINK_THEN_ANSWER, sample=runtime.state.seat)
-    return say(runtime, "sample", verdict, author=name)
+    name = f"sample {state.seat + 1}"
+    verdict = await ask_for_verdict(runtime, name, _THINK_THEN_ANSWER, sample=state.seat)
+    return _say(runtime, "sample", verdict, author=name)
 
 
 async def tally(state: MethodState, runtime: Runtime) -> Update:
     """A tie goes to the answer that was drawn first. Its support is its share of the votes."""
-    samples = runtime.state.turns
+    samples = state.turns
     answers = {
         p: _commonest([turn.answers[p] for turn in samples]) for p in runtime.question.fields
     }
     winners = [t for t in samples if all(t.answers[p].is_same_as(e) for p, e in answers.items())]
     verdict = Verdict(answers=answers, reasoning=winners[0].text if winners else "")
-    return close_round(runtime, verdict, agreed=len(winners) == len(samples))
+    return _close_round(runtime, verdict, agreed=len(winners) == len(samples))
 
 
 class Votes(Verifier[MethodState]):
@@ -194,34 +192,30 @@ def _next_sample(state: MethodState) -> Next:
 def _next_in_prose(state: MethodState) -> Next:
     if state.stop_reason:
         return END
-    for role in ("proponent", "opponent"):
+    for role in DEBATERS:
         if seats := state.yet_to_speak(role, state.settings.debaters):
             return in_parallel(f"prose_{role}", state, seats)
     return "prose_moderator"
 
 
 async def _argue(role: str, state: MethodState, runtime: Runtime) -> Update:
-    author = author_of(role, runtime.state.seat)
-    persona, sample = persona_of(runtime.state.seat)
+    author = author_of(role, state.seat)
+    persona, sample = persona_of(state.seat)
     if runtime.settings.hide_options:
         runtime = runtime.asking(runtime.question.model_copy(update={"choices": []}))
-    summary, arguments = runtime.state.last_round.reasoning, runtime.state.turns
-    prompt = Prompt(
-        f"mad_{role}", role, {"persona": persona, "summary": summary, "arguments": arguments}
-    )
-    said = await ask_for_verdict(
-        runtime, f"{author}, round {runtime.state.round}", prompt, sample=sample
-    )
-    return say(runtime, role, said, author=author)
+    values = {"persona": persona, "summary": state.last_round.reasoning, "arguments": state.turns}
+    prompt = Prompt(f"mad_{role}", role, values)
+    said = await ask_for_verdict(runtime, f"{author}, round {state.round}", prompt, sample=sample)
+    return _say(runtime, role, said, author=author)
 
 
 async def prose_moderator(state: MethodState, runtime: Runtime) -> Update:
-    arguments = runtime.state.turns
+    arguments = state.turns
     prompt = Prompt("mad_moderator", "moderator", {"arguments": arguments})
-    verdict = await ask_for_verdict(runtime, f"moderator, round {runtime.state.round}", prompt)
+    verdict = await ask_for_verdict(runtime, f"moderator, round {state.round}", prompt)
     agreed = all(same_answer(arguments[0].answer or "", turn.answer or "") for turn in arguments)
-    update = close_round(runtime, verdict, agreed=agreed)
-    runtime.emit("round", round=runtime.state.round, summary=update["rounds"][-1])
+    update = _close_round(runtime, verdict, agreed=agreed)
+    runtime.emit("round", round=state.round, summary=update["rounds"][-1])
     return update | changes(stop_reason=stop_reason(state, agreed=agreed))
 
 
@@ -242,7 +236,7 @@ def baseline_graph(method: str, setup: Setup) -> CompiledStateGraph[Any, Any, An
         graph.add_conditional_edges(START, Router(setup, _next_sample), ["sample", "tally"])
         graph.add_edge("sample", "tally")
     elif method == "mad":
-        debaters = {f"prose_{role}": partial(_argue, role) for role in ("proponent", "opponent")}
+        debaters = {f"prose_{role}": partial(_argue, role) for role in DEBATERS}
         graph = _graph_of(
             setup, **debaters, wait_for_all=wait_for_all, prose_moderator=prose_moderator
         )

@@ -86,10 +86,8 @@ class ByFunction(Strategy):
         question = answer_format.asked_of(state, runtime.question, "moderator")
         claims = [claim.line for claim in case.claims]
         given = await _called(runtime, "moderator", case.name, case.agreed, claims)
-        is_listed = isinstance(given, Judgement) and isinstance(given.keep, list | tuple | set)
-        if not (
-            isinstance(given, Judgement) and is_listed and all(e in claims for e in given.keep)
-        ):
+        keep = given.keep if isinstance(given, Judgement) else None
+        if not isinstance(keep, list | tuple | set) or any(each not in claims for each in keep):
             raise _bad_return("moderator", "a Judgement that keeps only some of the seat's claims")
         said = given.answer
         if isinstance(said, Mapping):
@@ -100,7 +98,7 @@ class ByFunction(Strategy):
         except UnreadableError as cause:
             raise _bad_return("moderator", f"an answer to the question, but {cause}") from None
         verdict = Verdict(answers=answers, reasoning=str(given.reasoning))
-        return Rulings([line in given.keep for line in claims], verdict)
+        return Rulings([line in keep for line in claims], verdict)
 
 
 class FunctionsDissent(Verifier[MethodState]):
@@ -115,11 +113,8 @@ class FunctionsDissent(Verifier[MethodState]):
             e for e in turns if e.graph and e.role in SEATS and getattr(state.settings, e.role)
         ]
         for path, answer in answers.items():
-            if (
-                path in state.closed_fields
-                or answer.type == "table"
-                or address_of(path, state.question.fields)
-            ):
+            is_of_a_table = answer.type == "table" or address_of(path, state.question.fields)
+            if is_of_a_table or path in state.closed_fields:
                 continue
             for turn in turns:
                 for edit in turn.edits:
@@ -131,11 +126,8 @@ class FunctionsDissent(Verifier[MethodState]):
 def _opposes(edit: AppliedEdit, path: str, answer: FieldAnswer) -> bool:
     """Whether it takes away the answer's value or a ground, or gives its field another value."""
     names = {path, *(each.names[-1] for each in answer.grounds if states(each, answer.text or ""))}
-    if (
-        edit.op != "prune"
-        and edit.value
-        and key_of(edit.attribute or " ") in map(key_of, names - {""})
-    ):
+    is_its_field = key_of(edit.attribute or " ") in map(key_of, names - {""})
+    if is_its_field and edit.op != "prune" and edit.value:
         return not same_answer(edit.value, answer.text or "")
     gone = (edit.value if edit.op == "prune" else edit.previous) or ""
     if gone and same_answer(gone, answer.text or ""):
@@ -169,7 +161,7 @@ def _as_json(value: object, field: Field) -> object:
 
 async def _called(
     runtime: Runtime, role: str, name: str, graph: Blueprint, claims: list[str]
-) -> object:
+) -> Any:
     function, loop = await _function_of(runtime, role), asyncio.get_running_loop()
     is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 

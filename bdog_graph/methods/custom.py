@@ -2,7 +2,6 @@
 
 import asyncio
 import warnings
-from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -16,7 +15,7 @@ from bdog_graph.base.user_code import load_function
 from bdog_graph.base.values.reading import read_answer
 from bdog_graph.debate.prompting import message_of, prepared
 from bdog_graph.debate.seams import Prompt
-from bdog_graph.debate.state import Verdict
+from bdog_graph.debate.state import Verdict, required
 from bdog_graph.errors import BdogError
 from bdog_graph.methods.state import Runtime
 from bdog_graph.models.request import Request
@@ -41,12 +40,8 @@ class MeteredModel(BaseChatModel):
 
     async def _agenerate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
         runtime: Runtime = self.runtime
-        request = Request(
-            runtime.call_name("call"),
-            str(runtime.settings.model),
-            messages,
-            sample=options.get("sample"),
-        )
+        name, spec = runtime.call_name("call"), str(runtime.settings.model)
+        request = Request(name, spec, messages, sample=options.get("sample"))
         # Usage is left off the message: the gateway has already reported it to any tracer.
         text = await runtime.models.ask(request, lambda reply: reply.text)
         return ChatResult(generations=[ChatGeneration(message=AIMessage(text))])
@@ -54,13 +49,10 @@ class MeteredModel(BaseChatModel):
 
 async def ask_users_graph(runtime: Runtime) -> Verdict:
     question, method = runtime.question, runtime.settings.method
-    build = await asyncio.to_thread(
-        load_function, *(file_and_function(method) or (Path(method), ""))
-    )
+    build = await asyncio.to_thread(load_function, *required(file_and_function(method)))
+    prompt = await prepared(runtime, Prompt(None, show_options=True))
     given = {
-        "messages": [
-            await message_of(runtime, await prepared(runtime, Prompt(None, show_options=True)))
-        ],
+        "messages": [await message_of(runtime, prompt)],
         "question": question.text,
         "choices": question.choices,
         "context": question.context,

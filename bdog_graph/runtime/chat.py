@@ -36,10 +36,8 @@ def question_in(message: AnyMessage) -> tuple[str, list[str]]:
     rows = _text_of(message).split("\n")
     for start in range(1, len(rows) - 1)[1 - len(string.ascii_uppercase) :]:
         options = [match for row in rows[start:] if (match := _OPTION.fullmatch(row))]
-        if (
-            "".join(match[1].upper() for match in options)
-            == string.ascii_uppercase[: len(rows) - start]
-        ):
+        letters = "".join(match[1].upper() for match in options)
+        if letters == string.ascii_uppercase[: len(rows) - start]:
             return "\n".join(rows[:start]), [match[2] for match in options]
     return "\n".join(rows), []
 

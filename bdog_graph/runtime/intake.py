@@ -9,7 +9,7 @@ import logging
 import uuid
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from langchain_core.messages import AnyMessage, BaseMessage, RemoveMessage
 from langchain_core.runnables import RunnableConfig
@@ -83,15 +83,14 @@ async def _opening(given: Json, setup: Setup) -> Update:
     before = RunState.of(given) if given.get("header") else None
     if question.form:
         require_fit_for_forms(settings)
-    expected = checked_key(
-        question, None if given.get("expect") in ("", {}) else given.get("expect")
-    )
+    key = given.get("expect")
+    expected = checked_key(question, None if key in ("", {}) else key)
     blueprint, rejected = _first_graph(given.get("start_from"), settings)
     prompts = await prompts_of(settings)
-    listed, new_pictures = await taken_in(sources, host, terms, runtime.store)
+    listed, new_pictures = await _taken_in(sources, host, terms, runtime.store)
     unread: list[str] = []
     if by_chat:
-        listed, new_pictures, note, unread = await with_earlier_pictures(
+        listed, note, unread = await _with_earlier_pictures(
             listed, new_pictures, messages, before, host, terms
         )
         question = question.model_copy(update={"context": f"{question.context}\n{note}".strip()})
@@ -99,8 +98,9 @@ async def _opening(given: Json, setup: Setup) -> Update:
     if runtime.store is not None:
         await save_pictures(runtime.store, terms.owner, new_pictures)
 
-    if question.images and READ not in settings.tools and _has_usual_tools(settings):
-        if await all_have_own_text(question.images, new_pictures, terms.owner, runtime.store):
+    has_usual_tools = settings.tools and "tools" not in settings.model_fields_set
+    if question.images and READ not in settings.tools and has_usual_tools:
+        if await _all_have_own_text(question.images, new_pictures, terms.owner, runtime.store):
             settings = with_changes(settings, {"tools": [*settings.tools, READ]})
         else:
             _say_how_to_install()
@@ -144,10 +144,6 @@ async def _opening(given: Json, setup: Setup) -> Update:
         blueprint_rejected=rejected,
         verdict=_ready_made(given.get("answers"), question),
     )
-
-
-def _has_usual_tools(settings: Settings) -> bool:
-    return bool(settings.tools) and "tools" not in settings.model_fields_set
 
 
 @cache
@@ -215,7 +211,7 @@ def _first_graph(given: object, settings: Settings) -> tuple[Blueprint | None, l
     return fitted.graph, fitted.rejected
 
 
-async def taken_in(
+async def _taken_in(
     sources: list[ImageSource], host: Host, terms: Terms, store: BaseStore | None
 ) -> tuple[Listed, Spool]:
     """Every picture's hash and page, and those pictures that are not in the store yet."""
@@ -235,7 +231,7 @@ async def taken_in(
     return listed, new_pictures
 
 
-async def all_have_own_text(
+async def _all_have_own_text(
     hashes: list[str], new_pictures: Spool, owner: str, store: BaseStore | None
 ) -> bool:
     known = {e.hash: bool(e.pdf_text and e.pdf_text["lines"]) for e in new_pictures}
@@ -246,24 +242,19 @@ async def all_have_own_text(
     return True
 
 
-class Conversation(NamedTuple):
-    listed: Listed
-    new_pictures: Spool
-    note: str  # tells the model which pictures came with the question
-    unread: list[str]  # why some earlier attachments are left out
-
-
-async def with_earlier_pictures(
+async def _with_earlier_pictures(
     own: Listed,
     new_pictures: Spool,
     messages: Sequence[AnyMessage],
     before: RunState | None,
     host: Host,
     terms: Terms,
-) -> Conversation:
+) -> tuple[Listed, str, list[str]]:
     """A chat's question is about all the conversation's pictures.
 
     A thread keeps them with its last debate. A caller without a thread sends the messages again.
+    Returns them all, a note that tells the model which came with the question, and why any earlier
+    attachments are left out. It adds to `new_pictures`.
     """
     earlier: Listed = []
     store, asked = get_runtime().store, last_asked(messages)
@@ -274,7 +265,7 @@ async def with_earlier_pictures(
     unread: list[str] = []
     for message in (each for each in messages if each.type == "human" and each is not asked):
         try:
-            listed, pictures = await taken_in(list(images_in(message)), host, terms, store)
+            listed, pictures = await _taken_in(list(images_in(message)), host, terms, store)
         except BdogError as error:
             # A refused message stays on its thread, and must not fail every later question.
             unread.append(error.message)
@@ -286,4 +277,4 @@ async def with_earlier_pictures(
         raise BdogError(f"A conversation holds at most {most} pictures. Begin a new one.")
     numbers = ", ".join(f"<image {len(earlier) + number}>" for number in range(1, len(own) + 1))
     note = f"Sent with this question: {numbers}. The other images came earlier."
-    return Conversation([*earlier, *own], new_pictures, note if earlier and own else "", unread)
+    return [*earlier, *own], note if earlier and own else "", unread

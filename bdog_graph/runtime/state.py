@@ -108,14 +108,12 @@ class RunState(DocumentState):
     @classmethod
     def update_between(cls, before: Mapping[str, Any], after: Mapping[str, Any]) -> Json:
         """The one update that leads from `before` to `after`. A list has grown or been emptied."""
-        changed = (key for key in cls.stored_keys() if key in after)
-        return {
-            key: (after[key][len(before.get(key) or []) :] or CLEAR)
-            if cls.is_appended(key)
-            else after[key]
-            for key in changed
-            if (after[key] or None) != (before.get(key) or None)
-        }
+        update = {}
+        for key in cls.stored_keys():
+            if key in after and (after[key] or None) != (before.get(key) or None):
+                old, new = before.get(key) or [], after[key]
+                update[key] = (new[len(old) :] or CLEAR) if cls.is_appended(key) else new
+        return update
 
     def after(self, update: Update) -> Self:
         """This state, once a node's update has been applied to it."""

@@ -42,14 +42,12 @@ class Checks(Verifier[VerificationState]):
         form, checked = state.question.fields, dict(answers)
         for path in (p for p in answers if not (form[p].columns or address_of(p, form))):
             answer = _with_its_check(state, path, answers[path])
-            doubt = doubt_of_a_check(path, answer, form[path].question) or _earlier_doubt(
-                state, path, answer
-            )
-            checked[path] = answer.but(doubt=answer.doubt or doubt)
+            doubt = answer.doubt or doubt_of_a_check(path, answer, form[path].question)
+            checked[path] = answer.but(doubt=doubt or _earlier_doubt(state, path, answer))
         return checked
 
 
-def check_quote(
+def _check_quote(
     state: VerificationState,
     text: str,
     label: str | None,
@@ -74,7 +72,7 @@ def _check(
         return
     text, at = item.value or item.parts[0], at or place_given(item.evidence)
     if is_quote:
-        result = check_quote(state, text, item.label, item.parts, at)
+        result = _check_quote(state, text, item.label, item.parts, at)
     else:
         result = check_text(state, text, is_quote=False, at=at)
     if result.findings:
@@ -206,7 +204,7 @@ def _as_this_field(state: VerificationState, ground: Ground, field: Field, text:
     if ground.basis != "read" or ground.formula or field.options or authors - {READ}:
         return ground
     at = place_given(ground.evidence)
-    checked = check_quote(state, text, ground.label, ground.names, at, field)
+    checked = _check_quote(state, text, ground.label, ground.names, at, field)
     return _with(ground, checked) if checked.findings else ground
 
 

@@ -4,15 +4,15 @@ import asyncio
 import json
 from collections.abc import Sequence
 
-from bdog_graph.base.findings import Finding
+from bdog_graph.base.findings import Finding, failed_tools
 from bdog_graph.base.settings import READ, ZOOM
 from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.blueprint.graph import lines
-from bdog_graph.debate.seams import ContextProvider, Prompt
+from bdog_graph.debate.seams import DEBATERS, ContextProvider, Prompt
 from bdog_graph.documents.images import enlarged, size_of
 from bdog_graph.limits import MAX_CLOSE_UPS
 from bdog_graph.models.pointing import Pointing
-from bdog_graph.verification.requests import DEBATERS, asked_this_turn, asker_of
+from bdog_graph.verification.requests import asked_this_turn, asker_of
 from bdog_graph.verification.state import Runtime
 
 
@@ -52,10 +52,8 @@ class CloseUps(ContextProvider):
         for region in shown[-MAX_CLOSE_UPS:]:
             label = f"A close-up of {json.dumps(pointing.written(region))}" if pointing else None
             close_up = await asyncio.to_thread(enlarged, await images.close_up(region))
-            prompt.details = [
-                *prompt.details,
-                *await images.as_detail(runtime, prompt, close_up, label),
-            ]
+            blocks = await images.as_detail(runtime, prompt, close_up, label)
+            prompt.details = [*prompt.details, *blocks]
 
 
 class FoundText(ContextProvider):
@@ -93,9 +91,7 @@ class FoundText(ContextProvider):
                         "is_cut": len(rows) < len(sent),
                     }
                 )
-        failed = list(
-            dict.fromkeys(look.tool for look in state.looks if look.error and not look.is_a_call)
-        )
+        failed = list(failed_tools(state.looks))
         values = prompt.values | {"findings": parts, "failed_tools": failed}
         prompt.preface = (await runtime.models.prompts()).render("findings", **values)
 

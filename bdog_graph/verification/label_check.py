@@ -137,7 +137,8 @@ def _by_one_label(
         values = tops
     if own:
         checked = found_at(state, READ, own, at)
-        if not checked.is_a_part or not _is_all_of_a_cell(own[0]):
+        # Only a PDF's own line is surely one value. OCR may have run the next label into it.
+        if not checked.is_a_part or own[0].lines[-1].clarity is not None:
             return checked
         # By its label, a name that is cut short is a slip. Elsewhere, only a part may be meant.
         notes = [each.model_copy(update={"raises_doubt": True}) for each in checked.findings]
@@ -155,20 +156,16 @@ def _by_one_label(
     is_sure_of_the_label = not said or all(map(is_whole, labels))
     if otherwise and all(otherwise) and is_sure_of_the_label and (is_plain or not spans):
         return Checked("contradicted", notes_on(state, READ, [e for some in theirs for e in some]))
-    rivals = (
-        [e for e in values if type(e.value) is type(said)]
-        if said
-        else [e for some in rows for e in some]
-    )
+    if said:
+        rivals = [each for each in values if type(each.value) is type(said)]
+    else:
+        rivals = [each for row in rows for each in row]
     if not spans and all(letters_and_digits(text) in letters_and_digits(e.text) for e in rivals):
         missing = not_found(state, text)
         # A poor reading of the value is harmless only if it stands by the label.
-        is_adrift = bool(said) and not rivals and bool(printed.lines)
-        return (
-            unsettled(state, READ, missing.findings[0].text, raises_doubt=True)
-            if is_adrift
-            else missing
-        )
+        if said and not rivals and printed.lines:
+            return unsettled(state, READ, missing.findings[0].text, raises_doubt=True)
+        return missing
     if not spans:
         said_there = f"did not find this, but found '{rivals[0].text.strip()}' by '{label}'"
         is_a_slip = bool(said) or not may_have_missed(text, printed)
@@ -185,11 +182,6 @@ def _by_one_label(
     return unsettled(
         state, READ, f"did not find {missed}{found}", raises_doubt=is_suspect and not is_garbled
     )
-
-
-def _is_all_of_a_cell(span: Span) -> bool:
-    """Whether its line holds one value. OCR may have run the next label into the line."""
-    return span.lines[-1].clarity is None
 
 
 def _resembles(label: str, words: str) -> bool:

@@ -25,12 +25,12 @@ from bdog_graph.base.values.amounts import amounts_in
 from bdog_graph.base.values.locales import UNKNOWN, in_plain_characters
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.parts import Draft, one_line
-from bdog_graph.debate.seams import ContextProvider, Prompt, Verifier
+from bdog_graph.debate.seams import DEBATERS, ContextProvider, Prompt, Verifier
 from bdog_graph.debate.state import required
 from bdog_graph.documents.tools import short_name
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_TOOL_OUTPUT
-from bdog_graph.verification.requests import DEBATERS, calls_left
+from bdog_graph.verification.requests import calls_left
 from bdog_graph.verification.state import Runtime, VerificationState
 from bdog_graph.verification.text_check import finding
 
@@ -112,10 +112,10 @@ async def _invoked(tool: BaseTool, arguments: Any) -> object:
         if result.set_running_or_notify_cancel():
             try:
                 result.set_result(tool.invoke(arguments))
-            except (Exception, SystemExit) as error:
-                result.set_exception(
-                    error if isinstance(error, Exception) else RuntimeError(repr(error))
-                )
+            except Exception as error:
+                result.set_exception(error)
+            except SystemExit as error:
+                result.set_exception(RuntimeError(repr(error)))
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
     return await asyncio.wrap_future(result)

@@ -40,10 +40,8 @@ class Shortlist:
         """A verdict on `question`, in the terms of the question that was asked."""
         if not self.answers:
             return verdict
-        meant, sole = (
-            dict(zip(self.question.letters, self.answers, strict=True)),
-            verdict.answers[ROOT],
-        )
+        meant = dict(zip(self.question.letters, self.answers, strict=True))
+        sole = verdict.answers[ROOT]
         odds = {meant[letter]: p for letter, p in (verdict.probabilities or {}).items()}
         support = Support.of(meant[sole.said], odds) if odds else None
         answer = self.asked.answer_of(meant[sole.said], support)

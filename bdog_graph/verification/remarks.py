@@ -117,31 +117,24 @@ def with_remarks(question: Question, answers: Answers, data: Json) -> Answers:
     paths = {key: path for path, key in question.reply_keys.items()}
     closed = set(keys_for(question.all_names, "field").values()) - paths.keys()
     given, said = data.get("remarks"), defaultdict[str, dict[str, str]](dict)
-    for remark in given if isinstance(given, list) else []:
-        if (
-            isinstance(remark, Mapping)
-            and (kind := str(remark.get("kind"))) in Remarks.model_fields
-        ):
-            text = one_line(str(remark.get("text") or "")) or "it gave no cause"
-            text = text if kind == "several" else text[:_LONGEST_REMARK]
-            is_of_the_file = kind in ("misfit", "several")
-            path = None if is_of_the_file else paths.get(str(remark.get("field")))
-            if path is None and not is_of_the_file and str(remark.get("field")) in closed:
-                continue
-            for each in question.fields if path is None else [path]:
-                earlier = said[each].get(kind) if kind == "several" else None
-                said[each][kind] = f"{earlier}, {text}" if earlier else text
+    remarks = [e for e in given if isinstance(e, Mapping)] if isinstance(given, list) else []
+    for remark in remarks:
+        kind, key = str(remark.get("kind")), str(remark.get("field"))
+        is_of_the_file = kind in ("misfit", "several")
+        if kind not in Remarks.model_fields or (key in closed and not is_of_the_file):
+            continue
+        text = one_line(str(remark.get("text") or "")) or "it gave no cause"
+        text = text if kind == "several" else text[:_LONGEST_REMARK]
+        for path in [paths[key]] if key in paths and not is_of_the_file else question.fields:
+            earlier = said[path].get(kind) if kind == "several" else None
+            said[path][kind] = f"{earlier}, {text}" if earlier else text
     # A model that cannot make an answer out may well leave it empty.
     answers = {p: FieldAnswer.of(question.fields[p], None) for p in said} | answers
     answers = {
         path: answer.but(remarks=Remarks(**said[path])) if path in said else answer
         for path, answer in answers.items()
     }
-    meant = [
-        one_line(str(each.get("text")))
-        for each in (given if isinstance(given, list) else [])
-        if isinstance(each, Mapping) and each.get("kind") == "means"
-    ]
+    meant = [one_line(str(each.get("text"))) for each in remarks if each.get("kind") == "means"]
     return {path: _meant_alike(each, answers, meant) for path, each in answers.items()}
 
 

@@ -9,7 +9,7 @@ from bdog_graph.base.result import SECOND_READING, Json, author_of
 from bdog_graph.base.settings import MEASURE, ZOOM
 from bdog_graph.blueprint.regions import Region
 from bdog_graph.debate.answer_formats import storable
-from bdog_graph.debate.seams import Prompt
+from bdog_graph.debate.seams import DEBATERS, Prompt
 from bdog_graph.limits import MAX_EDITS, MAX_PROGRAM_LENGTH, MAX_TOOL_CALLS
 from bdog_graph.models.pointing import Pointing
 from bdog_graph.models.replies import UnreadableError
@@ -17,7 +17,6 @@ from bdog_graph.models.request import TEXT, Schema, enum_of, list_of, record
 from bdog_graph.verification.state import VerificationState
 
 REQUESTS = ("look", "calls", "program")  # the fields of a reply
-DEBATERS = ("proponent", "opponent")
 
 
 def asker_of(state: VerificationState, prompt: Prompt) -> tuple[str, int] | None:

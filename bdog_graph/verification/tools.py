@@ -39,10 +39,10 @@ async def use_tools(runtime: Runtime) -> list[ToolCall]:
 
 
 async def _use_tool(runtime: Runtime, tool: str, image: int) -> ToolCall:
-    tool_call = ToolCall(tool=short_name(tool), image=image)
+    call = ToolCall(tool=short_name(tool), image=image)
 
     async def run() -> Json:
-        async with _picture_for(runtime, tool_call) as picture:
+        async with _picture_for(runtime, call) as picture:
             findings = await asyncio.to_thread(find, tool, picture)
         return {"findings": _FINDINGS.dump_python(findings)}
 
@@ -50,42 +50,32 @@ async def _use_tool(runtime: Runtime, tool: str, image: int) -> ToolCall:
         found = await runtime.resources.images.once(
             image, await asyncio.to_thread(edition_of, tool), run
         )
-        tool_call.findings = [
+        call.findings = [
             each.at(each.region.box, image) for each in _FINDINGS.validate_python(found["findings"])
         ]
 
-    return await _traced(runtime, tool_call, use)
+    return await _traced(runtime, call, use)
 
 
 @asynccontextmanager
-async def _picture_for(runtime: Runtime, tool_call: ToolCall) -> AsyncIterator[Picture]:
+async def _picture_for(runtime: Runtime, call: ToolCall) -> AsyncIterator[Picture]:
     """Loads the call's picture, and records how long the tool then takes.
 
     Only a few are open at once. Every page is begun at the same time, and each would
     otherwise hold its decoded page while it waited.
     """
     async with _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_OPEN_AT_ONCE)):
-        picture, started = (
-            await runtime.resources.images.for_tools(tool_call.image),
-            time.monotonic(),
-        )
+        picture = await runtime.resources.images.for_tools(call.image)
+        started = time.monotonic()
         yield picture
-    tool_call.seconds = round(time.monotonic() - started, 3)
+    call.seconds = round(time.monotonic() - started, 3)
 
 
 def inputs_of_calls(state: VerificationState) -> list[Json]:
     """An input of the node `call_tool` for each call that a model waits for."""
-    wanted = (each for each in state.wanted_looks if each.is_a_call)
-    inputs = (
-        changes(
-            header=state.header,
-            owner=state.owner,
-            inline_images=state.inline_images,
-            wanted_looks=[each],
-        )
-        for each in wanted
-    )
-    return [as_stored(each) for each in inputs]
+    common = changes(header=state.header, owner=state.owner, inline_images=state.inline_images)
+    calls = (each for each in state.wanted_looks if each.is_a_call)
+    return [as_stored(common | changes(wanted_looks=[each])) for each in calls]
 
 
 async def call_tool(state: VerificationState, runtime: Runtime) -> Update:
@@ -109,9 +99,7 @@ async def call_tool(state: VerificationState, runtime: Runtime) -> Update:
 async def zoom(state: VerificationState, runtime: Runtime) -> Update:
     """The node that cuts the close-ups that models have asked for, after any other calls."""
     looks = await cut_close_ups(runtime, [e for e in state.wanted_looks if not e.is_a_call])
-    for region in dict.fromkeys(
-        tool_call.region for tool_call in looks if tool_call.region and not tool_call.error
-    ):
+    for region in dict.fromkeys(call.region for call in looks if call.region and not call.error):
         if _may_hold_unread_text(state, region):
             looks.append(await _read_closely(runtime, region))
     return changes(looks=looks, wanted_looks=CLEAR)
@@ -119,53 +107,46 @@ async def zoom(state: VerificationState, runtime: Runtime) -> Update:
 
 def _may_hold_unread_text(state: VerificationState, region: Region) -> bool:
     lines = state.printed.lines
-    was_tried = any(
-        tool_call.tool == READ and tool_call.region == region for tool_call in state.looks
-    )
-    is_small = region.width * region.height < _SMALL_PART
+    was_tried = any(call.tool == READ and call.region == region for call in state.looks)
+    is_small = region.area < _SMALL_PART
     is_unread = not (was_tried or any(region.touches(line.region) for line in lines))
     return READ in state.settings.tools and has_ocr() and is_small and is_unread
 
 
 async def _read_closely(runtime: Runtime, region: Region) -> ToolCall:
     """A large page is read shrunk, and text that is far smaller than the rest can go unseen."""
-    tool_call = ToolCall(tool=READ, image=region.image, region=region, round=runtime.state.round)
+    call = ToolCall(tool=READ, image=region.image, region=region, round=runtime.state.round)
 
     async def use() -> None:
-        async with _picture_for(runtime, tool_call) as picture:
-            tool_call.findings = await asyncio.to_thread(read_within, picture, region)
+        async with _picture_for(runtime, call) as picture:
+            call.findings = await asyncio.to_thread(read_within, picture, region)
 
-    return await _traced(runtime, tool_call, use)
+    return await _traced(runtime, call, use)
 
 
 async def cut_close_ups(runtime: Runtime, wanted: Sequence[ToolCall]) -> list[ToolCall]:
-    async def cut(tool_call: ToolCall) -> ToolCall:
-        async def use() -> None:
-            started = time.monotonic()
-            await runtime.resources.images.close_up(required(tool_call.region))
-            tool_call.seconds = round(time.monotonic() - started, 3)
+    async def cut(call: ToolCall) -> None:
+        started = time.monotonic()
+        await runtime.resources.images.close_up(required(call.region))
+        call.seconds = round(time.monotonic() - started, 3)
 
-        return await _traced(runtime, tool_call, use)
-
-    return [await cut(tool_call) for tool_call in wanted]
+    return [await _traced(runtime, call, partial(cut, call)) for call in wanted]
 
 
-async def _traced(
-    runtime: Runtime, tool_call: ToolCall, use: Callable[[], Awaitable[None]]
-) -> ToolCall:
+async def _traced(runtime: Runtime, call: ToolCall, use: Callable[[], Awaitable[None]]) -> ToolCall:
     """A trace is told the picture's number and the place, and never the picture."""
-    given = tool_call.model_dump(include={"image", "region", "program"}, exclude_none=True)
+    given = call.model_dump(include={"image", "region", "program"}, exclude_none=True)
     manager = get_async_callback_manager_for_config(ensure_config())
-    run = await manager.on_tool_start({"name": tool_call.tool}, str(given), inputs=given)
+    run = await manager.on_tool_start({"name": call.tool}, str(given), inputs=given)
     try:
         await use()
     except (Exception, SystemExit) as error:
         cause = error.message if isinstance(error, BdogError) else repr(error)
-        tool_call.error = one_line(cause)[:_LONGEST_ERROR]
-        await run.on_tool_error(BdogError(tool_call.error, "tool"))
+        call.error = one_line(cause)[:_LONGEST_ERROR]
+        await run.on_tool_error(BdogError(call.error, "tool"))
     else:
         await run.on_tool_end(
-            tool_call.model_dump(include={"findings", "output", "error"}, exclude_none=True)
+            call.model_dump(include={"findings", "output", "error"}, exclude_none=True)
         )
-    runtime.emit("look", look=tool_call)
-    return tool_call
+    runtime.emit("look", look=call)
+    return call

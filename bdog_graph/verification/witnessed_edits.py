@@ -21,7 +21,7 @@ from bdog_graph.debate.answer_formats import fields_in
 from bdog_graph.debate.json_edits import JsonEdits, names_objects
 from bdog_graph.debate.prompting import message_with, prepared, text_of
 from bdog_graph.debate.replies import EDIT_LISTS, EditsReply
-from bdog_graph.debate.seams import Prompt, Proposal
+from bdog_graph.debate.seams import DEBATERS, Prompt, Proposal
 from bdog_graph.debate.state import Update, Verdict
 from bdog_graph.documents.images import size_of
 from bdog_graph.models.replies import Reply, UnreadableError
@@ -36,13 +36,7 @@ from bdog_graph.models.request import (
 )
 from bdog_graph.verification.option_orders import Shortlist, orders_of
 from bdog_graph.verification.remarks import remarks_schema, with_remarks
-from bdog_graph.verification.requests import (
-    DEBATERS,
-    REQUESTS,
-    asked_this_turn,
-    request_fields,
-    requests_in,
-)
+from bdog_graph.verification.requests import REQUESTS, asked_this_turn, request_fields, requests_in
 from bdog_graph.verification.state import Runtime, changes
 
 T = TypeVar("T")
@@ -171,10 +165,10 @@ class WitnessedEdits(JsonEdits):
         if not is_shared:
             # A user's own prompt may not explain these, and a model fills whatever it is given.
             text = await text_of(runtime, prompt, prompt.name)
-            is_an_old_field = {"look": prompt.name in DEBATERS}
-            extra = {
-                k: e for k, e in requests.items() if f"`{k}`" in text or is_an_old_field.get(k)
-            }
+            explained = [key for key in requests if f"`{key}`" in text]
+            if prompt.name in DEBATERS:  # who may look, whatever their prompt says
+                explained.append("look")
+            extra = {key: each for key, each in requests.items() if key in explained}
             extra |= _RIVAL if prompt.name == "opponent" else {}
             last = {key: fields.pop(key) for key in ("remarks", "answer")}
             return await super().ask(runtime, name, prompt, fields | extra | last, read, sample)

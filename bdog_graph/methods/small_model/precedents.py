@@ -17,11 +17,8 @@ def sure_by_precedent(seams: Seams, state: MethodState) -> Answers:
     """Those that no check doubts either."""
     paths = [path for path, each in state.suggestions.items() if is_sure(each) and _may_lead(state)]
     led = {path: answer for path in paths if (answer := _led_answer(state, path, None))}
-    return {
-        path: led[path]
-        for path, e in closed_by_precedent(seams, state, led, {}).items()
-        if not e.doubt
-    }
+    closed = closed_by_precedent(seams, state, led, {})
+    return {path: led[path] for path, each in closed.items() if not each.doubt}
 
 
 def likely_by_precedent(state: MethodState, first_answers: Answers) -> Answers:

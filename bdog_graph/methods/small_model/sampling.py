@@ -13,13 +13,13 @@ from bdog_graph.base.values.agreement import gist_of
 from bdog_graph.blueprint.regions import WHOLE, Region, around
 from bdog_graph.debate.answer_formats import read_verdict
 from bdog_graph.debate.prompting import ask_model, message_of, prepared
-from bdog_graph.debate.seams import ContextProvider, Prompt
+from bdog_graph.debate.seams import DEBATERS, ContextProvider, Prompt
 from bdog_graph.documents.images import Picture, size_of
 from bdog_graph.documents.labelled import mentions
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_TEXT_LENGTH
 from bdog_graph.methods.answering import ask_for_verdict
-from bdog_graph.methods.small_model.weighing import is_beyond_doubt, reading_of, softmax
+from bdog_graph.methods.small_model.weighing import is_beyond_doubt, softmax
 from bdog_graph.methods.state import Runtime
 from bdog_graph.models.replies import Reply
 from bdog_graph.models.request import TEXT, Request, record
@@ -27,9 +27,9 @@ from bdog_graph.verification.context import text_of_row
 from bdog_graph.verification.option_orders import Shortlist, orders_of
 from bdog_graph.verification.text_check import check_answer
 
-_DEBATERS = ("proponent", "opponent")
 _ENLARGED = 2  # times the usual edge, for a close-up
 _WORTH_ENLARGING = 1.5  # times the usual edge, for a picture
+_LITTLE = 0.4  # of a picture's area
 _A_LABEL = 6  # words
 _LONGEST_PREFACE = 3_000  # characters
 A_PAGE = 10  # lines of text
@@ -61,7 +61,7 @@ async def take_sample(
     by_words = (role, runtime.state.seat) == ("opponent", 0) and await _can_score(runtime, role)
     if question.choices and not (is_hidden or by_words):
         orders = orders_of(question)
-        turn = 2 * runtime.state.seat + (role == "proponent") if role in _DEBATERS else 0
+        turn = 2 * runtime.state.seat + (role == "proponent") if role in DEBATERS else 0
         order = orders[turn % len(orders)]
     with_findings = role != "opponent" or bool(question.choices)
     name = f"{author}, round {runtime.state.round}" if role != "blueprint" else role
@@ -104,17 +104,15 @@ async def _prompt(
     prompt = Prompt(
         "glance",
         role,
-        {"facts": facts, "reworded_for": role if role in _DEBATERS and not sees_more else None},
+        {"facts": facts, "reworded_for": role if role in DEBATERS and not sees_more else None},
         is_blind=not (with_findings and runtime.state.found),
         image_edge=_ENLARGED * await _image_edge(runtime, role) if close_up else None,
     )
     page = likeliest_page(runtime)
     shown = close_up or (None if page is None else Region(image=page, box=list(WHOLE)))
-    return (
-        await showing_only(runtime, prompt, await runtime.resources.images.close_up(shown))
-        if shown
-        else prompt
-    )
+    if shown is None:
+        return prompt
+    return await showing_only(runtime, prompt, await runtime.resources.images.close_up(shown))
 
 
 async def showing_only(runtime: Runtime, prompt: Prompt, picture: Picture) -> Prompt:
@@ -157,14 +155,11 @@ async def region_to_enlarge(runtime: Runtime, role: str) -> Region | None:
         return None
     whole = Region(image=number, box=list(WHOLE))
     lines = [each.region for each in state.printed.lines if each.region.image == number]
-    is_mostly_text = len(lines) >= A_PAGE and not state.question.choices
-    if (
-        not is_mostly_text
-        and max(size_of(await runtime.resources.images.close_up(whole))) < _WORTH_ENLARGING * edge
-    ):
-        return None
-    page = around(lines) if is_mostly_text else None
-    return page if page and page.width * page.height < 0.4 else whole
+    if len(lines) >= A_PAGE and not state.question.choices:
+        text = around(lines)
+        return text if text.area < _LITTLE else whole
+    picture = await runtime.resources.images.close_up(whole)
+    return whole if max(size_of(picture)) >= _WORTH_ENLARGING * edge else None
 
 
 def likeliest_page(runtime: Runtime) -> int | None:
@@ -219,7 +214,9 @@ def _by_text(reading: Reading, question: Question) -> Reading:
 async def read_in_order(runtime: Runtime, name: str, prompt: Prompt, order: list[str]) -> Reading:
     shown, prompt = Shortlist(runtime.question, order), replace(prompt, show_options=True)
     verdict = await ask_for_verdict(runtime.asking(shown.question), name, prompt, reasons=False)
-    return reading_of(shown.restored(verdict), shown.answers)
+    verdict = shown.restored(verdict)
+    said = verdict.answers[ROOT].said
+    return Reading(kind="letters", order=order, answer=said, probabilities=verdict.probabilities)
 
 
 async def read_by_words(runtime: Runtime, name: str, prompt: Prompt) -> Reading:

@@ -8,7 +8,7 @@ Each field of a form is asked like a single question. A turn's fields go to the 
 that it reads the picture and its text once for them all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -45,6 +45,7 @@ from bdog_graph.verification.witnessed_edits import SecondReading, postponed_for
 
 _IN_LINE = "in line with"
 _BY_PRECEDENT = "People's decisions on other files point to this."
+_SETTLED = "A reviewer has settled this fact."
 _OUTWEIGHED = "The replies so far, weighed by their checks, favour this."
 
 
@@ -98,10 +99,7 @@ class ShortQuestions(Strategy):
 
         places = await for_each_field(runtime, place_for)
         wanted = dict.fromkeys(filter(None, places.values()))
-        look = partial(ToolCall, tool=ZOOM, asked_by=SECOND_READING)
-        looks = await cut_close_ups(
-            runtime, [look(image=each.image, region=each) for each in wanted]
-        )
+        looks = await cut_close_ups(runtime, _close_ups(wanted, SECOND_READING, 0))
         cut = {each.region for each in looks if not each.error}
 
         async def read(part: Runtime) -> tuple[list[Sample], Verdict, Verdict]:
@@ -130,8 +128,7 @@ class ShortQuestions(Strategy):
         places = await for_each_field(runtime, lambda part: _place_for(part, role, graph))
         cut = {look.region: look for look in runtime.state.looks if look.asked_by == author}
         if wanted := [each for each in dict.fromkeys(places.values()) if each and each not in cut]:
-            look = partial(ToolCall, tool=ZOOM, asked_by=author, round=runtime.state.round)
-            return postponed_for([look(image=each.image, region=each) for each in wanted])
+            return postponed_for(_close_ups(wanted, author, runtime.state.round))
 
         async def take_turn(part: Runtime) -> Proposal:
             place = places[part.path]
@@ -150,6 +147,11 @@ class ShortQuestions(Strategy):
             verdict.with_answers(proposed_tables(unread, verdict.answers)),
             {path: each.grounds[path] for path, each in ruled.items()},
         )
+
+
+def _close_ups(regions: Iterable[Region], author: str, round: int) -> list[ToolCall]:
+    look = partial(ToolCall, tool=ZOOM, asked_by=author, round=round)
+    return [look(image=each.image, region=each) for each in regions]
 
 
 def _together(runtime: Runtime, proposals: dict[str, Proposal]) -> Proposal:
@@ -177,29 +179,21 @@ def _favoured_by(runtime: Runtime, samples: Sequence[Sample]) -> str:
 
 def _needs_asking(runtime: Runtime, role: Role, graph: Blueprint) -> bool:
     """Whether one more reply could bring anything that the others have not."""
-    samples = runtime.state.glances
-    authors = [each.author for each in samples]
-    if (
-        _answers_key(runtime) in runtime.state.locked
-        or author_of(role, runtime.state.seat) in authors
-    ):
+    state = runtime.state
+    authors = [each.author for each in state.glances]
+    if _answers_key(runtime) in state.locked or author_of(role, state.seat) in authors:
         return False
     if _given_facts(runtime, graph):
         return True
-    if SECOND_READING in authors and (role, runtime.state.seat) == ("opponent", 0):
-        return False
-    # With options and no findings, the second reading has asked just what the proponent would.
-    is_asked = SECOND_READING in authors and runtime.question.choices and not runtime.state.found
-    # A PDF's own text is exact, so to read it again beside a close-up brings nothing new.
-    lines = runtime.state.printed.lines
-    if (
-        runtime.path
-        and SECOND_READING in authors
-        and 2 * sum(e.clarity is None for e in lines) > len(lines)
-    ):
-        return False
-    is_settled = is_beyond_doubt(runtime.state, runtime.question, samples)
-    return not ((is_asked and runtime.state.seat == 0) or (is_settled and runtime.settings.tools))
+    if SECOND_READING in authors:
+        # With options and no findings, the second reading has asked just what the proponent would.
+        is_alike = role == "opponent" or (runtime.question.choices and not state.found)
+        # A PDF's own text is exact, so to read it again beside a close-up brings nothing new.
+        lines = state.printed.lines
+        is_exact = 2 * sum(each.clarity is None for each in lines) > len(lines)
+        if (is_alike and state.seat == 0) or (runtime.path and is_exact):
+            return False
+    return not (runtime.settings.tools and is_beyond_doubt(state, runtime.question, state.glances))
 
 
 async def _place_for(runtime: Runtime, role: Role, graph: Blueprint) -> Region | None:
@@ -216,16 +210,13 @@ async def _turn(
     samples = [e for e in state.glances if role == "opponent" or not is_opening or e not in second]
     new = []
     if _needs_asking(runtime, role, graph):
-        facts = _given_facts(runtime, graph)
-        new = [
-            await take_sample(runtime, role, author_of(role, runtime.state.seat), facts, close_up)
-        ]
+        author, facts = author_of(role, state.seat), _given_facts(runtime, graph)
+        new = [await take_sample(runtime, role, author, facts, close_up)]
     elif not (is_opening and role == "opponent" and second):
         return _with_nothing_new(runtime, standing)
-    best, own_best = _favoured_by(runtime, [*samples, *new]), _favoured_by(runtime, new or second)
-    own = next(
-        (e for e in new or second if _favoured_by(runtime, [e]) == own_best), (new or second)[0]
-    )
+    owns = new or second
+    best, own_best = _favoured_by(runtime, [*samples, *new]), _favoured_by(runtime, owns)
+    own = next((each for each in owns if _favoured_by(runtime, [each]) == own_best), owns[0])
     is_for_it = same_answer(own_best, best)
     if is_for_it or standing is None or not same_answer(standing.value, best):
         proposal = _stating(runtime, graph, best, _evidence(own) if is_for_it else _OUTWEIGHED)
@@ -250,16 +241,10 @@ async def _rulings(runtime: Runtime, case: Case) -> Rulings:
     ]
     ruled = agreed[key].value if key in runtime.state.locked and key in agreed else None
     if ruled and (answer := named_choice(ruled, question.choices) if question.choices else ruled):
-        verdict = Verdict(
-            answers={ROOT: question.answer_of(answer)},
-            reasoning="A reviewer has settled this fact.",
-        )
+        verdict = Verdict(answers={ROOT: question.answer_of(answer)}, reasoning=_SETTLED)
     else:
-        if (
-            facts
-            or not weighed(runtime.state, question, samples)
-            or (runtime.settings.hide_options and question.choices)
-        ):
+        were_hidden = runtime.settings.hide_options and question.choices
+        if facts or were_hidden or not weighed(runtime.state, question, samples):
             samples = [*samples, await take_sample(runtime, "moderator", "moderator", facts)]
         verdict = _verdict(runtime, samples)
     text = verdict.answer_text or ""
@@ -299,13 +284,10 @@ def _stating(runtime: Runtime, graph: Blueprint, value: str, evidence: str) -> P
     """The edits that make `value` the answer's fact, and add the label that it is in line with."""
     (entity, attribute), draft = _topic_at(runtime, runtime.path), Draft(graph)
     value, evidence = value[:MAX_TEXT_LENGTH], evidence[:MAX_TEXT_LENGTH]
-    edits = [] if key_of(entity) in draft else [Edit(op="add", entity=entity)]
+    add = partial(Edit, op="add")
+    edits = [] if key_of(entity) in draft else [add(entity=entity)]
     basis: Basis | None = "read" if check_answer(runtime.state, value).is_printed else None
-    edits.append(
-        Edit(
-            op="add", entity=entity, attribute=attribute, value=value, reason=evidence, basis=basis
-        )
-    )
+    edits.append(add(entity=entity, attribute=attribute, value=value, reason=evidence, basis=basis))
     if runtime.path:  # a form's graph has one fact for each field, and no labels
         return Proposal(edits)
     beside = mentions_beside(runtime.state, value)[:1]
@@ -322,18 +304,9 @@ def _stating(runtime: Runtime, graph: Blueprint, value: str, evidence: str) -> P
         if key_of(label) in runtime.state.locked:
             continue
         why = "The two are printed in one row or column."
-        edits += [
-            Edit(op="add", entity=label, region=mention.label.region, basis="read"),
-            Edit(
-                op="add",
-                entity=label,
-                attribute=_IN_LINE,
-                value=line.text,
-                region=line.region,
-                reason=why,
-                basis="read",
-            ),
-        ]
+        read = partial(add, entity=label, basis="read")
+        edits.append(read(region=mention.label.region))
+        edits.append(read(attribute=_IN_LINE, value=line.text, region=line.region, reason=why))
     return Proposal([*stale, *edits])
 
 
@@ -391,7 +364,7 @@ def _by_letter(question: Question, reading: Reading) -> Reading:
 
 def _evidence(own: Sample) -> str:
     seen = "a close-up" if own.is_close else "the whole picture"
-    how = {"words": ", with no options shown", "letters": "", "phrase": ""}[own.reading.kind]
+    how = ", with no options shown" if own.reading.kind == "words" else ""
     with_text = " and the text found in it" if own.saw_findings else ""
     share = (own.reading.probabilities or {})[own.reading.answer]
     return f"From {seen}{with_text}{how}, the model said '{own.reading.answer}' ({share:.0%})."

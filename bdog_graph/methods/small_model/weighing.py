@@ -6,12 +6,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from bdog_graph.base.answers import ROOT
 from bdog_graph.base.question import Question
 from bdog_graph.base.result import Reading, Sample
 from bdog_graph.base.values.agreement import letters_and_digits, same_answer, value_within
 from bdog_graph.base.values.amounts import amount_in
-from bdog_graph.debate.state import Verdict
 from bdog_graph.documents.labelled import Mention, has_an_amount, mentions
 from bdog_graph.methods.state import MethodState
 from bdog_graph.verification.text_check import check_answer, quoted_part
@@ -27,15 +25,6 @@ _SEVERAL_NUMBERS = 0.2
 _SURE = 0.7
 _SURE_OF_AN_OPTION = 0.9
 _LONGEST_PHRASE = 8  # words
-
-
-def reading_of(verdict: Verdict, order: Sequence[str] = ()) -> Reading:
-    return Reading(
-        kind="letters",
-        order=list(order),
-        answer=verdict.answers[ROOT].said,
-        probabilities=verdict.probabilities,
-    )
 
 
 def pooled(readings: Sequence[Reading]) -> Odds:
