@@ -22,7 +22,7 @@ def commands():
     for name, command in typer.main.get_command(app).commands.items():
         context = typer.Context(command, info_name=f"bdog {name}")
         helps = filter(None, (each.get_help_record(context) for each in command.params))
-        rows = [(f"`{given}`", " ".join(said.split())) for given, said in helps]
+        rows = [(f"`{given.partition(' <')[0]}`", " ".join(said.split())) for given, said in helps]
         usage = " ".join([context.info_name, *command.collect_usage_pieces(context)])
         page += f"\n## bdog {name}\n\n{command.help}\n\n```text\n{usage}\n```\n\n"
         page += table(("You give", "What it means"), *rows)
@@ -35,7 +35,11 @@ def settings():
         return BY_THE_METHOD_OR_MACHINE.get(name, shown)
 
     rows = [
-        (f"`{name}`", default(name, value), " ".join(Settings.model_fields[name].description.split()))
+        (
+            f"`{name}`",
+            default(name, value),
+            " ".join(Settings.model_fields[name].description.split()),
+        )
         for name, value in Settings()
     ]
     return (

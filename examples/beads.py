@@ -16,7 +16,12 @@ def find(picture):
     width, height = picture.size
     for down, across in ndimage.find_objects(patches):
         if (pixels := across.stop - across.start) >= SMALLEST:
-            box = [across.start / width, down.start / height, across.stop / width, down.stop / height]
+            box = [
+                across.start / width,
+                down.start / height,
+                across.stop / width,
+                down.stop / height,
+            ]
             yield f"red bead, {pixels / PIXELS_OF_A_MILLIMETRE:.1f} mm wide", box
 
 

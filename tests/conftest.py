@@ -13,7 +13,7 @@ from bdog_graph.apps import cli
 from bdog_graph.documents import loading
 from tests import browsing
 from tests.fakes.provider import FakeProvider
-from tests.support import USERS_VARIABLES
+from tests.support import ROOT, USERS_VARIABLES
 
 # A shell has its background jobs ignore Ctrl-C, and the processes that we start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -22,6 +22,21 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 collect_ignore = ["models/test_live.py"]  # which spends money if a key happens to be set
+SERVER = ROOT / "tests/server"
+HEAVY = {"torch", "transformers", "langgraph_api", "playwright"}  # not in the extra `test`
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The server's tests cannot even be imported without the packages that they need."""
+    return (collection_path == SERVER and config.option.markexpr == "not slow") or None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        needed = (each.kwargs.get("modules", ()) for each in item.iter_markers("skipif"))
+        if item.path.parent == SERVER or any(map(HEAVY.intersection, needed)):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

@@ -28,9 +28,15 @@ USERS_VARIABLES = (
 )
 
 
+slow = pytest.mark.slow
+
+
 def needs(*modules):
+    """Skips a test on a machine that lacks one of these, but never in CI."""
     missing = [module for module in modules if not find_spec(module)]
-    return pytest.mark.skipif(bool(missing) and not os.environ.get("CI"), reason=f"needs {missing}")
+    return pytest.mark.skipif(
+        bool(missing) and not os.environ.get("CI"), reason=f"needs {missing}", modules=modules
+    )
 
 
 def bdog_process(*arguments, **options):

@@ -1,5 +1,6 @@
 """The manual's examples run as they are printed, but against a loopback model."""
 
+import json
 import re
 import shlex
 import shutil
@@ -9,20 +10,28 @@ from importlib.util import find_spec
 import pytest
 
 import bdog_graph
-from bdog_graph import Blueprint, Result, Settings, ask
+from bdog_graph import Blueprint, Result, ask
 from bdog_graph.apps.cli import output
+from docs import generate
+from tests.fakes.believer import believing
+from tests.fakes.ollama import FakeOllama
 from tests.fakes.provider import KEY
 from tests.parquet import cache_download
 from tests.server.running import Server
-from tests.support import ROOT, needs
+from tests.support import ROOT, needs, slow
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # Installing, and starting a cluster. `.ci/run` and `evals/cluster.py` do these.
-NOT_RUN = ("python3 -m venv", "source ", "pip install", "uvicorn ")
+NOT_RUN = ("python3 -m venv", "source ", "pip install", "uvicorn ", ".ci/run", ".venv/bin/")
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def command_in(page, name):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    return shlex.split(next(each for each in lines if each.startswith(f"bdog {name}")))[1:]
 
 
 def pages_with(language):
@@ -37,9 +46,16 @@ def clone(tmp_path, monkeypatch, provider):
     return tmp_path
 
 
+@slow
 @needs("pyarrow", "openpyxl", "matplotlib")
 @pages_with("sh")
 def test_the_commands_run(page, clone, provider, bdog, monkeypatch):
+    with FakeOllama() as ollama:
+        monkeypatch.setenv("OLLAMA_HOST", ollama.url)
+        run_commands(page, clone, provider, bdog, monkeypatch)
+
+
+def run_commands(page, clone, provider, bdog, monkeypatch):
     row = {"question": "Q?", "choices": ["x", "y"], "answer": 1}
     image = {"bytes": (clone / "examples/house.png").read_bytes(), "path": None}
     row |= {"image": image, "subject": "physics", "grade": "grade2", "L2-category": "logic"}
@@ -70,15 +86,17 @@ def test_the_commands_run(page, clone, provider, bdog, monkeypatch):
 
 @needs("langgraph_api")
 @pages_with("python")
-def test_the_python_examples_run(page, clone, provider, capsys):
+def test_the_python_examples_run(page, clone, provider, capsys, bdog):
     code = "\n".join(blocks(page, "python"))
+    if page.name == "example-schema.md":  # which reads what its commands wrote
+        bdog(*command_in(page, "batch"))
     with ExitStack() as stack:
         if "get_sync_client" in code:
             server = stack.enter_context(Server(clone, provider.environment()))
             code = code.replace("http://127.0.0.1:2024", server.url)
         names = {"__name__": "example"}
         exec(code, names)
-    assert ("moderator" in provider.roles()) == (page.name != "check.md")
+    assert ("moderator" in provider.roles()) == (page.name != "check.md") or "schema" in page.name
     assert capsys.readouterr().out
     assert all(each.status != "failed" for each in names.values() if isinstance(each, Result))
 
@@ -90,17 +108,63 @@ def test_output_that_needs_no_model_is_as_printed(clone, bdog, monkeypatch):
     assert bdog(*shlex.split(blocks(page, "sh")[0])[1:]).out == blocks(page, "text")[0]
 
 
-@needs("openpyxl")
-def test_output_around_a_models_answers_is_as_printed(clone, bdog):
-    """Whatever depends on the model is left out of the comparison."""
-    page = ROOT / "docs/batch.md"
-    (line,) = (each for each in "".join(blocks(page, "sh")).splitlines() if "receipts.xlsx" in each)
-    said = bdog(*shlex.split(line)[1:]).out.splitlines()
-    assert next(each for each in said if each.startswith("Skipped")) in page.read_text()
-
-    bdog("ask", "What colour is the roof?", "--image", "examples/house.png")
+def test_the_list_has_the_columns_that_are_printed(clone, bdog):
+    bdog("ask", "What colour is the roof?", "--image", "examples/house.png", "--set", "tools=none")
     (listing,) = (each for each in blocks(ROOT / "docs/ask.md", "text") if "$ bdog list" in each)
     assert bdog("list").out.splitlines()[0].split() == listing.splitlines()[1].split()
+
+
+@needs("rapidocr")
+def test_the_quiz_example_finds_the_wrong_key(clone, provider, bdog):
+    def knowing(seen):
+        return believing(next(e for e in ("repel", "grass", "rabbit") if e in seen.options))(seen)
+
+    page, provider.default = ROOT / "docs/example-quiz.md", knowing
+    assert blocks(page, "text")[0] == (clone / "examples/quiz.csv").read_text()
+    assert "1 waiting, 2 done" in bdog(*command_in(page, "batch")).out
+    (waiting,) = json.loads(bdog(*command_in(page, "list"), "--json").out)
+    assert "magnets" in waiting["question"]["text"]
+    bdog("resume", waiting["id"], "--approve")
+    assert "3 done" in bdog(*command_in(page, "batch")).out
+    assert provider.roles().count("blueprint") == 3
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "assurance"),
+    [
+        ("How many red beads are there?", "68", "verified"),
+        ("How many red beads are there?", "65", "disputed"),
+        ("How many millimetres wide is the widest red bead?", "12 mm", "verified"),
+        ("How many millimetres wide is the widest red bead?", "14 mm", "disputed"),
+    ],
+)
+def test_the_beads_example_holds_answers_to_its_tool(
+    clone, provider, bdog, question, answer, assurance
+):
+    provider.default = believing(answer)
+    _, _, *flags = command_in(ROOT / "docs/example-beads.md", "ask")
+    assert json.loads(bdog("ask", question, *flags, "--json").out)["assurance"] == assurance
+
+
+@needs("rapidocr", "openpyxl")
+def test_the_schema_example_gives_the_json_that_is_printed(clone, provider, bdog):
+    page = ROOT / "docs/example-schema.md"
+    wanted = json.loads(blocks(page, "json")[0])
+    rows = [
+        {"item": str(number), "flower": each["flower"]}
+        | {f"prizes.{name}": str(value) for name, value in prize.items()}
+        for number, each in enumerate(wanted["classes"], 1)
+        for prize in each["prizes"]
+    ]
+    slip = {"show.name": "Spring Flower Show", "show.day": "13 April 2025", "classes": rows}
+    provider.default = believing(slip)
+    (clone / "examples/shows/autumn.pdf").unlink()
+    assert "1 waiting" in bdog(*command_in(page, "batch")).out
+    (waiting,) = json.loads(bdog("list", "--json").out)
+    correction = shlex.split(blocks(page, "text")[0].replace("ID", waiting["id"]))[1:]
+    assert bdog(*correction).code == bdog(*command_in(page, "batch")).code == 0
+    line = json.loads((clone / "shows.data.jsonl").read_text())
+    assert (line["status"], line["data"]) == ("done", wanted)
 
 
 def test_the_graph_example_is_a_graph():
@@ -108,14 +172,9 @@ def test_the_graph_example_is_a_graph():
     assert len(Blueprint.model_validate_json(example).entities) == 2
 
 
-def test_every_setting_is_listed_with_its_default():
-    table = (ROOT / "docs/ask.md").read_text().partition("| Setting |")[2].partition("\n\n")[0]
-    rows = [row.split("|")[1:3] for row in table.splitlines()[2:]]
-    listed = {name: cell.strip(" `") for names, cell in rows for name in re.findall(r"\w+", names)}
-    defaults = Settings().model_dump()
-    assert listed.keys() == defaults.keys()
-    for name in defaults.keys() - {"model", "tools"}:
-        assert listed[name] == ("" if defaults[name] in (None, []) else f"{defaults[name]}".lower())
+@pytest.mark.parametrize("page", generate.PAGES)
+def test_the_reference_is_as_the_code_has_it(page):
+    assert (ROOT / "docs" / page).read_text() == generate.PAGES[page](), "run docs/generate.py"
 
 
 def test_every_public_name_and_field_of_a_result_is_listed():

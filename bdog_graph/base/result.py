@@ -41,7 +41,7 @@ STOP_REASONS = {
     "agreement": "the two sides agreed",
     "answers_differ": "the two sides' graphs matched, but they gave different answers",
     "same_answer": "the two sides gave the same answer, on grounds that neither disputed",
-    "round_cap": "the round cap was reached without agreement",
+    "round_cap": "the sides had not agreed by the last round allowed",
     "confident": "the first answers were sure",
     "reviewer": "a reviewer ended it",
 }

@@ -69,7 +69,7 @@ def read_verdict(runtime: Runtime, reply: Reply) -> Verdict:
     if reply.ran_on:
         answers[ROOT] = question.answer_of(answers[ROOT].said + CUT_SHORT)
     said = data.get("explanation") or data.get("reasoning") or ""
-    return Verdict(answers=answers, reasoning=storable(str(said)))
+    return Verdict(answers=answers, reasoning=str(said))
 
 
 def as_text(given: object) -> str | None:
@@ -77,8 +77,3 @@ def as_text(given: object) -> str | None:
     if isinstance(given, bool | int | float):
         return json.dumps(given)
     return given.strip() or None if isinstance(given, str) else None
-
-
-def storable(text: str) -> str:
-    """JSON can spell half of an emoji, which UTF-8 cannot hold. It becomes a question mark."""
-    return text.encode(errors="replace").decode()

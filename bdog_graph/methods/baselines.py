@@ -21,7 +21,6 @@ from bdog_graph.base.answers import Answers, FieldAnswer, Support
 from bdog_graph.base.result import Round, Turn, author_of
 from bdog_graph.base.values.agreement import plainest, same_answer
 from bdog_graph.blueprint.parts import one_line
-from bdog_graph.debate.answer_formats import storable
 from bdog_graph.debate.json_edits import persona_of
 from bdog_graph.debate.nodes import stop_reason
 from bdog_graph.debate.prompting import ask_model, prepared
@@ -47,7 +46,7 @@ async def _ask_for_texts(
         texts = {field: reply.json(field)[field] for field in fields}
         if bad := [f for f, said in texts.items() if not (isinstance(said, str) and said.strip())]:
             raise UnreadableError(f"its {bad[0]} was not text")
-        return [storable(said).strip() for said in texts.values()]
+        return [said.strip() for said in texts.values()]
 
     schema = record(**dict.fromkeys(fields, TEXT))
     return await ask_model(runtime, name, await prepared(runtime, prompt), schema, read)

@@ -132,7 +132,9 @@ class Reply:
                 raise UnreadableError("it held only thinking, and no reply after that")
             raise UnreadableError("it held no JSON object" if text else "it was empty")
         try:
-            data = _parse(body, whole=text)
+            # JSON can spell half of an emoji, which could not be stored. It becomes a "?".
+            spelled = json.dumps(_parse(body, whole=text), ensure_ascii=False)
+            data = json.loads(spelled.encode(errors="replace"))
         except (ValueError, RecursionError):
             raise UnreadableError("its JSON was broken or unfinished") from None
         if not isinstance(data, dict) or not data.keys() & set(expected):

@@ -8,7 +8,6 @@ from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.result import SECOND_READING, Json, author_of
 from bdog_graph.base.settings import MEASURE, ZOOM
 from bdog_graph.blueprint.regions import Region
-from bdog_graph.debate.answer_formats import storable
 from bdog_graph.debate.seams import DEBATERS, Prompt
 from bdog_graph.limits import MAX_EDITS, MAX_PROGRAM_LENGTH, MAX_TOOL_CALLS
 from bdog_graph.models.pointing import Pointing
@@ -64,7 +63,7 @@ def requests_in(
     unseen = [each for each in regions if each not in seen][: values.get("looks_left", 0)]
     looks = [ToolCall(tool=ZOOM, image=each.image, region=each) for each in unseen]
 
-    program = storable(str(data.get("program") or "")).strip()
+    program = str(data.get("program") or "").strip()
     # A model that has answered may have filled the field only because it is there.
     if has_committed and "print" not in program and "show" not in program:
         program = ""
@@ -90,7 +89,7 @@ def _calls_in(given: object, prompt: Prompt) -> list[ToolCall]:
             raise UnreadableError("one of its calls named none of the tools")
         arguments = each.get("arguments") or "{}"
         text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        calls.append(ToolCall(tool=each["tool"], image=0, arguments=storable(text)))
+        calls.append(ToolCall(tool=each["tool"], image=0, arguments=text))
     return calls
 
 

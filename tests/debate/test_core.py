@@ -10,10 +10,13 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from bdog_graph import BdogError, Settings, ask, build_graph, features
+from bdog_graph import BdogError, Edit, Settings, ask, build_graph, features
 from bdog_graph.base.result import Objection
+from bdog_graph.debate import seams
 from bdog_graph.debate.answer_formats import FreeText
+from bdog_graph.debate.json_edits import JsonEdits
 from bdog_graph.debate.seams import Verifier
+from bdog_graph.debate.state import DebateState
 from bdog_graph.graph import debate_graph
 from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.request import enum_of
@@ -185,3 +188,22 @@ def test_a_further_answer_format_shapes_and_reads_every_reply(debate, provider, 
     assert debate(choices=None).answer == "north"
     assert provider.seen[1].schema["properties"]["answer"]["enum"] == ["north", "south"]
     assert "nothing here points south" in provider.prompts("moderator")[1]
+
+
+def from_the_manual(name):
+    page = (ROOT / "docs/architecture.md").read_text()
+    names = vars(seams) | {"DebateState": DebateState, "Edit": Edit, "Objection": Objection}
+    exec(re.search(rf"```py\n(class {name}.*?)```", page, re.S)[1], names)
+    return names[name]()
+
+
+def test_the_manuals_verifier_and_strategy_work(debate, provider, monkeypatch):
+    async def strategy_for(runtime, role):
+        return from_the_manual("OnlyWhatIsPrinted") if role == "opponent" else JsonEdits()
+
+    monkeypatch.setattr(features, "strategy_for", strategy_for)
+    monkeypatch.setattr(features, "verifiers_for", lambda _: [from_the_manual("NoNegativeCounts")])
+    provider.plan(moderator=[{"answer": "-2"}])
+    result = ask("How many wagons?", tools="none", rounds=1)
+    assert (result.assurance, result.objections[0].by) == ("disputed", "counts")
+    assert result.rounds[0].negative.entities == []

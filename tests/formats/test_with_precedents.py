@@ -19,11 +19,11 @@ pytestmark = needs("rapidocr", "openpyxl")
 
 @pytest.fixture
 def opened(tmp_path, monkeypatch, provider):
-    def part(name):
+    def part(name, format=3):
+        shutil.unpack_archive(Path(__file__).with_name(f"{format}.zip"), tmp_path)
         monkeypatch.chdir(tmp_path / name)
         return json.loads(Path("stored.json").read_text())
 
-    shutil.unpack_archive(Path(__file__).with_name("3.zip"), tmp_path)
     monkeypatch.setenv("BDOG_HOME", "home")
     return part
 
@@ -42,8 +42,9 @@ def test_a_form_goes_on_from_each_node(opened, provider, bdog):
         assert provider.count - before == len(ended["calls"]) - len(debate["result"]["calls"])
 
 
-def test_batches_their_promise_and_their_precedents_are_found_again(opened, provider, bdog):
-    stored = opened("with-precedents")
+@pytest.mark.parametrize("format", [3, 4])
+def test_batches_their_promise_and_their_precedents_are_found_again(opened, provider, bdog, format):
+    stored = opened("with-precedents", format)
     assert not differences(json.loads(bdog("list", "--json").out), stored["listed"])
     assert any(each["cleared"] for each in stored["listed"])
     rows = json.loads(json.dumps(fill_the_sheet(), default=str))
@@ -57,8 +58,9 @@ def test_batches_their_promise_and_their_precedents_are_found_again(opened, prov
     assert [each.kind for each in result.fields["total"].witnesses] == ["precedent"]
 
 
-def test_a_table_is_decided_and_a_long_document_goes_on(opened, provider):
-    opened("with-precedents")
+@pytest.mark.parametrize("format", [3, 4])
+def test_a_table_is_decided_and_a_long_document_goes_on(opened, provider, format):
+    opened("with-precedents", format)
     table = resume("table", Decision(fields={"lines[1].item": "Black tea"})).fields["lines"]
     assert (table.value[0]["item"], len(table.value)) == ("Black tea", 5)
     provider.default = test_long_documents.TOTAL

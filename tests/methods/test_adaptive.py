@@ -76,5 +76,5 @@ def test_resuming_repeats_no_reading(adaptive, provider, bdog):
     ran = bdog("resume", failed.id, "--json")
     assert (json.loads(ran.out)["answer"], provider.count) == ("C", 6)
     shown = bdog("show", failed.id).out
-    assert "Options in the order C D A B: C" in shown
+    assert "Shown the options as C, D, A, B: C" in shown
     assert "The challenger leads by 100%" in shown

@@ -70,6 +70,7 @@ def test_a_misreading_that_the_opponent_corrects_has_its_evidence_overruled(corr
     assert "I read" not in json.dumps(corrected.conclusion.model_dump()["entities"])
 
 
+@needs("playwright")
 def test_every_view_leads_with_the_answer_and_its_grounds(corrected, bdog, tmp_path):
     ground = "total: amount = 122.80 (confirmed, at "
     chat = reply_text(corrected).split("\n")

@@ -8,6 +8,7 @@ from bdog_graph.apps.views.pages import graph_svg
 from bdog_graph.apps.views.timeline import Moment
 from tests.blueprint.test_laws import graphs
 from tests.browsing import open_page
+from tests.support import needs
 
 NAMES = [
     "W" * 60,
@@ -35,6 +36,7 @@ def test_nothing_overlaps_or_leaves_the_drawing(first, second):
     assert all(route.arrow for route in layout.routes.values())
 
 
+@needs("playwright")
 def test_long_and_foreign_names_stay_inside_their_boxes():
 
     entities = [{"name": name, "attributes": [{"name": "note", "value": name}]} for name in NAMES]

@@ -48,6 +48,7 @@ def test_the_timeline_marks_what_each_step_changed(eventful):
     ]
 
 
+@needs("playwright")
 def test_the_offline_page_works_by_keyboard_and_keeps_nodes_in_place(eventful, bdog, tmp_path):
     from playwright.sync_api import expect
 
@@ -55,7 +56,7 @@ def test_the_offline_page_works_by_keyboard_and_keeps_nodes_in_place(eventful, b
     with open_page(offline=True) as page:
         page.goto((tmp_path / "a.html").as_uri())
         expect(page.locator("h1")).to_have_text(MARKUP)
-        expect(page.locator(".asked")).to_contain_text("round cap was reached")
+        expect(page.locator(".asked")).to_contain_text("had not agreed by the last round")
         assert page.locator(".pictures img").evaluate("image => image.naturalWidth") == 64
         step = page.get_by_role("tabpanel")
         wagon = step.locator(".entity", has_text="wagon")
@@ -91,6 +92,7 @@ def test_svg_and_graphml_are_well_formed_and_hold_text_as_text(eventful, bdog, t
     assert [data["label"] for *_, data in network.edges(data=True)] == ["sees"]
 
 
+@needs("playwright")
 def test_a_result_draws_itself_in_a_notebook(eventful):
     from playwright.sync_api import expect
 
@@ -118,6 +120,7 @@ def test_any_debate_has_a_page_finished_or_not(debate, provider, bdog, tmp_path,
 
 
 @needs("matplotlib")
+@needs("playwright")
 def test_the_report_has_its_plots_and_links_to_fixed_and_broken_debates(
     provider, bdog, picture, tmp_path
 ):
@@ -162,6 +165,7 @@ def test_a_ruling_that_the_next_round_undoes_is_explained(debate, provider):
 
 
 @pytest.mark.parametrize("width", [1280, 390])
+@needs("playwright")
 def test_a_large_graph_is_shown_whole_and_can_be_enlarged(debate, provider, bdog, tmp_path, width):
     names = [f"a long name {number}" for number in range(14)]
     held = [{"subject": names[0], "predicate": "holds", "object": name} for name in names[1:]]
@@ -177,6 +181,7 @@ def test_a_large_graph_is_shown_whole_and_can_be_enlarged(debate, provider, bdog
         assert canvas.evaluate(hidden) > 0
 
 
+@needs("playwright")
 def test_the_picture_is_large_zooms_and_lights_up_with_its_facts(provider, bdog, tmp_path):
     from playwright.sync_api import expect
 

@@ -6,7 +6,7 @@ from bdog_graph.apps.views.text import counted
 from bdog_graph.base.answers import Answers, FieldAnswer, name_of
 from bdog_graph.base.findings import ToolCall
 from bdog_graph.base.result import FirstAnswer, Objection, Reading, Result, Round, Turn
-from bdog_graph.base.settings import ZOOM
+from bdog_graph.base.settings import READ, ZOOM
 from bdog_graph.base.tables import Row, rows_to_check
 from bdog_graph.blueprint.parts import one_line
 from bdog_graph.blueprint.regions import place_of
@@ -57,7 +57,8 @@ def tool_call_note(call: ToolCall, pictures: Sequence[str]) -> str:
         why = f"for {call.asked_by}" if call.asked_by else "to check a fact"
         return f"{call.tool} {why}: {place_of(call.region, pictures)}"
     which = f" in {pictures[call.image]}" if call.image < len(pictures) else ""
-    return f"{call.tool}: {counted(len(call.findings), 'finding')}{which}"
+    found = ("line of text", "lines of text") if call.tool == READ else ("finding",)
+    return f"{call.tool}: {counted(len(call.findings), *found)}{which}"
 
 
 def doubts_in(table: FieldAnswer, row: Row, threshold: float) -> list[str]:
@@ -89,8 +90,8 @@ def lead_notes(finished: Round) -> list[str]:
 
 
 def _reading_note(reading: Reading) -> str:
-    how = f"Options in the order {' '.join(reading.order)}" if reading.order else "A reading"
-    how = "Options as a reply in its own words" if reading.kind == "words" else how
+    how = f"Shown the options as {', '.join(reading.order)}" if reading.order else "A reading"
+    how = "Scored on each option as a reply" if reading.kind == "words" else how
     odds = f" ({reading.probabilities[reading.answer]:.0%})" if reading.probabilities else ""
     return f"{how}: {reading.answer}{odds}"
 

@@ -119,7 +119,8 @@ async def _is_offered(runtime: Runtime, prompt: Prompt) -> bool:
     """A form about a printed document asks for copies, so the tool would only cost tokens."""
     printed, profile = runtime.state.printed, await runtime.models.profile(prompt.role)
     is_copying = runtime.question.form and printed.lines and not printed.is_a_diagram
-    return runtime.resources.host.may_measure and not (profile.runs_here or is_copying)
+    is_weak = profile.runs_here or profile.is_very_small
+    return runtime.resources.host.may_measure and not (is_weak or is_copying)
 
 
 async def _marked_picture(runtime: Runtime, call: ToolCall) -> Picture | None:
