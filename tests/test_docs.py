@@ -123,7 +123,7 @@ def test_the_quiz_example_finds_the_wrong_key(clone, provider, bdog):
     assert blocks(page, "text")[0] == (clone / "examples/quiz.csv").read_text()
     assert "1 waiting, 2 done" in bdog(*command_in(page, "batch")).out
     (waiting,) = json.loads(bdog(*command_in(page, "list"), "--json").out)
-    assert "magnets" in waiting["question"]["text"]
+    assert "producer" in waiting["question"]["text"]
     bdog("resume", waiting["id"], "--approve")
     assert "3 done" in bdog(*command_in(page, "batch")).out
     assert provider.roles().count("blueprint") == 3
