@@ -53,7 +53,8 @@ def conventions_of(
         decimal_marks="".join(decimals),
         group_marks="".join(sorted(groups)),
         disputed="".join(sorted(disputed)),
-        has_no_cents=has_no_cents,
+        has_no_cents=has_no_cents and bool(currencies),
+        may_have_no_cents=has_no_cents and not currencies,
         groups_by_space=by_space if home else _groups_by_space(amounts),
         brackets_mean_minus=any(each.is_bracketed and each.signs == (-1,) for each in amounts),
         date_order=date_order_of(home) if home else _date_order(dates, point, currencies, text),
@@ -104,6 +105,7 @@ def _has_no_cents(amounts: Sequence[Amount], currencies: frozenset[str], text: s
 
     Most such bills name no currency. They show it by round prices that come again or add up,
     with nothing such as 0.750 among them. A bill in dinars has three decimals, and looks alike.
+    So without a currency, this only tells which of two meanings is the likelier.
     """
     prices = _unclear_prices(amounts)
     if not prices or _may_be_in_dinars(amounts, text):

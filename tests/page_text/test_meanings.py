@@ -113,7 +113,9 @@ def test_a_number_by_itself(text, value):
         ("1.250", ["Section 1,2"], "in doubt"),
         ("25.000", ["19.45"], "in doubt"),  # that may be the time of day
         ("25.000", ["Rp 5.000", "1.00 x"], 25000),
-        ("25,000", ["5,000", "Total 30,000"], 25000),
+        ("25,000", ["5,000", "Total 30,000"], "in doubt"),  # rupiah, or dinars
+        ("25.000", ["5.000", "Total 30.000", "1.00 x", "2.0000"], "in doubt"),
+        ("25,000", ["5,000", "Total 30,000", "Cash 1,000,000"], 25000),
         ("1,250 kg", ["Rp 25.000", "Rp 5.000,00"], 1.25),
         ("12.500", ["2.500", "Total 15.000", "KD"], "in doubt"),
         ("12.500", ["0.750", "Total 13.250"], 12.5),
@@ -123,6 +125,11 @@ def test_a_number_by_itself(text, value):
 )
 def test_the_rest_of_the_document_decides(text, others, value):
     assert read(NUMBER, text, *others) == value
+
+
+def test_a_bill_of_round_prices_is_likelier_to_have_no_cents():
+    typed = page(["12.500"], ["2.500"], ["Total 15.000"]).typed(NUMBER, "12.500")
+    assert (typed.value, typed.doubt) == (12500, "It could be 12500 or 12.5.")
 
 
 def test_a_doubt_says_both_meanings():

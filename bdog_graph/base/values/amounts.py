@@ -112,6 +112,8 @@ class Amount:
             decimals == {0} or (is_a_bare_price and conventions.has_no_cents)
         ):
             return [large]
+        if self.scales == (0,) and is_a_bare_price and conventions.may_have_no_cents:
+            return [large] if mark in conventions.group_marks else [large, small]
         is_at_home = [decimal_mark_of(home) == mark for home in homes]
         if mark in conventions.decimal_marks:
             is_foreign = bool(homes) and not any(is_at_home) and not conventions.locale

@@ -45,6 +45,7 @@ class Conventions:
     group_marks: str = ""
     disputed: str = ""
     has_no_cents: bool = False  # then either mark separates the thousands of a price
+    may_have_no_cents: bool = False  # its prices look so, but it names no currency
     groups_by_space: bool | None = None
     brackets_mean_minus: bool = False
     date_order: str | None = None  # DMY, MDY or YMD
