@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from bdog_graph.base.answers import Answers, FieldAnswer, Ground
 from bdog_graph.base.background import blocking
 from bdog_graph.base.field import unmistakable
-from bdog_graph.base.files import parse_file, parse_json
+from bdog_graph.base.files import parse_file
 from bdog_graph.base.migrations.answers import FORMAT
 from bdog_graph.base.nested import flattened
 from bdog_graph.base.question import Question
@@ -62,7 +62,7 @@ async def acheck(
     settings = with_changes(None, {"method": METHOD, "tools": [READ], "locale": locale})
     if isinstance(answers, str | os.PathLike):
         path = Path(os.path.expanduser(answers))
-        given = parse_file(path, lambda text: _answers_in(parse_json(text), fields))
+        given = parse_file(path, lambda text: _answers_in(_parsed(text), fields))
     else:
         given = _answers_in(answers, fields)
     pictures = await load_all(sources_in(image))
@@ -145,6 +145,14 @@ def _as_a_check_gives_it(answer: FieldAnswer, *, is_given: bool) -> FieldAnswer:
     return answer.but(doubt=None if answer.check == "confirmed" else gap)
 
 
+def _parsed(text: str) -> object:
+    """It need not be an object, since a schema may be that of a list."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BdogError(f"it is not JSON ({error}).") from None
+
+
 def _answers_in(answers: object, form: Form) -> dict[str, _Given]:
     if isinstance(answers, BaseModel):
         answers = answers.model_dump(mode="json")
@@ -189,8 +197,10 @@ def _rows_in(answer: object, name: str, columns: Form) -> _Given:
 
 def _text_of(given: object, name: str) -> str | None:
     """Another program may give a number as a number, and an empty text for what is not shown."""
-    if isinstance(given, bool | int | float):
+    if isinstance(given, bool | float):
         given = unmistakable(json.dumps(given))
+    elif isinstance(given, int):
+        given = str(Decimal(given))  # since Python refuses to write a very long one itself
     elif isinstance(given, Decimal | date | time):
         given = unmistakable(str(given))
     if not isinstance(given, str | None):

@@ -2,16 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 from bdog_graph.base.answers import Answers
 from bdog_graph.base.field import Field, items_in
 from bdog_graph.base.shape import Shape, Step
-from bdog_graph.base.tables import path_of, spread
+from bdog_graph.base.tables import path_of, rows_among, spread
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_ROWS
 
@@ -51,11 +50,44 @@ def nested(
     cells = dict(values)
     for name, field in form.items():
         if columns := field.columns:
-            first = next(iter(columns))
-            numbers = takewhile(lambda n: path_of(name, n, first) in values, count(1))  # noqa: B023
-            rows = [{e: values.get(path_of(name, n, e)) for e in columns} for n in numbers]
+            rows = rows_among(values, name, columns)
             cells[name] = _built(_leaves(columns, in_a_table=True), rows, for_a_model)
     return _built(_leaves(form), [cells], for_a_model)
+
+
+def lacking(form: Mapping[str, Field], values: Mapping[str, Any]) -> Iterator[str]:
+    """The paths that are not shown, and that `nested` gives as a null which is not allowed."""
+    cells = dict(values)
+    for name, field in form.items():
+        if columns := field.columns:
+            rows = rows_among(values, name, columns)
+            numbers = {id(row): number for number, row in enumerate(rows, 1)}
+            for row, column in _lacking(_leaves(columns, in_a_table=True), rows, is_needed=False):
+                yield path_of(name, numbers[id(row)], column)
+            cells[name] = rows or None
+    yield from (name for _, name in _lacking(_leaves(form), [cells], is_needed=True))
+
+
+def _lacking(
+    leaves: Sequence[_Leaf], rows: Sequence[Cells], *, is_needed: bool
+) -> Iterator[tuple[Cells, str]]:
+    is_empty = all(row[each.name] is None for row in rows for each in leaves)
+    if is_empty and not is_needed:
+        return
+    if not all(each.steps for each in leaves):
+        yield from [(rows[0], leaves[0].name)] if is_empty else []
+    elif leaves[0].steps[0].kind == "key":
+        for step, own in _by_key(leaves).items():
+            yield from _lacking(own, rows, is_needed=step.is_required and not step.is_nullable)
+    else:
+        inner = [each.inner() for each in leaves]
+        for item in _items_among(inner, rows):
+            yield from _lacking(_parts_of(inner), item, is_needed=True)
+
+
+def _parts_of(item: Sequence[_Leaf]) -> list[_Leaf]:
+    """Without its own index or name, which is no part of its value."""
+    return [each for each in item if each.role == "value" or each.steps]
 
 
 def _leaves(form: Mapping[str, Field], *, in_a_table: bool = False) -> list[_Leaf]:
@@ -88,7 +120,7 @@ def _built(leaves: Sequence[_Leaf], rows: Sequence[Cells], for_a_model: bool) ->
                 built[key] = None if _is_empty(value) and step.is_nullable else value
         return built
     inner = [each.inner() for each in leaves]
-    items, parts = _items_among(inner, rows), [e for e in inner if e.role == "value" or e.steps]
+    items, parts = _items_among(inner, rows), _parts_of(inner)
     values = [_built(parts, each, for_a_model) for each in items]
     if name := next((e.name for e in inner if e.role == "name" and not e.steps), None):
         return {str(own[0][name] or ""): value for own, value in zip(items, values, strict=True)}
@@ -152,18 +184,17 @@ def _flat(leaves: Sequence[_Leaf], value: Any, place: str) -> tuple[Cells, list[
         wanted = "a list" if kind == "item" else "an object"
         raise BdogError(f"By the schema, {place or 'the whole answer'} is {wanted}.")
     cells, rows = dict[str, Any](), list[Cells]()
-    for step, own in _by_key(leaves).items() if kind == "key" else ():
-        if (
-            part := _under(step.alias if step.alias and step.alias in value else step.key, value)
-        ) is not ...:
-            its_cells, its_rows = _flat(own, part, f"{place}.{step.key}".removeprefix("."))
-            cells, rows = cells | its_cells, rows + its_rows
     if kind == "key":
+        for step, own in _by_key(leaves).items():
+            part = _under(step.alias if step.alias and step.alias in value else step.key, value)
+            if part is not ...:
+                its_cells, its_rows = _flat(own, part, f"{place}.{step.key}".removeprefix("."))
+                cells, rows = cells | its_cells, rows + its_rows
         return cells, rows
     if len(value) > MAX_ROWS:
         raise BdogError(f"{place} may have at most {MAX_ROWS:,} items.")
     inner = [each.inner() for each in leaves]
-    parts = [each for each in inner if each.role == "value" or each.steps]
+    parts = _parts_of(inner)
     named = value.items() if kind == "entry" else enumerate(value, 1)
     for number, (name, item) in enumerate(named, 1):
         own_cells, its_rows = _flat(parts, item, path_of(place, number))

@@ -4,10 +4,11 @@ Spread out like that, a cell is checked, witnessed and corrected like any field.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import SequenceMatcher
+from typing import TypeVar
 
 from bdog_graph.base.answers import DISPUTED, FieldAnswer
 from bdog_graph.base.field import Field
@@ -15,6 +16,7 @@ from bdog_graph.blueprint.parts import ROW
 from bdog_graph.errors import BdogError
 from bdog_graph.limits import MAX_ROWS
 
+T = TypeVar("T")
 Row = dict[str, FieldAnswer]
 _CELL = re.compile(rf"{ROW.pattern}(?:\.(?P<column>.+))?")
 _FURTHEST = 20  # rows that are looked ahead, for a row's counterpart in another reading
@@ -68,6 +70,14 @@ def cells_of(table: str, rows: Sequence[Row]) -> Iterator[tuple[str, FieldAnswer
     for number, row in enumerate(rows, 1):
         for column, cell in row.items():
             yield path_of(table, number, column), cell
+
+
+def rows_among(cells: Mapping[str, T], table: str, columns: Collection[str]) -> list[dict[str, T]]:
+    """A table's rows, from its cells by their paths."""
+    rows: list[dict[str, T]] = []
+    while path_of(table, len(rows) + 1, next(iter(columns))) in cells:
+        rows.append({name: cells[path_of(table, len(rows) + 1, name)] for name in columns})
+    return rows
 
 
 def cells_in_doubt(table: FieldAnswer) -> str | None:

@@ -13,6 +13,7 @@ from bdog_graph.base.tables import (
     empty_row,
     path_of,
     row_text,
+    rows_among,
     spread,
     spread_form,
     table_of,
@@ -27,7 +28,6 @@ from bdog_graph.debate.verdict import objections_to_answers
 from bdog_graph.extraction.disputed_rows import tables_in, tables_read
 from bdog_graph.extraction.rule_check import RuleCheck
 from bdog_graph.extraction.state import ExtractionState, Runtime
-from bdog_graph.extraction.table_checks import rows_among
 from bdog_graph.limits import MAX_CELLS_AT_ONCE
 from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.request import TEXT, Schema, list_of, record
@@ -56,11 +56,8 @@ class FormAnswers(AnswerFormat[ExtractionState]):
                 elif (text := _text_in(given[key], field)) or given[key] is None:
                     answers[path] = FieldAnswer.of(field, text, state.printed)
             answer = answers.get(path)
-            if (
-                is_final
-                and field.options
-                and (not answer or (answer.text and answer.value is None))
-            ):
+            is_unreadable = not answer or (answer.text and answer.value is None)
+            if is_final and field.options and is_unreadable:
                 raise UnreadableError(f"its {key} was not one of {', '.join(field.options)}")
             if is_final and not answer:
                 raise UnreadableError(f"its {key} was not given")

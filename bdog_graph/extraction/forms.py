@@ -48,7 +48,9 @@ def load_form(source: FormSource) -> Form:
 def form_in(given: object) -> Form:
     """Safe for a remote caller: text is always YAML, and never a file's name."""
     if schema := schema_in(_parsed(given) if isinstance(given, str) else given):
-        given = entries_in(schema)
+        given, unchecked = entries_in(schema)
+        if unchecked:
+            raise unchecked
     elif isinstance(given, str):
         return _checked(_entries_in_yaml(given))
     if isinstance(given, type) and issubclass(given, BaseModel):
@@ -81,10 +83,17 @@ def _parsed(text: str) -> object:
     if text.lstrip().startswith("{"):
         with suppress(BdogError):  # it may be YAML all the same
             return parse_json(text)
+    text = _with_plain_spaces(text)
     _require_few_parts(text)
-    with suppress(YAMLError, ValueError, RecursionError):  # which the reader of forms reports
+    # The reader of forms reports these. A bad tag or key raises one of Python's own errors.
+    with suppress(YAMLError, ValueError, TypeError, LookupError, RecursionError):
         return YAML(typ="safe", pure=True).load(text)
     return None
+
+
+def _with_plain_spaces(text: str) -> str:
+    """YAML that was pasted from a web page may be indented with no-break spaces."""
+    return text.replace("\u00a0", " ")
 
 
 def _require_few_parts(text: str) -> None:
@@ -146,8 +155,7 @@ def _entries_in_yaml(text: str) -> list[tuple[str, object, object]]:
     if len(text) > MAX_FILE_LENGTH:
         raise BdogError(f"A form has at most {MAX_FILE_LENGTH:,} characters.")
     try:
-        # A form that was pasted from a web page may be indented with no-break spaces.
-        text = text.replace("\u00a0", " ")
+        text = _with_plain_spaces(text)
         _require_few_parts(text)
         root = YAML(typ="base", pure=True).compose(text)
     except MarkedYAMLError as error:

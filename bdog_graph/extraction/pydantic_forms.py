@@ -19,7 +19,8 @@ from pydantic_core import SchemaError
 from bdog_graph.base.field import Bounds, Field, FieldType
 from bdog_graph.base.nested import nested
 from bdog_graph.errors import BdogError
-from bdog_graph.extraction.json_schema import ALIAS, OWN_CONSTRAINTS, Entry, entries_in
+from bdog_graph.extraction.json_schema import ALIAS, Entry, entries_in
+from bdog_graph.extraction.schema_nodes import OWN_CONSTRAINTS
 
 Model = TypeVar("Model", bound=BaseModel)
 _LIMITS = ("gt", "ge", "lt", "le", "multiple_of")  # of the field's own type
@@ -37,6 +38,7 @@ class _SchemaOfAForm(GenerateJsonSchema):
     def generate_inner(self, schema: Any) -> dict[str, Any]:
         made = super().generate_inner(schema)
         made.pop("title", None)
+        made.pop("uniqueItems", None)  # a set takes a value twice, and keeps it once
         if schema["type"] in _PLAIN and "$ref" not in made:
             # A compiled pattern may need Python's own engine, so it is left to the model.
             kinds = str | int | float | Decimal | date
@@ -59,14 +61,16 @@ class _SchemaOfAForm(GenerateJsonSchema):
 
 
 def entries_of(model: type[BaseModel]) -> dict[str, Entry]:
-    entries = _entries(model)
-    if not any(map(_is_beyond_a_schema, _parts_of(model.__pydantic_core_schema__))):
+    """What the fields cannot check is left to the model itself."""
+    entries, unchecked = _entries(model)
+    parts = _parts_of(model.__pydantic_core_schema__)
+    if not (unchecked or any(map(_is_beyond_a_schema, parts))):
         return entries
     own = {"validated_by": _registered(model)}
     return {name: entry | own for name, entry in entries.items()}
 
 
-def _entries(model: type[BaseModel]) -> dict[str, Entry]:
+def _entries(model: type[BaseModel]) -> tuple[dict[str, Entry], BdogError | None]:
     try:
         schema = model.model_json_schema(by_alias=False, schema_generator=_SchemaOfAForm)
     except PydanticUserError as error:
@@ -84,7 +88,8 @@ def model_named(name: str) -> type[BaseModel] | None:
 
 @lru_cache(64)
 def form_of(model: type[BaseModel]) -> dict[str, Field]:
-    return {name: Field.model_validate(entry) for name, entry in _entries(model).items()}
+    entries, _ = _entries(model)
+    return {name: Field.model_validate(entry) for name, entry in entries.items()}
 
 
 def instance_of(model: type[Model], values: Mapping[str, object]) -> Model:
@@ -118,12 +123,13 @@ def _adapter(kind: FieldType, constraints: tuple[tuple[str, str], ...]) -> TypeA
 
 def _parts_of(schema: object) -> Iterator[Mapping[str, Any]]:
     """Every node of a schema of pydantic-core's."""
-    if isinstance(schema, dict):
-        yield from [schema] if isinstance(schema.get("type"), str) else []
-        apart = (
-            ("metadata", "serialization", "default") if isinstance(schema.get("type"), str) else ()
-        )
-        schema = [each for key, each in schema.items() if key not in apart]
+    if isinstance(schema, dict) and isinstance(schema.get("type"), str):
+        yield schema
+        schema = [
+            e for key, e in schema.items() if key not in ("metadata", "serialization", "default")
+        ]
+    elif isinstance(schema, dict):
+        schema = list(schema.values())
     for each in schema if isinstance(schema, list | tuple) else ():
         yield from _parts_of(each)
 

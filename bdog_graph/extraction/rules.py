@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -12,7 +12,8 @@ from pydantic import ValidationError
 
 from bdog_graph.base.answers import Document, FieldAnswer
 from bdog_graph.base.field import Field
-from bdog_graph.base.tables import address_of, path_of, spread_form, tables_of
+from bdog_graph.base.nested import lacking
+from bdog_graph.base.tables import address_of, field_of, path_of, spread_form, tables_of
 from bdog_graph.blueprint.formulas import Formula, FormulaError, Term, formula_in
 from bdog_graph.blueprint.parts import canonical, one_line
 from bdog_graph.blueprint.quantities import Quantity
@@ -63,11 +64,43 @@ def rules_of(form: Mapping[str, Field]) -> list[Rule]:
             worked = partial(_worked, formula, paths)
             is_even = not re.search(r"(?i)\b(min|max|median|in)\b", field.rule)
             rules.append(Rule(field.rule, about, broken, worked, owner=path, is_even=is_even))
+    rules += _rules_of_required_keys(form)
     for name in dict.fromkeys(filter(None, (field.validated_by for field in form.values()))):
         said = f"the validators of {name.split()[0]}"
         refused, named = partial(_refused, name, said), partial(_named, said)
         rules.append(Rule(name, list(form), refused, named, can_run=bool(model_named(name))))
     return rules
+
+
+def _rules_of_required_keys(form: Mapping[str, Field]) -> Iterator[Rule]:
+    """An object that may be absent needs its required keys only if it has any value.
+
+    Each key at the top of the schema gets a rule of its own, so that it can be asked by itself.
+    """
+    groups: defaultdict[object, list[str]] = defaultdict(list)
+    for path in form:
+        if shape := form[field_of(path, form)].shape:
+            groups[tuple(shape.steps[:1])].append(path)
+    for paths in groups.values():
+        if any(_is_required_only_with_others(form[path]) for path in paths):
+            lacks = partial(_lacks, {path: form[path] for path in paths})
+            yield Rule("required keys", paths, lacks, partial(_named, "its required keys"))
+
+
+def _is_required_only_with_others(field: Field) -> bool:
+    is_always = field.bounds and field.bounds.required
+    if not (field.shape and field.shape.steps) or field.columns or is_always:
+        return False
+    last = field.shape.steps[-1]
+    is_required = last.is_required or last.kind == "entry"  # a map's entry needs its value
+    return field.shape.role == "value" and is_required and not last.is_nullable
+
+
+def _lacks(form: Mapping[str, Field], values: Values, _: bool) -> list[Failure]:
+    fields = {path: each for path, each in form.items() if not address_of(path, form)}
+    cause = "By the form it should be shown along with the rest of its object, but it is not."
+    paths = (path for path in lacking(fields, values) if _is_required_only_with_others(form[path]))
+    return [Failure([path], cause) for path in paths]
 
 
 def require_sound(path: str, form: Mapping[str, Field]) -> None:
@@ -203,7 +236,7 @@ def _worked(formula: Formula, paths: _Paths, values: Values) -> str:
 
 
 def _beyond_bounds(path: str, field: Field, values: Values, _: bool) -> list[Failure]:
-    is_checked = field.bounds and (values[path] is None or not field.format)
+    is_checked = field.bounds and (values[path] is None or field.format != "union")
     wanted = is_checked and field.bounds and beyond_bounds(field.bounds, field.type, values[path])
     found = "not" if values[path] is None else f"'{values[path]}'"
     return [Failure([path], f"By the form it {wanted}, but it is {found}.")] if wanted else []

@@ -8,13 +8,13 @@ from enum import IntEnum
 import jsonschema
 import pydantic
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bdog_graph import BdogError, ask, ask_batch, check, resume
 from bdog_graph.base.answers import FieldAnswer
 from bdog_graph.base.nested import data_of
-from bdog_graph.base.tables import empty_row, table_of
+from bdog_graph.base.tables import empty_row, spread, table_of
 from bdog_graph.checking import _answers_in
 from bdog_graph.extraction.forms import form_in
 from tests.documents import pdf_of, text
@@ -124,6 +124,11 @@ def test_a_debate_gives_json_that_fits_the_schema(provider, saved):
 def test_a_schema_may_be_written_in_yaml():
     form = form_in("type: object\nproperties:\n  total: {type: number, minimum: 0}\n")
     assert (form["total"].type, form["total"].bounds.constraints) == ("number", {"ge": "0"})
+
+
+def test_a_schema_may_be_pasted_with_no_break_spaces_and_counts_as_text():
+    form = form_in("type:\u00a0array\nminItems: '2'\nitems:\n\u00a0 type: number\n")
+    assert form["items"].rule == "count({items}) >= 2"
 
 
 def test_a_form_may_have_fields_named_like_keywords():
@@ -244,11 +249,29 @@ def test_what_is_not_shown_is_null_or_left_out_as_the_schema_allows():
         ({"type": "string", "pattern": "(?=a)"}, "looks ahead"),
         ({"properties": 7}, "not a valid JSON Schema"),
         ("text", "not a valid JSON Schema"),
+        ({"type": "date"}, "at a.b: its type is not one of"),
+        (TEXT | {"enum": [1, 2]}, "at a.b: it allows no value"),
+        (list_of(TEXT) | {"minItems": "0 or 1"}, "its minItems is of a wrong type"),
+        (list_of(TEXT) | {"uniqueItems": True}, "at a.b: uniqueItems cannot be checked"),
+        (list_of({"not": {"const": "x"}}), "at a.b: not cannot"),
+        (record(c=TEXT) | {"if": {}, "then": {}}, "at a.b: if cannot"),
+        ({"allOf": [TEXT | {"pattern": "a"}, {"pattern": "b"}]}, "at a.b: a second pattern"),
+        ({"anyOf": [WHOLE | {"minimum": 1}, TEXT]}, "minimum in a union"),
+        ({"oneOf": [WHOLE, {"const": 1}]}, "alternatives that overlap"),
+        (record(c=TEXT) | {"required": ["d"]}, "a required key"),
+        (list_of(list_of(WHOLE | {"minimum": 1})), "minimum on the plain items"),
+        (list_of(list_of(WHOLE) | {"maxItems": 2}), "the length of a list in a list"),
     ],
 )
 def test_a_schema_that_cannot_be_honoured_is_refused_with_its_path(inner, cause):
     with pytest.raises(BdogError, match=cause):
         form_in(record(a=record(b=inner)))
+
+
+def test_patterns_are_few_enough_to_compile_quickly():
+    rows = [record(**{f"c{n}": {"pattern": f"{t}-{n}"} for n in range(60)}) for t in range(6)]
+    with pytest.raises(BdogError, match="over 300 different patterns"):
+        form_in(record(**{f"t{t}": list_of(each) for t, each in enumerate(rows)}))
 
 
 def test_references_that_unfold_without_end_are_refused_quickly():
@@ -363,3 +386,94 @@ def test_a_models_aliases_are_the_keys_of_its_data():
     for answers in ({"shopName": "Harbour Books"}, shop):
         result = data_from(Shop, answers)
         assert Shop.model_validate(result.data) == result.as_model(Shop) == shop
+
+
+PERSON = record(name=TEXT, town=TEXT)
+
+
+@pytest.mark.parametrize(
+    ("schema", "data", "cause"),
+    [
+        ({"properties": {"a": PERSON}}, {"a": {"name": "Harbour Books"}}, "rest of its object"),
+        (list_of(record(name=TEXT, r=list_of(PERSON))), [{"r": [{"name": "Books"}]}], "rest of"),
+        (list_of({"type": "object", "additionalProperties": TEXT}), [{"a": None}], "rest of"),
+        (record(a=TEXT | {"format": "time", "pattern": "Z$"}), {"a": "10:20"}, "match pattern"),
+    ],
+)
+def test_data_that_breaks_its_schema_is_objected_to(schema, data, cause):
+    (answer, *_) = [e for e in spread(data_from(schema, data).fields).values() if e.witnesses]
+    assert (cause in answer.witnesses[0].says, answer.assurance) == (True, "disputed")
+
+
+def test_a_pydantic_model_checks_what_its_fields_cannot():
+    class Shop(pydantic.BaseModel):
+        names: dict[str, str] = pydantic.Field(min_length=2)
+
+    result = data_from(Shop, {"names": {"Harbour": "Books"}})
+    assert "at least 2 items" in result.fields["names"].doubt
+
+
+def test_a_file_of_answers_may_hold_a_list(tmp_path):
+    (file := tmp_path / "answers.json").write_text('["Harbour Books"]')
+    assert data_from(list_of(TEXT), file).data == ["Harbour Books"]
+
+
+KEYS_OF_DATA = st.sampled_from(["a", "b"])
+PLAIN = st.sampled_from([None, True, False, 0, 1, 2, 2.5, "a", "bb", "", "10:20", "null", "1"])
+ANY_JSON = st.recursive(
+    PLAIN | st.floats() | st.integers() | st.text(max_size=4),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS_OF_DATA, inner),
+    max_leaves=4,
+)
+TYPE_NAMES = st.sampled_from(["string", "integer", "number", "boolean", "null", "array", "object"])
+
+
+def nodes_of(inner):
+    counts, parts = st.integers(0, 2), st.lists(inner, min_size=1, max_size=2)
+    keywords = {
+        **dict.fromkeys(("minimum", "exclusiveMaximum", "maxLength", "minItems"), counts),
+        **dict.fromkeys(("items", "additionalProperties", "not"), inner | st.booleans()),
+        **dict.fromkeys(("allOf", "anyOf", "oneOf"), parts),
+        "type": TYPE_NAMES | st.lists(TYPE_NAMES, min_size=1, max_size=2, unique=True),
+        "properties": st.dictionaries(KEYS_OF_DATA, inner | st.booleans()),
+        "required": st.lists(KEYS_OF_DATA, unique=True),
+        "enum": st.lists(PLAIN, max_size=3),
+        "const": PLAIN,
+        "pattern": st.sampled_from(["^a", "b$"]),
+    }
+    pairs = st.one_of(st.tuples(st.just(key), each) for key, each in keywords.items())
+    return st.lists(pairs, max_size=3).map(dict)
+
+
+NODES = st.recursive(TYPE_NAMES.map(lambda each: {"type": each}), nodes_of, max_leaves=5)
+KEYWORDS = "type properties items required enum const allOf oneOf $ref title pattern minimum rule"
+SLIPS = st.dictionaries(st.sampled_from(KEYWORDS.split()), ANY_JSON, max_size=1)
+
+
+@settings(max_examples=150)
+@given(NODES, SLIPS, ANY_JSON)
+def test_any_schema_and_any_answers_give_data_or_a_cause(node, slip, data):
+    try:
+        json.dumps(round_trip({"properties": {"a": node | slip}}, {"a": data}))
+    except BdogError as error:
+        assert "This is not a valid JSON Schema" not in error.message  # noqa: PT017
+
+
+def test_null_is_allowed_only_where_both_the_type_and_the_enum_allow_it():
+    either = {"type": ["string", "null"]}
+    form = form_in(record(a=either | {"enum": ["x", "y"]}, b=either | {"enum": ["x", "y", None]}))
+    assert (form["a"].bounds.required, form["b"].bounds) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ("schema: &a {schema: *a, parameters: *a} # items:", "Line 1"),
+        ("properties: &a {b: {properties: *a}}", "too large or too deep"),
+        (f"properties: {{a: {{pattern: {'a' * 1001}}}}}", "at most 1000 characters"),
+    ],
+    ids=["wrappers", "properties", "pattern"],
+)
+def test_yaml_that_holds_itself_or_too_much_is_refused(written, cause):
+    with pytest.raises(BdogError, match=cause):
+        form_in(written)
