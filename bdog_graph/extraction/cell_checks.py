@@ -9,6 +9,8 @@ from bdog_graph.documents.layout import Span, rest_of
 from bdog_graph.documents.table_on_page import TableOnPage, is_in_line
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
+_LABELLED = re.compile(r"[^:]{2,25}:")
+_FILLERS = ("the", "of", "what", "is", "it", "its", "was", "how")
 _APART = 1.3  # times the spacing of lines within a cell
 _GOES_ON = re.compile(r"(?i)(?:[,&/-]|\b(?:and|or|of|for|the|with|to|in|und|für|mit|de|et))$")
 
@@ -45,12 +47,9 @@ def left_out_of(table: TableOnPage, span: Span, column: str) -> tuple[Span, bool
     if len(row) < 3 and has_words and (_begins_small(below) or _GOES_ON.search(last.text)):
         return rest_of(below), True
     # A text wraps only where its next word does not fit. Before that, a new line begins a note.
-    word, own = below.text.split()[0], last.level.box[2]
-    is_broken_early = own + below.level.width * (len(word) + 1) / len(
-        below.text
-    ) < table.right_edge_of(column)
-    is_labelled = re.match(r"[^:]{2,25}:", below.text)
-    return None if is_broken_early or is_labelled else (rest_of(below), False)
+    word_width = below.level.width * (len(below.text.split()[0]) + 1) / len(below.text)
+    is_broken_early = last.level.box[2] + word_width < table.right_edge_of(column)
+    return None if is_broken_early or _LABELLED.match(below.text) else (rest_of(below), False)
 
 
 def begins_in_the_row_above(table: TableOnPage, number: int, column: str) -> bool:
@@ -77,6 +76,46 @@ def left_out_above(table: TableOnPage, number: int, column: str) -> Span | None:
     if not wrapped or abs(above.level.box[0] - first.level.box[0]) > first.level.height:
         return None
     return rest_of(above) if _gap(above, first) < _APART * _gap(*wrapped.lines[:2]) else None
+
+
+def left_out_overleaf(table: TableOnPage, number: int, column: str) -> Span | None:
+    """Its cell's last line, where that is what the table goes on with on the next page."""
+    last, layout = table.spans[number][column].lines[-1], table.printed.layout
+    if (printed_row := _resumed_at(table, number, last.region.image)) is None:
+        return None
+    row = layout.rows[printed_row]
+    if any(table.printed.values.get(each) and not _WORD.search(each.text) for each in row):
+        return None  # it has figures of its own, as a sum that is brought forward has
+    repeated = _unused_texts_on(table, last.region.image)
+    for line in row:
+        is_aligned = abs(line.level.box[0] - last.level.box[0]) < last.level.height
+        is_new = table.is_unused(line) and line.text not in repeated
+        if is_aligned and is_new and not _LABELLED.match(line.text):
+            return rest_of(line)
+    return None
+
+
+def _resumed_at(table: TableOnPage, number: int, page: int) -> int | None:
+    """If that row ends its page, the printed row of the next page that may hold the rest of it.
+
+    That is the one before the next row or, after the last row, the one under repeated headings.
+    """
+    layout = table.printed.layout
+    overleaf = layout.rows_on(page + 1)
+    if number + 1 in table.anchors:
+        starts = map(table.number_of, table.spans[number + 1].values())
+        before = min(starts, default=table.anchors[number + 1]) - 1
+        return before if before in overleaf else None
+    repeated = _unused_texts_on(table, page)
+    for printed_row in overleaf[:-1]:
+        row = layout.rows[printed_row]
+        if len(row) >= len(table.spans[number]) > 1 and all(e.text in repeated for e in row):
+            return printed_row + 1
+    return None
+
+
+def _unused_texts_on(table: TableOnPage, page: int) -> set[str]:
+    return {each.text for each in table.printed.layout.lines_on(page) if table.is_unused(each)}
 
 
 def _gap(upper: Finding, lower: Finding) -> float:
@@ -172,12 +211,4 @@ def has_swapped(table: TableOnPage, number: int, column: str) -> bool:
 
 def _words_of(texts: Iterable[str]) -> set[str]:
     words = re.findall(r"[^\W_]{2,}", " ".join(texts).casefold())
-    return {each.removesuffix("s") for each in words} - {
-        "the",
-        "of",
-        "what",
-        "i",
-        "it",
-        "wa",
-        "how",
-    }
+    return {each.removesuffix("s") for each in words if each not in _FILLERS}

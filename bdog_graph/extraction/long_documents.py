@@ -8,6 +8,7 @@ import asyncio
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from weakref import WeakValueDictionary
 
 from bdog_graph.base.answers import Answers, Suggestion
@@ -76,6 +77,15 @@ def parts_of(question: Question, pages: Sequence[int]) -> list[list[int]]:
     return [list(pages[start : start + size]) for start in range(0, len(pages), size)]
 
 
+def _parts_to_read_again(question: Question, pages: Sequence[int]) -> list[list[int]]:
+    """With a table, each ends a page earlier than at first. A row that is cut between two parts in
+    one reading is then whole in the other, so the two cannot agree by both missing it."""
+    parts = parts_of(question, pages)
+    for part, following in pairwise(parts) if tables_of(question.fields) else ():
+        following.insert(0, part.pop())
+    return parts
+
+
 def inputs_of_parts(state: ExtractionState) -> list[Json]:
     """An input of the node `read_part` for each unread part. It has nothing of the other parts."""
     shared = changes(
@@ -101,10 +111,8 @@ async def read_part(state: ExtractionState, runtime: Runtime) -> Update:
 
 async def _read_in_halves(runtime: Runtime, pages: list[int]) -> list[tuple[Part, list[ToolCall]]]:
     """They are halved only if they do not fit the model, or their rows do not fit its reply."""
-    is_second, name = (
-        runtime.state.pages_with_facts is not None,
-        f"pages {pages[0] + 1} to {pages[-1] + 1}",
-    )
+    is_second = runtime.state.pages_with_facts is not None
+    name = f"pages {pages[0] + 1} to {pages[-1] + 1}"
     try:
         if not is_second:
             calls = runtime.on_pages(pages).in_parts(f"blueprint, {name}")
@@ -150,6 +158,8 @@ async def _draw_part(runtime: Runtime, name: str) -> tuple[Part, list[ToolCall]]
         answers=proposal.answers,
     )
     kept = {0, *pages_with_facts(part)}  # the first page is what a search finds a document by
+    if tables_of(question.fields):  # a table may reach into a part that gave no rows
+        kept |= {part.pages[0], part.pages[-1]}
     return part, [each for each in state.looks if each.image in kept or each.error]
 
 
@@ -165,13 +175,11 @@ class JoinedParts(ReadyMade):
         answers = joined_answers(question, parts)
         # The second reading takes the pages with facts, or all if it must show what is not there.
         needs_all = not pages or any(e.type == "table" or not e.text for e in answers.values())
-        again = (
-            parts_of(question, runtime.pages if needs_all else pages) if state.has_witnesses else []
-        )
+        again = _parts_to_read_again(question, runtime.pages if needs_all else pages)
         update = changes(
             parts=CLEAR,
             pages_with_facts=pages,
-            unread_parts=again if again[1:] else [],
+            unread_parts=again if again[1:] and state.has_witnesses else [],
             suggestions=await suggestions_in(state, runtime),
         )
         return Proposal(rejected=rejected, answers=answers, graph=graph, update=update)

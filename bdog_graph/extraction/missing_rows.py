@@ -27,7 +27,7 @@ class _Stray:
     page: int
     meanings: set[Decimal]
     sums_above: list[Decimal]  # running, of the rows above it, from 0
-    is_inside: bool  # between two rows of one page
+    is_inside: bool  # between two rows of one page, or cut off from its name by a page's end
     is_after: bool  # the last row
     is_near: bool
     has_their_shape: bool  # its printed row fills the same columns as theirs do
@@ -175,14 +175,13 @@ def _strays_in(
     table: TableOnPage, column: str, usual: list[str], sums: list[Decimal]
 ) -> Iterator[_Stray]:
     """A table may also go on, or have begun, on a neighbouring page."""
+    layout = table.printed.layout
     anchored, anchors = list(table.anchors), list(table.anchors.values())
     styles = {_has_a_mark(each[column]) for each in table.spans if column in each}
-    first, last = _page(table, anchors[0]), _page(table, anchors[-1])
+    first, last = layout.page_of(anchors[0]), layout.page_of(anchors[-1])
     for printed_row in range(len(table.printed.rows)):
-        page, away = (
-            _page(table, printed_row),
-            max(anchors[0] - printed_row, printed_row - anchors[-1]),
-        )
+        page = layout.page_of(printed_row)
+        away = max(anchors[0] - printed_row, printed_row - anchors[-1])
         if away > _FAR and page not in (first - 1, last + 1):
             continue
         above = bisect(anchors, printed_row)  # how many anchored rows come before it
@@ -191,7 +190,12 @@ def _strays_in(
         course = there.sides if there else table.course_of(column, near)
         if printed_row == table.anchors[near] and not there:
             continue  # that is this row's own amount, which the answer gives wrongly
-        pages = {_page(table, each) for each in anchors[max(above - 1, 0) : above + 1]}
+        pages = {layout.page_of(each) for each in anchors[max(above - 1, 0) : above + 1]}
+        is_on_one_page = pages == {page}
+        lines = table.printed.rows[printed_row]
+        is_a_page_number = all(map(layout.is_furniture, lines))
+        is_nameless = all(map(_is_a_figure, lines)) and not is_a_page_number
+        is_inside = 0 < above < len(anchors) if is_on_one_page else above > 0 and is_nameless
         for span in (e for e in table.free_values(printed_row, column) if is_in_line(e, course)):
             shared, is_filled = _columns_filled(table, usual, printed_row, near)
             is_full = is_filled and sum(table.columns[e].type == "number" for e in shared) > 1
@@ -202,7 +206,7 @@ def _strays_in(
                     page,
                     _meanings(table, span),
                     sums[: near + 2] if above else [],
-                    is_inside=0 < above < len(anchors) and len(pages) == 1,
+                    is_inside=is_inside,
                     is_after=above == len(anchors),
                     is_near=is_like_theirs and (away <= _NEAR or (is_full and page not in pages)),
                     has_their_shape=is_filled,
@@ -230,9 +234,9 @@ def _columns_filled(
 def _between_rows_of_text(table: TableOnPage, usual: list[str]) -> list[Finding] | None:
     """With no amounts to go by, only text between two rows of one page counts."""
     used = {id(line) for spans in table.spans for span in spans.values() for line in span.lines}
-    rows = list(table.anchors.items())
+    layout, rows = table.printed.layout, list(table.anchors.items())
     for (near, start), (_, end) in pairwise(rows):
-        for number in range(start + 1, end) if _page(table, start) == _page(table, end) else ():
+        for number in range(start + 1, end) if layout.page_of(start) == layout.page_of(end) else ():
             is_unused = not any(id(line) in used for line in table.printed.rows[number])
             if is_unused and _columns_filled(table, usual, number, near)[1]:
                 return table.printed.rows[number]
@@ -252,7 +256,3 @@ def _meanings(table: TableOnPage, span: Span) -> set[Decimal]:
 def _has_a_mark(span: Span) -> bool:
     """Whether it is written as money is, and not as a count or a code."""
     return isinstance(span.value, Amount) and not span.value.figure.isdigit()
-
-
-def _page(table: TableOnPage, printed_row: int) -> int:
-    return table.printed.rows[printed_row][0].region.image

@@ -1,13 +1,12 @@
 """Checking each cell of a table against the text in its own row and column."""
 
-from collections.abc import Collection
 from decimal import Decimal
 from itertools import product
 
 from bdog_graph.base.answers import NOT_SHOWN, Answers, FieldAnswer, Ground, name_of
 from bdog_graph.base.result import Objection
 from bdog_graph.base.settings import READ
-from bdog_graph.base.tables import Row, path_of, tables_of
+from bdog_graph.base.tables import path_of, rows_among, tables_of
 from bdog_graph.base.values.agreement import letters_and_digits
 from bdog_graph.blueprint.regions import around
 from bdog_graph.debate.seams import Testimony, Verifier
@@ -21,6 +20,7 @@ from bdog_graph.extraction.cell_checks import (
     has_swapped,
     left_out_above,
     left_out_of,
+    left_out_overleaf,
 )
 from bdog_graph.extraction.missing_rows import sum_among_its_rows, unaccounted
 from bdog_graph.extraction.state import ExtractionState
@@ -62,14 +62,6 @@ class TableChecks(Verifier[ExtractionState]):
         for path in tables_of(state.question.fields).keys() & answers.keys():
             if reason := doubt_of_a_check(path, answers[path]):
                 heard[path].objections.append(Objection(by=READ, reason=reason))
-
-
-def rows_among(cells: Answers, table: str, columns: Collection[str]) -> list[Row]:
-    """A table's rows, from its cells by their paths."""
-    rows: list[Row] = []
-    while path_of(table, len(rows) + 1, next(iter(columns))) in cells:
-        rows.append({name: cells[path_of(table, len(rows) + 1, name)] for name in columns})
-    return rows
 
 
 def _with_its_rows_checked(
@@ -115,12 +107,8 @@ def _checked(
     """There are no `headings` for a list that is no printed table."""
     field, text = table.columns[column], table.rows[number][column].text
     span = table.spans[number].get(column)
-    stands_for_nothing = text and (
-        text in _NOTHING or (field.shape and text == field.shape.default)
-    )
-    if not (is_printed_as_given(field) and state.printed.lines) or (
-        stands_for_nothing and not span
-    ):
+    is_a_filler = text and (text in _NOTHING or (field.shape and text == field.shape.default))
+    if not (is_printed_as_given(field) and state.printed.lines) or (is_a_filler and not span):
         return Checked()
     if is_about_a_scale(column) and (note := _scale_in(table, number, column)):
         return found_at(state, READ, [note])
@@ -128,22 +116,16 @@ def _checked(
         text and not span and len(table.columns) == 1 and table.free_places(number, column)
     ):
         return _among_its_neighbours(state, table, number, column) if text else Checked()
-    if (
-        field.type != "text"
-        and (number, column) not in table.shared
-        and (rival := _rival(table, number, column))
-    ):
-        near = table.lines_around(number)
-        if text and not span and may_be_misread(rival.lines[0], text):
-            return _doubted(state, f"could not make out '{rival.text}'", rival, raises_doubt=False)
-        is_beside = table.number_of(rival) == table.anchors[number]
-        if (
-            text
-            and not span
-            and is_beside
-            and says_otherwise(text, field, [rival], near, state.printed)
-        ):
-            return Checked("contradicted", notes_on(state, READ, [rival]))
+    is_its_own_value = field.type != "text" and (number, column) not in table.shared
+    if is_its_own_value and (rival := _rival(table, number, column)):
+        if text and not span:
+            if may_be_misread(rival.lines[0], text):
+                said = f"could not make out '{rival.text}'"
+                return _doubted(state, said, rival, raises_doubt=False)
+            is_beside = table.number_of(rival) == table.anchors[number]
+            near = table.lines_around(number)
+            if is_beside and says_otherwise(text, field, [rival], near, state.printed):
+                return Checked("contradicted", notes_on(state, READ, [rival]))
         return _doubted(state, f"found '{rival.text}' in this row and column", rival)
     if text is None:
         return Checked()
@@ -165,6 +147,9 @@ def _checked(
             return _doubted(state, f"found '{span.lines[0].text}' in the cell above", span)
         if first_line := left_out_above(table, number, column):
             return _doubted(state, f"found '{first_line.text}' in this cell too", first_line)
+        if last_line := left_out_overleaf(table, number, column):
+            said = f"found '{last_line.text}' on the next page, where this cell may go on"
+            return _doubted(state, said, last_line)
         if left_out := left_out_of(table, span, column):
             rest, is_certain = left_out
             said = f"found '{rest.text}' {'in this cell too' if is_certain else 'next to it'}"

@@ -124,6 +124,40 @@ def test_the_rows_of_all_parts_are_one_table(provider):
     assert (result.confidence, len(result.calls)) == (0.95, 4)
 
 
+@pytest.mark.parametrize("has_text", [True, False])
+def test_a_row_that_is_cut_between_two_parts_is_not_missed_in_silence(provider, has_text):
+    """The model gives a row only if it is sent both its name and its figures."""
+    lines = [(f"Thing {name}", "1", f"{n}.50", f"{n}.50") for n, name in enumerate("ABCDEFGH", 1)]
+    pages = [[invoices.HEADINGS, each] for each in lines]
+    pages[3].append(invoices.JAM[:1])
+    pages[4].insert(1, ("", *invoices.JAM[1:]))
+
+    def answer(sent):
+        found = [lines[n - 1] for n in sent]
+        if {4, 5} <= set(sent):
+            found.insert(sent.index(5), invoices.JAM)
+        return invoices.answers(found, "not_shown")
+
+    provider.default = knowing({n: [] for n in range(1, 9)}, answer)
+    file = pdf_of(*(invoices.page(*each) if has_text else "" for each in pages))
+    tools = "read" if has_text else "zoom"
+    table = ask(image=file, form=invoices.NO_RULES, method="adaptive", tools=tools).fields["lines"]
+    assert table.doubt
+
+
+def test_the_text_of_a_part_that_gave_no_rows_is_checked_too(provider):
+    lines = [(f"Thing {name}", "1", f"{n}.50", f"{n}.50") for n, name in enumerate("ABCD", 1)]
+    pages = [invoices.page(invoices.HEADINGS, each) for each in (*lines, invoices.JAM)]
+    provider.default = knowing(
+        {n: [] for n in range(1, 5)},
+        lambda sent: invoices.answers([lines[n - 1] for n in sent], "not_shown"),
+        invoices.answers([], "not_shown"),
+    )
+    file = pdf_of(*pages, *[text("Terms")] * 3)
+    table = ask(image=file, form=invoices.NO_RULES, method="adaptive").fields["lines"]
+    assert "Plum jam" in table.doubt
+
+
 def test_a_method_with_no_graph_refuses_a_long_document_before_any_page_is_drawn(provider):
     with pytest.raises(BdogError, match="adaptive and bdog read up to 500"):
         ask("What?", pdf_of(*[""] * (MAX_PAGES_AT_ONCE + 1)), method="direct")

@@ -325,3 +325,47 @@ def test_a_larger_local_model_may_write_any_number_of_rows():
         answer=FormAnswers().schema(Question.checked(form=load_form(FORM)), is_final=True)
     )
     assert bounded_schema(schema, "direct", Profile(), has_images=True) == schema
+
+
+LONG = ("Plum jam in a glass", *JAM[1:])
+FOOTER = [[""], [""], ["Harbour Stores, sheet one"]]
+CARRIED, BROUGHT = ending("Carried forward", "19.30"), ending("Brought forward", "19.30")
+
+
+def over_two_pages(first, second, lines):
+    file = pdf_of(page(HEADINGS, TEA, *first), page(*second))
+    return check(file, form=NO_RULES, answers={"lines": rows(lines)}).fields["lines"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "lines"),
+    [
+        ([JAM], [HEADINGS, ["Gift Box"], OIL], [TEA, JAM, OIL]),
+        ([LONG], [["Gift Box"], OIL], [TEA, LONG, OIL]),
+        ([LONG, *FOOTER], [["Sheet two"], HEADINGS, ["with a lid"], OIL], [TEA, LONG, OIL]),
+        ([LONG, CARRIED], [HEADINGS, BROUGHT, ["Gift Box"], OIL], [TEA, LONG, OIL]),
+        ([LONG, *FOOTER], [HEADINGS, ["Gift Box"], ending("Net", "19.30")], [TEA, LONG]),
+    ],
+)
+def test_a_cells_last_line_on_the_next_page_is_missed(first, second, lines):
+    table = over_two_pages(first, second, lines)
+    assert doubtful(table) == [(2, "item")]
+    assert "on the next page" in table.doubt
+
+
+def test_a_cell_that_goes_on_under_the_next_pages_headings_is_confirmed():
+    whole = (f"{LONG[0]} with a lid", *JAM[1:])
+    table = over_two_pages([LONG], [HEADINGS, ["with a lid"], OIL], [TEA, whole, OIL])
+    assert (table.doubt, table.rows[1]["item"].check) == (None, "confirmed")
+
+
+@pytest.mark.parametrize("second", [[["Terms Of Sale"]], [["Sheet two"], HEADINGS, OIL]])
+def test_a_title_on_the_next_page_is_no_part_of_a_cell(second):
+    lines = [TEA, JAM, OIL] if OIL in second else [TEA, JAM]
+    assert "on the next page" not in (over_two_pages([JAM], second, lines).doubt or "")
+
+
+@pytest.mark.parametrize("cut", [(JAM[:1], ("", *JAM[1:])), (("", *JAM[1:]), JAM[:1])])
+def test_a_row_that_is_cut_by_a_pages_end_is_missed(cut):
+    table = over_two_pages([cut[0]], [HEADINGS, cut[1], OIL], [TEA, OIL])
+    assert "no row accounts for" in table.doubt
