@@ -29,7 +29,6 @@ from bdog_graph.storage.examples import Examples, TrainingSet, in_reach
 from bdog_graph.storage.records import RecordStore
 
 if TYPE_CHECKING:  # NumPy and SciPy are slow to load, and most runs have no precedent
-    from bdog_graph.extraction.precedents.candidates import Pages
     from bdog_graph.extraction.precedents.precedent import Precedent
 
 _FEATURES_VERSION = 2  # raise it when traits change, so that what is stored is fitted again
@@ -53,10 +52,9 @@ class Precedents:
         }
         if not (fitted := await self.fitted_to(others)):
             return {}
-        from bdog_graph.extraction.precedents.candidates import Pages
 
         def suggest() -> dict[str, Suggestion]:
-            pages, fields = Pages(PageText(reached := in_reach(findings), locale)), question.fields
+            pages, fields = PageText(reached := in_reach(findings), locale), question.fields
             is_whole = len({each.region.image for each in reached}) == len(question.images)
             found = {p: each.suggestion(pages, fields[p]) for p, each in fitted.items()}
             # Only all the pages can show that a field is missing, or that a table has no more rows.
@@ -126,12 +124,10 @@ class Precedents:
 
 
 @lru_cache(128)
-def _pages(stored: bytes) -> Pages:
+def _pages(stored: bytes) -> PageText:
     """Parse a file's stored text. It is cached, since a form's fields learn from the same files."""
-    from bdog_graph.extraction.precedents.candidates import Pages
-
     findings, locale = orjson.loads(stored)
-    return Pages(PageText([Finding.model_validate(each) for each in findings], locale))
+    return PageText([Finding.model_validate(each) for each in findings], locale)
 
 
 def _asked(field: Field, revision: str) -> str:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations, groupby
+from itertools import combinations
 
 from bdog_graph.base.findings import Finding
 from bdog_graph.base.values.amounts import Amount
@@ -34,33 +33,18 @@ class Sort:
     most_lines: int = 1
 
 
-class Pages:
-    """A file's text, with each line's neighbours."""
-
-    def __init__(self, printed: PageText) -> None:
-        self.printed = printed
-        self.rows = printed.rows
-        self.nearest = printed.layout.nearest
-        self.row_of = {id(line): printed.layout.row_number(line) for line in printed.lines}
-
-    @cached_property
-    def row_on_its_page(self) -> list[int]:
-        by_page = groupby(self.rows, lambda row: row[0].region.image)
-        return [number for _, rows in by_page for number, _ in enumerate(rows)]
-
-
 def is_a_code(text: str) -> bool:
     return " " not in text and any(map(str.isdecimal, text))
 
 
-def candidates_in(pages: Pages, sort: Sort) -> list[Span]:
+def candidates_in(pages: PageText, sort: Sort) -> list[Span]:
     if sort.type in ("number", "date"):
         wanted = Amount if sort.type == "number" else PrintedDate
-        spans = (span for spans in pages.printed.values.values() for span in spans)
+        spans = (span for spans in pages.values.values() for span in spans)
         return [span for span in spans if isinstance(span.value, wanted)]
     found = {
         (tuple(map(id, span.lines)), span.start, span.end): span
-        for line in pages.printed.lines
+        for line in pages.lines
         for span in (*_spans_within(line), *_spans_beginning_at(line, pages, sort.most_lines))
         if (sort.has_codes if is_a_code(span.text) else sort.has_words and _has_a_word(span.text))
         or (sort.has_codes and _is_a_spaced_code(span))
@@ -108,11 +92,11 @@ def _names_in(sentence: str) -> Iterator[tuple[int, int]]:
         yield from ((start, end) for start in starts for end in ends if start < end)
 
 
-def _spans_beginning_at(line: Finding, pages: Pages, most: int) -> Iterator[Span]:
+def _spans_beginning_at(line: Finding, pages: PageText, most: int) -> Iterator[Span]:
     """Values of several lines that begin there: down its column, or in whole rows."""
-    own = pages.row_of[id(line)]
+    own = pages.layout.row_number(line)
     column = [line]
-    while len(column) < most and (below := pages.nearest(column[-1], 1)):
+    while len(column) < most and (below := pages.layout.nearest(column[-1], 1)):
         if not is_close_under(column[-1], below):
             break
         column.append(below)

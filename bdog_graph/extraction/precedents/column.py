@@ -11,14 +11,14 @@ from bdog_graph.base.answers import FieldAnswer
 from bdog_graph.base.field import Field
 from bdog_graph.base.values.agreement import MISREAD
 from bdog_graph.documents.layout import Span
-from bdog_graph.extraction.precedents.candidates import MOST_LINES, Pages, Sort, is_a_code
+from bdog_graph.documents.page_text import PageText
+from bdog_graph.extraction.precedents.candidates import MOST_LINES, Sort, is_a_code
 from bdog_graph.extraction.precedents.familiarity import Familiar, heading_of
 from bdog_graph.extraction.precedents.ranker import (
     Array,
     Candidates,
     Contest,
     Example,
-    candidates_for,
     fitted_weights,
     scores,
     value_in,
@@ -92,13 +92,12 @@ def _by_row(candidates: Candidates) -> list[Array]:
 
 
 class Trainer:
-    """Finds each file's candidates once, and can then fit a column to any subset of the files."""
+    """Can fit a column to any subset of the files, each of which has its candidates found once."""
 
     def __init__(
-        self, field: Field, files: Sequence[Pages], decided: Sequence[Cells], *, by_row: bool
+        self, sort: Sort, candidates: list[Candidates], decided: Sequence[Cells], *, by_row: bool
     ) -> None:
-        self._sort, self._by_row = _sort_of(field, files, decided), by_row
-        self.candidates = [candidates_for(each, self._sort, field) for each in files]
+        self._sort, self._by_row, self.candidates = sort, by_row, candidates
         values = [[value_in(cell) for cell, _ in cells] for cells in decided]
         self._texts = [[e for e in some if isinstance(e, str)] for some in values]
         self._file_of_text = np.array([n for n, some in enumerate(self._texts) for _ in some], int)
@@ -150,14 +149,14 @@ def _chosen_span(example: Example, weights: Mapping[str, float]) -> Span | None:
     return span
 
 
-def _sort_of(field: Field, files: Sequence[Pages], decided: Sequence[Cells]) -> Sort:
+def sort_of(field: Field, files: Sequence[PageText], decided: Sequence[Cells]) -> Sort:
     if field.type != "text":
         return Sort(field.type)
     pairs = zip(files, decided, strict=True)
     texts = [(pages, cell.text) for pages, cells in pairs for cell, _ in cells if cell.text]
     # A text that is not found whole may run over lines, with an OCR error in one of them.
     lines = (
-        min((len(e.lines) for e in pages.printed.where(text)), default=1 + len(text) // 60)
+        min((len(e.lines) for e in pages.where(text)), default=1 + len(text) // 60)
         for pages, text in texts
     )
     most = max(lines, default=1)

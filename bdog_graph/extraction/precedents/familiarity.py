@@ -13,7 +13,8 @@ from pydantic import BaseModel
 from bdog_graph.base.findings import Finding
 from bdog_graph.base.values.amounts import Amount
 from bdog_graph.documents.layout import Span
-from bdog_graph.extraction.precedents.candidates import Pages, is_a_code
+from bdog_graph.documents.page_text import PageText
+from bdog_graph.extraction.precedents.candidates import is_a_code
 from bdog_graph.extraction.precedents.ranker import Candidates
 from bdog_graph.extraction.precedents.traits import label_before, outline, words_of
 
@@ -56,7 +57,7 @@ class Familiar(BaseModel):
         if value is not None:
             spans = (span for span, each in candidates.with_values() if each == value)
             return any(_place_of(pages, span) in self.places for span in spans)
-        lines = [f" {' '.join(words_of(each.text))} " for each in pages.printed.lines]
+        lines = [f" {' '.join(words_of(each.text))} " for each in pages.lines]
         is_named = any(f" {label} " in line for label in self.labels for line in lines)
         return not is_named and self._labels_of_similar_values(candidates) <= self.other_labels
 
@@ -108,7 +109,9 @@ class Familiar(BaseModel):
                 continue
             has_own_words = bool(own) and own in caption  # as "Grand total" has "Total"
             size = _size_of(rival, span)
-            is_after = pages.row_of[id(rival.lines[0])] > pages.row_of[id(span.lines[0])]
+            is_after = pages.layout.row_number(rival.lines[0]) > pages.layout.row_number(
+                span.lines[0]
+            )
             has_same_layout = bool(_label(pages, rival)) == bool(_label(pages, span))
             if has_same_layout and (has_own_words or _shape_of(rival) == _shape_of(span)):
                 found[rival] = f"{size}, after {is_after}, labelled alike {has_own_words}"
@@ -138,20 +141,20 @@ def _size_of(rival: Span, span: Span) -> str:
     return "no amount"
 
 
-def _caption_of(pages: Pages, span: Span) -> str:
+def _caption_of(pages: PageText, span: Span) -> str:
     """The letters of its label. It may be on its left, alone on its right, or above it.
 
     Spaces are left out, since OCR drops them.
     """
-    row = pages.rows[pages.row_of[id(span.lines[-1])]]
+    row = pages.layout.row_of(span.lines[-1])
     right = row[1] if len(row) == 2 and row[0] is span.lines[-1] else None
-    above = pages.nearest(span.lines[0], -1)
+    above = pages.layout.nearest(span.lines[0], -1)
     return _label(pages, span).replace(" ", "") or _first_letters(right) or _first_letters(above)
 
 
-def _place_of(pages: Pages, span: Span) -> str:
+def _place_of(pages: PageText, span: Span) -> str:
     """Its label, or else the line above, and whether more text follows it in its line."""
-    above = pages.nearest(span.lines[0], -1)
+    above = pages.layout.nearest(span.lines[0], -1)
     label = _label(pages, span).replace(" ", "") or f"under {_first_letters(above)}"
     return f"{label}, cut" if words_of(span.lines[-1].text[span.end :]) else label
 
@@ -160,11 +163,11 @@ def _first_letters(line: Finding | None) -> str:
     return "".join(filter(str.isalpha, words_of(line.text)[:4])) if line else ""
 
 
-def heading_of(pages: Pages, span: Span) -> str:
+def heading_of(pages: PageText, span: Span) -> str:
     """The heading of the column that has this first cell."""
-    above = pages.nearest(span.lines[0], -1)
+    above = pages.layout.nearest(span.lines[0], -1)
     return "".join(filter(str.isalpha, words_of(above.text))) if above else ""
 
 
-def _label(pages: Pages, span: Span) -> str:
+def _label(pages: PageText, span: Span) -> str:
     return " ".join([e for e in label_before(pages, span.lines[0], span.start) if e.isalpha()][-3:])

@@ -6,6 +6,7 @@ Cross-validation on those files calibrates how often a suggestion is right.
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -17,9 +18,10 @@ from bdog_graph.base.field import Field
 from bdog_graph.base.tables import empty_row, table_of
 from bdog_graph.base.values.agreement import MISREAD
 from bdog_graph.documents.layout import Span
+from bdog_graph.documents.page_text import PageText
 from bdog_graph.documents.table_on_page import TableOnPage
-from bdog_graph.extraction.precedents.candidates import Pages, is_a_code
-from bdog_graph.extraction.precedents.column import Cells, Column, Pick, Trainer
+from bdog_graph.extraction.precedents.candidates import is_a_code
+from bdog_graph.extraction.precedents.column import Cells, Column, Pick, Trainer, sort_of
 from bdog_graph.extraction.precedents.ranker import Array, Candidates, candidates_for, value_in
 
 _FOLDS = 5
@@ -40,7 +42,7 @@ _MOST_GAINED = 2  # the most that calibration adds to the ranker's log-odds
 
 @dataclass(frozen=True)
 class DecidedPages:
-    pages: Pages
+    pages: PageText
     answer: FieldAnswer
 
 
@@ -62,10 +64,12 @@ class Precedent(BaseModel):
         )
         return list(islice(best, 3))
 
-    def suggestion(self, pages: Pages, field: Field) -> Suggestion | None:
+    def suggestion(self, pages: PageText, field: Field) -> Suggestion | None:
         """None if nothing in the page text stands where this field's values do."""
         fields, by_row = _columns_of(field), bool(field.columns)
-        candidates = {n: candidates_for(pages, e.sort, fields[n]) for n, e in self.columns.items()}
+        candidates = {
+            n: candidates_for(pages, e.sort, fields[n].day_first) for n, e in self.columns.items()
+        }
         picks = {n: e.picks(candidates[n], by_row=by_row) for n, e in self.columns.items()}
         answer, every = _answer_from(picks, pages, field), _together(picks)
         if answer.text is None and not _may_lack(self.columns, field):
@@ -97,10 +101,12 @@ class Precedent(BaseModel):
 def fitted_precedent(field: Field, files: Sequence[DecidedPages], revision: str) -> Precedent:
     by_row, numbers = bool(field.columns), range(len(files))
     pages, decided = [each.pages for each in files], [_by_column(field, each) for each in files]
-    trainers = {
-        name: Trainer(column, pages, [each[name] for each in decided], by_row=by_row)
-        for name, column in _columns_of(field).items()
-    }
+    find, trainers = cache(candidates_for), {}  # columns of one sort have the same candidates
+    for name, column in _columns_of(field).items():
+        cells = [each[name] for each in decided]
+        sort = sort_of(column, pages, cells)
+        found = [find(each, sort, column.day_first) for each in pages]
+        trainers[name] = Trainer(sort, found, cells, by_row=by_row)
     features, were_right = [], []
     for held_out in (numbers[fold::_FOLDS] for fold in range(min(_FOLDS, len(files)))):
         others = [each for each in numbers if each not in held_out]
@@ -157,7 +163,7 @@ def _values_in(answer: FieldAnswer) -> object:
 def _by_column(field: Field, file: DecidedPages) -> dict[str, Cells]:
     if not field.columns:
         return {"": [(file.answer, None)]}
-    table = TableOnPage(file.pages.printed, field.columns, file.answer.rows or [])
+    table = TableOnPage(file.pages, field.columns, file.answer.rows or [])
     return {
         name: [
             (row[name], table.number_of(spans[name]) if name in spans else None)
@@ -167,13 +173,13 @@ def _by_column(field: Field, file: DecidedPages) -> dict[str, Cells]:
     }
 
 
-def _answer_from(picks: Mapping[str, list[Pick]], pages: Pages, field: Field) -> FieldAnswer:
+def _answer_from(picks: Mapping[str, list[Pick]], pages: PageText, field: Field) -> FieldAnswer:
     if not field.columns:
         span = picks[""][0].span
-        return FieldAnswer.of(field, span.text if span else None, pages.printed)
+        return FieldAnswer.of(field, span.text if span else None, pages)
     found = {
         name: {
-            pages.row_of[id(span.lines[0])]: FieldAnswer.of(column, span.text, pages.printed)
+            pages.layout.row_number(span.lines[0]): FieldAnswer.of(column, span.text, pages)
             for span in filter(None, (each.span for each in picks[name]))
         }
         for name, column in field.columns.items()
@@ -182,13 +188,13 @@ def _answer_from(picks: Mapping[str, list[Pick]], pages: Pages, field: Field) ->
     fullest = max(reversed(found.values()), key=len)
     rows = {place: empty_row(field.columns) for place in fullest}
     for name, cells in found.items():
-        free = list(rows)
+        free = dict(rows)
         for place, cell in cells.items():
-            own = free[0] if len(cells) == len(rows) else None
-            near = sorted((abs(e - place), e) for e in free if abs(e - place) <= _REACH)
-            if (own := near[0][1] if own is None and near else own) is not None:
-                rows[own][name] = cell
-                free.remove(own)
+            near = [each for each in range(place - _REACH, place + _REACH + 1) if each in free]
+            nearest = min(near, key=lambda each: abs(each - place), default=None)
+            own = next(iter(free)) if len(cells) == len(rows) else nearest
+            if own is not None:
+                free.pop(own)[name] = cell
     return table_of(list(rows.values()))
 
 

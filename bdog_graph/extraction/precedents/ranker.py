@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from rapidfuzz import fuzz, process
 from scipy import optimize, sparse
 
 from bdog_graph.base.answers import FieldAnswer
-from bdog_graph.base.field import Field
 from bdog_graph.base.values.agreement import letters_and_digits
+from bdog_graph.base.values.dates import PrintedDate
 from bdog_graph.documents.layout import Span
-from bdog_graph.extraction.precedents.candidates import Pages, Sort, candidates_in
+from bdog_graph.documents.page_text import PageText
+from bdog_graph.extraction.precedents.candidates import Sort, candidates_in
 from bdog_graph.extraction.precedents.traits import INSIDE_A_PHRASE, traits_of
 
 Array = NDArray[Any]
@@ -36,7 +38,7 @@ _STEPS = 40
 class Candidates:
     """One file's candidates for one field, with their traits as sparse matrices."""
 
-    pages: Pages
+    pages: PageText
     spans: list[Span]
     values: list[object]  # equal for spans that give the same answer
     rows: Array  # the printed row in which each span begins
@@ -53,8 +55,8 @@ class Candidates:
         return process.cdist(own, texts, scorer=fuzz.ratio, dtype=np.uint8)
 
 
-def candidates_for(pages: Pages, sort: Sort, field: Field) -> Candidates:
-    meant = ((span, _value_of(span, pages, field)) for span in candidates_in(pages, sort))
+def candidates_for(pages: PageText, sort: Sort, day_first: bool | None) -> Candidates:
+    meant = ((span, _value_of(span, pages, day_first)) for span in candidates_in(pages, sort))
     pairs = [(span, value) for span, value in meant if value not in (None, "")]
     spans, values = [span for span, _ in pairs], [value for _, value in pairs]
     groups, traits = dict[tuple[str, ...], int](), dict[str, int]()
@@ -62,7 +64,7 @@ def candidates_for(pages: Pages, sort: Sort, field: Field) -> Candidates:
         [groups.setdefault(g, len(groups)) for g in e] for e in traits_of(pages, spans, values)
     ]
     of_groups = [[traits.setdefault(t, len(traits)) for t in dict.fromkeys(e)] for e in groups]
-    rows = np.array([pages.row_of[id(span.lines[0])] for span in spans], int)
+    rows = np.array([pages.layout.row_number(span.lines[0]) for span in spans], int)
     in_groups, members = _ones(of_spans, len(groups)), _ones(of_groups, len(traits))
     return Candidates(pages, spans, values, rows, list(traits), in_groups, members)
 
@@ -80,10 +82,10 @@ def _comparable(text: str) -> str:
     return re.sub(r"[^\d.,-]", "", text) if is_a_number else letters_and_digits(text)
 
 
-def _value_of(span: Span, pages: Pages, field: Field) -> object:
-    if span.value is None:
-        return _comparable(span.text)
-    return next(iter(pages.printed.meanings(span.value, field)), None)
+def _value_of(span: Span, pages: PageText, day_first: bool | None) -> object:
+    if isinstance(span.value, PrintedDate):
+        return span.value.meanings(pages.conventions, day_first)[0]
+    return span.value.meanings(pages.conventions)[0] if span.value else _comparable(span.text)
 
 
 def _ones(rows: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
@@ -99,6 +101,11 @@ class Contest:
     among: Array
     right: Array
     weight: float = 1
+
+    @cached_property
+    def is_right(self) -> Array:
+        """For each of them, and last for choosing none."""
+        return np.append(np.isin(self.among, self.right), not len(self.right))
 
 
 @dataclass(frozen=True)
@@ -167,8 +174,7 @@ def _concatenated(examples: Sequence[Example], none: int) -> tuple[Array, Array,
     for example in examples:
         for contest in example.contests:
             entrants.append(np.append(contest.among + offset, none))
-            is_none_right = not len(contest.right)
-            is_right.append(np.append(np.isin(contest.among, contest.right), is_none_right))
+            is_right.append(contest.is_right)
             weights.append(contest.weight)
         offset += len(example.candidates.spans)
     sizes = np.array([len(each) for each in entrants])

@@ -14,7 +14,7 @@ from statistics import median
 
 from bdog_graph.base.findings import Finding
 from bdog_graph.documents.layout import Span
-from bdog_graph.extraction.precedents.candidates import Pages
+from bdog_graph.documents.page_text import PageText
 
 Group = tuple[str, ...]
 INSIDE_A_PHRASE = ("mark before a", "mark after a")  # a word is right next to it
@@ -22,12 +22,14 @@ _MOST_WORDS = 8
 _NEAR = 4  # values before and after one, that it may be the sum or the difference of
 
 
-def traits_of(pages: Pages, spans: Sequence[Span], values: Sequence[object]) -> list[list[Group]]:
+def traits_of(
+    pages: PageText, spans: Sequence[Span], values: Sequence[object]
+) -> list[list[Group]]:
     """Each span's groups of traits. `values` are what those spans mean."""
     if not spans:
         return []
     lines = {id(line): line for span in spans for line in span.lines}
-    usual = median(each.level.height for each in pages.printed.lines) or 1
+    usual = median(each.level.height for each in pages.lines) or 1
     opening = cache(lambda line, start: tuple(_before(pages, lines[line], start)))
     closing = cache(lambda line, end: tuple(_after(pages, lines[line], end)))
     place = cache(lambda line: tuple(_place(pages, lines[line], usual)))
@@ -51,6 +53,7 @@ def words_of(text: str) -> tuple[str, ...]:
     return tuple(outline(each) if each[0].isdecimal() else each for each in found)
 
 
+@lru_cache(20_000)
 def outline(text: str) -> str:
     """Its pattern of digits, letters and punctuation. That of "AB-1234" is "a-9"."""
     marks = ("9" if e.isdecimal() else "a" if e.isalpha() else e for e in text)
@@ -63,17 +66,17 @@ def _pieces(words: Sequence[str]) -> set[str]:
     return {letters[start : start + 4] for start in range(len(letters) - 3)}
 
 
-def _left_of(pages: Pages, line: Finding) -> list[str]:
-    row = pages.rows[pages.row_of[id(line)]]
+def _left_of(pages: PageText, line: Finding) -> list[str]:
+    row = pages.layout.row_of(line)
     return [each.text for each in row if each.level.box[0] < line.level.box[0]]
 
 
-def label_before(pages: Pages, line: Finding, start: int) -> tuple[str, ...]:
+def label_before(pages: PageText, line: Finding, start: int) -> tuple[str, ...]:
     """The words before that place in its line, or else those of the line to its left."""
     return words_of(line.text[:start]) or words_of("".join(_left_of(pages, line)[-1:]))
 
 
-def _before(pages: Pages, line: Finding, start: int) -> Iterator[str]:
+def _before(pages: PageText, line: Finding, start: int) -> Iterator[str]:
     words = words_of(" ".join([*_left_of(pages, line), line.text[:start]]))
     nearest = label_before(pages, line, start)
     label = [each for each in words if each.isalpha()][-3:]
@@ -85,18 +88,18 @@ def _before(pages: Pages, line: Finding, start: int) -> Iterator[str]:
     yield from (f"after {each}" for each in words[-_MOST_WORDS:])
     yield from (f"piece before {each}" for each in _pieces(label))
     yield from _neighbour("under", pages, line, -1, is_labelled=bool(label))
-    above = pages.nearest(line, -1)
+    above = pages.layout.nearest(line, -1)
     heading = words_of(above.text) if above else ()
     yield f"heading {' '.join(heading[:4])}; values before {sum(not e.isalpha() for e in nearest)}"
     for _ in range(30):  # a column's heading may be far above
         if above is None or not any(map(str.isdecimal, above.text)):
             break
-        above = pages.nearest(above, -1)
+        above = pages.layout.nearest(above, -1)
     yield from (f"column {each}" for each in (words_of(above.text)[:4] if above else ()))
 
 
-def _after(pages: Pages, line: Finding, end: int) -> Iterator[str]:
-    row = pages.rows[pages.row_of[id(line)]]
+def _after(pages: PageText, line: Finding, end: int) -> Iterator[str]:
+    row = pages.layout.row_of(line)
     right = [each.text for each in row if each.level.box[0] > line.level.box[0]]
     words = words_of(" ".join([line.text[end:], *right]))
     yield f"ends its line {end >= len(line.text)}, its row {not words}"
@@ -107,9 +110,9 @@ def _after(pages: Pages, line: Finding, end: int) -> Iterator[str]:
 
 
 def _neighbour(
-    side: str, pages: Pages, line: Finding, step: int, *, is_labelled: bool
+    side: str, pages: PageText, line: Finding, step: int, *, is_labelled: bool
 ) -> Iterator[str]:
-    own, other = pages.row_of[id(line)], pages.nearest(line, step)
+    own, other = pages.layout.row_number(line), pages.layout.nearest(line, step)
     row = pages.rows[own + step] if 0 <= own + step < len(pages.rows) else []
     words = words_of(" ".join(each.text for each in row))
     yield f"{side} a row from {' '.join(words[:1])}"
@@ -122,11 +125,11 @@ def _neighbour(
         yield from (f"{side} {each}" for each in words_of(other.text)[:4])
 
 
-def _place(pages: Pages, line: Finding, usual_height: float) -> Iterator[str]:
+def _place(pages: PageText, line: Finding, usual_height: float) -> Iterator[str]:
     page, (left, top, right, _) = line.region.image, line.level.box
     yield f"page {min(page, 2)}"
     yield f"last page {page == pages.rows[-1][0].region.image}"
-    yield f"row {_log_scale(pages.row_on_its_page[pages.row_of[id(line)]])}"
+    yield f"row {_log_scale(pages.layout.row_number(line) - pages.layout.rows_on(page)[0])}"
     yield f"down {int(top * 8)}"
     yield f"left {int(left * 6)}"
     yield f"right {int(right * 6)}"
