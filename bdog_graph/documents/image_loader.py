@@ -101,7 +101,7 @@ class ImageLoader:
         width, height = size_of((await self.shown_in(runtime, prompt))[number])
         if max(width, height) < _VERY_LONG * min(width, height) or not profile.reads_many_pages:
             return []
-        (picture,) = await self._load([self._hash(number)], with_originals=True)
+        picture = await self._load(number, with_original=True)
         whole = size_of(replace(picture, base64=picture.original or picture.base64))
         count = min(math.ceil(max(whole) / max(_WITHIN_MARGINS * edge, min(whole))), most)
         blocks = []
@@ -125,23 +125,21 @@ class ImageLoader:
     async def _fitted(self, number: int, profile: Profile, edge: int) -> Picture:
         """A page that has to be encoded afresh is stored like that, for the calls that follow."""
         most_size = self._most_size
-        (picture,) = await self._load([self._hash(number)], with_originals=edge > MAX_IMAGE_EDGE)
+        picture = await self._load(number, with_original=edge > MAX_IMAGE_EDGE)
         is_too_heavy = len(picture.base64) > most_size and not profile.runs_here
         is_scaled = (edge != MAX_IMAGE_EDGE or profile.most_pixels) and not profile.cuts_tiles
         if not (is_too_heavy or (is_scaled and len(self._state.question.images) > 1)):
             return await fitted(picture, profile, edge, most_size)
 
         async def make() -> Json:
-            made = await fitted(picture, profile, edge, most_size)
-            return {"mime_type": made.mime_type, "base64": made.base64}
+            return (await fitted(picture, profile, edge, most_size)).record
 
         return Picture(
             **await self.once(number, f"shown {edge} {profile.most_pixels} {most_size}", make)
         )
 
     async def one(self, number: int) -> Picture:
-        (picture,) = await self._load([self._hash(number)])
-        return picture
+        return await self._load(number, with_original=False)
 
     async def keep_marked(self, call: ToolCall, picture: Picture) -> None:
         await save_marked(self._store, self._state.owner, self._state.question, call, picture)
@@ -151,11 +149,11 @@ class ImageLoader:
         return marked.get(0)
 
     async def as_stored(self) -> list[Picture]:
-        return await self._load(self._state.question.images)
+        return [await self.one(each) for each in range(len(self._state.question.images))]
 
     async def for_tools(self, number: int) -> Picture:
         """With its original, and a PDF's own text."""
-        (picture,) = await self._load([self._hash(number)], with_originals=True)
+        picture = await self._load(number, with_original=True)
         if self._at_hand:
             return picture
         own_text = await load_own_text(self._store, self._state.owner, picture.hash)
@@ -172,9 +170,8 @@ class ImageLoader:
             return await self.one(region.image)
 
         async def cut() -> Json:
-            (picture,) = await self._load([self._hash(region.image)], with_originals=True)
-            part = await on_the_decoder(close_up, picture, region)
-            return {"mime_type": part.mime_type, "base64": part.base64}
+            picture = await self._load(region.image, with_original=True)
+            return (await on_the_decoder(close_up, picture, region)).record
 
         return Picture(**await self.once(region.image, f"zoom {region.box}", cut))
 
@@ -184,13 +181,15 @@ class ImageLoader:
             raise BdogError(f"This question has no image {number + 1}.")
         return hashes[number]
 
-    async def _load(self, hashes: list[str], *, with_originals: bool = False) -> list[Picture]:
+    async def _load(self, number: int, *, with_original: bool) -> Picture:
+        image_hash = self._hash(number)
         if self._at_hand:
-            found = [self._at_hand[image_hash] for image_hash in hashes]
-            return found if with_originals else [replace(each, original=None) for each in found]
-        return await load_pictures(
-            self._store, self._state.owner, hashes, with_originals=with_originals
+            picture = self._at_hand[image_hash]
+            return picture if with_original else replace(picture, original=None)
+        (picture,) = await load_pictures(
+            self._store, self._state.owner, [image_hash], with_originals=with_original
         )
+        return picture
 
 
 async def _size_for(runtime: AnyRuntime, prompt: Prompt) -> tuple[Profile, int]:

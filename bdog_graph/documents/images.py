@@ -101,6 +101,11 @@ class Picture:
         return HASH_PREFIX + hashlib.sha256(self.base64.encode()).hexdigest()
 
     @property
+    def record(self) -> dict[str, str]:
+        """As it is stored, without what belongs to it."""
+        return {"mime_type": self.mime_type, "base64": self.base64}
+
+    @property
     def data_url(self) -> str:
         return f"data:{self.mime_type};base64,{self.base64}"
 
@@ -196,7 +201,7 @@ def picture_of(image: Image.Image, name: str, file: bytes | None = None) -> Pict
     """`file` is what `image` was opened from, if that holds no other picture."""
     if image.width * image.height > MAX_IMAGE_PIXELS:
         raise too_many_pixels(name)
-    if not _is_large(image):
+    if max(image.size) <= MAX_IMAGE_EDGE:
         return _encode(image, file)
     narrow = min(image.size) * MAX_IMAGE_EDGE * MAX_TILES // max(image.size)
     if narrow < min(_NARROWEST_LEGIBLE, min(image.size) / 2):
@@ -215,10 +220,6 @@ def picture_of(image: Image.Image, name: str, file: bytes | None = None) -> Pict
     bare = bare_jpeg(file, orientation if orientation in range(1, 9) else 1)
     image.draft(None, (MAX_IMAGE_EDGE, MAX_IMAGE_EDGE))
     return replace(_encode(image, file), original=base64.b64encode(bare).decode())
-
-
-def _is_large(image: Image.Image) -> bool:
-    return max(image.size) > MAX_IMAGE_EDGE
 
 
 def too_many_pixels(name: str) -> BdogError:

@@ -148,11 +148,8 @@ def _as_findings(
     for box, kind in boxes.items():
         region = Region.clipped(0, [a / b for a, b in zip(box, size * 2, strict=True)])
         is_text = any(each.region.holds(region) for each in lines)  # such as the letter O
-        if (
-            is_text
-            or any(map(region.touches, found))
-            or (kind == "ring" and "dot" not in boxes.values())
-        ):
+        is_a_bullet = kind == "ring" and "dot" not in boxes.values()
+        if is_text or is_a_bullet or any(map(region.touches, found)):
             continue
         found.append(region)
         text = TICKED_BOX if kind in ("ticked", "dot") else EMPTY_BOX

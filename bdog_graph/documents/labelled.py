@@ -101,13 +101,11 @@ def _under_all_of(of_row: str, of_column: str, document: PageText) -> list[Span]
     wanted, cells = set(re.findall(r"\w+", of_column.casefold())), []
     for start in _as_a_heading(of_row, document):
         row = document.layout.row_number(start.lines[-1])
-        for cell in (
-            e for part in _rest_of_row(start, document) for e in values_in(part, document)
-        ):
+        values = (e for part in _rest_of_row(start, document) for e in values_in(part, document))
+        for cell in values:
             headings = " ".join(e.text for e in document.layout.headings_over(cell.sides, row))
-            cells += (
-                [cell] if wanted and wanted <= set(re.findall(r"\w+", headings.casefold())) else []
-            )
+            if wanted and wanted <= set(re.findall(r"\w+", headings.casefold())):
+                cells.append(cell)
     return cells
 
 

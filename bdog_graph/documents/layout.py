@@ -56,7 +56,7 @@ class Span:
     def sides(self) -> tuple[float, float]:
         """Its left and right edges, taking all the characters of its line to be equally wide."""
         line = self.lines[0]
-        left, each = line.level.box[0], line.level.width / len(line.text)
+        left, each = line.level.box[0], _character_width(line)
         end = self.end if len(self.lines) == 1 else len(line.text)
         return left + each * self.start, left + each * end
 
@@ -162,42 +162,32 @@ class Layout:
 
         That is never across a gutter, unless the two stand alone, or a figure ends the row.
         """
+        below = [each for each in self.under(line)[:2] if is_close_under(line, each)]
+        lines = [self._next_in_reading(line), *below, self.next_in_block(line)]
+        return list(dict.fromkeys(filter(None, lines)))
+
+    def _next_in_reading(self, line: Finding) -> Finding | None:
+        """The next in its row or, at the end of that, the first of the next row."""
         number, row = self.row_number(line), self.row_of(line)
-        rest = [each for each in row[row.index(line) + 1 :] if re.search(r"\w", each.text)]
-        below = [e for e in self.under(line)[:2] if is_close_under(line, e)]
-        following = []
-        is_its_figure = len(rest) == 1 and not _may_be_a_heading(rest[0])
-        if is_its_figure or (
-            rest and not (self._is_a_gutter(line, rest[0]) and self._is_in_a_block(rest[0]))
-        ):
-            following = rest[:1]
-        elif (
-            not rest
-            and number + 1 < len(self.rows)
-            and self.page_of(number + 1) == line.region.image
-        ):
-            first = self.rows[number + 1][0]
-            is_parted = (
-                len(row) > 1 and self._is_a_gutter(row[-2], line) and self._is_in_a_block(line)
-            )
-            following = [first] if are_across(line, first) or not is_parted else []
-        return list(dict.fromkeys(filter(None, [*following, *below, self.next_in_block(line)])))
+        if rest := [each for each in row[row.index(line) + 1 :] if re.search(r"\w", each.text)]:
+            is_its_figure = len(rest) == 1 and not _may_be_a_heading(rest[0])
+            return rest[0] if is_its_figure or not self._are_parted(line, rest[0]) else None
+        if number == self.rows_on(line.region.image)[-1]:
+            return None
+        first = self.rows[number + 1][0]
+        is_parted = len(row) > 1 and self._are_parted(row[-2], line)
+        return first if are_across(line, first) or not is_parted else None
 
-    def _is_a_gutter(self, first: Finding, second: Finding) -> bool:
-        each = max(e.level.width / len(e.text) for e in (first, second))
-        return second.level.box[0] - first.level.box[2] > _GUTTER * each
-
-    def _is_in_a_block(self, line: Finding) -> bool:
-        each, above, below = (
-            line.level.width / len(line.text),
-            self.nearest(line, -1),
-            self.nearest(line, 1),
-        )
-        near = [
-            above and is_close_under(above, line) and above,
-            below and is_close_under(line, below) and below,
-        ]
-        return any(abs(e.level.box[0] - line.level.box[0]) < each for e in near if e)
+    def _are_parted(self, first: Finding, second: Finding) -> bool:
+        """Whether a gutter lies between them, and the second begins where lines near it do."""
+        gap = second.level.box[0] - first.level.box[2]
+        if gap <= _GUTTER * max(_character_width(first), _character_width(second)):
+            return False
+        above, below = self.nearest(second, -1), self.nearest(second, 1)
+        near = [above] if above and is_close_under(above, second) else []
+        near += [below] if below and is_close_under(second, below) else []
+        left = second.level.box[0]
+        return any(abs(each.level.box[0] - left) < _character_width(second) for each in near)
 
     def is_furniture(self, line: Finding) -> bool:
         """Whether it is a page's number, or is printed on other pages too, as a heading is."""
@@ -234,7 +224,7 @@ class Layout:
         ]
         if not (upper and is_close_under(upper[0], heading)):
             return []
-        each = heading.level.width / len(heading.text)
+        each = _character_width(heading)
         starts = [e.level.box[0] for e in lower]
         if all(any(abs(e.level.box[0] - start) < each for start in starts) for e in upper):
             own = [e for e in upper if e.level.box[0] < heading.level.box[0] + each][-1:]
@@ -343,7 +333,11 @@ def are_across(first: Finding, second: Finding) -> bool:
 
 
 def is_under(line: Finding, other: Finding) -> bool:
-    return are_across(line, other) and line.level.centre[1] > other.level.box[3]
+    return line.level.centre[1] > other.level.box[3] and are_across(line, other)
+
+
+def _character_width(line: Finding) -> float:
+    return line.level.width / len(line.text)
 
 
 def _shared_width(first: Finding, second: Finding) -> float:

@@ -110,11 +110,7 @@ class PageText:
             spans = spans or self._same_times(text, field)
             if isinstance(given, Amount):
                 # "(6%)" could be minus six, but that is too unlikely to confirm an answer of -6.
-                spans = [
-                    each
-                    for each in spans
-                    if not self._is_only_its_rarer_meaning(given, each, field)
-                ]
+                spans = [e for e in spans if not self._is_only_its_rarer_meaning(given, e, field)]
             self._places[key] = spans
         return self._places[key]
 
@@ -171,10 +167,7 @@ class PageText:
         given = self.value_in(text)
         if not isinstance(given, Amount) or given.scales != (0,):
             return None
-        marked = [self._as_marked(given, span, field) for span in self.where(text)]
-        doubts = [
-            e.doubt if e else span.doubt for e, span in zip(marked, self.where(text), strict=True)
-        ]
+        doubts = [(self._as_marked(given, e, field) or e).doubt for e in self.where(text)]
         return doubts[0] if doubts and all(doubts) else None
 
     def _as_printed(self, given: Parsed, text: str, span: Span, field: Field) -> Typed:

@@ -176,14 +176,8 @@ def _has_the_same_address(span: Span, text: str) -> bool:
         for words in (text, span.text)
     )
     is_broken_up = span.text.count(" ") > text.count(" ")  # by OCR, or at the end of a line
-    return (
-        not (ours and theirs)
-        or ours == theirs
-        or (
-            is_broken_up
-            and span.text.replace(" ", "").casefold() == text.replace(" ", "").casefold()
-        )
-    )
+    is_alike = span.text.replace(" ", "").casefold() == text.replace(" ", "").casefold()
+    return not (ours and theirs) or ours == theirs or (is_broken_up and is_alike)
 
 
 def _breaks(text: str) -> dict[int, str]:

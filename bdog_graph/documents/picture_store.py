@@ -33,19 +33,14 @@ def derived_namespace(owner: str, image_hash: str) -> tuple[str, ...]:
     return (*DERIVED, label_of(owner), image_hash.removeprefix(HASH_PREFIX))
 
 
-# These use the blocking calls in a thread, since some stores have no async ones.
 async def save_pictures(store: BaseStore, owner: str, pictures: Iterable[Picture]) -> None:
     for picture in pictures:
-        value = {"mime_type": picture.mime_type, "base64": picture.base64}
-        await asyncio.to_thread(
-            store.put, picture_namespace(owner), picture.hash, value, index=False
-        )
+        await _put(store, picture_namespace(owner), picture.hash, picture.record)
+        beside = derived_namespace(owner, picture.hash)
         if picture.original:
-            place = derived_namespace(owner, picture.hash), _ORIGINAL
-            await asyncio.to_thread(store.put, *place, {"base64": picture.original}, index=False)
+            await _put(store, beside, _ORIGINAL, {"base64": picture.original})
         if picture.pdf_text:
-            place = derived_namespace(owner, picture.hash), _OWN_TEXT
-            await asyncio.to_thread(store.put, *place, dict(picture.pdf_text), index=False)
+            await _put(store, beside, _OWN_TEXT, dict(picture.pdf_text))
 
 
 async def load_own_text(store: BaseStore | None, owner: str, image_hash: str) -> OwnText | None:
@@ -78,9 +73,7 @@ async def load_pictures(
 async def save_marked(
     store: BaseStore | None, owner: str, question: Question, call: ToolCall, picture: Picture
 ) -> None:
-    if store:
-        value = {"mime_type": picture.mime_type, "base64": picture.base64}
-        await asyncio.to_thread(store.put, *_place_of(owner, question, call), value, index=False)
+    await _put(store, *_place_of(owner, question, call), picture.record)
 
 
 async def load_marked(
@@ -115,9 +108,16 @@ async def derived(
         value = await _get(store, namespace, name)
         if value is None:
             value = await make()
-            if store:
-                await asyncio.to_thread(store.put, namespace, name, value, index=False)
+            await _put(store, namespace, name, value)
         return value
+
+
+# These use the blocking calls in a thread, since some stores have no async ones.
+async def _put(
+    store: BaseStore | None, namespace: tuple[str, ...], key: str, value: dict[str, Any]
+) -> None:
+    if store:
+        await asyncio.to_thread(store.put, namespace, key, value, index=False)
 
 
 async def _get(

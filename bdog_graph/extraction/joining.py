@@ -26,11 +26,9 @@ def pages_with_facts(part: Part) -> list[int]:
         if item.value and not own and item.basis not in ("derived", "known"):
             return part.pages
         pages |= own
-    is_answered = any(each.text for each in part.answers.values())
     has_rows = any(each.rows for each in part.answers.values())
-    return (
-        part.pages if has_rows or (not pages and (is_answered or draft.items())) else sorted(pages)
-    )
+    has_found = draft.items() or any(each.text for each in part.answers.values())
+    return part.pages if has_rows or (has_found and not pages) else sorted(pages)
 
 
 def joined_graph(

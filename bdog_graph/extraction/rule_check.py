@@ -74,11 +74,9 @@ def _vouched_for(rule: Rule, values: Values, answers: Answers) -> Iterator[str]:
     for value, same in by_value.items():
         # To a sum, one cell of a column is like any other with as many decimals.
         columns = tuple(ROW.sub(r"\g<table>", path) for path in same)
-        case = (
-            (columns, value.as_tuple().exponent)
-            if is_long and isinstance(value, Decimal)
-            else value
-        )
+        case: object = value
+        if is_long and isinstance(value, Decimal):
+            case = columns, value.as_tuple().exponent
         if case not in verdicts:
             varied = (own | dict.fromkeys(same, each) for each in _neighbours(value))
             verdicts[case] = all(any(e.paths[1:] for e in rule.failures(v, False)) for v in varied)
@@ -95,7 +93,6 @@ def _neighbours(value: Exact) -> list[Exact]:
     if isinstance(value, Decimal):
         step = Decimal(1).scaleb(int(value.as_tuple().exponent))
         return [value - step, value + step]
-    days = (
-        (timedelta(-1), timedelta(1)) if isinstance(value, date) and 1 < value.year < 9999 else ()
-    )
-    return [value + each for each in days if isinstance(value, date)] or [value]
+    if isinstance(value, date) and 1 < value.year < 9999:
+        return [value - timedelta(1), value + timedelta(1)]
+    return [value]
