@@ -41,7 +41,7 @@ STOP_REASONS = {
     "agreement": "the two sides agreed",
     "answers_differ": "the two sides' graphs matched, but they gave different answers",
     "same_answer": "the two sides gave the same answer, on grounds that neither disputed",
-    "round_cap": "the round cap was reached without agreement",
+    "round_cap": "the sides had not agreed by the last round allowed",
     "confident": "the first answers were sure",
     "reviewer": "a reviewer ended it",
 }
@@ -69,9 +69,7 @@ class Call(BaseModel):
     seconds: float | None = 0.0  # None for a cached reply
     accepted: bool = False
     cached: bool = False
-    timed_out: bool = optional(
-        False
-    )  # no reply came, but it may be paid for. Its input is estimated
+    timed_out: bool = optional(False)  # no reply came, but it may be paid for, by an estimate
 
 
 class Usage(BaseModel):
@@ -350,7 +348,7 @@ class Result(Rated):
     @computed_field
     @property
     def fields(self) -> Answers | None:
-        return self.standing.fields if self.review else by_name(self.answers) or None
+        return by_name(self.standing.answers) or None
 
     @computed_field
     @property

@@ -72,10 +72,12 @@ async def _run(runtime: Runtime, call: ToolCall) -> Picture | None:
         if (marks := outcome.marks) is None:
             return None
         whole = open_picture(marks.picture)
+        # Drawn first, since a call that is recorded as marked must have a picture to show.
+        marked = shrunk(drawn_on(whole, marks), MAX_IMAGE_EDGE, is_photo=True)
         sides = zip(marks.view, whole.size * 2, strict=True)
         call.image = marks.picture
         call.marked = Region.clipped(marks.picture, [side / extent for side, extent in sides])
-        return shrunk(drawn_on(whole, marks), MAX_IMAGE_EDGE, is_photo=True)
+        return marked
 
     return await loop.run_in_executor(_RUNNERS, run)
 
@@ -117,7 +119,8 @@ async def _is_offered(runtime: Runtime, prompt: Prompt) -> bool:
     """A form about a printed document asks for copies, so the tool would only cost tokens."""
     printed, profile = runtime.state.printed, await runtime.models.profile(prompt.role)
     is_copying = runtime.question.form and printed.lines and not printed.is_a_diagram
-    return runtime.resources.host.may_measure and not (profile.runs_here or is_copying)
+    is_weak = profile.runs_here or profile.is_very_small
+    return runtime.resources.host.may_measure and not (is_weak or is_copying)
 
 
 async def _marked_picture(runtime: Runtime, call: ToolCall) -> Picture | None:
