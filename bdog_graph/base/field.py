@@ -71,6 +71,8 @@ class Field(BaseModel):
     shape: Shape | None = optional(None)
     bounds: Bounds | None = optional(None)
     validated_by: _Text | None = optional(None)  # the name of that model, if it has validators
+    # As JSON, on a form's first field, if the schema asserts more than its fields can check.
+    whole_schema: str | None = optional(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -102,7 +104,7 @@ class Field(BaseModel):
             raise ValueError("one of them is given twice")
         if max(map(len, named)) > MAX_NAME_LENGTH or ("" in named and len(named) > 1):
             raise ValueError(f"each needs a name of 1 to {MAX_NAME_LENGTH} characters")
-        if any(each.columns or each.validated_by for each in named.values()):
+        if any(each.columns or each.validated_by or each.whole_schema for each in named.values()):
             raise ValueError("a column cannot be a table itself")
         return named
 

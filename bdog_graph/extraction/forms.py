@@ -1,5 +1,6 @@
 """Reading a form: from YAML, a dict, a JSON Schema or a Pydantic model."""
 
+import json
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -28,6 +29,7 @@ from bdog_graph.extraction.pydantic_forms import (
     model_named,
 )
 from bdog_graph.extraction.rules import exact_values, require_sound
+from bdog_graph.extraction.whole_schema import validator_of
 from bdog_graph.limits import MAX_FIELDS, MAX_FILE_LENGTH, MAX_NAME_LENGTH
 
 Form = dict[str, Field]
@@ -48,9 +50,9 @@ def load_form(source: FormSource) -> Form:
 def form_in(given: object) -> Form:
     """Safe for a remote caller: text is always YAML, and never a file's name."""
     if schema := schema_in(_parsed(given) if isinstance(given, str) else given):
-        given, unchecked = entries_in(schema)
-        if unchecked:
-            raise unchecked
+        given, asserts_more = entries_in(schema)
+        if asserts_more:
+            next(iter(given.values()))["whole_schema"] = json.dumps(schema, default=str)
     elif isinstance(given, str):
         return _checked(_entries_in_yaml(given))
     if isinstance(given, type) and issubclass(given, BaseModel):
@@ -142,6 +144,8 @@ def _checked(entries: Sequence[tuple[str, object, object]]) -> Form:
             except FormulaError as error:
                 whose = path.replace("[1]", "", each is not field)
                 raise BdogError(f"{place}The rule of '{whose}' {error}.") from None
+        if field.whole_schema:
+            validator_of(field.whole_schema)
         if field.validated_by and not model_named(field.validated_by):
             raise BdogError(
                 "A Pydantic model's validators run only in the program that has them, and not on "

@@ -55,12 +55,12 @@ def schema_in(given: object, wrappers: int = 0) -> Node | None:
     return next(filter(None, within), None)
 
 
-def entries_in(schema: Node) -> tuple[dict[str, Entry], BdogError | None]:
-    """With a refusal of the first assertion that those fields do not check, if there is one."""
+def entries_in(schema: Node) -> tuple[dict[str, Entry], bool]:
+    """With whether the schema asserts anything that those fields do not check."""
     resolver = Resolver(schema)
     try:
         entries = _Reader(resolver).entries(schema, Place())
-        return _named(entries, MAX_FIELDS, "fields"), resolver.unchecked
+        return _named(entries, MAX_FIELDS, "fields"), resolver.asserts_more
     except RecursionError:
         raise Place().refusal("it is too large or too deep") from None
     except ValidationError as error:
@@ -83,7 +83,7 @@ class _Reader:
         is_nullable = any(map(allows_null, options))
         options = [each for each in options if each.get("type") != "null"]
         if not options:
-            self._resolver.cannot_check("a value that can only be null", at)
+            self._resolver.asserts_more = True
             options = [{}]
         node = options[0]
         if key:
@@ -95,14 +95,14 @@ class _Reader:
         question = (at.lead + own[:MAX_TEXT_LENGTH])[:MAX_TEXT_LENGTH]
         allowed = {n for n, each in node.get("properties", {}).items() if each is not False}
         if node.get("type") == "object" and not allowed.issuperset(node.get("required", ())):
-            self._resolver.cannot_check("a required key that is not among its properties", at)
+            self._resolver.asserts_more = True
 
         if not any(each.get("type") in ("object", "array") for each in options):
             if not at.steps:
                 raise at.refusal("it must be an object or a list")
             entry = _value_entry(options, question, at)
             if options[1:] or entry.get("format") == "union" or "choices" in entry:
-                self._note_bounds(options, "in a union or beside an enum", at)
+                self._note_bounds(options)
             yield at.name, entry
         elif options[1:]:
             raise at.refusal("only plain types can form a union, and not objects or lists")
@@ -133,7 +133,7 @@ class _Reader:
         # A row is one item, unless the items have lists of their own.
         is_one_row_each = not any(each["shape"].role == "index" for each in columns.values())
         if not is_one_row_each and ("maxItems" in node or node.get("minItems", 0) > 1):
-            self._resolver.cannot_check("the number of items that have lists of their own", at)
+            self._resolver.asserts_more = True
         rules = [
             f"count({{{name}}}) {sign} {node[keyword]}"
             for keyword, sign in (("minItems", ">="), ("maxItems", "<="))
@@ -153,15 +153,15 @@ class _Reader:
         if node.get("prefixItems") or isinstance(node.get("items"), list):
             raise at.refusal("a list's items must be of one kind, so give a tuple as an object")
         if is_inner and ("maxItems" in node or node.get("minItems")):
-            self._resolver.cannot_check("the length of a list in a list", at)
+            self._resolver.asserts_more = True
         item = node.get("additionalProperties" if is_a_map else "items")
         item = next(iter(node.get("patternProperties", {}).values()), item) if is_a_map else item
         if item is False:
-            self._resolver.cannot_check("a list or an object that must be empty", at)
+            self._resolver.asserts_more = True
         options, _ = self._resolver.options(item or {}, at)
         is_plain = not any(each.get("type") in ("object", "array") for each in options)
         if is_inner and is_plain and not is_a_map:
-            self._note_bounds(options, "on the plain items of a list in a list", at)
+            self._note_bounds(options)
             yield at.name, _list_entry(options, question, at)
             return
 
@@ -209,10 +209,9 @@ class _Reader:
             yield f"{at.name}.item".removeprefix("."), index
         yield from columns
 
-    def _note_bounds(self, options: list[Node], where: str, at: Place) -> None:
-        """For values that are given no bounds."""
-        for keyword in (key for each in options for key in each if key in CONSTRAINTS):
-            self._resolver.cannot_check(f"{keyword} {where}", at)
+    def _note_bounds(self, options: list[Node]) -> None:
+        """A union, an enum and the plain items of an inner list have no bounds of their own."""
+        self._resolver.asserts_more |= any(CONSTRAINTS.keys() & each.keys() for each in options)
 
 
 def _shape_of(options: list[Node], at: Place) -> Shape:

@@ -62,15 +62,15 @@ class _SchemaOfAForm(GenerateJsonSchema):
 
 def entries_of(model: type[BaseModel]) -> dict[str, Entry]:
     """What the fields cannot check is left to the model itself."""
-    entries, unchecked = _entries(model)
+    entries, asserts_more = _entries(model)
     parts = _parts_of(model.__pydantic_core_schema__)
-    if not (unchecked or any(map(_is_beyond_a_schema, parts))):
+    if not (asserts_more or any(map(_is_beyond_a_schema, parts))):
         return entries
     own = {"validated_by": _registered(model)}
     return {name: entry | own for name, entry in entries.items()}
 
 
-def _entries(model: type[BaseModel]) -> tuple[dict[str, Entry], BdogError | None]:
+def _entries(model: type[BaseModel]) -> tuple[dict[str, Entry], bool]:
     try:
         schema = model.model_json_schema(by_alias=False, schema_generator=_SchemaOfAForm)
     except PydanticUserError as error:

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from functools import partial
+from itertools import takewhile
 
 from pydantic import ValidationError
 
 from bdog_graph.base.answers import Document, FieldAnswer
 from bdog_graph.base.field import Field
-from bdog_graph.base.nested import lacking
+from bdog_graph.base.nested import lacking, nested
 from bdog_graph.base.tables import address_of, field_of, path_of, spread_form, tables_of
 from bdog_graph.blueprint.formulas import Formula, FormulaError, Term, formula_in
 from bdog_graph.blueprint.parts import canonical, one_line
 from bdog_graph.blueprint.quantities import Quantity
 from bdog_graph.extraction.pydantic_forms import beyond_bounds, instance_of, model_named
+from bdog_graph.extraction.whole_schema import breaches
 
 Exact = Decimal | date | bool | str | None  # None stands for a field that is not shown
 Values = Mapping[str, Exact]
@@ -69,6 +71,9 @@ def rules_of(form: Mapping[str, Field]) -> list[Rule]:
         said = f"the validators of {name.split()[0]}"
         refused, named = partial(_refused, name, said), partial(_named, said)
         rules.append(Rule(name, list(form), refused, named, can_run=bool(model_named(name))))
+    for schema in filter(None, (field.whole_schema for field in form.values())):
+        breaks, named = partial(_breaks_its_schema, schema, form), partial(_named, "its schema")
+        rules.append(Rule(schema, list(form), breaks, named))
     return rules
 
 
@@ -258,6 +263,20 @@ def _refused(name: str, said: str, values: Values, _: bool) -> list[Failure]:
     for place, message in found:
         cause = one_line(message).removeprefix("Value error, ")[:_LONGEST_CAUSE].rstrip(".")
         failures.append(Failure(_paths_at(place, values), f"It fails {said}: {cause}."))
+    return failures
+
+
+def _breaks_its_schema(
+    schema: str, form: Mapping[str, Field], values: Values, _: bool
+) -> list[Failure]:
+    """An item of a list need not be one row of its table, so the table as a whole is doubted."""
+    fields = {path: each for path, each in form.items() if not address_of(path, form)}
+    failures = []
+    for place, message in breaches(schema, nested(fields, values)):
+        keys = list(takewhile(lambda step: isinstance(step, str), place))
+        cause = one_line(message)[-_LONGEST_CAUSE:]
+        paths = _paths_at(keys, dict.fromkeys(fields))
+        failures.append(Failure(paths, f"It breaks the schema: {cause}."))
     return failures
 
 

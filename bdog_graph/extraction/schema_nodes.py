@@ -86,30 +86,25 @@ class Place:
 
 
 class Resolver:
-    """`unchecked` refuses the first assertion that a form could break without any doubt."""
+    """It notes whether the schema asserts anything that a form's fields cannot check."""
 
     def __init__(self, root: Node) -> None:
         self._root = root
         self._visited = 0
         self._patterns = set[str]()
-        self.unchecked: BdogError | None = None
-
-    def cannot_check(self, what: str, at: Place) -> None:
-        self.unchecked = self.unchecked or at.refusal(f"{what} cannot be checked, so leave it out")
+        self.asserts_more = False
 
     def options(self, given: Any, at: Place) -> tuple[list[Node], Place]:
         """The alternatives that a node allows, each of one type and without references."""
         node = _valid(given, at)
         self._count(node, at)
-        for keyword in _UNCHECKED:
-            if keyword in node and (keyword, node[keyword]) not in _ALWAYS_MET:
-                self.cannot_check(keyword, at)
+        self.asserts_more |= any(e in node and (e, node[e]) not in _ALWAYS_MET for e in _UNCHECKED)
         if "$ref" in node:
             reference = node.pop("$ref")
             if reference in at.references or reference == "#":
                 raise at.refusal(f"it is recursive, since {reference[:80]} holds itself")
             at = replace(at, references=(*at.references, reference))
-            node["allOf"] = [self._target_of(reference, at), *node.get("allOf", ())]
+            node["allOf"] = [self.target_of(reference, at), *node.get("allOf", ())]
         groups = [("allOf", [each]) for each in node.pop("allOf", ())]
         groups += [(each, node.pop(each)) for each in ("anyOf", "oneOf") if each in node]
         if isinstance(node.get("type"), list):
@@ -122,13 +117,13 @@ class Resolver:
             followed.update(*(place.references for _, place in resolved))
             # Alternatives that only say which keys are required are no union.
             if group[1:] and all(each is not True and set(each) == {"required"} for each in group):
-                self.cannot_check(f"{keyword} of required keys", at)
+                self.asserts_more = True
                 continue
             alternatives = [each for some, _ in resolved for each in some]
             if len(options) * len(alternatives) > _MOST_ALTERNATIVES:
                 raise at.refusal("it has too many alternatives")
             if keyword == "oneOf" and _overlap(alternatives):
-                self.cannot_check("oneOf with alternatives that overlap", at)
+                self.asserts_more = True
             options = self._combined(options, alternatives, at)
         options = [_typed(each) for each in self._combined(options, [node], at)]
         if node.get("nullable"):
@@ -172,16 +167,16 @@ class Resolver:
             elif key == "enum":
                 both[key] = list(filter(set(theirs).__contains__, ours))
             elif key in ("pattern", "multipleOf") and ours != theirs:
-                self.cannot_check(f"a second {key}", at)
+                self.asserts_more = True
             elif key in _TIGHTER:
                 both[key] = _TIGHTER[key](ours, theirs)
         for one in (first, second):
             has_more = both.get("properties", {}).keys() - one.get("properties", {}).keys()
             if has_more and one.get("additionalProperties", True) not in (True, {}):
-                self.cannot_check("additionalProperties beside another part's properties", at)
+                self.asserts_more = True
         return both
 
-    def _target_of(self, reference: str, at: Place) -> Any:
+    def target_of(self, reference: str, at: Place) -> Any:
         if not reference.startswith("#/"):
             raise at.refusal(f"{reference[:80]} is not in this file, so copy it into $defs")
         target: Any = self._root

@@ -252,15 +252,9 @@ def test_what_is_not_shown_is_null_or_left_out_as_the_schema_allows():
         ({"type": "date"}, "at a.b: its type is not one of"),
         (TEXT | {"enum": [1, 2]}, "at a.b: it allows no value"),
         (list_of(TEXT) | {"minItems": "0 or 1"}, "its minItems is of a wrong type"),
-        (list_of(TEXT) | {"uniqueItems": True}, "at a.b: uniqueItems cannot be checked"),
-        (list_of({"not": {"const": "x"}}), "at a.b: not cannot"),
-        (record(c=TEXT) | {"if": {}, "then": {}}, "at a.b: if cannot"),
-        ({"allOf": [TEXT | {"pattern": "a"}, {"pattern": "b"}]}, "at a.b: a second pattern"),
-        ({"anyOf": [WHOLE | {"minimum": 1}, TEXT]}, "minimum in a union"),
-        ({"oneOf": [WHOLE, {"const": 1}]}, "alternatives that overlap"),
-        (record(c=TEXT) | {"required": ["d"]}, "a required key"),
-        (list_of(list_of(WHOLE | {"minimum": 1})), "minimum on the plain items"),
-        (list_of(list_of(WHOLE) | {"maxItems": 2}), "the length of a list in a list"),
+        (TEXT | {"not": {"$ref": "http://127.0.0.1:9/other.json"}}, "is not in this file"),
+        (TEXT | {"not": {"$ref": "#/properties/a"}}, "recursive"),
+        (TEXT | {"not": {"pattern": "(?=a)"}}, "cannot be used"),
     ],
 )
 def test_a_schema_that_cannot_be_honoured_is_refused_with_its_path(inner, cause):
@@ -403,6 +397,30 @@ PERSON = record(name=TEXT, town=TEXT)
 def test_data_that_breaks_its_schema_is_objected_to(schema, data, cause):
     (answer, *_) = [e for e in spread(data_from(schema, data).fields).values() if e.witnesses]
     assert (cause in answer.witnesses[0].says, answer.assurance) == (True, "disputed")
+
+
+@pytest.mark.parametrize(
+    ("inner", "right", "wrong"),
+    [
+        (list_of(TEXT) | {"uniqueItems": True}, ["Harbour", "Books"], ["Books", "Books"]),
+        (list_of(TEXT | {"not": {"const": "x"}}), ["Books"], ["x"]),
+        (
+            record(c=WHOLE) | {"if": record(c={"minimum": 5}), "then": record(c={"multipleOf": 2})},
+            {"c": 6},
+            {"c": 7},
+        ),
+        ({"allOf": [TEXT | {"pattern": "^H"}, {"pattern": "s$"}]}, "Harbour Books", "Books"),
+        ({"anyOf": [WHOLE | {"minimum": 1}, {"type": "boolean"}]}, 2, 0),
+        (list_of(list_of(WHOLE | {"minimum": 1})), [[1, 2]], [[1, 0]]),
+        (list_of(record(r=list_of(WHOLE) | {"maxItems": 2})), [{"r": [1]}], [{"r": [1, 2, 3]}]),
+    ],
+)
+def test_what_no_field_can_check_is_checked_on_the_whole(inner, right, wrong):
+    def causes(value):
+        fields = data_from(record(a=record(b=inner)), {"a": {"b": value}}).fields.values()
+        return [e.says for each in fields for e in each.witnesses if not e.agrees]
+
+    assert (causes(right), any("breaks the schema" in e for e in causes(wrong))) == ([], True)
 
 
 def test_a_pydantic_model_checks_what_its_fields_cannot():

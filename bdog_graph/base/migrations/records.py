@@ -17,7 +17,7 @@ OWN_TEXT_OF_FORMAT_2 = "own text"  # its key among what is derived from a pictur
 
 OLDER_DEFAULTS = {"debate_below": 0.55, "margin": 0.7}  # in formats 1 and 2
 _BATCH_DEBATES = uuid.UUID("0b9c6a52-3d1e-4c7f-8a44-6e2f5d9b17c3")
-_RULES = {"rule", "bounds", "validated_by"}
+_RULES = {"rule", "bounds", "validated_by", "whole_schema"}
 
 
 def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
