@@ -23,7 +23,7 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 collect_ignore = ["models/test_live.py"]  # which spends money if a key happens to be set
 SERVER = ROOT / "tests/server"
-HEAVY = {"torch", "transformers", "langgraph_api", "playwright"}  # not in the extra `test`
+HEAVY = {"torch", "transformers", "langgraph_api", "playwright", "mypy"}  # not in the extra `test`
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -121,7 +121,7 @@ def test_the_quiz_example_finds_the_wrong_key(clone, provider, bdog):
 
     page, provider.default = ROOT / "docs/example-quiz.md", knowing
     assert blocks(page, "text")[0] == (clone / "examples/quiz.csv").read_text()
-    assert "1 waiting, 2 done" in bdog(*command_in(page, "batch")).out
+    assert "2 done, 1 waiting" in bdog(*command_in(page, "batch")).out
     (waiting,) = json.loads(bdog(*command_in(page, "list"), "--json").out)
     assert "producer" in waiting["question"]["text"]
     bdog("resume", waiting["id"], "--approve")
@@ -152,11 +152,11 @@ def test_the_schema_example_gives_the_json_that_is_printed(clone, provider, bdog
     wanted = json.loads(blocks(page, "json")[0])
     rows = [
         {"item": str(number), "flower": each["flower"]}
-        | {f"prizes.{name}": str(value) for name, value in prize.items()}
+        | {f"prizes_{name}": str(value) for name, value in prize.items()}
         for number, each in enumerate(wanted["classes"], 1)
         for prize in each["prizes"]
     ]
-    slip = {"show.name": "Spring Flower Show", "show.day": "13 April 2025", "classes": rows}
+    slip = {"show_name": "Spring Flower Show", "show_day": "13 April 2025", "classes": rows}
     provider.default = believing(slip)
     (clone / "examples/shows/autumn.pdf").unlink()
     assert "1 waiting" in bdog(*command_in(page, "batch")).out

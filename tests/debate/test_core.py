@@ -22,7 +22,7 @@ from bdog_graph.models.replies import UnreadableError
 from bdog_graph.models.request import enum_of
 from tests.fakes.provider import error, sets
 from tests.forms.test_long_documents import REPORT, TOTAL, pages_in
-from tests.support import ROOT, clean_environment
+from tests.support import ROOT, clean_environment, slow
 
 PAPERS = ["intake", "draw_blueprint", "proponent", "opponent", "moderator", "finish"]
 THREAD = {"configurable": {"thread_id": "1"}}
@@ -82,6 +82,7 @@ def test_a_setting_adds_only_its_own_nodes(provider, settings, further):
 @pytest.mark.parametrize("tools", [[], ["zoom"]])
 @pytest.mark.parametrize("method", ["bdog", "adaptive", "graph-only", "mad", "direct"])
 @pytest.mark.parametrize("asked", [{"question": "What?"}, {"form": {"it": "What?"}}])
+@slow
 def test_an_assembled_graph_ends_as_the_whole_one_does(
     provider, picture, debaters, tools, method, asked
 ):

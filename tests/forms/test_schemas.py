@@ -19,7 +19,7 @@ from bdog_graph.checking import _answers_in
 from bdog_graph.extraction.forms import form_in
 from tests.documents import pdf_of, text
 from tests.forms.filling import filling
-from tests.support import needs
+from tests.support import needs, slow
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 
@@ -275,6 +275,7 @@ def test_references_that_unfold_without_end_are_refused_quickly():
 
 
 @pytest.mark.parametrize("method", ["adaptive", "bdog", "direct"])
+@slow
 def test_a_schema_too_large_for_a_provider_is_asked_in_parts(provider, picture, method):
     columns = record(**{f"c{n}": {"type": ["string", "null"]} for n in range(50)})
     names = [f"t{n}" for n in range(110)]

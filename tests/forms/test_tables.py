@@ -34,6 +34,7 @@ from tests.forms.invoices import (
     reading,
     rows,
 )
+from tests.support import slow
 
 pytestmark = pytest.mark.usefixtures("drawn_once")
 VALUES = [
@@ -78,6 +79,7 @@ def test_each_cell_has_its_value_place_check_and_confidence(provider, method, ca
 
 @pytest.mark.parametrize("form", [FORM, NO_RULES])
 @pytest.mark.parametrize("slip", SLIPS)
+@slow
 def test_a_slip_that_every_seat_shares_is_a_doubt(provider, slip, form):
     provider.default = reading(SLIPS[slip])
     table = filled(form=form).fields["lines"]

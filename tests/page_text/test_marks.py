@@ -10,7 +10,9 @@ from bdog_graph.documents.images import opened
 from bdog_graph.documents.loading import load_file
 from tests.documents import pdf_of, text
 from tests.fakes.believer import believing, printed
-from tests.support import needs
+from tests.support import needs, slow
+
+pytestmark = slow
 
 NUMBER = {"question": "How much?", "type": "number"}
 RED = "1 0 0 rg "

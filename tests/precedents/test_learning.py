@@ -22,8 +22,9 @@ from tests.fakes.small_model import SmallModel
 from tests.forms import invoices
 from tests.precedents import bills
 from tests.precedents.bills import ACCOUNT, bill, cash, values, write_bills, write_labels
+from tests.support import slow
 
-pytestmark = pytest.mark.usefixtures("drawn_once")
+pytestmark = [slow, pytest.mark.usefixtures("drawn_once")]
 DECIDED, NEW = range(9), 10
 OTHER_ACCOUNT, SPACED_ACCOUNT = "NL91ABNA0417164377", "DE89 3704 0044 0532 0130 00"
 

@@ -9,9 +9,9 @@ from tests.fakes.small_model import SmallModel
 from tests.jobs.batch.office import Office
 from tests.precedents.bills import bill, cash, values
 from tests.precedents.test_learning import recheck
-from tests.support import needs
+from tests.support import needs, slow
 
-pytestmark = [pytest.mark.usefixtures("drawn_once"), needs("starlette")]
+pytestmark = [slow, pytest.mark.usefixtures("drawn_once"), needs("starlette")]
 APPROVED, OTHERS = range(1, 6), range(6, 13)
 TOTAL = {"question": "What is the total?", "type": "number"}
 

@@ -5,6 +5,9 @@ import pytest
 from bdog_graph import ask
 from tests.documents import pdf_of, text
 from tests.fakes.believer import believing, derived, printed, seen
+from tests.support import slow
+
+pytestmark = slow
 
 LEFT, MIDDLE, RIGHT = ([x, 400, x + 200, 600] for x in (50, 400, 750))
 TOP, AROUND = [400, 50, 600, 250], [300, 300, 700, 700]

@@ -14,9 +14,9 @@ from bdog_graph.jobs.batch.sheet import Sheet
 from tests.documents import pdf_of
 from tests.jobs.batch.office import Office, call_the_page, rows_in
 from tests.precedents.bills import page
-from tests.support import needs
+from tests.support import needs, slow
 
-pytestmark = [pytest.mark.usefixtures("drawn_once"), needs("starlette")]
+pytestmark = [slow, pytest.mark.usefixtures("drawn_once"), needs("starlette")]
 TOTAL = {"question": "What is the total?", "type": "number"}
 IS_A = {"total": "total", "sum": "total", "seller": "seller", "buyer": "buyer", "client": "buyer"}
 

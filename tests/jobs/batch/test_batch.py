@@ -9,7 +9,7 @@ from PIL import Image
 
 from bdog_graph import Decision, ask_batch, resume
 from tests.fakes.provider import Ended, agreeable, error
-from tests.support import BDOG, bdog_process, needs, wait_for, write_pictures
+from tests.support import BDOG, bdog_process, needs, slow, wait_for, write_pictures
 
 ASKED = ("--question", "Which force?", "--choice", "push", "--choice", "pull")
 
@@ -213,6 +213,7 @@ def test_a_mistake_is_named_before_any_call(bdog, provider, photos, monkeypatch,
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@slow
 def test_many_pictures_survive_a_kill_in_flat_memory(provider, tmp_path, out):
     photos = write_pictures(tmp_path / "many", 600, side=220)  # 145 KB each, 116 MB in base64
     provider.remember = False

@@ -3,7 +3,7 @@ import pytest
 from bdog_graph import BdogError, ask_batch
 from bdog_graph.extraction.forms import form_in
 from bdog_graph.jobs.audit.estimates import AuditedAnswer, estimate
-from tests.support import needs, write_pictures
+from tests.support import needs, slow, write_pictures
 
 
 @needs("openpyxl")
@@ -37,6 +37,7 @@ def test_no_option_is_dropped_in_silence(provider, tmp_path, columns, is_refused
 
 
 @needs("openpyxl")
+@slow
 def test_a_workbook_of_4000_columns_keeps_them(provider, tmp_path):
     import openpyxl
 

@@ -8,9 +8,9 @@ import pytest
 from bdog_graph import Decision, ask_batch, resume
 from tests.forms.invoices import BUN, FORM, INVOICE, JAM, LINES, NO_RULES, OIL, TEA, reading, rows
 from tests.forms.test_tables import VALUES
-from tests.support import needs
+from tests.support import needs, slow
 
-pytestmark = [pytest.mark.usefixtures("drawn_once"), needs("openpyxl")]
+pytestmark = [slow, pytest.mark.usefixtures("drawn_once"), needs("openpyxl")]
 MISREAD = [TEA, BUN, BUN, ("Olive oil", "1", "9.90", "9.80")]
 
 
