@@ -106,16 +106,19 @@ def run(scratch, model):
             page.goto(f"{server.url}/#review")
             give_name(page, "timer")
         runs = []
-        for _ in range(REPEATS):
-            idle = {view: seconds(page, few, view) for view in VIEWS}
+        for turn in range(REPEATS):
+            # Each view comes first once, so that each meets every stage of a table's check.
+            views = [*VIEWS][turn:] + [*VIEWS][:turn]
+            idle = {view: seconds(page, few, view) for view in views}
             with checking_tables(many, model):
-                runs.append((idle, {view: seconds(page, many, view) for view in VIEWS}))
+                runs.append((idle, {view: seconds(page, many, view) for view in views}))
         for view in VIEWS:
             pairs = [(idle[view], busy[view]) for idle, busy in runs]
             figures[view] = {
                 name: {
                     "few": round(statistics.median(a[name] for a, _ in pairs), 3),
                     "many": round(statistics.median(b[name] for _, b in pairs), 3),
+                    "slowest": round(max(b[name] for _, b in pairs), 3),
                     "ratio": round(statistics.median(b[name] / a[name] for a, b in pairs), 2),
                 }
                 for name in pairs[0][0]

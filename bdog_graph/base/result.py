@@ -46,7 +46,8 @@ STOP_REASONS = {
     "reviewer": "a reviewer ended it",
 }
 SHORT_QUESTIONS = (
-    "This model cannot edit a graph, so it was asked short questions and code wrote the edits."
+    "A very small model cannot edit a graph, so it was asked short questions, "
+    "and code wrote its edits."
 )
 SECOND_READING = "second reading"  # the name of its call, and the author of what it gives
 MODERATED = ("bdog", "adaptive", "mad")  # the methods whose rounds end with a moderator

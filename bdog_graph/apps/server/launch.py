@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import socket
+import sys
 from collections.abc import Callable
 
 from bdog_graph.apps.server import langgraph_server
@@ -17,6 +18,9 @@ from bdog_graph.storage.entries import home
 from bdog_graph.storage.locks import claim
 
 _M_MMAP_THRESHOLD = -3  # from malloc.h
+# In seconds. While one thread checks a large table, a request waits this long for the interpreter
+# at each of its many steps.
+_SWITCH_INTERVAL = 0.0005
 
 
 def serve(
@@ -38,6 +42,7 @@ def serve(
     folder = home().resolve()
     os.environ["BDOG_HOME"] = str(folder)
     _return_large_blocks()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     with storage_errors(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.chdir(folder)  # the server makes a folder of its own where it runs

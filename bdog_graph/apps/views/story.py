@@ -4,7 +4,7 @@ The terminal, the page, the exported file and the notebook all take their words 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bdog_graph.apps.views.text import counted
 from bdog_graph.base.answers import (
@@ -161,7 +161,12 @@ def disputes_of(result: Result) -> list[ToldDispute]:
         by_subject.values(),
         key=lambda some: (not some[0].is_an_answer, some[0].positions[0].holds is None),
     )
-    return [_told(each, result) for each in ordered]
+    told = [_told(each, result) for each in ordered]
+    # The moderator gives one reason for a whole round, so it is quoted only once.
+    return [
+        replace(each, ruling="") if each.ruling in (e.ruling for e in told[:number]) else each
+        for number, each in enumerate(told)
+    ]
 
 
 def lines_of(dispute: ToldDispute) -> list[str]:
