@@ -46,8 +46,8 @@ STOP_REASONS = {
     "reviewer": "a reviewer ended it",
 }
 SHORT_QUESTIONS = (
-    "A very small model cannot edit a graph, so it was asked short questions, "
-    "and code wrote its edits."
+    "A very small model took part. It cannot argue by itself, so it was asked short questions, "
+    "and code turned its replies into claims."
 )
 SECOND_READING = "second reading"  # the name of its call, and the author of what it gives
 MODERATED = ("bdog", "adaptive", "mad")  # the methods whose rounds end with a moderator

@@ -11,7 +11,7 @@ from bdog_graph.base.answers import FORMULA, NOT_SHOWN, Answers, FieldAnswer, Gr
 from bdog_graph.base.field import Field
 from bdog_graph.base.settings import READ
 from bdog_graph.base.tables import address_of
-from bdog_graph.base.values.agreement import gist_of, round_alike, same_answer
+from bdog_graph.base.values.agreement import gist_of, number_in, round_alike, same_answer
 from bdog_graph.blueprint.edits import Edit
 from bdog_graph.blueprint.formulas import FormulaError, formula_in
 from bdog_graph.blueprint.parts import Check, Draft, Evidence, Item, basis_of, canonical, key_of
@@ -134,6 +134,7 @@ def doubt_of_a_check(path: str, answer: FieldAnswer, asked: str = "") -> str | N
     if own := [each for each in others if key_of(*each.names[1:]) == (canonical(path),)]:
         return f"The graph has '{own[0].fact}'."
     results = [each for each in others if each.formula and not _picks(each, answer, asked)]
+    results = [each for each in results if not _is_about(each, answer.text or "")]
     is_stated = len(others) < len(answer.grounds)
     is_stated |= any(_is_rounded_to(each, answer.text or "") for each in others)
     return f"Its grounds work out as '{results[0].fact}'." if results and not is_stated else None
@@ -155,6 +156,13 @@ def _earlier_doubt(state: VerificationState, path: str, answer: FieldAnswer) -> 
         if stating and not is_settled and (doubt := doubt_of_a_check(path, then)):
             return doubt
     return None
+
+
+def _is_about(ground: Ground, text: str) -> bool:
+    """Whether it is a figure for a thing that the answer names, as a fox's share is for "Fox"."""
+    named, words = gist_of(ground.names[0]), gist_of(text)
+    is_named = bool(named) and named <= words and not re.search(r"\d", " ".join(words))
+    return is_named and number_in(ground.value or "") is not None
 
 
 def _picks(ground: Ground, answer: FieldAnswer, asked: str) -> bool:

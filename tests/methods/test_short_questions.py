@@ -23,7 +23,7 @@ def test_a_sure_and_printed_answer_costs_two_readings_and_says_how_it_was_asked(
     assert (result.answer, result.answers[""].doubt, result.usage.calls) == ("11.60", None, 2)
     assert (ground.value, ground.basis, ground.check) == ("11.60", "read", "confirmed")
     assert result.protocol == "short_questions"
-    assert "code wrote the edits" in " ".join(bdog("show", result.id).out.split())
+    assert "code turned its replies into claims" in " ".join(bdog("show", result.id).out.split())
 
 
 def test_a_capable_model_writes_its_own_edits(debate):

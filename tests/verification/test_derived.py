@@ -68,6 +68,7 @@ def test_a_wrong_sum_is_objected_to_and_every_view_shows_its_terms(answered, bdo
         ("15.80", [derived("total", "15.70", SUM)], "work out as"),
         ("yes", [derived("dearer", "no", "{plums: is} > {pears: is}")], "work out as"),
         ("Plums", [derived("dearest", "Pears", "max({plums: is}, {pears: is})")], "work out as"),
+        ("Pears", [derived("total", "15.70", SUM)], "work out as"),
         ("15.80", [derived("total", "15.80", "")], "no formula"),
         ("15.80", [derived("total", "15.80", "{figs: is} + 1")], "not in the graph"),
         ("15.80", [derived("total", "15.80", "{reasoning: total}")], "circle"),
@@ -86,6 +87,12 @@ def test_a_wrong_sum_is_objected_to_and_every_view_shows_its_terms(answered, bdo
 )
 def test_an_answer_is_as_well_checked_as_its_weakest_ground(answered, answer, facts, doubt):
     assert doubt in answered(answer, *FACTS, *facts).answers[""].doubt
+
+
+def test_a_figure_for_the_thing_that_is_the_answer_does_not_speak_against_it(answered):
+    doubled = derived("twice", "25", "{pears: is} * 2") | {"object": "pears"}
+    assert "work out as" not in (answered("Pears", *FACTS, doubled).answers[""].doubt or "")
+    assert "work out as" in answered("Plums", *FACTS, doubled).answers[""].doubt
 
 
 def test_a_field_must_have_the_value_of_the_fact_that_is_named_after_it(provider):

@@ -51,8 +51,8 @@ def test_an_entity_that_goes_with_its_facts_is_one_dispute(provider, picture):
     provider.plan(opponent=[prunes("wagon")])
     (dispute,) = story.disputes_of(ask("Which?", picture, ["push", "pull"], rounds=1, tools=[]))
     assert [each.claim for each in dispute.stands] == [
-        "held that 'wagon' belongs here.",
-        "held that 'wagon' does not belong here.",
+        "held that 'wagon' bears on the question.",
+        "left this out.",
     ]
 
 

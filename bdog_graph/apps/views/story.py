@@ -90,7 +90,10 @@ def telling_grounds(answer: FieldAnswer) -> list[Ground]:
     return [
         each
         for each in answer.grounds
-        if each.regions or each.how or each.check != "unchecked" or not states(each, answer.said)
+        if each.regions
+        or each.how
+        or each.check != "unchecked"
+        or not (states(each, answer.said) or states(each, answer.text or ""))
     ]
 
 
@@ -155,7 +158,7 @@ def disputes_of(result: Result) -> list[ToldDispute]:
     """Those about an answer come first, and those about a fact that one side only added last."""
     by_subject: dict[tuple[bool, str], list[Dispute]] = {}
     for finished in result.rounds:
-        for each in (e for e in finished.disputes if not _goes_with_its_entity(e, finished)):
+        for each in (e for e in finished.disputes if not _is_part_of_another(e, finished, result)):
             by_subject.setdefault((each.is_an_answer, each.item.casefold()), []).append(each)
     ordered = sorted(
         by_subject.values(),
@@ -178,11 +181,16 @@ def lines_of(dispute: ToldDispute) -> list[str]:
     return [*said, dispute.outcome, *filter(None, [dispute.ruling])]
 
 
-def _goes_with_its_entity(dispute: Dispute, finished: Round) -> bool:
-    """An entity's attributes and relations come and go with it, which is one dispute."""
+def _is_part_of_another(dispute: Dispute, finished: Round, result: Result) -> bool:
+    """An entity's attributes and relations come and go with it, which is one dispute.
+
+    So is the answer and a fact that is named after the question, since that only repeats it.
+    """
     item = _item_of(dispute, finished)
     if item is None or len(item.parts) == 1:
         return False
+    if item.parts[0] == result.question.text and any(e.is_an_answer for e in finished.disputes):
+        return True
     entities = {each.item.casefold() for each in finished.disputes if not each.is_an_answer}
     return any(name.casefold() in entities for name in item.parts[::2])
 
@@ -239,10 +247,10 @@ def _final_position(last: Dispute, item: Item | None, result: Result) -> str | N
 def _claim(holds: str | None, item: Item | None, dispute: Dispute) -> str:
     if item is None:
         return f"answered {holds}." if holds and dispute.is_an_answer else f"held {holds or 'no'}."
-    if len(item.parts) == 1:
-        return f"held that '{item.parts[0]}' {'belongs' if holds else 'does not belong'} here."
     if holds is None:
         return "left this out."
+    if len(item.parts) == 1:
+        return f"held that '{item.parts[0]}' bears on the question."
     if len(item.parts) == 2:
         return f"held that it is {holds[len(line_of(item.parts)) :].removeprefix(' = ')}."
     return f"held that {in_words(item.parts)}."
