@@ -164,7 +164,22 @@ def test_the_schema_example_gives_the_json_that_is_printed(clone, provider, bdog
     correction = shlex.split(blocks(page, "text")[0].replace("ID", waiting["id"]))[1:]
     assert bdog(*correction).code == bdog(*command_in(page, "batch")).code == 0
     line = json.loads((clone / "shows.data.jsonl").read_text())
-    assert (line["status"], line["data"]) == ("done", wanted)
+    assert (line["status"], line["data"], line["broken_rules"]) == ("done", wanted, [])
+
+
+@needs("rapidocr", "openpyxl")
+def test_the_schema_example_names_an_approved_value_that_breaks_the_schema(clone, provider, bdog):
+    batch = command_in(ROOT / "docs/example-schema.md", "batch")
+    row = {"item": "1", "flower": "Tulips", "prizes_place": "1", "prizes_variety": "Red Emperor"}
+    show = {"show_name": "Spring Flower Show", "show_day": "12 April 2025"}
+    provider.default = believing(show | {"classes": [row | {"prizes_points": "2025"}]})
+    (clone / "examples/shows/autumn.pdf").unlink()
+    bdog(*batch)
+    (waiting,) = json.loads(bdog("list", "--json").out)
+    assert bdog("resume", waiting["id"], "--approve").code == bdog(*batch).code == 0
+    line = json.loads((clone / "shows.data.jsonl").read_text())
+    assert line["status"] == "done"
+    assert any("points" in each and "'2025'" in each for each in line["broken_rules"])
 
 
 def test_the_graph_example_is_a_graph():

@@ -254,7 +254,7 @@ class FieldAnswer(BaseModel):
             did = "corrected" if self.is_corrected else "confirmed"
             return "; ".join([*parts, f"{did} by {self.reviewer}"])
         if self.confidence is not None:
-            parts.append(f"{self.assurance}, confidence {self.confidence:.0%}")
+            parts.append(f"{self.assurance}, confidence {per_cent_of(self.confidence)}")
         if self.doubt:
             parts.append(self.doubt[0].lower() + self.doubt[1:-1])
         return "; ".join(parts)
@@ -303,6 +303,11 @@ def is_the_answer(value: str, text: str) -> bool:
     text = text.rpartition("\u2248")[2].strip() if "\u2248" not in value else text
     pairs = ((value, text), (value_within(value), text), (value, value_within(text)))
     return any(same_answer(*pair) for pair in dict.fromkeys(pairs))
+
+
+def per_cent_of(confidence: float) -> str:
+    """Rounded down, so that an answer just short of a threshold does not seem to reach it."""
+    return f"{int(round(100 * confidence, 6))}%"
 
 
 def field_line(name: str, answer: FieldAnswer) -> str:

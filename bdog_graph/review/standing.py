@@ -6,7 +6,7 @@ A debate, a sheet and an audit all work that out here, so they cannot differ.
 from collections.abc import Collection, Iterator, Mapping
 
 from bdog_graph.base.answer_key import AnswerKey, expected_answer
-from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, Witness
+from bdog_graph.base.answers import ROOT, Answers, FieldAnswer, Witness, per_cent_of
 from bdog_graph.base.field import Field
 from bdog_graph.base.question import Question
 from bdog_graph.base.tables import (
@@ -54,7 +54,8 @@ def against_the_key(question: Question, answers: Answers, key: AnswerKey, reason
             ours = question.labelled(answer.letter or str(answer))
             doubt = (
                 f"The key says '{theirs}'{'' if expected else ', which is none of the options'}, "
-                f"but the debate gives '{ours}' ({answer.assurance}, {answer.confidence or 0:.0%})."
+                f"but the debate gives '{ours}' "
+                f"({answer.assurance}, {per_cent_of(answer.confidence or 0)})."
             )
             why = one_line(reason if path == ROOT else "").rstrip(".")[:MAX_TEXT_LENGTH]
             compared[path] = in_doubt(answer, f"{doubt} {why}." if why else doubt)
@@ -131,6 +132,13 @@ def _under_the_rules(form: Mapping[str, Field], machine: Answers, answers: Answe
 
 def _failed_rules(answer: FieldAnswer) -> list[Witness]:
     return [each for each in answer.witnesses if each.kind == "rule" and not each.agrees]
+
+
+def broken_rules(form: Mapping[str, Field], answers: Answers) -> list[str]:
+    """Also those that a person has accepted, since a program that loads the values may not."""
+    worked_out = _worked_out(form, answers) if answers else ()
+    failures = (failure for *_, some in worked_out for failure in some)
+    return [f"{', '.join(each.paths[:1])}: {each.cause}" for each in failures]
 
 
 def _worked_out(

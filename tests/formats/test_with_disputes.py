@@ -39,5 +39,8 @@ def test_a_key_is_decided_and_a_measurement_goes_on(stored, provider, bdog):
 
 def test_a_schemas_batch_is_found_again(stored, provider):
     assert not differences(fill_the_schema(), stored["rows"])
-    assert (Path("sellers.data.jsonl").read_text(), provider.count) == (stored["data"], 0)
+    now = map(json.loads, Path("sellers.data.jsonl").read_text().splitlines())
+    for line, old in zip(now, stored["data"].splitlines(), strict=True):
+        assert json.loads(old).items() <= line.items()
+    assert provider.count == 0
     assert "Quay Ltd" in stored["data"]

@@ -26,7 +26,7 @@ from bdog_graph.apps.views.wording import (
     rows_shown,
     usage_line,
 )
-from bdog_graph.base.answers import ROOT, FieldAnswer
+from bdog_graph.base.answers import ROOT, FieldAnswer, per_cent_of
 from bdog_graph.base.findings import failures_of, findings_of
 from bdog_graph.base.result import SHORT_QUESTIONS, Result
 from bdog_graph.base.settings import READ
@@ -114,6 +114,7 @@ def debate_fragment(
         sole=standing.answers.get(ROOT),
         grounds=standing.grounds,
         short_questions=SHORT_QUESTIONS,
+        per_cent_of=per_cent_of,
         fields=fields_shown(result),
         grids=grids,
         cells_on=cells_by_picture(grids),

@@ -34,11 +34,12 @@ from bdog_graph.jobs.spreadsheets.writing import (
     values_of,
     write_table,
 )
+from bdog_graph.review.standing import broken_rules
 from bdog_graph.storage.decisions import digest_of
 
 _OUR_HEADER = HeaderRule("'debate_id'", lambda names: "debate_id" in names)
 _NAMES_IN_A_MESSAGE = 20
-_DATA_KEYS = ("file", "pages", "status", "data")
+_DATA_KEYS = ("file", "pages", "status", "data", "broken_rules")
 
 
 class Sheet:
@@ -127,7 +128,11 @@ class Sheet:
             self._write_data(self.data_file)
 
     def _write_data(self, path: Path) -> None:
-        rows = [[each.file, each.pages, each.status, self._data_of(each)] for each in self.rows]
+        form = self.columns.form or {}
+        rows = [
+            [row.file, row.pages, row.status, self._data_of(row), broken_rules(form, row.answers)]
+            for row in self.rows
+        ]
         digest = digest_of([dict(zip(_DATA_KEYS, row, strict=True)) for row in rows])
         # It may hold these very rows already, from a run that was killed before it saved a record.
         if path.is_file() and _digest_of_rows_in(path) not in (self.data_digest, digest):
