@@ -12,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from bdog_graph import ask
+from bdog_graph.base.findings import failed_tools
 from bdog_graph.base.values.agreement import same_answer
 from evals.measuring import keep
 from evals.picture_checks import plural_of
@@ -38,6 +39,8 @@ def judge(labels):
     for photo in photos:
         for sort, question, truth in questions_on(photo, kinds, chance):
             result = ask(question, labels.parent / photo["image"], method="adaptive", **OWN)
+            if failed := failed_tools(result.looks):
+                raise SystemExit(f"A tool failed: {failed}")
             outcome = "right" if same_answer(result.answer or "", truth, question) else "wrong"
             counts[f"{sort}, {outcome}"] += 1
             is_objected_to = any(e.by == "verify" and e.status == "open" for e in result.objections)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from bdog_graph.base.answers import Answers, FieldAnswer
-from bdog_graph.base.findings import Finding, findings_of
+from bdog_graph.base.findings import Finding, failed_tools, findings_of
 from bdog_graph.base.result import Objection
 from bdog_graph.base.settings import file_and_function
 from bdog_graph.base.user_code import load_function
@@ -38,6 +38,7 @@ class UsersVerifier(Verifier[VerificationState]):
     """The function returns True to confirm, a text to object with that reason, and otherwise None.
 
     If it fails, every answer is in doubt, since the check that its owner relies on was not made.
+    The same holds if a tool has failed, since the function may depend on what that finds.
     """
 
     def __init__(self, given: str | Callable[..., Any]) -> None:
@@ -71,7 +72,11 @@ class UsersVerifier(Verifier[VerificationState]):
     def testify(
         self, state: VerificationState, answers: Answers, heard: dict[str, Testimony]
     ) -> None:
+        failed = ", ".join(failed_tools(state.looks))
         for path, answer in answers.items():
+            if failed:
+                lack = f"The verifier {self._name} lacked the findings of {failed}, which failed."
+                heard[path].doubts.append(lack)
             try:
                 said = self._of_an_answer(state, path, answer)
             except BdogError as error:

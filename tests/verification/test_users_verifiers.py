@@ -42,6 +42,13 @@ def test_it_must_be_passed_again_to_resume(debate, provider):
     assert provider.roles().count("proponent") == 1
 
 
+def test_one_whose_tool_failed_leaves_the_answer_in_doubt(debate, tmp_path):
+    (tmp_path / "own.py").write_text("def find(image): raise ImportError('no timm')\n")
+    result = debate(tools=f"{tmp_path}/own.py:find", verifiers=[lambda _: None])
+    assert result.assurance == "disputed"
+    assert "lacked the findings of find" in result.answers[""].doubt
+
+
 def test_one_in_a_file_reads_what_a_tool_found(debate, tmp_path):
     (tmp_path / "own.py").write_text(
         "def find(image): return [('sled', [0, 0, 1, 1])]\n"
