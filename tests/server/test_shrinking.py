@@ -85,7 +85,7 @@ def test_nothing_moves_under_a_reviewer_while_the_batch_runs_again(provider, bdo
     with Server(tmp_path, provider.environment()) as server, open_page() as page:
         page.goto(f"{server.url}/#review")
         give_name(page, "Ann")
-        press_on_row(page, "confidence", "/")
+        press_on_row(page, "Unsupported", "/")
         page.keyboard.type("12.")
         box, counts = page.locator("#field-0").element_handle(), set()
         with ThreadPoolExecutor() as pool:
