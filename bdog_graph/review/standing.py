@@ -135,10 +135,10 @@ def _failed_rules(answer: FieldAnswer) -> list[Witness]:
 
 
 def broken_rules(form: Mapping[str, Field], answers: Answers) -> list[str]:
-    """Also those that a person has accepted, since a program that loads the values may not."""
+    """A sentence for each rule that the answers break, even if a person has approved them."""
     worked_out = _worked_out(form, answers) if answers else ()
     failures = (failure for *_, some in worked_out for failure in some)
-    return [f"{', '.join(each.paths[:1])}: {each.cause}" for each in failures]
+    return [f"{each.paths[0]}: {each.cause}" for each in failures]
 
 
 def _worked_out(

@@ -159,7 +159,7 @@ def _earlier_doubt(state: VerificationState, path: str, answer: FieldAnswer) -> 
 
 
 def _is_about(ground: Ground, text: str) -> bool:
-    """Whether it is a figure for a thing that the answer names, as a fox's share is for "Fox"."""
+    """Whether it is a number about a thing that the answer names, such as the fox's weight."""
     named, words = gist_of(ground.names[0]), gist_of(text)
     is_named = bool(named) and named <= words and not re.search(r"\d", " ".join(words))
     return is_named and number_in(ground.value or "") is not None

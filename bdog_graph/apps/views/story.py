@@ -184,7 +184,7 @@ def lines_of(dispute: ToldDispute) -> list[str]:
 def _is_part_of_another(dispute: Dispute, finished: Round, result: Result) -> bool:
     """An entity's attributes and relations come and go with it, which is one dispute.
 
-    So is the answer and a fact that is named after the question, since that only repeats it.
+    A fact that is named after the question only repeats the answer, so those are one too.
     """
     item = _item_of(dispute, finished)
     if item is None or len(item.parts) == 1:

@@ -225,7 +225,7 @@ async def _turn(
     return replace(
         proposal,
         answers=_believing(runtime, own_best),
-        explanation="" if is_for_it else f"{_evidence(own)} But more replies favour '{best}'.",
+        explanation="" if is_for_it else f"{_evidence(own)} But the replies favour '{best}'.",
         update=changes(glances=new),
     )
 
