@@ -159,9 +159,10 @@ def _earlier_doubt(state: VerificationState, path: str, answer: FieldAnswer) -> 
 
 
 def _is_about(ground: Ground, text: str) -> bool:
-    """Whether it is a number about a thing that the answer names, such as the fox's weight."""
-    named, words = gist_of(ground.names[0]), gist_of(text)
-    is_named = bool(named) and named <= words and not re.search(r"\d", " ".join(words))
+    """Whether it is a number about the thing that is the whole answer, such as its weight."""
+    words = gist_of(text)
+    is_a_name = bool(words) and not re.search(r"\d", " ".join(words))
+    is_named = is_a_name and words == gist_of(ground.names[0])
     return is_named and number_in(ground.value or "") is not None
 
 

@@ -92,7 +92,8 @@ def test_an_answer_is_as_well_checked_as_its_weakest_ground(answered, answer, fa
 def test_a_figure_for_the_thing_that_is_the_answer_does_not_speak_against_it(answered):
     doubled = derived("twice", "25", "{pears: is} * 2") | {"object": "pears"}
     assert "work out as" not in (answered("Pears", *FACTS, doubled).answers[""].doubt or "")
-    assert "work out as" in answered("Plums", *FACTS, doubled).answers[""].doubt
+    for other in ("Plums", "Not pears", "Plums, not pears"):
+        assert "work out as" in answered(other, *FACTS, doubled).answers[""].doubt
 
 
 def test_a_field_must_have_the_value_of_the_fact_that_is_named_after_it(provider):
